@@ -1,4 +1,4 @@
-# The shipped policy: every default, once. A repository's own policy is laid over it key by key,
+# The shipped policy: each default stands once. A repository's own policy is laid over it key by key,
 # so it needs only what it changes. Keys marked "trusted" take effect only after `tipstaff trust`.
 tipstaff: 1
 
@@ -28,51 +28,9 @@ judgement:
   gates_per_attempt: 3              # distinct gates that rejected one passing attempt
   abandoned_minutes: 4320           # claimed or running, with no sign of life
 
-# `enabled: auto` reads a source if it is there, `true` makes its absence an error, `false` ignores it.
-# `statuses` maps a tracker's own status to one of our states.
+# Each source adds a section of its own here; `tipstaff policy show sources` lists them.
 sources:
   command_timeout_seconds: 60  # for a tracker's own program
-  beads:
-    enabled: auto
-    path: .beads
-    statuses: {}
-  backlog:
-    enabled: auto
-    path: ""            # empty finds the folder as Backlog.md does
-    statuses: {}
-    stopped_status: ""  # what `act` sets; empty takes the project's first status that means stopped
-  taskmaster:
-    enabled: auto
-    path: .taskmaster/tasks/tasks.json
-    statuses: {}
-  claude:
-    enabled: auto
-    path: ""  # empty is $CLAUDE_CONFIG_DIR, else ~/.claude
-  codex:
-    enabled: auto
-    path: ""  # empty is $CODEX_HOME, else ~/.codex
-  forge:
-    enabled: auto
-    remote: origin
-    kind: auto            # or github, gitea, forgejo
-    url: ""               # trusted; empty is the remote's host
-    repository: ""        # trusted; owner/name; empty is the remote's path
-    issues: auto          # issues as tasks; auto means only where there is no other tracker
-    branch_pattern: ""    # a regular expression whose first group is the issue's number
-    parallel_requests: 4
-    timeout_seconds: 30   # for one request
-    max_wait_seconds: 90  # for a rate limit to lift
-    max_pages: 500        # a longer listing counts as cut short
-  mac:
-    enabled: auto
-    url: ""               # trusted; empty is $MAC_API_URL
-    parallel_requests: 4
-    timeout_seconds: 30   # for one request
-    max_wait_seconds: 90  # for a rate limit to lift
-    max_pages: 500        # a longer listing counts as cut short
-  pair_programmer:
-    enabled: auto
-    path: ""  # empty is $PP_DB_PATH, else ~/.pair-programmer/state.db
 
 store:
   namespace: default  # this repository's part of a shared PostgreSQL database

@@ -1,21 +1,66 @@
-"""What a validator imports, besides the record types in `tipstaff.model`."""
+"""All that a validator imports: these helpers, and the records' types and functions from `tipstaff.model`."""
 
-from tipstaff.errors import Skip
-from tipstaff.model.finding import FLEET, Finding, Intervention
-from tipstaff.model.policy import Policy
-from tipstaff.model.times import format_age, format_time, parse_time
-from tipstaff.model.wording import command, counted, few
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "FLEET",
-    "Finding",
-    "Intervention",
-    "Policy",
-    "Skip",
-    "command",
-    "counted",
-    "few",
-    "format_age",
-    "format_time",
-    "parse_time",
-]
+from tipstaff.errors import Skip as Skip
+from tipstaff.model.finding import FLEET as FLEET, Finding as Finding, Intervention as Intervention
+from tipstaff.model.policy import Policy as Policy
+from tipstaff.model.times import (
+    format_age as format_age,
+    format_time as format_time,
+    parse_time as parse_time,
+)
+from tipstaff.model.wording import command as command, counted as counted, few as few
+
+# Each is imported when a name is first asked for, so those that `watch` needs come first.
+_MODELS = (
+    "work",
+    "knowledge",
+    "rule",
+    "doctrine",
+    "hooks",
+    "files",
+    "times",
+    "idle",
+    "audit",
+    "landing",
+    "stalls",
+    "waiting",
+    "judge",
+)
+
+if TYPE_CHECKING:
+    from tipstaff.model.audit import *
+    from tipstaff.model.doctrine import *
+    from tipstaff.model.files import *
+    from tipstaff.model.hooks import *
+    from tipstaff.model.idle import *
+    from tipstaff.model.judge import *
+    from tipstaff.model.knowledge import *
+    from tipstaff.model.landing import *
+    from tipstaff.model.rule import *
+    from tipstaff.model.stalls import *
+    from tipstaff.model.times import *
+    from tipstaff.model.waiting import *
+    from tipstaff.model.work import *
+else:
+    __all__ = [
+        "FLEET",
+        "Finding",
+        "Intervention",
+        "Policy",
+        "Skip",
+        "command",
+        "counted",
+        "few",
+        "format_age",
+        "format_time",
+        "parse_time",
+    ]
+
+    def __getattr__(name):
+        for model in _MODELS if name[0] != "_" else ():
+            if hasattr(module := importlib.import_module(f"tipstaff.model.{model}"), name):
+                return getattr(module, name)
+        raise AttributeError(f"module 'tipstaff.api' has no attribute {name!r}")

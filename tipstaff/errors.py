@@ -1,5 +1,6 @@
 """Exit codes, and the errors that carry them to the one boundary in `cli.main`."""
 
+import os
 from collections.abc import Iterable
 
 EXIT_OK = 0
@@ -69,6 +70,12 @@ class ParseError(BadInput):
         return ParseError(self.cause, self.line, path)
 
 
+class InvalidPolicy(Invalid):
+    def __init__(self, problems: list[ParseError]) -> None:
+        super().__init__("; ".join(problem.message for problem in problems))
+        self.problems = problems
+
+
 class Skip(Exception):
     """The rule has no input here. The message says what would give it some."""
 
@@ -79,3 +86,14 @@ def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
     near = get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
     return f"; did you mean {near[0]}?" if near else ""
+
+
+def describe_crash(error: BaseException) -> str:
+    """The exception and the innermost place that it came from."""
+    import traceback
+
+    if os.environ.get("TIPSTAFF_DEBUG"):
+        traceback.print_exception(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}"

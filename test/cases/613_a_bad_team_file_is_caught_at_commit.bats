@@ -37,7 +37,7 @@ END
 @test "with nothing to check, watch loads none of the gate" {
     tipstaff watch
     run -0 "$PROJECT/.venv/bin/python" -X importtime -m tipstaff watch
-    says tipstaff.judge.shelves
+    says tipstaff.judge.locations
     never_says tipstaff.judge.gate
     never_says tipstaff.model.judge
 }

@@ -7,7 +7,8 @@ import pytest
 
 from support.gitea import Hosted, running_gitea, wait_for
 from tipstaff.adapters.forges import catalogue
-from tipstaff.adapters.services.forge import detect
+from tipstaff.adapters.forges.detection import detect
+from tipstaff.records.work import load_work
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def later(**span):
 
 def work(repo):
     context = repo.context(now=None)
-    loaded = context.record("work")
+    loaded = load_work(context)
     assert [note.message for note in context.notes] == []
     return loaded
 

@@ -55,7 +55,7 @@ def test_a_host_whose_clock_is_fast_gets_no_more(fleet):
         "import datetime as d\n"
         "class Fast(d.datetime):\n"
         "    now = staticmethod(lambda zone, real=d.datetime: real.now(zone) + d.timedelta(hours=3))\n"
-        "import tipstaff.engine.context as context, tipstaff.store.postgres as postgres\n"
+        "import tipstaff.workspace.context as context, tipstaff.store.postgres as postgres\n"
         "context.datetime = postgres.datetime = Fast\n"
         "from tipstaff.cli.main import main\nmain()"
     )

@@ -7,12 +7,12 @@ import pytest
 import yaml
 
 from support.sandbox import Sandbox
-from tipstaff.act.audit import read_audit
 from tipstaff.act.authority import Authority
 from tipstaff.act.service import run_cycle
 from tipstaff.act.undo import undo
 from tipstaff.engine.check import check
 from tipstaff.model.events import new_event
+from tipstaff.store.audit import read_audit
 from tipstaff.store.opening import open_store
 from tipstaff.store.postgres import Postgres
 from tipstaff.store.sqlite import Sqlite

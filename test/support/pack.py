@@ -1,5 +1,8 @@
 """Texts for a repository's own rules, validators and knowledge records."""
 
+from tipstaff.engine.plugins import load_registry
+from tipstaff.workspace.cache import Cache
+
 RECORDS = ".ai/repo/knowledge/candidates"
 BROKEN_RECORD = "---\nid: [unclosed\n---\n"
 
@@ -22,3 +25,6 @@ def record(name, status="candidate"):
         f"---\nschema: knowledge/v1\nid: {name}\nkind: knowledge\ntitle: A fact\ndescription: It is so.\n"
         f"date: 2026-05-30\nclass: fact\nstatus: {status}\nepistemics: observed\n---\n"
     )
+
+
+REGISTRY = load_registry(Cache(None))

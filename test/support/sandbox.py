@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tipstaff.engine.context import Context
+from tipstaff.engine.plugins import new_context
 from tipstaff.git.repo import Repo
 from tipstaff.model.times import parse_time
 
@@ -117,6 +117,7 @@ class Sandbox:
         return self.run("doctor", "--json", *(["--now", now] if now else []), *arguments, **options)
 
     def context(self, command="doctor", now=NOW, **options):
-        return Context(
-            Repo.discover(str(self.root)), command, now=parse_time(now) if now else None, **options
+        reach = "tree" if command == "watch" else "local" if options.pop("offline", False) else "network"
+        return new_context(
+            Repo.discover(str(self.root)), reach, now=parse_time(now) if now else None, **options
         )

@@ -7,7 +7,7 @@ import pytest
 
 from support.sandbox import TIPSTAFF
 from tipstaff.act import executor
-from tipstaff.adapters.services.ledger import Ledger
+from tipstaff.adapters.ledger import Ledger
 from tipstaff.errors import Unavailable
 from tipstaff.store.engine import StoreFailure
 

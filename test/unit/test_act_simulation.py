@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from tipstaff.act import executor
-from tipstaff.adapters.services.ledger import Ledger
+from tipstaff.adapters.ledger import Ledger
 from tipstaff.errors import Unavailable
 from tipstaff.model.events import time_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tipstaff.act.allowed_calls import is_allowed
+from tipstaff.guard.allowed_calls import is_allowed
 
 
 def bash(command):

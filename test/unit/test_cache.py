@@ -10,7 +10,7 @@ import pytest
 
 from support.pack import BROKEN_RECORD, RECORDS, add_rule, record
 from support.sandbox import NOW, PROJECT
-from tipstaff.engine.cache import Cache
+from tipstaff.workspace.cache import Cache
 
 
 @pytest.fixture

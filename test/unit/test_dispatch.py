@@ -1,10 +1,15 @@
+import copy
+from contextlib import suppress
 from itertools import combinations
 
 import pytest
 
 from support.pack import add_rule
+from support.sandbox import Sandbox
+from tipstaff.demo.building import build_demo
 from tipstaff.engine.check import check
-from tipstaff.errors import worst_exit
+from tipstaff.errors import Skip, worst_exit
+from tipstaff.workspace.registry import resolve
 
 FINDING = 'Finding(kind="odd", subject="it", message="is odd"{})'
 
@@ -98,7 +103,7 @@ def test_a_finding_licenses_only_the_verbs_of_its_rule(repo):
 
 def test_a_record_is_loaded_once_and_only_if_it_is_named(repo, monkeypatch):
     loads = []
-    monkeypatch.setattr("tipstaff.records.files.load", loads.append)
+    monkeypatch.setattr("tipstaff.records.files.load_files.load", loads.append)
     add_rule(repo, "mine", "return []")
     for name in ("one", "two"):
         add_rule(repo, name, "return []", needs="files")
@@ -120,3 +125,43 @@ def test_each_graver_trouble_takes_over_the_exit_code(repo, monkeypatch):
     assert check(repo.context("watch")).exit_code == 12
     add_rule(repo, "other", "1 / 0")
     assert check(repo.context("watch")).exit_code == 13
+
+
+@pytest.mark.parametrize(
+    "meddling",
+    ["work.live.pop()", "work.live[0].state = 'completed'", "work.tasks.clear()", "policy.values.clear()"],
+)
+def test_no_rule_changes_what_another_sees(repo, meddling):
+    repo.write(".beads/issues.jsonl", '{"id": "b-1", "status": "open"}\n')
+    add_rule(repo, "first", meddling, needs="work, policy")
+    seen = "work.live[0].state == work.tasks['b-1'].state == 'open' and policy['tipstaff']"
+    add_rule(repo, "second", f"if {seen}: yield " + FINDING.format(""), needs="work, policy")
+    findings = [it for it in check(repo.context(), ["first", "second"]).findings if it.level != "INFO"]
+    assert [(it.rule, it.level) for it in findings] == [
+        ("project.second@1", "FAIL"),
+        ("project.first@1", "OK"),
+    ]
+
+
+def test_no_built_in_rule_changes_a_record(repo, tmp_path):
+    build_demo(str(tmp_path / "shop"))
+    context = Sandbox(tmp_path / "shop").context(now=None)
+    records = [context.policy]
+    for reference in context.registry.records.values():
+        with suppress(Skip):
+            records.append(resolve(reference)(context))
+    records = [record for record in records if not hasattr(record, "__deepcopy__")]
+    before = copy.deepcopy(records)
+    assert check(context).exit_code == 10
+    assert records == before
+
+
+@pytest.mark.parametrize(
+    "decorator",
+    ["lambda f: functools.wraps(f)(lambda *a, **k: f(*a, **k))", "functools.partial"],
+)
+def test_a_decorated_validator_gets_its_records(repo, decorator):
+    add_rule(repo, "mine", "yield " + FINDING.format(""), needs="now, files")
+    path = repo.root / ".ai/repo/validators/mine.py"
+    path.write_text(path.read_text().replace("def mine", f"import functools\n@({decorator})\ndef mine"))
+    assert outcome(repo) == (["FAIL"], 10)

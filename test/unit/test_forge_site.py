@@ -7,9 +7,9 @@ import pytest
 from tipstaff.adapters.forges.gitea import Gitea
 from tipstaff.adapters.forges.remote import parse_remote, through_ssh_alias
 from tipstaff.adapters.forges.site import find_site
-from tipstaff.adapters.http.client import Client
-from tipstaff.adapters.http.failures import OutOfReach
 from tipstaff.errors import Skip
+from tipstaff.system.http.client import Client
+from tipstaff.system.http.failures import OutOfReach
 
 
 @pytest.fixture(autouse=True)

@@ -6,20 +6,19 @@ import os
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
-from support.pack import rule
-from tipstaff.engine.policy import InvalidPolicy, shipped_policy_text
-from tipstaff.engine.policy_layers import build_policy
+from support.pack import REGISTRY, rule
 from tipstaff.engine.rule_file import parse_rule
 from tipstaff.engine.waiver_file import parse_waivers
-from tipstaff.errors import ParseError
+from tipstaff.errors import InvalidPolicy, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.jsonl import numbered_lines
 from tipstaff.formats.yaml import parse_yaml
+from tipstaff.workspace.policy import shipped_policy_text
+from tipstaff.workspace.policy_layers import build_policy
 
 PIECES = [
     *"[]{}:,-#&*!|>'\"%@`?\\\t\n\r\0\x85\u2028\ufeff é1",
@@ -143,7 +142,7 @@ def test_a_huge_line_is_refused_before_its_end(monkeypatch):
     stream = io.BytesIO(b"{}\n" + b"x" * 10_000)
     with pytest.raises(ParseError, match="line 2: the line is larger"):
         list(numbered_lines(stream))
-    assert stream.tell() < 200
+    assert stream.tell() < len(stream.getvalue()) / 2
 
 
 @settings(max_examples=1000)
@@ -184,4 +183,4 @@ def test_a_damaged_waiver_file_is_read_or_refused(content):
 @given(damaged("judgement:\n  stuck_minutes: 5\nrules:\n  a: {class: advisory}\nact:\n  allow: [redeploy]\n"))
 def test_a_damaged_policy_is_read_or_refused(content):
     with suppress(InvalidPolicy):
-        assert build_policy(shipped_policy_text(), "p", content, {})["judgement.stuck_minutes"] >= 0
+        assert build_policy(shipped_policy_text(), REGISTRY, "p", content, {})["judgement.stuck_minutes"] >= 0

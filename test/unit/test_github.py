@@ -9,10 +9,11 @@ from markdown_it import MarkdownIt
 from support.github import TOKEN, GitHub, ago
 from support.loopback import Loopback, Reply
 from tipstaff.adapters.forges import catalogue
-from tipstaff.adapters.http import pace
-from tipstaff.adapters.services.forge import detect
+from tipstaff.adapters.forges.detection import detect
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import parse_time
+from tipstaff.records.work import load_work
+from tipstaff.system.http import pace
 
 BEAD = {"id": "bd-7vk", "title": "A bead", "status": "open", "updated_at": ago(days=1)}
 PULL = {"number": 1, "state": "open", "head": {}, "created_at": ago(days=1)}
@@ -36,7 +37,7 @@ def add_bead(repo, **fields):
 
 def work(repo):
     context = repo.context()
-    loaded = context.record("work")
+    loaded = load_work(context)
     assert [note.message for note in context.notes if note.subject == "forge"] == []
     return loaded
 

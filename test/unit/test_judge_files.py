@@ -6,12 +6,12 @@ import pytest
 
 from tipstaff.engine.check import check
 from tipstaff.errors import BadInput
-from tipstaff.judge.desk import Desk, question_from
+from tipstaff.judge.gatekeeper import Gatekeeper, question_from
 from tipstaff.judge.inputs import parse_scores
+from tipstaff.judge.locations import BUILT_IN
 from tipstaff.judge.reply import parse_reply
 from tipstaff.judge.rubric_file import parse_rubric
 from tipstaff.judge.scores import outcome_of
-from tipstaff.judge.shelves import BUILT_IN
 from tipstaff.judge.team_file import parse_team
 
 TEAM = ".ai/repo/teams/ours.yaml"
@@ -98,7 +98,7 @@ def test_a_profiles_fable_upgrades_a_teams_stage(repo):
         asked = question_from(
             {"gate_type": "", "generator": "", "team": "ours", "stage": "code", "profile": profile}
         )
-        assert Desk(repo.context()).gate(asked).decision.allowed_judges[0].vendor == first
+        assert Gatekeeper(repo.context()).gate(asked).decision.allowed_judges[0].vendor == first
 
 
 @pytest.mark.parametrize(("parse", "text"), [(parse_team, team("claude", "codex")), (parse_rubric, RUBRIC)])
@@ -133,14 +133,14 @@ def test_a_faulty_rubric(repo, text, said):
 
 def test_a_repositorys_rubric_replaces_a_built_in_one_but_not_another_of_its_own(repo):
     repo.write(".ai/repo/rubrics/general@1.md", RUBRIC)
-    assert Desk(repo.context()).rubrics["general@1"].guidance == "Be fair."
+    assert Gatekeeper(repo.context()).rubrics["general@1"].guidance == "Be fair."
     repo.write(".ai/repo/rubrics/other.md", RUBRIC.replace("---\n", "---\nid: general@1\n", 1))
     assert "duplicate id general@1" in problems(repo)[0]
 
 
 @pytest.fixture
 def tables(repo):
-    return Desk(repo.context()).tables
+    return Gatekeeper(repo.context()).tables
 
 
 def test_a_minimum_above_the_pass_score_still_fails(tables):

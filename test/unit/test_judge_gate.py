@@ -3,20 +3,21 @@ import re
 
 import pytest
 
+from support.pack import REGISTRY
 from support.sandbox import PROJECT
-from tipstaff.engine.cache import Cache
-from tipstaff.engine.policy import load_policy
 from tipstaff.errors import BadInput, Invalid, Refused
-from tipstaff.judge.gate import Work, decide
+from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.review import review_verdicts
 from tipstaff.judge.tables import read_tables
-from tipstaff.judge.teams import Stage
+from tipstaff.judge.team import Stage
 from tipstaff.judge.tiers import Flags, choose
 from tipstaff.model.judge import Verdict
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.policy import load_policy
 
 
 def tables_with(text=""):
-    return read_tables(load_policy(Cache(None), "policy.yaml", text.encode(), environment=False))
+    return read_tables(load_policy(Cache(None), REGISTRY, "policy.yaml", text.encode(), environment=False))
 
 
 TABLES = tables_with()
@@ -26,7 +27,7 @@ GEMINI, SONNET, OPUS = "gemini-3.1-pro-preview", "claude-sonnet-4-6", "claude-op
 
 
 def gate(gate_type="code_style", generator="claude", ready=("codex", "gemini", "claude"), **fields):
-    work = Work(gate_type=gate_type, generator=generator, **fields)
+    work = Submission(gate_type=gate_type, generator=generator, **fields)
     return decide(TABLES, work, ["house@2", "house@10"], ready)
 
 
@@ -209,10 +210,10 @@ def test_the_tables_are_the_policys():
     tables = tables_with(
         "judge: {models: {gemini: gemini-9}, gates: {perf: cross_vendor}, upgrade_words: [billing]}"
     )
-    assert models(decide(tables, Work(gate_type="perf", generator="codex")))[0] == "gemini-9"
+    assert models(decide(tables, Submission(gate_type="perf", generator="codex")))[0] == "gemini-9"
     for prompt, upgraded in (("Billing", True), ("auth", False)):
         assert (
-            decide(tables, Work(gate_type="lint_class", generator="claude", prompt=prompt)).upgraded
+            decide(tables, Submission(gate_type="lint_class", generator="claude", prompt=prompt)).upgraded
             == upgraded
         )
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.sandbox import NOW, Sandbox
 from tipstaff.engine.check import check
-from tipstaff.judge.contest import ranking_fields
+from tipstaff.judge.rankings import ranking_fields
 from tipstaff.model.events import checked
 from tipstaff.store.opening import open_store
 from tipstaff.store.store import row_of

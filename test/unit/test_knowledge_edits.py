@@ -4,8 +4,7 @@ import codecs
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from support.knowledge import record_text
 from tipstaff.formats.text import decode

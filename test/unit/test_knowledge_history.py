@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from support.knowledge import add_candidate, record_text
-from tipstaff.engine.cache import Cache
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.history import adding_times
 from tipstaff.model.knowledge import CANDIDATES
+from tipstaff.workspace.cache import Cache
 
 
 def afresh(repo):

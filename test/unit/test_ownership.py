@@ -1,12 +1,11 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from tipstaff.adapters.ownership import assign_owner
-from tipstaff.adapters.task_index import TaskIndex
 from tipstaff.model.work import PullRequest, Task
+from tipstaff.records.ownership import assign_owner
+from tipstaff.records.task_index import TaskIndex
 
 ONE, TWIN, OTHER = (f"task_{digits.ljust(32, '0')}" for digits in ("3b44296daa", "3b44296dbb", "77aa0102"))
 IDS = [ONE, TWIN, OTHER, "bd-7v", "bd-7vk", "bd-7vk.1", "BACK-22", "BACK-222.1", "docs", "12"]

@@ -1,15 +1,16 @@
 import pytest
 
-from tipstaff.engine.policy import InvalidPolicy, shipped_policy_text
-from tipstaff.engine.policy_layers import build_policy, leaves
-from tipstaff.engine.trust import GUARDED_KEYS
-from tipstaff.errors import BadInput, Refused
+from support.pack import REGISTRY
+from tipstaff.errors import BadInput, InvalidPolicy, Refused
 from tipstaff.formats.yaml import parse_yaml
 from tipstaff.git.trees import Commit
+from tipstaff.workspace.policy import shipped_policy_text
+from tipstaff.workspace.policy_layers import build_policy, leaves
+from tipstaff.workspace.trust import guarded_keys
 
 
 def policy(text="", **variables):
-    return build_policy(shipped_policy_text(), "p.yaml", text.encode(), variables)
+    return build_policy(shipped_policy_text(), REGISTRY, "p.yaml", text.encode(), variables)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,9 @@ def test_the_shipped_policy_marks_exactly_the_keys_that_need_trust():
     text = shipped_policy_text().decode()
     document, lines = parse_yaml(text), text.split("\n")
     comments = {key: lines[document.line_of(key) - 1].partition("#")[2] for key, _ in leaves(document.data)}
-    assert {key for key, comment in comments.items() if "trusted" in comment} == set(GUARDED_KEYS)
+    for source, settings in REGISTRY.settings().items():
+        comments |= {f"sources.{source}.{key}": setting.help for key, setting in settings.items()}
+    assert {key for key, comment in comments.items() if "trusted" in comment} == set(guarded_keys(REGISTRY))
 
 
 def test_the_trunks_command_is_refused_until_it_is_trusted_from_any_branch(repo):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tipstaff.git.process import run
+from tipstaff.system.process import run
 
 
 def test_more_than_a_pipe_holds_passes_in_every_direction():

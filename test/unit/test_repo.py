@@ -1,5 +1,6 @@
 from support.sandbox import Sandbox
-from tipstaff.git.repo import _LOCAL_VARIABLES, Repo
+from tipstaff.git.repo import Repo
+from tipstaff.system.environment import _LOCAL_VARIABLES
 
 
 def test_the_trunk_is_origins_head_else_the_policys_else_the_usual(repo):

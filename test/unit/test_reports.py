@@ -5,8 +5,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 from markdown_it import MarkdownIt
 
 from support.sandbox import NOW
@@ -112,12 +111,10 @@ def test_github_annotates_what_is_wrong(of_each_level):
     ]
 
 
-def test_a_long_job_summary_stays_under_githubs_limit_and_keeps_every_kind(repo, tmp_path, monkeypatch):
-    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary"))
+def test_a_long_job_summary_stays_under_githubs_limit_and_keeps_every_kind(repo):
     many = [finding("FAIL", f"t{n}", message="é" * 500) for n in range(2000)]
-    github.render(result(repo.context(), *many, finding("WARN", "last", kind="other")))
-    text = summary.read_text()
-    assert summary.stat().st_size < 1 << 20
+    text = github.job_summary(result(repo.context(), *many, finding("WARN", "last", kind="other")))
+    assert len(text.encode()) < 1 << 20
     assert text.count("<code>t") + int(re.search(r"([\d,]+) more findings", text)[1].replace(",", "")) == 2000
     assert "<code>last</code>" in text
 
@@ -150,8 +147,7 @@ _TEXT = st.lists(
 @settings(max_examples=150)
 @given(text=_TEXT)
 @example(text=HOSTILE)
-def test_any_text_stays_text_in_every_format(repo, tmp_path, monkeypatch, text):
-    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary"))
+def test_any_text_stays_text_in_every_format(repo, text):
     context = repo.context("watch")
 
     def reports(value):
@@ -159,9 +155,8 @@ def test_any_text_stays_text_in_every_format(repo, tmp_path, monkeypatch, text):
         found = result(
             context, finding("FAIL", value, 10, paths=(f"a{value}",), evidence={value: value}, **fields)
         )
-        summary.write_text("")
         texts = {module: module.render(found) for module in (sarif, junit, github, html)}
-        return texts, Page(MarkdownIt().enable(["strikethrough", "table"]).render(summary.read_text()))
+        return texts, Page(MarkdownIt().enable(["strikethrough", "table"]).render(github.job_summary(found)))
 
     (plain, plain_summary), (texts, job_summary) = reports("plain"), reports(text)
     for module, report in texts.items():

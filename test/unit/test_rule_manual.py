@@ -4,9 +4,10 @@ import json
 import re
 
 import tipstaff.api
+from support.pack import REGISTRY
 from support.sandbox import PROJECT
-from tipstaff.engine.policy import VARIABLES
-from tipstaff.engine.trust import GUARDED_KEYS
+from tipstaff.workspace.policy_variables import VARIABLES
+from tipstaff.workspace.trust import guarded_keys
 
 RULE_PAGE = (PROJECT / "docs/writing-a-rule.md").read_text()
 POLICY_PAGE = (PROJECT / "docs/policy.md").read_text()
@@ -28,7 +29,7 @@ def test_the_example_rule_finds_unowned_work(repo):
 
 
 def test_every_record_and_public_name_is_listed():
-    records = [file.stem for file in PROJECT.glob("tipstaff/records/[a-z]*.py")]
+    records = list(REGISTRY.records)
     assert [
         name for name in records + tipstaff.api.__all__ if not re.search(rf"`{name}[`(]", RULE_PAGE)
     ] == []
@@ -37,4 +38,6 @@ def test_every_record_and_public_name_is_listed():
 def test_every_variable_and_guarded_key_is_listed():
     rows = [f"| `{name.removeprefix('MAC_JUDGEMENT_')}` | `{key}` |" for name, key in VARIABLES.items()]
     assert [row for row in rows if row not in POLICY_PAGE] == []
-    assert [key for key in GUARDED_KEYS if f"`{key}`" not in POLICY_PAGE.partition("## Trust")[2]] == []
+    assert [
+        key for key in guarded_keys(REGISTRY) if f"`{key}`" not in POLICY_PAGE.partition("## Trust")[2]
+    ] == []

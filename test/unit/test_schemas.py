@@ -8,7 +8,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from support.sandbox import PROJECT, Sandbox
-from tipstaff.report.schemas import SCHEMAS, laid_out, schema
+from tipstaff.views.schemas import SCHEMAS, laid_out, schema
 
 
 def faults(name, value):

@@ -7,13 +7,12 @@ import sys
 
 import pexpect
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from support.pack import BROKEN_RECORD, RECORDS, add_rule
 from support.sandbox import NOW, TIPSTAFF
 from tipstaff.model.wording import command, printable
-from tipstaff.report.terminal import json_line
+from tipstaff.report.lines import json_line
 
 HOSTILE = [
     "\x1b[2J\x1b]0;owned\x07",
@@ -52,7 +51,7 @@ def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
     script = tmp_path / "work.py"
     script.write_text(
         "import itertools, sys, time\n"
-        "from tipstaff.report.progress import counting\n"
+        "from tipstaff.system.progress import counting\n"
         "time.monotonic = itertools.count(step=float(sys.argv[1])).__next__\n"
         "list(counting('reading', 'ab'))\n"
     )

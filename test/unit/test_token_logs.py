@@ -5,16 +5,15 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
-from tipstaff.adapters.logs import claude, codex, scanning, shelf
-from tipstaff.adapters.logs.protocol import Session
-from tipstaff.adapters.logs.shelf import Shelf
-from tipstaff.adapters.logs.spend import log_spend
-from tipstaff.engine import cache
-from tipstaff.engine.cache import Cache
+from tipstaff.adapters.agents import claude, codex, log_files, scanning
+from tipstaff.adapters.agents.log_files import LogFiles
+from tipstaff.adapters.agents.protocol import Session
 from tipstaff.formats import limits
+from tipstaff.records.spend import log_spend
+from tipstaff.workspace import cache
+from tipstaff.workspace.cache import Cache
 
 
 def line(row):
@@ -50,7 +49,7 @@ class Logs:
             file.write(b"".join(content))
 
     def read(self, cached=True):
-        books = Shelf(self.format, Cache(str(self.cache) if cached else None), "/ours".__eq__)
+        books = LogFiles(self.format, Cache(str(self.cache) if cached else None), "/ours".__eq__)
         account = books.read([str(self.folder)])
         places = sorted((p.branch, p.turns, p.tokens, p.last_at) for p in account.places)
         return places, [int(place.rpartition(":")[2]) for place in account.damaged], books.failures
@@ -138,7 +137,7 @@ def test_an_edit_deep_in_a_large_log_is_seen_though_it_keeps_size_and_time(logs)
 def test_an_edit_within_the_second_is_seen_where_times_are_whole_seconds(logs, monkeypatch):
     second = 1_700_000_000 * 10**9
     monkeypatch.setattr(scanning.time, "time_ns", lambda: second + 5)
-    for module in (scanning, shelf):
+    for module in (scanning, log_files):
         monkeypatch.setattr(
             module, "stamp_of", lambda status: (status.st_ino, status.st_size, second, second)
         )

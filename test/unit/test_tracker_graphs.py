@@ -2,11 +2,11 @@ import json
 import runpy
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from support.sandbox import PROJECT
 from tipstaff.model.work import Task, Work
+from tipstaff.records.abandoned_claims import load_abandoned_claims
 
 dependency_cycle = runpy.run_path(str(PROJECT / "validators/tasks/dependency_cycle.py"))["dependency_cycle"]
 _NAMES = st.sampled_from("abcdefgh")
@@ -44,4 +44,4 @@ def test_life_climbs_a_deep_family_and_a_circular_one_ends(repo):
     rows = [row(f"a-{number}", f"a-{number - 1}") for number in range(5000)]
     rows += [row("a-last", "a-4999", "2026-06-01T00:00:00Z"), row("b-1", "b-2"), row("b-2", "b-1")]
     repo.write(".beads/issues.jsonl", "\n".join(rows))
-    assert [claim.task.id for claim in repo.context().record("abandoned_claims")] == ["b-1", "b-2"]
+    assert [claim.task.id for claim in load_abandoned_claims(repo.context())] == ["b-1", "b-2"]

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from tipstaff.adapters.programs import run_program
 from tipstaff.adapters.source import TaskControl
 from tipstaff.adapters.trackers import backlog, beads, taskmaster
 from tipstaff.errors import Refused, Unavailable
+from tipstaff.system.programs import run_program
 
 BD = """
 rows = json.load(open("database.json"))

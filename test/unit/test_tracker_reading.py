@@ -3,8 +3,7 @@ import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from support.sandbox import PROJECT
 from tipstaff.adapters.trackers import beads, taskmaster
@@ -12,6 +11,7 @@ from tipstaff.adapters.trackers._backlog_files import parse_card
 from tipstaff.adapters.trackers._taskmaster_file import TaskFile
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
+from tipstaff.records.work import load_work
 
 BEADS = ".beads/issues.jsonl"
 TASKMASTER = ".taskmaster/tasks/tasks.json"
@@ -27,7 +27,7 @@ def card(name, *lines):
 
 
 def work(repo):
-    return repo.context().record("work")
+    return load_work(repo.context())
 
 
 SAMPLES = {

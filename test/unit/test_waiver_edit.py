@@ -1,10 +1,9 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
+from tipstaff.engine.waiver import Waiver
 from tipstaff.engine.waiver_edit import with_waivers, without_waivers
 from tipstaff.engine.waiver_file import parse_waivers
-from tipstaff.engine.waivers import Waiver
 from tipstaff.formats import limits
 
 TWO = """\

@@ -7,8 +7,20 @@ import pytest
 
 from support.pack import BROKEN_RECORD, RECORDS, record
 
-NEVER = {"typer", "click", "httpx", "rich", "ruamel", "socket", "ssl", "sqlite3"}
-NOT_WHEN_WARM = {"yaml", "frontmatter", "subprocess"}
+NEVER = {
+    "typer",
+    "click",
+    "httpx",
+    "rich",
+    "pygit2",
+    "jinja2",
+    "genai_prices",
+    "tree_sitter",
+    "ruamel",
+    "ssl",
+    "sqlite3",
+}
+NOT_WHEN_WARM = {"socket", "yaml", "frontmatter", "subprocess"}
 
 
 @pytest.fixture
@@ -31,7 +43,15 @@ def imported(repo, *arguments):
     return packages
 
 
-@pytest.mark.parametrize("arguments", [(), ("--json",), ("--hook", "pre-commit"), ("--hook", "pre-push")])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        (),
+        ("--json", "-v", "--rule", "knowledge-integrity", "--rule=rule-wiring"),
+        ("--hook=pre-commit",),
+        ("--hook", "pre-push"),
+    ],
+)
 def test_watch_imports_no_heavy_package(project, arguments):
     assert not imported(project, *arguments) & NEVER
     assert not imported(project, *arguments) & (NEVER | NOT_WHEN_WARM)

@@ -1,5 +1,7 @@
 """One line of a plan, and what became of it."""
 
+import logging
+
 from msgspec import Struct
 
 from tipstaff.errors import EXIT_REFUSED, EXIT_UNAVAILABLE
@@ -15,6 +17,8 @@ INVERSES = {
 }
 INVERSES |= {release: verb for verb, release in INVERSES.items()}
 TAG = "judgement:"
+REMARKS = logging.getLogger("tipstaff.act")
+"""What a cycle has to say beside its actions."""
 
 
 class Withheld(Exception):

@@ -6,13 +6,15 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from tipstaff.engine.context import Context
-from tipstaff.engine.pack import OWN_RULES, WAIVERS
-from tipstaff.engine.policy import policy_path
-from tipstaff.engine.trust import ACT_KEYS, act_rules
+from tipstaff.engine.plugins import new_context
+from tipstaff.engine.rule_set import act_rules
 from tipstaff.errors import Refused
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Commit, Folder, Tree
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_RULES, WAIVERS
+from tipstaff.workspace.policy import policy_path
+from tipstaff.workspace.trust import ACT_KEYS
 
 _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD_BUILD_ID")
 
@@ -40,13 +42,12 @@ class Authority:
         self.policy = replace(context.policy, values=values, origins=origins)
 
     def _context(self, now: datetime | None) -> Context:
-        return Context(
+        return new_context(
             self._repo,
-            "act",
+            "local" if self._offline else "network",
             now=now,
             configuration=self._configuration,
             policy_file=self._policy_file,
-            offline=self._offline,
         )
 
     def context(self, now: datetime | None = None) -> Context:
@@ -70,11 +71,11 @@ def _content(tree: Tree, path: str) -> bytes | None:
 
 def trunk_configuration(repo: Repo, policy_file: str | None) -> Tree | None:
     """None if the trunk holds no configuration. A branch's policy cannot name itself the trunk."""
-    named = Context(repo, policy_file=policy_file).policy["trunk"] if policy_file else ""
+    named = new_context(repo, policy_file=policy_file).policy["trunk"] if policy_file else ""
     trunk = _configured(repo, named)
     if trunk is None:
-        return _configured(repo, Context(repo, policy_file=policy_file).policy["trunk"])
-    named = Context(repo, configuration=trunk, policy_file=policy_file).policy["trunk"]
+        return _configured(repo, new_context(repo, policy_file=policy_file).policy["trunk"])
+    named = new_context(repo, configuration=trunk, policy_file=policy_file).policy["trunk"]
     return (_configured(repo, named) if named else None) or trunk
 
 

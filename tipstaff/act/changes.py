@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tipstaff.act.action import INVERSES
 from tipstaff.model.audit import AuditEntry
-from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
+from tipstaff.model.work import Agent, Project, PullRequest, Task
 
 # Dispatch stops before the work does, and resumes after it.
 _PAUSING = {"projects": "pause_project", "agents": "hold_agent", "tasks": "stop_task"}
@@ -70,18 +70,13 @@ def progress(view: View, change: Change, entry: AuditEntry) -> Progress:
         before, after = bool(agent and agent.hold is None), bool(agent and agent.hold == tag)
     elif verb in ("pause_project", "activate_project"):
         project = view.project(change.target, change.source)
-        before, after = bool(project and project.pause is None), bool(project and is_paused_as(project, tag))
+        before, after = bool(project and project.pause is None), bool(project and project.is_paused_as(tag))
     else:
         pull = view.pull(change.target, change.source)
         before, after = bool(pull and pull.state == "open"), bool(pull and pull.state == "closed")
     if verb in ("start_task", "resume_agent", "activate_project", "reopen_pr"):
         before, after = after, before
     return "due" if before else "done" if after else "foreign"
-
-
-def is_paused_as(project: Project, tag: str | None) -> bool:
-    """Only the ledger keeps the reason for a pause."""
-    return project.pause is not None and (project.pause == tag or project.source != LEDGER)
 
 
 def _is_our_stop(task: Task, entry: AuditEntry) -> bool:

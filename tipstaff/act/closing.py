@@ -8,7 +8,7 @@ from tipstaff.act.snapshot import Snapshot
 from tipstaff.model.finding import Finding
 from tipstaff.model.landing import standings
 from tipstaff.model.policy import Policy
-from tipstaff.model.work import LEDGER, PullRequest
+from tipstaff.model.work import PullRequest
 
 
 class Closing:
@@ -29,7 +29,7 @@ class Closing:
             raise Withheld("it has been reopened before")
         if pull.subject in self._unlanded:
             raise Withheld("it holds work that has not landed")
-        if pull.source != LEDGER and (pull.author or "").lower() not in self._agents:
+        if pull.author is not None and pull.author.lower() not in self._agents:
             raise Withheld(f"its author {pull.author} is not listed as an agent under agents.fleet")
         if pull.approved:
             raise Withheld("it is approved")

@@ -4,10 +4,10 @@ import os
 import re
 import shutil
 
-from tipstaff.adapters.programs import run_program
-from tipstaff.engine.context import Context
 from tipstaff.errors import Unavailable
 from tipstaff.model.audit import AuditEntry
+from tipstaff.system.programs import run_program
+from tipstaff.workspace.context import Context
 
 
 def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> None:

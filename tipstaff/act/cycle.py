@@ -9,9 +9,7 @@ from threading import Event
 from msgspec import Struct
 
 from tipstaff.act import redeploy
-from tipstaff.act.action import Action
-from tipstaff.act.aftermath import noticed_reversal
-from tipstaff.act.audit import CYCLE, GOOD_CYCLE, REVERSED, read_audit
+from tipstaff.act.action import REMARKS, Action
 from tipstaff.act.authority import Authority, refuse_throwaway_disk
 from tipstaff.act.backpressure import Backpressure
 from tipstaff.act.budget import Budget
@@ -22,16 +20,18 @@ from tipstaff.act.recovery import recover
 from tipstaff.act.releases import Releases
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import ENGINE, Result, check
-from tipstaff.engine.context import Context
 from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, TipstaffError, worst_exit
+from tipstaff.knowledge.lessons import propose_lessons
 from tipstaff.model.events import time_of
 from tipstaff.model.finding import Finding
 from tipstaff.model.stalls import stalled_tasks
 from tipstaff.model.times import format_time
 from tipstaff.model.wording import with_fix
-from tipstaff.report.terminal import warn
+from tipstaff.records.past_actions import noticed_reversal
+from tipstaff.store.audit import CYCLE, GOOD_CYCLE, REVERSED, load_audit, read_audit
 from tipstaff.store.opening import open_store, run_store, store_url
 from tipstaff.store.store import Store
+from tipstaff.workspace.context import Context
 
 _LOCK_POLL_SECONDS = 0.1
 _POLLS_BEFORE_SAYING_SO = 30
@@ -71,18 +71,18 @@ def locked_store(authority: Authority, stopping: Event) -> Iterator[Store]:
         polls = 0
         while not store.engine.take_cycle_lock():
             if (polls := polls + 1) == _POLLS_BEFORE_SAYING_SO:
-                warn("waiting for another run of act to end")
+                REMARKS.warning("waiting for another run of act to end")
             if stopping.wait(_LOCK_POLL_SECONDS):
                 raise Refused("stopped while waiting for another run of act")
         store.engine.verify()
         for note in recover(context_on(authority, store), store):
-            warn(note)
+            REMARKS.warning(note)
         yield store
 
 
 def context_on(authority: Authority, store: Store) -> Context:
     context = authority.context(store.engine.now())
-    run_store(context, store)
+    context.provide(run_store, store)
     return context
 
 
@@ -120,7 +120,7 @@ class Cycle:
     def _say_what_is_ignored(self, exit_code: int) -> None:
         authority = self._authority
         for path in authority.ignored_edits():
-            warn(f"{path} differs from the trunk's, which is the one that act goes by")
+            REMARKS.warning(f"{path} differs from the trunk's, which is the one that act goes by")
         for key in authority.untrusted:
             message = f"{key} in {authority.policy.path} is not trusted, so the shipped value applies"
             self._outcome.problems.append((exit_code, f"{message}  fix: read it, then: tipstaff trust"))
@@ -143,7 +143,7 @@ class Cycle:
         outcome.redeploys_left = budget.redeploys.left(executor.now())
 
     def _check(self, context: Context) -> Result:
-        result = check(context)
+        result = check(context, to_act=True)
         self._outcome.findings = result.findings
         for finding in result.findings:
             if finding.level == "ERROR":
@@ -154,7 +154,7 @@ class Cycle:
                 # A waiver or a rule that does not parse might have forbidden what the rest allows.
                 raise Invalid(f"{finding.message}; nothing was done", fix=finding.fix)
             elif finding.kind == "source_skipped":
-                warn(f"{finding.subject}: {finding.message}")
+                REMARKS.warning(f"{finding.subject}: {finding.message}")
         return result
 
     def _note(self, action: Action) -> None:
@@ -162,19 +162,17 @@ class Cycle:
         self._report(action)
 
     def _propose_lessons(self, context: Context, store: Store) -> None:
-        from tipstaff.knowledge.lessons import propose_lessons
-
         try:
             for path in propose_lessons(context, [entry for entry in read_audit(store) if not entry.part_of]):
-                warn(f"proposed a lesson for review: {path}")
+                REMARKS.warning(f"proposed a lesson for review: {path}")
         except (TipstaffError, OSError) as error:
-            warn(f"no lesson could be proposed: {error}")
+            REMARKS.warning(f"no lesson could be proposed: {error}")
 
 
 def _record_what_was_seen(context: Context, store: Store, drafter: Drafter) -> None:
     work = drafter.snapshot.work
     with store.engine.writing():
-        for entry in context.record("audit"):
+        for entry in load_audit(context):
             if entry.in_force and (since := noticed_reversal(entry, work, context)):
                 about = {"action": entry.action, "target": entry.target, "kind": entry.kind}
                 store.record(REVERSED, action_id=entry.id, since=format_time(since, "microseconds"), **about)
@@ -182,7 +180,7 @@ def _record_what_was_seen(context: Context, store: Store, drafter: Drafter) -> N
 
 
 def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snapshot]) -> None:
-    entries = result.context.record("audit")
+    entries = load_audit(result.context)
     releases = Releases(result, executor.drafter.snapshot.work).due()
     for action in releases:
         if not action.went_ahead:

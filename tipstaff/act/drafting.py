@@ -14,6 +14,7 @@ from tipstaff.engine.check import Result
 from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.finding import Finding
 from tipstaff.model.work import IN_FLIGHT, LEDGER
+from tipstaff.store.audit import load_audit
 
 _LONGEST_LIST = 100
 
@@ -28,7 +29,7 @@ class Drafter:
         self._work = self.snapshot.work
         self._licences = Licences(result, self.snapshot)
         self._closing = Closing(self.snapshot, context.policy)
-        self._unsettled = {(e.action, e.target) for e in context.record("audit") if e.status == "pending"}
+        self._unsettled = {(e.action, e.target) for e in load_audit(context) if e.status == "pending"}
 
     def draft(self, action: Action, view: View) -> AuditEntry:
         if action.verb not in self.context.policy["act.allow"]:
@@ -131,7 +132,7 @@ class Drafter:
             if (
                 (own := snapshot.task(task.id, task.source))
                 and own.state in IN_FLIGHT
-                and task.source not in work.trackers
+                and work.vouched(task.source).shared_by_worktrees
             ):
                 changes.append(Change("stop_task", task.id, task.source, own.state, own.status))
         due = [

@@ -5,8 +5,7 @@ from datetime import datetime
 from functools import partial
 from threading import Event
 
-from tipstaff.act.action import Action, Withheld
-from tipstaff.act.audit import read_audit, write_intent, write_result
+from tipstaff.act.action import REMARKS, Action, Withheld
 from tipstaff.act.budget import DAY, Budget
 from tipstaff.act.changes import Change, View, as_members, changes_of
 from tipstaff.act.commands import run_command
@@ -15,7 +14,7 @@ from tipstaff.errors import TipstaffError
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few
-from tipstaff.report.terminal import warn
+from tipstaff.store.audit import load_audit, read_audit, write_intent, write_result
 from tipstaff.store.engine import StoreFailure
 from tipstaff.store.store import Store
 
@@ -31,7 +30,7 @@ class Executor:
         self._stopping = stopping
         self._context = context = drafter.context
         self._patience = context.now + context.policy.minutes("act.jitter_minutes")
-        self._spent = [entry for entry in context.record("audit") if entry.at >= context.now - DAY]
+        self._spent = [entry for entry in load_audit(context) if entry.at >= context.now - DAY]
         self._reported: set[tuple[str, str]] = set()
 
     def now(self) -> datetime:
@@ -95,7 +94,7 @@ class Executor:
             return
         while (room_at := self.budget.actions.has_room_at(count, now := self.now())) and room_at > now:
             if (seconds := (room_at - now).total_seconds()) >= 60:
-                warn(f"waiting {format_age(room_at - now)} for the budget to return")
+                REMARKS.warning(f"waiting {format_age(room_at - now)} for the budget to return")
             if self._stopping.wait(seconds):
                 return
 

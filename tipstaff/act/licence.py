@@ -7,7 +7,7 @@ from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import Result
 from tipstaff.model.finding import FLEET, Finding
 from tipstaff.model.wording import few
-from tipstaff.model.work import LEDGER, Task
+from tipstaff.model.work import LEDGER, Task, Vouches
 
 _SOURCES_OF_PUBLICATIONS = {"forge", "git"}
 _TOKEN_LOGS = {"claude", "codex"}
@@ -55,15 +55,15 @@ class Licences:
         task = self._task_of(finding)
         for known in [task, *self._dependencies(finding)] if task else ():
             before, now = self._snapshot.task(known.id, known.source), view.task(known.id, known.source)
-            if not before or not now or _has_moved(before, now):
+            if not before or not now or _has_moved(before, now, self._work.vouched(known.source)):
                 raise Withheld(f"{known.id} has changed since it was read")
 
 
-def _has_moved(before: Task, now: Task) -> bool:
+def _has_moved(before: Task, now: Task, vouches: Vouches) -> bool:
     """More spend is no change: a task that is burning tokens would never be stopped."""
     if before.state != now.state:
         return True
-    if before.source == LEDGER and before.state_since not in (None, now.state_since):
+    if vouches.state_times and before.state_since not in (None, now.state_since):
         return True
     fields = ("owner", "published_at", "attempts", "reviews")
     return before.live and any(getattr(before, field) != getattr(now, field) for field in fields)

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from tipstaff.act.audit import write_result
 from tipstaff.act.changes import Change, as_members, changes_of, progress
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.act.targets import Targets
-from tipstaff.engine.context import Context
 from tipstaff.errors import TipstaffError
 from tipstaff.model.audit import AuditEntry
+from tipstaff.store.audit import load_audit, write_result
 from tipstaff.store.engine import StoreFailure
 from tipstaff.store.store import Store
+from tipstaff.workspace.context import Context
 
 
 def recover(context: Context, store: Store) -> Iterator[str]:
     """Under the cycle's lock, so whoever wrote those intents is dead. Gives a note for each."""
-    pending = [entry for entry in context.record("audit") if entry.status == "pending"]
+    pending = [entry for entry in load_audit(context) if entry.status == "pending"]
     if not pending:
         return
     targets = Targets(context, Snapshot(context))

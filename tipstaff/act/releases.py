@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tipstaff.act.action import Action, Withheld
-from tipstaff.act.aftermath import noticed_reversal
-from tipstaff.act.audit import cycle_gap
-from tipstaff.adapters.discovery import read_sources
 from tipstaff.engine.check import Result
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.stalls import stalled_tasks
 from tipstaff.model.wording import counted
 from tipstaff.model.work import Work
+from tipstaff.records.past_actions import noticed_reversal
+from tipstaff.records.sources import read_sources
+from tipstaff.store.audit import cycle_gap, load_audit
 
 
 class Releases:
@@ -19,7 +19,7 @@ class Releases:
         self._result = result
         self._context = context = result.context
         self._work = work
-        self._entries: list[AuditEntry] = context.record("audit")
+        self._entries = load_audit(context)
         self._skipped = {state.name for state in read_sources(context) if state.skipped}
         self._cycle_began: dict[str, datetime] = {}
         for entry in self._entries:

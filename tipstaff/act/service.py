@@ -12,8 +12,7 @@ from tipstaff.act.authority import Authority
 from tipstaff.act.cycle import Cycle, Outcome
 from tipstaff.act.metrics import write_metrics
 from tipstaff.act.webhook import send_digest
-from tipstaff.engine.dispatch import describe_crash
-from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, BadInput, TipstaffError
+from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, BadInput, TipstaffError, describe_crash
 from tipstaff.model.wording import with_fix
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}

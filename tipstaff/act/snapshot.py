@@ -5,10 +5,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from tipstaff.act.changes import Change
-from tipstaff.adapters.join import joined_tasks
-from tipstaff.engine.context import Context
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
+from tipstaff.records.join import joined_tasks
 from tipstaff.records.work import work_of
+from tipstaff.workspace.context import Context
 
 
 class Snapshot:

@@ -4,13 +4,13 @@ from tipstaff.act.action import Withheld
 from tipstaff.act.changes import Change, progress
 from tipstaff.act.commands import run_command
 from tipstaff.act.snapshot import Snapshot
-from tipstaff.adapters.discovery import read_sources
 from tipstaff.adapters.source import FleetControl, OwnStatuses, PullRequestControl, TaskControl
-from tipstaff.engine.context import Context
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import with_fix
-from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
+from tipstaff.model.work import Agent, Project, PullRequest, Task
+from tipstaff.records.sources import read_sources
+from tipstaff.workspace.context import Context
 
 
 class Targets:
@@ -28,7 +28,7 @@ class Targets:
     def is_read_only(self, change: Change) -> bool:
         """Whether the source cannot make this change itself, as with a forge's issues."""
         source = self._sources.get(change.source)
-        if source is None or change.source == LEDGER:
+        if source is None:
             return False
         if change.verb.endswith("_task"):
             return not isinstance(source, TaskControl)

@@ -12,6 +12,7 @@ from tipstaff.engine.check import Result
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import few
+from tipstaff.store.audit import load_audit
 from tipstaff.store.opening import store_exists
 
 _SHORTEST_PREFIX = 4
@@ -24,7 +25,7 @@ def undo(
         raise _unknown(name)
     with locked_store(authority, stopping) as store:
         context = context_on(authority, store)
-        entries: list[AuditEntry] = context.record("audit")
+        entries = load_audit(context)
         chosen = of_cycle(entries, name) if whole_cycle else [_named(entries, name)]
         if whole_cycle:
             chosen = _lasting(chosen)

@@ -4,6 +4,8 @@ import html
 import os
 from collections import Counter
 
+import httpx
+
 from tipstaff.act.cycle import Outcome
 from tipstaff.errors import Unavailable
 from tipstaff.model.wording import printable
@@ -16,8 +18,6 @@ def send_digest(outcome: Outcome) -> None:
     url = os.environ.get("TIPSTAFF_WEBHOOK_URL", "").strip() or outcome.webhook_url
     if not url or not (outcome.failed or any(action.status == "done" for action in outcome.actions)):
         return
-    import httpx
-
     body = {"text": digest(outcome), "mrkdwn": False, "unfurl_links": False}
     # The URL is the secret, and the library's messages may quote it.
     try:

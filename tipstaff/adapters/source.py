@@ -1,10 +1,5 @@
-"""The protocol that every source of tasks, agents or pull requests follows.
+"""The protocol that every source follows. Its `SourceSpec` says how it is found.
 
-A source is one module in `trackers/` or `services/` with a function
-
-    def detect(context: Context) -> Source | None
-
-that looks, cheaply, for whether it is there. Its name is its key under `sources:` in the policy.
 `detect` and `read` may raise `Skip` (there, but not to be read now) or a `TipstaffError` (failed).
 A read that got only part sets `complete` to false, and says why with `context.note_failure`.
 A source that `act` can change also follows one or more of the `...Control` protocols.
@@ -12,11 +7,23 @@ A source that `act` can change also follows one or more of the `...Control` prot
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from tipstaff.model.work import Agent, BrokenTask, Project, PullRequest, Task
+from tipstaff.model.work import (
+    FILE_TRACKER,
+    ORCHESTRATOR,
+    Agent,
+    BrokenTask,
+    Project,
+    PullRequest,
+    Task,
+    Vouches,
+)
+
+if TYPE_CHECKING:
+    from tipstaff.model.judge import Verdict
 
 Place = Literal["title", "branch", "body"]
 Spelling = Callable[[str, Place], Iterable[str]]
@@ -38,6 +45,9 @@ class Reading(Struct, kw_only=True):
     """False where a bare id, such as `12` or `#12`, declares nothing."""
     tracker: bool = False
     """Whether its tasks are a tracker's, where `completed` does not mean that the work landed."""
+    vouches: Vouches | None = None
+    """Left out, it is what a tracker, or else an orchestrator, usually vouches for."""
+    verdicts: "list[Verdict]" = []
     fallback_tasks: bool = False
     """Whether its tasks count only where no other source has any."""
     add_details: Callable[[list[PullRequest]], None] | None = None
@@ -47,6 +57,10 @@ class Reading(Struct, kw_only=True):
     """For `tipstaff sources`: the path, command or URL that was read."""
     as_of: datetime | None = None
     """For `tipstaff sources`: how fresh the data is."""
+
+    @property
+    def vouched(self) -> Vouches:
+        return self.vouches or (FILE_TRACKER if self.tracker else ORCHESTRATOR)
 
 
 class Source(Protocol):

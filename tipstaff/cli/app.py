@@ -1,14 +1,14 @@
 """The typer application, put together from the modules in `commands/`."""
 
-import importlib
-import pkgutil
 from typing import Annotated
 
 import typer
 
 import tipstaff
-from tipstaff.cli import commands
+from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
+from tipstaff.cli.options import typer_function
 from tipstaff.cli.setting import change_folder
+from tipstaff.workspace.registry import resolve
 
 
 def _show_version(wanted: bool) -> None:
@@ -28,7 +28,8 @@ def _root(
         change_folder(folder)
 
 
-def build_app() -> typer.Typer:
+def build_app(wanted: str = "") -> typer.Typer:
+    """With just the wanted command, if there is one of that name."""
     app = typer.Typer(
         name="tipstaff",
         no_args_is_help=True,
@@ -37,14 +38,19 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    names = [*QUICK_COMMANDS, *TYPER_COMMANDS]
+    names = [wanted] if wanted in names else names
+    for name in filter(QUICK_COMMANDS.__contains__, names):
+        command = resolve(QUICK_COMMANDS[name])
+        app.command(name, help=command.help)(typer_function(command))
+    for module in dict.fromkeys(TYPER_COMMANDS[name] for name in names if name in TYPER_COMMANDS):
+        app.add_typer(resolve(f"tipstaff.cli.commands.{module}:app"))
     return app
 
 
-def run_app(arguments: list[str]) -> int:
+def run_app(arguments: list[str], wanted: str) -> int:
     try:
-        typer.main.get_command(build_app()).main(arguments, prog_name="tipstaff")
+        typer.main.get_command(build_app(wanted)).main(arguments, prog_name="tipstaff")
     except SystemExit as stop:
         # typer exits with 1 when the reader of our output has gone.
         return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)

@@ -1,18 +1,22 @@
 """What `doctor` and `watch` do, free of typer."""
 
-import gc
-import importlib
+import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
-from tipstaff.cli.main import drop_output
+from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, RULES, Option, QuickCommand
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import drop_output, warn
 from tipstaff.engine.check import Result, check
-from tipstaff.engine.context import Context
 from tipstaff.errors import EXIT_DRIFT, BadInput, suggestion
 from tipstaff.hooks.scripts import HOOKS
+from tipstaff.store.opening import run_store
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.registry import Reach, resolve
 
-FORMATS = ("text", "json", "sarif", "junit", "github", "html")
+_RENDERERS = {name: f"tipstaff.report.{name}:render" for name in ("json", "sarif", "junit", "github", "html")}
+FORMATS = ("text", *_RENDERERS)
 _JUDGED = {
     "pre-commit": "tipstaff judged what is being committed, not the work tree: stage your fix\n",
     "pre-push": "tipstaff judged what is being pushed, not the work tree: commit your fix\n",
@@ -22,7 +26,7 @@ _left_for_exit: list[Result] = []
 
 
 def run_check(
-    command: str,
+    reach: Reach,
     *,
     rules: Sequence[str] = (),
     output_format: str = "text",
@@ -34,20 +38,19 @@ def run_check(
     policy: str | None = None,
     hook: str | None = None,
 ) -> int:
-    # A check builds many small objects and then exits, so collecting is pure cost.
-    gc.disable()
     output_format = _choice("--format", output_format, FORMATS)
     if as_json and output_format not in ("text", "json"):
         raise BadInput(f"--json and --format {output_format} contradict each other")
-    context = open_context(command, now=now, policy=policy, offline=offline)
-    if command == "watch":
+    context = open_context(reach, now=now, policy=policy, offline=offline)
+    if reach == "tree":
         from tipstaff.engine.incoming import detect_hook
 
         hook = _choice("--hook", hook, HOOKS) if hook else detect_hook(context.repo)
     result = _check_in_hook(context, hook, rules) if hook else check(context, rules, strict)
     if as_json or output_format != "text":
-        renderer = importlib.import_module(f"tipstaff.report.{'json' if as_json else output_format}")
-        report = renderer.render(result)
+        report = resolve(_RENDERERS["json" if as_json else output_format])(result)
+        if output_format == "github":
+            _write_job_summary(result)
     elif hook and not verbose and not result.exit_code:
         report = ""
     else:
@@ -56,7 +59,7 @@ def run_check(
         report = render(result, verbose, skips=not hook)
         if hook and result.exit_code == EXIT_DRIFT:
             report = _JUDGED[hook] + report
-    if store := context.loaded("store"):
+    if store := context.loaded(run_store):
         store.engine.close()
     _left_for_exit.append(result)
     try:
@@ -66,6 +69,17 @@ def run_check(
         # `doctor | head` must still fail where doctor does.
         drop_output()
     return result.exit_code
+
+
+def _write_job_summary(result: Result) -> None:
+    from tipstaff.report.github import job_summary
+
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(job_summary(result))
+        except OSError as error:
+            warn(f"the job summary was not written: {path}: {error.strerror}")
 
 
 def _choice(option: str, value: str, choices: Sequence[str]) -> str:
@@ -82,3 +96,26 @@ def _check_in_hook(context: Context, hook: str, rules: Sequence[str]) -> Result:
     if hook == "pre-commit":
         return check_commit(context, rules)
     return check_push(context, rules, () if sys.stdin.isatty() else sys.stdin.buffer)
+
+
+_OPTIONS = (
+    RULES,
+    Option("output_format", ("--format",), "How to print the report.", "|".join(FORMATS), "text"),
+    JSON,
+    Option("strict", ("--strict",), "Make a WARN block."),
+    Option("verbose", ("--verbose", "-v"), "List every finding, OK and waived ones too."),
+    NOW,
+    POLICY,
+)
+DOCTOR = QuickCommand(
+    "Run the rules on this checkout. Changes nothing.",
+    partial(run_check, "network"),
+    (*_OPTIONS, OFFLINE),
+    exits_at_once=True,
+)
+WATCH = QuickCommand(
+    "Run the rules that a committer can mend. Never uses the network.",
+    partial(run_check, "tree"),
+    (*_OPTIONS, Option("hook", ("--hook",), "Judge what is being committed or pushed.", "|".join(HOOKS))),
+    exits_at_once=True,
+)

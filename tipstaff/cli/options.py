@@ -1,26 +1,53 @@
-"""Options that several commands share."""
+"""The shared options, and the quick commands, in typer's terms."""
 
-from typing import Annotated
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 import typer
 
+from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, RULES, Option, QuickCommand
 from tipstaff.cli.setting import open_context
+from tipstaff.engine.rule_set import load_rules
 from tipstaff.errors import TipstaffError
 
 
 def complete_rule(incomplete: str) -> list[str]:
     try:
-        rules = open_context().rules.rules
+        rules = load_rules(open_context()).rules
     except TipstaffError:
         return []
     return [rule.id if rule.id.startswith(incomplete) else rule.name for rule in rules]
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-Now = Annotated[str | None, typer.Option(metavar="TIME", help="Measure ages from this time (ISO 8601).")]
-PolicyFile = Annotated[str | None, typer.Option(metavar="FILE", help="Use this policy file.")]
-Offline = Annotated[bool, typer.Option("--offline", help="Skip the sources that need the network.")]
-Rules = Annotated[
-    list[str] | None,
-    typer.Option("--rule", metavar="ID", help="Only this rule; repeatable.", autocompletion=complete_rule),
-]
+def _for_typer(option: Option) -> Any:
+    completion = complete_rule if option is RULES else None
+    return typer.Option(
+        *option.flags, metavar=option.metavar or None, help=option.help, autocompletion=completion
+    )
+
+
+Json = Annotated[bool, _for_typer(JSON)]
+Now = Annotated[str | None, _for_typer(NOW)]
+PolicyFile = Annotated[str | None, _for_typer(POLICY)]
+Offline = Annotated[bool, _for_typer(OFFLINE)]
+Rules = Annotated[list[str] | None, _for_typer(RULES)]
+
+
+def typer_function(command: QuickCommand) -> Callable[..., None]:
+    """typer reads a command's options from its function's signature."""
+
+    def run(**given: Any) -> None:
+        raise typer.Exit(command.run(**{name: value for name, value in given.items() if value is not None}))
+
+    parameters = []
+    for option in command.options:
+        kind = list[str] | None if option.repeats else str | None if option.metavar else bool
+        default = option.default if option.metavar else False
+        annotation = Annotated[kind, _for_typer(option)]  # type: ignore[valid-type]
+        parameters.append(
+            Parameter(option.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        )
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

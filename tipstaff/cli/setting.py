@@ -4,10 +4,12 @@ import os
 import sys
 from datetime import datetime
 
-from tipstaff.engine.context import Context
+from tipstaff.engine.plugins import new_context
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.model.times import parse_time
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.registry import Reach
 
 
 def change_folder(folder: str) -> None:
@@ -29,8 +31,10 @@ def parse_now(text: str | None) -> datetime | None:
 
 
 def open_context(
-    command: str = "doctor", *, now: str | None = None, policy: str | None = None, offline: bool = False
+    reach: Reach = "network", *, now: str | None = None, policy: str | None = None, offline: bool = False
 ) -> Context:
     """The repository around the current folder, as its work tree stands."""
     policy_file = os.path.abspath(policy) if policy else None
-    return Context(Repo.discover(), command, now=parse_now(now), policy_file=policy_file, offline=offline)
+    return new_context(
+        Repo.discover(), "local" if offline else reach, now=parse_now(now), policy_file=policy_file
+    )

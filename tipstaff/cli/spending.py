@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
+from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, QuickCommand
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import worst_exit
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import with_fix
-from tipstaff.report.terminal import print_json, print_table, say, warn
-from tipstaff.report.usage import Usage, usage_rows
+from tipstaff.views.usage import Usage, usage_rows
 
 
 def run_usage(
@@ -41,3 +42,8 @@ def _print_rows(rows: list[Usage], now: datetime) -> None:
     ]
     total = ("total", sum(row.tokens for row in rows), sum(row.cache_read_tokens for row in rows), "", "", "")
     print_table(("TASK", "TOKENS", "CACHE READS", "LAST", "STATE", "TITLE"), [*cells, total])
+
+
+USAGE = QuickCommand(
+    "Show the tokens spent in this repository, by task.", run_usage, (JSON, OFFLINE, NOW, POLICY)
+)

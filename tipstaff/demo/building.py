@@ -4,7 +4,7 @@ import os
 from datetime import UTC, datetime
 
 from tipstaff.demo.day import bad_day
-from tipstaff.engine.context import Context
+from tipstaff.engine.plugins import new_context
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.git.repo import Repo, run_git
 from tipstaff.store.opening import open_embedded_store
@@ -29,7 +29,7 @@ def build_demo(folder: str) -> int:
     _git(folder, "add", "--force", "README.md")
     _git(folder, "commit", "--quiet", "--no-verify", "--message", "Start the shop")
     # Never the store in TIPSTAFF_STORE, which is a real fleet's.
-    with open_embedded_store(Context(Repo.discover(folder)), write=True) as store:
+    with open_embedded_store(new_context(Repo.discover(folder)), write=True) as store:
         return store.append(map(row_of, bad_day(datetime.now(UTC))))
 
 

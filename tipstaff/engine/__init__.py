@@ -1,1 +1,1 @@
-"""Policy, rules and their dispatch."""
+"""Rules and plug-ins, their dispatch, and waivers."""

@@ -6,17 +6,25 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.engine.context import Context
 from tipstaff.engine.dispatch import run_rule
-from tipstaff.engine.pack import OWN_PACK
-from tipstaff.engine.policy import InvalidPolicy
-from tipstaff.engine.rule_set import configuration_problem
-from tipstaff.engine.waivers import Waiver, apply_waivers, load_waivers, unused_waiver
-from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, ParseError, TipstaffError, worst_exit
+from tipstaff.engine.rule_set import configuration_problem, load_rules
+from tipstaff.engine.waiver import Waiver
+from tipstaff.engine.waivers import apply_waivers, load_waivers, unused_waiver
+from tipstaff.errors import (
+    EXIT_VIOLATION,
+    BadInput,
+    Invalid,
+    InvalidPolicy,
+    ParseError,
+    TipstaffError,
+    worst_exit,
+)
 from tipstaff.formats.text import comparable
 from tipstaff.model.finding import LEVELS, VIOLATIONS, Finding
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, counted, few
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_PACK
 
 ENGINE = "tipstaff.rule-wiring@1"
 """The rule that answers for findings about the configuration."""
@@ -28,53 +36,69 @@ class Result(Struct):
     context: Context
     findings: list[Finding]
     """Worst first."""
+    command: str = "doctor"
+    """Whose rules were run."""
     complete: set[str] = set()
     """The ids of the rules that ran to the end, on a complete read."""
     waivable: list[Finding] = []
     """The violations that a waiver covers, or could."""
+
+    rules: list[Rule] = []
 
     @property
     def exit_code(self) -> int:
         return worst_exit(finding.exit_code for finding in self.findings)
 
 
-def check(context: Context, only: Sequence[str] = (), strict: bool = False) -> Result:
+def check(
+    context: Context, only: Sequence[str] = (), strict: bool = False, *, to_act: bool = False
+) -> Result:
+    """Runs `act`'s rules if asked; else `watch`'s if only the tree is in reach, or else `doctor`'s."""
+    under = "act" if to_act else "watch" if context.reach == "tree" else "doctor"
+    # Only a run that looks at everything can tell what is left over.
+    tidies = not to_act and context.reach != "tree"
     try:
-        rule_set = context.rules
+        rule_set = load_rules(context)
     except InvalidPolicy as error:
         problems = [configuration_problem("policy_invalid", problem) for problem in error.problems]
-        return Result(context, finish(problems))
+        return Result(context, finish(problems + _with_rule(context.notes)), under)
     except TipstaffError as error:
         if isinstance(error, BadInput):
             raise
-        return Result(context, finish([_unreadable_configuration(context, error)]))
+        return Result(context, finish([_unreadable_configuration(context, error)]), under)
     problems = list(rule_set.problems)
     findings: list[Finding] = []
     complete = set()
-    for rule in _selected(context, only, findings):
+    for rule in _selected(context, under, only, findings):
         found, saw_everything = run_rule(context, rule)
         findings += found
         if saw_everything:
             complete.add(rule.id)
-    if not only and context.command == "doctor":
+    if not only and tidies:
         findings += _foreign_rules(context)
-    for note in context.notes:
-        note.rule = note.rule or _SOURCES
-    findings = finish(findings + context.notes)
+    findings = finish(findings + _with_rule(context.notes))
     waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
     try:
         unmatched = apply_waivers(load_waivers(context), waivable, context.now)
     except ParseError as error:
         problems.append(configuration_problem("waivers_invalid", error))
     else:
-        problems += [unused_waiver(w) for w in unmatched if _could_have_matched(context, w, complete, only)]
+        problems += [
+            unused_waiver(w) for w in unmatched if tidies and _could_have_matched(context, w, complete, only)
+        ]
     if problems:
         findings = [finding for finding in findings if (finding.rule, finding.level) != (ENGINE, "OK")]
     findings += problems
     for finding in findings:
         if strict and finding.level == "WARN":
             finding.exit_code = EXIT_VIOLATION
-    return Result(context, finish(findings), complete, waivable)
+    return Result(context, finish(findings), under, complete, waivable, rule_set.rules)
+
+
+def _with_rule(notes: list[Finding]) -> list[Finding]:
+    for note in notes:
+        note.rule = note.rule or _SOURCES
+    return notes
 
 
 def _unreadable_configuration(context: Context, error: TipstaffError) -> Finding:
@@ -92,8 +116,8 @@ def _unreadable_configuration(context: Context, error: TipstaffError) -> Finding
     )
 
 
-def _selected(context: Context, only: Sequence[str], findings: list[Finding]) -> list[Rule]:
-    rule_set = context.rules
+def _selected(context: Context, under: str, only: Sequence[str], findings: list[Finding]) -> list[Rule]:
+    rule_set = load_rules(context)
     named: set[str] = set()
     for name in only:
         # The rule may be one that does not parse, which the report goes on to say.
@@ -101,19 +125,19 @@ def _selected(context: Context, only: Sequence[str], findings: list[Finding]) ->
             named.update(rule.reference for rule in rule_set.find(name))
     selected = []
     for rule in rule_set.rules:
-        if rule_set.runs_under(rule, context.command):
+        if rule_set.runs_under(rule, under):
             if not only or rule.reference in named:
                 selected.append(rule)
         elif rule.reference in named:
-            findings.append(_not_run(context, rule))
+            findings.append(_not_run(context, under, rule))
     return selected
 
 
-def _not_run(context: Context, rule: Rule) -> Finding:
+def _not_run(context: Context, under: str, rule: Rule) -> Finding:
     if rule.deprecated or not rule.enabled:
         reason = "it is deprecated" if rule.deprecated else f"{context.policy.path} turns it off"
-    elif rule.reference in context.rules.validator_files:
-        reason = f"it runs under {few(rule.enforced_by) or 'no command'}, not {context.command}"
+    elif rule.reference in load_rules(context).validator_files:
+        reason = f"it runs under {few(rule.enforced_by) or 'no command'}, not {under}"
     else:
         reason = "tipstaff has no validator for it"
     return Finding(
@@ -128,8 +152,8 @@ def _not_run(context: Context, rule: Rule) -> Finding:
 
 
 def _foreign_rules(context: Context) -> list[Finding]:
-    rules = [rule.reference for rule in context.rules.foreign]
-    commands = sorted(context.rules.foreign_commands)
+    rules = [rule.reference for rule in load_rules(context).foreign]
+    commands = sorted(load_rules(context).foreign_commands)
     parts = (
         [f"{counted(len(rules), 'rule')} that tipstaff has no validator for ({few(rules)})"] if rules else []
     )
@@ -150,9 +174,7 @@ def _foreign_rules(context: Context) -> list[Finding]:
 
 def _could_have_matched(context: Context, waiver: Waiver, complete: set[str], only: Sequence[str]) -> bool:
     """A waiver is not stale just because its rule was not asked, or could not see everything."""
-    if context.command != "doctor":
-        return False
-    rule = next((rule for rule in context.rules.rules if rule.id == waiver.rule), None)
+    rule = next((rule for rule in load_rules(context).rules if rule.id == waiver.rule), None)
     if rule is None or not rule.enabled:
         return not only
     return rule.id in complete and not context.offline

@@ -1,14 +1,12 @@
 """Runs one rule: hands its validator the records it names, and completes what it returns."""
 
-import os
 import sys
 from contextlib import redirect_stdout
 from typing import Any
 
 import msgspec
 
-import tipstaff.records
-from tipstaff.engine.context import Context
+from tipstaff.engine.rule_set import load_rules
 from tipstaff.engine.validators import needs_of
 from tipstaff.errors import (
     EXIT_CRASH,
@@ -18,11 +16,14 @@ from tipstaff.errors import (
     Invalid,
     Skip,
     TipstaffError,
+    describe_crash,
     suggestion,
 )
 from tipstaff.model.finding import LEVELS, Finding, Level
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, few
+from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.registry import resolve
 
 _EXIT_CODES: dict[Level | None, int] = {
     "FAIL": EXIT_VIOLATION,
@@ -31,17 +32,28 @@ _EXIT_CODES: dict[Level | None, int] = {
 }
 
 
+_OF_EVERY_RUN: dict[str, Record[Any]] = {
+    "policy": Record(lambda context: context.policy),
+    "now": Record(lambda context: context.now),
+}
+
+
 def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
     """The rule's findings, never none, and whether it saw all that it should have."""
     findings: list[Finding] = []
     complete = False
-    needs: tuple[str, ...] = ()
+    records: dict[str, Record[Any]] = {}
+    rule_set = load_rules(context)
+    path = rule_set.validator_files[rule.reference]
     try:
         # Whatever a validator prints must not corrupt the report.
         with redirect_stdout(sys.stderr):
-            validator = context.rules.validators.load(rule, context.rules.validator_files[rule.reference])
-            needs = needs_of(validator)
-            for finding in validator(**{need: _supply(context, rule, need) for need in needs}) or ():
+            validator = rule_set.validators.load(rule, path)
+            records = {need: _record(context, rule, need) for need in needs_of(validator)}
+            given = {need: record(context) for need, record in records.items()}
+            if path not in rule_set.validators.built_in:
+                given = {need: _own_copy(value) for need, value in given.items()}
+            for finding in validator(**given) or ():
                 findings.append(_checked(finding, rule))
         complete = True
     except Skip as skip:
@@ -53,7 +65,7 @@ def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
         findings.append(_status(rule, "ERROR", error.message, error.fix, error.check_exit_code))
     except (Exception, SystemExit) as error:
         findings.append(_status(rule, "ERROR", f"crashed: {describe_crash(error)}", exit_code=EXIT_CRASH))
-    if unread := sorted({gap.subject for need in needs for gap in context.gaps(need)}):
+    if unread := sorted({gap.subject for record in records.values() for gap in context.gaps(record)}):
         complete = False
         findings = [finding for finding in findings if finding.level not in ("OK", "SKIP")]
         findings = findings or [
@@ -65,28 +77,23 @@ def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
     return findings, complete
 
 
-def describe_crash(error: BaseException) -> str:
-    """The exception and the innermost place that it came from."""
-    import traceback
-
-    if os.environ.get("TIPSTAFF_DEBUG"):
-        traceback.print_exception(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}"
-
-
-def _supply(context: Context, rule: Rule, need: str) -> Any:
-    if need == "policy":
-        return context.policy
-    if need == "now":
-        return context.now
-    folder = tipstaff.records.__path__[0]
-    if need.startswith("_") or not os.path.exists(os.path.join(folder, f"{need}.py")):
-        known = ["policy", "now", *sorted(name[:-3] for name in os.listdir(folder) if name[0] != "_")]
+def _record(context: Context, rule: Rule, need: str) -> Record[Any]:
+    known = _OF_EVERY_RUN | dict(sorted(context.registry.records.items()))
+    if need not in known:
         message = f"{rule.validator} asks for {need}, which is no record{suggestion(need, known)}"
         raise Invalid(message, fix=f"name its parameters from: {', '.join(known)}")
-    return context.record(need)
+    record: Record[Any] = resolve(known[need])
+    return record
+
+
+def _own_copy(value: Any) -> Any:
+    """No rule may change what another sees. Ours are tested for that, and any other gets a copy."""
+    if hasattr(value, "__deepcopy__"):
+        return value.__deepcopy__({})
+    # Ten times as quick as `copy.deepcopy`, which matters with 100,000 tasks.
+    import pickle
+
+    return pickle.loads(pickle.dumps(value))
 
 
 def _checked(finding: object, rule: Rule) -> Finding:
@@ -108,7 +115,7 @@ def _status(rule: Rule, level: Level, message: str, fix: str = "", exit_code: in
 
 def _complete(context: Context, rule: Rule, finding: Finding) -> None:
     is_violation = finding.level in (None, "FAIL", "DRIFT", "WARN") and finding.kind != "validator_invalid"
-    if is_violation and context.command == "watch":
+    if is_violation and context.reach == "tree":
         finding.level = "DRIFT"
     elif is_violation:
         finding.level = "FAIL" if rule.blocking and finding.level != "WARN" else "WARN"
@@ -119,5 +126,5 @@ def _complete(context: Context, rule: Rule, finding: Finding) -> None:
     if finding.licenses:
         finding.licenses = tuple(step for step in finding.licenses if is_violation and step.verb in rule.may)
     if not finding.reproduce:
-        checker = "watch" if context.command == "watch" else "doctor"
+        checker = "watch" if context.reach == "tree" else "doctor"
         finding.reproduce = command(f"tipstaff {checker} --rule", rule.id)

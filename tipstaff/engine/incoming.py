@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 
 from tipstaff.engine.check import Result, check, finish
-from tipstaff.engine.context import Context
 from tipstaff.errors import EXIT_DRIFT, EXIT_VIOLATION
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Commit, Index, Tree
 from tipstaff.model.finding import Finding
+from tipstaff.workspace.context import Context
 
 
 def detect_hook(repo: Repo) -> str | None:
@@ -43,8 +43,9 @@ def check_push(context: Context, only: Sequence[str], updates: Iterable[bytes]) 
 
         results.append(_check_against(context, Commit(repo, local), bases, only))
     if not results:
-        return Result(context, [])
-    return Result(results[0].context, finish([finding for result in results for finding in result.findings]))
+        return Result(context, [], "watch")
+    results[0].findings = finish([finding for result in results for finding in result.findings])
+    return results[0]
 
 
 def _pushed_commits(repo: Repo, updates: Iterable[bytes]) -> list[tuple[str, str | None]]:
@@ -72,16 +73,16 @@ def _already_published(repo: Repo, local: str, remote: str | None) -> list[str]:
 def _check_against(
     context: Context, tree: Tree, bases: Callable[[], list[str]], only: Sequence[str]
 ) -> Result:
-    result = check(context.variant("watch", tree, tree), only)
+    result = check(context.variant("tree", tree, tree), only)
     suspects = [finding for finding in result.findings if _depends_on_files(finding)]
     # The usual commit is clean, and never pays for looking at its parent.
     for base in bases() if suspects else ():
         before = Commit(context.repo, base)
         # The new rules judge the old files, or adding a rule would blame its author for old debt.
-        earlier = check(context.variant("watch", before, tree), only).findings
+        earlier = check(context.variant("tree", before, tree), only).findings
         if any(finding.exit_code == EXIT_VIOLATION for finding in suspects):
             earlier = [finding for finding in earlier if finding.exit_code != EXIT_VIOLATION]
-            earlier += check(context.variant("watch", before, before)).findings
+            earlier += check(context.variant("tree", before, before)).findings
         known = {finding.fingerprint: finding for finding in earlier if finding.exit_code or finding.waiver}
         for finding in suspects:
             if finding.exit_code and _was_there(finding, known):

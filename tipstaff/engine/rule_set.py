@@ -1,18 +1,16 @@
 """Loads the built-in rules and the repository's, and puts them in order."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING
+from typing import Any
 
-from tipstaff.engine.pack import OWN_RULES, OWN_VALIDATORS, built_in_root
 from tipstaff.engine.validators import Validators
 from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, ParseError, suggestion
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.model.rule import COMMANDS, Rule
 from tipstaff.model.wording import few
-
-if TYPE_CHECKING:
-    from tipstaff.engine.context import Context
+from tipstaff.workspace.context import Context, Record, broken_plugin
+from tipstaff.workspace.pack import OWN_RULES, OWN_VALIDATORS, built_in_root
 
 
 def _parse_rule(content: bytes) -> Rule | None:
@@ -49,6 +47,7 @@ class RuleSet:
         self.foreign: list[Rule] = []
         """Active rules that majordomus or a reviewer decides."""
         self.foreign_commands: set[str] = set()
+        self.lacks_a_pack = False
 
     def find(self, name: str) -> list[Rule]:
         found = [rule for rule in self.rules if rule.answers_to(name)]
@@ -68,23 +67,26 @@ class RuleSet:
         )
 
 
-def load_rules(context: "Context") -> RuleSet:
+@Record
+def load_rules(context: Context) -> RuleSet:
     rule_set = RuleSet(Validators(context, context.configuration))
-    built_in = _read(context, rule_set, Folder(built_in_root()), "rules")
-    own = _read(context, rule_set, context.configuration, OWN_RULES)
+    built_in = _read(context, rule_set, Folder(built_in_root()), "rules", "rules")
+    own = _read(context, rule_set, context.configuration, OWN_RULES, "own-rules")
     for rule in built_in:
         rule.built_in = True
     own = [rule for rule in own if not _merge_into_twin(rule_set, rule, built_in)]
-    rule_set.rules = _ordered(rule_set, _unique(rule_set, built_in + own))
+    installed = list(built_in)
+    for plugin, folder in context.registry.packs.items():
+        installed += _of_plugin(context, rule_set, plugin, folder, installed)
+    rule_set.rules = _ordered(rule_set, _unique(rule_set, installed + own))
     for rule in rule_set.rules:
         if not rule.deprecated:
-            _wire(rule_set, rule, built_in)
+            _wire(rule_set, rule, installed)
     _apply_policy(context, rule_set)
     return rule_set
 
 
-def _read(context: "Context", rule_set: RuleSet, tree: Tree, folder: str) -> list[Rule]:
-    name = "own-rules" if folder == OWN_RULES else "rules"
+def _read(context: Context, rule_set: RuleSet, tree: Tree, folder: str, name: str) -> list[Rule]:
     rules = []
     parsed = context.cache.parse_files(name, tree, tree.markdown(folder), Rule | None, _parse_rule)
     for path, rule in parsed.items():
@@ -94,6 +96,23 @@ def _read(context: "Context", rule_set: RuleSet, tree: Tree, folder: str) -> lis
             rule.path = path
             rules.append(rule)
     return rules
+
+
+def _of_plugin(
+    context: Context, rule_set: RuleSet, plugin: str, folder: str, earlier: list[Rule]
+) -> list[Rule]:
+    """All of its rules or none. A fault in them is the plug-in's, which the repository cannot mend."""
+    trial = RuleSet(rule_set.validators)
+    rules = _read(context, trial, Folder(folder), f"{folder}/rules", f"rules of {plugin}")
+    for rule in rules:
+        rule.plugin = plugin
+        if not rule.deprecated:
+            _wire(trial, rule, earlier)
+    _ordered(trial, _unique(trial, earlier + rules))
+    if trial.problems:
+        context.note(broken_plugin(plugin, few(problem.message for problem in trial.problems)))
+        rule_set.lacks_a_pack = True
+    return [] if trial.problems else rules
 
 
 def _merge_into_twin(rule_set: RuleSet, rule: Rule, built_in: list[Rule]) -> bool:
@@ -154,13 +173,13 @@ def _dependencies(rule_set: RuleSet, rule: Rule, by_name: dict[str, Rule]) -> li
     return found
 
 
-def _wire(rule_set: RuleSet, rule: Rule, built_in: list[Rule]) -> None:
+def _wire(rule_set: RuleSet, rule: Rule, installed: list[Rule]) -> None:
     validators = rule_set.validators
     path = None
-    if rule.built_in:
-        path = validators.find_built_in(rule)
+    if rule.built_in or rule.plugin:
+        path = validators.find_installed(rule)
     elif rule.validator:
-        ours = (validators.find_built_in(other) for other in built_in if other.validator == rule.validator)
+        ours = (validators.find_installed(other) for other in installed if other.validator == rule.validator)
         path = validators.find_own(rule) or next(ours, None)
     if path:
         rule_set.validator_files[rule.reference] = path
@@ -168,7 +187,7 @@ def _wire(rule_set: RuleSet, rule: Rule, built_in: list[Rule]) -> None:
     elif rule.block != "x-tipstaff":
         rule_set.foreign.append(rule)
     elif rule.validator:
-        folder = "validators" if rule.built_in else OWN_VALIDATORS
+        folder = "validators" if rule.built_in or rule.plugin else OWN_VALIDATORS
         cause = f"{rule.id} has no validator: no file in {folder} defines {rule.validator}"
         fix = f"write {folder}/{rule.category}/{rule.validator}.py"
         rule_set.complain("validator_missing", rule, "validator", cause, fix)
@@ -176,12 +195,14 @@ def _wire(rule_set: RuleSet, rule: Rule, built_in: list[Rule]) -> None:
         rule_set.complain("validator_missing", rule, "validator", f"{rule.id} names no validator")
 
 
-def _apply_policy(context: "Context", rule_set: RuleSet) -> None:
+def _apply_policy(context: Context, rule_set: RuleSet) -> None:
     policy = context.policy
     for name, change in policy["rules"].items():
         try:
             rules = rule_set.find(name)
         except (BadInput, Invalid) as error:
+            if rule_set.lacks_a_pack or context.registry.broken:
+                continue  # It may be a rule of the plug-in that was left out.
             origins = (origin for key, origin in policy.origins.items() if key.startswith(f"rules.{name}"))
             line = int(next(origins, ":1").rpartition(":")[2])
             problem = ParseError(f"rules.{name}: {error.message}", line, policy.path)
@@ -193,3 +214,15 @@ def _apply_policy(context: "Context", rule_set: RuleSet) -> None:
             rule.enabled = change.get("enabled", True)
             rule.blocking = change.get("class", rule.rule_class) == "blocking"
             rule.enforced_by = tuple(change.get("enforced_by", rule.enforced_by))
+
+
+def act_rules(context: Context) -> list[list[Any]]:
+    """The rules that can license verbs where the shipped pack does not: `[reference, verbs]` each."""
+    rule_set = load_rules(context)
+    return sorted(
+        [rule.reference, list(rule.may)]
+        for rule in rule_set.rules
+        if rule.may
+        and rule_set.runs_under(rule, "act")
+        and not (rule.built_in and "act" in rule.declared_commands)
+    )

@@ -5,11 +5,12 @@ import os
 import re
 from typing import Any
 
-from tipstaff.engine.context import Context
-from tipstaff.engine.pack import OWN_POLICY, OWN_RULES, OWN_VALIDATORS
+from tipstaff.engine.rule_set import load_rules
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.git.repo import Repo
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_POLICY, OWN_RULES, OWN_VALIDATORS
 
 _CASES = "test/cases"
 _NAME = r"(?:(?P<space>[a-z][a-z0-9-]{0,39})\.)?(?P<name>[a-z][a-z0-9-]{0,79})"
@@ -31,7 +32,7 @@ def create_rule(context: Context, wanted: str) -> dict[str, str]:
     name, function = parts["name"], parts["name"].replace("-", "_")
     if keyword.iskeyword(function) or function in _NAMES_IN_THE_TEMPLATE:
         raise BadInput(f"{name} cannot name the validator's function: choose a longer name")
-    if taken := next((rule for rule in context.rules.rules if rule.answers_to(name)), None):
+    if taken := next((rule for rule in load_rules(context).rules if rule.answers_to(name)), None):
         raise BadInput(f"{taken.id} already has that name ({taken.path})", fix="choose another")
     numbers = (re.match(r"[0-9]+", os.path.basename(path)) for path in context.tree.files(_CASES))
     number = max((int(found[0]) for found in numbers if found), default=0) + 1

@@ -8,16 +8,16 @@ import sys
 import types
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from tipstaff.engine.pack import OWN_VALIDATORS, built_in_root
 from tipstaff.errors import Invalid, ParseError, Refused, Unavailable
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.model.rule import Rule
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_VALIDATORS, built_in_root
 
 if TYPE_CHECKING:
-    from tipstaff.engine.context import Context
     from tipstaff.engine.own_modules import OwnPackage
 
 Validator = Callable[..., Iterable[Finding] | None]
@@ -32,7 +32,7 @@ def _python_files(tree: Tree, folder: str) -> list[str]:
 
 
 class Validators:
-    def __init__(self, context: "Context", tree: Tree) -> None:
+    def __init__(self, context: Context, tree: Tree) -> None:
         self._context = context
         self._tree = tree
         self.built_in = _python_files(Folder(built_in_root()), "validators")
@@ -53,8 +53,12 @@ class Validators:
     def own_digests(self) -> dict[str, str]:
         return {path: hashlib.sha256(source).hexdigest() for path, source in self._own_sources.items()}
 
-    def find_built_in(self, rule: Rule) -> str | None:
-        return next((path for path in self.built_in if _stem(path) == _stem(rule.path)), None)
+    def find_installed(self, rule: Rule) -> str | None:
+        """For a built-in rule or a plug-in's: the file of its pack with its name, or its validator's."""
+        pack = self._context.registry.packs.get(rule.plugin)
+        paths = _python_files(Folder(pack), f"{pack}/validators") if pack else self.built_in
+        names = (_stem(rule.path), rule.validator)
+        return next((path for name in names for path in paths if _stem(path) == name), None)
 
     def find_own(self, rule: Rule) -> str | None:
         """The file named as the validator or the rule is, else the one that defines the function."""
@@ -66,16 +70,16 @@ class Validators:
         return next((path for path in self.own if re.search(definition, self._own_sources[path])), None)
 
     def load(self, rule: Rule, path: str) -> Validator:
-        module = self._load_own(path) if path in self.own else _load_built_in(path)
-        function: Any = getattr(module, rule.validator, None)
-        if not isinstance(function, types.FunctionType):
+        module = self._load_own(path) if path in self.own else _load_installed(path)
+        function: Validator | None = getattr(module, rule.validator, None)
+        if not callable(function):
             raise Invalid(f"{path} defines no function {rule.validator}", fix=f"add it, or mend {rule.path}")
         return function
 
     def _load_own(self, path: str) -> types.ModuleType:
         if self._trusted_package:
             return self._trusted_package.load(path.removeprefix(f"{OWN_VALIDATORS}/"))
-        if self._context.command == "watch" and not isinstance(self._tree, Folder):
+        if self._context.reach == "tree" and not isinstance(self._tree, Folder):
             # The user can read and trust only what is on disk, which may differ from what is staged.
             on_disk = Validators(self._context, Folder(self._context.repo.root))
             if path in on_disk.own:
@@ -93,8 +97,8 @@ class Validators:
         return OwnPackage(self._context.repo.path(OWN_VALIDATORS), sources)
 
 
-def _load_built_in(path: str) -> types.ModuleType:
-    name = f"tipstaff_validator_{_stem(path)}"
+def _load_installed(path: str) -> types.ModuleType:
+    name = "tipstaff_" + re.sub(r"\W", "_", path.removesuffix(".py"))
     specification = importlib.util.spec_from_file_location(name, os.path.join(built_in_root(), path))
     assert specification and specification.loader
     module = sys.modules[name] = importlib.util.module_from_spec(specification)
@@ -104,5 +108,11 @@ def _load_built_in(path: str) -> types.ModuleType:
 
 def needs_of(validator: Validator) -> tuple[str, ...]:
     """The records that a validator asks for: the names of its parameters."""
-    code = validator.__code__
-    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    if isinstance(validator, types.FunctionType) and not hasattr(validator, "__wrapped__"):
+        # Importing `inspect` would be a tenth of a hook's time.
+        code = validator.__code__
+        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    from inspect import signature
+
+    parameters = signature(validator).parameters.values()
+    return tuple(it.name for it in parameters if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD))

@@ -1,6 +1,6 @@
 """The tracked file that holds the waivers."""
 
-from tipstaff.engine.waivers import Waiver, expiry
+from tipstaff.engine.waiver import Waiver, expiry
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.shape import TEXT, TEXTS, conformed, list_of, section

@@ -1,35 +1,14 @@
 """Findings that the repository has agreed to live with, for a reason and until a date."""
 
-from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from datetime import datetime
 
-from msgspec import Struct
-
-from tipstaff.engine.pack import WAIVERS
+from tipstaff.engine.waiver import Waiver, expiry
 from tipstaff.errors import ParseError
 from tipstaff.formats.text import comparable
 from tipstaff.model.finding import Finding
-from tipstaff.model.times import parse_time
 from tipstaff.model.wording import command, few
-
-if TYPE_CHECKING:
-    from tipstaff.engine.context import Context
-
-
-class Waiver(Struct):
-    fingerprint: str
-    reason: str
-    until: str
-    rule: str = ""
-    kind: str = ""
-    subject: str = ""
-    paths: tuple[str, ...] = ()
-    line: int = 1
-
-
-def expiry(until: str) -> datetime:
-    """A date alone holds for the whole of that day, in UTC."""
-    return parse_time(until) + timedelta(days=0 if ":" in until else 1)
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import WAIVERS
 
 
 def _parse(content: bytes) -> list[Waiver]:
@@ -38,7 +17,7 @@ def _parse(content: bytes) -> list[Waiver]:
     return parse_waivers(content)
 
 
-def load_waivers(context: "Context") -> list[Waiver]:
+def load_waivers(context: Context) -> list[Waiver]:
     paths = [WAIVERS] if context.configuration.exists(WAIVERS) else []
     parsed = context.cache.parse_files("waivers", context.configuration, paths, list[Waiver], _parse)
     waivers = parsed.get(WAIVERS, [])

@@ -8,28 +8,27 @@ import msgspec
 
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
-from tipstaff.formats.text import decode, encoding_of, not_utf8
+from tipstaff.formats.text import encoding_of, not_utf8
 
 
 def numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, as UTF-8, with its number."""
-    line = stream.readline(limits.LINE_BYTES + 1)
-    if encoding_of(line) not in ("utf-8", "utf-8-sig") or b"\r" in line.rstrip():
-        # Wide encodings and bare CRs cannot be split on the LF byte.
-        whole = line + stream.read(limits.DATA_FILE_BYTES)
-        if len(whole) > limits.DATA_FILE_BYTES:
-            raise ParseError(limits.too_large("the file", limits.DATA_FILE_BYTES))
-        stream = io.BytesIO(decode(whole).encode())
-        line = stream.readline(limits.LINE_BYTES + 1)
+    """Each line that is not blank, as UTF-8, with its number. A bad byte spoils only its own line."""
+    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
+    text = io.TextIOWrapper(buffered, encoding_of(buffered.peek(4)), "surrogateescape")
     number = 1
-    while line:
-        if len(line) > limits.LINE_BYTES:
-            raise ParseError(limits.too_large("the line", limits.LINE_BYTES), number)
-        # Files that were joined with `cat` have a mark in the middle too.
-        if content := line.removeprefix(b"\xef\xbb\xbf").strip():
-            yield number, content
-        number += 1
-        line = stream.readline(limits.LINE_BYTES + 1)
+    try:
+        while line := text.readline(limits.LINE_BYTES + 1):
+            if len(line) > limits.LINE_BYTES:
+                raise ParseError(limits.too_large("the line", limits.LINE_BYTES), number)
+            # Files that were joined with `cat` have a mark in the middle too.
+            if content := line.removeprefix("\ufeff").encode(errors="surrogateescape").strip():
+                yield number, content
+            number += 1
+    except UnicodeDecodeError as error:
+        raise not_utf8(error.object[error.start], number) from None
+    finally:
+        if not stream.closed:
+            text.detach().detach()  # The stream is the caller's to close.
 
 
 def parse_object(line: bytes, number: int) -> dict[str, Any]:

@@ -5,27 +5,9 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from tipstaff.errors import BadInput, Unavailable
-from tipstaff.git.process import Finished, run
+from tipstaff.system.environment import clean_environment
+from tipstaff.system.process import Finished, run
 
-# `git rev-parse --local-env-vars`. Hooks set these, and they must not reach another repository.
-_LOCAL_VARIABLES = frozenset(
-    {
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-        "GIT_COMMON_DIR",
-        "GIT_CONFIG",
-        "GIT_DIR",
-        "GIT_GRAFT_FILE",
-        "GIT_IMPLICIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_INTERNAL_SUPER_PREFIX",
-        "GIT_NO_REPLACE_OBJECTS",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_PREFIX",
-        "GIT_REPLACE_REF_BASE",
-        "GIT_SHALLOW_FILE",
-        "GIT_WORK_TREE",
-    }
-)
 # No index refresh, no fetch and no prompt: reading must change nothing and never wait.
 _READ_ONLY = {
     "GIT_OPTIONAL_LOCKS": "0",
@@ -36,11 +18,6 @@ _READ_ONLY = {
     "LC_ALL": "C",
 }
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "color.ui=never")
-
-
-def clean_environment() -> dict[str, str]:
-    """The environment for another program, without what a git hook put there."""
-    return {name: value for name, value in os.environ.items() if name not in _LOCAL_VARIABLES}
 
 
 def run_git(

@@ -5,8 +5,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from tipstaff.judge.gate import Work
-from tipstaff.judge.rubrics import Rubric, as_markdown
+from tipstaff.judge.gate import Submission
+from tipstaff.judge.rubric import Rubric
+from tipstaff.judge.rubrics import as_markdown
 from tipstaff.judge.tables import Tables
 
 Schema = dict[str, Any]
@@ -17,7 +18,7 @@ def labels(count: int) -> list[str]:
     return [f"candidate_{place}" for place in range(1, count + 1)]
 
 
-def write_brief(tables: Tables, work: Work, rubric: Rubric, texts: Sequence[str]) -> str:
+def write_brief(tables: Tables, work: Submission, rubric: Rubric, texts: Sequence[str]) -> str:
     # The text that is fenced cannot hold its own digest, so it cannot close its fence.
     fence = hashlib.sha256("\0".join([work.prompt, *texts]).encode(errors="replace")).hexdigest()[:16]
     names = ["work"] if len(texts) == 1 else labels(len(texts))

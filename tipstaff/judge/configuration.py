@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError, suggestion
 from tipstaff.judge.gate import known_rubric
+from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, user_teams
 from tipstaff.judge.rubrics import scan_rubrics
-from tipstaff.judge.shelves import BUILT_IN, OWN_TEAMS, user_teams
 from tipstaff.judge.tables import NO_RUBRIC, Tables, contradictions, located, unchecked_tables
 from tipstaff.judge.teams import scan_teams, team_faults
 from tipstaff.model.judge import ConfigProblem
+from tipstaff.workspace.context import Context
 
 
 def find_problems(context: Context) -> Iterator[ConfigProblem]:
@@ -20,7 +20,7 @@ def find_problems(context: Context) -> Iterator[ConfigProblem]:
     unknown = [] if errors else list(_unknown_rubrics(tables, rubrics))
     errors += [located(context.policy, key, cause) for key, cause in faults + unknown]
     teams = scan_teams(context, context.tree, OWN_TEAMS)
-    if context.command != "watch":
+    if context.reach != "tree":
         teams |= scan_teams(context, BUILT_IN, user_teams())
     for path, team in teams.items():
         if isinstance(team, ParseError):

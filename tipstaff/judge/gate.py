@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct, structs
 
 from tipstaff.judge.identity import same_model, tier_of
-from tipstaff.judge.policy_shape import VENDORS
 from tipstaff.judge.tables import NO_RUBRIC, Profile, Tables, look_up, plain
 from tipstaff.judge.words import find_word
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, Decision, Judge
+from tipstaff.workspace.judge_shape import VENDORS
 
 ESCALATION_VENDOR = "codex"
 
 
-class Work(Struct, kw_only=True):
+class Submission(Struct, kw_only=True):
     """What stands at a gate."""
 
     gate_type: str
@@ -33,7 +33,7 @@ class Work(Struct, kw_only=True):
 
 
 def decide(
-    tables: Tables, work: Work, rubrics: Collection[str] = (), ready: Collection[str] = VENDORS
+    tables: Tables, work: Submission, rubrics: Collection[str] = (), ready: Collection[str] = VENDORS
 ) -> Decision:
     profile = tables.profile(work.profile) or Profile()
     base = look_up(tables.gates, work.gate_type) or SAME_VENDOR
@@ -71,7 +71,7 @@ def pinned_models(tables: Tables, vendor: str) -> list[str]:
     return [tables.models[vendor]] if vendor in tables.models else []
 
 
-def _upgrades(tables: Tables, work: Work, profile: Profile) -> Iterator[str]:
+def _upgrades(tables: Tables, work: Submission, profile: Profile) -> Iterator[str]:
     if found := find_word(work.prompt, tables.upgrade_words, tables.word_forms):
         yield f"the prompt has the word {_named(*found)}"
     if profile.upgrade_all:
@@ -95,7 +95,7 @@ def _named(word: str, spelling: str) -> str:
     return word if spelling.lower() == word else f'{word} ("{spelling}")'
 
 
-def _own_judge(tables: Tables, work: Work) -> Judge | None:
+def _own_judge(tables: Tables, work: Submission) -> Judge | None:
     if work.generator == "claude":
         tier = tables.tiers[tier_of(tables, work.generator_model) or tables.default_tier]
         return Judge("claude", tables.tiers[tier.judge].model, SAME_VENDOR)
@@ -110,7 +110,7 @@ def _other_judge(tables: Tables, vendor: str) -> Judge:
     return Judge(vendor, tables.tiers[pin].model if vendor == "claude" else pin, CROSS_VENDOR)
 
 
-def _escalation_refusal(tables: Tables, work: Work, decision: Decision) -> str:
+def _escalation_refusal(tables: Tables, work: Submission, decision: Decision) -> str:
     model, gates = tables.escalation.model, tables.escalation.gates
     if not (plain(work.scope) == "major" and plain(work.gate_type) in map(plain, gates)):
         if not work.last_resort:
@@ -143,7 +143,7 @@ def _admit_ready(decision: Decision, judges: list[Judge], own: Judge | None, rea
         decision.degenerate = decision.allowed_judges[0].degenerate
 
 
-def _remarks(tables: Tables, work: Work, decision: Decision, rubrics: Collection[str]) -> Iterator[str]:
+def _remarks(tables: Tables, work: Submission, decision: Decision, rubrics: Collection[str]) -> Iterator[str]:
     if decision.escalated:
         yield f"escalated to {tables.escalation.model}"
     for judge in decision.allowed_judges:
@@ -162,7 +162,7 @@ def known_rubric(name: str, rubrics: Collection[str]) -> str | None:
     return max(found, key=lambda known: (known.lower() == wanted, len(known), known), default=None)
 
 
-def _rubric(tables: Tables, work: Work, profile: Profile, rubrics: Collection[str]) -> str | None:
+def _rubric(tables: Tables, work: Submission, profile: Profile, rubrics: Collection[str]) -> str | None:
     chosen = (
         known_rubric(work.rubric_hint, rubrics)
         or look_up(tables.artifact_rubrics, work.artifact_kind)

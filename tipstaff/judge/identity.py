@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from tipstaff.judge.policy_shape import VENDORS
 from tipstaff.judge.tables import Tables
+from tipstaff.workspace.judge_shape import VENDORS
 
 _OTHER_NAMES = {"openai": "codex", "gpt": "codex", "google": "gemini", "agy": "gemini", "anthropic": "claude"}
 

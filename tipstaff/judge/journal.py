@@ -4,11 +4,11 @@ from typing import Any
 
 import msgspec
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import BadInput
 from tipstaff.judge.tables import plain
 from tipstaff.model.events import Event, new_event
 from tipstaff.store.opening import open_store, store_exists
+from tipstaff.workspace.context import Context
 
 
 def check(context: Context, name: str, fields: dict[str, Any]) -> None:

@@ -5,13 +5,13 @@ import os
 import tempfile
 from typing import Any
 
-from tipstaff.adapters.programs import ProgramFailed, run_program
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.judge.brief import Schema
 from tipstaff.judge.identity import model_key
 from tipstaff.judge.tables import Tables
 from tipstaff.judge.vendors import credential, program_of
 from tipstaff.model.judge import Judge
+from tipstaff.system.programs import ProgramFailed, run_program
 
 _CODEX_WITHOUT_TOOLS = (
     'web_search="disabled"',

@@ -9,7 +9,7 @@ from msgspec import Struct
 from tipstaff.errors import BadInput
 from tipstaff.judge.best_of import check_permutation
 from tipstaff.judge.brief import labels
-from tipstaff.judge.rubrics import Rubric
+from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.scores import checked_scores, outcome_of
 from tipstaff.judge.tables import Tables, plain
 

@@ -9,10 +9,9 @@ from msgspec import structs
 
 from tipstaff.errors import BadInput
 from tipstaff.judge.best_of import METHOD, check_candidates, check_permutation, shuffled, tally
-from tipstaff.judge.gate import ESCALATION_VENDOR, Work, decide, known_rubric, pinned_models
+from tipstaff.judge.gate import ESCALATION_VENDOR, Submission, decide, known_rubric, pinned_models
 from tipstaff.judge.identity import same_model, vendor_of
-from tipstaff.judge.recorded import is_replacement
-from tipstaff.judge.rubrics import Rubric
+from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.scores import outcome_of
 from tipstaff.judge.tables import Tables, plain
 from tipstaff.model.events import Event
@@ -34,7 +33,7 @@ def review_verdicts(tables: Tables, verdicts: Sequence[Verdict]) -> list[JudgedV
 
 
 def _review(tables: Tables, verdict: Verdict, earlier_outcome: str | None) -> JudgedVerdict:
-    work = Work(
+    work = Submission(
         gate_type=plain(verdict.gate_type),
         generator=vendor_of(tables, verdict.generator, verdict.generator_model),
         generator_model=verdict.generator_model,
@@ -120,3 +119,8 @@ def _ballots(rankings: list[Any]) -> list[list[str]]:
         raise BadInput("each of its rankings must be a list of candidates, best first")
     # `ledger record rankings=b,a,c` is one ranking.
     return [_names(rankings)]
+
+
+def is_replacement(event: Event) -> bool:
+    """The field is not one that the ledger types, so `ledger record` leaves it as text."""
+    return str(event.get("replaces")).lower() in ("true", "yes", "1")

@@ -5,9 +5,9 @@ from typing import Any
 from tipstaff.errors import ParseError
 from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.shape import TEXT, conformed, map_of, section
-from tipstaff.judge.policy_shape import SCORE
-from tipstaff.judge.rubrics import Dimension, Rubric
+from tipstaff.judge.rubric import Dimension, Rubric
 from tipstaff.judge.tables import plain
+from tipstaff.workspace.judge_shape import SCORE
 
 _DIMENSION = section({"question": TEXT, "minimum": SCORE}, required=("question",))
 _RUBRIC = section(

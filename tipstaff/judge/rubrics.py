@@ -1,31 +1,13 @@
 """Rubrics: the built-in ones, and over them a repository's own."""
 
-from typing import TYPE_CHECKING
-
-from msgspec import Struct, structs
+from msgspec import structs
 
 from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
 from tipstaff.judge.gate import known_rubric
-from tipstaff.judge.shelves import BUILT_IN, OWN_RUBRICS, stem
+from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, stem
+from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.tables import Tables
-
-if TYPE_CHECKING:
-    from tipstaff.engine.context import Context
-
-
-class Dimension(Struct):
-    name: str
-    question: str
-    minimum: float | None = None
-
-
-class Rubric(Struct):
-    id: str
-    title: str
-    dimensions: list[Dimension]
-    guidance: str
-    path: str = ""
-    """Empty for a built-in one."""
+from tipstaff.workspace.context import Context
 
 
 def _parse(content: bytes) -> Rubric:
@@ -34,7 +16,7 @@ def _parse(content: bytes) -> Rubric:
     return parse_rubric(content)
 
 
-def scan_rubrics(context: "Context") -> tuple[dict[str, Rubric], list[ParseError]]:
+def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]:
     rubrics: dict[str, Rubric] = {}
     problems = []
     for cached_as, tree, folder in (
@@ -55,7 +37,7 @@ def scan_rubrics(context: "Context") -> tuple[dict[str, Rubric], list[ParseError
     return rubrics, problems
 
 
-def read_rubrics(context: "Context") -> dict[str, Rubric]:
+def read_rubrics(context: Context) -> dict[str, Rubric]:
     """A file that cannot be read might be the rubric that is wanted, so none is passed over."""
     rubrics, problems = scan_rubrics(context)
     if problems:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tipstaff.errors import BadInput
-from tipstaff.judge.rubrics import Rubric
+from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.tables import Tables, plain
 
 OUTCOMES = ("pass", "revise", "fail")

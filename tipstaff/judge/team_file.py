@@ -8,10 +8,10 @@ from tipstaff.formats.shape import TEXT, Problem, conform, conformed, list_of, o
 from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml
 from tipstaff.judge.identity import known_vendor
-from tipstaff.judge.policy_shape import VENDORS
 from tipstaff.judge.tables import plain
-from tipstaff.judge.teams import Stage, Team
+from tipstaff.judge.team import Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
+from tipstaff.workspace.judge_shape import VENDORS
 
 _TIERS = (CROSS_VENDOR, SAME_VENDOR)
 _GENERATOR_KEYS = ("vendor", "primary", "producer")

@@ -1,45 +1,16 @@
 """Team files: finding one, and checking its stages against the gate."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
-from msgspec import Struct
 
 from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
 from tipstaff.git.trees import Tree
-from tipstaff.judge.gate import Work, decide
+from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.identity import same_model, vendor_of_model
-from tipstaff.judge.shelves import BUILT_IN, OWN_TEAMS, stem, team_files, user_teams
+from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, stem, team_files, user_teams
 from tipstaff.judge.tables import Tables, look_up, plain
+from tipstaff.judge.team import Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
-
-if TYPE_CHECKING:
-    from tipstaff.engine.context import Context
-
-
-class Stage(Struct, kw_only=True):
-    kind: str
-    gate_type: str
-    artifact_kind: str = ""
-    generator: str
-    generator_model: str = ""
-    model_tier: str = ""
-    judge_vendor: str = ""
-    judge_tier: str = ""
-    judge_model: str = ""
-    rubric: str = ""
-    lines: dict[str, int] = {}
-    """Of `kind`, `gate_type`, `generator` and `judge`."""
-
-
-class Team(Struct):
-    stages: list[Stage]
-
-    def stage(self, kind: str) -> Stage:
-        stages = {stage.kind: stage for stage in self.stages}
-        if found := look_up(stages, kind):
-            return found
-        raise BadInput(f"the team has no stage {kind}; it has {', '.join(stages)}")
+from tipstaff.workspace.context import Context
 
 
 def _parse(content: bytes) -> Team:
@@ -48,7 +19,7 @@ def _parse(content: bytes) -> Team:
     return parse_team(content)
 
 
-def scan_teams(context: "Context", tree: Tree, folder: str) -> dict[str, Team | ParseError]:
+def scan_teams(context: Context, tree: Tree, folder: str) -> dict[str, Team | ParseError]:
     """By path."""
     cached_as = "own-teams" if folder == OWN_TEAMS else "teams"
     teams = context.cache.parse_files(cached_as, tree, team_files(tree, folder), Team, _parse)
@@ -59,7 +30,7 @@ def scan_teams(context: "Context", tree: Tree, folder: str) -> dict[str, Team | 
     return teams
 
 
-def find_team(context: "Context", tables: Tables, name: str) -> Team:
+def find_team(context: Context, tables: Tables, name: str) -> Team:
     """The first of this name. One that is broken is not passed over for the next."""
     names: list[str] = []
     for tree, folder in ((context.tree, OWN_TEAMS), (BUILT_IN, user_teams()), (BUILT_IN, "teams")):
@@ -100,7 +71,7 @@ def _generator_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
 def _judge_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
     # Codex's model may still be given when the gate is asked, so its absence is no fault of the file.
     model = stage.generator_model or stage.model_tier or ("unstated" if stage.generator == "codex" else "")
-    work = Work(
+    work = Submission(
         gate_type=stage.gate_type,
         generator=stage.generator,
         generator_model=model,

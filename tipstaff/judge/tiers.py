@@ -5,7 +5,7 @@ from msgspec import Struct
 from tipstaff.errors import BadInput, Refused, suggestion
 from tipstaff.judge.identity import tier_of
 from tipstaff.judge.tables import Profile, Tables, look_up
-from tipstaff.judge.teams import Stage
+from tipstaff.judge.team import Stage
 
 
 class Price(Struct):

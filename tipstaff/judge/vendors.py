@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
-from tipstaff.adapters.programs import run_program
-from tipstaff.engine.cache import Cache
 from tipstaff.errors import Unavailable
-from tipstaff.judge.policy_shape import VENDORS
 from tipstaff.judge.tables import Tables
 from tipstaff.model.judge import Vendor
+from tipstaff.system.programs import run_program
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.judge_shape import VENDORS
 
 
 class _Setup(Struct):

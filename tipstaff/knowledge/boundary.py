@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import BadInput, suggestion
 from tipstaff.knowledge.carry import Carrier
 from tipstaff.knowledge.compose import harmless
@@ -15,6 +14,7 @@ from tipstaff.knowledge.logbook import append
 from tipstaff.knowledge.outcome import Outcome
 from tipstaff.knowledge.writing import locked, new_path, on_protected_trunk
 from tipstaff.model.knowledge import CLASSES, SESSIONS
+from tipstaff.workspace.context import Context
 
 _ALIASES = {"decision": "convention", "observation": "lesson"}
 _DECIDED = ("convention", "constraint")

@@ -3,20 +3,20 @@
 import errno
 import os
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import write_atomically
 from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.text import decode
 from tipstaff.git.trees import Folder
 from tipstaff.knowledge.clone import checkouts, outbox_files, shown
+from tipstaff.knowledge.known_records import KnownRecords, id_of
 from tipstaff.knowledge.ledger import first_listings
 from tipstaff.knowledge.logbook import log_derived
 from tipstaff.knowledge.outcome import Change, Outcome
 from tipstaff.knowledge.record_file import parse_record
-from tipstaff.knowledge.whereabouts import Whereabouts, id_of
 from tipstaff.knowledge.writing import TRAYS, is_plain, place_for
 from tipstaff.model.knowledge import CANDIDATES, CURATED, OUTBOX, SESSIONS, Record, id_in_name
+from tipstaff.workspace.context import Context
 
 _HOMES = {tray: folder for folder, tray in TRAYS.items()}
 
@@ -30,7 +30,7 @@ class Carrier:
         """With `waits`, nothing moves, and the strays are still named."""
         self.repo, self.now = context.repo, context.now
         self.outcome, self.waits, self.dry_run = outcome, waits, dry_run
-        self.known = Whereabouts(context.repo)
+        self.known = KnownRecords(context.repo)
         self.listed_here = first_listings(self.known.ledger.lines)
         self.arrived: dict[str, bytes] = {}
 

@@ -5,7 +5,6 @@ Files are written first and logged after. A file that is there but not logged is
 
 import os
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import write_atomically
 from tipstaff.formats.text import decode, encode_like
@@ -14,12 +13,13 @@ from tipstaff.knowledge.clone import shown
 from tipstaff.knowledge.compose import Draft, candidate_text
 from tipstaff.knowledge.episodes import Episode, episodes_of
 from tipstaff.knowledge.evidence import NEEDS, draft_of
+from tipstaff.knowledge.known_records import KnownRecords
 from tipstaff.knowledge.logbook import log_derived
 from tipstaff.knowledge.outcome import Change, Outcome
 from tipstaff.knowledge.session_record import last_word, session_text
-from tipstaff.knowledge.whereabouts import Whereabouts
 from tipstaff.knowledge.writing import is_plain, new_path, place_for, require_plain
 from tipstaff.model.knowledge import CANDIDATES, LEDGER, OUTBOX, SESSIONS, id_in_name
+from tipstaff.workspace.context import Context
 
 
 class Deriver:
@@ -27,7 +27,7 @@ class Deriver:
         """With `waits`, new records go to the outbox."""
         self.repo, self.now = context.repo, context.now
         self.outcome, self.waits, self.dry_run = outcome, waits, dry_run
-        self.known = Whereabouts(context.repo)
+        self.known = KnownRecords(context.repo)
 
     def derive(self) -> None:
         ledger = self.known.ledger

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Commit
 from tipstaff.knowledge.clone import is_partial
 from tipstaff.model.knowledge import CANDIDATES, CURATED, KNOWLEDGE, id_in_name
+from tipstaff.workspace.context import Context
 
 # Spelt out in full, so that no `log.*` or `diff.*` setting changes the answer.
 _LOG = ("log", "--format=%x01%H %at %ct %P", "--name-status", "-z", "-c", "--root", "--no-renames")

@@ -3,16 +3,16 @@
 import hashlib
 import re
 
-from tipstaff.engine.context import Context
 from tipstaff.formats.files import write_atomically
 from tipstaff.knowledge.compose import Draft, candidate_text
+from tipstaff.knowledge.known_records import KnownRecords
 from tipstaff.knowledge.logbook import log_derived
-from tipstaff.knowledge.whereabouts import Whereabouts
 from tipstaff.knowledge.writing import locked, new_path, on_protected_trunk, place_for
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.knowledge import CANDIDATES
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few
+from tipstaff.workspace.context import Context
 
 _EPISODE = "act"
 
@@ -24,7 +24,7 @@ def propose_lessons(context: Context, entries: list[AuditEntry]) -> list[str]:
         return []
     repo, written = context.repo, []
     with locked(repo):
-        known = Whereabouts(repo)
+        known = KnownRecords(repo)
         for draft in drafts:
             if draft.id in known.listed or draft.id in known.decided:
                 continue

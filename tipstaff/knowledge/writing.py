@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import write_atomically
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
 from tipstaff.knowledge.clone import HALF_WRITTEN
 from tipstaff.model.knowledge import CANDIDATES, CURATED, LOCAL, OUTBOX, SESSIONS
+from tipstaff.workspace.context import Context
 
 TRAYS = {SESSIONS: f"{OUTBOX}/sessions", CANDIDATES: f"{OUTBOX}/candidates"}
 """For each tracked folder, where its records wait."""

@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from tipstaff.errors import suggestion
-from tipstaff.formats import limits
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.work import STATES
 
@@ -82,6 +81,7 @@ FIELDS: dict[str, dict[str, FieldType]] = {
     },
 }
 LONGEST_ID = 500
+_DEEPEST = 64
 _LARGEST_COUNT = 10**15
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -124,13 +124,13 @@ def checked(event: Event) -> Event:
             raise ValueError(f"{name} needs the field {field}")
     for value in event.values():
         if isinstance(value, dict | list):
-            _check_depth(value, limits.NESTING_DEPTH)
+            _check_depth(value, _DEEPEST)
     return event
 
 
 def _check_depth(value: Any, room: int) -> None:
     if room < 0:
-        raise ValueError(f"nested deeper than the limit of {limits.NESTING_DEPTH}")
+        raise ValueError(f"nested deeper than the limit of {_DEEPEST}")
     for item in value.values() if isinstance(value, dict) else value:
         if isinstance(item, dict | list):
             _check_depth(item, room - 1)

@@ -38,7 +38,11 @@ def standings(work: Work) -> list[Standing]:
 
 def _standing(work: Work, pull: PullRequest, task: Task, merged: PullRequest | None) -> Standing:
     # Agents often mark a tracker's task done as they open its pull request.
-    done_early = task.state == "completed" and task.source in work.trackers and not task.published_at
+    done_early = (
+        task.state == "completed"
+        and not work.vouched(task.source).done_means_landed
+        and not task.published_at
+    )
     orphaned = merged is not None or (task.state in ("completed", "cancelled") and not done_early)
     stop = work.stops.get(task.id)
     held_up = (stop.details.get("state") if stop else task.state) in _HELD_UP

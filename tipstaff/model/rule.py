@@ -36,6 +36,9 @@ class Rule(Struct, kw_only=True):
     twins: tuple[str, ...] = ()
     """The majordomus rules, as `id@version`, that were merged into this one."""
 
+    plugin: str = ""
+    """The plug-in that it came with, if any."""
+
     @property
     def reference(self) -> str:
         return f"{self.id}@{self.version}"

@@ -23,6 +23,24 @@ UNDECLARED = "undeclared"
 """The status of a task that has evidence in the ledger, but neither a creation nor a state."""
 
 
+class Vouches(Struct, frozen=True, kw_only=True):
+    """How far a source's word goes."""
+
+    reviews: bool = True
+    """It keeps its tasks' attempts, reviews and spend itself."""
+    done_means_landed: bool = True
+    shared_by_worktrees: bool = True
+    """False where each worktree has a copy of its own."""
+    state_times: bool = False
+    """A task's `state_since` changes only with its state."""
+    first_hand: bool = True
+    """False if it only reports on agents and pull requests that live elsewhere."""
+
+
+FILE_TRACKER = Vouches(reviews=False, done_means_landed=False, shared_by_worktrees=False)
+ORCHESTRATOR = Vouches()
+
+
 class Attempt(Struct, array_like=True, gc=False):
     """Evidence for one try at a task, which may have several. On a forge: a head commit and its checks."""
 
@@ -138,6 +156,10 @@ class Project(Struct):
     registered: bool = True
     pause: str | None = None
     """The reason for its pause, which may be empty. None if it is not paused."""
+    keeps_reason: bool = True
+
+    def is_paused_as(self, reason: str | None) -> bool:
+        return self.pause is not None and (self.pause == reason or not self.keeps_reason)
 
 
 class PullRequest(Struct, kw_only=True):
@@ -216,6 +238,12 @@ class Work(Struct, kw_only=True):
     """By verb and target: when a person last reversed it. A task's evidence already starts from there."""
     previously_stalled: frozenset[str] = frozenset()
     """The tasks whose review was stalled in the previous `act` cycle."""
+
+    vouches: dict[str, Vouches] = {}
+    """By source."""
+
+    def vouched(self, source: str) -> Vouches:
+        return self.vouches.get(source) or (FILE_TRACKER if source in self.trackers else ORCHESTRATOR)
 
     def is_virtual(self, name: str) -> bool:
         return name in self.agents and self.agents[name].virtual

@@ -1,1 +1,1 @@
-"""What a validator can ask for: a parameter named X is given `tipstaff.records.X.load(context)`."""
+"""Joins what the sources read into the records that validators name."""

@@ -2,11 +2,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 from operator import attrgetter
 
-from tipstaff.adapters.discovery import read_sources
-from tipstaff.engine.context import Context
 from tipstaff.model.idle import AbandonedClaim, Sign
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Task, Work
+from tipstaff.records.sources import read_sources
+from tipstaff.records.task_branches import task_branches
+from tipstaff.records.work import load_work
+from tipstaff.workspace.context import Context, Record
 
 _CLAIMED = ("claimed", "running")
 _CHANGES = {
@@ -16,8 +18,9 @@ _CHANGES = {
 _REST_OF_THE_DAY = timedelta(days=1, seconds=-1)
 
 
-def load(context: Context) -> list[AbandonedClaim]:
-    work: Work = context.record("work")
+@Record
+def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
+    work = load_work(context)
     now, limit = context.now, context.policy["judgement.abandoned_minutes"] * 60
 
     def is_idle(sign: Sign | None) -> bool:
@@ -39,8 +42,6 @@ def load(context: Context) -> list[AbandonedClaim]:
 
 def _last_signs(context: Context, work: Work, tasks: list[Task]) -> dict[str, Sign]:
     """For each task, the latest sign in it or in anything below it."""
-    from tipstaff.adapters.branches import task_branches
-
     family = _with_descendants(work, tasks)
     signs = [sign for task in family.values() if (sign := _own_sign(task))]
     signs += _pull_request_signs(work, family)

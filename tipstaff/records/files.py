@@ -1,15 +1,19 @@
 import os
 from functools import cached_property
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError
 from tipstaff.formats.text import decode
 from tipstaff.model.files import Files
+from tipstaff.workspace.context import Context, Record
 
 
 class _Files:
     def __init__(self, context: Context) -> None:
         self._context = context
+
+    def __deepcopy__(self, _: object) -> "_Files":
+        """It hands out nothing that it keeps, so every rule can have the same one."""
+        return self
 
     @cached_property
     def _all(self) -> list[str]:
@@ -32,5 +36,6 @@ class _Files:
             raise error.at(path) from None
 
 
-def load(context: Context) -> Files:
+@Record
+def load_files(context: Context) -> Files:
     return _Files(context)

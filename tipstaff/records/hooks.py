@@ -1,13 +1,14 @@
 import os
 import re
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import Skip
 from tipstaff.hooks.scripts import HOOKS, MOVED_BY_PRE_COMMIT, read_script, shell_of
 from tipstaff.model.hooks import Hook
+from tipstaff.workspace.context import Context, Record
 
 
-def load(context: Context) -> list[Hook]:
+@Record
+def load_hooks(context: Context) -> list[Hook]:
     folder = context.repo.hooks_dir
     # husky keeps its launchers in `_`, and runs the user's scripts above that with `sh -e`.
     by_husky = os.path.basename(folder) == "_"

@@ -1,19 +1,20 @@
 from typing import TYPE_CHECKING
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import Skip
-from tipstaff.judge.shelves import BUILT_IN, OWN_RUBRICS, OWN_TEAMS, team_files, user_teams
+from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, OWN_TEAMS, team_files, user_teams
+from tipstaff.workspace.context import Context, Record
 
 if TYPE_CHECKING:
     from tipstaff.model.judge import ConfigProblem
 
 
-def load(context: Context) -> "list[ConfigProblem]":
+@Record
+def load_judge_problems(context: Context) -> "list[ConfigProblem]":
     if not (
         team_files(context.tree, OWN_TEAMS)
         or context.tree.markdown(OWN_RUBRICS)
         or any(key.startswith("judge.") for key in context.policy.origins)
-        or (context.command != "watch" and team_files(BUILT_IN, user_teams()))
+        or (context.reach != "tree" and team_files(BUILT_IN, user_teams()))
     ):
         raise Skip(f"nothing in {OWN_TEAMS} or {OWN_RUBRICS}, and no judge keys in the policy")
     from tipstaff.judge.configuration import find_problems

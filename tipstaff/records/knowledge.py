@@ -1,24 +1,22 @@
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError, Skip
-from tipstaff.model.knowledge import CANDIDATES, CURATED, Knowledge, Record, Unreadable
+from tipstaff.model.knowledge import CANDIDATES, CURATED, Knowledge, Record as KnowledgeRecord, Unreadable
+from tipstaff.workspace.context import Context, Record
 
 
-def load(context: Context) -> Knowledge:
+@Record
+def load_knowledge(context: Context) -> Knowledge:
     knowledge = read_knowledge(context)
     if not knowledge.records and not knowledge.unreadable:
         raise Skip(f"no knowledge records; `tipstaff knowledge note`, then `derive`, fills {CANDIDATES}")
     return knowledge
 
 
+@Record
 def read_knowledge(context: Context) -> Knowledge:
     """The same, but empty where there are no records."""
-    return context.once("knowledge files", lambda: _read(context))
-
-
-def _read(context: Context) -> Knowledge:
     paths = context.tree.markdown(CANDIDATES) + context.tree.markdown(CURATED)
     knowledge = Knowledge({}, [])
-    parsed = context.cache.parse_files("knowledge", context.tree, paths, Record | None, _parse)
+    parsed = context.cache.parse_files("knowledge", context.tree, paths, KnowledgeRecord | None, _parse)
     for path, record in parsed.items():
         if isinstance(record, ParseError):
             knowledge.unreadable.append(Unreadable(path, record.line, record.cause))
@@ -27,7 +25,7 @@ def _read(context: Context) -> Knowledge:
     return knowledge
 
 
-def _parse(content: bytes) -> Record | None:
+def _parse(content: bytes) -> KnowledgeRecord | None:
     from tipstaff.knowledge.record_file import parse_record
 
     return parse_record(content)

@@ -1,17 +1,18 @@
 import os
 from datetime import timedelta
 
-from tipstaff.engine.context import Context
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import pathspec, read_outbox
 from tipstaff.knowledge.history import adding_times
 from tipstaff.knowledge.ledger import Ledger, first_listings, read_ledgers
-from tipstaff.model.knowledge import CANDIDATES, Candidate, Record, ReviewQueue
+from tipstaff.model.knowledge import CANDIDATES, Candidate, Record as KnowledgeRecord, ReviewQueue
 from tipstaff.model.times import EPOCH
 from tipstaff.records.knowledge import read_knowledge
+from tipstaff.workspace.context import Context, Record
 
 
-def load(context: Context) -> ReviewQueue:
+@Record
+def load_review_queue(context: Context) -> ReviewQueue:
     repo = context.repo
     records = read_knowledge(context).records
     waiting = {path: record for path, record in records.items() if record.status == "candidate"}
@@ -41,7 +42,7 @@ def _listed(repo: Repo, *options: str) -> set[str]:
     return set(os.fsdecode(repo.output("ls-files", "-z", *options, "--", CANDIDATES)).split("\0"))
 
 
-def _oldest_first(context: Context, waiting: dict[str, Record], ledger: Ledger) -> list[Candidate]:
+def _oldest_first(context: Context, waiting: dict[str, KnowledgeRecord], ledger: Ledger) -> list[Candidate]:
     listings = first_listings(ledger.lines)
     names = {path: path.rpartition("/")[2] for path in waiting}
     committed = {} if all(name in listings for name in names.values()) else adding_times(context)

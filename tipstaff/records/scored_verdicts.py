@@ -1,13 +1,14 @@
-from tipstaff.engine.context import Context
+from tipstaff.judge.review import rescore
+from tipstaff.judge.rubrics import scan_rubrics
+from tipstaff.judge.tables import tables_for_rules
 from tipstaff.model.judge import ScoredVerdict
+from tipstaff.records.verdicts import load_verdicts
+from tipstaff.workspace.context import Context, Record
 
 
-def load(context: Context) -> list[ScoredVerdict]:
-    verdicts = context.record("verdicts")
-    from tipstaff.judge.review import rescore
-    from tipstaff.judge.rubrics import scan_rubrics
-    from tipstaff.judge.tables import tables_for_rules
-
+@Record
+def load_scored_verdicts(context: Context) -> list[ScoredVerdict]:
+    verdicts = load_verdicts(context)
     rubrics, problems = scan_rubrics(context)
     if problems:
         raise problems[0]

@@ -1,19 +1,21 @@
 import os
 from collections.abc import Iterator
 
-from tipstaff.adapters.branches import Branch, as_lines, task_branches
-from tipstaff.adapters.history import tracker_folders, trunk_tips
-from tipstaff.engine.context import Context
 from tipstaff.git.repo import Repo
 from tipstaff.model.idle import UnpushedWork
-from tipstaff.model.work import Work
+from tipstaff.records.abandoned_claims import load_abandoned_claims
+from tipstaff.records.history import tracker_folders, trunk_tips
+from tipstaff.records.task_branches import Branch, as_lines, task_branches
+from tipstaff.records.work import load_work
+from tipstaff.workspace.context import Context, Record
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
 
 
-def load(context: Context) -> list[UnpushedWork]:
-    work: Work = context.record("work")
-    left = {claim.task.id: claim.task for claim in context.record("abandoned_claims") if claim.last_sign}
+@Record
+def load_unpushed(context: Context) -> list[UnpushedWork]:
+    work = load_work(context)
+    left = {claim.task.id: claim.task for claim in load_abandoned_claims(context) if claim.last_sign}
     left |= {task.id: task for task in work.tasks.values() if task.state == "stopped"}
     if not left:
         return []

@@ -1,1 +1,1 @@
-"""One module an output format. Each has `render(result)`."""
+"""A result or a view in, text out. Nothing here loads or prints."""

@@ -1,14 +1,12 @@
 """For GitHub Actions: annotations on standard output, and the job summary where the runner asks for one."""
 
 import html
-import os
 import re
 
 from tipstaff.engine.check import Result
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import counted, printable
 from tipstaff.report.phrases import files_of, lines_about
-from tipstaff.report.terminal import warn
 from tipstaff.report.text import summary
 
 _COMMANDS = {"ERROR": "error", "FAIL": "error", "DRIFT": "error", "WARN": "warning", "INFO": "notice"}
@@ -19,12 +17,6 @@ _MARKDOWN = r"[\\`*\[\]~$|@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\."
 
 
 def render(result: Result) -> str:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(_job_summary(result))
-        except OSError as error:
-            warn(f"the job summary was not written: {path}: {error.strerror}")
     lines = [
         _log_line(finding) for finding in result.findings if finding.level != "OK" and not finding.waiver
     ]
@@ -47,7 +39,7 @@ def _property(text: str) -> str:
     return printable(text).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
 
 
-def _job_summary(result: Result) -> str:
+def job_summary(result: Result) -> str:
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in result.findings:
         if finding.level != "OK":

@@ -4,7 +4,7 @@ from typing import Any
 
 from tipstaff.engine.check import Result
 from tipstaff.model.finding import Finding
-from tipstaff.report.terminal import json_line
+from tipstaff.report.lines import json_line
 
 
 def as_object(finding: Finding) -> dict[str, Any]:

@@ -13,7 +13,7 @@ def render(result: Result) -> str:
     categories: dict[str, list[Finding]] = {}
     for finding in result.findings:
         categories.setdefault(finding.category, []).append(finding)
-    root = Element("testsuites", _counts(result.findings), name=f"tipstaff {result.context.command}")
+    root = Element("testsuites", _counts(result.findings), name=f"tipstaff {result.command}")
     for category, findings in categories.items():
         suite = SubElement(root, "testsuite", _counts(findings), name=printable(category))
         suite.set("timestamp", f"{result.context.now:%Y-%m-%dT%H:%M:%S}")

@@ -6,12 +6,11 @@ from urllib.parse import quote
 
 import tipstaff
 from tipstaff.engine.check import Result
-from tipstaff.errors import TipstaffError
 from tipstaff.model.finding import Finding
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import printable
+from tipstaff.report.lines import json_line
 from tipstaff.report.phrases import files_of, lines_about
-from tipstaff.report.terminal import json_line
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"ERROR": "error", "FAIL": "error", "DRIFT": "error", "WARN": "warning", "INFO": "note"}
@@ -24,7 +23,7 @@ def render(result: Result) -> str:
     findings = [finding for finding in result.findings if finding.level in _LEVELS]
     unchecked = [finding for finding in result.findings if finding.level in ("ERROR", "SKIP")]
     ids = {name: index for index, name in enumerate(dict.fromkeys(map(_rule_id, result.findings)))}
-    rules = _known_rules(result)
+    rules = {rule.id: rule for rule in result.rules}
     driver = {
         "name": "tipstaff",
         "version": tipstaff.__version__,
@@ -41,13 +40,6 @@ def render(result: Result) -> str:
         "results": [_result(finding, ids[_rule_id(finding)]) for finding in findings],
     }
     return json_line({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
-
-
-def _known_rules(result: Result) -> dict[str, Rule]:
-    try:
-        return {rule.id: rule for rule in result.context.rules.rules}
-    except TipstaffError:
-        return {}
 
 
 def _rule_id(finding: Finding) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from tipstaff.engine.check import Result
 from tipstaff.model.finding import LEVELS, Finding
 from tipstaff.model.wording import counted, few, printable, shortened, with_fix
-from tipstaff.report.terminal import paint
+from tipstaff.report.lines import paint
 
 _SHOWN_OF_A_KIND = 5
 _LONGEST_TITLE = 60
@@ -23,9 +23,7 @@ def summary(result: Result) -> str:
     if waived := sum(1 for finding in result.findings if finding.waiver):
         parts.append(f"{waived:,} waived")
     code = result.exit_code
-    return f"{result.context.command}: {', '.join(parts) or 'nothing to check'}" + (
-        f" (exit {code})" if code else ""
-    )
+    return f"{result.command}: {', '.join(parts) or 'nothing to check'}" + (f" (exit {code})" if code else "")
 
 
 def _digest(findings: list[Finding]) -> list[str]:

@@ -9,8 +9,8 @@ from typing import IO
 from tipstaff.errors import ParseError, suggestion
 from tipstaff.formats.jsonl import numbered_lines, parse_object
 from tipstaff.model.events import FIELDS, checked
-from tipstaff.report.progress import progress
 from tipstaff.store.store import Row, batches, row_of
+from tipstaff.system.progress import progress
 
 _NEAR_MISS = 0.85
 

@@ -3,8 +3,8 @@
 import os
 from typing import TYPE_CHECKING
 
-from tipstaff.engine.context import Context
 from tipstaff.errors import BadInput, Skip
+from tipstaff.workspace.context import Context, Record
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
@@ -34,9 +34,10 @@ def skip_if_offline(context: Context) -> None:
         raise Skip("the PostgreSQL store is not read with --offline; run without it")
 
 
-def run_store(context: Context, opened: "Store | None" = None) -> "Store":
-    """The one connection of a run. `act` hands in the one that holds its lock."""
-    return context.once("store", lambda: opened or open_store(context))
+@Record
+def run_store(context: Context) -> "Store":
+    """The one connection of a run. `act` provides the one that holds its lock."""
+    return open_store(context)
 
 
 def open_store(context: Context, *, write: bool = False) -> "Store":

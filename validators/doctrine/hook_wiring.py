@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, command
-from tipstaff.model.hooks import Hook
+from tipstaff.api import Finding, Hook, command
 
 
 def hook_wiring(hooks: list[Hook]) -> Iterator[Finding]:

@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, few
-from tipstaff.model.doctrine import Doctrine
-from tipstaff.model.rule import Rule
+from tipstaff.api import Doctrine, Finding, Rule, few
 
 
 def rule_wiring(doctrine: Doctrine) -> Iterator[Finding]:

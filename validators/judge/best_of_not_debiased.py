@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, counted
-from tipstaff.model.judge import Ranking
+from tipstaff.api import Finding, Ranking, counted
 
 
 def best_of_not_debiased(rankings: list[Ranking]) -> Iterator[Finding]:

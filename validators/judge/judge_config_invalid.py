@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from tipstaff.api import Finding, few
 
 if TYPE_CHECKING:
-    from tipstaff.model.judge import ConfigProblem
+    from tipstaff.api import ConfigProblem
 
 
 def judge_config_invalid(judge_problems: "list[ConfigProblem]") -> Iterator[Finding]:

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding
-from tipstaff.model.judge import JudgedVerdict, by_attempt
+from tipstaff.api import Finding, JudgedVerdict, by_attempt
 
 
 def same_vendor_verdict(verdicts: list[JudgedVerdict]) -> Iterator[Finding]:

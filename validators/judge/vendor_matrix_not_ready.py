@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding
-from tipstaff.model.judge import Vendor
+from tipstaff.api import Finding, Vendor
 
 
 def vendor_matrix_not_ready(judge_vendors: list[Vendor]) -> Iterator[Finding]:

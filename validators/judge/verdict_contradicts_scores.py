@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, counted, few
-from tipstaff.model.judge import ScoredVerdict, by_attempt
+from tipstaff.api import Finding, ScoredVerdict, by_attempt, counted, few
 
 
 def verdict_contradicts_scores(scored_verdicts: list[ScoredVerdict]) -> Iterator[Finding]:

@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Intervention
-from tipstaff.model.landing import Standing, standings
-from tipstaff.model.work import Work
+from tipstaff.api import Finding, Intervention, Standing, Work, standings
 
 
 def duplicate_pull_request(work: Work) -> Iterator[Finding]:

@@ -1,9 +1,18 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import FLEET, Finding, Intervention, Policy, counted, few
-from tipstaff.model.stalls import meets_thresholds, stalled_tasks
-from tipstaff.model.work import TERMINAL, Work
+from tipstaff.api import (
+    FLEET,
+    TERMINAL,
+    Finding,
+    Intervention,
+    Policy,
+    Work,
+    counted,
+    few,
+    meets_thresholds,
+    stalled_tasks,
+)
 
 
 def excessive_reviewing_population(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:

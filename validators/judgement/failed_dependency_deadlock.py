@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Intervention, counted, few
-from tipstaff.model.waiting import Waiting
-from tipstaff.model.work import LOST, Task, Work
+from tipstaff.api import LOST, Finding, Intervention, Task, Waiting, Work, counted, few
 
 
 def failed_dependency_deadlock(work: Work) -> Iterator[Finding]:

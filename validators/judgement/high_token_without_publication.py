@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Intervention, Policy, Skip, command
-from tipstaff.model.work import IN_FLIGHT, Task, Work
+from tipstaff.api import IN_FLIGHT, Finding, Intervention, Policy, Skip, Task, Work, command
 
 
 def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Finding]:

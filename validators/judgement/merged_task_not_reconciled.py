@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, few
-from tipstaff.model.work import PullRequest, Work
+from tipstaff.api import Finding, PullRequest, Work, few
 
 
 def merged_task_not_reconciled(work: Work) -> Iterator[Finding]:

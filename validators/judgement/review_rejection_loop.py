@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Intervention, Policy, command, counted, few
-from tipstaff.model.work import Review, Task, Work
+from tipstaff.api import Finding, Intervention, Policy, Review, Task, Work, command, counted, few
 
 
 def review_rejection_loop(work: Work, policy: Policy) -> Iterator[Finding]:

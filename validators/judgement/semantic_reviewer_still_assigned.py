@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import FLEET, Finding, Intervention, Policy, few
-from tipstaff.model.times import EPOCH
-from tipstaff.model.work import Work
+from tipstaff.api import EPOCH, FLEET, Finding, Intervention, Policy, Work, few
 
 _REDEPLOY = tuple(Intervention(verb, FLEET) for verb in ("pause_fleet", "redeploy", "resume_fleet"))
 

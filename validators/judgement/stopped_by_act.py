@@ -1,10 +1,18 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import FLEET, Finding, command, counted, few, format_age, format_time
-from tipstaff.model.audit import AuditEntry
-from tipstaff.model.waiting import Waiting
-from tipstaff.model.work import Work
+from tipstaff.api import (
+    FLEET,
+    AuditEntry,
+    Finding,
+    Waiting,
+    Work,
+    command,
+    counted,
+    few,
+    format_age,
+    format_time,
+)
 
 
 def stopped_by_act(work: Work, now: datetime) -> Iterator[Finding]:

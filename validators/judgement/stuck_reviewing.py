@@ -1,9 +1,18 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import Finding, Intervention, Policy, command, few, format_age, format_time
-from tipstaff.model.stalls import Overdue, overdue_reviews
-from tipstaff.model.work import Work
+from tipstaff.api import (
+    Finding,
+    Intervention,
+    Overdue,
+    Policy,
+    Work,
+    command,
+    few,
+    format_age,
+    format_time,
+    overdue_reviews,
+)
 
 
 def stuck_reviewing(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Intervention, Policy, command, counted, few
-from tipstaff.model.work import Work
+from tipstaff.api import Finding, Intervention, Policy, Work, command, counted, few
 
 
 def too_many_gates(work: Work, policy: Policy) -> Iterator[Finding]:

@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import Finding, Intervention, Policy, format_age
-from tipstaff.model.landing import standings
-from tipstaff.model.work import Work
+from tipstaff.api import Finding, Intervention, Policy, Work, format_age, standings
 
 
 def unlanded_pull_request(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:

@@ -1,8 +1,22 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import Finding, Policy, Skip, command, counted, few, format_age, format_time
-from tipstaff.model.knowledge import CANDIDATES, LEDGER, OUTBOX, Candidate, Outbox, ReviewQueue
+from tipstaff.api import (
+    CANDIDATES,
+    LEDGER,
+    OUTBOX,
+    Candidate,
+    Finding,
+    Outbox,
+    Policy,
+    ReviewQueue,
+    Skip,
+    command,
+    counted,
+    few,
+    format_age,
+    format_time,
+)
 
 CAP = "knowledge.candidates_max_files"
 AGE = "knowledge.candidate_max_age_minutes"

@@ -1,8 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, command, few
-from tipstaff.model.knowledge import CANDIDATES, STATUSES, Knowledge, Record, id_in_name
+from tipstaff.api import CANDIDATES, STATUSES, Finding, Knowledge, Record, command, few, id_in_name
 
 
 def knowledge_integrity(knowledge: Knowledge) -> Iterator[Finding]:

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from tipstaff.api import Finding, few
-from tipstaff.model.knowledge import Reference
+from tipstaff.api import Finding, Reference, few
 
 
 def references_resolve(dangling_references: list[Reference]) -> Iterator[Finding]:

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import Finding, Intervention, Policy, counted, few, format_age, format_time
-from tipstaff.model.idle import AbandonedClaim
+from tipstaff.api import AbandonedClaim, Finding, Intervention, Policy, counted, few, format_age, format_time
 
 
 def abandoned_claim(

@@ -1,8 +1,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, counted
-from tipstaff.model.work import Work
+from tipstaff.api import Finding, Work, counted
 
 Graph = dict[str, tuple[str, ...]]
 _LONGEST_SHOWN = 6

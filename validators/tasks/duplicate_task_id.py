@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, few
-from tipstaff.model.work import TERMINAL, Work
+from tipstaff.api import TERMINAL, Finding, Work, few
 
 
 def duplicate_task_id(work: Work) -> Iterator[Finding]:

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, few
-from tipstaff.model.work import Work
+from tipstaff.api import Finding, Work, few
 
 
 def missing_dependency(work: Work) -> Iterator[Finding]:

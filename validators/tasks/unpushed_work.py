@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, command, counted, few
-from tipstaff.model.idle import UnpushedWork
+from tipstaff.api import Finding, UnpushedWork, command, counted, few
 
 
 def unpushed_work(unpushed: list[UnpushedWork]) -> Iterator[Finding]:

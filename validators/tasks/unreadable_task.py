@@ -1,8 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, counted, few
-from tipstaff.model.work import BrokenTask, Work
+from tipstaff.api import BrokenTask, Finding, Work, counted, few
 
 
 def unreadable_task(work: Work) -> Iterator[Finding]:

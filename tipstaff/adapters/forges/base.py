@@ -6,19 +6,19 @@ from datetime import UTC, datetime
 from functools import partial
 
 from tipstaff.adapters.forges import comment as comments
-from tipstaff.adapters.forges.catalogue import catalogue
+from tipstaff.adapters.forges.catalogue import catalogue, remembering
 from tipstaff.adapters.forges.history import History, fill_in
 from tipstaff.adapters.forges.issues import has_file_tracker, issue_spelling, task_of
 from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Pull, name_of
 from tipstaff.adapters.forges.site import Site
-from tipstaff.adapters.http.client import Client
-from tipstaff.adapters.http.failures import Rejected
-from tipstaff.adapters.http.listing import for_each, remembering, summarised, unless_absent
 from tipstaff.adapters.source import Reading
-from tipstaff.engine.context import Context
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import format_time
-from tipstaff.model.work import PullRequest, Task
+from tipstaff.model.work import PullRequest, Task, Vouches
+from tipstaff.system.http.client import Client
+from tipstaff.system.http.failures import Rejected
+from tipstaff.system.http.listing import for_each, summarised, unless_absent
+from tipstaff.workspace.context import Context
 
 
 class Forge(ABC):
@@ -64,6 +64,7 @@ class Forge(ABC):
         wanted = self.settings["issues"]
         reading = Reading(
             tracker=True,
+            vouches=Vouches(reviews=False, done_means_landed=False),
             plain_ids=False,
             fallback_tasks=wanted is not True,
             location=f"{self.site.web.url}/{self.site.repository}",

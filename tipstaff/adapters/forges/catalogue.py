@@ -1,14 +1,16 @@
 """Every pull request, or every issue. A long history is read once, and from then on caught up with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import Any, TypeVar
 
 from tipstaff.adapters.forges.shapes import Issue, Pull
-from tipstaff.engine.cache import Cache
 from tipstaff.errors import Unavailable
-from tipstaff.report.progress import progress
+from tipstaff.system.http.client import Answer, Client
+from tipstaff.system.progress import progress
+from tipstaff.workspace.cache import Cache
 
 Row = TypeVar("Row", Pull, Issue)
 
@@ -52,3 +54,16 @@ def until(rows: Iterator[Row], since: datetime) -> Iterator[Row]:
         if row.updated_at and row.updated_at < since:
             return
         yield row
+
+
+@contextmanager
+def remembering(client: Client, cache: Cache, name: str, failures: Sequence[Unavailable]) -> Iterator[None]:
+    """Keep the ETags of the requests made inside between runs. `failures` is looked at afterwards."""
+    before = cache.load(name, dict[str, Answer]) or {}
+    client.remembered, client.confirmed = before, {}
+    yield
+    # What a failed run did not reach is kept, so that runs cut off by a rate limit add up.
+    kept = before | client.confirmed if failures else client.confirmed
+    if kept != before:
+        cache.save(name, kept)
+    client.remembered = kept

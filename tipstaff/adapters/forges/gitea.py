@@ -15,12 +15,12 @@ from tipstaff.adapters.forges.catalogue import until
 from tipstaff.adapters.forges.history import History, Verdict, checks_passed
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
-from tipstaff.adapters.http.address import Token
-from tipstaff.adapters.http.client import Client
-from tipstaff.adapters.http.failures import OutOfReach, Rejected
-from tipstaff.adapters.http.listing import pages, unless_absent
-from tipstaff.engine.context import Context
 from tipstaff.errors import Skip, Unavailable
+from tipstaff.system.http.address import Token
+from tipstaff.system.http.client import Client
+from tipstaff.system.http.failures import OutOfReach, Rejected
+from tipstaff.system.http.listing import pages, unless_absent
+from tipstaff.workspace.context import Context
 
 _PAGE_SIZE = 50
 _OUTCOMES = {"APPROVED": "approved", "REQUEST_CHANGES": "rejected"}

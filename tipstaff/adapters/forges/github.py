@@ -12,10 +12,10 @@ from tipstaff.adapters.forges.catalogue import until
 from tipstaff.adapters.forges.history import History, Verdict, checks_passed
 from tipstaff.adapters.forges.shapes import Comment, Issue, Mark, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
-from tipstaff.adapters.http.client import Client
-from tipstaff.adapters.http.failures import Rejected
-from tipstaff.adapters.http.listing import pages, unless_absent
-from tipstaff.engine.context import Context
+from tipstaff.system.http.client import Client
+from tipstaff.system.http.failures import Rejected
+from tipstaff.system.http.listing import pages, unless_absent
+from tipstaff.workspace.context import Context
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE_SIZE = 100

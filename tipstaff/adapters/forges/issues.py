@@ -1,32 +1,29 @@
 """Issues as tasks, and the ways in which a pull request declares one."""
 
-import importlib
-import pkgutil
 import re
 from collections.abc import Container, Iterator
 
-from tipstaff.adapters import trackers
 from tipstaff.adapters.forges.shapes import Issue
 from tipstaff.adapters.forges.site import Site
 from tipstaff.adapters.source import Place, Spelling
-from tipstaff.engine.context import Context
 from tipstaff.errors import Invalid, Skip, TipstaffError
 from tipstaff.model.work import Task
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.registry import resolve
 
 _CLOSING = r"(?<![\w-])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[*_]{0,2}:?[*_]{0,2}[ \t]+\[?"
 
 
 def has_file_tracker(context: Context) -> bool:
     """Whether the repository keeps a tracker of its own, even one that cannot be read just now."""
-    for module in pkgutil.iter_modules(trackers.__path__):
-        if module.name[0] == "_" or context.policy.get(f"sources.{module.name}.enabled") is False:
-            continue
-        try:
-            if importlib.import_module(f"{trackers.__name__}.{module.name}").detect(context):
-                return True
-        except (Skip, TipstaffError):
-            return True
-    return False
+    try:
+        return any(
+            resolve(spec.detect)(context)
+            for spec in context.sources
+            if spec.reach == "tree" and context.policy[f"sources.{spec.name}.enabled"] is not False
+        )
+    except (Skip, TipstaffError):
+        return True
 
 
 def task_of(issue: Issue, source: str, assigned: list[str], agents: Container[str]) -> Task:

@@ -6,9 +6,10 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from tipstaff.adapters.http.address import Address, parse_address
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
+from tipstaff.system.http.address import Address, parse_address
+from tipstaff.system.programs import run_program
 
 _SSH = r"(?i:ssh|git|git\+ssh|ssh\+git)://(?:[^/]*@)?(?P<host>\[[^\]/]+\]|[^:/@]+)(?::\d*)?/(?P<path>.+)"
 _SCP = r"(?:[^/:]*@)?(?P<host>\[[^\]/]+\]|[^:/@]{2,}):(?!:|//)(?P<path>.+)"
@@ -44,8 +45,6 @@ def through_ssh_alias(remote: Remote, seconds: float) -> Remote:
     made_up = "." not in alias or ("github" in alias and alias != "github.com")
     if not (remote.over_ssh and made_up):
         return remote
-    from tipstaff.adapters.programs import run_program
-
     try:
         # -G prints the settings, and connects to nothing.
         settings = run_program(["ssh", "-G", "--", alias], "/", seconds).decode(errors="replace")

@@ -10,8 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.adapters.forges.remote import Remote
-from tipstaff.adapters.http.address import Address, Token, first_token, parse_address
 from tipstaff.errors import Unavailable
+from tipstaff.system.http.address import Address, Token, first_token, parse_address
+from tipstaff.system.programs import run_program
 
 _GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -125,8 +126,6 @@ def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
 def _ask_gh(host: str, seconds: float) -> Token | None:
     if not any(os.access(os.path.join(folder, "gh"), os.X_OK) for folder in os.get_exec_path()):
         return None
-    from tipstaff.adapters.programs import run_program
-
     # gh would hand back a token from these for whichever host it is asked about.
     hidden = dict.fromkeys(_GITHUB_TOKENS + _ENTERPRISE_TOKENS, "")
     with suppress(Unavailable):

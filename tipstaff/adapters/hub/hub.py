@@ -9,9 +9,6 @@ from urllib.parse import quote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.adapters.http.address import Address, Token
-from tipstaff.adapters.http.client import Client
-from tipstaff.adapters.http.listing import for_each, pages, summarised
 from tipstaff.adapters.hub.records import (
     SOURCE,
     agent_of,
@@ -22,11 +19,15 @@ from tipstaff.adapters.hub.records import (
 )
 from tipstaff.adapters.hub.shapes import Detail, HubAgent, HubProject, HubTask, Routes, inside
 from tipstaff.adapters.source import Reading
-from tipstaff.engine.context import Context
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import counted, few
 from tipstaff.model.work import IN_REVIEW, Agent, Project, Task
+from tipstaff.store.audit import load_audit
+from tipstaff.system.http.address import Address, Token
+from tipstaff.system.http.client import Client
+from tipstaff.system.http.listing import for_each, pages, summarised
+from tipstaff.workspace.context import Context
 
 _ACTOR = "tipstaff"
 # Not `start`: on the hub that is a worker beginning a task that it has claimed.
@@ -89,7 +90,7 @@ class Hub:
         if not (task.restarted_at and task.spend):
             return task
         try:
-            return with_spend_since_restart(task, self.context.record("audit"))
+            return with_spend_since_restart(task, load_audit(self.context))
         except TipstaffError:
             # The ledger's own source reports a store that cannot be read.
             return task

@@ -36,7 +36,9 @@ def agent_of(row: HubAgent) -> Agent:
 
 def project_of(row: HubProject) -> Project:
     pause = "" if inside(row.metadata, "dispatch_paused") else None
-    return Project(row.project or "", SOURCE, registered=row.project_id is not None, pause=pause)
+    return Project(
+        row.project or "", SOURCE, registered=row.project_id is not None, pause=pause, keeps_reason=False
+    )
 
 
 def task_of(row: HubTask) -> Task:

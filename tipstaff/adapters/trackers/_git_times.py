@@ -9,13 +9,13 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.adapters.history import changed_files, moment
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError, Unavailable
+from tipstaff.git.log import changed_files, moment
 from tipstaff.git.repo import Repo
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import counted, few
 from tipstaff.model.work import IN_FLIGHT, Task
+from tipstaff.workspace.context import Context
 
 Version = dict[str, tuple[str, str]]
 """One version of a file: for each task, a digest of its content, and its status."""

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from tipstaff.engine.context import Context
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import counted, few
 from tipstaff.model.work import STATES, Task
+from tipstaff.workspace.context import Context
 
 UNKNOWN = "unknown"
 
@@ -52,7 +52,7 @@ class Statuses(dict[str, str]):
 
     def report_unknown(self, tasks: list[Task]) -> None:
         """One note for each status that nothing maps."""
-        if UNKNOWN not in self.values() or self.context.command == "watch":
+        if UNKNOWN not in self.values() or self.context.reach == "tree":
             return
         groups: dict[str, list[Task]] = {}
         for task in tasks:

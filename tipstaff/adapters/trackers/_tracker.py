@@ -8,11 +8,11 @@ from typing import IO
 
 from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers._statuses import Statuses
-from tipstaff.engine.context import Context
 from tipstaff.errors import Refused, TipstaffError, Unavailable
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.wording import shell_words
 from tipstaff.model.work import TERMINAL, Task
+from tipstaff.workspace.context import Context
 
 
 class Tracker(ABC):
@@ -42,7 +42,7 @@ class Tracker(ABC):
     def read(self) -> Reading:
         reading = self.load(self.context.tree)
         reading.tracker = True
-        if self.context.command != "watch":
+        if self.context.reach != "tree":
             if not reading.complete:
                 self.context.note_failure(self.name, _nothing_read(reading))
             self.annotate(reading)
@@ -107,7 +107,7 @@ class Tracker(ABC):
 
     def run(self, *arguments: str) -> AbstractContextManager[IO[bytes]]:
         """Run the tracker's program, and open what it printed."""
-        from tipstaff.adapters.programs import program_output
+        from tipstaff.system.programs import program_output
 
         timeout = self.context.policy["sources.command_timeout_seconds"]
         root = self.context.repo.root
@@ -139,5 +139,5 @@ def configured_path(context: Context, source: str) -> str:
 def fail_if_configured(context: Context, source: str, path: str) -> None:
     """Finding nothing is an error only at a place that the policy chose."""
     key = f"sources.{source}.path"
-    if context.command != "watch" and context.policy.declares(key) and path != context.shipped_policy[key]:
+    if context.reach != "tree" and context.policy.declares(key) and path != context.shipped_policy[key]:
         raise Unavailable(f"{key} in {context.policy.path} names {path}, which is not there")

@@ -14,12 +14,13 @@ from tipstaff.adapters.trackers._backlog_files import (
     find_project,
     parse_card,
 )
+from tipstaff.adapters.trackers._backlog_hooks import APPROVAL, status_hooks
 from tipstaff.adapters.trackers._statuses import plain
 from tipstaff.adapters.trackers._tracker import Tracker, configured_path, fail_if_configured, with_operand
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError, Refused, Unavailable
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.work import TERMINAL, BrokenTask, Task
+from tipstaff.workspace.context import Context
 
 _ARCHIVE = "archive/tasks"
 _SHELVES = ("tasks", "completed", _ARCHIVE)
@@ -162,8 +163,6 @@ class Backlog(Tracker):
         return super().run(*arguments)
 
     def _require_trusted_hooks(self) -> None:
-        from tipstaff.adapters.trackers._backlog_hooks import APPROVAL, status_hooks
-
         hooks = status_hooks(Folder(self.context.repo.root), self.project)
         if hooks and not self.context.trust.covers(APPROVAL, hooks):
             message = "backlog would run this repository's onStatusChange command, which is not trusted"
@@ -194,3 +193,9 @@ def _resolve_links(reading: Reading, keys: _Keys, ids: dict[str, str]) -> None:
             task.parent = ids.get(keys[task.parent], task.parent)
         else:
             task.parent = ids.get(keys[task.id].rpartition(".")[0]) if "." in task.id else None
+
+
+def approvals(context: Context) -> Iterator[tuple[str, list[str]]]:
+    project = find_project(context.tree, configured_path(context, "backlog"))
+    if project and (hooks := status_hooks(context.tree, project)):
+        yield APPROVAL, hooks

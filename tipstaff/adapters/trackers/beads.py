@@ -7,13 +7,13 @@ from typing import IO
 
 from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers._tracker import Tracker, configured_path, fail_if_configured, with_operand
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.work import BrokenTask, Task
+from tipstaff.workspace.context import Context
 
 _EXPORTS = ("issues.jsonl", "beads.jsonl")
 _COMMAND = "bd export"
@@ -38,7 +38,7 @@ class Beads(Tracker):
         self.exports = [path] if names_export else [f"{path}/{name}" for name in _EXPORTS]
         self.no_database = "the policy names the export itself" if names_export else ""
         """Why the tasks do not come from bd."""
-        self.asks_bd = not names_export and context.command != "watch"
+        self.asks_bd = not names_export and context.reach != "tree"
         if self.folder != ".beads":
             self.variables["BEADS_DIR"] = context.repo.path(self.folder)
 
@@ -49,7 +49,7 @@ class Beads(Tracker):
         if export and (reading := self._from_export(tree, export)):
             return reading
         found = f"{export} is empty" if export else f"there is no {self.exports[0]}"
-        if self.context.command == "watch":
+        if self.context.reach == "tree":
             raise Skip(f"{found} in what is checked; watch reads only that export, and doctor asks bd")
         cause = f"{self.folder}/ yields no data: {self.no_database}, and {found}"
         raise Unavailable(cause, fix="make `bd export` work here, or set sources.beads.enabled: false")
@@ -93,7 +93,7 @@ class Beads(Tracker):
             self.context.note(self._export_age(reading))
 
     def _export_age(self, reading: Reading) -> Finding:
-        from tipstaff.adapters.history import moment
+        from tipstaff.git.log import moment
 
         written = moment(os.stat(self.context.repo.path(reading.location)).st_mtime)
         # A checkout gives the file a new time, so its content is the better witness.

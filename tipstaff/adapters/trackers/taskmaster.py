@@ -11,12 +11,12 @@ from tipstaff.adapters.source import Place, Reading
 from tipstaff.adapters.trackers import _fields
 from tipstaff.adapters.trackers._taskmaster_file import Entry, Fault, TaskFile
 from tipstaff.adapters.trackers._tracker import Tracker, configured_path, fail_if_configured
-from tipstaff.engine.context import Context
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats import limits
 from tipstaff.git.trees import Tree, content_id
 from tipstaff.model.wording import shell_words
 from tipstaff.model.work import TERMINAL, BrokenTask, Task
+from tipstaff.workspace.context import Context
 
 if TYPE_CHECKING:
     from tipstaff.adapters.trackers._git_times import Version

@@ -1,1 +1,31 @@
-"""One module a command group. Each has a typer `app`, and is found by its place here."""
+"""Where each command is. A call imports only its own."""
+
+QUICK_COMMANDS = {
+    "doctor": "tipstaff.cli.checking:DOCTOR",
+    "watch": "tipstaff.cli.checking:WATCH",
+    "guard": "tipstaff.cli.guarding:GUARD",
+    "usage": "tipstaff.cli.spending:USAGE",
+}
+
+# Each of these modules has a typer `app`.
+TYPER_COMMANDS = {
+    "act": "act",
+    "completion": "completion",
+    "context": "knowledge",
+    "demo": "demo",
+    "derive": "knowledge",
+    "episode": "episode",
+    "hooks": "hooks",
+    "init": "policy",
+    "judge": "judge",
+    "knowledge": "knowledge",
+    "ledger": "ledger",
+    "mcp": "mcp",
+    "policy": "policy",
+    "rules": "rules",
+    "schema": "schema",
+    "sources": "sources",
+    "tasks": "tasks",
+    "trust": "trust",
+    "waive": "waive",
+}

@@ -1,16 +1,24 @@
+from collections import Counter
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from threading import Event
+from typing import Annotated
 
 import typer
 
+from tipstaff.act.authority import Authority
+from tipstaff.act.cycle import Outcome
+from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
+from tipstaff.act.undo import of_cycle, undo as reverse
+from tipstaff.cli.act_output import ActionReport, print_status
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.setting import parse_now
+from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import BadInput, worst_exit
+from tipstaff.git.repo import Repo
 from tipstaff.model.times import format_time
-from tipstaff.report.terminal import json_line, print_json, print_table, say, warn
-
-if TYPE_CHECKING:
-    from tipstaff.act.cycle import Outcome
+from tipstaff.report.audit import entry_as_object, standing
+from tipstaff.report.lines import json_line
+from tipstaff.store.audit import load_audit
 
 app = typer.Typer()
 act = typer.Typer(invoke_without_command=True)
@@ -35,13 +43,6 @@ def run(
         if apply or every or metrics_file or as_json or offline or now or policy:
             raise BadInput(f"the options of act {call.invoked_subcommand} go after its name")
         return
-    from threading import Event
-
-    from tipstaff.act.authority import Authority
-    from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
-    from tipstaff.git.repo import Repo
-    from tipstaff.report.actions import ActionReport
-
     if apply and now is not None:
         raise BadInput("--now cannot go with --apply: the bounds run on the store's own clock")
     if every is not None and not apply:
@@ -82,8 +83,6 @@ def _advice(outcome: "Outcome") -> str:
 
 
 def _summary(outcome: "Outcome") -> dict[str, object]:
-    from collections import Counter
-
     return {
         "event": "cycle",
         "ts": format_time(datetime.now(UTC)),
@@ -103,11 +102,6 @@ def undo(
     policy: PolicyFile = None,
 ) -> None:
     """Reverse an action, or a whole cycle. A redeploy cannot be reversed."""
-    from tipstaff.act.authority import Authority
-    from tipstaff.act.service import stop_on_signals
-    from tipstaff.act.undo import undo as reverse
-    from tipstaff.report.actions import ActionReport
-
     if (name is None) == (cycle is None):
         raise BadInput("name either an action's ID or --cycle ID", fix="tipstaff act log")
     report = ActionReport(as_json)
@@ -124,11 +118,7 @@ def log(
     policy: PolicyFile = None,
 ) -> None:
     """List what act has done, oldest first."""
-    from tipstaff.act.authority import Authority
-    from tipstaff.act.undo import of_cycle
-    from tipstaff.report.audit import entry_as_object, standing
-
-    entries = Authority(policy).context(parse_now(now)).record("audit")
+    entries = load_audit(Authority(policy).context(parse_now(now)))
     entries = [entry for entry in (of_cycle(entries, cycle) if cycle else entries) if not entry.part_of]
     if as_json:
         print_json(map(entry_as_object, entries))
@@ -146,9 +136,6 @@ def status(
     as_json: Json = False, offline: Offline = False, now: Now = None, policy: PolicyFile = None
 ) -> None:
     """Show the budget that is left, and what act holds."""
-    from tipstaff.act.authority import Authority
-    from tipstaff.report.audit import print_status
-
     context = Authority(policy, offline).context(parse_now(now))
     print_status(context, as_json)
     errors = [note for note in context.notes if note.level == "ERROR"]

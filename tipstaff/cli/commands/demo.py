@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.cli.terminal import say, warn
+from tipstaff.demo.building import build_demo
 from tipstaff.model.wording import shell_words
-from tipstaff.report.terminal import say, warn
 
 app = typer.Typer()
 
@@ -12,8 +13,6 @@ app = typer.Typer()
 @app.command()
 def demo(folder: Annotated[str, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
     """Build a small repository with a fleet's bad day in it."""
-    from tipstaff.demo.building import build_demo
-
     events = build_demo(os.path.abspath(folder))
     say(f"built {folder}, with {events:,} events in its ledger. Try:")
     for command in ("doctor", "tasks", "act"):

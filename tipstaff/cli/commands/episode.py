@@ -2,8 +2,12 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.cli.episode_hook import run_hook
+from tipstaff.cli.knowledge_output import print_outcome
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
+from tipstaff.knowledge.boundary import STEPS
+from tipstaff.knowledge.episodes import calling_agent
 
 app = typer.Typer()
 episode = typer.Typer(no_args_is_help=True, help="Mark where a stretch of work starts and ends.")
@@ -33,14 +37,8 @@ def compact(claude: Claude = False, as_json: Json = False, policy: PolicyFile = 
 
 
 def _mark(name: str, claude: bool, as_json: bool, policy: str | None) -> None:
-    from tipstaff.knowledge.boundary import STEPS
-    from tipstaff.knowledge.episodes import calling_agent
-    from tipstaff.knowledge.telling import tell
-
     if claude:
-        from tipstaff.knowledge.claude_hook import run_hook
-
         run_hook(name, policy)
         return
     context = open_context(policy=policy)
-    tell(context.repo, STEPS[name](context, calling_agent()), as_json)
+    print_outcome(context.repo, STEPS[name](context, calling_agent()), as_json)

@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from tipstaff.cli.options import Json
+from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import claude, git
-from tipstaff.report.terminal import print_json, say, warn
 
 app = typer.Typer()
 hooks = typer.Typer(no_args_is_help=True)

@@ -1,14 +1,27 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from tipstaff.cli.judge_output import (
+    say_lines,
+    show_decision,
+    show_ranking,
+    show_tiers,
+    show_vendors,
+    show_verdict,
+)
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import EXIT_VIOLATION, BadInput
-from tipstaff.report.terminal import print_json, print_table, say, warn
-
-if TYPE_CHECKING:
-    from tipstaff.judge.desk import Desk, Question
+from tipstaff.judge.gatekeeper import Gatekeeper, Question, question_from
+from tipstaff.judge.inputs import parse_names, parse_scores, read_text
+from tipstaff.judge.rankings import record_ranking, record_shuffle
+from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
+from tipstaff.judge.running import run_judge
+from tipstaff.judge.teams import find_team
+from tipstaff.judge.tiers import Flags, choose, every_tier
+from tipstaff.judge.vendors import matrix, readiness
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -39,22 +52,17 @@ Replace = Annotated[bool, typer.Option("--replace", help="Withdraw what was reco
 Seed = Annotated[str, _option("SEED", "Replay this shuffle.", "--seed")]
 
 
-def _open_desk(policy: str | None) -> "Desk":
-    from tipstaff.judge.desk import Desk
-
-    return Desk(open_context("judge", policy=policy))
+def _open_gatekeeper(policy: str | None) -> "Gatekeeper":
+    return Gatekeeper(open_context(policy=policy))
 
 
-def _question(desk: "Desk", options: dict[str, Any]) -> "Question":
+def _question(gatekeeper: "Gatekeeper", options: dict[str, Any]) -> "Question":
     """From the options that `gate`, `verdict` and `run` share."""
-    from tipstaff.judge.desk import question_from
-    from tipstaff.judge.inputs import read_text
-
     if options["prompt"] and options["prompt_file"]:
         raise BadInput("give --prompt or --prompt-file, not both")
     question = question_from(options)
     if options["prompt_file"]:
-        question.work.prompt = read_text(desk.tables, options["prompt_file"])
+        question.work.prompt = read_text(gatekeeper.tables, options["prompt_file"])
     return question
 
 
@@ -84,10 +92,8 @@ def gate(
     as_json: Json = False,
 ) -> None:
     """Who may judge this work, and by which rubric. Exits 15 if nobody may."""
-    from tipstaff.report.judge import show_decision
-
-    desk = _open_desk(policy)
-    ruling = desk.gate(_question(desk, call.params))
+    gatekeeper = _open_gatekeeper(policy)
+    ruling = gatekeeper.gate(_question(gatekeeper, call.params))
     if as_json:
         print_json([ruling.answer()])
     else:
@@ -97,11 +103,8 @@ def gate(
 @group.command()
 def vendors(policy: PolicyFile = None, as_json: Json = False) -> None:
     """Which vendors can judge from here."""
-    from tipstaff.judge.vendors import matrix, readiness
-    from tipstaff.report.judge import show_vendors
-
-    desk = _open_desk(policy)
-    found = readiness(desk.tables, desk.context.cache, fresh=True)
+    gatekeeper = _open_gatekeeper(policy)
+    found = readiness(gatekeeper.tables, gatekeeper.context.cache, fresh=True)
     if as_json:
         print_json([matrix(found)])
     else:
@@ -123,16 +126,12 @@ def tier(
     as_json: Json = False,
 ) -> None:
     """The Claude tier that generates a stage. With no options, every tier and its price."""
-    from tipstaff.judge.teams import find_team
-    from tipstaff.judge.tiers import Flags, choose, every_tier
-    from tipstaff.report.judge import show_tiers
-
-    desk = _open_desk(policy)
-    tables = desk.tables
+    gatekeeper = _open_gatekeeper(policy)
+    tables = gatekeeper.tables
     tables.check_profile(profile)
     flags = Flags(tier=start, shift=shift or 0, cap=tier_cap, floor=tier_floor)
     if team:
-        found = find_team(desk.context, tables, team)
+        found = find_team(gatekeeper.context, tables, team)
         stages = [found.stage(stage)] if stage else found.stages
         choices = [choose(tables, flags, it.kind, it, profile) for it in stages]
     elif stage or profile or shift is not None or flags != Flags():
@@ -153,9 +152,7 @@ def shuffle(
     as_json: Json = False,
 ) -> None:
     """The order in which to show candidates to a judge. Records the seed."""
-    from tipstaff.judge import contest
-
-    result = contest.shuffle(open_context("judge", policy=policy), candidates, seed)
+    result = record_shuffle(open_context(policy=policy), candidates, seed)
     if as_json:
         print_json([result])
     else:
@@ -177,15 +174,11 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """The winner by Borda count. A tie goes to more first places, then to the later in the shuffled order."""
-    from tipstaff.judge import contest
-    from tipstaff.judge.inputs import parse_names
-    from tipstaff.report.judge import show_ranking
-
     if replace and not attempt:
         raise BadInput("--replace needs the --attempt whose ranking it withdraws")
-    context = open_context("judge", policy=policy)
+    context = open_context(policy=policy)
     ballots = [parse_names(ranking) for ranking in rankings]
-    result = contest.rank(context, candidates or [], ballots, seed, attempt=attempt, replaces=replace)
+    result = record_ranking(context, candidates or [], ballots, seed, attempt=attempt, replaces=replace)
     if not result["recorded"]:
         missing = "run `tipstaff judge shuffle` first" if len(ballots[0]) > 2 else "ask in both orders"
         warn(f"not recorded, since the candidates' order may have decided it; {missing}")
@@ -224,12 +217,9 @@ def verdict(
     as_json: Json = False,
 ) -> None:
     """Record a verdict, if the gate allows its judge. The outcome follows from the scores."""
-    from tipstaff.judge.inputs import parse_scores
-    from tipstaff.report.judge import show_verdict
-
-    desk = _open_desk(policy)
-    event = desk.record_verdict(
-        _question(desk, call.params),
+    gatekeeper = _open_gatekeeper(policy)
+    event = gatekeeper.record_verdict(
+        _question(gatekeeper, call.params),
         judge,
         parse_scores(scores),
         judge_model=judge_model,
@@ -250,15 +240,12 @@ def rubric(
     as_json: Json = False,
 ) -> None:
     """Print a rubric."""
-    from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
-    from tipstaff.report.judge import say_lines
-
-    desk = _open_desk(policy)
-    rubrics = [find_rubric(desk.rubrics, name)] if name else list(desk.rubrics.values())
+    gatekeeper = _open_gatekeeper(policy)
+    rubrics = [find_rubric(gatekeeper.rubrics, name)] if name else list(gatekeeper.rubrics.values())
     if as_json:
-        print_json(with_minimums(desk.tables, it) for it in rubrics)
+        print_json(with_minimums(gatekeeper.tables, it) for it in rubrics)
     elif name:
-        say_lines(as_markdown(desk.tables, rubrics[0]))
+        say_lines(as_markdown(gatekeeper.tables, rubrics[0]))
     else:
         print_table(("ID", "FROM", "TITLE"), ((it.id, it.path or "built in", it.title) for it in rubrics))
 
@@ -288,11 +275,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Have an allowed judge score the work, and record it. Exits 10 unless it, or the winner, passes."""
-    from tipstaff.judge.hearing import hear
-    from tipstaff.report.judge import show_ranking, show_verdict
-
-    desk = _open_desk(policy)
-    result = hear(desk, _question(desk, call.params), files, vendor=judge, seed=seed)
+    gatekeeper = _open_gatekeeper(policy)
+    result = run_judge(gatekeeper, _question(gatekeeper, call.params), files, vendor=judge, seed=seed)
     _warn_if_perhaps_own_work(result.verdicts[0])
     if as_json:
         print_json([*result.verdicts, *filter(None, [result.ranking])])
@@ -303,19 +287,3 @@ def run(
             show_ranking(result.ranking)
     if not result.passed:
         raise typer.Exit(EXIT_VIOLATION)
-
-
-@app.command()
-def mcp(policy: PolicyFile = None) -> None:
-    """Serve the judge's gate to an MCP client. It talks on standard input and output."""
-    from tipstaff.errors import Unavailable
-
-    try:
-        from tipstaff.judge.server import serve
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] not in ("mcp", "pydantic"):
-            raise
-        raise Unavailable(
-            "the MCP server needs the mcp package, version 2", fix="install tipstaff with its mcp extra"
-        ) from None
-    serve(policy)

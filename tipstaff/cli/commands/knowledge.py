@@ -3,8 +3,18 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.cli.briefing_output import print_briefing
+from tipstaff.cli.knowledge_output import print_decision, print_outcome, print_queue
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
+from tipstaff.cli.review import review as review_queue
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, say
+from tipstaff.errors import ParseError
+from tipstaff.formats import limits
+from tipstaff.formats.text import decode
+from tipstaff.knowledge import boundary, decisions
+from tipstaff.knowledge.episodes import calling_agent
+from tipstaff.views.briefing import gather
 
 app = typer.Typer()
 knowledge = typer.Typer(no_args_is_help=True, help="Fill and work the review queue.")
@@ -30,10 +40,6 @@ def note(
     as_json: Json = False,
 ) -> None:
     """Record a decision or an observation in the open episode."""
-    from tipstaff.knowledge import boundary
-    from tipstaff.knowledge.episodes import calling_agent
-    from tipstaff.report.terminal import print_json, say
-
     outcome = boundary.note(open_context(), calling_agent(), text, record_class, evidence or [])
     started = outcome.episode_was == "started"
     if as_json:
@@ -50,18 +56,13 @@ def derive(
     policy: PolicyFile = None,
 ) -> None:
     """Turn notes into candidates, and carry the outbox."""
-    from tipstaff.knowledge import boundary
-    from tipstaff.knowledge.telling import tell
-
     context = open_context(policy=policy)
-    tell(context.repo, boundary.derive(context, dry_run), as_json, dry_run)
+    print_outcome(context.repo, boundary.derive(context, dry_run), as_json, dry_run)
 
 
 @knowledge.command()
 def candidates(as_json: Json = False, now: Now = None) -> None:
     """List the review queue, oldest first."""
-    from tipstaff.knowledge.listing import print_queue
-
     print_queue(open_context(now=now), as_json)
 
 
@@ -75,22 +76,15 @@ def promote(
     as_json: Json = False,
 ) -> None:
     """Move a candidate to curated/, as verified."""
-    from tipstaff.knowledge import decisions
-    from tipstaff.knowledge.telling import tell_decision
-
     repo = open_context().repo
     if not evidence:
         # A wrong id is refused before anything waits for input.
         decisions.find_candidate(repo, record_id)
     path = decisions.promote(repo, record_id, "\n\n".join(evidence or [_piped_text()]))
-    tell_decision(repo, "promoted", path, as_json)
+    print_decision(repo, "promoted", path, as_json)
 
 
 def _piped_text() -> str:
-    from tipstaff.errors import ParseError
-    from tipstaff.formats import limits
-    from tipstaff.formats.text import decode
-
     limit = limits.YAML_BYTES
     content = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(limit + 1)
     try:
@@ -108,19 +102,14 @@ def reject(
     as_json: Json = False,
 ) -> None:
     """Mark a candidate superseded, where it is."""
-    from tipstaff.knowledge import decisions
-    from tipstaff.knowledge.telling import tell_decision
-
     repo = open_context().repo
-    tell_decision(repo, "rejected", decisions.reject(repo, record_id, reason), as_json)
+    print_decision(repo, "rejected", decisions.reject(repo, record_id, reason), as_json)
 
 
 @knowledge.command()
 def review(now: Now = None) -> None:
     """Walk the queue at a terminal, oldest first."""
-    from tipstaff.knowledge.review import review
-
-    review(open_context(now=now))
+    review_queue(open_context(now=now))
 
 
 @app.command("context")
@@ -128,8 +117,6 @@ def brief(
     as_json: Json = False, now: Now = None, offline: Offline = False, policy: PolicyFile = None
 ) -> None:
     """Brief whoever starts work on this branch."""
-    from tipstaff.knowledge.briefing import gather, print_briefing
-
     context = open_context(now=now, policy=policy, offline=offline)
     briefing = gather(context)
     print_briefing(context, briefing, as_json)

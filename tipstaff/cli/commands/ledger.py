@@ -1,13 +1,16 @@
 import sys
 from typing import Annotated
 
+import msgspec
 import typer
 
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import BadInput, ParseError, Unavailable
+from tipstaff.model.events import from_arguments, new_event
 from tipstaff.model.wording import counted
-from tipstaff.report.terminal import print_json, say, warn
+from tipstaff.store.importing import checked_lines, misspelling
 from tipstaff.store.opening import open_store, store_exists
 
 app = typer.Typer()
@@ -22,9 +25,7 @@ def import_events(
     policy: PolicyFile = None,
 ) -> None:
     """Add events: all of them or none. One that is there already is left alone."""
-    from tipstaff.store.importing import checked_lines
-
-    context = open_context("ledger", policy=policy)
+    context = open_context(policy=policy)
     name = "standard input" if file == "-" else file
     try:
         with (
@@ -58,10 +59,7 @@ def record(
     policy: PolicyFile = None,
 ) -> None:
     """Add one event, at this moment unless ts= is given."""
-    from tipstaff.model.events import from_arguments, new_event
-    from tipstaff.store.importing import misspelling
-
-    context = open_context("ledger", policy=policy)
+    context = open_context(policy=policy)
     try:
         fields = from_arguments(name, pairs or [])
         # Checked first, so that a wrong call does not create the store.
@@ -79,14 +77,12 @@ def record(
 @ledger.command()
 def export(as_json: Json = False, policy: PolicyFile = None) -> None:
     """Print every event as JSON lines, oldest first."""
-    context = open_context("ledger", policy=policy)
+    context = open_context(policy=policy)
     if not store_exists(context):
         return
     with open_store(context) as store:
         store.engine.verify()
         if sys.stdout.isatty():
-            import msgspec
-
             print_json(msgspec.json.decode(line) for line in store.export())
         else:
             sys.stdout.buffer.writelines(f"{line}\n".encode() for line in store.export())

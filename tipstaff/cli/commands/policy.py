@@ -4,14 +4,16 @@ import typer
 
 from tipstaff.cli.options import Json, Now, PolicyFile
 from tipstaff.cli.setting import open_context
-from tipstaff.engine.context import Context
-from tipstaff.engine.pack import OWN_POLICY
-from tipstaff.engine.policy import policy_path
+from tipstaff.cli.terminal import print_json, print_table, say
 from tipstaff.engine.scaffold import create_policy
-from tipstaff.engine.trust import GUARDED_KEYS
 from tipstaff.errors import BadInput, Refused, suggestion
+from tipstaff.report.lines import as_text
 from tipstaff.report.secrets import without_secrets
-from tipstaff.report.terminal import as_text, print_json, print_table, say
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_POLICY
+from tipstaff.workspace.policy import policy_path
+from tipstaff.workspace.policy_layers import leaves
+from tipstaff.workspace.trust import guarded_keys
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -41,8 +43,6 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Each value, and where it comes from."""
-    from tipstaff.engine.policy_layers import leaves
-
     context = open_context(now=now, policy=policy)
     values = dict(leaves(context.policy.values))
     untrusted = _untrusted_keys(context)
@@ -80,7 +80,7 @@ def _within(key: str, section: str) -> bool:
 
 def _untrusted_keys(context: Context) -> list[str]:
     keys = []
-    for key in GUARDED_KEYS:
+    for key in guarded_keys(context.registry):
         try:
             context.trusted(key)
         except Refused:

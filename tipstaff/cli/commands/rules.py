@@ -4,13 +4,13 @@ import typer
 
 from tipstaff.cli.options import Json, Now, PolicyFile, complete_rule
 from tipstaff.cli.setting import open_context
-from tipstaff.engine.pack import OWN_VALIDATORS
-from tipstaff.engine.rule_set import RuleSet
+from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.engine.rule_set import RuleSet, load_rules
 from tipstaff.engine.scaffold import create_rule
-from tipstaff.errors import EXIT_VIOLATION
+from tipstaff.errors import worst_exit
 from tipstaff.model.rule import COMMANDS, Rule
 from tipstaff.model.wording import command
-from tipstaff.report.terminal import print_json, print_table, say, warn
+from tipstaff.workspace.pack import OWN_VALIDATORS
 
 app = typer.Typer()
 rules = typer.Typer(no_args_is_help=True)
@@ -20,8 +20,9 @@ app.add_typer(rules, name="rules", help="List, read and write rules.")
 @rules.command("list")
 def list_rules(policy: PolicyFile = None, now: Now = None, as_json: Json = False) -> None:
     """Every rule, in the order that they run, as the policy leaves it."""
-    rule_set = open_context(now=now, policy=policy).rules
-    for problem in rule_set.problems:
+    context = open_context(now=now, policy=policy)
+    rule_set = load_rules(context)
+    for problem in context.notes + rule_set.problems:
         warn(problem.message)
     if as_json:
         print_json(_described(rule_set, rule) for rule in rule_set.rules)
@@ -30,7 +31,7 @@ def list_rules(policy: PolicyFile = None, now: Now = None, as_json: Json = False
             ("RULE", "CLASS", "CATEGORY", "RUNS UNDER", "TITLE"),
             ((r.id, r.rule_class, r.category, _runs_under(rule_set, r), r.title) for r in rule_set.rules),
         )
-    raise typer.Exit(EXIT_VIOLATION if rule_set.problems else 0)
+    raise typer.Exit(worst_exit(problem.exit_code for problem in context.notes + rule_set.problems))
 
 
 @rules.command()
@@ -40,7 +41,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Print a rule's page: why it exists, and how to mend a violation."""
-    rule_set = open_context(policy=policy).rules
+    rule_set = load_rules(open_context(policy=policy))
     for rule in rule_set.find(name):
         if as_json:
             print_json([_described(rule_set, rule) | {"body": rule.body}])
@@ -52,7 +53,8 @@ def show(
             "may": ", ".join(rule.may),
             "depends on": ", ".join(rule.depends_on),
             "stands for": ", ".join(rule.twins),
-            "file": rule.path + (" (built in)" if rule.built_in else ""),
+            "file": rule.path
+            + (" (built in)" if rule.built_in else rule.plugin and f" (plug-in {rule.plugin})"),
             "validator": rule_set.validator_files.get(rule.reference, ""),
             "tests": ", ".join(rule.tests),
         }
@@ -105,4 +107,5 @@ def _described(rule_set: RuleSet, rule: Rule) -> dict[str, Any]:
         "twins": rule.twins,
         "path": rule.path,
         "built_in": rule.built_in,
+        "plugin": rule.plugin or None,
     }

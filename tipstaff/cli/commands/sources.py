@@ -1,18 +1,14 @@
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 import typer
 
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, print_table, say
 from tipstaff.errors import worst_exit
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted, with_fix
-from tipstaff.report.terminal import print_json, print_table, say
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from tipstaff.report.sources import SourceRow
+from tipstaff.views.sources import SourceRow, source_rows
 
 app = typer.Typer()
 
@@ -22,9 +18,7 @@ def sources(
     as_json: Json = False, offline: Offline = False, now: Now = None, policy: PolicyFile = None
 ) -> None:
     """List the sources that were found, and how fresh each is."""
-    from tipstaff.report.sources import source_rows
-
-    context = open_context("sources", now=now, policy=policy, offline=offline)
+    context = open_context(now=now, policy=policy, offline=offline)
     rows = source_rows(context)
     if as_json:
         print_json(rows)

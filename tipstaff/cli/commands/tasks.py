@@ -1,18 +1,19 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from datetime import datetime
+from typing import Annotated, Any
 
 import typer
 
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.setting import open_context
-from tipstaff.engine.context import Context
+from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import Skip, Unavailable, worst_exit
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few, with_fix
 from tipstaff.model.work import TERMINAL, Task, Work
-from tipstaff.report.terminal import print_json, print_table, say, warn
-
-if TYPE_CHECKING:
-    from datetime import datetime
+from tipstaff.records.join import task_index
+from tipstaff.records.work import load_work
+from tipstaff.views.timeline import timeline
+from tipstaff.workspace.context import Context
 
 app = typer.Typer()
 tasks = typer.Typer(invoke_without_command=True)
@@ -32,7 +33,7 @@ def list_tasks(
     if call.invoked_subcommand:
         call.obj = as_json
         return
-    context = open_context("tasks", now=now, policy=policy, offline=offline)
+    context = open_context(now=now, policy=policy, offline=offline)
     work = _work(context)
     found = [*work.tasks.values(), *(task for group in work.duplicates for task in group[1:])]
     shown = [task for task in found if everything or task.state not in TERMINAL]
@@ -60,10 +61,7 @@ def show(
     policy: PolicyFile = None,
 ) -> None:
     """Show one task and its timeline."""
-    from tipstaff.adapters.join import task_index
-    from tipstaff.adapters.timeline import timeline
-
-    context = open_context("tasks", now=now, policy=policy, offline=offline)
+    context = open_context(now=now, policy=policy, offline=offline)
     work = _work(context)
     code = _report_sources(context)
     mention = task_index(context).named(name)
@@ -98,9 +96,9 @@ def show(
 
 def _work(context: Context) -> Work:
     try:
-        work: Work = context.record("work")
+        work = load_work(context)
     except Skip as skip:
-        if not context.gaps("work"):
+        if not context.gaps(load_work):
             warn(str(skip))
         return Work()
     return work
@@ -124,7 +122,7 @@ def _age(context: Context, task: Task) -> str:
     return format_age(context.now - since) if since else ""
 
 
-def _time(moment: "datetime | None") -> str | None:
+def _time(moment: datetime | None) -> str | None:
     return format_time(moment) if moment else None
 
 

@@ -2,14 +2,17 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.act.authority import trunk_configuration
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
-from tipstaff.engine.approval import Approval, approvals
-from tipstaff.engine.context import Context
+from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.engine.plugins import new_context
 from tipstaff.errors import TipstaffError
 from tipstaff.git.trees import Commit
+from tipstaff.report.lines import as_text
 from tipstaff.report.secrets import without_secrets
-from tipstaff.report.terminal import as_text, print_json, print_table, say, warn
+from tipstaff.views.approval import Approval, approvals
+from tipstaff.workspace.context import Context
 
 app = typer.Typer()
 
@@ -41,15 +44,13 @@ def trust(
 
 
 def _gather(context: Context) -> list[Approval]:
-    from tipstaff.act.authority import trunk_configuration
-
     repo = context.repo
     found = list(approvals(context, "work tree"))
-    others = [(Context(repo), "work tree")] if context.policy_file else []
+    others = [(new_context(repo), "work tree")] if context.policy_file else []
     # `act` takes its configuration from the trunk's commit, whatever is checked out.
     try:
         if isinstance(trunk := trunk_configuration(repo, context.policy_file), Commit):
-            others.append((Context(repo, "act", configuration=trunk), f"trunk {trunk.commit[:8]}"))
+            others.append((new_context(repo, configuration=trunk), f"trunk {trunk.commit[:8]}"))
     except TipstaffError as error:
         warn(f"trunk: not approved: {error.message}")
     for other, place in others:

@@ -5,17 +5,20 @@ import typer
 
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile, Rules
 from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.engine.check import check
-from tipstaff.engine.context import Context
-from tipstaff.engine.pack import WAIVERS
-from tipstaff.engine.waivers import Waiver, expiry, load_waivers
+from tipstaff.engine.waiver import Waiver, expiry
+from tipstaff.engine.waiver_edit import with_waivers, without_waivers
+from tipstaff.engine.waiver_file import parse_waivers
+from tipstaff.engine.waivers import load_waivers
 from tipstaff.errors import BadInput, ParseError, worst_exit
 from tipstaff.formats.files import write_atomically
 from tipstaff.git.trees import Index
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.wording import command, counted, few
-from tipstaff.report.terminal import print_json, say, warn
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import WAIVERS
 
 app = typer.Typer()
 
@@ -80,8 +83,8 @@ def _choose(context: Context, prefixes: list[str] | None, rules: list[str]) -> t
     found: dict[str, Finding] = {}
     obstacles: dict[str, Finding] = {}
     # What a hook complained of may be in the index alone.
-    for name, tree in (("doctor", None), ("watch", None), ("watch", Index(context.repo))):
-        result = check(context.variant(name, tree or context.tree, context.tree), rules)
+    hooks = (context.variant("tree", tree, context.tree) for tree in (context.tree, Index(context.repo)))
+    for result in (check(view, rules) for view in (context, *hooks)):
         for finding in result.waivable:
             first = found.setdefault(finding.fingerprint, finding)
             first.paths = tuple(dict.fromkeys(first.paths + finding.paths))
@@ -116,8 +119,6 @@ def _resolve(prefixes: list[str], known: Iterable[str], noun: str, fix: str) -> 
 
 
 def _add(context: Context, findings: list[Finding], reason: str, until: str) -> list[Waiver]:
-    from tipstaff.engine.waiver_edit import with_waivers
-
     waivers = [
         Waiver(f.fingerprint, reason, until, f.rule.partition("@")[0], f.kind, f.subject, f.paths)
         for f in findings
@@ -128,8 +129,6 @@ def _add(context: Context, findings: list[Finding], reason: str, until: str) -> 
 
 
 def _remove(context: Context, existing: list[Waiver], prefixes: list[str] | None) -> list[Waiver]:
-    from tipstaff.engine.waiver_edit import without_waivers
-
     known = [waiver.fingerprint for waiver in existing]
     named = set(_resolve(prefixes, known, "waiver", f"look in {WAIVERS}") if prefixes else known)
     if named:
@@ -138,8 +137,6 @@ def _remove(context: Context, existing: list[Waiver], prefixes: list[str] | None
 
 
 def _edit(context: Context, change: Callable[[bytes], bytes]) -> None:
-    from tipstaff.engine.waiver_file import parse_waivers
-
     try:
         content = change(context.tree.read(WAIVERS) if context.tree.exists(WAIVERS) else b"")
         parse_waivers(content)  # What could not be read back is never written.

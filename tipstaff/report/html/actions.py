@@ -6,17 +6,18 @@ from datetime import timedelta
 
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import command, counted
+from tipstaff.report.html.labels import subject_link
 from tipstaff.report.html.markup import Content, Html, folded, in_words, left_out, moment, table, tag
-from tipstaff.report.html.scene import Scene
+from tipstaff.views.page import Page
 
 _OPEN_ROWS = 10
 _LISTED_ROWS = 200
 _HEADER = ("When", "Action", "Why", "Result")
 
 
-def section(scene: Scene) -> Iterator[Content]:
+def section(page: Page) -> Iterator[Content]:
     cycles: dict[str, list[AuditEntry]] = {}
-    for entry in scene.context.record("audit"):
+    for entry in page.audit():
         cycles.setdefault(entry.cycle, []).append(entry)
     # A cycle takes its costliest finding first.
     entries = [entry for cycle in reversed(cycles.values()) for entry in cycle]
@@ -25,7 +26,7 @@ def section(scene: Scene) -> Iterator[Content]:
             "p.quiet", "Nothing is on record. ", tag("code", "tipstaff act"), " shows what it would do."
         )
         return
-    recent = [entry for entry in entries if scene.context.now - entry.at < timedelta(days=1)]
+    recent = [entry for entry in entries if page.context.now - entry.at < timedelta(days=1)]
     failed = sum(entry.status == "failed" for entry in recent)
     verbs = Counter(in_words(entry.action) for entry in recent).most_common()
     yield tag(
@@ -34,7 +35,7 @@ def section(scene: Scene) -> Iterator[Content]:
         f", of which {failed:,} failed" if failed else None,
         f": {', '.join(f'{verb} ({number:,})' for verb, number in verbs)}." if verbs else ".",
     )
-    rows = [_cells(scene, entry) for entry in entries[:_LISTED_ROWS]]
+    rows = [_cells(page, entry) for entry in entries[:_LISTED_ROWS]]
     more = folded(
         counted(len(entries) - _OPEN_ROWS, "more action"),
         table("actions", _HEADER, rows[_OPEN_ROWS:]),
@@ -43,11 +44,11 @@ def section(scene: Scene) -> Iterator[Content]:
     yield tag("div.card", table("actions", _HEADER, rows[:_OPEN_ROWS]), more if rows[_OPEN_ROWS:] else None)
 
 
-def _cells(scene: Scene, entry: AuditEntry) -> tuple[Content, ...]:
+def _cells(page: Page, entry: AuditEntry) -> tuple[Content, ...]:
     can_be_undone = entry.in_force and entry.action != "redeploy"
     undo = tag("p", tag("code", command("tipstaff act undo", entry.id))) if can_be_undone else None
-    task = scene.work.tasks.get(entry.target)
-    target = scene.name(entry.target), f" {task.title}" if task else None
+    task = page.work.tasks.get(entry.target)
+    target = subject_link(page, entry.target), f" {task.title}" if task else None
     action = tag("b", in_words(entry.action).capitalize().replace(" pr", " PR")), " ", target, undo
     why = in_words(entry.kind)
     if entry.reverses:

@@ -8,8 +8,9 @@ import msgspec
 
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.wording import counted, few
+from tipstaff.report.html.labels import subject_link
 from tipstaff.report.html.markup import Content, Html, folded, in_words, left_out, rounded, tag
-from tipstaff.report.html.scene import Scene
+from tipstaff.views.page import Page
 
 _TONES = {"ERROR": "bad", "FAIL": "bad", "DRIFT": "bad", "WARN": "warn"}
 _COMMAND = r"(?:^|(?<=see )|(?<=: ))((?:tipstaff|git|gh|bd|backlog|task-master) [^;]*$)"
@@ -19,7 +20,7 @@ _LISTED_OF_A_KIND = 200
 _LONGEST_EVIDENCE = 1000
 
 
-def overview(scene: Scene) -> Html | None:
+def overview(page: Page) -> Html | None:
     """Each kind of trouble, as a link to its findings."""
     links = [
         tag(
@@ -29,17 +30,17 @@ def overview(scene: Scene) -> Html | None:
             in_words(group[0].kind),
             href=f"#{name}",
         )
-        for name, group in _groups(scene).items()
+        for name, group in _groups(page).items()
     ]
     return tag("p.chips", links) if links else None
 
 
-def section(scene: Scene) -> Iterator[Content]:
-    everything = scene.result.findings
-    groups = _groups(scene)
+def section(page: Page) -> Iterator[Content]:
+    everything = page.result.findings
+    groups = _groups(page)
     for anchor, group in groups.items():
         heading = tag("h3", _level(group[0]), " ", in_words(group[0].kind).capitalize(), _count(group))
-        yield tag(f"article.card.{tone(group[0])}", heading, _listed(scene, group), id=anchor)
+        yield tag(f"article.card.{tone(group[0])}", heading, _listed(page, group), id=anchor)
     if not groups:
         yield tag("p.quiet", "No rule that ran found anything wrong.")
     notes = [finding for finding in everything if finding.level == "INFO"]
@@ -48,7 +49,7 @@ def section(scene: Scene) -> Iterator[Content]:
         ("Waived", [note for note in notes if note.waiver]),
     ):
         if group:
-            yield folded([label, _count(group)], tag("div.card", _listed(scene, group)))
+            yield folded([label, _count(group)], tag("div.card", _listed(page, group)))
     if skipped := [finding for finding in everything if finding.level == "SKIP"]:
         reasons: dict[str, list[str]] = {}
         for finding in skipped:
@@ -67,10 +68,10 @@ def tone(finding: Finding) -> str:
     return _TONES.get(str(finding.level), "plain")
 
 
-def _groups(scene: Scene) -> dict[str, list[Finding]]:
+def _groups(page: Page) -> dict[str, list[Finding]]:
     """By anchor."""
     groups: dict[tuple[str | None, str], list[Finding]] = {}
-    for finding in scene.result.findings:
+    for finding in page.result.findings:
         if finding.level == "ERROR" or finding.level in VIOLATIONS:
             groups.setdefault((finding.level, finding.kind), []).append(finding)
     return {f"kind-{number}": group for number, group in enumerate(groups.values(), 1)}
@@ -84,22 +85,24 @@ def _count(group: list[Finding]) -> Html:
     return tag("span.count", f" ({len(group):,})")
 
 
-def _listed(scene: Scene, group: list[Finding]) -> Iterator[Content]:
-    entries = [_entry(scene, finding) for finding in group[:_LISTED_OF_A_KIND]]
+def _listed(page: Page, group: list[Finding]) -> Iterator[Content]:
+    entries = [_entry(page, finding) for finding in group[:_LISTED_OF_A_KIND]]
     shown = len(group) if len(group) <= _OPEN_OF_A_KIND + 1 else _OPEN_OF_A_KIND
     yield entries[:shown]
     if rest := len(group) - shown:
-        note = left_out(len(group) - len(entries), "finding", f"tipstaff {scene.context.command} --verbose")
+        note = left_out(len(group) - len(entries), "finding", f"tipstaff {page.result.command} --verbose")
         yield folded(counted(rest, "more finding"), entries[shown:], note)
 
 
-def _entry(scene: Scene, finding: Finding) -> Html:
+def _entry(page: Page, finding: Finding) -> Html:
     cost = tag("span.cost", f"{rounded(finding.cost)} tokens") if finding.cost else None
     words, *command = re.split(_COMMAND, finding.fix, maxsplit=1)
     return tag(
         "div.finding",
         tag(
-            "p.subject", tag("span", scene.name(finding.subject), " ", tag("span.title", finding.title)), cost
+            "p.subject",
+            tag("span", subject_link(page, finding.subject), " ", tag("span.title", finding.title)),
+            cost,
         ),
         tag("p", finding.message),
         tag("p", tag("span.quiet", "Fix: "), words, tag("code", command[0]) if command else None)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tipstaff.model.wording import counted
+from tipstaff.report.html.labels import task_label
 from tipstaff.report.html.markup import Content, Html, folded, left_out, rounded, table, tag
-from tipstaff.report.html.scene import Scene
-from tipstaff.report.usage import Usage, usage_rows
+from tipstaff.views.page import Page
+from tipstaff.views.usage import Usage
 
 _OUTCOMES = {
     "bad": "on troubled tasks",
@@ -17,15 +18,15 @@ _OPEN_ROWS = 10
 _LISTED_ROWS = 200
 
 
-def section(scene: Scene) -> Iterator[Content]:
-    rows = usage_rows(scene.context)
+def section(page: Page) -> Iterator[Content]:
+    rows = page.usage()
     total, reads = sum(row.tokens for row in rows), sum(row.cache_read_tokens for row in rows)
     if not total:
         yield tag("p.quiet", "No spend was found in the ledger, or in the logs of Claude Code or Codex.")
         return
     shares = dict.fromkeys(_OUTCOMES, 0)
     for row in rows:
-        shares[_tone(scene, row)] += row.tokens
+        shares[_tone(page, row)] += row.tokens
     shares = {tone: tokens for tone, tokens in shares.items() if tokens}
     legend = (
         tag(
@@ -54,16 +55,16 @@ def section(scene: Scene) -> Iterator[Content]:
     rest = rows[_OPEN_ROWS:]
     more = folded(
         f"{counted(len(rest), 'smaller amount')}, {rounded(sum(row.tokens for row in rest))} in all",
-        _table(scene, rows[_OPEN_ROWS:_LISTED_ROWS], rows[0].tokens),
+        _table(page, rows[_OPEN_ROWS:_LISTED_ROWS], rows[0].tokens),
         left_out(len(rows) - _LISTED_ROWS, "task", "tipstaff usage"),
     )
-    yield tag("div.card", _table(scene, rows[:_OPEN_ROWS], rows[0].tokens), more if rest else None)
+    yield tag("div.card", _table(page, rows[:_OPEN_ROWS], rows[0].tokens), more if rest else None)
 
 
-def _tone(scene: Scene, row: Usage) -> str:
+def _tone(page: Page, row: Usage) -> str:
     if row.task is None:
         return "plain"
-    if row.task in scene.trouble:
+    if row.task in page.trouble:
         return "bad"
     return "good" if row.published else "busy"
 
@@ -72,10 +73,10 @@ def _share(part: int, whole: int) -> str:
     return f"{part / whole:.0%}" if part * 100 >= whole else "<1%"
 
 
-def _table(scene: Scene, rows: list[Usage], largest: int) -> Html:
+def _table(page: Page, rows: list[Usage], largest: int) -> Html:
     def cells(row: Usage) -> tuple[Content, ...]:
-        label: Content = scene.task_label(scene.work.tasks[row.task]) if row.task else "Unattributed"
-        bar = tag(f"div.bar.{_tone(scene, row)}", style=f"width:{row.tokens / largest:.1%}")
+        label: Content = task_label(page, page.work.tasks[row.task]) if row.task else "Unattributed"
+        bar = tag(f"div.bar.{_tone(page, row)}", style=f"width:{row.tokens / largest:.1%}")
         return (label, bar), f"{row.tokens:,}", f"{row.cache_read_tokens:,}"
 
     return table("spend", ("Task", "Tokens", "Cache reads"), map(cells, rows))

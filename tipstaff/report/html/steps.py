@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from tipstaff.adapters.timeline import Moment
+from tipstaff.report.html.labels import tone_of
 from tipstaff.report.html.markup import in_words
-from tipstaff.report.html.scene import tone_of
+from tipstaff.views.timeline import Moment
 
 _PLAIN_LABELS = {
     "pr.opened": "PR opened",

@@ -1,0 +1,52 @@
+"""What import-linter cannot see, and the one table of options."""
+
+import ast
+import re
+
+import pytest
+import typer
+
+from support.sandbox import PROJECT
+from tipstaff.cli.app import build_app
+from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
+from tipstaff.workspace.registry import resolve
+
+NEVER_IN_A_HOOK = ("act", "demo", "cli/commands", "report/html", "system/http")
+
+
+def imports(node):
+    return [it for it in ast.walk(node) if isinstance(it, ast.Import | ast.ImportFrom)]
+
+
+def test_validators_import_the_api_alone():
+    lines = (
+        line for file in PROJECT.glob("validators/*/*.py") for line in imports(ast.parse(file.read_text()))
+    )
+    assert {name for line in lines for name in re.findall(r"\btipstaff[\w.]*", ast.unparse(line))} == {
+        "tipstaff.api"
+    }
+
+
+@pytest.mark.parametrize("package", NEVER_IN_A_HOOK)
+def test_code_that_no_hook_runs_imports_at_the_top(package):
+    for file in PROJECT.glob(f"tipstaff/{package}/**/*.py"):
+        functions = (it for it in ast.walk(ast.parse(file.read_text())) if isinstance(it, ast.FunctionDef))
+        assert not any(map(imports, functions)), file
+
+
+def test_the_table_of_commands_is_whole():
+    assert set(typer.main.get_command(build_app()).commands) == {*QUICK_COMMANDS, *TYPER_COMMANDS}
+    for name in TYPER_COMMANDS:
+        assert name in typer.main.get_command(build_app(name)).commands
+
+
+@pytest.mark.parametrize("name", QUICK_COMMANDS)
+def test_the_quick_parser_reads_every_option_as_typer_does(name):
+    quick, slow = resolve(QUICK_COMMANDS[name]), typer.main.get_command(build_app(name)).commands[name]
+    for option in quick.options:
+        for flag in option.flags:
+            valued = ([flag, "a=b"], [f"{flag}=a=b"], [f"{flag}="], [flag, "-x", flag, "y"])
+            for arguments in valued if option.metavar else ([flag], [flag, flag]):
+                expected = slow.make_context(name, list(arguments)).params[option.name]
+                assert quick.parse(arguments) == {option.name: list(expected) if option.repeats else expected}
+            assert quick.parse([flag] if option.metavar else [f"{flag}=yes"]) is None

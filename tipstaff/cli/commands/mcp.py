@@ -1,0 +1,22 @@
+import typer
+
+from tipstaff.cli.options import PolicyFile
+from tipstaff.errors import Unavailable
+from tipstaff.workspace.registry import resolve
+
+app = typer.Typer()
+
+
+@app.command()
+def mcp(policy: PolicyFile = None) -> None:
+    """Serve the judge's gate to an MCP client. It talks on standard input and output."""
+    try:
+        # It needs an optional package.
+        serve = resolve("tipstaff.cli.mcp_server:serve")
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] not in ("mcp", "pydantic"):
+            raise
+        raise Unavailable(
+            "the MCP server needs the mcp package, version 2", fix="install tipstaff with its mcp extra"
+        ) from None
+    serve(policy)

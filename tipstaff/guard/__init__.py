@@ -1,0 +1,1 @@
+"""Whether an agent's tool call may go ahead."""

@@ -1,0 +1,226 @@
+"""The gate in one repository: checks what a caller says, asks the decision, and records verdicts."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec import Struct, structs
+
+from tipstaff.errors import BadInput, Refused, suggestion
+from tipstaff.judge import journal
+from tipstaff.judge.gate import Submission, decide
+from tipstaff.judge.identity import known_vendor, same_model, vendor_of, vendor_of_model
+from tipstaff.judge.rubric import Rubric
+from tipstaff.judge.rubrics import find_rubric, read_rubrics
+from tipstaff.judge.scores import OUTCOMES, checked_scores, outcome_of
+from tipstaff.judge.tables import look_up, plain, read_tables
+from tipstaff.judge.teams import find_team
+from tipstaff.judge.tiers import Flags, choose
+from tipstaff.judge.vendors import how_to_set_up, readiness, ready_names
+from tipstaff.model.events import Event
+from tipstaff.model.judge import CROSS_VENDOR, Decision, Judge, Vendor
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.judge_shape import VENDORS
+
+SCOPES = ("trivial", "minor", "standard", "major")
+_DESCRIPTION = ("gate_type", "generator", "generator_model", "prompt", "profile", "artifact_kind")
+
+
+class Question(Struct, kw_only=True):
+    """A caller's words, unchecked."""
+
+    work: Submission
+    team: str = ""
+    stage: str = ""
+    attempt: str = ""
+    replace: bool = False
+
+
+def question_from(options: Mapping[str, Any]) -> Question:
+    """The command line and the server call these options by the same names."""
+    work = Submission(**{name: options[name] for name in Submission.__struct_fields__ if name in options})
+    others = ("team", "stage", "attempt", "replace")
+    return Question(work=work, **{name: options[name] for name in others if name in options})
+
+
+class Ruling(Struct):
+    work: Submission
+    decision: Decision
+
+    def answer(self) -> dict[str, Any]:
+        fields = msgspec.to_builtins(self.decision)
+        return {name: value for name, value in fields.items() if name not in ("refusal", "fix")}
+
+
+class Gatekeeper:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.tables = read_tables(context.policy)
+
+    @cached_property
+    def rubrics(self) -> dict[str, Rubric]:
+        return read_rubrics(self.context)
+
+    @cached_property
+    def vendors(self) -> list[Vendor]:
+        return readiness(self.tables, self.context.cache)
+
+    def gate(self, question: Question) -> Ruling:
+        """Who may judge from here. Refused if nobody may."""
+        return self._rule(self._work(question), ready_names(self.vendors))
+
+    def rubric_of(self, ruling: Ruling) -> Rubric:
+        return find_rubric(self.rubrics, ruling.decision.rubric_id or self.tables.fallback_rubric)
+
+    def record_verdict(
+        self,
+        question: Question,
+        judge: str,
+        scores: Mapping[str, object],
+        *,
+        judge_model: str = "",
+        outcome: str = "",
+        critique: str = "",
+    ) -> Event:
+        if not question.attempt.strip():
+            raise BadInput("a verdict needs an attempt: any id for the work that was judged")
+        numbers = checked_scores(scores)
+        if outcome and plain(outcome) not in OUTCOMES:
+            raise BadInput(f"the outcome must be {' or '.join(OUTCOMES)}, not {outcome}")
+        # The judge has answered, perhaps on another machine, so only a listed matrix limits who it was.
+        listed = self.tables.vendors != ["auto"]
+        ruling = self._rule(self._work(question), self.tables.vendors if listed else list(VENDORS))
+        chosen = self.pick(ruling, judge)
+        if judge_model and not same_model(self.tables, judge_model, chosen.model):
+            raise Refused(f"at this gate the {chosen.vendor} judge is {chosen.model}, not {judge_model}")
+        fields = self.verdict_fields(ruling, chosen, question.attempt, numbers, critique, question.replace)
+        if outcome and plain(outcome) != fields["outcome"]:
+            earned = f"{fields['outcome']}: {fields['reason']}"
+            raise Refused(f"the outcome {outcome} contradicts the scores, which give {earned}")
+        return journal.record(self.context, [("judge.verdict", fields)])[0]
+
+    def pick(self, ruling: Ruling, vendor: str) -> Judge:
+        """The allowed judge of this vendor, or with none named the first choice."""
+        judges = ruling.decision.allowed_judges
+        wanted = _vendor("the judge", vendor) if vendor else judges[0].vendor
+        if found := next((judge for judge in judges if judge.vendor == wanted), None):
+            return found
+        unready = wanted != ruling.work.generator and not ruling.decision.escalated
+        raise Refused(
+            f"the gate does not allow {wanted} to judge this: "
+            + ("it is not among the ready vendors" if unready else ruling.decision.reason),
+            fix=f"have {' or '.join(judge.vendor for judge in judges)} judge it",
+        )
+
+    def verdict_fields(
+        self,
+        ruling: Ruling,
+        judge: Judge,
+        attempt: str,
+        scores: dict[str, float],
+        critique: str,
+        replace: bool,
+    ) -> dict[str, Any]:
+        work, rubric = ruling.work, self.rubric_of(ruling)
+        outcome, reason = outcome_of(self.tables, rubric, scores)
+        optional = {
+            "critique": critique,
+            "prompt": work.prompt,
+            "profile": work.profile,
+            "artifact_kind": work.artifact_kind,
+            "escalated": work.escalate,
+            "scope": work.scope,
+            "last_resort": work.last_resort,
+            "degenerate": judge.degenerate,
+            "replaces": replace,
+            "unscored": [it.name for it in rubric.dimensions if look_up(scores, it.name) is None],
+        }
+        return {
+            "attempt": attempt,
+            "gate_type": work.gate_type,
+            "generator": work.generator,
+            "generator_model": work.generator_model,
+            "judge": judge.vendor,
+            "judge_model": judge.model,
+            "cross_vendor": judge.tier == CROSS_VENDOR,
+            "outcome": outcome,
+            "reason": reason,
+            "scores": scores,
+            "rubric_id": rubric.id,
+        } | {name: value for name, value in optional.items() if value}
+
+    def _rule(self, work: Submission, ready: list[str]) -> Ruling:
+        decision = decide(self.tables, work, self.rubrics, ready)
+        if decision.refusal:
+            raise Refused(decision.refusal, fix=decision.fix or how_to_set_up(self.vendors))
+        return Ruling(work, decision)
+
+    def _work(self, question: Question) -> Submission:
+        work = self._with_stage(question) if question.team or question.stage else question.work
+        if question.replace and question.attempt:
+            work = self._as_judged_before(question.attempt, work)
+        tables = self.tables
+        if not work.gate_type or not work.generator:
+            raise BadInput("give the gate type and the generator, or else a team and a stage")
+        if look_up(tables.gates, work.gate_type) is None:
+            hint = suggestion(work.gate_type, tables.gates)
+            raise BadInput(
+                f"the gate type must be one of {', '.join(tables.gates)}, not {work.gate_type}{hint}"
+            )
+        tables.check_profile(work.profile)
+        if work.scope and plain(work.scope) not in SCOPES:
+            raise BadInput(f"the scope must be {' or '.join(SCOPES)}, not {work.scope}")
+        if work.last_resort and not work.escalate:
+            raise BadInput("a last resort is a reason to escalate", fix="add --escalate")
+        generator = _vendor("the generator", work.generator)
+        if (maker := vendor_of_model(tables, work.generator_model)) not in (None, generator):
+            raise BadInput(f"{work.generator_model} is a model of {maker}, not of {generator}")
+        earlier_outcome = None
+        if work.last_resort and question.attempt:
+            earlier = journal.latest_verdict(self.context, question.attempt, work.gate_type)
+            earlier_outcome = plain(earlier.get("outcome", ""))
+        return structs.replace(
+            work,
+            gate_type=plain(work.gate_type),
+            generator=generator,
+            generator_model=work.generator_model.strip(),
+            scope=plain(work.scope),
+            earlier_outcome=earlier_outcome,
+        )
+
+    def _as_judged_before(self, attempt: str, work: Submission) -> Submission:
+        """A second verdict must not get an easier gate just because the prompt was not typed again."""
+        earlier = journal.latest_verdict(self.context, attempt, work.gate_type)
+        known = {name: str(earlier.get(name) or "") for name in _DESCRIPTION}
+        known["generator"] = vendor_of(self.tables, known["generator"], known["generator_model"])
+        known["rubric_hint"] = str(earlier.get("rubric_id") or "")
+        return structs.replace(work, **{name: getattr(work, name) or value for name, value in known.items()})
+
+    def _with_stage(self, question: Question) -> Submission:
+        work = question.work
+        if not question.team or not question.stage:
+            raise BadInput("a team and a stage go together")
+        stage = find_team(self.context, self.tables, question.team).stage(question.stage)
+        if plain(work.gate_type) not in ("", stage.gate_type):
+            raise BadInput(f"stage {stage.kind} has the gate {stage.gate_type}, not {work.gate_type}")
+        if work.generator and _vendor("the generator", work.generator) != stage.generator:
+            raise BadInput(f"stage {stage.kind} is generated by {stage.generator}, not {work.generator}")
+        choice = choose(self.tables, Flags(), stage.kind, stage, work.profile)
+        return structs.replace(
+            work,
+            gate_type=stage.gate_type,
+            generator=stage.generator,
+            generator_model=work.generator_model or choice.model or "",
+            artifact_kind=work.artifact_kind or stage.artifact_kind or stage.kind,
+            rubric_hint=work.rubric_hint or stage.rubric,
+            team_wants_cross_vendor=stage.judge_tier == CROSS_VENDOR,
+            preferred_vendor=stage.judge_vendor,
+        )
+
+
+def _vendor(role: str, name: str) -> str:
+    # `gpt-5.5` belongs to a vendor too, but a model must not be dropped in silence.
+    if (vendor := known_vendor(name)) and name.strip().isalpha():
+        return vendor
+    raise BadInput(f"{role} must be {' or '.join(VENDORS)}, not {name}{suggestion(name, VENDORS)}")

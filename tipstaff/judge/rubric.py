@@ -1,0 +1,18 @@
+"""What a judge scores work on."""
+
+from msgspec import Struct
+
+
+class Dimension(Struct):
+    name: str
+    question: str
+    minimum: float | None = None
+
+
+class Rubric(Struct):
+    id: str
+    title: str
+    dimensions: list[Dimension]
+    guidance: str
+    path: str = ""
+    """Empty for a built-in one."""

@@ -1,0 +1,82 @@
+"""Which tasks the trunk's history shows as published."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Protocol
+
+from tipstaff.git.log import changed_files, moment
+from tipstaff.git.repo import Repo
+from tipstaff.records.sources import read_sources
+from tipstaff.workspace.context import Context, Record
+
+_Commit = tuple[str, int, str]
+"""Its id, time and subject."""
+
+
+class Titles(Protocol):
+    def of_title(self, text: str) -> str | None: ...
+
+
+def trunk_publications(context: Context, index: Titles) -> dict[str, datetime]:
+    """For each task, the time of the latest trunk commit whose subject declares it.
+
+    A commit that changes only a tracker's files publishes nothing, and nor does a reverted one.
+    """
+    repo, tips = context.repo, trunk_tips(context)[1]
+    if not tips:
+        return {}
+    key = " ".join([*tips, *repo.shallow_commits()])
+    commits = context.cache.memo("trunk-subjects", key, list[_Commit], lambda: list(_standing(repo, tips)))
+    declared = [(commit, at, task) for commit, at, subject in commits if (task := index.of_title(subject))]
+    bookkeeping = _bookkeeping(context, [commit for commit, _, _ in declared])
+    latest: dict[str, int] = {}
+    for commit, at, task in declared:
+        if not bookkeeping[commit] and at >= latest.get(task, 0):
+            latest[task] = at
+    return {task: moment(at) for task, at in latest.items()}
+
+
+@Record
+def trunk_tips(context: Context) -> tuple[str | None, list[str]]:
+    """The trunk's name, and its commits here and on `origin`."""
+    trunk = context.repo.trunk(context.policy["trunk"])
+    return trunk, context.repo.tips(trunk) if trunk else []
+
+
+def tracker_folders(context: Context) -> tuple[str, ...]:
+    """Where the trackers keep their own files, each ending in `/`. A change there is not work."""
+    folders = (getattr(state.source, "folder", "") for state in read_sources(context))
+    return tuple(f"{folder}/" for folder in folders if folder)
+
+
+def _standing(repo: Repo, tips: list[str]) -> Iterator[_Commit]:
+    """The commits that are no revert, and were not reverted."""
+    listing = repo.output("log", "-z", "--date-order", "--encoding=UTF-8", "--format=%H %ct %s", *tips, "--")
+    undone: Counter[str] = Counter()
+    for row in listing.decode(errors="replace").split("\0")[:-1]:
+        commit, at, subject = row.split(" ", 2)
+        if undone.get(subject):
+            undone[subject] -= 1
+        elif subject[:6].lower() != "revert":
+            yield commit, int(at or 0), subject
+        elif revert := re.fullmatch(r'Revert "(.*)"(?: \(#\d+\))?|revert(?:\(.*?\))?!?: *(.*)', subject):
+            # By subject, since a squash or a rebase changes the id that the message names.
+            undone[revert[1] or revert[2]] += 1
+        else:
+            yield commit, int(at or 0), subject
+
+
+def _bookkeeping(context: Context, commits: list[str]) -> dict[str, bool]:
+    """Whether each commit changes tracker files and nothing else."""
+    folders = tracker_folders(context)
+    if not folders or not commits:
+        return dict.fromkeys(commits, False)
+    key = "\0".join([*folders, *context.repo.shallow_commits()])
+    known = context.cache.load("trunk-bookkeeping", dict[str, bool], key) or {}
+    if unseen := [commit for commit in commits if commit not in known]:
+        for commit, _, paths in changed_files(context.repo, "--no-walk", "--stdin", commits=unseen):
+            known[commit] = bool(paths) and all(path.startswith(folders) for path in paths)
+        context.cache.save("trunk-bookkeeping", known, key)
+    return known

@@ -1,0 +1,91 @@
+"""Who owns a pull request: its title, its branch and its `Task:` field, which must agree."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from tipstaff.model.work import PullRequest
+from tipstaff.records.task_index import Mention, TaskIndex
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_LONGEST_BODY = 1 << 18
+_LONGEST_FIELD = 1000
+_MAY_DECLARE = re.compile(r"task|#\d|/issues/", re.IGNORECASE)
+_MAY_QUOTE = re.compile(r"```|~~~|>|^( {4}|\t)", re.MULTILINE)
+_HTML_CONTEXT = re.compile(r"<!--.*?(-->|\Z)|<(pre|blockquote)\b.*?(</\2>|\Z)", re.DOTALL | re.IGNORECASE)
+_LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
+_TAG = re.compile(r"</?(b|strong|i|em|code|p|li|ul|td|th|tr|span|a|h\d|sub|br)\b[^<>]*>", re.IGNORECASE)
+_FIELD = re.compile(r"(?:\d+[.)]|\[[ x]\]|[\W_])*+task(?:[ _-]?id)?[\s*_`]*+[:|](.*)", re.IGNORECASE)
+_DRESS = "*_`\"'<>()[]|.,;:"
+_JOINERS = ("", "and", "&", "+", "/")
+
+
+def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
+    if pull.fork:
+        return
+    mentions = index.mentions(pull.title, "title") + index.mentions(pull.branch, "branch")
+    if pull.body and _MAY_DECLARE.search(pull.body):
+        prose = _own_words(pull.body[:_LONGEST_BODY])
+        mentions += _field_mentions(prose, index)
+        mentions += index.mentions(re.sub(r"`[^`\n]*`", " ", prose), "body")
+    named: dict[str, None] = {}
+    known = full = False
+    for mention in mentions:
+        for name in mention.tasks or (mention.text,):
+            named[name] = None
+        known, full = known or bool(mention.tasks), full or mention.full
+    if known and len(named) > 1:
+        pull.conflict = tuple(named)
+    elif known:
+        (pull.task,), pull.full_id = named, full
+
+
+@cache
+def _block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").disable("inline")
+
+
+def _own_words(body: str) -> str:
+    """The body without its code blocks, quotations and comments."""
+    lines = body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = "\n".join(lines)
+    if not _MAY_QUOTE.search(text):
+        return text
+    for token in _block_parser().parse(text):
+        if token.type in ("fence", "code_block", "blockquote_open") and token.map:
+            first, last = token.map
+            # Not blank, or a field above it would take its value from below it.
+            lines[first:last] = ["(context)"] * len(lines[first:last])
+    return _HTML_CONTEXT.sub("", "\n".join(lines))
+
+
+def _field_mentions(prose: str, index: TaskIndex) -> Iterator[Mention]:
+    undressed = (_TAG.sub("", _LINK.sub(r"\1", line[:_LONGEST_FIELD])) for line in prose.split("\n"))
+    lines = [line.replace("\\_", "_") for line in undressed if line.strip()]
+    for number, line in enumerate(lines):
+        if field := _FIELD.fullmatch(line):
+            value = field[1] if field[1].strip(_DRESS + " \t") else "".join(lines[number + 1 : number + 2])
+            yield from _leading_ids(value.replace(",", " ").lstrip("- "), index)
+
+
+def _leading_ids(value: str, index: TaskIndex) -> Iterator[Mention]:
+    """The ids that the value starts with. What follows them, as in `A (needs B)`, is context."""
+    seen = False
+    for dressed in value.split():
+        word = dressed.strip(_DRESS)
+        if seen and dressed[0] in "(|":
+            return
+        if word.lower() in _JOINERS:
+            continue
+        if mention := index.named(word):
+            yield mention
+        else:
+            if not seen and re.search(r"[^\W\d].*\d", word) and "://" not in word:
+                yield Mention(word, ())
+            return
+        seen = True

@@ -1,0 +1,90 @@
+"""What earlier actions mean for the work now: what is still stopped, and what a person has reversed."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from tipstaff.model.audit import AuditEntry
+from tipstaff.model.finding import FLEET
+from tipstaff.model.work import TERMINAL, Work
+from tipstaff.store.audit import load_audit, previous_cycle
+from tipstaff.store.opening import run_store
+from tipstaff.workspace.context import Context
+
+
+def add_past_actions(context: Context, work: Work) -> None:
+    entries = load_audit(context)
+    pulls = {pull.subject: pull for pull in work.pull_requests}
+    for entry in entries:
+        reversed_at = entry.reversed_at if entry.reversed_by == "person" else None
+        if entry.in_force:
+            reversed_at = noticed_reversal(entry, work, context)
+        if reversed_at:
+            key = (entry.action, entry.target)
+            work.reversals[key] = max(reversed_at, work.reversals.get(key, reversed_at))
+        elif entry.in_force and entry.action == "stop_task":
+            _keep_stopped(entry, work)
+        elif entry.in_force and entry.action == "pause_fleet":
+            work.pauses.append(entry)
+        elif entry.action == "redeploy":
+            work.redeployed_at = entry.finished_at or entry.at
+        if entry.action == "close_pr" and entry.status == "done" and (pull := pulls.get(entry.target)):
+            pull.reopened_at = pull.reopened_at or (entry.at if pull.state == "open" else None)
+    for (verb, target), since in work.reversals.items():
+        if verb == "stop_task" and (task := work.tasks.get(target)) and task.live:
+            work.tasks[target] = task.counted_from(since)
+    if previous := previous_cycle(run_store(context), context.policy, context.now):
+        work.previously_stalled = _still_the_same_stalls(context, work, *previous)
+
+
+def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetime | None:
+    """When a person undid this action without `act undo`, if the sources show that one has."""
+    if entry.source in work.partial or entry.details.get("unseen"):
+        return None
+    now, done_at = context.now, entry.finished_at or entry.at
+    if entry.action == "stop_task" and (task := work.tasks.get(entry.target)):
+        # Another work tree's copy of a tracker has merely not heard of the stop.
+        is_elsewhere = (
+            not work.vouched(task.source).shared_by_worktrees
+            and entry.details.get("checkout") != context.repo.root
+        )
+        if is_elsewhere and (task.updated_at or done_at) <= done_at:
+            return None
+        # Restarted and stopped again, it is the person's stop now.
+        restarted = task.restarted_at if task.restarted_at and task.restarted_at > entry.at else None
+        return restarted or (max(done_at, task.updated_at or now) if task.live else None)
+    if entry.action == "hold_agent" and (agent := work.agents.get(entry.target)):
+        return now if agent.hold != entry.details.get("tag") else None
+    if entry.action == "pause_fleet":
+        return now if _fleet_was_resumed(entry, work) else None
+    return None
+
+
+def _fleet_was_resumed(entry: AuditEntry, work: Work) -> bool:
+    agents = [work.agents.get(member[0]) for member in entry.members("agents")]
+    projects = [work.projects.get(member[0]) for member in entry.members("projects")]
+    tasks = [work.tasks.get(member[0]) for member in entry.members("tasks")]
+    return bool(agents or projects) and not (
+        any(agent is None or agent.hold == entry.details.get("tag") for agent in agents)
+        or any(project is None or project.is_paused_as(entry.details.get("tag")) for project in projects)
+        or any(task is None or task.state == "stopped" for task in tasks)
+    )
+
+
+def _keep_stopped(entry: AuditEntry, work: Work) -> None:
+    task = work.tasks.get(entry.target)
+    if task and task.state not in TERMINAL:
+        work.stops[task.id] = entry
+        # The source cannot show the stop, or this copy of it has not heard.
+        if task.live:
+            work.tasks[task.id] = replace(task, state="stopped", state_since=entry.at)
+
+
+def _still_the_same_stalls(
+    context: Context, work: Work, cycle_at: datetime, stalled: list[str]
+) -> frozenset[str]:
+    resumed = work.reversals.get(("pause_fleet", FLEET))
+    if resumed and cycle_at < resumed + context.policy.minutes("judgement.stuck_minutes"):
+        return frozenset()
+    tasks = (work.tasks.get(task_id) for task_id in stalled)
+    return frozenset(task.id for task in tasks if task and (task.state_since or cycle_at) <= cycle_at)

@@ -1,0 +1,48 @@
+"""Values as text for a terminal or a pipe, with no control character from anyone's data."""
+
+import os
+import re
+import sys
+from typing import Any
+
+import msgspec
+
+from tipstaff.model.wording import LOG_COMMAND
+
+_COLOURS = {
+    "ERROR": "1;35",
+    "FAIL": "1;31",
+    "DRIFT": "1;31",
+    "WARN": "33",
+    "INFO": "36",
+    "SKIP": "2",
+    "OK": "32",
+}
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, level: str) -> str:
+    return f"\x1b[{_COLOURS[level]}m{text}\x1b[0m" if wants_colour() else text
+
+
+def json_line(value: Any) -> str:
+    """Compact JSON in ASCII, which is as safe on a terminal or in a CI log as in a pipe."""
+    try:
+        line = msgspec.json.encode(value).decode("ascii")
+    except UnicodeError:
+        import json
+
+        line = json.dumps(msgspec.to_builtins(value, str_keys=True), separators=(",", ":"))
+    if "##" in line:
+        line = re.sub(LOG_COMMAND, r"\1\\u005b", line)
+    return line.replace("\x7f", r"\u007f")
+
+
+def as_text(value: Any) -> str:
+    """A policy value as it could be written in YAML."""
+    if isinstance(value, str) and value:
+        return value
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

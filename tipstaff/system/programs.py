@@ -1,0 +1,85 @@
+"""Runs another program: from an argument list, never through a shell, and never for ever."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from tipstaff.errors import Unavailable
+from tipstaff.system.environment import clean_environment
+
+
+class ProgramFailed(Unavailable):
+    """Keeps what was printed, for a caller that knows where this program puts the cause."""
+
+    def __init__(self, name: str, code: int, printed: str, complained: str) -> None:
+        said = (complained.strip() or printed.strip()).splitlines()
+        super().__init__(f"{name} exited with {code}" + (f": {' '.join(said[-3:])[-400:]}" if said else ""))
+        self.printed = printed
+        self.complained = complained
+
+
+def run_program(
+    arguments: Sequence[str],
+    folder: str,
+    timeout_seconds: float,
+    *,
+    stdin: bytes = b"",
+    variables: dict[str, str] | None = None,
+) -> bytes:
+    """What it printed. Unavailable if it is missing, fails or runs out of time."""
+    with program_output(arguments, folder, timeout_seconds, stdin=stdin, variables=variables) as output:
+        return output.read()
+
+
+@contextmanager
+def program_output(
+    arguments: Sequence[str],
+    folder: str,
+    timeout_seconds: float,
+    *,
+    stdin: bytes = b"",
+    variables: dict[str, str] | None = None,
+) -> Iterator[IO[bytes]]:
+    """The same as a file, for output that is too large to hold."""
+    name = arguments[0]
+    # Files, not pipes: a daemon that the program starts would hold a pipe open.
+    with (
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as errors,
+    ):
+        given.write(stdin)
+        given.seek(0)
+        environment = clean_environment() | (variables or {})
+        try:
+            process = subprocess.Popen(
+                arguments,
+                cwd=folder,
+                env=environment,
+                stdin=given,
+                stdout=out,
+                stderr=errors,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise Unavailable(f"{name} could not be started: {getattr(error, 'strerror', error)}") from None
+        try:
+            code = process.wait(timeout_seconds)
+        except BaseException as error:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            if isinstance(error, subprocess.TimeoutExpired):
+                raise Unavailable(f"{name} was cut off after {timeout_seconds:g} seconds") from None
+            raise
+        out.seek(0)
+        errors.seek(0)
+        if code:
+            raise ProgramFailed(
+                name, code, out.read().decode(errors="replace"), errors.read().decode(errors="replace")
+            )
+        yield out

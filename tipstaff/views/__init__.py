@@ -1,0 +1,1 @@
+"""Read-only answers, gathered for the reports and the command line."""

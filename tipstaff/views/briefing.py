@@ -1,0 +1,88 @@
+"""What someone who starts work on this branch should know."""
+
+from msgspec import Struct
+
+from tipstaff.engine.check import check
+from tipstaff.errors import Skip, TipstaffError, worst_exit
+from tipstaff.git.trees import Commit
+from tipstaff.guard.decision import GuardAnswer, guard
+from tipstaff.knowledge.episodes import calling_agent, current_episode, episodes_of
+from tipstaff.knowledge.ledger import first_listings, read_ledger
+from tipstaff.model.finding import VIOLATIONS, Finding
+from tipstaff.model.knowledge import CANDIDATES, Candidate, ReviewQueue, id_in_name
+from tipstaff.model.work import Task
+from tipstaff.records.join import task_index
+from tipstaff.records.review_queue import load_review_queue
+from tipstaff.records.work import work_of
+from tipstaff.workspace.context import Context
+
+
+class Briefing(Struct, kw_only=True):
+    episode: str | None
+    task: Task | None
+    answer: GuardAnswer
+    findings: list[Finding]
+    """About this branch's task and pull requests."""
+    other_findings: int
+    errors: list[Finding]
+    """What could not be read or checked."""
+    candidates: list[Candidate]
+    queue: ReviewQueue
+
+    @property
+    def exit_code(self) -> int:
+        return worst_exit(error.exit_code for error in self.errors)
+
+
+def gather(context: Context, agent: str = "") -> Briefing:
+    repo = context.repo
+    work = work_of(context)
+    task = work.tasks.get(task_index(context).of_checkout(repo.root, repo.branch) or "")
+    subjects = {task.id} if task else set()
+    subjects |= {
+        pull.subject
+        for pull in work.pull_requests
+        if (task and pull.task == task.id) or (pull.branch == repo.branch and not pull.fork)
+    }
+    answer = _answer(context, task)
+    findings = check(context).findings
+    violations = [finding for finding in findings if finding.level in VIOLATIONS and not finding.waiver]
+    own = [finding for finding in violations if finding.subject in subjects]
+    queue = load_review_queue(context)
+    episode = current_episode(episodes_of(read_ledger(repo.root).lines), agent or calling_agent())
+    return Briefing(
+        episode=episode.session if episode else None,
+        task=task,
+        answer=answer,
+        findings=own,
+        other_findings=len(violations) - len(own),
+        errors=[finding for finding in findings if finding.level == "ERROR"],
+        candidates=_of_this_branch(context, queue.candidates),
+        queue=queue,
+    )
+
+
+def _answer(context: Context, task: Task | None) -> GuardAnswer:
+    """The guard's, which also sees a stop that this worktree's copy of a tracker does not show."""
+    try:
+        return guard(context, None)
+    except TipstaffError as error:
+        context.note_failure("guard", error)
+    except Skip:
+        pass
+    if task and task.state == "stopped":
+        return GuardAnswer(task.id, stopped=True, reason=f"the task {task.id} is stopped")
+    return GuardAnswer()
+
+
+def _of_this_branch(context: Context, candidates: list[Candidate]) -> list[Candidate]:
+    """Those that it did not inherit from the trunk, or that were derived on it. The trunk answers for all."""
+    repo, named = context.repo, context.policy["trunk"]
+    if not candidates or repo.branch == repo.trunk(named):
+        return candidates
+    trunk = repo.trunk_commit(named)
+    fork = repo.ask("merge-base", trunk, "HEAD") if trunk else None
+    inherited = set(Commit(repo, fork).files(CANDIDATES)) if fork else set()
+    listings = first_listings(read_ledger(repo.root).lines)
+    derived_here = {id_in_name(name) for name, line in listings.items() if line.text("branch") == repo.branch}
+    return [c for c in candidates if c.path not in inherited or id_in_name(c.path) in derived_here]

@@ -1,0 +1,68 @@
+"""What the HTML page shows: the run, the work, and which tasks are in trouble."""
+
+from functools import cached_property
+from itertools import zip_longest
+
+from tipstaff.engine.check import Result
+from tipstaff.model.audit import AuditEntry
+from tipstaff.model.finding import VIOLATIONS, Finding
+from tipstaff.model.work import Task, Work
+from tipstaff.records.work import work_of
+from tipstaff.store.audit import load_audit
+from tipstaff.views.timeline import Moment, timeline
+from tipstaff.views.usage import Usage, usage_rows
+
+DEADLOCK = "failed_dependency_deadlock"
+_TIMELINES = 100
+
+
+class Page:
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.context = result.context
+        self.tells_of_work = self.context.reach != "tree"
+        """`watch` reads no logs and no ledger."""
+        self.violations = [finding for finding in result.findings if finding.level in VIOLATIONS]
+
+    @cached_property
+    def work(self) -> Work:
+        return work_of(self.context)
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        return {pull.subject: pull.task for pull in self.work.pull_requests if pull.task}
+
+    @cached_property
+    def trouble(self) -> dict[str, list[Finding]]:
+        """By task. A pull request's trouble is its owner's, and a deadlock is also the failed task's."""
+        by_kind: dict[str, list[tuple[str, Finding]]] = {}
+        for finding in self.violations:
+            names = [self.owners.get(finding.subject, finding.subject)]
+            if finding.kind == DEADLOCK:
+                names += finding.evidence["dependencies"]
+            by_kind.setdefault(finding.kind, []).extend((n, finding) for n in names if n in self.work.tasks)
+        # The kinds take turns, so that many of one do not push the others out of sight.
+        found: dict[str, list[Finding]] = {}
+        for turn in zip_longest(*by_kind.values()):
+            for name, finding in filter(None, turn):
+                found.setdefault(name, []).append(finding)
+        return found
+
+    @cached_property
+    def anchors(self) -> dict[str, str]:
+        """Of the tasks that get a timeline. Numbered, because an id may hold anything."""
+        try:
+            names = list(self.trouble)[:_TIMELINES] if self.tells_of_work else []
+        except Exception:
+            # The section of timelines says why.
+            return {}
+        return {name: f"task-{number}" for number, name in enumerate(names, 1)}
+
+    def usage(self) -> list[Usage]:
+        return usage_rows(self.context)
+
+    def timeline(self, task: Task) -> list[Moment]:
+        return timeline(self.context, task)
+
+    def audit(self) -> list[AuditEntry]:
+        return load_audit(self.context)

@@ -1,0 +1,175 @@
+"""One run's view of a repository: its files, policy and time, and the records loaded so far."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from tipstaff.errors import EXIT_UNAVAILABLE, Refused, TipstaffError
+from tipstaff.git.repo import Repo
+from tipstaff.git.trees import Folder, Tree
+from tipstaff.model.finding import Finding
+from tipstaff.model.policy import Policy
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.policy import load_policy, policy_path, read_policy_file
+from tipstaff.workspace.registry import Reach, Registry
+from tipstaff.workspace.trust import Trust, guarded_keys, needs_trust
+
+T = TypeVar("T")
+
+
+class Record(Generic[T]):
+    """A loader that runs at most once a context. Its failure, and the gaps in it, are remembered too."""
+
+    def __init__(self, load: Callable[["Context"], T]) -> None:
+        self.load = load
+
+    def __call__(self, context: "Context") -> T:
+        return context.get(self)
+
+
+class Context:
+    def __init__(
+        self,
+        repo: Repo,
+        registry: Registry,
+        reach: Reach = "network",
+        *,
+        now: datetime | None = None,
+        tree: Tree | None = None,
+        configuration: Tree | None = None,
+        policy_file: str | None = None,
+    ) -> None:
+        self.repo = repo
+        self.registry = registry
+        self.reach = reach
+        """How far this run may look. With `tree`, it judges only what a committer can mend."""
+        self.sources = [spec for spec in registry.sources.values() if reach != "tree" or spec.reach == "tree"]
+        """Those that are looked for. Offline, one on the network is found, and reported as skipped."""
+        self.now = now or datetime.now(UTC)
+        self.tree = tree or Folder(repo.root)
+        """The files being checked: the work tree, or in a hook the index or a commit."""
+        self.configuration = configuration or self.tree
+        """Where policy, rules, validators and waivers are read: for `act`, the trunk."""
+        self.policy_file = policy_file
+        self.cache = Cache.of(repo)
+        self.notes = [broken_plugin(name, cause) for name, cause in registry.broken.items()]
+        """What loaders had to say about their sources."""
+        self._loaded: dict[Record[Any], tuple[Any, Exception | None, list[Finding]]] = {}
+        self._loading: list[list[Finding]] = []
+
+    def variant(self, reach: Reach, tree: Tree, configuration: Tree) -> "Context":
+        """The same call at the same time, on other files."""
+        return Context(
+            self.repo,
+            self.registry,
+            reach,
+            now=self.now,
+            tree=tree,
+            configuration=configuration,
+            policy_file=self.policy_file,
+        )
+
+    @property
+    def offline(self) -> bool:
+        return self.reach != "network"
+
+    @property
+    def sees_work_tree(self) -> bool:
+        return isinstance(self.tree, Folder)
+
+    @cached_property
+    def policy(self) -> Policy:
+        work_tree = Folder(self.repo.root)
+        if self.policy_file:
+            shown = self.repo.relative(self.policy_file) or self.policy_file
+            return load_policy(self.cache, self.registry, shown, read_policy_file(work_tree, shown))
+        for tree in (self.configuration, work_tree):
+            if path := policy_path(tree):
+                return load_policy(self.cache, self.registry, path, read_policy_file(tree, path))
+        return load_policy(self.cache, self.registry)
+
+    @cached_property
+    def shipped_policy(self) -> Policy:
+        return load_policy(self.cache, self.registry, environment=False)
+
+    @cached_property
+    def trust(self) -> Trust:
+        return Trust(self.repo.common_dir, self.repo.git_dir)
+
+    @property
+    def policy_is_operators(self) -> bool:
+        """A policy named with `--policy` from outside the work tree did not come with the clone."""
+        return os.path.isabs(self.policy.path)
+
+    def trusted(self, key: str) -> Any:
+        """The value of a policy key that names a command or a URL. Refused if it is not trusted."""
+        if key not in guarded_keys(self.registry):
+            raise LookupError(f"{key} is not declared as a key that needs trust")
+        value = self.policy[key]
+        guarded = needs_trust(key, self.policy, self.shipped_policy) and not self.policy_is_operators
+        if guarded and not self.trust.covers(key, value):
+            raise Refused(f"{key} in {self.policy.path} is not trusted", fix="read it, then: tipstaff trust")
+        return value
+
+    def get(self, record: Record[T]) -> T:
+        if record not in self._loaded:
+            self._loading.append([])
+            try:
+                self._loaded[record] = (record.load(self), None, self._loading[-1])
+            except Exception as failure:
+                self._loaded[record] = (None, failure, self._loading[-1])
+            finally:
+                self._loading.pop()
+        value, error, gaps = self._loaded[record]
+        if self._loading:
+            self._loading[-1].extend(gaps)
+        if error:
+            raise error
+        return value  # type: ignore[no-any-return]
+
+    def provide(self, record: Record[T], value: T) -> None:
+        """Use this value in place of loading the record."""
+        self._loaded[record] = (value, None, [])
+
+    def loaded(self, record: Record[T]) -> T | None:
+        return self._loaded[record][0] if record in self._loaded else None
+
+    def gaps(self, record: Record[Any]) -> list[Finding]:
+        """The ERROR notes about what this record, or any that it was built from, is missing."""
+        return self._loaded[record][2] if record in self._loaded else []
+
+    def note(self, finding: Finding) -> None:
+        """Report on a source. After an ERROR, no rule that uses the record is shown as passed."""
+        self.notes.append(finding)
+        if finding.level == "ERROR" and self._loading:
+            self._loading[-1].append(finding)
+
+    def note_failure(self, source: str, error: TipstaffError) -> None:
+        """Report a source that could not be read, or read whole, and go on with the others."""
+        self.note(
+            Finding(
+                level="ERROR",
+                category="sources",
+                kind="source_failed",
+                subject=source,
+                message=error.message,
+                fix=error.fix,
+                reproduce="tipstaff sources",
+                exit_code=error.check_exit_code,
+            )
+        )
+
+
+def broken_plugin(name: str, cause: str) -> Finding:
+    return Finding(
+        level="ERROR",
+        category="sources",
+        kind="plugin_broken",
+        subject=name,
+        message=f"the plug-in {name} was left out: {cause}",
+        fix="upgrade or uninstall the package that provides it",
+        reproduce="tipstaff doctor",
+        exit_code=EXIT_UNAVAILABLE,
+    )
