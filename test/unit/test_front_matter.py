@@ -139,7 +139,7 @@ def test_a_huge_file_or_a_pipe_is_refused_unread(tmp_path):
 
 def test_a_huge_line_is_refused_before_its_end(monkeypatch):
     monkeypatch.setattr(limits, "LINE_BYTES", 100)
-    stream = io.BytesIO(b"{}\n" + b"x" * 10_000)
+    stream = io.BytesIO(b"{}\n" + b"x" * 100_000)
     with pytest.raises(ParseError, match="line 2: the line is larger"):
         list(numbered_lines(stream))
     assert stream.tell() < len(stream.getvalue()) / 2
