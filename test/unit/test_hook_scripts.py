@@ -51,6 +51,11 @@ SCRIPTS = [
     "CALL && exit 0\necho failed\nexit 1",
     'CALL && passed=1\necho done\n[ -n "$passed" ]',
     "CALL && exit 0 || true",
+    "( CALL ) || true",
+    "{ CALL; } | cat",
+    "exec CALL || true",
+    "CALL || ((failures++))\nexit $failures",
+    "for _ in 1; do\n  CALL\n  echo checked\ndone",
 ]
 
 
