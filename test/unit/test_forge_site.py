@@ -49,8 +49,13 @@ def site(monkeypatch):
     ],
 )
 def test_a_remote_is_read_in_every_spelling(url, web):
-    remote = parse_remote(url)
+    remote = parse_remote(url).at_depth(2)
     assert (remote.site.url, remote.repository) == (web, "acme/widgets")
+
+
+def test_a_path_keeps_its_depth_until_the_make_of_forge_is_known():
+    remote = parse_remote("https://git.test/group/team/widgets.git").at_depth(None)
+    assert (remote.site.url, remote.repository) == ("https://git.test", "group/team/widgets")
 
 
 @pytest.mark.parametrize(

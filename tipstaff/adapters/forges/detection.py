@@ -12,10 +12,12 @@ from tipstaff.adapters.forges.remote import (
     through_ssh_alias,
 )
 from tipstaff.adapters.forges.site import find_site
+from tipstaff.adapters.forges.source import ForgeSource
 from tipstaff.adapters.source import Source
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.system.http.address import Address, named_address
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.registry import resolve
 
 _OFFLINE = "was not read, because of --offline; run without it to check pull requests"
 
@@ -25,7 +27,7 @@ def detect(context: Context) -> Source | None:
     chosen = bool(policy["sources.forge.url"])
     if chosen and context.offline:
         raise Skip(f"the forge {_OFFLINE}")
-    remote = _remote(context)
+    remote, named = _remote(context)
     site = remote and find_site(
         remote,
         policy["sources.forge.kind"],
@@ -34,6 +36,7 @@ def detect(context: Context) -> Source | None:
     )
     if not site:
         return None
+    site.repository = named or site.repository
     where = f"{site.web.authority}/{site.repository}"
     if context.offline:
         raise Skip(f"{where} {_OFFLINE}")
@@ -41,37 +44,29 @@ def detect(context: Context) -> Source | None:
         if policy["sources.forge.enabled"] is True:
             raise Unavailable(f"there is no token for {where}", fix=site.advice)
         raise Skip(f"no token for {where}, so its pull requests were not read: {site.advice}")
-    if site.kind == "github":
-        from tipstaff.adapters.forges.github import GitHub
-
-        return GitHub(context, site)
-    from tipstaff.adapters.forges.gitea import Gitea
-
-    return Gitea(context, site)
+    return ForgeSource(context, resolve(site.make.adapter)(context, site))
 
 
-def _remote(context: Context) -> Remote | None:
-    """The git remote, with what a trusted policy says in place of its host or its path."""
+def _remote(context: Context) -> tuple[Remote | None, str | None]:
+    """The git remote, on the site that a trusted policy names, and the repository that one names."""
     name = context.policy["sources.forge.remote"]
     spelt = remote_url(context.repo, name)
     remote = parse_remote(spelt) if spelt else None
     url, named = context.trusted("sources.forge.url"), context.trusted("sources.forge.repository")
-    repository = parse_repository(named) if named else remote and remote.repository
+    repository = parse_repository(named) if named else None
     if named and not repository:
         raise Unavailable("sources.forge.repository is not owner/name")
-    if url and not repository:
-        raise Unavailable(
-            f"sources.forge.url is set, but the remote {name} names no repository",
-            fix="set sources.forge.repository to owner/name",
-        )
-    if url and repository:
-        return Remote(_web_address(named_address(url, "sources.forge.url")), repository)
+    if url:
+        if not (path := repository or (remote and remote.repository)):
+            raise Unavailable(
+                f"sources.forge.url is set, but the remote {name} names no repository",
+                fix="set sources.forge.repository to owner/name",
+            )
+        site = _web_address(named_address(url, "sources.forge.url"))
+        return Remote(site, path, site_is_whole=True), repository
     if spelt is None and name != context.shipped_policy["sources.forge.remote"]:
         raise Unavailable(f"sources.forge.remote is {name}, but there is no such remote", fix="git remote -v")
-    if not (remote and repository):
-        return None
-    remote = through_ssh_alias(remote, context.policy["sources.command_timeout_seconds"])
-    return replace(remote, repository=repository)
+    return remote and through_ssh_alias(remote, context.policy["sources.command_timeout_seconds"]), repository
 
 
 def _web_address(given: Address) -> Address:

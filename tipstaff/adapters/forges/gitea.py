@@ -10,9 +10,9 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.forges.base import Forge
 from tipstaff.adapters.forges.catalogue import until
-from tipstaff.adapters.forges.history import History, Verdict, checks_passed
+from tipstaff.adapters.forges.history import Decision, History, checks_passed
+from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
 from tipstaff.errors import Skip, Unavailable
@@ -53,7 +53,7 @@ class Status(Struct):
     state: str = ""
 
 
-class Gitea(Forge):
+class Gitea(RestForge):
     def __init__(self, context: Context, site: Site) -> None:
         super().__init__(context, site)
         if site.unconfirmed and not self._answers_as_gitea():
@@ -120,7 +120,7 @@ class Gitea(Forge):
     def issues(self, state: str, query: str = "") -> Iterator[Issue]:
         return self._list(f"/issues?state={state}{query}&type=issues", list[Issue])
 
-    def comments(self, number: int) -> Iterator[Comment]:
+    def comment_rows(self, number: int) -> Iterator[Comment]:
         return self._unlinked(f"/issues/{number}/comments", list[Comment])
 
     def branch(self, pull: Pull) -> str:
@@ -150,7 +150,7 @@ class Gitea(Forge):
             elif review.state in _OUTCOMES:
                 outcome = "retracted" if review.id in retracted else _OUTCOMES[review.state]
                 commit, standing = review.commit_id or "", not review.dismissed
-                history.verdicts.append(Verdict(str(review.id), reviewer, outcome, commit, at, standing))
+                history.decisions.append(Decision(str(review.id), reviewer, outcome, commit, at, standing))
                 history.pending.pop(reviewer, None)
         if exact and history.pushes and pull.head.sha not in history.pushes:
             # The timeline is written from a queue, some time after the push.

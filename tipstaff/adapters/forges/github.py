@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from tipstaff.adapters.forges.base import Forge
 from tipstaff.adapters.forges.catalogue import until
-from tipstaff.adapters.forges.history import History, Verdict, checks_passed
+from tipstaff.adapters.forges.history import Decision, History, checks_passed
+from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Mark, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
 from tipstaff.system.http.client import Client
@@ -65,7 +65,7 @@ class Status(Struct):
     statuses: list[Mark] = []
 
 
-class GitHub(Forge):
+class GitHub(RestForge):
     def __init__(self, context: Context, site: Site) -> None:
         super().__init__(context, site)
         self.client = Client(
@@ -91,7 +91,7 @@ class GitHub(Forge):
     def issues(self, state: str, query: str = "") -> Iterator[Issue]:
         return self._list("/issues", list[Issue], f"state={state}{query}&{_OLDEST_FIRST}")
 
-    def comments(self, number: int) -> Iterator[Comment]:
+    def comment_rows(self, number: int) -> Iterator[Comment]:
         return self._list(f"/issues/{number}/comments", list[Comment])
 
     def checks(self, commit: str) -> bool | None:
@@ -117,8 +117,8 @@ class GitHub(Forge):
             if review.state in _OUTCOMES and review.submitted_at:
                 outcome, commit = _OUTCOMES[review.state], review.commit_id or ""
                 reviewer = name_of(review.user)
-                history.verdicts.append(
-                    Verdict(str(review.id), reviewer, outcome, commit, review.submitted_at)
+                history.decisions.append(
+                    Decision(str(review.id), reviewer, outcome, commit, review.submitted_at)
                 )
         awaited = [name_of(user) for user in pull.requested_reviewers or ()]
         for reviewer in awaited + [name_of(None, team) for team in pull.requested_teams or ()]:

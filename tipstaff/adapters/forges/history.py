@@ -8,7 +8,7 @@ from msgspec import Struct
 from tipstaff.model.work import Attempt, PullRequest, Review
 
 
-class Verdict(Struct):
+class Decision(Struct):
     id: str
     reviewer: str
     outcome: str
@@ -18,7 +18,7 @@ class Verdict(Struct):
 
 
 class History(Struct, kw_only=True):
-    verdicts: list[Verdict] = []
+    decisions: list[Decision] = []
     requests: list[tuple[str, datetime]] = []
     """Every request for a review: of whom, and when."""
     pending: dict[str, datetime] = {}
@@ -43,15 +43,15 @@ def checks_passed(results: Iterable[str]) -> bool | None:
 
 
 def fill_in(pull: PullRequest, head: str, history: History, checks: Callable[[str], bool | None]) -> None:
-    verdicts = sorted(history.verdicts, key=lambda verdict: verdict.at)
+    decisions = sorted(history.decisions, key=lambda decision: decision.at)
     pull.pushed_at = max(history.pushes.values(), default=None)
     pull.reopened_at = history.reopened_at
-    last_words = {verdict.reviewer: verdict for verdict in verdicts}
+    last_words = {decision.reviewer: decision for decision in decisions}
     pull.approved = any(last.outcome == "approved" and last.standing for last in last_words.values())
 
     first_seen: dict[str, datetime] = {}
-    for verdict in verdicts:
-        first_seen.setdefault(verdict.commit, verdict.at)
+    for decision in decisions:
+        first_seen.setdefault(decision.commit, decision.at)
     first_seen.setdefault(head, max(pull.pushed_at or pull.opened_at, pull.opened_at, *first_seen.values()))
     results = {commit: checks(commit) if commit else None for commit in first_seen}
     attempts = {
@@ -63,15 +63,15 @@ def fill_in(pull: PullRequest, head: str, history: History, checks: Callable[[st
 
     decided = [
         Review(
-            f"{pull.subject}/{verdict.id}",
-            verdict.reviewer,
-            verdict.reviewer,
-            attempts[verdict.commit].number,
-            history.last_request(verdict.reviewer, verdict.at) or verdict.at,
-            verdict.outcome,
-            verdict.at,
+            f"{pull.subject}/{decision.id}",
+            decision.reviewer,
+            decision.reviewer,
+            attempts[decision.commit].number,
+            history.last_request(decision.reviewer, decision.at) or decision.at,
+            decision.outcome,
+            decision.at,
         )
-        for verdict in verdicts
+        for decision in decisions
     ]
     # Nobody is waited for while the pull request is closed, or a draft.
     reviewable = max(at for at in (pull.opened_at, history.reopened_at, history.ready_at) if at)

@@ -5,6 +5,7 @@ import re
 from urllib.parse import unquote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
@@ -18,9 +19,20 @@ _GITHUB_ALIASES = ("www.github.com", "ssh.github.com")
 
 class Remote(Struct):
     site: Address
-    """Where its web pages would be, with any sub-path."""
+    """Where its web pages would be."""
     repository: str
+    """Its path there, of any depth."""
     over_ssh: bool = False
+    site_is_whole: bool = False
+    """Whether no folder of the path can belong to the site."""
+
+    def at_depth(self, depth: int | None) -> "Remote":
+        """For a forge whose repositories' paths have this many folders. Any others are the site's."""
+        folders = self.repository.split("/")
+        above = folders[:-depth] if depth else []
+        sub_path = "" if self.over_ssh or self.site_is_whole else "".join(f"/{name}" for name in above)
+        site = replace(self.site, path=self.site.path + sub_path)
+        return replace(self, site=site, repository=unquote("/".join(folders[len(above) :])))
 
     def is_at(self, address: Address | None) -> bool:
         """An ssh remote says nothing of the web port; any other must have the same one."""
@@ -65,18 +77,15 @@ def parse_remote(url: str) -> Remote | None:
     address = parse_address(url) if "://" in url else None
     if address is None:
         return None
-    folders = address.path.removesuffix(".git").split("/")
-    repository = parse_repository(unquote("/".join(folders[-2:])))
-    if repository is None:
+    path = address.path.removesuffix(".git").removeprefix("/")
+    if parse_repository(unquote("/".join(path.split("/")[-2:]))) is None:
         return None
-    host = "github.com" if address.host in _GITHUB_ALIASES else address.host
-    if host == "github.com":
-        return Remote(Address("https", host, 443), repository, bool(ssh))
-    sub_path = "" if ssh else "/".join(folders[:-2])
-    return Remote(Address(address.scheme, host, address.port, sub_path), repository, bool(ssh))
+    if address.host in ("github.com", *_GITHUB_ALIASES):
+        return Remote(Address("https", "github.com", 443), path, bool(ssh), site_is_whole=True)
+    return Remote(replace(address, path=""), path, bool(ssh))
 
 
 def parse_repository(text: str) -> str | None:
     name = text.strip().strip("/").removesuffix(".git")
-    fits = re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII) and not {".", ".."} & set(name.split("/"))
+    fits = re.fullmatch(r"[\w.-]+(/[\w.-]+)+", name, re.ASCII) and not {".", ".."} & set(name.split("/"))
     return name if fits else None

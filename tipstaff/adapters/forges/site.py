@@ -9,36 +9,18 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tipstaff.adapters.forges.makes import GITEA, GITHUB, OTHER_HOSTS, Make
 from tipstaff.adapters.forges.remote import Remote
 from tipstaff.errors import Unavailable
 from tipstaff.system.http.address import Address, Token, first_token, parse_address
 from tipstaff.system.programs import run_program
 
-_GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
-_ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-_GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN")
-_GITEA_URLS = ("GITEA_URL", "GITEA_SERVER_URL", "GITEA_HOST", "FORGEJO_URL")
-_OTHER_FORGES = (
-    "gitlab.com",
-    "bitbucket.org",
-    "azure.com",
-    "visualstudio.com",
-    "sr.ht",
-    "googlesource.com",
-    "amazonaws.com",
-    "huggingface.co",
-    "sourceforge.net",
-    "launchpad.net",
-    "kernel.org",
-    "heroku.com",
-    "gitee.com",
-)
+SOURCE = "forge"
 _GITHUB_COM = Address("https", "github.com", 443)
 
 
 class Site(Struct):
-    kind: str
-    """`github` or `gitea`; empty if nothing says which."""
+    make: Make
     web: Address
     api: Address
     repository: str
@@ -54,22 +36,23 @@ class Site(Struct):
 def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> Site | None:
     """`chosen` means that the address comes from a trusted policy. None for another make of forge."""
     host = remote.site.host
-    if host == _GITHUB_COM.host or host.endswith(".ghe.com"):
+    if GITHUB.owns(host):
         return _github(remote, chosen, gh_seconds)
-    if not chosen and any(f".{host}".endswith(f".{other}") for other in _OTHER_FORGES):
+    if not chosen and any(f".{host}".endswith(f".{other}") for other in OTHER_HOSTS):
         return None
-    gitea = _variable(*_GITEA_URLS)
+    gitea = _variable(*GITEA.address_variables)
     if kind in ("gitea", "forgejo") or (kind == "auto" and remote.is_at(gitea)):
         return _gitea(remote, chosen)
     # Gitea's own CI sets GitHub's variables.
     if remote.is_at(_variable("GITHUB_SERVER_URL")) and _in_gitea_actions():
         return _gitea(remote, chosen)
-    github = _github(remote, chosen and (kind == "github" or not first_token(*_GITEA_TOKENS)), gh_seconds)
-    if kind == "github" or github.token or host.startswith("github.") or _named_github(remote):
+    github = _github(
+        remote, chosen and (kind == "github" or not first_token(*GITEA.token_variables)), gh_seconds
+    )
+    if kind == "github" or github.token or host.startswith(GITHUB.host_words) or _named_github(remote):
         return github
     site = _gitea(remote, chosen)
-    if not site.token and not any(word in host for word in ("gitea", "forgejo", "codeberg.org")):
-        site.kind = ""
+    if not site.token and not any(word in host for word in GITEA.host_words):
         site.advice = f"for Gitea or Forgejo, {site.advice}; for GitHub Enterprise, {github.advice}"
     return site
 
@@ -85,34 +68,39 @@ def _knows_better(named: Address, remote: Remote) -> bool:
 
 def _in_gitea_actions() -> bool:
     api = _variable("GITHUB_API_URL")
-    return api is not None and api.path.endswith("/api/v1")
+    return api is not None and api.path.endswith(GITEA.api_path)
 
 
 def _named_github(remote: Remote) -> bool:
-    return any(remote.is_at(_variable(name)) for name in ("GH_HOST", "GITHUB_SERVER_URL", "GITHUB_API_URL"))
+    return any(remote.is_at(_variable(name)) for name in GITHUB.address_variables)
 
 
 def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
+    remote = remote.at_depth(GITHUB.depth)
     web = remote.site
     server, named_api = _variable("GITHUB_SERVER_URL"), _variable("GITHUB_API_URL")
     for named in (server, _variable("GH_HOST")):
         if named and remote.is_at(named) and _knows_better(named, remote):
             web = named
-    hosted = web.host == _GITHUB_COM.host or web.host.endswith(".ghe.com")
-    api = Address("https", f"api.{web.host}", 443) if hosted else replace(web, path=f"{web.path}/api/v3")
+    hosted = GITHUB.owns(web.host)
+    api = (
+        Address("https", f"api.{web.host}", 443) if hosted else replace(web, path=web.path + GITHUB.api_path)
+    )
     if named_api and (remote.is_at(server or _GITHUB_COM) or remote.is_at(named_api)):
         api = named_api
     variables: tuple[str, ...] = ()
     last_resort: tuple[str, ...] = ()
     if remote.is_at(server):
-        variables = _GITHUB_TOKENS if hosted else _ENTERPRISE_TOKENS + _GITHUB_TOKENS
+        variables = (
+            GITHUB.token_variables if hosted else GITHUB.server_token_variables + GITHUB.token_variables
+        )
     elif web.host == _GITHUB_COM.host:
         # In a job on another server, these hold that server's token.
-        variables = () if server else _GITHUB_TOKENS
+        variables = () if server else GITHUB.token_variables
     elif chosen or _named_github(remote):
         meant_for = _variable("GH_HOST")
-        variables = _ENTERPRISE_TOKENS if meant_for is None or remote.is_at(meant_for) else ()
-        last_resort = () if server else _GITHUB_TOKENS
+        variables = GITHUB.server_token_variables if meant_for is None or remote.is_at(meant_for) else ()
+        last_resort = () if server else GITHUB.token_variables
     token = first_token(*variables) or _ask_gh(web.authority, gh_seconds) or first_token(*last_resort)
     if web.host != _GITHUB_COM.host:
         advice = f"set GH_HOST={web.authority} and GH_ENTERPRISE_TOKEN, or run gh auth login"
@@ -120,14 +108,14 @@ def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
         advice = "set GH_TOKEN or GITHUB_TOKEN, or run gh auth login"
     else:
         advice = "run gh auth login, since GH_TOKEN and GITHUB_TOKEN belong to GITHUB_SERVER_URL"
-    return Site("github", web, api, remote.repository, token, advice)
+    return Site(GITHUB, web, api, remote.repository, token, advice)
 
 
 def _ask_gh(host: str, seconds: float) -> Token | None:
     if not any(os.access(os.path.join(folder, "gh"), os.X_OK) for folder in os.get_exec_path()):
         return None
     # gh would hand back a token from these for whichever host it is asked about.
-    hidden = dict.fromkeys(_GITHUB_TOKENS + _ENTERPRISE_TOKENS, "")
+    hidden = dict.fromkeys(GITHUB.token_variables + GITHUB.server_token_variables, "")
     with suppress(Unavailable):
         printed = run_program(["gh", "auth", "token", "--hostname", host], "/", seconds, variables=hidden)
         if secret := printed.decode(errors="replace").strip():
@@ -136,20 +124,21 @@ def _ask_gh(host: str, seconds: float) -> Token | None:
 
 
 def _gitea(remote: Remote, chosen: bool) -> Site:
-    named, job = _variable(*_GITEA_URLS), _variable("GITHUB_SERVER_URL")
+    remote = remote.at_depth(GITEA.depth)
+    named, job = _variable(*GITEA.address_variables), _variable("GITHUB_SERVER_URL")
     in_job = _in_gitea_actions() and remote.is_at(job)
     web = remote.site
     told = named if remote.is_at(named) else job if in_job else None
     if told and _knows_better(told, remote):
         web = told
-    bound = any(os.environ.get(name) for name in _GITEA_URLS)
-    token = first_token(*_GITEA_TOKENS) if not bound or remote.is_at(named) else None
+    bound = any(os.environ.get(name) for name in GITEA.address_variables)
+    token = first_token(*GITEA.token_variables) if not bound or remote.is_at(named) else None
     if in_job:
-        token = token or first_token(*_GITHUB_TOKENS)
+        token = token or first_token(*GITHUB.token_variables)
     elsewhere = bound and not remote.is_at(named)
     advice = f"set GITEA_URL={web.url} and GITEA_TOKEN" if elsewhere else "set GITEA_TOKEN"
-    api = replace(web, path=f"{web.path}/api/v1")
+    api = replace(web, path=web.path + GITEA.api_path)
     unconfirmed = not (chosen or in_job or remote.is_at(named))
     return Site(
-        "gitea", web, api, remote.repository, token, advice, unconfirmed, unconfirmed and remote.over_ssh
+        GITEA, web, api, remote.repository, token, advice, unconfirmed, unconfirmed and remote.over_ssh
     )

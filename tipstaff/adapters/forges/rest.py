@@ -1,28 +1,25 @@
-"""Reading a forge, and closing and reopening its pull requests. The two kinds fill in what differs."""
+"""The REST API that GitHub and Gitea share, as a `Forge`. The two makes fill in what differs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from functools import partial
+from datetime import datetime
 
-from tipstaff.adapters.forges import comment as comments
 from tipstaff.adapters.forges.catalogue import catalogue, remembering
 from tipstaff.adapters.forges.history import History, fill_in
-from tipstaff.adapters.forges.issues import has_file_tracker, issue_spelling, task_of
+from tipstaff.adapters.forges.issues import task_of
+from tipstaff.adapters.forges.port import Failures
 from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Pull, name_of
-from tipstaff.adapters.forges.site import Site
-from tipstaff.adapters.source import Reading
+from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import format_time
-from tipstaff.model.work import PullRequest, Task, Vouches
+from tipstaff.model.work import PullRequest, Task
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
-from tipstaff.system.http.listing import for_each, summarised, unless_absent
+from tipstaff.system.http.listing import for_each, unless_absent
 from tipstaff.workspace.context import Context
 
 
-class Forge(ABC):
-    name = "forge"
+class RestForge(ABC):
     client: Client
 
     def __init__(self, context: Context, site: Site) -> None:
@@ -45,7 +42,7 @@ class Forge(ABC):
     def issues(self, state: str, query: str = "") -> Iterator[Issue]: ...
 
     @abstractmethod
-    def comments(self, number: int) -> Iterator[Comment]: ...
+    def comment_rows(self, number: int) -> Iterator[Comment]: ...
 
     @abstractmethod
     def history(self, pull: Pull, exact: bool) -> History:
@@ -60,37 +57,27 @@ class Forge(ABC):
     def is_draft(self, pull: Pull) -> bool:
         return bool(pull.draft)
 
-    def read(self) -> Reading:
-        wanted = self.settings["issues"]
-        reading = Reading(
-            tracker=True,
-            vouches=Vouches(reviews=False, done_means_landed=False),
-            plain_ids=False,
-            fallback_tasks=wanted is not True,
-            location=f"{self.site.web.url}/{self.site.repository}",
-        )
-        if wanted is True or (wanted == "auto" and not has_file_tracker(self.context)):
-            reading.spelling = issue_spelling(self.site, self.settings["branch_pattern"])
+    def listing(self, with_issues: bool) -> tuple[list[PullRequest], list[Task], Failures]:
         cache, key = self.context.cache, self.site.api.url + self.root
-        failures: list[Unavailable] = []
+        failures: Failures = []
+        tasks = []
         with remembering(self.client, cache, "forge-listings", failures):
             pulls, failed = catalogue(cache, "pull requests", key, list[Pull], self.pulls, self.pulls_since)
             if pulls:
                 failures += failed
             elif failed and not self._takes_no_pulls(failed[0]):
                 raise failed[0]
-            if reading.spelling:
+            if with_issues:
                 issues, failed = catalogue(
                     cache, "issues", key, list[Issue], self._issues, self._issues_since
                 )
                 failures += failed
-                reading.tasks = [self._task(issue) for issue in issues if issue.pull_request is None]
+                tasks = self.tasks([issue for issue in issues if issue.pull_request is None])
         self._listed = {pull.number: pull for pull in pulls}
-        reading.pull_requests = [self._record(pull) for pull in pulls if _state(pull) != "closed"]
-        reading.as_of = datetime.now(UTC)
-        self._report(reading, failures)
-        reading.add_details = partial(self._read_details, reading)
-        return reading
+        return [self._record(pull) for pull in pulls if _state(pull) != "closed"], tasks, failures
+
+    def tasks(self, issues: list[Issue]) -> list[Task]:
+        return [self._task(issue) for issue in issues]
 
     def _takes_no_pulls(self, failure: Unavailable) -> bool:
         """Such a repository answers 404, as does one that is missing or hidden from the token."""
@@ -107,21 +94,16 @@ class Forge(ABC):
     def _issues_since(self, since: datetime) -> Iterator[Issue]:
         return self._issues("all", f"&since={format_time(since)}")
 
-    def _read_details(self, reading: Reading, records: list[PullRequest]) -> None:
-        failures: list[Unavailable] = []
+    def add_details(self, pulls: list[PullRequest]) -> Failures:
+        failures: Failures = []
         with remembering(self.client, self.context.cache, "forge-details", failures):
             failures += for_each(
                 "reviews and checks",
-                records,
+                pulls,
                 lambda record: self._add_details(record, self._listed[record.number], exact=False),
                 self.settings["parallel_requests"],
             )
-        self._report(reading, failures)
-
-    def _report(self, reading: Reading, failures: list[Unavailable]) -> None:
-        if failures:
-            reading.complete = False
-            self.context.note_failure(self.name, summarised(failures))
+        return failures
 
     def _as_listed(self, login: str) -> str:
         """Logins ignore letter case, so an agent's is spelt as the policy spells it."""
@@ -131,12 +113,12 @@ class Forge(ABC):
         assigned = [
             self._as_listed(user.login) for user in (issue.assignee, *(issue.assignees or ())) if user
         ]
-        return task_of(issue, self.name, assigned, self.context.policy["agents.fleet"])
+        return task_of(issue, SOURCE, assigned, self.context.policy["agents.fleet"])
 
     def _record(self, pull: Pull) -> PullRequest:
         return PullRequest(
             number=pull.number,
-            source=self.name,
+            source=SOURCE,
             title=pull.title,
             branch=self.branch(pull),
             opened_at=pull.created_at,
@@ -164,7 +146,7 @@ class Forge(ABC):
         for review in record.reviews:
             review.reviewer = review.gate = self._as_listed(review.reviewer)
 
-    def fetch_pull_request(self, number: int) -> PullRequest | None:
+    def pull_request(self, number: int) -> PullRequest | None:
         pull = self.client.find(f"{self.root}/pulls/{number}", Pull)
         if pull is None:
             return None
@@ -172,27 +154,22 @@ class Forge(ABC):
         self._add_details(record, pull, exact=True)
         return record
 
-    def close_pr(self, number: int, comment: str) -> bool:
-        return self._change(number, "open", "closed", comments.CLOSING, comment)
+    def state(self, number: int) -> str:
+        return _state(self.client.get(f"{self.root}/pulls/{number}", Pull))
 
-    def reopen_pr(self, number: int, comment: str) -> bool:
-        return self._change(number, "closed", "open", comments.REOPENING, comment)
-
-    def _change(self, number: int, before: str, after: str, heading: str, text: str) -> bool:
-        path = f"{self.root}/pulls/{number}"
-        if _state(self.client.get(path, Pull)) != before:
-            return False
-        # The comment goes first, so that no crash can leave a close without its reason.
-        said = [comment.body or "" for comment in unless_absent(self.comments(number))]
-        if not comments.already_said(heading, said):
-            body = comments.compose(heading, text)
-            self.client.write("POST", f"{self.root}/issues/{number}/comments", {"body": body})
-        changed = self.client.write("PATCH", path, {"state": after})
+    def set_state(self, number: int, state: str) -> None:
+        changed = self.client.write("PATCH", f"{self.root}/pulls/{number}", {"state": state})
+        before = "open" if state == "closed" else "closed"
         if isinstance(changed, dict) and changed.get("state") == before:
             raise Unavailable(
                 f"{self.site.web.authority} accepted the change, but #{number} is still {before}"
             )
-        return True
+
+    def comments(self, number: int) -> list[str]:
+        return [comment.body or "" for comment in unless_absent(self.comment_rows(number))]
+
+    def comment(self, number: int, body: str) -> None:
+        self.client.write("POST", f"{self.root}/issues/{number}/comments", {"body": body})
 
 
 def _state(pull: Pull) -> str:
