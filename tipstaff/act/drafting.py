@@ -28,7 +28,7 @@ class Drafter:
         self.targets = Targets(context, self.snapshot)
         self._work = self.snapshot.work
         self._licences = Licences(result, self.snapshot)
-        self._closing = Closing(self.snapshot, context.policy)
+        self._closing = Closing(context, self.snapshot)
         self._unsettled = {(e.action, e.target) for e in load_audit(context) if e.status == "pending"}
 
     def draft(self, action: Action, view: View) -> AuditEntry:
@@ -77,7 +77,7 @@ class Drafter:
         if entry.action == "stop_task" and (task := view.task(entry.target, entry.source)):
             entry.details |= {"state": task.state, "status": task.status, "checkout": self.context.repo.root}
         if entry.action == "close_pr" and (pull := view.pull(entry.target, entry.source)):
-            self._closing.require_closable(pull, finding, view)
+            self._closing.require_closable(pull, view)
 
     def _source_of(self, entry: AuditEntry) -> str:
         if entry.action in ("pause_fleet", "redeploy"):
