@@ -17,10 +17,11 @@ NEVER = {
     "genai_prices",
     "tree_sitter",
     "ruamel",
+    "socket",
     "ssl",
     "sqlite3",
 }
-NOT_WHEN_WARM = {"socket", "yaml", "frontmatter", "subprocess"}
+NOT_WHEN_WARM = {"yaml", "frontmatter", "subprocess"}
 
 
 @pytest.fixture

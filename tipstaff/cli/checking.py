@@ -11,7 +11,6 @@ from tipstaff.cli.terminal import drop_output, warn
 from tipstaff.engine.check import Result, check
 from tipstaff.errors import EXIT_DRIFT, BadInput, suggestion
 from tipstaff.hooks.scripts import HOOKS
-from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.registry import Reach, resolve
 
@@ -59,8 +58,7 @@ def run_check(
         report = render(result, verbose, skips=not hook)
         if hook and result.exit_code == EXIT_DRIFT:
             report = _JUDGED[hook] + report
-    if store := context.loaded(run_store):
-        store.engine.close()
+    context.close()
     _left_for_exit.append(result)
     try:
         sys.stdout.write(report)

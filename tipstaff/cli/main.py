@@ -7,11 +7,7 @@ import sys
 from typing import NoReturn
 
 from tipstaff.cli.commands import QUICK_COMMANDS
-from tipstaff.cli.quick import QuickCommand
-from tipstaff.cli.setting import change_folder
-from tipstaff.cli.terminal import drop_output, explain
 from tipstaff.errors import EXIT_BAD_INPUT, EXIT_OK, EXIT_UNAVAILABLE
-from tipstaff.workspace.registry import resolve
 
 _EXIT_INTERRUPTED = 130
 
@@ -32,11 +28,15 @@ def main() -> NoReturn:
         code, at_once = _run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
+        from tipstaff.cli.terminal import drop_output
+
         drop_output()
         code = EXIT_OK
     except KeyboardInterrupt:
         code = _EXIT_INTERRUPTED
     except Exception as error:
+        from tipstaff.cli.terminal import explain
+
         code = explain(error)
         if "--claude" in sys.argv and "hooks" not in sys.argv and code == EXIT_BAD_INPUT:
             code = EXIT_UNAVAILABLE  # To Claude Code, 2 means "block the agent".
@@ -53,9 +53,12 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
     )
     name = call[0] if call else ""
     if name in QUICK_COMMANDS:
-        # These commands build many small objects and then exit, so collecting is pure cost.
+        # These commands import and build many small objects and then exit, so collecting is pure cost.
         gc.disable()
-        command: QuickCommand = resolve(QUICK_COMMANDS[name])
+        from tipstaff.cli.setting import change_folder
+        from tipstaff.workspace.registry import resolve
+
+        command = resolve(QUICK_COMMANDS[name])
         if (options := command.parse(call[1:])) is not None:
             if folder:
                 change_folder(folder)

@@ -8,6 +8,7 @@ from typing import Any
 from tipstaff.engine.built_in import BUILT_IN
 from tipstaff.errors import describe_crash
 from tipstaff.git.repo import Repo
+from tipstaff.git.trees import Folder
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.registry import Plugin, Reach, Registry, resolve
@@ -50,6 +51,9 @@ def _add(registry: Registry, plugin: Plugin) -> None:
 
 def _entry_points(cache: Cache) -> list[tuple[str, str]]:
     def scan() -> list[tuple[str, str]]:
+        # The library's scanner is slow to import, and most people have no plug-in.
+        if not any(map(_names_a_plugin, sys.path)):
+            return []
         from importlib.metadata import entry_points
 
         return sorted({(point.name, f"{point.module}:{point.attr}") for point in entry_points(group=_GROUP)})
@@ -57,3 +61,11 @@ def _entry_points(cache: Cache) -> list[tuple[str, str]]:
     # Installing or removing a package changes the folder that holds it.
     key = repr([(folder, os.stat(folder).st_mtime_ns) for folder in sys.path if os.path.exists(folder)])
     return cache.memo("plug-ins", key, list[tuple[str, str]], scan)
+
+
+def _names_a_plugin(folder: str) -> bool:
+    packages = os.listdir(folder) if os.path.isdir(folder) else ()
+    lists = Folder(folder).read_many(
+        f"{name}/entry_points.txt" for name in packages if name.endswith("-info")
+    )
+    return any(isinstance(text, bytes) and f"[{_GROUP}]".encode() in text for text in lists.values())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -133,8 +134,11 @@ class Context:
         """Use this value in place of loading the record."""
         self._loaded[record] = (value, None, [])
 
-    def loaded(self, record: Record[T]) -> T | None:
-        return self._loaded[record][0] if record in self._loaded else None
+    def close(self) -> None:
+        """Close what the records hold open, such as the store."""
+        for value, _, _ in self._loaded.values():
+            if isinstance(value, AbstractContextManager):
+                value.__exit__(None, None, None)
 
     def gaps(self, record: Record[Any]) -> list[Finding]:
         """The ERROR notes about what this record, or any that it was built from, is missing."""
