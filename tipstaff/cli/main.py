@@ -55,6 +55,7 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
     if name in QUICK_COMMANDS:
         # These commands import and build many small objects and then exit, so collecting is pure cost.
         gc.disable()
+        _import_msgspec_alone()
         from tipstaff.cli.setting import change_folder
         from tipstaff.workspace.registry import resolve
 
@@ -66,3 +67,12 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
     from tipstaff.cli.app import run_app
 
     return run_app(arguments, name), False
+
+
+def _import_msgspec_alone() -> None:
+    """It takes `typing_extensions` if it can, which adds a sixth to a hook's time and nothing else."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        import msgspec  # noqa: F401
+
+        del sys.modules["typing_extensions"]

@@ -8,7 +8,6 @@ import sys
 import types
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from inspect import signature
 from typing import TYPE_CHECKING
 
 from tipstaff.errors import Invalid, ParseError, Refused, Unavailable
@@ -109,5 +108,10 @@ def _load_installed(path: str) -> types.ModuleType:
 
 def needs_of(validator: Validator) -> tuple[str, ...]:
     """The records that a validator asks for: the names of its parameters."""
+    if isinstance(validator, types.FunctionType) and not hasattr(validator, "__wrapped__"):
+        code = validator.__code__
+        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    from inspect import signature
+
     parameters = signature(validator).parameters.values()
     return tuple(it.name for it in parameters if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD))
