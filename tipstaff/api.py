@@ -27,6 +27,7 @@ _MODELS = (
     "landing",
     "stalls",
     "waiting",
+    "fleet_reviews",
     "judge",
 )
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from tipstaff.model.audit import *
     from tipstaff.model.doctrine import *
     from tipstaff.model.files import *
+    from tipstaff.model.fleet_reviews import *
     from tipstaff.model.hooks import *
     from tipstaff.model.idle import *
     from tipstaff.model.judge import *

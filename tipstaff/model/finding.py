@@ -50,6 +50,8 @@ class Finding(Struct, kw_only=True):
     licenses: tuple[Intervention, ...] = ()
     cost: int = 0
     """Tokens at stake. Costlier findings are shown, and acted on, first."""
+    symptom: bool = False
+    """Where several findings license one action, `act` puts it down to one that is no mere symptom."""
     level: Level | None = None
     """Left out, it follows the rule's class. INFO is no violation, and WARN never blocks."""
     category: str = ""

@@ -1,27 +1,18 @@
 from collections.abc import Iterator
 
-from tipstaff.api import EPOCH, FLEET, Finding, Intervention, Policy, Work, few
+from tipstaff.api import FLEET, Finding, Intervention, Policy, Work, few, fleet_reviews, towards_redeploy
 
 _REDEPLOY = tuple(Intervention(verb, FLEET) for verb in ("pause_fleet", "redeploy", "resume_fleet"))
 
 
 def semantic_reviewer_still_assigned(work: Work, policy: Policy) -> Iterator[Finding]:
-    assigned = [
-        (task, reviews)
-        for task in work.reviewed_tasks()
-        if (reviews := [review for review in task.pending_reviews if work.is_fleet_agent(review.reviewer)])
-    ]
-    unanswered = {
-        task.id: [review for review in reviews if not work.restarted_since(task, review.requested_at)]
-        for task, reviews in assigned
-    }
-    # What was assigned before a redeploy, or before a person lifted the pause, says nothing of today's fleet.
-    since = max(work.redeployed_at or EPOCH, work.reversals.get(("pause_fleet", FLEET), EPOCH))
-    recent = {task: sum(r.requested_at > since for r in reviews) for task, reviews in unanswered.items()}
+    assigned = [(task, reviews) for task in work.reviewed_tasks() if (reviews := fleet_reviews(work, task))]
+    recent = {task.id: towards_redeploy(work, task) for task, _ in assigned}
     total, threshold = sum(recent.values()), policy["judgement.semantic_reviews_for_redeploy"]
     for task, reviews in assigned:
         reviewers = sorted({review.reviewer for review in reviews})
-        stop = (Intervention("stop_task", task.id),) if unanswered[task.id] else ()
+        overruled = all(work.restarted_since(task, review.requested_at) for review in reviews)
+        stop = () if overruled else (Intervention("stop_task", task.id),)
         systemic = total >= threshold and recent[task.id] > 0
         yield Finding(
             kind="semantic_reviewer_still_assigned",

@@ -41,6 +41,7 @@ def stuck_reviewing(work: Work, policy: Policy, now: datetime) -> Iterator[Findi
             },
             licenses=() if late.waits_for_person else tuple(_licenses(work, late, reviewers, now)),
             cost=task.tokens,
+            symptom=True,
         )
 
 
