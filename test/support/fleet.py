@@ -36,6 +36,21 @@ class Fleet(Sandbox):
     def configure(self, **act):
         self.policy(yaml.safe_dump({"act": act}))
 
+    def own_rule(self, subject, *steps):
+        """A user's rule that always licenses these verbs on these targets."""
+        self.write(
+            ".ai/repo/rules/own.md",
+            "---\nid: project.own\nversion: 1\nkind: rule\ntitle: Ours\nstatus: active\nclass: advisory\n"
+            "x-tipstaff:\n  validator: own\n  category: project\n  enforced_by: [doctor, act]\n"
+            f"  may: [{', '.join(verb for verb, _ in steps)}]\n---\n",
+        )
+        self.write(
+            ".ai/repo/validators/own.py",
+            "from tipstaff.api import Finding, Intervention\n\ndef own(work):\n"
+            f"    licenses = tuple(Intervention(*step) for step in {steps!r})\n"
+            f"    yield Finding(kind='own', subject={subject!r}, message='we say so', licenses=licenses)\n",
+        )
+
     def store(self):
         return open_store(self.context(), write=True)
 

@@ -164,3 +164,23 @@ def test_sixteen_processes_share_one_budget(fleet):
     expected = [f"t-{number}" for number in range(7)]
     assert [entry.target for entry in fleet.audit()] == expected
     assert sorted(path.name for path in fleet.root.glob("t-*")) == expected
+
+
+@pytest.mark.parametrize("subject", ["t-1", "anything"])
+def test_a_users_rule_gets_the_checks_that_ours_get(fleet, monkeypatch, subject):
+    fleet.own_rule(subject, ("stop_task", "t-1"), ("redeploy", "t-1"))
+    fleet.configure(redeploy_command=["touch", "deployed"])
+    fleet.task("t-1")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            executor.Executor, "wait_for", lambda *_: fleet.record("publication.recorded", task="t-1")
+        )
+        assert fleet.cycle(0) == ["withheld stop_task t-1", "withheld redeploy t-1"]
+    assert fleet.cycle(0)[0] == "done stop_task t-1"
+    assert not (fleet.root / "deployed").exists()
+
+
+def test_a_task_may_be_called_fleet(fleet):
+    fleet.workers("fleet")
+    fleet.burning("fleet", "fleet")
+    assert fleet.cycle(0) == ["done hold_agent fleet", "done stop_task fleet"]

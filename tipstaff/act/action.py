@@ -2,10 +2,10 @@
 
 import logging
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tipstaff.errors import EXIT_REFUSED, EXIT_UNAVAILABLE
-from tipstaff.model.audit import AuditEntry
+from tipstaff.model.audit import AuditEntry, Facts
 from tipstaff.model.finding import Finding
 
 INVERSES = {
@@ -16,6 +16,7 @@ INVERSES = {
     "close_pr": "reopen_pr",
 }
 INVERSES |= {release: verb for verb, release in INVERSES.items()}
+FLEET_VERBS = ("pause_fleet", "redeploy", "resume_fleet")
 TAG = "judgement:"
 REMARKS = logging.getLogger("tipstaff.act")
 """What a cycle has to say beside its actions."""
@@ -38,8 +39,8 @@ class Action(Struct, kw_only=True):
     """Why it is wanted."""
     finding: Finding | None = None
     reverses: AuditEntry | None = None
-    details: dict[str, object] = {}
-    """For the audit record, beside what the target shows."""
+    facts: Facts = field(default_factory=Facts)
+    """For the audit record. Drafting adds what the target shows."""
 
     status: str = "planned"
     obstacle: str = ""

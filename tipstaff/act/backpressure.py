@@ -8,14 +8,20 @@ from tipstaff.act.snapshot import Snapshot
 from tipstaff.model.finding import FLEET, Finding
 from tipstaff.model.stalls import meets_thresholds, stalled_tasks
 from tipstaff.model.wording import counted
-from tipstaff.model.work import TERMINAL
+from tipstaff.model.work import TERMINAL, Work
 
 
 class Backpressure:
     def __init__(self, executor: Executor, finding: Finding) -> None:
         self._executor = executor
-        self._finding = finding
         self._pause = Action.licensed("pause_fleet", FLEET, finding)
+        work, context = executor.drafter.snapshot.work, executor.drafter.context
+        stalled = stalled_tasks(work, context.policy, context.now)
+        self._persistent = work.previously_stalled.intersection(stalled)
+        # Whichever rule asks: while such stalls are there, stopping them one by one comes first.
+        self._pause.facts.for_stalls = meets_thresholds(
+            len(self._persistent), _unfinished(work), context.policy
+        )
 
     def needs_reserve(self) -> bool:
         executor = self._executor
@@ -23,7 +29,7 @@ class Backpressure:
 
     def run(self, read_again: Callable[[], Snapshot]) -> None:
         executor, pause = self._executor, self._pause
-        if pause.went_ahead and self._finding.kind == "excessive_reviewing_population":
+        if pause.went_ahead and pause.facts.for_stalls:
             self._count_again(read_again())
         if pause.went_ahead:
             executor.run([pause])
@@ -37,10 +43,14 @@ class Backpressure:
             return
         tasks = [work.tasks[task_id] for task_id in stalled_tasks(work, policy, self._executor.now())]
         not_stopped = {task.id for task in tasks if (own := snapshot.task(task.id, task.source)) and own.live}
-        stalls = len(not_stopped.intersection(self._finding.evidence["persistent"]))
-        unfinished = sum(task.state not in TERMINAL for task in work.tasks.values())
+        stalls = len(not_stopped & self._persistent)
+        unfinished = _unfinished(work)
         self._pause.cause = (
             f"{counted(stalls, 'review')} still stalled among {counted(unfinished, 'unfinished task')}"
         )
         if not meets_thresholds(stalls, unfinished, policy):
             self._pause.withhold(Withheld())
+
+
+def _unfinished(work: Work) -> int:
+    return sum(task.state not in TERMINAL for task in work.tasks.values())

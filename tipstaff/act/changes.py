@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.act.action import INVERSES
-from tipstaff.model.audit import AuditEntry
+from tipstaff.model.audit import AuditEntry, Facts, Member
 from tipstaff.model.work import Agent, Project, PullRequest, Task
 
 # Dispatch stops before the work does, and resumes after it.
@@ -42,18 +43,17 @@ def changes_of(entry: AuditEntry) -> list[Change]:
         return [Change(verb, *member) for part, verb in verbs.items() for member in entry.members(part)]
     if entry.action == "redeploy":
         return []
-    details = entry.details
-    return [
-        Change(entry.action, entry.target, entry.source, details.get("state", ""), details.get("status", ""))
-    ]
+    facts = entry.facts
+    return [Change(entry.action, entry.target, entry.source, facts.state, facts.status)]
 
 
-def as_members(changes: list[Change]) -> dict[str, list[list[str]]]:
-    members: dict[str, list[list[str]]] = {part: [] for part in _PAUSING}
+def with_members(facts: Facts, changes: list[Change]) -> Facts:
+    """The facts of a pause or a resumption that is made of these changes."""
+    members: dict[str, list[Member]] = {part: [] for part in _PAUSING}
     for change in changes:
         before = [change.state, change.status] if change.state else []
         members[_PART_OF[change.verb]].append([change.target, change.source, *before])
-    return members
+    return replace(facts, **members)
 
 
 Progress = Literal["due", "done", "foreign"]
@@ -61,7 +61,7 @@ Progress = Literal["due", "done", "foreign"]
 
 
 def progress(view: View, change: Change, entry: AuditEntry) -> Progress:
-    verb, tag = change.verb, entry.details.get("tag")
+    verb, tag = change.verb, entry.facts.tag
     if verb in ("stop_task", "start_task"):
         task = view.task(change.target, change.source)
         before, after = bool(task and task.live), bool(task and _is_our_stop(task, entry))

@@ -21,7 +21,7 @@ def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> 
             context.policy["act.commands"][verb],
             context.policy["act.command_timeout_seconds"],
         )
-    values = {"target": target, "kind": entry.kind, "tag": str(entry.details.get("tag", "")), "id": entry.id}
+    values = {"target": target, "kind": entry.kind, "tag": entry.facts.tag, "id": entry.id}
     arguments: list[str] = []
     for word in template:
         filled = re.sub(r"\{(target|kind|tag|id)\}", lambda slot: values[slot[1]], word)

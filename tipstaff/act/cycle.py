@@ -8,8 +8,7 @@ from threading import Event
 
 from msgspec import Struct
 
-from tipstaff.act import redeploy
-from tipstaff.act.action import REMARKS, Action
+from tipstaff.act.action import FLEET_VERBS, REMARKS, Action
 from tipstaff.act.authority import Authority, refuse_throwaway_disk
 from tipstaff.act.backpressure import Backpressure
 from tipstaff.act.budget import Budget
@@ -17,6 +16,7 @@ from tipstaff.act.drafting import Drafter
 from tipstaff.act.executor import Executor
 from tipstaff.act.planning import failing_last, interventions, licensing
 from tipstaff.act.recovery import recover
+from tipstaff.act.redeploy import Redeploy
 from tipstaff.act.releases import Releases
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import ENGINE, Result, check
@@ -181,7 +181,7 @@ def _record_what_was_seen(context: Context, store: Store, drafter: Drafter) -> N
 
 def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snapshot]) -> None:
     entries = load_audit(result.context)
-    releases = Releases(result, executor.drafter.snapshot.work).due()
+    releases = Releases(result, executor.drafter.snapshot).due()
     for action in releases:
         if not action.went_ahead:
             executor.report(action)
@@ -191,11 +191,11 @@ def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snap
         executor.run(groups.pop(0))
 
     for_redeploy = licensing(result.findings, "redeploy")
-    for_pause = [f for f in licensing(result.findings, "pause_fleet") if f.kind != redeploy.KIND]
-    sequence = redeploy.Redeploy(executor, for_redeploy) if for_redeploy else None
+    for_pause = [f for f in licensing(result.findings, "pause_fleet") if not licensing([f], "redeploy")]
+    sequence = Redeploy(executor, for_redeploy) if for_redeploy else None
     sequence = sequence if sequence and sequence.can_begin() else None
     backpressure = Backpressure(executor, for_pause[0]) if for_pause else None
-    reserve = (len(redeploy.VERBS) if sequence else 0) + bool(backpressure and backpressure.needs_reserve())
+    reserve = (len(FLEET_VERBS) if sequence else 0) + bool(backpressure and backpressure.needs_reserve())
     for group in groups:
         executor.run(group, reserve)
     if sequence:

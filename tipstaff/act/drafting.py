@@ -4,15 +4,17 @@ import os
 import socket
 from typing import Any
 
-from tipstaff.act.action import TAG, Action, Withheld
-from tipstaff.act.changes import Change, View, as_members, changes_of, progress
+from msgspec.structs import replace
+
+from tipstaff.act.action import FLEET_VERBS, TAG, Action, Withheld
+from tipstaff.act.changes import Change, View, changes_of, progress, with_members
 from tipstaff.act.closing import Closing
 from tipstaff.act.licence import Licences
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.act.targets import Targets
 from tipstaff.engine.check import Result
-from tipstaff.model.audit import PARTS, AuditEntry
-from tipstaff.model.finding import Finding
+from tipstaff.model.audit import AuditEntry
+from tipstaff.model.finding import FLEET, Finding, Intervention
 from tipstaff.model.work import IN_FLIGHT, LEDGER
 from tipstaff.store.audit import load_audit
 
@@ -46,21 +48,21 @@ class Drafter:
             reason=action.cause,
             actor=_actor(self.by_person),
             by_person=self.by_person,
-            details={"tag": TAG + action.kind, "read": self.targets.names},
         )
+        entry.facts = replace(action.facts, tag=TAG + action.kind, read=self.targets.names)
         if action.reverses:
-            self._reverse(entry, action, action.reverses, view)
+            self._reverse(entry, action.reverses, view)
         elif action.finding:
-            self._intervene(entry, action, action.finding, view)
+            self._intervene(entry, action.finding, view)
         else:
             raise Withheld("it has neither a finding nor an audit record to go by")
-        entry.details |= action.details
         if any(map(self.targets.has_command, {entry.action, *(c.verb for c in changes_of(entry))})):
-            entry.details["by_command"] = True
+            entry.facts = replace(entry.facts, by_command=True)
         return entry
 
-    def _intervene(self, entry: AuditEntry, action: Action, finding: Finding, view: View) -> None:
-        if not any((step.verb, step.target) == (entry.action, entry.target) for step in finding.licenses):
+    def _intervene(self, entry: AuditEntry, finding: Finding, view: View) -> None:
+        step = Intervention(entry.action, entry.target)
+        if step not in finding.licenses:
             raise Withheld(f"{finding.rule} does not license it", refused=True)
         entry.subject, entry.rule, entry.evidence = (
             finding.subject,
@@ -68,18 +70,27 @@ class Drafter:
             _shortened(finding.evidence),
         )
         entry.source = self._source_of(entry)
-        self._licences.require_whole(finding, entry.target, entry.source)
+        self._licences.require_whole(finding, step, entry.source)
         if entry.action == "pause_fleet":
-            entry.details |= as_members(self._fleet(entry, bool(action.details.get("for_redeploy"))))
+            entry.facts = with_members(entry.facts, self._fleet(entry))
         elif entry.action != "redeploy":
             self._require_due(entry, view)
-            self._licences.require_unchanged(finding, view)
+            self._licences.require_unchanged(finding, step, view)
         if entry.action == "stop_task" and (task := view.task(entry.target, entry.source)):
-            entry.details |= {"state": task.state, "status": task.status, "checkout": self.context.repo.root}
+            lost = [] if task.state in IN_FLIGHT else self._work.dead_ends(self._work.tasks[task.id])
+            entry.facts = replace(
+                entry.facts,
+                state=task.state,
+                status=task.status,
+                checkout=self.context.repo.root,
+                awaited=[dependency.id for dependency in lost],
+            )
         if entry.action == "close_pr" and (pull := view.pull(entry.target, entry.source)):
             self._closing.require_closable(pull, view)
 
     def _source_of(self, entry: AuditEntry) -> str:
+        if entry.action in FLEET_VERBS and entry.target != FLEET:
+            raise Withheld(f"its target must be {FLEET}")
         if entry.action in ("pause_fleet", "redeploy"):
             return ""
         if entry.action == "hold_agent":
@@ -105,7 +116,7 @@ class Drafter:
         (change,) = changes_of(entry)
         self.targets.require_a_way(change)
         if self.targets.is_read_only(change):
-            entry.details["unseen"] = True
+            entry.facts = replace(entry.facts, unseen=True)
             if entry.reverses:
                 return
         state = progress(view, change, entry)
@@ -119,9 +130,9 @@ class Drafter:
             reason = "it is so already" if state == "done" else "someone else has changed it since"
             raise Withheld(reason if is_news else "")
 
-    def _fleet(self, entry: AuditEntry, for_redeploy: bool) -> list[Change]:
+    def _fleet(self, entry: AuditEntry) -> list[Change]:
         """What a pause would change. A member that a person has taken out of our pause stays out."""
-        work, snapshot = self._work, self.snapshot
+        work, snapshot, for_redeploy = self._work, self.snapshot, entry.facts.for_redeploy
         ours = [pause for pause in work.pauses if pause.kind == entry.kind]
         had = {(change.verb, change.target) for pause in ours for change in changes_of(pause)}
         changes = [Change("pause_project", p.id, p.source) for p in work.projects.values() if p.registered]
@@ -146,24 +157,31 @@ class Drafter:
             raise Withheld("" if ours else "there is no worker to hold and no project to pause")
         return due
 
-    def _reverse(self, entry: AuditEntry, action: Action, earlier: AuditEntry, view: View) -> None:
+    def _reverse(self, entry: AuditEntry, earlier: AuditEntry, view: View) -> None:
         if earlier.action == "reopen_pr":
             raise Withheld("a reopened pull request is never closed again", refused=True)
         entry.reverses, entry.reversed_entry_at = earlier.id, earlier.at
         entry.subject, entry.rule, entry.source = earlier.subject, earlier.rule, earlier.source
         entry.evidence = earlier.evidence
-        inherited = ("tag", "state", "status", *PARTS)
-        entry.details |= {name: earlier.details[name] for name in inherited if name in earlier.details}
-        if entry.action in ("stop_task", "hold_agent", "pause_fleet"):
-            # It is the operator who holds it now, so no cycle may lift it.
-            entry.details["tag"] = f"operator: undo of {earlier.id}"
-        if entry.action not in ("pause_fleet", "resume_fleet"):
-            self._require_due(entry, view)
-        elif entry.action == "resume_fleet" and not self.by_person:
-            culprits = earlier.details.get("culprits", ())
+        before = earlier.facts
+        # Once an operator has undone a release, the hold is theirs, and no cycle may lift it.
+        is_hold = entry.action in ("stop_task", "hold_agent", "pause_fleet")
+        facts = replace(
+            entry.facts,
+            tag=f"operator: undo of {earlier.id}" if is_hold else before.tag or entry.facts.tag,
+            state=before.state,
+            status=before.status,
+            agents=before.agents,
+            projects=before.projects,
+            tasks=before.tasks,
+        )
+        if entry.action == "resume_fleet" and not self.by_person:
             agents = earlier.members("agents")
-            entry.details["kept"] = [member for member in agents if member[0] in culprits]
-            entry.details["agents"] = [member for member in agents if member[0] not in culprits]
+            facts.kept = [member for member in agents if member[0] in before.culprits]
+            facts.agents = [member for member in agents if member[0] not in before.culprits]
+        entry.facts = facts
+        if entry.action not in FLEET_VERBS:
+            self._require_due(entry, view)
 
 
 def _actor(by_person: bool) -> str:

@@ -7,7 +7,7 @@ from threading import Event
 
 from tipstaff.act.action import REMARKS, Action, Withheld
 from tipstaff.act.budget import DAY, Budget
-from tipstaff.act.changes import Change, View, as_members, changes_of
+from tipstaff.act.changes import Change, View, changes_of, with_members
 from tipstaff.act.commands import run_command
 from tipstaff.act.drafting import Drafter
 from tipstaff.errors import TipstaffError
@@ -114,7 +114,7 @@ class Executor:
             return
         action.entry = entry
         for change in changed:
-            self.drafter.snapshot.note(change, entry.details["tag"])
+            self.drafter.snapshot.note(change, entry.facts.tag)
 
     def _commit_to(self, store: Store, entry: AuditEntry) -> bool:
         with store.engine.writing():
@@ -140,7 +140,7 @@ class Executor:
             if _attempt(partial(targets.carry_out, change, entry), errors, prefix):
                 changed.append(change)
         if is_of_fleet:
-            entry.details |= as_members(changed)
+            entry.facts = with_members(entry.facts, changed)
         if errors:
             action.fail(few(errors))
         elif changed or not entry.source:

@@ -1,16 +1,13 @@
 """Whether a finding can be acted on: it was read whole, and still holds."""
 
-from tipstaff.act.action import Withheld
+from tipstaff.act.action import FLEET_VERBS, Withheld
 from tipstaff.act.authority import untrusted_rules
 from tipstaff.act.changes import View
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import Result
-from tipstaff.model.finding import FLEET, Finding
+from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.wording import few
-from tipstaff.model.work import LEDGER, Task, Vouches
-
-_SOURCES_OF_PUBLICATIONS = {"forge", "git"}
-_TOKEN_LOGS = {"claude", "codex"}
+from tipstaff.model.work import IN_FLIGHT, LEDGER, Task, Vouches
 
 
 class Licences:
@@ -20,40 +17,42 @@ class Licences:
         self._untrusted = untrusted_rules(result.context)
         self._crashed = {finding.rule for finding in result.findings if finding.level == "ERROR"}
         self._unread = self._work.partial | {n.subject for n in result.context.notes if n.level == "ERROR"}
+        specs = [spec for name, spec in result.context.registry.sources.items() if name in self._unread]
+        self._unread_logs = {spec.name for spec in specs if spec.holds != "work"}
+        self._unread_trackers = {spec.name for spec in specs if spec.reach == "tree"}
 
-    def require_whole(self, finding: Finding, target: str, source: str) -> None:
+    def require_whole(self, finding: Finding, step: Intervention, source: str) -> None:
         if finding.rule in self._untrusted:
             raise Withheld(
                 f"{finding.rule} is not trusted to act; read it, then: tipstaff trust", refused=True
             )
         if finding.rule in self._crashed:
             raise Withheld(f"{finding.rule} did not run to its end")
-        drawn_from = self._unread if target == FLEET else self._sources_of(finding) | {source}
+        tasks = [] if step.verb in FLEET_VERBS else self._snapshot.tasks_behind(finding, step)
+        drawn_from = {source}.union(*map(self._sources_of, tasks)) if tasks else self._unread
         if unread := sorted(self._unread & drawn_from):
             raise Withheld(f"{few(unread)} could not be read in full")
 
-    def _task_of(self, finding: Finding) -> Task | None:
-        return self._work.tasks.get(str(finding.evidence.get("task", finding.subject)))
-
-    def _sources_of(self, finding: Finding) -> set[str]:
-        if (task := self._task_of(finding)) is None:
-            return self._unread
+    def _sources_of(self, task: Task) -> set[str]:
+        """Those that might know something of this task."""
         pulls = self._snapshot.pulls_by_task.get(task.id, [])
-        sources = {LEDGER, task.source} | {pull.source for pull in pulls}
-        sources |= {parent.source for parent in self._dependencies(finding)}
-        if finding.evidence.get("published") is False:
-            sources |= _SOURCES_OF_PUBLICATIONS
-        return sources | _TOKEN_LOGS if any(entry.from_logs for entry in task.spend) else sources
+        dependencies = self._dependencies(task)
+        # What the ledger knows is laid over every source's tasks.
+        sources = {LEDGER, task.source} | {pull.source for pull in pulls} | {it.source for it in dependencies}
+        if len(dependencies) < len(set(task.depends_on) - self._work.other_ids):
+            sources |= self._unread - self._unread_logs
+        if not task.published_at and (task.state in IN_FLIGHT or task.spend or pulls):
+            # Its work may have been published where we could not look.
+            sources |= self._unread - self._unread_logs - self._unread_trackers
+        return sources | self._unread_logs if any(entry.from_logs for entry in task.spend) else sources
 
-    def _dependencies(self, finding: Finding) -> list[Task]:
-        named = finding.evidence.get("dependencies")
-        ids = map(str, named) if isinstance(named, list) else ()
-        return [self._work.tasks[task_id] for task_id in ids if task_id in self._work.tasks]
+    def _dependencies(self, task: Task) -> list[Task]:
+        return [self._work.tasks[name] for name in set(task.depends_on) if name in self._work.tasks]
 
-    def require_unchanged(self, finding: Finding, view: View) -> None:
-        """The finding's task, and those that it waits for, are as the rule saw them."""
-        task = self._task_of(finding)
-        for known in [task, *self._dependencies(finding)] if task else ():
+    def require_unchanged(self, finding: Finding, step: Intervention, view: View) -> None:
+        """The finding's tasks, and the lost ones that they wait for, are as the rule saw them."""
+        tasks = self._snapshot.tasks_behind(finding, step)
+        for known in [*tasks, *(lost for task in tasks for lost in self._work.dead_ends(task))]:
             before, now = self._snapshot.task(known.id, known.source), view.task(known.id, known.source)
             if not before or not now or _has_moved(before, now, self._work.vouched(known.source)):
                 raise Withheld(f"{known.id} has changed since it was read")

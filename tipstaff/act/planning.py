@@ -2,20 +2,17 @@
 
 from datetime import datetime
 
-from tipstaff.act.action import Action
+from tipstaff.act.action import FLEET_VERBS, Action
 from tipstaff.model.audit import AuditEntry
-from tipstaff.model.finding import FLEET, Finding
+from tipstaff.model.finding import FLEET, Finding, Intervention
 from tipstaff.model.times import EPOCH
-
-_SYMPTOMS = ("high_token_without_publication", "stuck_reviewing")
-"""Where a task has several findings, its stop is put down to the cause rather than to these."""
 
 
 def interventions(findings: list[Finding]) -> list[list[Action]]:
     """Costliest first. A hold comes before its stop: once the task is stopped, its finding is gone."""
     groups: dict[tuple[str, str], dict[tuple[str, str], Action]] = {}
-    for finding in sorted(findings, key=lambda finding: (-finding.cost, finding.kind in _SYMPTOMS)):
-        steps = [(step.verb, step.target) for step in finding.licenses if step.target != FLEET]
+    for finding in sorted(findings, key=lambda finding: (-finding.cost, finding.symptom)):
+        steps = [(step.verb, step.target) for step in finding.licenses if not _is_on_fleet(step)]
         stop = next((step for step in steps if step[0] == "stop_task"), None)
         for step in steps:
             group = groups.setdefault(stop if stop and step[0] == "hold_agent" else step, {})
@@ -23,6 +20,11 @@ def interventions(findings: list[Finding]) -> list[list[Action]]:
     return [
         sorted(group.values(), key=lambda action: action.verb != "hold_agent") for group in groups.values()
     ]
+
+
+def _is_on_fleet(step: Intervention) -> bool:
+    """A task or an agent may be called `fleet` too."""
+    return step.verb in FLEET_VERBS and step.target == FLEET
 
 
 def failing_last(groups: list[list[Action]], entries: list[AuditEntry]) -> list[list[Action]]:
@@ -34,4 +36,4 @@ def failing_last(groups: list[list[Action]], entries: list[AuditEntry]) -> list[
 
 
 def licensing(findings: list[Finding], verb: str) -> list[Finding]:
-    return [f for f in findings if any((step.verb, step.target) == (verb, FLEET) for step in f.licenses)]
+    return [finding for finding in findings if Intervention(verb, FLEET) in finding.licenses]

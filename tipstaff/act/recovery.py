@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tipstaff.act.changes import Change, as_members, changes_of, progress
+from tipstaff.act.changes import Change, changes_of, progress, with_members
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.act.targets import Targets
 from tipstaff.errors import TipstaffError
@@ -36,7 +36,7 @@ def _outcome(entry: AuditEntry, targets: Targets) -> tuple[str, str]:
     if entry.action == "redeploy":
         return "failed", "was cut off"
     changes = changes_of(entry)
-    if entry.details.get("by_command"):
+    if entry.facts.by_command:
         # Nothing shows whether a command ran, and it must not run twice. So the record is made to agree.
         for change in changes:
             if not targets.is_read_only(change) and _is_due(change, entry, targets):
@@ -45,7 +45,7 @@ def _outcome(entry: AuditEntry, targets: Targets) -> tuple[str, str]:
     made = [change for change in changes if _was_made(change, entry, targets)]
     is_whole = not any(_is_due(change, entry, targets) for change in changes)
     if not entry.source:
-        entry.details |= as_members(made)
+        entry.facts = with_members(entry.facts, made)
     if is_whole and (made or not entry.source):
         return "done", "was cut off after it had taken effect"
     return "failed", "was cut off part of the way" if made else "was cut off before it took effect"

@@ -1,30 +1,29 @@
 """Pause, redeploy, resume: three actions that are begun only if all can be taken."""
 
-from tipstaff.act.action import Action, Withheld
+from tipstaff.act.action import FLEET_VERBS, Action, Withheld
 from tipstaff.act.commands import redeploy_obstacle
 from tipstaff.act.executor import Executor
 from tipstaff.act.releases import after_redeploy
+from tipstaff.model.audit import Facts
 from tipstaff.model.finding import FLEET, Finding
+from tipstaff.model.fleet_reviews import fleet_reviews, towards_redeploy
 from tipstaff.model.wording import counted
-
-VERBS = ("pause_fleet", "redeploy", "resume_fleet")
-KIND = "semantic_reviewer_still_assigned"
 
 
 class Redeploy:
     def __init__(self, executor: Executor, findings: list[Finding]) -> None:
         """`findings` are those that license it."""
         self._executor = executor
-        self._findings = [finding for finding in findings if finding.kind == KIND]
-        self._pause, self._deploy = (
-            Action.licensed(verb, FLEET, (self._findings or findings)[0]) for verb in VERBS[:2]
-        )
-        self._reviews = sum(finding.evidence["towards_redeploy"] for finding in self._findings)
+        snapshot = executor.drafter.snapshot
+        work = snapshot.work
+        tasks = {task.id: task for finding in findings for task in snapshot.tasks_behind(finding)}.values()
+        self._reviews = sum(towards_redeploy(work, task) for task in tasks if task.live)
+        culprits = {review.reviewer for task in tasks for review in fleet_reviews(work, task)}
+        self._pause, self._deploy = (Action.licensed(verb, FLEET, findings[0]) for verb in FLEET_VERBS[:2])
         self._pause.cause = self._deploy.cause = (
             f"{counted(self._reviews, 'review')} assigned to fleet agents"
         )
-        culprits = sorted({name for finding in self._findings for name in finding.evidence["reviewers"]})
-        self._pause.details = {"for_redeploy": True, "culprits": culprits}
+        self._pause.facts = Facts(for_redeploy=True, culprits=sorted(culprits))
 
     def can_begin(self) -> bool:
         """If not, the redeploy is reported as refused."""
@@ -35,7 +34,7 @@ class Redeploy:
             pass
         elif not (window := executor.budget.redeploys).left(executor.now()):
             deploy.defer(f"the limit of {counted(window.limit, 'redeploy')} a day leaves no room for it")
-        elif obstacle := executor.obstacle(len(VERBS)):
+        elif obstacle := executor.obstacle(len(FLEET_VERBS)):
             deploy.defer(obstacle)
         else:
             return True
@@ -46,16 +45,16 @@ class Redeploy:
         context = self._executor.drafter.context
         if self._reviews < context.policy["judgement.semantic_reviews_for_redeploy"]:
             return "a redeploy follows only from many semantic reviewers that are not waived"
-        if missing := [verb for verb in VERBS if verb not in context.policy["act.allow"]]:
+        if missing := [verb for verb in FLEET_VERBS if verb not in context.policy["act.allow"]]:
             return f"{missing[0]} is not under act.allow"
-        if any(pause.details.get("for_redeploy") for pause in self._executor.drafter.snapshot.work.pauses):
+        if any(pause.facts.for_redeploy for pause in self._executor.drafter.snapshot.work.pauses):
             return "the fleet is still held from an earlier redeploy"
         return redeploy_obstacle(context)
 
     def run(self) -> None:
         """Once begun it goes on to its end, even if tipstaff is asked to stop."""
         executor, pause, deploy = self._executor, self._pause, self._deploy
-        executor.wait_for(len(VERBS))
+        executor.wait_for(len(FLEET_VERBS))
         if not self.can_begin():
             return
         executor.take(pause)

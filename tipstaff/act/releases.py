@@ -4,21 +4,23 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tipstaff.act.action import Action, Withheld
+from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import Result
 from tipstaff.model.audit import AuditEntry
+from tipstaff.model.finding import Finding
 from tipstaff.model.stalls import stalled_tasks
 from tipstaff.model.wording import counted
-from tipstaff.model.work import Work
 from tipstaff.records.past_actions import noticed_reversal
 from tipstaff.records.sources import read_sources
 from tipstaff.store.audit import cycle_gap, load_audit
 
 
 class Releases:
-    def __init__(self, result: Result, work: Work) -> None:
+    def __init__(self, result: Result, snapshot: Snapshot) -> None:
         self._result = result
         self._context = context = result.context
-        self._work = work
+        self._snapshot = snapshot
+        self._work = snapshot.work
         self._entries = load_audit(context)
         self._skipped = {state.name for state in read_sources(context) if state.skipped}
         self._cycle_began: dict[str, datetime] = {}
@@ -33,21 +35,21 @@ class Releases:
 
     def _was_checked(self, entry: AuditEntry) -> bool:
         """Whether the rule behind it has run, on all that it read then."""
-        unread = self._skipped.intersection(entry.details.get("read", ()))
+        unread = self._skipped.intersection(entry.facts.read)
         return entry.rule.partition("@")[0] in self._result.complete and not unread
 
     def _is_later_cycle(self, entry: AuditEntry) -> bool:
         return self._context.now - self._cycle_began[entry.cycle] >= cycle_gap(self._context.policy)
 
     def _lift(self, pause: AuditEntry) -> Action | None:
-        if pause.details.get("for_redeploy"):
+        if pause.facts.for_redeploy:
             redeploy = next(
                 (e for e in self._entries if (e.cycle, e.action) == (pause.cycle, "redeploy")), None
             )
             return after_redeploy(pause, redeploy)
         if not (self._was_checked(pause) and self._is_later_cycle(pause)):
             return None
-        if pause.kind != "excessive_reviewing_population":
+        if not pause.facts.for_stalls:
             return None if self._is_still_found(pause) else Action.reversing(pause, f"{pause.kind} is gone")
         policy = self._context.policy
         stalls, threshold = (
@@ -73,19 +75,23 @@ class Releases:
         """A waived finding licenses nothing, but it is not gone."""
         return any(
             finding.subject == entry.subject
-            or entry.target in finding.evidence.get("reviewers", ())
+            or entry.target in self._reviewers_behind(finding)
             or any(step.target == entry.target for step in finding.licenses)
             for finding in self._result.findings
             if finding.kind == entry.kind
         )
 
+    def _reviewers_behind(self, finding: Finding) -> set[str]:
+        tasks = self._snapshot.tasks_behind(finding)
+        return {review.reviewer for task in tasks for review in task.pending_reviews}
+
     def _restarts(self) -> Iterator[Action]:
         for task_id, stop in self._work.stops.items():
             task = self._work.tasks[task_id]
-            if stop.kind != "failed_dependency_deadlock" or not self._was_checked(stop):
+            if not stop.facts.awaited or not self._was_checked(stop):
                 continue
             # A parent that has merely vanished has not recovered.
-            awaited = set(task.depends_on).intersection(stop.evidence.get("dependencies", ()))
+            awaited = set(task.depends_on).intersection(stop.facts.awaited)
             if awaited <= self._work.tasks.keys() and not self._work.dead_ends(task):
                 yield Action.reversing(stop, "what it depends on has recovered")
 

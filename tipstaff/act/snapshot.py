@@ -5,6 +5,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from tipstaff.act.changes import Change
+from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
 from tipstaff.records.join import joined_tasks
 from tipstaff.records.work import work_of
@@ -40,6 +41,15 @@ class Snapshot:
 
     def pull(self, subject: str, source: str) -> PullRequest | None:
         return self.pulls.get(subject)
+
+    def tasks_behind(self, finding: Finding, step: Intervention | None = None) -> list[Task]:
+        """The task that a finding is about, and the one that a step would change. Either may be named by a
+        pull request of its own."""
+        names = [finding.subject]
+        if step and step.verb.endswith(("_task", "_pr")):
+            names.append(step.target)
+        ids = [self.pulls[name].task if name in self.pulls else name for name in names]
+        return [self.work.tasks[name] for name in dict.fromkeys(ids) if name and name in self.work.tasks]
 
     @cached_property
     def pulls_by_task(self) -> dict[str | None, list[PullRequest]]:

@@ -85,7 +85,7 @@ class Targets:
 
     def tell_source(self, change: Change, entry: AuditEntry) -> bool:
         source, verb, target = self._source(change.source), change.verb, change.target
-        tag = str(entry.details.get("tag", ""))
+        tag = entry.facts.tag
         if verb.endswith("_task") and isinstance(source, TaskControl):
             task, reason = source.fetch_task(target), f"{tag}: {entry.reason}"
             if verb == "stop_task":

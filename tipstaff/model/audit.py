@@ -1,12 +1,45 @@
 """What `act` has done, as the store's `judgement.*` events tell it."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Struct
 
 PARTS = ("agents", "projects", "tasks")
 """What a pause of the fleet is made of."""
+
+
+Member = Annotated[list[str], msgspec.Meta(min_length=2, max_length=4)]
+"""`[id, source]` of an agent or a project. A task has its state and status too."""
+
+
+class Facts(Struct, kw_only=True, omit_defaults=True):
+    """What `act` noted from the records as it took an action, in order to release or undo it."""
+
+    tag: str = ""
+    """The reason that its holds and pauses carry."""
+    read: list[str] = []
+    """The sources that the cycle read."""
+    state: str = ""
+    status: str = ""
+    """A task's state before the action, and its source's word for that."""
+    checkout: str = ""
+    """The worktree whose copy of a tracker was changed."""
+    awaited: list[str] = []
+    """The lost dependencies that a stopped task was waiting for."""
+    unseen: bool = False
+    """The source cannot show the change."""
+    by_command: bool = False
+    for_stalls: bool = False
+    for_redeploy: bool = False
+    culprits: list[str] = []
+    """The agents that stay held after the redeploy."""
+    agents: list[Member] | None = None
+    projects: list[Member] | None = None
+    tasks: list[Member] | None = None
+    kept: list[Member] | None = None
+    """The agents that a resumption left held."""
 
 
 class AuditEntry(Struct, kw_only=True):
@@ -26,7 +59,7 @@ class AuditEntry(Struct, kw_only=True):
     source: str = ""
     evidence: dict[str, Any] = {}
     details: dict[str, Any] = {}
-    """What is needed to reverse it."""
+    """`facts`, as they are stored."""
     reverses: str = ""
     """The id of the action that this one releases or undoes."""
     reversed_entry_at: datetime | None = None
@@ -45,6 +78,15 @@ class AuditEntry(Struct, kw_only=True):
     """`act` or `person`."""
 
     @property
+    def facts(self) -> Facts:
+        """A copy. Assign it back to keep a change."""
+        return msgspec.convert(self.details, Facts)
+
+    @facts.setter
+    def facts(self, facts: Facts) -> None:
+        self.details = msgspec.to_builtins(facts)
+
+    @property
     def took_effect(self) -> bool:
         """A pause that failed part of the way has still held what it lists."""
         in_part = self.status == "failed" and self.action == "pause_fleet" and any(map(self.members, PARTS))
@@ -57,5 +99,5 @@ class AuditEntry(Struct, kw_only=True):
 
     def members(self, part: str) -> list[list[str]]:
         """Of a pause: `[id, source]` for each agent or project, and a task's state and status too."""
-        members: list[list[str]] = self.details.get(part, [])
+        members: list[list[str]] = self.details.get(part) or []
         return members

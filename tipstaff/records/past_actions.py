@@ -39,14 +39,13 @@ def add_past_actions(context: Context, work: Work) -> None:
 
 def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetime | None:
     """When a person undid this action without `act undo`, if the sources show that one has."""
-    if entry.source in work.partial or entry.details.get("unseen"):
+    if entry.source in work.partial or entry.facts.unseen:
         return None
     now, done_at = context.now, entry.finished_at or entry.at
     if entry.action == "stop_task" and (task := work.tasks.get(entry.target)):
         # Another work tree's copy of a tracker has merely not heard of the stop.
         is_elsewhere = (
-            not work.vouched(task.source).shared_by_worktrees
-            and entry.details.get("checkout") != context.repo.root
+            not work.vouched(task.source).shared_by_worktrees and entry.facts.checkout != context.repo.root
         )
         if is_elsewhere and (task.updated_at or done_at) <= done_at:
             return None
@@ -54,7 +53,7 @@ def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetim
         restarted = task.restarted_at if task.restarted_at and task.restarted_at > entry.at else None
         return restarted or (max(done_at, task.updated_at or now) if task.live else None)
     if entry.action == "hold_agent" and (agent := work.agents.get(entry.target)):
-        return now if agent.hold != entry.details.get("tag") else None
+        return now if agent.hold != entry.facts.tag else None
     if entry.action == "pause_fleet":
         return now if _fleet_was_resumed(entry, work) else None
     return None
@@ -65,8 +64,8 @@ def _fleet_was_resumed(entry: AuditEntry, work: Work) -> bool:
     projects = [work.projects.get(member[0]) for member in entry.members("projects")]
     tasks = [work.tasks.get(member[0]) for member in entry.members("tasks")]
     return bool(agents or projects) and not (
-        any(agent is None or agent.hold == entry.details.get("tag") for agent in agents)
-        or any(project is None or project.is_paused_as(entry.details.get("tag")) for project in projects)
+        any(agent is None or agent.hold == entry.facts.tag for agent in agents)
+        or any(project is None or project.is_paused_as(entry.facts.tag) for project in projects)
         or any(task is None or task.state == "stopped" for task in tasks)
     )
 

@@ -61,6 +61,8 @@ def read_audit(store: "Store", since: datetime | None = None) -> list[AuditEntry
             finished.details = (
                 details if isinstance(details := event.get("details"), dict) else finished.details
             )
+    for entry in entries.values():
+        _add_facts_from_evidence(entry)
     entries = {part.id: part for entry in entries.values() for part in (entry, *_holds_kept_by(entry))}
     for entry in entries.values():
         if not (earlier := entries.get(entry.reverses)):
@@ -77,6 +79,14 @@ def read_audit(store: "Store", since: datetime | None = None) -> list[AuditEntry
     return list(entries.values())
 
 
+def _add_facts_from_evidence(entry: AuditEntry) -> None:
+    """The first release left these two facts to the finding's kind and evidence."""
+    if (entry.action, entry.kind) == ("pause_fleet", "excessive_reviewing_population"):
+        entry.details = {"for_stalls": True} | entry.details
+    elif (entry.action, entry.kind) == ("stop_task", "failed_dependency_deadlock"):
+        entry.details = {"awaited": entry.evidence.get("dependencies", [])} | entry.details
+
+
 def _holds_kept_by(resume: AuditEntry) -> list[AuditEntry]:
     """The agents that stay held after a redeploy, each as a hold that can be released by itself."""
     return [
@@ -88,7 +98,7 @@ def _holds_kept_by(resume: AuditEntry) -> list[AuditEntry]:
             source=source,
             subject="",
             reason="it had a part in the defect",
-            details={name: resume.details.get(name) for name in ("tag", "read")},
+            details={"tag": resume.facts.tag, "read": resume.facts.read},
             reverses="",
             part_of=resume.reverses,
         )
