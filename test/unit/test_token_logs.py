@@ -1,15 +1,16 @@
+import itertools
 import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from tipstaff.adapters.agents import claude, codex, log_files, scanning
-from tipstaff.adapters.agents.log_files import LogFiles
-from tipstaff.adapters.agents.protocol import Session
+from tipstaff.adapters.agents import claude, codex, scanning
+from tipstaff.adapters.agents.accounts import read_account
 from tipstaff.formats import limits
 from tipstaff.records.spend import log_spend
 from tipstaff.workspace import cache
@@ -49,10 +50,12 @@ class Logs:
             file.write(b"".join(content))
 
     def read(self, cached=True):
-        books = LogFiles(self.format, Cache(str(self.cache) if cached else None), "/ours".__eq__)
-        account = books.read([str(self.folder)])
-        places = sorted((p.branch, p.turns, p.tokens, p.last_at) for p in account.places)
-        return places, [int(place.rpartition(":")[2]) for place in account.damaged], books.failures
+        store = Cache(str(self.cache) if cached else None)
+        account, failures = read_account(self.format.AGENT, [str(self.folder)], store)
+        ours = [it for it in account.stretches if it.place.folder == "/ours"]
+        places = sorted((it.place.branch, it.replies, it.tokens, it.last_at) for it in ours)
+        damaged = [row for _, row, folders in account.damaged if not folders or "/ours" in folders]
+        return places, damaged, failures
 
     def tokens(self):
         places, damaged, failures = self.read()
@@ -72,8 +75,8 @@ def rollouts(tmp_path):
 
 @pytest.fixture
 def lines_read(monkeypatch):
-    seen, read_line = [], claude.read_line
-    monkeypatch.setattr(claude, "read_line", lambda text, state: seen.append(text) or read_line(text, state))
+    seen, read = [], claude.Spend.read
+    monkeypatch.setattr(claude.Spend, "read", lambda reader, row: seen.append(row) or read(reader, row))
     return seen
 
 
@@ -102,7 +105,7 @@ def test_damage_to_any_file_of_the_cache_changes_nothing(logs, damage, appended)
     logs.add(answer("a", 1), answer("b", 2))
     logs.tokens()
     entries = [path for path in logs.cache.rglob("*") if path.is_file()]
-    assert len(entries) == 4
+    assert len(entries) == 2
     for number, entry in enumerate(entries, 1):
         entry.write_bytes(damage(entry.read_bytes()))
         if appended:
@@ -135,12 +138,14 @@ def test_an_edit_deep_in_a_large_log_is_seen_though_it_keeps_size_and_time(logs)
 
 
 def test_an_edit_within_the_second_is_seen_where_times_are_whole_seconds(logs, monkeypatch):
-    second = 1_700_000_000 * 10**9
-    monkeypatch.setattr(scanning.time, "time_ns", lambda: second + 5)
-    for module in (scanning, log_files):
-        monkeypatch.setattr(
-            module, "stamp_of", lambda status: (status.st_ino, status.st_size, second, second)
-        )
+    second, ticks = 1_700_000_000 * 10**9, itertools.count()
+    monkeypatch.setattr(scanning.time, "time_ns", lambda: second + next(ticks))
+
+    def coarse_stamp(status):
+        times = {"st_mtime_ns": second, "st_ctime_ns": second}
+        return scanning.stamp_of(SimpleNamespace(st_ino=status.st_ino, st_size=status.st_size, **times))
+
+    monkeypatch.setattr("tipstaff.adapters.agents.logs.stamp_of", coarse_stamp)
     logs.add(answer("a", 1))
     logs.tokens()
     (logs.folder / "s.jsonl").write_bytes(answer("a", 2))
@@ -209,7 +214,7 @@ def test_a_file_that_cannot_be_read_fails_on_every_run_and_hides_no_other(logs):
     logs.add(answer("b", 2), name="later")
     for _ in range(2):
         places, _, failures = logs.read()
-        assert places[0][2] == 3
+        assert sum(place[2] for place in places) == 3
         assert [Path(failure.split(":")[0]).name for failure in failures] == ["circle.jsonl"]
 
 
@@ -304,15 +309,15 @@ def test_any_line_gives_sound_counts_nothing_or_a_value_error(data):
         at = data.draw(st.integers(0, len(text)))
         text = text[:at] + data.draw(st.binary(max_size=3)) + text[at + 1 :]
     try:
-        turn = log_format.read_line(text, Session())
+        turns = list((reader := log_format.Spend()).read(text))
     except ValueError:
         return
-    if turn:
+    for turn in turns:
         counts = turn.input, turn.cache_write, turn.output, turn.cache_read
         assert all(type(count) is int and 0 <= count <= 10**12 for count in counts)
-        assert (turn.id + turn.folder + turn.branch).encode()
+        assert (turn.id + reader.folder + reader.branch).encode()
 
 
 def test_deep_nesting_in_a_line_is_a_value_error():
     with pytest.raises(ValueError):
-        claude.read_line(b'{"usage":' + b"[" * 200_000, Session())
+        claude.Spend().read(b'{"usage":' + b"[" * 200_000)

@@ -1,97 +1,142 @@
-"""Which of a repository's checkouts a logged folder lies in, and so which task it was working on."""
+"""Which of a repository's checkouts a logged folder lies in, and which branch that was on at a given time."""
 
+import hashlib
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 
+from msgspec import Struct
+
 from tipstaff.git.repo import Repo
 
-TaskOfCheckout = Callable[[str, str], str | None]
-"""The task that a checkout's folder or its branch names."""
-
 _LONGEST_PATH = 4096
+_WORKTREE_FOLDERS = ("worktrees", ".worktrees")
+_SWITCH = r"(?m)> (\d+) [-+]\d+\tcheckout: moving from (\S+) to (\S+)$"
+_RENAME = r"(?m)\tBranch: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
+
+
+class Location(Struct, frozen=True):
+    root: str
+    """The innermost checkout around the folder."""
+    is_main: bool
+    gone: tuple[str, ...] = ()
+    """The folders on the way down from the root that may have been worktrees, since removed."""
+
+    @property
+    def removed_worktree(self) -> str:
+        """The one of those that surely was, by the folder that it lay in."""
+        return next((path for path in self.gone if is_worktree_place(path)), "")
+
+
+def is_worktree_place(folder: str) -> bool:
+    return os.path.basename(os.path.dirname(folder)) in _WORKTREE_FOLDERS
+
+
+def is_detached(name: str) -> bool:
+    """Whether what a log or a reflog gives as a branch is none."""
+    return name in ("", "HEAD") or (len(name) in (40, 64) and not name.strip("0123456789abcdef"))
 
 
 class Checkouts:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._found: dict[str, tuple[str, str] | None] = {}
+        self._found: dict[str, Location | None] = {}
+        self._histories: dict[str, list[tuple[int, str]]] = {}
 
     @cached_property
-    def _branches(self) -> dict[str, str | None]:
+    def branches(self) -> dict[str, str | None]:
         """By root, the main one first. Git is asked only if there are linked worktrees."""
         linked = os.path.isdir(os.path.join(self._repo.common_dir, "worktrees"))
         branches = dict(self._repo.worktrees) if linked else {}
         branches.setdefault(self._repo.root, None)
         return branches
 
-    def holds(self, folder: str) -> bool:
-        if folder not in self._found:
-            self._found[folder] = self._locate(folder)
-        return self._found[folder] is not None
+    @property
+    def main_root(self) -> str:
+        return next(iter(self.branches))
 
-    def _locate(self, folder: str) -> tuple[str, str] | None:
-        """The innermost checkout around the folder, if it is ours, and the folder without links."""
-        if not os.path.isabs(folder) or "\0" in folder or len(folder) > _LONGEST_PATH:
+    def holds(self, folder: str) -> bool:
+        return self.locate(folder) is not None
+
+    def locate(self, folder: str) -> Location | None:
+        """None if the folder is not this repository's. It may be given as `sha256:` and a root's digest."""
+        if folder not in self._found:
+            self._found[folder] = self._locate(self._by_digest.get(folder, folder))
+        return self._found[folder]
+
+    @cached_property
+    def _by_digest(self) -> dict[str, str]:
+        return {f"sha256:{hashlib.sha256(os.fsencode(root)).hexdigest()}": root for root in self.branches}
+
+    def _locate(self, folder: str) -> Location | None:
+        if not is_a_path(folder):
             return None
-        real = path = os.path.realpath(folder)
-        passed = []
-        while path not in self._branches:
+        path, passed = os.path.realpath(folder), []
+        while path not in self.branches:
             passed.append(path)
             path, name = os.path.split(path)
             if not name:
                 return None
-        return None if any(self._is_other_repository(inner) for inner in passed) else (path, real)
+        if any(self._is_other_repository(inner) for inner in passed):
+            return None
+        is_main = path == self.main_root or self._git_dir(path) == self._repo.common_dir
+        gone = [inner for inner in reversed(passed) if not os.path.exists(inner) or is_worktree_place(inner)]
+        return Location(path, is_main, tuple(gone))
 
     def _is_other_repository(self, folder: str) -> bool:
         if not os.path.lexists(os.path.join(folder, ".git")):
             return False
-        return os.path.dirname(_git_dir(folder)) != os.path.join(self._repo.common_dir, "worktrees")
+        return os.path.dirname(self._git_dir(folder)) != os.path.join(self._repo.common_dir, "worktrees")
 
-    def task(self, folder: str, logged_branch: str, task_of: TaskOfCheckout) -> str | None:
-        found = self._found[folder] if self.holds(folder) else None
-        if found is None:
-            return None
-        root, real = found
-        removed = _former_worktrees(root, real)
-        is_main = root == next(iter(self._branches)) or _git_dir(root) == self._repo.common_dir
-        if is_main and not removed:
-            return task_of(root, logged_branch)
-        # In a worktree the logged branch may be that of the session's parent, or of a sibling.
-        if not removed and logged_branch in _branches_once_checked_out(root):
-            return task_of(root, logged_branch) or task_of(root, self._branches[root] or "")
-        own = [(former, "") for former in removed] + ([] if is_main else [(root, self._branches[root] or "")])
-        if task := next(filter(None, (task_of(*checkout) for checkout in own)), None):
-            return task
-        is_anothers = any(branch == logged_branch for path, branch in self._branches.items() if path != root)
-        return None if is_anothers else task_of(root, logged_branch)
+    def _git_dir(self, root: str) -> str:
+        marker = os.path.join(root, ".git")
+        if os.path.isfile(marker):
+            return os.path.realpath(os.path.join(root, _first_line(marker).removeprefix("gitdir:").strip()))
+        return marker if os.path.exists(marker) else self._forsaken.get(marker, marker)
+
+    @cached_property
+    def _forsaken(self) -> dict[str, str]:
+        """Git's folder for each worktree, by the `.git` that it points back to, which may be gone."""
+        parent = os.path.join(self._repo.common_dir, "worktrees")
+        folders = [os.path.join(parent, name) for name in os.listdir(parent)] if os.path.isdir(parent) else []
+        return {_first_line(os.path.join(folder, "gitdir")): folder for folder in folders}
+
+    def head(self, root: str) -> str:
+        """A checkout's branch, or its commit if it is detached."""
+        named = _first_line(os.path.join(self._git_dir(root), "HEAD")).removeprefix("ref: refs/heads/")
+        if named == ".invalid":  # The references are in a reftable.
+            return self._repo.worktrees.get(root) or ""
+        return named
+
+    def history(self, root: str) -> list[tuple[int, str]]:
+        """The branches that a checkout has been on, each from a time in seconds. The first is from 0."""
+        if root not in self._histories:
+            reflog = read_reflog(os.path.join(self._git_dir(root), "logs", "HEAD"))
+            switches = re.findall(_SWITCH, reflog) if "\tcheckout: " in reflog else []
+            history = [(0, switches[0][1])] if switches else [(0, "")]
+            history += [(int(at), name) for at, _, name in switches]
+            for old, new in re.findall(_RENAME, reflog) if "\tBranch: " in reflog else ():
+                history = [(at, new if name == old else name) for at, name in history]
+            history[-1] = history[-1][0], self.head(root)
+            self._histories[root] = history
+        return self._histories[root]
+
+    def branch_at(self, root: str, seconds: int) -> str:
+        return [name for since, name in self.history(root) if since <= max(seconds, 0)][-1]
 
 
-def _former_worktrees(root: str, folder: str) -> list[str]:
-    """The folders on the way down from the root that may have been worktrees, since removed."""
-    candidates = []
-    while folder != root:
-        parent = os.path.dirname(folder)
-        if not os.path.exists(folder) or os.path.basename(parent) in ("worktrees", ".worktrees"):
-            candidates.append(folder)
-        folder = parent
-    return candidates[::-1]
+def is_a_path(folder: str) -> bool:
+    return os.path.isabs(folder) and "\0" not in folder and len(folder) <= _LONGEST_PATH
 
 
-def _git_dir(root: str) -> str:
-    marker = os.path.join(root, ".git")
-    if os.path.isfile(marker):
-        with suppress(OSError, ValueError), open(marker, errors="surrogateescape") as file:
-            return os.path.realpath(os.path.join(root, file.readline().removeprefix("gitdir:").strip()))
-    return marker
+def read_reflog(path: str) -> str:
+    with suppress(OSError, ValueError), open(path, encoding="utf-8", errors="replace") as file:
+        return file.read()
+    return ""
 
 
-def _branches_once_checked_out(root: str) -> set[str]:
-    """A worktree that is used for one task after another shows that in its reflog."""
-    try:
-        with open(os.path.join(_git_dir(root), "logs", "HEAD"), errors="replace") as file:
-            return set(re.findall(r"\tcheckout: moving from (\S+) to ", file.read()))
-    except OSError:
-        return set()
+def _first_line(path: str) -> str:
+    with suppress(OSError, ValueError), open(path, errors="surrogateescape") as file:
+        return file.readline().strip()
+    return ""

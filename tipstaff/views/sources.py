@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from tipstaff.model.wording import counted
+from tipstaff.records.logs import log_sources
 from tipstaff.records.recorded_verdicts import verdict_sources
 from tipstaff.records.sources import SourceState, read_sources
-from tipstaff.records.spend import log_sources
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context
 

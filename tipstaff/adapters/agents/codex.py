@@ -1,49 +1,69 @@
-"""Codex. Its counts are running totals, and a fork may begin by replaying its parent's."""
+"""Codex. It records each reply's usage; older versions wrote only running totals."""
 
-import sys
+import io
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Count, Session, Turn, decode_line, microseconds
+from tipstaff.adapters.agents import codex_steps
+from tipstaff.adapters.agents.claims import claims_in_call
+from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row
+from tipstaff.errors import ParseError
+from tipstaff.formats import limits
 
-NAME = "codex"
-HOME_VARIABLE = "CODEX_HOME"
-HOME = "~/.codex"
-FOLDERS: tuple[str, ...] = ("sessions", "archived_sessions")
-REPEATS_GROW = False
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
+_HEAD_BYTES = 160
+_HOLD_USAGE = (b'"token_count"', b'"token_usage_record"', b'"turn_context"', b'"session_meta"')
 
-_OPENING_TURNS = 2
+_Counts = tuple[int, int, int, int]
+"""The whole prompt, the parts of it that were read from the cache and written to it, and the output."""
 
 
-class _Usage(Struct):
+class _Usage(Struct, gc=False):
     input_tokens: Count = 0
     cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
     output_tokens: Count = 0
 
-    def counts(self) -> tuple[int, int, int]:
-        return self.input_tokens or 0, self.cached_input_tokens or 0, self.output_tokens or 0
+    def counts(self) -> _Counts:
+        cached, written = self.cached_input_tokens or 0, self.cache_write_input_tokens or 0
+        return self.input_tokens or 0, cached, written, self.output_tokens or 0
 
 
-class _Info(Struct):
+class _Info(Struct, gc=False):
     total_token_usage: _Usage | None = None
     last_token_usage: _Usage | None = None
 
 
-class _Git(Struct):
+class _Git(Struct, gc=False):
     branch: str | None = None
+    commit_hash: str | None = None
 
 
-class _Payload(Struct):
+class _Limits(Struct, gc=False):
+    limit_id: str | None = None
+
+
+class _Payload(codex_steps.Header, gc=False):
     type: str | None = None
-    id: str | None = None
     forked_from_id: str | None = None
-    cwd: str | None = None
     git: _Git | None = None
+    model: str | None = None
     info: _Info | None = None
+    rate_limits: _Limits | None = None
+    thread_id: str | None = None
+    response_id: str | None = None
+    usage: _Usage | None = None
+    thread_token_usage: _Usage | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: Any = None
 
 
-class _Row(Struct):
+class _Row(Struct, gc=False):
     type: str = ""
     timestamp: str | None = None
     payload: _Payload | None = None
@@ -52,96 +72,140 @@ class _Row(Struct):
 _ROW = msgspec.json.Decoder(_Row)
 
 
-def read_line(line: bytes, session: Session) -> Turn | None:
-    if not (b'"token_count"' in line or b'"turn_context"' in line or b'"session_meta"' in line):
-        return None
-    row = decode_line(line, _ROW)
-    if (payload := row.payload) is None:
-        return None
-    if row.timestamp:
-        session.at = microseconds(row.timestamp)
-    if row.type == "session_meta":
-        _begin(payload, session)
-    elif row.type == "turn_context":
-        session.folder = payload.cwd or session.folder
-    elif payload.type == "token_count" and payload.info and payload.info.total_token_usage:
-        return _turn(payload.info.total_token_usage.counts(), payload.info.last_token_usage, session)
-    return None
+class Spend(SpendReader):
+    thread: str = ""
+    start_folder: str = ""
+    start_git: tuple[str, str] = ("", "")
+    model: str = ""
+    has_records: bool = False
+    totals: dict[str, _Counts] = {}
+    """The last running total under each rate limit."""
+    restarts: int = 0
+
+    def begin(self, path: str) -> None:
+        self.session = os.path.basename(path).partition(".")[0]
+
+    def read(self, row: bytes) -> Iterable[Turn]:
+        if row.find(b'_call_output"', 0, _HEAD_BYTES) >= 0:
+            return ()
+        try:
+            return self._turns(decode_row(row, _ROW))
+        except ValueError:
+            if any(mark in row for mark in _HOLD_USAGE):
+                raise
+            return ()
+
+    def _turns(self, row: _Row) -> Iterable[Turn]:
+        if (payload := row.payload) is None:
+            return ()
+        self.set_time(row.timestamp)
+        if row.type == "session_meta":
+            self._read_header(payload)
+        elif row.type == "turn_context":
+            self.model = payload.model or self.model
+            self._move(payload.cwd or self.folder)
+        elif payload.usage and "token_usage_record" in (row.type, payload.type):
+            return self._recorded(payload, payload.usage.counts())
+        elif payload.type == "token_count" and payload.info and not self.has_records:
+            limit = payload.rate_limits.limit_id if payload.rate_limits else None
+            return self._from_totals(payload.info, limit or "")
+        elif payload.type in codex_steps.CALLS:
+            return (self._call(payload),)
+        return ()
+
+    def _read_header(self, header: _Payload) -> None:
+        if not self.thread:
+            self.thread = header.id or self.session
+            self.session, self.actor = header.names(self.session)
+        # A later header with another id is an ancestor's, replayed.
+        for name in (header.forked_from_id, header.id):
+            if name and name != self.thread and name not in self.ancestors:
+                self.ancestors += (name,)
+        if (header.id or self.thread) == self.thread:
+            git = header.git or _Git()
+            self.start_folder, self.start_git = header.cwd or "", (git.branch or "", git.commit_hash or "")
+            self._move(self.start_folder)
+
+    def _move(self, folder: str) -> None:
+        """The branch is recorded once, for the folder that the session began in."""
+        stayed = f"{folder}/".startswith(f"{self.start_folder.rstrip('/')}/")
+        self.folder = folder
+        self.branch, self.commit = self.start_git if stayed else ("", "")
+
+    def _recorded(self, record: _Payload, counts: _Counts) -> Iterable[Turn]:
+        is_first, self.has_records = not self.has_records, True
+        if (
+            is_first
+            and record.thread_token_usage
+            and record.thread_token_usage.counts() in self.totals.values()
+        ):
+            return ()
+        name = record.response_id or f"{self.at} {counts}"
+        return (self._turn(name, counts, record.model, record.thread_id),)
+
+    def _from_totals(self, info: _Info, limit: str) -> Iterable[Turn]:
+        """Totals can repeat, step back and interleave, so the last reply's counts are the better guide."""
+        if info.total_token_usage is None:
+            return ()
+        totals = info.total_token_usage.counts()
+        last = info.last_token_usage.counts() if info.last_token_usage else None
+        is_repeat, before = totals in self.totals.values(), self.totals.get(limit)
+        self.totals[limit] = totals
+        if is_repeat:
+            return ()
+        spent = last or totals
+        if before and (totals[0] < before[0] or totals[3] < before[3]):
+            self.restarts += spent == totals
+        elif before and last is None:
+            prompt, cached, written, output = (max(a - b, 0) for a, b in zip(totals, before, strict=True))
+            spent = prompt, cached, written, output
+        return (self._turn(f"{self.restarts} {totals}", spent),)
+
+    def _turn(self, name: str, counts: _Counts, model: str | None = None, thread: str | None = None) -> Turn:
+        prompt, cached, written, output = counts
+        identity = f"{thread or self.thread or self.session} {name}"
+        uncached = max(prompt - cached - written, 0)
+        return Turn(identity, model or self.model, uncached, written, output, cached, replay_id=name)
+
+    def _call(self, call: _Payload) -> Turn:
+        arguments = codex_steps.arguments_of(call.arguments)
+        self.claims += claims_in_call(call.name or "", codex_steps.command_of(arguments), arguments, self.at)
+        turn = self._turn(call.call_id or str(self.at), (0, 0, 0, 0))
+        turn.calls = 1
+        return turn
 
 
-def _begin(meta: _Payload, session: Session) -> None:
-    if not session.start_folder:
-        session.id, session.started_at = meta.id or "", session.at
-    # A later header with another id is an ancestor's, replayed.
-    for name in (meta.forked_from_id, meta.id):
-        if name and name != session.id and name not in session.ancestors:
-            session.ancestors += (name,)
-    if (meta.id or "") == session.id:
-        session.folder = session.start_folder = meta.cwd or ""
-        session.branch = (meta.git.branch if meta.git else None) or ""
+def _rows_of(path: str) -> Iterator[bytes] | None:
+    with open(path, "rb") as file:
+        return _decompressed(path) if file.read(4) == _ZSTANDARD or path.endswith(".zst") else None
 
 
-def _turn(totals: tuple[int, int, int], last: _Usage | None, session: Session) -> Turn | None:
-    before, session.totals = session.totals, totals
-    if totals == before:
-        return None
-    if before is None:
-        # A fork's first total may include what it inherited.
-        spent = last.counts() if last and session.ancestors else totals
-    elif totals[0] < before[0] or totals[2] < before[2]:
-        session.resets += 1
-        spent = totals
-    else:
-        spent = (totals[0] - before[0], max(totals[1] - before[1], 0), totals[2] - before[2])
-    identity = f"{session.resets} {totals}"
-    if len(session.opening) < _OPENING_TURNS:
-        session.opening += ((identity, session.at),)
-    prompt, cached, output = spent
-    # The branch is recorded once, for the folder that the session began in.
-    stayed = f"{session.folder}/".startswith(f"{session.start_folder.rstrip('/')}/")
-    branch = session.branch if stayed else ""
-    return Turn(identity, session.at, session.folder, branch, max(prompt - cached, 0), 0, output, cached)
+def _decompressed(path: str) -> Iterator[bytes]:
+    import zstandard
+
+    try:
+        with open(path, "rb") as file:
+            stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            lines, line = io.BufferedReader(stream), b""
+            while piece := lines.readline(limits.LINE_BYTES):
+                yield (line := piece)
+    except zstandard.ZstdError:
+        raise ParseError("is not a whole Zstandard file") from None
+    # The library ends quietly where a file was cut short.
+    if not line.rstrip().endswith(b"}") and os.path.getsize(path):
+        raise ParseError("is not a whole Zstandard file")
 
 
-def families(sessions: dict[bytes, Session], ours: set[bytes]) -> list[list[bytes]]:
-    """A turn is known by its totals, which unrelated sessions may share by chance."""
-    ordered = sorted(sessions, key=lambda p: (len(sessions[p].ancestors) > 0, sessions[p].started_at, p))
-    leaders: dict[object, object] = {}
-
-    def leader(member: object) -> object:
-        while (above := leaders.setdefault(member, member)) != member:
-            leaders[member] = leaders[above]
-            member = above
-        return member
-
-    first_to_open: dict[object, bytes] = {}
-    for path in ordered:
-        session = sessions[path]
-        relatives: list[object] = [name for name in (session.id, *session.ancestors) if name]
-        for sign, is_proof in _signs_of_replay(session):
-            original = first_to_open.setdefault(sign, path)
-            if is_proof and sessions[original].started_at < session.started_at:
-                relatives.append(original)
-        for relative in relatives:
-            leaders[leader(relative)] = leader(path)
-    groups: dict[object, list[bytes]] = {}
-    for path in ordered:
-        groups.setdefault(leader(path), []).append(path)
-    return [group for group in groups.values() if not ours.isdisjoint(group)]
-
-
-def _signs_of_replay(session: Session) -> list[tuple[object, bool]]:
-    """For forks that name no parent: how it opened, and whether an older session's like opening tells."""
-    if not session.opening:
-        return []
-    first = session.opening[0]
-    totals = tuple(identity for identity, _ in session.opening)
-    return [
-        (first, first[1] < session.started_at),
-        ((session.start_folder, session.branch, totals), len(totals) == _OPENING_TURNS),
-    ]
-
-
-def detect(context: object) -> object:
-    """This module is the format of its logs."""
-    return sys.modules[__name__]
+AGENT = Agent(
+    name="codex",
+    title="Codex",
+    home="~/.codex",
+    home_variable="CODEX_HOME",
+    folders=("sessions", "archived_sessions"),
+    logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.zst")) else {},
+    rows_of=_rows_of,
+    recognises=lambda row: "type" in row and isinstance(row.get("payload"), dict),
+    spend=Spend,
+    steps=codex_steps.Steps,
+    step_of_call=codex_steps.step_of_call,
+)

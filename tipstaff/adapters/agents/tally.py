@@ -1,107 +1,114 @@
-"""Adds packed turns up by place and minute, counting each turn once."""
+"""Counts each turn once, in the log that it was first written to."""
 
-import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 
-from msgspec import Struct
+from tipstaff.adapters.agents.logs import Log
+from tipstaff.adapters.agents.stretches import AT, CALLS, INPUT, KEY, REPLAY_KEY, Row, Stretch, merged
 
-from tipstaff.adapters.agents.scanning import TURN, Place
-
-MINUTE = struct.Struct("=qqq")
-"""A packed minute: the time of its last turn, its tokens and its cache reads."""
-
-_KEY = struct.Struct(f"=Q{TURN.size - 8}x")
-MICROSECONDS_A_MINUTE = 60_000_000
-_FILTER_SLOTS_A_TURN = 16
-_LARGEST = 2**63 - 1
-
-Packed = bytes | bytearray
-Row = tuple[bytes, int, int, int, int, int, int]
+_BURST = 1_000_000
+"""Microseconds within which a fork writes out the history that it takes over."""
 
 
-class PlaceSpend(Struct, array_like=True):
-    folder: str
-    branch: str
-    turns: int = 0
-    tokens: int = 0
-    cache_read_tokens: int = 0
-    last_at: int = 0
-    minutes: bytearray = bytearray()
-    """In no order, and a minute may be there more than once."""
+def tally(logs: dict[bytes, Log], last_wins: bool) -> tuple[list[Stretch], dict[str, int]]:
+    """The stretches, and for each session that replays another's history, the time at which that ends."""
+    ordered = [logs[path] for path in sorted(logs, key=lambda path: (*_seniority(logs[path]), path))]
+    replayed: dict[str, int] = {}
+    stretches = list(_without_replays(ordered, replayed))
+    return _each_once(stretches, last_wins, replayed), replayed
 
 
-def tally(
-    families: Iterable[Sequence[tuple[list[Place], Packed]]],
-    is_ours: Callable[[str], bool],
-    repeats_grow: bool,
-) -> list[PlaceSpend]:
-    """A family is a list of files, and a file is its places and its packed turns."""
-    totals: dict[Place, PlaceSpend] = {}
-    for family in families:
-        numbers: dict[Place, int] = {}
-        files = [
-            ([numbers.setdefault(place, len(numbers)) for place in places], turns) for places, turns in family
-        ]
-        targets = [
-            totals.setdefault(place, PlaceSpend(*place)) if is_ours(place[0]) else None for place in numbers
-        ]
-        _add(_each_once(files, repeats_grow), targets)
-    return [total for total in totals.values() if total.turns]
+def _seniority(log: Log) -> tuple[bool, bool, int, int]:
+    """A subagent's own log knows its folder better than the copy in its parent's does."""
+    last_at = max([stretch.last_at for stretch in log.stretches], default=0)
+    return bool(log.ancestors), not log.actor, log.started_at, last_at
 
 
-def _each_once(files: list[tuple[list[int], Packed]], repeats_grow: bool) -> Iterator[Row]:
-    suspects = _maybe_repeated([turns for _, turns in files])
-    merged = bytearray()
-    for places, turns in files:
-        for key, at, place, uncached, written, output, read in TURN.iter_unpack(turns):
-            row = key, at, places[place], uncached, written, output, read
-            offset = suspects.get(key)
-            if offset is None:
-                yield row
-            elif offset < 0:
-                suspects[key] = len(merged)
-                merged += TURN.pack(*row)
-            elif repeats_grow:
-                first = TURN.unpack_from(merged, offset)
-                counts = map(max, first[3:], row[3:])
-                TURN.pack_into(merged, offset, key, max(first[1], at), first[2], *counts)
-    yield from TURN.iter_unpack(merged)
-
-
-def _maybe_repeated(files: list[Packed]) -> dict[bytes, int]:
-    """Every key that is repeated, and a few that are not. A set of all keys would take far more memory."""
-    slots = sum(map(len, files)) // TURN.size * _FILTER_SLOTS_A_TURN + 1
-    seen = bytearray(slots)
-    suspects = {}
-    for turns in files:
-        for (key,) in _KEY.iter_unpack(turns):
-            if seen[slot := key % slots]:
-                suspects[_KEY.pack(key)[:8]] = -1
-            seen[slot] = 1
-    return suspects
-
-
-def _add(rows: Iterator[Row], targets: list[PlaceSpend | None]) -> None:
-    """Neighbouring turns of one place and minute become one entry."""
-    run, last_at, turns, tokens, reads = (0, 0), 0, 0, 0, 0
-
-    def close_run() -> None:
-        if turns and (total := targets[run[0]]):
-            total.turns += turns
-            total.tokens += tokens
-            total.cache_read_tokens += reads
-            total.last_at = max(total.last_at, last_at)
-            total.minutes += MINUTE.pack(last_at, min(tokens, _LARGEST), min(reads, _LARGEST))
-
-    for _, at, place, uncached, written, output, read in rows:
-        if not (uncached or written or output or read):
+def _each_once(stretches: list[Stretch], last_wins: bool, replayed: dict[str, int]) -> list[Stretch]:
+    seen: set[int] = set()
+    repeated: set[int] = set()
+    for stretch in stretches:
+        keys = stretch.column(KEY)
+        repeated |= seen.intersection(keys)
+        seen.update(keys)
+    del seen
+    counted = []
+    shared: list[tuple[Stretch, list[Row]]] = []
+    originals: dict[int, tuple[Stretch, list[Row], int]] = {}
+    for stretch in stretches:
+        if repeated.isdisjoint(stretch.column(KEY)):
+            counted.append(stretch)
             continue
-        if (this := (place, at // MICROSECONDS_A_MINUTE)) != run or not turns:
-            close_run()
-            run, last_at, turns, tokens, reads = this, at, 0, 0, 0
-        elif at > last_at:
-            last_at = at
-        turns += 1
-        tokens += uncached + written + output
-        reads += read
-    close_run()
+        own: list[Row] = []
+        shared.append((stretch, own))
+        for row in stretch.rows():
+            if original := originals.get(row[KEY]):
+                first, rows, position = original
+                rows[position] = merged(rows[position], row, last_wins)
+                if first.place.session != stretch.place.session:
+                    _note_replay(replayed, stretch, row)
+                continue
+            if row[KEY] in repeated:
+                originals[row[KEY]] = stretch, own, len(own)
+            own.append(row)
+    return counted + [Stretch.of(stretch.place, rows) for stretch, rows in shared if rows]
+
+
+def _note_replay(replayed: dict[str, int], stretch: Stretch, row: Row) -> None:
+    if not stretch.place.in_subagent:
+        replayed[stretch.place.session] = max(replayed.get(stretch.place.session, 0), row[AT])
+
+
+def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[Stretch]:
+    """For turns that are known only by how they look, and so are copies only within a fork's family."""
+    by_name: dict[str, list[Log]] = {}
+    forks: dict[str, list[Log]] = {}
+    first_to_open: dict[object, Log] = {}
+    for log in logs:
+        by_name.setdefault(log.actor or log.session, []).append(log)
+    for log in logs:
+        relatives = [first for first in _unnamed_parents(log, first_to_open) if first is not log]
+        for name in log.ancestors:
+            # Where the parent's log is gone, the first fork's copy of it is the one that counts.
+            relatives += by_name.get(name) or forks.get(name, ())
+            forks.setdefault(name, []).append(log)
+        history = {key for relative in relatives if relative is not log for key in _history(relative, log)}
+        for stretch in log.stretches:
+            if history.isdisjoint(stretch.column(REPLAY_KEY) if history else ()):
+                yield stretch
+                continue
+            for row in stretch.rows():
+                if row[REPLAY_KEY] in history:
+                    _note_replay(replayed, stretch, row)
+            if own := [row for row in stretch.rows() if row[REPLAY_KEY] not in history]:
+                yield Stretch.of(stretch.place, own)
+
+
+def _history(relative: Log, fork: Log) -> Iterator[int]:
+    """What the relative had done by the time of the fork. Its later turns only look like the fork's."""
+    if (relative.session, relative.actor) == (fork.session, fork.actor):
+        return
+    until = fork.started_at if relative.started_at < fork.started_at else None
+    for stretch in relative.stretches:
+        for row in stretch.rows():
+            if row[REPLAY_KEY] and (until is None or row[AT] <= until):
+                yield row[REPLAY_KEY]
+
+
+def _unnamed_parents(log: Log, first_to_open: dict[object, Log]) -> Iterator[Log]:
+    """A fork that names no parent opens as that did, with turns from before its own start or in one burst."""
+    stretches = [stretch for stretch in log.stretches if stretch.column(REPLAY_KEY)[0]]
+    paid = [row for stretch in stretches for row in islice(filter(_is_paid, stretch.rows()), 2)]
+    opening = sorted(paid, key=lambda row: row[AT])[:2]
+    if not opening:
+        return
+    keys, first_at = tuple(row[REPLAY_KEY] for row in opening), opening[0][AT]
+    in_a_burst = len(opening) == 2 and 0 <= opening[1][AT] - log.started_at < _BURST
+    for sign, is_proof in (((keys[0], first_at), first_at < log.started_at), ((keys, "turns"), in_a_burst)):
+        first = first_to_open.setdefault(sign, log)
+        if is_proof and first.started_at < log.started_at:
+            yield first
+
+
+def _is_paid(row: Row) -> bool:
+    return any(row[INPUT:CALLS])

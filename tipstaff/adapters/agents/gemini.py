@@ -1,0 +1,254 @@
+"""Gemini CLI. A message is written again whenever it changes, and the last copy stands."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from tipstaff.adapters.agents.claims import claims_in_call
+from tipstaff.adapters.agents.documents import document_rows, is_document
+from tipstaff.adapters.agents.port import (
+    Agent,
+    Count,
+    SpendReader,
+    Stamp,
+    StepReader,
+    Turn,
+    canonical,
+    decode_row,
+    text_at,
+    text_of,
+)
+from tipstaff.errors import ParseError
+from tipstaff.formats.files import read_bytes
+from tipstaff.formats.text import decode
+from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
+from tipstaff.model.steps import call_step
+
+_ACTIONS = {
+    "run_shell_command": RUN,
+    **dict.fromkeys(("replace", "write_file"), EDIT),
+    **dict.fromkeys(("read_file", "read_many_files"), READ),
+    **dict.fromkeys(("grep_search", "search_file_content", "glob", "list_directory"), SEARCH),
+    **dict.fromkeys(("read_background_output", "list_background_processes"), POLL),
+    **dict.fromkeys(("invoke_agent", "delegate_to_agent", "codebase_investigator"), DELEGATE),
+}
+_NOT_A_PERSON = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: Please continue")
+_SHELL_TRAILER = r"(?:\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*)+\Z"
+_REMEMBERED = 50
+
+
+class _Tokens(Struct, gc=False):
+    input: Count = 0
+    output: Count = 0
+    cached: Count = 0
+    thoughts: Count = 0
+    tool: Count = 0
+
+
+class _Call(Struct, gc=False):
+    id: str = ""
+    name: str = ""
+    args: Any = None
+    status: str | None = None
+    result: Any = None
+
+
+class _Row(Struct, rename="camel", gc=False):
+    """A header, a message, or an update to the header."""
+
+    session_id: str | None = None
+    project_hash: str | None = None
+    start_time: str | None = None
+    id: str | None = None
+    type: str | None = None
+    timestamp: str | None = None
+    model: str | None = None
+    content: Any = None
+    tokens: _Tokens | None = None
+    tool_calls: list[_Call] | None = None
+    messages: "list[_Row] | None" = None
+    update: "_Row | None" = field(default=None, name="$set")
+
+    def all_messages(self) -> "list[_Row]":
+        return [self] if self.type else (self.update or self).messages or []
+
+
+_ROW = msgspec.json.Decoder(_Row)
+
+
+def _place(path: str) -> tuple[str, str]:
+    """The folder that the log's project is in, and for a subagent's log the session above it."""
+    project, _, below = path.rpartition(f"{os.sep}chats{os.sep}")
+    folder = ""
+    with suppress(OSError, ParseError):
+        folder = decode(read_bytes(os.path.join(project, ".project_root"))).strip() if project else ""
+    return folder, os.path.dirname(below) if project else ""
+
+
+def _read_header(reader: SpendReader | StepReader, header: _Row) -> None:
+    if not header.session_id:
+        return
+    if reader.actor:
+        reader.actor = header.session_id
+    else:
+        reader.session = header.session_id
+    # Older versions name the project only by the SHA-256 of its folder.
+    reader.folder = reader.folder or f"sha256:{header.project_hash}"
+    reader.set_time(header.start_time)
+
+
+def _begin(reader: SpendReader | StepReader, path: str) -> None:
+    reader.folder, parent = _place(path)
+    name = os.path.basename(path).partition(".")[0]
+    reader.session, reader.actor = (parent, name) if parent else (name, "")
+
+
+class Spend(SpendReader):
+    last_message: tuple[str, int] = ("", 0)
+    """Its id, and when it was first written."""
+
+    def begin(self, path: str) -> None:
+        _begin(self, path)
+
+    def read(self, row: bytes) -> Iterator[Turn]:
+        try:
+            entry = decode_row(row, _ROW)
+        except ValueError:
+            if b'"tokens"' in row:
+                raise
+            return
+        _read_header(self, entry)
+        for message in entry.all_messages():
+            if message.type == "gemini" and (message.tokens or message.tool_calls):
+                yield self._turn(message, message.tokens or _Tokens())
+
+    def _turn(self, message: _Row, tokens: _Tokens) -> Turn:
+        self.set_time(message.timestamp)
+        if not message.id or self.last_message[0] != message.id:
+            self.last_message = message.id or "", self.at
+        calls = message.tool_calls or []
+        for call in calls:
+            command = text_at(call.args, "command") if isinstance(call.args, dict) else ""
+            found = claims_in_call(call.name, command, call.args, self.at)
+            self.claims += [claim for claim in found if claim not in self.claims]
+        cached = tokens.cached or 0
+        uncached = max((tokens.input or 0) - cached, 0) + (tokens.tool or 0)
+        output = (tokens.output or 0) + (tokens.thoughts or 0)
+        return Turn(str(self.last_message), message.model or "", uncached, 0, output, cached, len(calls))
+
+
+def step_of_call(tool: str, arguments: Any) -> Step:
+    given = arguments if isinstance(arguments, dict) else {"input": arguments}
+    action = _ACTIONS.get(tool, OTHER)
+    command = text_at(given, "command") if action == RUN else ""
+    path = text_at(given, "file_path", "absolute_path") if action in (EDIT, READ) else ""
+    old, new = (text_at(given, "old_string"), text_at(given, "new_string", "content")) if path else ("", "")
+    identity = canonical(given, ("description", "instruction"))
+    return call_step(tool, action, identity, command, (path,) if path else (), old, new)
+
+
+def unwrapped(output: str) -> tuple[str, bool]:
+    """A shell command's output without what Gemini CLI adds to it, and whether the command failed."""
+    output = output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    trailer = re.search(_SHELL_TRAILER, output[-1000:])
+    text = output.removesuffix(trailer[0]) if trailer else output
+    text = re.sub(r"\A(?:Command: (?s:.*?)\nDirectory: .*\n)?Output: ", "", text)
+    return text, bool(trailer and re.search(r"Exit Code: -?[1-9]", trailer[0]))
+
+
+class Steps(StepReader):
+    seen: list[str] = []
+    """The latest messages and calls, which may yet be written again."""
+
+    def begin(self, path: str) -> None:
+        _begin(self, path)
+
+    def read(self, row: bytes) -> None:
+        entry = decode_row(row, _ROW)
+        _read_header(self, entry)
+        for message in entry.all_messages():
+            before = self.at
+            self.set_time(message.timestamp)
+            if message is not entry and self.steps and self.at <= before:
+                self.at = before  # An update of the header repeats the whole conversation.
+            else:
+                self._read_message(message)
+
+    def _is_new(self, name: str) -> bool:
+        if name in self.seen:
+            return False
+        self.seen = [*self.seen[-_REMEMBERED:], name]
+        return True
+
+    def _read_message(self, message: _Row) -> None:
+        name, text = message.id or str(self.at), text_of(message.content)
+        is_new = self._is_new(name)
+        if message.type == "user" and is_new and not text.startswith(_NOT_A_PERSON):
+            self.add_prompt(text)
+        if message.type != "gemini":
+            return
+        self.reply += is_new
+        if text and self._is_new(f"{name} text"):
+            self.add_answer(text)
+        for number, call in enumerate(message.tool_calls or ()):
+            call_id = f"{name} {call.id or number}"
+            if call_id not in self.pending and self._is_new(call_id):
+                self.add_call(call_id, step_of_call(call.name, call.args))
+            if call.status in ("success", "error", "cancelled"):
+                self._read_result(call_id, call)
+
+    def _read_result(self, call_id: str, call: _Call) -> None:
+        responses = list(_responses(call.result))
+        own = [given for name, given in responses if name == call.id] or [given for _, given in responses]
+        output = text_at(own[0], "error", "output") if own else text_of(call.result)
+        failed = call.status == "error" or bool(own and own[0].get("error"))
+        if call.name == "run_shell_command":
+            output, exited_badly = unwrapped(output)
+            failed |= exited_badly
+        self.finish(call_id, output, failed, call.status == "cancelled")
+
+
+def _responses(result: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    for part in result if isinstance(result, list) else [result]:
+        answer = part.get("functionResponse") if isinstance(part, dict) else None
+        if isinstance(answer, dict) and isinstance(answer.get("response"), dict):
+            yield answer.get("id"), answer["response"]
+
+
+def _logs_in(path: str, stamp: Stamp) -> dict[str, Stamp]:
+    is_chat = f"{os.sep}chats{os.sep}" in path or os.path.basename(path).startswith("session-")
+    return {path: stamp} if is_chat and path.endswith((".json", ".jsonl")) else {}
+
+
+def _rows_of(path: str) -> Iterable[bytes] | None:
+    return document_rows(path) if is_document(path) else None
+
+
+def _companions(path: str) -> list[str]:
+    """Subagents' logs lie in a folder named by the session's id, whose start ends the log's name."""
+    chats, short_id = os.path.dirname(path), os.path.splitext(path)[0][-8:]
+    return [os.path.join(chats, name) for name in os.listdir(chats or ".") if name.startswith(short_id)]
+
+
+AGENT = Agent(
+    name="gemini",
+    title="Gemini CLI",
+    home="~/.gemini",
+    home_variable="GEMINI_CLI_HOME",
+    below_variable=".gemini",
+    folders=("tmp",),
+    passed_over=("tool-outputs", "checkpoints"),
+    logs_in=_logs_in,
+    rows_of=_rows_of,
+    recognises=lambda row: ("sessionId" in row and "type" not in row) or row.get("type") == "gemini",
+    spend=Spend,
+    steps=Steps,
+    step_of_call=step_of_call,
+    companions=_companions,
+    last_wins=True,
+)

@@ -1,0 +1,93 @@
+"""Finds an agent's logs, and reads the spend in one."""
+
+import os
+import stat
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+
+from tipstaff.adapters.agents.port import Agent, Stamp
+from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
+from tipstaff.adapters.agents.stretches import INPUT, KEY, Place, Row, Stretch, merged
+from tipstaff.errors import ParseError
+
+
+class Log(Struct, array_like=True):
+    """What one log says was spent. No turn is in it twice."""
+
+    bookmark: Bookmark
+    stretches: list[Stretch]
+    session: str
+    actor: str
+    started_at: int
+    ancestors: tuple[str, ...]
+    claims: list[tuple[int, str, bool]]
+
+
+def list_logs(agent: Agent, places: Iterable[str], failures: list[str]) -> dict[str, Stamp]:
+    """The logs in these files and folders. Each that cannot be looked at is added to `failures`."""
+    stamps: dict[str, Stamp] = {}
+    pending, visited = list(places), set()
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.stat(path)
+            if stat.S_ISREG(status.st_mode):
+                stamps |= agent.logs_in(path, stamp_of(status))
+            elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in visited:
+                visited.add((status.st_dev, status.st_ino))
+                with os.scandir(path) as entries:
+                    pending += [entry.path for entry in entries if entry.name not in agent.passed_over]
+        except FileNotFoundError:
+            continue
+        except (OSError, ParseError) as error:
+            failures.append(failure(path, error))
+    return stamps
+
+
+def failure(path: str, error: OSError | ParseError) -> str:
+    return f"{path}: {error.cause if isinstance(error, ParseError) else error.strerror}"
+
+
+def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) -> Log:
+    """Only what was appended since `earlier` is read. OSError or ParseError if the log cannot be."""
+    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, agent.spend)
+    turns: dict[int, tuple[Place, Row]] = {}
+    for stretch in earlier.stretches if earlier and mark.offset else ():
+        turns.update((row[KEY], (stretch.place, row)) for row in stretch.rows())
+
+    def keep(line: bytes) -> None:
+        for turn in reader.read(line):
+            key = _digest(turn.id)
+            row = (
+                key,
+                _digest(turn.replay_id) if turn.replay_id else 0,
+                reader.at,
+                turn.input,
+                turn.cache_write,
+                turn.long_cache_write,
+                turn.output,
+                turn.cache_read,
+                turn.calls,
+            )
+            if known := turns.get(key):
+                turns[key] = known[0], merged(known[1], row, agent.last_wins)
+            elif any(row[INPUT:]):
+                where = reader.folder, reader.branch, reader.commit, bool(reader.actor)
+                turns[key] = Place(reader.session, turn.model, turn.fast, *where), row
+
+    scan(agent, path, mark, reader, keep)
+    mark.reader = msgspec.msgpack.encode(reader)
+    by_place: dict[Place, list[Row]] = {}
+    for place, row in turns.values():
+        by_place.setdefault(place, []).append(row)
+    stretches = [Stretch.of(place, rows) for place, rows in by_place.items()]
+    return Log(
+        mark, stretches, reader.session, reader.actor, reader.started_at, reader.ancestors, reader.claims
+    )
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)

@@ -1,0 +1,16 @@
+"""The `apply_patch` format, which Codex and opencode share."""
+
+import re
+
+from tipstaff.model.session import EDIT, Step
+from tipstaff.model.steps import call_step
+
+MARK = "*** Begin Patch"
+
+
+def patch_step(patch: str) -> Step:
+    paths = re.findall(r"^\*\*\* (?:Add|Update|Delete) File: (.{1,400})", patch, re.MULTILINE)
+    lines = patch.split("\n")
+    old, new = ("\n".join([line[1:] for line in lines if line.startswith(sign)]) for sign in "-+")
+    files = tuple(dict.fromkeys(path.strip() for path in paths))
+    return call_step("apply_patch", EDIT, patch.encode(errors="replace"), "", files, old, new)

@@ -1,0 +1,205 @@
+"""What tipstaff needs of a coding agent. Each agent's module has one `AGENT`, listed in `known.py`."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
+from tipstaff.model.steps import answer_step, finish_call, prompt_step
+from tipstaff.model.times import EPOCH, parse_time
+
+T = TypeVar("T")
+
+Count = Annotated[int, Meta(ge=0, le=10**12)] | None
+Stamp = tuple[int, int, int, int]
+"""Differs whenever a log does. The second number is the log's size."""
+
+_MOST_PENDING = 200
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Turn(Struct, gc=False):
+    """One answer of a model. Turns with the same id are the same turn, in whichever log they stand."""
+
+    id: str
+    model: str
+    input: int = 0
+    """Neither read from the cache nor written to it."""
+    cache_write: int = 0
+    output: int = 0
+    cache_read: int = 0
+    calls: int = 0
+    long_cache_write: int = 0
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+    fast: bool = False
+    replay_id: str = ""
+    """How a fork's copy of this turn is known, where unrelated turns may look the same by chance."""
+
+
+class Reader(Struct, kw_only=True, omit_defaults=True):
+    """Reads one log, a row at a time. Its fields are what later rows depend on, and are kept between runs."""
+
+    session: str = ""
+    actor: str = ""
+    """The subagent's id, if the whole log is a subagent's."""
+    folder: str = ""
+
+    def begin(self, path: str) -> None:
+        """Take what the log's place tells, before its first row."""
+
+
+class SpendReader(Reader, kw_only=True):
+    at: int = 0
+    """The time of the last row, in microseconds since 1970."""
+    started_at: int = 0
+    branch: str = ""
+    commit: str = ""
+    ancestors: tuple[str, ...] = ()
+    """The sessions or subagents that it is a fork of."""
+    claims: list[tuple[int, str, bool]] = []
+    """When the agent took a task (True) or gave it up, and the id as it wrote it."""
+
+    def read(self, row: bytes) -> Iterable[Turn]:
+        """The row's turns, made at `at` and in `folder`. ValueError if its usage cannot be read."""
+        raise NotImplementedError
+
+    def set_time(self, timestamp: str | None) -> None:
+        if timestamp:
+            self.at = microseconds(parse_time(timestamp))
+            self.started_at = self.started_at or self.at
+
+
+class StepReader(Reader, kw_only=True):
+    at: datetime = EPOCH
+    reply: int = 0
+    calls: int = 0
+    pending: dict[str, int] = {}
+    """The number of each call that has no result yet, by the agent's id for the call."""
+    steps: list[Step] = []
+
+    def read(self, row: bytes) -> None:
+        """Add the row's steps. ValueError if it is damaged."""
+        raise NotImplementedError
+
+    def set_time(self, timestamp: str | None) -> None:
+        if timestamp:
+            self.at = parse_time(timestamp)
+
+    def add_prompt(self, text: str) -> None:
+        if text.strip():
+            self._add(prompt_step(text))
+
+    def add_answer(self, text: str) -> None:
+        if text.strip():
+            self._add(answer_step(text))
+
+    def add_compaction(self) -> None:
+        self._add(Step(COMPACTION))
+
+    def add_call(self, call_id: str, step: Step) -> None:
+        self.calls += 1
+        step.number = self.pending[call_id] = self.calls
+        self._add(step)
+        if len(self.pending) > _MOST_PENDING:
+            del self.pending[next(iter(self.pending))]
+
+    def awaited(self, call_id: str) -> Step | None:
+        if number := self.pending.get(call_id):
+            for step in reversed(self.steps):
+                if step.number == number:
+                    return step
+        return None
+
+    def finish(self, call_id: str, output: str, failed: bool, interrupted: bool = False) -> None:
+        step = self.awaited(call_id)
+        self.pending.pop(call_id, None)
+        if step and interrupted:
+            step.outcome = INTERRUPTED
+        elif step:
+            finish_call(step, output, failed)
+
+    def _add(self, step: Step) -> None:
+        step.at, step.actor, step.reply = self.at, self.actor, self.reply
+        self.steps.append(step)
+
+
+class Agent(Struct, frozen=True, kw_only=True):
+    name: str
+    """Its key under `sources:` in the policy."""
+    title: str
+    home: str
+    home_variable: str
+    below_variable: str = ""
+    """The home's name within the folder that the variable names, if that is not the home itself."""
+    folders: tuple[str, ...]
+    """Those parts of a home that hold logs."""
+    passed_over: tuple[str, ...] = ()
+    """The names of folders among those that hold many files and no log."""
+    logs_in: Callable[[str, Stamp], dict[str, Stamp]]
+    """The logs that a file is or holds: none for a file of another kind."""
+    rows_of: Callable[[str], Iterable[bytes] | None] = lambda _: None
+    """The rows of a log that must be read whole. None for JSON lines, which are read on from a bookmark."""
+    recognises: Callable[[dict[str, Any]], bool]
+    """Whether a row, or a whole JSON document, is this agent's."""
+    spend: type[SpendReader]
+    steps: type[StepReader]
+    step_of_call: Callable[[str, Any], Step]
+    """A tool's name and arguments as a step, whether they come from a log or from a hook."""
+    companions: Callable[[str], list[str]] = lambda _: []
+    """The folders that hold the other logs of the session whose main log this is."""
+    logs_every_branch: bool = False
+    """Whether its log follows a change of branch. For the others, git's reflog must tell."""
+    last_wins: bool = False
+    """Whether a turn that is written again replaces the earlier one. If not, each count's maximum stands."""
+
+
+def decode_row(row: bytes, decoder: msgspec.json.Decoder[T]) -> T:
+    """The decoder's fields of one row, or ValueError. Other fields may hold anything."""
+    try:
+        return decoder.decode(row)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        pass
+    # Agents cut text in the middle of a character, which only the slower parser puts up with.
+    import json
+
+    try:
+        value = json.loads(row.decode("utf-8-sig", errors="replace"))
+        mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        return msgspec.json.decode(mended, type=decoder.type, strict=False)
+    except (msgspec.DecodeError, RecursionError):
+        raise ValueError("not a row of this log") from None
+
+
+def canonical(arguments: dict[str, Any], ignored: Iterable[str] = ()) -> bytes:
+    """Equal for equal calls. `ignored` are the arguments that only describe the call."""
+    kept = {name: value for name, value in arguments.items() if name not in ignored}
+    return msgspec.json.encode(kept, order="sorted")
+
+
+def text_at(arguments: dict[str, Any], *names: str) -> str:
+    """The first of these arguments that is text. A model may pass anything."""
+    for name in names:
+        if isinstance(value := arguments.get(name), str):
+            return value
+    return ""
+
+
+def text_of(content: Any) -> str:
+    """A message's content as text, whether it is text already or a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        return "" if content.get("thought") else text_at(content, "text")
+    return content if isinstance(content, str) else ""
+
+
+def microseconds(moment: datetime) -> int:
+    """Since 1970. Spend keeps its times so, because there are many."""
+    return (moment - EPOCH) // _MICROSECOND
+
+
+def moment_of(count: int) -> datetime:
+    return EPOCH + count * _MICROSECOND

@@ -1,0 +1,93 @@
+"""What turns cost at list prices. Rates come from the policy, else from genai-prices, and are cached."""
+
+import importlib.util
+import os
+from datetime import datetime
+from functools import cached_property
+
+from tipstaff.adapters.agents.port import microseconds
+from tipstaff.adapters.agents.stretches import AT, CALLS, Stretch
+from tipstaff.model.policy import Policy
+from tipstaff.model.prices import Cost, Rates, Tariff
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.context import Context, Record
+
+_CACHE_ENTRY = "prices"
+
+
+class Prices:
+    def __init__(self, cache: Cache, policy: Policy) -> None:
+        self._cache = cache
+        self._own = {model.lower(): _tariff_of(rates) for model, rates in policy.get("prices", {}).items()}
+
+    def usd(
+        self,
+        model: str,
+        at: datetime,
+        input: int = 0,
+        cache_write: int = 0,
+        cache_read: int = 0,
+        output: int = 0,
+    ) -> float | None:
+        """The price of one turn. None if the model has none."""
+        tariff = self._tariff(model, False)
+        return tariff.usd(microseconds(at), input, cache_write, 0, output, cache_read) if tariff else None
+
+    def cost(self, stretch: Stretch) -> Cost:
+        cost = Cost(stretch.tokens, stretch.cache_read)
+        tariff = self._tariff(stretch.place.model, stretch.place.fast) if stretch.replies else None
+        if tariff is None:
+            cost.unpriced_tokens = cost.tokens
+        elif rates := tariff.steady(stretch.first_at, stretch.last_at, stretch.largest_prompt):
+            counts = stretch.input, stretch.cache_write, stretch.long_cache_write, stretch.output
+            cost.usd = rates.usd(*counts, stretch.cache_read)
+        else:
+            cost.usd = sum([tariff.usd(*row[AT:CALLS]) for row in stretch.rows()])
+        return cost
+
+    def prepare(self) -> None:
+        """Do the slow part of a first look-up now, while there is time to spare."""
+        if not self._listed:
+            importlib.import_module("tipstaff.adapters.agents.list_prices")
+
+    def _tariff(self, model: str, fast: bool) -> Tariff | None:
+        if not model:
+            return None
+        if own := self._own.get(model.lower()) or self._own.get(_without_date(model.lower())):
+            return own
+        name = f"{model} fast" if fast else model
+        if name not in self._listed:
+            # The library takes longer to import than `guard` may take in all.
+            from tipstaff.adapters.agents.list_prices import list_tariff
+
+            self._listed[name] = list_tariff(model, fast)
+            self._cache.save(_CACHE_ENTRY, self._listed, self._library_stamp)
+        return self._listed[name]
+
+    @cached_property
+    def _listed(self) -> dict[str, Tariff | None]:
+        return self._cache.load(_CACHE_ENTRY, dict[str, Tariff | None], self._library_stamp) or {}
+
+    @cached_property
+    def _library_stamp(self) -> str:
+        library = importlib.util.find_spec("genai_prices")
+        return f"{library.origin} {os.stat(library.origin).st_ctime_ns}" if library and library.origin else ""
+
+
+@Record
+def prices_of(context: Context) -> Prices:
+    return Prices(context.cache, context.policy)
+
+
+def _without_date(model: str) -> str:
+    name, _, last = model.rpartition("-")
+    return name if len(last) == len("20260131") and last.isdigit() else model
+
+
+def _tariff_of(prices: dict[str, float]) -> Tariff:
+    given = prices["input"]
+    written = prices.get("cache_write", given)
+    long = prices.get("cache_write_1h", written)
+    return Tariff(
+        [0], [0], [[[Rates(0, given, written, long, prices["output"], prices.get("cache_read", given))]]]
+    )

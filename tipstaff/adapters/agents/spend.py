@@ -1,0 +1,45 @@
+"""What one session has cost so far, from its own logs alone."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from tipstaff.adapters.agents.accounts import read_account
+from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.port import moment_of
+from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.model.prices import DAY, Cost, total_cost
+from tipstaff.workspace.context import Context
+
+
+class CostKey(Struct, frozen=True):
+    day: str
+    """In UTC."""
+    model: str
+    branch: str
+    """As the log gives it, so empty for some agents."""
+
+
+def session_costs(context: Context, agent: str, path: str) -> dict[CostKey, Cost]:
+    """With its subagents and compactions. `path` is its main log, of which only what is new is read."""
+    places = [path, *AGENTS[agent].companions(path)]
+    name = f"sessions/{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}"
+    account, _ = read_account(AGENTS[agent], places, context.cache, name)
+    # A fork's history is older than the fork, and was paid for by its parent.
+    started_at = min([session.started_at for session in account.sessions.values()], default=0)
+    costs: dict[CostKey, list[Cost]] = {}
+    for stretch in account.stretches:
+        for part in _by_day(stretch.between(started_at, None)):
+            key = CostKey(moment_of(part.first_at).date().isoformat(), part.place.model, part.place.branch)
+            costs.setdefault(key, []).append(prices_of(context).cost(part))
+    return {key: total_cost(parts) for key, parts in costs.items()}
+
+
+def _by_day(stretch: Stretch | None) -> Iterator[Stretch]:
+    while stretch:
+        midnight = (stretch.first_at // DAY + 1) * DAY
+        yield stretch.between(None, midnight) or stretch
+        stretch = stretch.between(midnight, None)

@@ -1,0 +1,97 @@
+"""Turns packed into columns of numbers, because a year of logs holds a million of them."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from operator import add, itemgetter
+
+from msgspec import Struct
+
+KEY, REPLAY_KEY, AT, INPUT, CACHE_WRITE, LONG_CACHE_WRITE, OUTPUT, CACHE_READ, CALLS = range(9)
+"""The numbers of a turn: digests of its two ids, its time in microseconds since 1970, and its counts."""
+
+_WIDTH = CALLS + 1
+_LARGEST = 2**63 - 1
+
+Row = Sequence[int]
+
+
+class Place(Struct, array_like=True, frozen=True, gc=False):
+    """What a stretch's turns have in common, as the log gives it."""
+
+    session: str = ""
+    model: str = ""
+    fast: bool = False
+    folder: str = ""
+    branch: str = ""
+    commit: str = ""
+    in_subagent: bool = False
+
+
+class Stretch(Struct, array_like=True, gc=False):
+    """Turns of one place, oldest first, and at least one. The totals spare most readers the turns."""
+
+    place: Place
+    packed: bytes
+    first_at: int
+    last_at: int
+    input: int
+    cache_write: int
+    long_cache_write: int
+    output: int
+    cache_read: int
+    calls: int
+    largest_prompt: int
+    replies: int
+    """The turns that cost something. Codex logs each call as a turn of its own."""
+
+    @classmethod
+    def of(cls, place: Place, rows: Iterable[Row]) -> "Stretch":
+        ordered = sorted(rows, key=itemgetter(AT))
+        return cls._from_numbers(place, array("q", chain.from_iterable(ordered)))
+
+    @classmethod
+    def _from_numbers(cls, place: Place, numbers: "array[int]") -> "Stretch":
+        columns = [numbers[column::_WIDTH] for column in range(_WIDTH)]
+        given, written, long, output, read, calls = (min(sum(counts), _LARGEST) for counts in columns[INPUT:])
+        prompts = list(map(add, map(add, columns[INPUT], columns[CACHE_WRITE]), columns[CACHE_READ]))
+        replies = sum(map(bool, map(add, prompts, columns[OUTPUT])))
+        times = columns[AT][0], columns[AT][-1]
+        return cls(
+            place, numbers.tobytes(), *times, given, written, long, output, read, calls, max(prompts), replies
+        )
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.cache_write + self.output
+
+    def column(self, number: int) -> Sequence[int]:
+        return memoryview(self.packed).cast("q")[number::_WIDTH]
+
+    def rows(self) -> Iterator[Row]:
+        return zip(*[iter(memoryview(self.packed).cast("q"))] * _WIDTH, strict=True)
+
+    def between(self, since: int | None, until: int | None) -> "Stretch | None":
+        """The turns from one time, and before another."""
+        if (since is None or since <= self.first_at) and (until is None or self.last_at < until):
+            return self
+        times = self.column(AT)
+        start = 0 if since is None else bisect_left(times, since)
+        stop = len(times) if until is None else bisect_left(times, until)
+        if start >= stop:
+            return None
+        return self._from_numbers(self.place, array("q", self.packed[start * _WIDTH * 8 : stop * _WIDTH * 8]))
+
+    def split(self, times: Iterable[int]) -> "list[Stretch]":
+        """In pieces, each of which begins at one of the times or at the start."""
+        cuts = sorted({at for at in times if self.first_at < at <= self.last_at})
+        if not cuts:
+            return [self]
+        pieces = map(self.between, [None, *cuts], [*cuts, None])
+        return [piece for piece in pieces if piece]
+
+
+def merged(first: Row, again: Row, last_wins: bool) -> Row:
+    """Two copies of one turn."""
+    return again if last_wins and any(again[INPUT:CALLS]) else tuple(map(max, first, again))

@@ -1,0 +1,119 @@
+"""The steps of a log, and which agent wrote a log."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from tipstaff.adapters.agents.documents import document_rows, is_document
+from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.port import Agent, Stamp, decode_row
+from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
+from tipstaff.errors import ParseError
+from tipstaff.formats import limits
+from tipstaff.formats.text import encoding_of
+from tipstaff.model.session import Session, Step
+from tipstaff.model.times import EPOCH
+
+_OBJECT = msgspec.json.Decoder(dict[str, Any])
+_SQLITE = b"SQLite format 3\0"
+_ROWS_TO_TELL_BY = 200
+
+
+class Transcript(Struct, array_like=True):
+    """Keep it, and hand it back to read only what is new. Steps may be dropped from its start meanwhile."""
+
+    bookmark: Bookmark = field(default_factory=Bookmark)
+    session: str = ""
+    folder: str = ""
+    steps: list[Step] = []
+
+
+def read_steps(
+    agent: str, path: str, earlier: Transcript | None = None, stamp: Stamp | None = None
+) -> Transcript:
+    """OSError or ParseError if the log cannot be read. Damaged rows are passed over."""
+    stamp = stamp or stamp_of(os.stat(path))
+    if earlier and earlier.bookmark.stamp == stamp:
+        return earlier
+    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, AGENTS[agent].steps)
+    steps = reader.steps = list(earlier.steps) if earlier and mark.offset else []
+    scan(AGENTS[agent], path, mark, reader, reader.read)
+    reader.steps = []
+    mark.reader = msgspec.msgpack.encode(reader)
+    return Transcript(mark, reader.session, reader.folder, steps)
+
+
+def joined(transcripts: Iterable[Transcript]) -> list[Step]:
+    """One session's steps. Its main log comes first, and a subagent's own log outranks the copies in that."""
+    by_log = [transcript.steps for transcript in transcripts]
+    if len(by_log) == 1:
+        return by_log[0]
+    apart = {steps[0].actor for steps in by_log if steps and steps[0].actor == steps[-1].actor} - {""}
+    taken: set[tuple[object, ...]] = set()
+    merged: list[Step] = []
+    for steps in by_log:
+        is_subagents = bool(steps) and steps[0].actor == steps[-1].actor != ""
+        own = steps if is_subagents else [step for step in steps if step.actor not in apart]
+        # Two homes, or a converted log, may hold one conversation twice.
+        merged += [step for step in own if (step.at, step.actor, step.kind, step.call) not in taken]
+        taken.update((step.at, step.actor, step.kind, step.call) for step in own)
+    return merged
+
+
+def agent_of(path: str) -> Agent:
+    """Told from the content. ParseError if it is no agent's."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise ParseError("is not a regular file")
+    with open(path, "rb") as file:
+        start = file.read(len(_SQLITE))
+    if start == _SQLITE:
+        return AGENTS["opencode"]
+    for row in islice(_first_rows(path, start), _ROWS_TO_TELL_BY):
+        with suppress(ValueError):
+            fields = decode_row(row, _OBJECT)
+            if agent := next((agent for agent in AGENTS.values() if agent.recognises(fields)), None):
+                return agent
+    titles = [agent.title for agent in AGENTS.values()]
+    raise ParseError(f"is not a transcript of {', '.join(titles[:-1])} or {titles[-1]}")
+
+
+def _first_rows(path: str, start: bytes) -> Iterable[bytes]:
+    if (compressed := AGENTS["codex"].rows_of(path)) is not None:
+        yield from compressed
+    elif is_document(path):
+        yield document_rows(path)[0]
+    else:
+        with open(path, encoding=encoding_of(start), errors="replace") as file:
+            yield from (line.encode() for line in iter(lambda: file.readline(limits.LINE_BYTES), ""))
+
+
+def read_transcript(path: str) -> list[Session]:
+    """The sessions in a file of any agent, with their steps and without their spend."""
+    agent = agent_of(path)
+    stamp = stamp_of(os.stat(path))
+    by_session: dict[str, list[Transcript]] = {}
+    for log, log_stamp in ((path.endswith(".db") and agent.logs_in(path, stamp)) or {path: stamp}).items():
+        transcript = read_steps(agent.name, log, None, log_stamp)
+        by_session.setdefault(transcript.session, []).append(transcript)
+    return [_session(agent, path, transcripts) for transcripts in by_session.values()]
+
+
+def _session(agent: Agent, path: str, transcripts: list[Transcript]) -> Session:
+    steps = joined(transcripts)
+    times = [step.at for step in steps if step.at != EPOCH]
+    return Session(
+        id=transcripts[0].session or os.path.basename(path),
+        agent=agent.name,
+        started_at=min(times, default=EPOCH),
+        last_at=max(times, default=EPOCH),
+        paths=(path,),
+        folder=transcripts[0].folder,
+        calls=sum(step.number > 0 for step in steps),
+        steps=tuple(steps),
+    )

@@ -1,0 +1,107 @@
+"""What git still shows of work whose worktree is detached, or gone. Times are in seconds."""
+
+import os
+import re
+from collections.abc import Collection
+from functools import cached_property
+
+from tipstaff.git.checkouts import is_detached, read_reflog
+from tipstaff.git.repo import Repo
+
+_ENTRY = r"(?m)^\w+ (\w+) .*> (\d+) [-+]\d+\t?(.*)$"
+_MERGED_LOCALLY = r"(?m)> (\d+) [-+]\d+\tmerge (\S+): "
+_MERGE_SUBJECT = r"(?m)^Merge (?:(?:remote-tracking )?branch '([^']+)'|pull request .*? from (\S+))"
+_SLACK = 3600
+"""A worktree is made a little before the first turn in it, and committed in a little after the last."""
+_MERGED_WITHIN = 7 * 24 * 3600
+
+
+class Traces:
+    def __init__(self, repo: Repo, named_trunk: str) -> None:
+        self._repo = repo
+        self._named_trunk = named_trunk
+        self._reflogs: dict[str, list[tuple[str, int, str]]] = {}
+        self._holders: dict[str, list[str]] = {}
+
+    @cached_property
+    def trunk(self) -> str:
+        return self._repo.trunk(self._named_trunk) or self._repo.branch or ""
+
+    @cached_property
+    def tips(self) -> dict[str, str]:
+        """The local branches."""
+        listing = self._repo.ask("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.split(" ") for line in (listing or "").splitlines())
+
+    def known_commits(self, commits: Collection[str]) -> set[str]:
+        asked = [commit for commit in commits if len(commit) >= 40 and is_detached(commit)]
+        request = "".join(f"{commit}\n" for commit in asked).encode()
+        answer = self._repo.output("cat-file", "--batch-check", stdin=request).decode() if asked else ""
+        return {line.split(" ")[0] for line in answer.splitlines() if " commit " in line}
+
+    def was_worked_on(self, branch: str, first: int, last: int) -> bool:
+        """Whether this repository had that branch at that time, and not just one of the same name."""
+        moved = any(first - _SLACK <= at <= last + _SLACK for _, at, _ in self._reflog(branch))
+        merged = (
+            not self._reflog(branch) and 0 <= self.merged_locally.get(branch, -1) - first <= _MERGED_WITHIN
+        )
+        return (moved or merged) and branch != self.trunk
+
+    def made_from(self, commit: str, first: int, last: int) -> str:
+        """The one branch that was started during this time on a detached HEAD, at that commit or after it."""
+        made = [
+            branch
+            for branch in self.tips
+            for start, at, said in self._reflog(branch)[:1]
+            if first - 1 <= at <= last + _SLACK
+            and ((start == commit and said.endswith("from HEAD")) or self._continues(start, commit))
+        ]
+        return made[0] if len(made) == 1 else ""
+
+    def _continues(self, commit: str, start: str) -> bool:
+        holders = self.holders(commit) if commit != start else []
+        return len(holders) == 1 and holders[0] != self.trunk and holders[0] in self.holders(start)
+
+    def started_on(self, commit: str, checked_out: str) -> str:
+        """The branch, other than the trunk, that a worktree at this commit was made from."""
+        if checked_out != self.trunk and self._was_at(checked_out, commit):
+            return checked_out
+        if not commit or self.trunk in self.holders(commit):
+            return ""
+        at_it = [branch for branch in self.holders(commit) if self._was_at(branch, commit)]
+        return at_it[0] if len(at_it) == 1 else ""
+
+    def holders(self, commit: str) -> list[str]:
+        """The local branches that have the commit."""
+        if commit not in self._holders:
+            question = "for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}", "refs/heads"
+            self._holders[commit] = (self._repo.ask(*question) or "").splitlines()
+        return self._holders[commit]
+
+    @cached_property
+    def merged_locally(self) -> dict[str, int]:
+        reflog = read_reflog(os.path.join(self._repo.common_dir, "logs", "HEAD"))
+        return {branch: int(at) for at, branch in re.findall(_MERGED_LOCALLY, reflog)}
+
+    @cached_property
+    def merged_into_trunk(self) -> set[str]:
+        """The branches that the trunk's reflog or its merge commits name. They may be deleted by now."""
+        said = (entry[2] for entry in self._reflog(self.trunk))
+        names = {text[6:].partition(":")[0] for text in said if text.startswith("merge ")}
+        if tip := self._repo.trunk_commit(self._named_trunk):
+            subjects = self._repo.ask("log", "--merges", "--format=%s", "--max-count=5000", tip) or ""
+            for local, pulled in re.findall(_MERGE_SUBJECT, subjects):
+                # GitHub puts the owner before the branch, and Gitea does not.
+                names |= {local, pulled, pulled.partition("/")[2]}
+        return {name.removeprefix("origin/") for name in names} - {""}
+
+    def _was_at(self, branch: str, commit: str) -> bool:
+        return self.tips.get(branch) == commit or any(entry[0] == commit for entry in self._reflog(branch))
+
+    def _reflog(self, branch: str) -> list[tuple[str, int, str]]:
+        """Where the branch was moved to, when and why."""
+        if branch not in self._reflogs:
+            is_a_name = bool(branch) and ".." not in branch
+            text = read_reflog(f"{self._repo.common_dir}/logs/refs/heads/{branch}") if is_a_name else ""
+            self._reflogs[branch] = [(commit, int(at), said) for commit, at, said in re.findall(_ENTRY, text)]
+        return self._reflogs[branch]

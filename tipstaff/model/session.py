@@ -1,0 +1,98 @@
+"""What a coding agent did and spent, whichever agent it was.
+
+A step holds digests and a few marks in place of text, so that no prompt, answer or tool output is stored.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from tipstaff.model.times import EPOCH
+
+# The kinds of step.
+PROMPT = "prompt"
+"""A person's message, or the task that a subagent was given. It begins a turn."""
+ANSWER = "answer"
+"""Text from the model. It ends the turn if the same actor's next step is a prompt, or there is none."""
+CALL = "call"
+COMPACTION = "compaction"
+
+# What a call does, whatever the agent calls the tool.
+RUN = "run"
+EDIT = "edit"
+READ = "read"
+SEARCH = "search"
+POLL = "poll"
+DELEGATE = "delegate"
+OTHER = "other"
+
+# How a call ended.
+PENDING = "pending"
+OK = "ok"
+FAILED = "failed"
+INTERRUPTED = "interrupted"
+"""A person denied or stopped it, or it was cancelled with a sibling. That is no failure."""
+
+
+class Step(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One thing that happened. A digest is 0 where there was nothing to digest."""
+
+    kind: str
+    at: datetime = EPOCH
+    actor: str = ""
+    """A subagent's id, or empty for the main agent."""
+    reply: int = 0
+    """The number of the model's reply. One actor's calls with the same number were made in parallel."""
+    number: int = 0
+    """A call's position among the calls of its log file, from 1."""
+    tool: str = ""
+    """The agent's own name for the tool."""
+    action: str = ""
+    outcome: str = ""
+    call: int = 0
+    """A digest of the tool and its arguments, without those that differ between equal calls."""
+    result: int = 0
+    """A digest of the output, without timings and process ids."""
+    command: str = ""
+    """What a `run` ran, cut short and with secrets masked."""
+    paths: tuple[str, ...] = ()
+    """The files that it edits or reads."""
+    marks: tuple[str, ...] = ()
+    """What its text showed, such as a claim that tests pass. `model.steps` lists them."""
+    error: int = 0
+    """A digest of the error, equal for calls that failed in the same way."""
+    failing_tests: int = 0
+    """A digest of the tests that failed."""
+    failures: int = 0
+    """How many tests failed, by the runner's summary."""
+    before: int = 0
+    """A digest of the text that an edit replaces."""
+    after: int = 0
+    """A digest of the text that an edit writes."""
+
+
+class Session(Struct, kw_only=True):
+    """One conversation with an agent, its subagents included. The record `sessions` is a list of these."""
+
+    id: str
+    agent: str
+    """`claude`, `codex`, `gemini` or `opencode`."""
+    started_at: datetime = EPOCH
+    last_at: datetime = EPOCH
+    paths: tuple[str, ...] = ()
+    """Its log files, the main one first."""
+    folder: str = ""
+    branch: str | None = None
+    """The branch that most of its tokens were spent on."""
+    task: str | None = None
+    calls: int = 0
+    tokens: int = 0
+    """Uncached input, cache writes and output."""
+    cache_read_tokens: int = 0
+    usd: float | None = None
+    """An estimate at list prices, without `unpriced_tokens`. None if no turn has a price."""
+    unpriced_tokens: int = 0
+    recent: bool = False
+    """Whether it was active within the policy's `recent_session_hours`. Only then are its steps read."""
+    steps: tuple[Step, ...] = ()
+    """Each actor's are in order. Those of different actors may be interleaved."""

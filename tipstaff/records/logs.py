@@ -1,0 +1,82 @@
+"""What each agent's logs hold about this repository."""
+
+import os
+from datetime import datetime
+
+from msgspec import Struct
+
+from tipstaff.adapters.agents.accounts import SessionLogs
+from tipstaff.adapters.agents.homes import AgentLogs
+from tipstaff.adapters.agents.port import Agent, moment_of
+from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.model.finding import Finding
+from tipstaff.model.wording import counted, few
+from tipstaff.records.attribution import attribution_of
+from tipstaff.records.sources import SourceState, read_holding
+from tipstaff.workspace.context import Context, Record
+
+
+class OurLogs(Struct):
+    agent: Agent
+    stretches: list[Stretch]
+    sessions: dict[str, SessionLogs]
+
+
+class LogSource(Struct):
+    name: str
+    location: str
+    records: int = 0
+    """Model turns in this repository."""
+    as_of: datetime | None = None
+    """The time of the last of them."""
+    failure: bool = False
+
+
+@Record
+def session_sources(context: Context) -> list[SourceState]:
+    return read_holding(context, "sessions")
+
+
+@Record
+def our_logs(context: Context) -> dict[str, OurLogs]:
+    """By agent."""
+    found = {}
+    for state in session_sources(context):
+        if isinstance(source := state.source, AgentLogs):
+            attribution, account = attribution_of(context), source.account
+            found[state.name] = OurLogs(source.agent, attribution.ours(account.stretches), account.sessions)
+            damaged = [
+                f"{os.fsdecode(path)}:{row}"
+                for path, row, folders in sorted(account.damaged)
+                if not folders or any(map(attribution.checkouts.holds, folders))
+            ]
+            if damaged:
+                context.note(_damaged_lines(state.name, damaged))
+    return found
+
+
+def log_sources(context: Context) -> list[LogSource]:
+    """Each agent whose logs were found, or should have been."""
+    sources = []
+    for state in session_sources(context):
+        reading, logs = state.reading, our_logs(context).get(state.name)
+        source = LogSource(state.name, reading.location if reading else "")
+        source.failure = not (reading and reading.complete)
+        if logs and logs.stretches:
+            source.records = sum(stretch.replies for stretch in logs.stretches)
+            source.as_of = moment_of(max(stretch.last_at for stretch in logs.stretches))
+        sources.append(source)
+    return sources
+
+
+def _damaged_lines(name: str, lines: list[str]) -> Finding:
+    """Not an error: an agent that is killed leaves such a line, and nobody can mend it."""
+    return Finding(
+        level="INFO",
+        category="sources",
+        kind="log_lines_unreadable",
+        subject=name,
+        message=f"left out {counted(len(lines), 'log line')} without readable usage or time: {few(lines)}",
+        reproduce="tipstaff usage",
+        evidence={"lines": lines},
+    )
