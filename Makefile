@@ -1,14 +1,16 @@
 BIN := .venv/bin
+# Forks tipstaff for each call of the tests. `make test WARM=` starts it afresh each time, as a user does.
+WARM := $(BIN)/python test/support/warm_server.py
 
 .PHONY: test test-unit test-cases test-services lint bench setup
 
 test: test-unit test-cases
 
 test-unit: setup
-	$(BIN)/pytest -q -n auto test/unit
+	$(WARM) $(BIN)/pytest -q -n auto test/unit
 
 test-cases: setup
-	bats=$$(scripts/tool bats) && "$$bats" --print-output-on-failure test/cases
+	$(WARM) scripts/cases test/cases/*.bats
 
 # Against real programs: Gitea, PostgreSQL, backlog, codex, gemini, Chromium and linters.
 test-services: setup
@@ -18,6 +20,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: setup
 	PYTHONPATH=test $(BIN)/python -m bench $(ROWS)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.fleet import fleet  # noqa: F401
+from support.preload import import_everything
 from support.sandbox import Sandbox, isolate
 
 # Seeded, and with no deadline: a slow machine must not fail a test.
@@ -12,6 +13,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+if "WARM_SERVER" in os.environ:
+    # The tests that kill a command at each of its steps fork this process hundreds of times.
+    import_everything()
 
 
 @pytest.fixture(autouse=True)

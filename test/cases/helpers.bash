@@ -5,17 +5,20 @@ bats_require_minimum_version 1.5.0
 PROJECT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd -P)
 NOW=2026-06-01T12:00:00Z
 
+# Under `make test`, a call from a case is forked from a warm process. Hooks and scripts start the real program.
+if [ -n "${WARM_SERVER:-}" ]; then
+    tipstaff() { "$PROJECT/.venv/bin/python" -I -S "$PROJECT/test/support/warm_client.py" "$@"; }
+fi
+
 isolate() {
-    local name
-    for name in $(compgen -e); do
-        case $name in
-            GIT_* | GH_* | GITHUB_* | GITEA_* | MAC_* | TIPSTAFF_* | CLAUDE* | CODEX_* | XDG_* | PP_* | \
-                FORGEJO_* | PRE_COMMIT* | *_API_KEY | CI | NO_COLOR | PYTHONDONTWRITEBYTECODE) unset "$name" ;;
-        esac
-    done
+    # In one statement, as bats traces each.
+    unset "${!GIT_@}" "${!GH_@}" "${!GITHUB_@}" "${!GITEA_@}" "${!FORGEJO_@}" "${!MAC_@}" "${!TIPSTAFF_@}" \
+        "${!CLAUDE@}" "${!CODEX_@}" "${!GEMINI_@}" "${!OPENCODE@}" "${!XDG_@}" "${!PP_@}" "${!PRE_COMMIT@}" \
+        $(compgen -e -X '!*_API_KEY') CI NO_COLOR PYTHONDONTWRITEBYTECODE
     export HOME=$BATS_TEST_TMPDIR/home PATH=$PROJECT/.venv/bin:$PATH GIT_CONFIG_NOSYSTEM=1
     mkdir -p "$HOME"
-    printf '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n' >"$HOME/.gitconfig"
+    printf '%s\n' '[user]' 'name = Test' 'email = test@example.com' '[init]' 'defaultBranch = main' \
+        '[maintenance]' 'auto = false' >"$HOME/.gitconfig"
 }
 
 # new_repo [NAME [git init options]]: makes a repository with no commit, and goes there.

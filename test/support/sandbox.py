@@ -12,6 +12,9 @@ from tipstaff.model.times import parse_time
 
 PROJECT = Path(__file__).resolve().parents[2]
 TIPSTAFF = str(Path(sys.executable).with_name("tipstaff"))
+# Under `make test`, a call is forked from a warm process.
+_WARM_CLIENT = [sys.executable, "-I", "-S", str(PROJECT / "test/support/warm_client.py")]
+_START = _WARM_CLIENT if "WARM_SERVER" in os.environ else [TIPSTAFF]
 NOW = "2026-06-01T12:00:00Z"
 
 # Fetching a tool or a package needs the user's real home and settings, which every test then hides.
@@ -26,6 +29,8 @@ _HIDDEN = (
     "TIPSTAFF_",
     "CLAUDE",
     "CODEX_",
+    "GEMINI_",
+    "OPENCODE",
     "XDG_",
     "PP_",
     "PRE_COMMIT",
@@ -39,7 +44,7 @@ def isolate(home):
         if unwanted or (name.startswith(_HIDDEN) and name != "GIT_SSL_CAINFO"):
             del os.environ[name]
     (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
     )
     os.environ.update(HOME=str(home), GIT_CONFIG_NOSYSTEM="1")
 
@@ -102,7 +107,7 @@ class Sandbox:
 
     def run(self, *arguments, expect=None, stdin="", env=None):
         """Run tipstaff. No test may see a traceback."""
-        command = [TIPSTAFF, *map(str, arguments)]
+        command = [*_START, *map(str, arguments)]
         environment = os.environ | (env or {})
         process = subprocess.run(
             command, cwd=self.root, env=environment, input=stdin, capture_output=True, text=True, timeout=300
