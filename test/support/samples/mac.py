@@ -1,0 +1,7 @@
+from support.hub import Hub
+
+
+def sample(repo, home):
+    with Hub() as server:
+        server.task("running")
+        yield server
