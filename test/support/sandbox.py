@@ -44,7 +44,8 @@ def isolate(home):
         if unwanted or (name.startswith(_HIDDEN) and name != "GIT_SSL_CAINFO"):
             del os.environ[name]
     (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
+        "[user]\nname = Test\nemail = test@example.com\n"
+        "[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
     )
     os.environ.update(HOME=str(home), GIT_CONFIG_NOSYSTEM="1")
 
