@@ -85,6 +85,20 @@ class TaskControl(Protocol):
 
 
 @runtime_checkable
+class TaskCompletion(Protocol):
+    def complete_task(self, task: Task, reason: str) -> bool: ...
+
+    def reopen_task(self, task: Task, state: str, status: str, reason: str) -> bool:
+        """Bring a completed task back to the state, and the source's own status, that it had."""
+
+
+@runtime_checkable
+class LimitsStops(Protocol):
+    def why_not_stop(self, task: Task) -> str:
+        """What a stop would lose, or nothing. It looks only at the task that it is given."""
+
+
+@runtime_checkable
 class OwnStatuses(Protocol):
     def status_for(self, state: str) -> str:
         """The source's word for a state. It raises if there is none, so `act` knows before it tries."""

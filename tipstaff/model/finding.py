@@ -18,6 +18,8 @@ VERBS = (
     "redeploy",
     "close_pr",
     "reopen_pr",
+    "complete_task",
+    "reopen_task",
 )
 FLEET = "fleet"
 """The target of `pause_fleet`, `resume_fleet` and `redeploy`."""

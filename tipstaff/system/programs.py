@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -29,9 +29,12 @@ def run_program(
     *,
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
+    on_start: Callable[[int], None] | None = None,
 ) -> bytes:
-    """What it printed. Unavailable if it is missing, fails or runs out of time."""
-    with program_output(arguments, folder, timeout_seconds, stdin=stdin, variables=variables) as output:
+    """What it printed. Unavailable if it is missing, fails or runs out of time. `on_start` gets its pid."""
+    with program_output(
+        arguments, folder, timeout_seconds, stdin=stdin, variables=variables, on_start=on_start
+    ) as output:
         return output.read()
 
 
@@ -43,6 +46,7 @@ def program_output(
     *,
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
+    on_start: Callable[[int], None] | None = None,
 ) -> Iterator[IO[bytes]]:
     """The same as a file, for output that is too large to hold."""
     name = arguments[0]
@@ -68,6 +72,8 @@ def program_output(
         except (OSError, ValueError) as error:
             raise Unavailable(f"{name} could not be started: {getattr(error, 'strerror', error)}") from None
         try:
+            if on_start:
+                on_start(process.pid)
             code = process.wait(timeout_seconds)
         except BaseException as error:
             with suppress(ProcessLookupError):
