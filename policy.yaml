@@ -14,6 +14,8 @@ knowledge:
   candidates_max_files: 40          # a longer review queue is reported
   candidate_max_age_minutes: 20160  # 14 days in the queue
   protected_trunk: true             # records derived on the trunk wait in the outbox
+  briefing_characters: 4000         # the room for reviewed records in a briefing
+  agents_may_decide: false          # trusted; true lets an agent promote and reject candidates
   lesson_repeats: 3                 # interventions for one kind of finding that make a lesson...
   lesson_window_minutes: 10080      # ...within 7 days
 
