@@ -29,6 +29,7 @@ judgement:
   stalled_fraction: 0.10            # ...this share of the tasks that are not terminal
   gates_per_attempt: 3              # distinct gates that rejected one passing attempt
   abandoned_minutes: 4320           # claimed or running, with no sign of life
+  stranded_minutes: 10080           # 7 days; a branch or worktree with unlanded work, and no commit or edit
 
 # Each source adds a section of its own here; `tipstaff policy show sources` lists them.
 sources:

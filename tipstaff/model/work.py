@@ -185,6 +185,14 @@ class PullRequest(Struct, kw_only=True):
     reopened_at: datetime | None = None
     attempts: tuple[Attempt, ...] = ()
     reviews: tuple[Review, ...] = ()
+    head: str = ""
+    base_commit: str = ""
+    """The ids of its last commit and of its base's, where the source shows them."""
+    former_bases: tuple[str, ...] = ()
+    """The branches that it was for before it was retargeted."""
+    auto_merge: bool = False
+    updated_at: datetime | None = None
+    """Its last activity of any kind, where the source shows that."""
 
     # Filled in when the sources are joined.
     task: str | None = None
