@@ -29,9 +29,12 @@ def run_program(
     *,
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
-    on_start: Callable[[int], None] | None = None,
+    on_start: Callable[[], None] | None = None,
 ) -> bytes:
-    """What it printed. Unavailable if it is missing, fails or runs out of time. `on_start` gets its pid."""
+    """What it printed. Unavailable if it is missing, fails or runs out of time.
+
+    `on_start` runs in the new process just before the program does, so no kill can come between them.
+    """
     with program_output(
         arguments, folder, timeout_seconds, stdin=stdin, variables=variables, on_start=on_start
     ) as output:
@@ -46,7 +49,7 @@ def program_output(
     *,
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
-    on_start: Callable[[int], None] | None = None,
+    on_start: Callable[[], None] | None = None,
 ) -> Iterator[IO[bytes]]:
     """The same as a file, for output that is too large to hold."""
     name = arguments[0]
@@ -68,12 +71,11 @@ def program_output(
                 stdout=out,
                 stderr=errors,
                 start_new_session=True,
+                preexec_fn=on_start,
             )
         except (OSError, ValueError) as error:
             raise Unavailable(f"{name} could not be started: {getattr(error, 'strerror', error)}") from None
         try:
-            if on_start:
-                on_start(process.pid)
             code = process.wait(timeout_seconds)
         except BaseException as error:
             with suppress(ProcessLookupError):
