@@ -1,0 +1,76 @@
+"""Runs the real Claude Code, Codex and Gemini CLI against a `ScriptedModel`.
+
+Each gets a scratch home, dummy keys and an environment that holds nothing else.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from support.sandbox import tool
+
+AGENTS = ("claude", "codex", "gemini")
+MODELS = {"claude": "claude-sonnet-4-6", "codex": "gpt-5.4", "gemini": "gemini-2.5-pro"}
+_OPTIONS = {
+    "claude": "-p --allowedTools Bash,Write,Edit,Read,Agent --output-format json",
+    "codex": "exec --json -s workspace-write --trust --dangerously-bypass-hook-trust",
+    "gemini": "--allowed-tools run_shell_command -o json",
+}
+_GEMINI_SETTINGS = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+}
+_program = cache(tool)
+
+
+def agent_environment(model, home):
+    """Points all three programs at the model. Settings that are in the home already are kept."""
+    home = Path(home)
+    for folder in (".codex", ".gemini"):
+        (home / folder).mkdir(parents=True, exist_ok=True)
+    (home / ".codex/config.toml").write_text(
+        f'openai_base_url = "{model.url}/v1"\nchatgpt_base_url = "{model.url}"\n'
+        "check_for_update_on_startup = false\n[analytics]\nenabled = false\n"
+        "[features]\nplugins = false\napps = false\ndaemon_auto_start = false\ndaemon_updates = false\n"
+    )
+    settings = home / ".gemini/settings.json"
+    present = json.loads(settings.read_text()) if settings.exists() else {}
+    settings.write_text(json.dumps(_GEMINI_SETTINGS | present))
+    folders = [os.path.dirname(shutil.which(name)) for name in ("node", "git")]
+    return {
+        "HOME": str(home),
+        "PATH": os.pathsep.join([*folders, os.defpath]),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "HTTP_PROXY": model.url,
+        "HTTPS_PROXY": model.url,
+        "NO_PROXY": "127.0.0.1",
+        "ANTHROPIC_API_KEY": "not-a-key",
+        "ANTHROPIC_BASE_URL": model.url,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "OPENAI_API_KEY": "not-a-key",
+        "CODEX_API_KEY": "not-a-key",
+        "GEMINI_API_KEY": "not-a-key",
+        "GOOGLE_GEMINI_BASE_URL": model.url,
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+    }
+
+
+def run_agent(agent, model, folder, home, *options, prompt="Do the work.", env=None, timeout=180):
+    """One headless run. `options` come last, as in `--continue`, or `resume --last` for Codex."""
+    before_prompt = {"claude": ["--"], "codex": [], "gemini": ["-p"]}[agent]
+    command = [_program(agent), *_OPTIONS[agent].split(), "--model", MODELS[agent], *options]
+    return subprocess.run(
+        [*command, *before_prompt, prompt],
+        cwd=folder,
+        env=agent_environment(model, home) | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
