@@ -14,9 +14,6 @@ from tipstaff.guard.allowed_calls import is_allowed
 from tipstaff.workspace.context import Context
 
 _CLAUDE_BLOCKS = 2
-_STILL_ALLOWED = (
-    "Do no more work on it. You may read, save your work with git add, commit and push, and run tipstaff."
-)
 
 
 def run_guard(as_json: bool = False, claude: bool = False, agent: str | None = None) -> int:
@@ -60,7 +57,7 @@ def _guard_tool_call(agent: str | None) -> int:
         warn(f"guard could not check, so the call goes ahead: {error}")
         return EXIT_OK
     if answer.blocked:
-        warn(f"{answer.reason}. {_STILL_ALLOWED}")
+        warn(answer.instruction)
     return _CLAUDE_BLOCKS if answer.blocked else EXIT_OK
 
 

@@ -16,6 +16,8 @@ from tipstaff.store.audit import load_audit
 from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
 
+WIND_DOWN = "Do no more work on it. Save your work with git, report where it stands, and end your turn."
+
 
 class GuardAnswer(Struct):
     task: str | None = None
@@ -28,6 +30,11 @@ class GuardAnswer(Struct):
     @property
     def blocked(self) -> bool:
         return self.stopped or self.held
+
+    @property
+    def instruction(self) -> str:
+        """All that a blocked agent is told. It names no way round."""
+        return f"{self.reason.rstrip('.')}. {WIND_DOWN}"
 
 
 def guard(context: Context, agent: str | None) -> GuardAnswer:

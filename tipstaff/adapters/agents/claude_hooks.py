@@ -1,0 +1,78 @@
+"""Claude Code's hooks."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+from tipstaff.adapters.agents.hooks import (
+    AgentHooks,
+    Checkouts,
+    HookEvent,
+    Moment,
+    Obstacle,
+    Settings,
+    Wired,
+    home_of,
+)
+
+_SUBAGENTS_WORKTREES = "/.claude/worktrees/"
+_READING = "Read Glob Grep LS LSP NotebookRead ToolSearch ListMcpResourcesTool ReadMcpResourceTool"
+_REPORTING = "StructuredOutput ReportFindings SendMessage SendUserMessage AskUserQuestion ListAgents"
+_PLANNING = "TodoRead TodoWrite TaskList TaskGet TaskCreate TaskUpdate CronList EnterPlanMode ExitPlanMode"
+_WINDING_DOWN = "BashOutput TaskOutput KillShell KillBash TaskStop ExitWorktree CronDelete"
+
+
+class ClaudeHooks(AgentHooks):
+    name = "claude"
+    title = "Claude Code"
+    # PostToolBatch also follows an edit that was rejected, which no other event does.
+    events: ClassVar[dict[str, Moment]] = {
+        "PreToolUse": "before_call",
+        "PostToolBatch": "after_call",
+        "Stop": "turn_end",
+        "SubagentStop": "turn_end",
+        "SessionStart": "start",
+        "SessionEnd": "end",
+        "PreCompact": "compact",
+    }
+    other_events: ClassVar[dict[str, Moment]] = {
+        "PostToolUse": "after_call",
+        "PostToolUseFailure": "after_call",
+    }
+    briefs_in_plain_text = True
+    shell_tools = ("Bash",)
+    harmless_tools = frozenset(f"{_READING} {_REPORTING} {_PLANNING} {_WINDING_DOWN}".split())
+
+    def event(self, payload: dict[str, Any]) -> HookEvent:
+        event = super().event(payload)
+        event.home_folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
+        if event.subagent and event.home_folder in ("", event.folder):
+            event.home_folder = event.folder.rpartition(_SUBAGENTS_WORKTREES)[0]
+        return event
+
+    def denial(self, event: HookEvent, reason: str) -> dict[str, Any]:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
+
+    def user_file(self) -> str:
+        return f"{home_of('CLAUDE_CONFIG_DIR', '~/.claude')}/settings.json"
+
+    def shared_file(self, checkouts: Checkouts) -> str:
+        return f"{checkouts.current}/.claude/settings.json"
+
+    def private_file(self, checkouts: Checkouts) -> str:
+        return f"{checkouts.main}/.claude/settings.local.json"
+
+    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+        shared = [] if subfolder else [f"{checkout}/.claude/settings.json"]
+        return [self.private_file(checkouts), *shared, self.user_file()]
+
+    def obstacles(
+        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+    ) -> Iterator[Obstacle]:
+        # The first file that has the key decides.
+        for file in self.files_read_in(checkouts.current, checkouts):
+            if (disabled := read(file).get("disableAllHooks")) is not None:
+                if disabled is True:
+                    yield Obstacle(f"{file} sets disableAllHooks", f"take disableAllHooks out of {file}")
+                return

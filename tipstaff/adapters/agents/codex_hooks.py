@@ -1,0 +1,89 @@
+"""Codex's hooks."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import ClassVar
+
+import msgspec
+
+from tipstaff.adapters.agents.hooks import (
+    AgentHooks,
+    Checkouts,
+    Moment,
+    Obstacle,
+    Settings,
+    Wired,
+    dig,
+    home_of,
+)
+
+_LONGEST_SESSION_END_SECONDS = 3
+_HARMLESS = (
+    "view_image update_plan request_user_input tool_search list_agent_models wait_agent close_agent get_goal"
+    " update_goal read_file list_dir grep_files list_mcp_resources list_mcp_resource_templates"
+    " read_mcp_resource"
+)
+
+
+class CodexHooks(AgentHooks):
+    name = "codex"
+    title = "Codex"
+    events: ClassVar[dict[str, Moment]] = {
+        "PreToolUse": "before_call",
+        "PostToolUse": "after_call",
+        "Stop": "turn_end",
+        "SessionStart": "start",
+        "SessionEnd": "end",
+        "PreCompact": "compact",
+    }
+    other_events: ClassVar[dict[str, Moment]] = {"SubagentStop": "turn_end"}
+    shell_tools = ("Bash", "exec_command", "shell_command")
+    harmless_tools = frozenset(_HARMLESS.split())
+    can_end_session = False
+    keeps_path = False
+    needs_folder_in_worktrees = True
+    trust_step = "start Codex here, trust the folder, and trust tipstaff's hooks under /hooks"
+
+    def timeout(self, event: str, seconds: int) -> int:
+        """Codex warns of a longer one at every start."""
+        return min(seconds, _LONGEST_SESSION_END_SECONDS) if event == "SessionEnd" else seconds
+
+    def user_file(self) -> str:
+        return f"{home_of('CODEX_HOME', '~/.codex')}/hooks.json"
+
+    def shared_file(self, checkouts: Checkouts) -> str:
+        return f"{checkouts.main}/.codex/hooks.json"
+
+    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+        """Every worktree takes the main checkout's file, but only if it has a `.codex` folder itself."""
+        shared = [self.shared_file(checkouts)] if os.path.isdir(f"{checkout}/.codex") else []
+        return [*shared, self.user_file()]
+
+    def obstacles(
+        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+    ) -> Iterator[Obstacle]:
+        file = os.path.join(os.path.dirname(self.user_file()), "config.toml")
+        config = read(file)
+        if False in (dig(config, "features", "hooks"), dig(config, "features", "codex_hooks")):
+            yield Obstacle(f"{file} turns hooks off", f"set hooks = true under [features] in {file}")
+        levels = (
+            dig(config, "projects", root, "trust_level") for root in (checkouts.current, checkouts.main)
+        )
+        if path != self.user_file() and "trusted" not in levels:
+            yield Obstacle("Codex has not been told to trust this folder", self.trust_step)
+        for it in wired:
+            event = re.sub(r"(?<=.)(?=[A-Z])", "_", it.event).lower()
+            state = dig(config, "hooks", "state", f"{path}:{event}:{it.group}:{it.position}")
+            if dig(state, "enabled") is False:
+                yield Obstacle(f"the {it.event} hook is turned off", "turn it on under /hooks in Codex")
+            elif dig(state, "trusted_hash") != _approval(event, it):
+                yield Obstacle(f"nobody has trusted the {it.event} hook as it is now", self.trust_step)
+
+
+def _approval(event: str, wired: Wired) -> str:
+    """What Codex keeps of a hook that a person has trusted."""
+    identity = {"event_name": event, "hooks": [{"async": False} | wired.hook]}
+    matcher = {} if wired.matcher is None else {"matcher": wired.matcher}
+    return "sha256:" + hashlib.sha256(msgspec.json.encode(identity | matcher, order="sorted")).hexdigest()

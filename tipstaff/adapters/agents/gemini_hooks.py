@@ -1,0 +1,82 @@
+"""Gemini CLI's hooks."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import ClassVar
+
+from tipstaff.adapters.agents.hooks import (
+    AgentHooks,
+    Checkouts,
+    Moment,
+    Obstacle,
+    Settings,
+    Wired,
+    dig,
+    home_of,
+)
+
+_READING = (
+    "read_file read_many_files list_directory glob grep_search search_file_content get_internal_docs"
+    " list_mcp_resources read_mcp_resource tracker_get_task tracker_list_tasks tracker_visualize"
+    " list_background_processes read_background_output"
+)
+_REPORTING = "ask_user complete_task update_topic write_todos enter_plan_mode exit_plan_mode"
+
+
+class GeminiHooks(AgentHooks):
+    name = "gemini"
+    title = "Gemini CLI"
+    # PreCompress is left out: it fires before every request, whether or not anything is compressed.
+    events: ClassVar[dict[str, Moment]] = {
+        "BeforeTool": "before_call",
+        "AfterTool": "after_call",
+        "AfterAgent": "turn_end",
+        "SessionStart": "start",
+        "SessionEnd": "end",
+    }
+    shell_tools = ("run_shell_command",)
+    harmless_tools = frozenset(f"{_READING} {_REPORTING}".split())
+    mcp_prefix = "mcp_tipstaff_"
+    hears_before_call = False
+    allows_comments = True
+    trust_step = "start Gemini CLI here, and trust the folder"
+
+    def timeout(self, event: str, seconds: int) -> int:
+        return seconds * 1000
+
+    def user_file(self) -> str:
+        return f"{home_of('GEMINI_CLI_HOME', '~')}/.gemini/settings.json"
+
+    def shared_file(self, checkouts: Checkouts) -> str:
+        return f"{checkouts.current}/.gemini/settings.json"
+
+    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+        return [*([] if subfolder else [f"{checkout}/.gemini/settings.json"]), self.user_file()]
+
+    def obstacles(
+        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+    ) -> Iterator[Obstacle]:
+        files = self.files_read_in(checkouts.current, checkouts)
+        deciding = next((it for it in files if dig(read(it), "hooksConfig", "enabled") is not None), None)
+        if deciding and dig(read(deciding), "hooksConfig", "enabled") is False:
+            yield Obstacle(f"{deciding} turns hooks off", f"set hooksConfig.enabled to true in {deciding}")
+        for file in files:
+            disabled = dig(read(file), "hooksConfig", "disabled")
+            if isinstance(disabled, list) and any(it.hook.get("command") in disabled for it in wired):
+                yield Obstacle(f"{file} disables them", f"take them out of hooksConfig.disabled in {file}")
+        if not self._trusts(checkouts.current, read):
+            yield Obstacle("Gemini CLI has not been told to trust this folder", self.trust_step)
+
+    def _trusts(self, folder: str, read: Callable[[str], Settings]) -> bool:
+        if (told := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+            return told == "true"
+        if dig(read(self.user_file()), "security", "folderTrust", "enabled") is False:
+            return True
+        usual = os.path.join(os.path.dirname(self.user_file()), "trustedFolders.json")
+        rules = read(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual)
+        # The longest rule that covers the folder decides.
+        for named in sorted(rules, key=len, reverse=True):
+            top = os.path.realpath(os.path.dirname(named) if rules[named] == "TRUST_PARENT" else named)
+            if os.path.commonpath([top, folder]) == top:
+                return rules[named] in ("TRUST_FOLDER", "TRUST_PARENT")
+        return False

@@ -1,0 +1,188 @@
+"""The hooks part of the `Agent` port: what a program tells a hook, what it is answered, where it is wired."""
+
+import os
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Literal
+
+import msgspec
+from msgspec import Struct
+
+Moment = Literal["before_call", "after_call", "turn_end", "start", "end", "compact"]
+Settings = dict[str, Any]
+
+BLOCKS = 2
+"""The exit code with which a hook refuses a call, in all three programs."""
+
+
+class HookEvent(Struct, kw_only=True):
+    agent: str
+    name: str
+    """The program's own word for the event."""
+    moment: Moment | None
+    """None for an event that tipstaff has no use for."""
+    session: str = ""
+    subagent: str = ""
+    transcript: str = ""
+    folder: str = ""
+    home_folder: str = ""
+    """Where the session began, if the program says so. A subagent may work elsewhere."""
+    command: str | None = None
+    """The line that a shell tool is to run."""
+    harmless: bool = False
+    """Whether the tool only reads or reports."""
+    final_text: str = ""
+    sent_back: bool = False
+    """Whether a hook has sent this turn back already."""
+    identity: int = 0
+    """Equal only where two hooks are run for one event. 0 if the payload cannot show that."""
+
+
+class Answer(Struct, kw_only=True):
+    refusal: str = ""
+    ending: str = ""
+    """Why the session ends, for the person."""
+    note: str = ""
+    """For the model. The work goes on."""
+    send_back: str = ""
+    notice: str = ""
+    """For the person. The model does not see it."""
+
+
+class Output(Struct):
+    exit_code: int = 0
+    stdout: str = ""
+    stderr: str = ""
+
+
+class Checkouts(Struct):
+    current: str
+    main: str
+    linked: list[str]
+    folder: str
+    """The folder that the command was run in."""
+
+
+class Wired(Struct):
+    """One of tipstaff's hooks in a settings file."""
+
+    event: str
+    group: int
+    position: int
+    matcher: str | None
+    hook: Settings
+
+
+class Obstacle(Struct):
+    """Why installed hooks would not run."""
+
+    cause: str
+    fix: str
+
+
+class AgentHooks(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    events: ClassVar[dict[str, Moment]]
+    """Those that `hooks install` wires."""
+    other_events: ClassVar[dict[str, Moment]] = {}
+    """Those that are understood if a person wires them."""
+    shell_tools: ClassVar[tuple[str, ...]]
+    harmless_tools: ClassVar[frozenset[str]]
+    mcp_prefix: ClassVar[str] = "mcp__tipstaff__"
+    can_end_session: ClassVar[bool] = True
+    hears_before_call: ClassVar[bool] = True
+    """Whether a note given before a call reaches the model."""
+    briefs_in_plain_text: ClassVar[bool] = False
+    keeps_path: ClassVar[bool] = True
+    """Whether hooks run with the PATH that the program was started with."""
+    allows_comments: ClassVar[bool] = False
+    needs_folder_in_worktrees: ClassVar[bool] = False
+    trust_step: ClassVar[str] = ""
+    """What a person must do before the program runs new hooks."""
+
+    def event(self, payload: dict[str, Any]) -> HookEvent:
+        def text(key: str) -> str:
+            return value if isinstance(value := payload.get(key), str) else ""
+
+        name = text("hook_event_name") or next(iter(self.events))
+        tool, given = text("tool_name"), payload.get("tool_input")
+        line = given.get("command", given.get("cmd")) if isinstance(given, dict) else None
+        marks = [text(key) for key in ("tool_use_id", "timestamp", "source")]
+        return HookEvent(
+            agent=self.name,
+            name=name,
+            moment=self.events.get(name) or self.other_events.get(name),
+            session=text("session_id"),
+            subagent=text("agent_id"),
+            transcript=text("transcript_path"),
+            folder=text("cwd"),
+            command=line if tool in self.shell_tools and isinstance(line, str) else None,
+            harmless=tool in self.harmless_tools
+            or tool in [self.mcp_prefix + it for it in _READING_MCP_TOOLS],
+            final_text=text("last_assistant_message") or text("prompt_response"),
+            sent_back=payload.get("stop_hook_active") is True,
+            identity=zlib.crc32(ascii((text("session_id"), name, marks, line)).encode()) if any(marks) else 0,
+        )
+
+    def output(self, event: HookEvent, answer: Answer) -> Output:
+        ends = answer.ending and self.can_end_session
+        if answer.refusal and not ends:
+            return Output(BLOCKS, stderr=answer.refusal)
+        if event.moment in ("end", "compact") or (event.moment == "start" and self.briefs_in_plain_text):
+            return Output(0, answer.note if self.briefs_in_plain_text else "", answer.notice)
+        fields: dict[str, Any] = {"systemMessage": answer.notice} if answer.notice else {}
+        if ends:
+            fields |= {"continue": False, "stopReason": answer.ending}
+            fields |= self.denial(event, answer.refusal) if answer.refusal else {}
+        elif answer.send_back:
+            fields |= {"decision": "block", "reason": answer.send_back}
+        elif answer.note:
+            fields["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": answer.note}
+        if not fields:
+            return Output()
+        return Output(0, msgspec.json.encode(fields).decode(), answer.ending if ends else answer.notice)
+
+    def denial(self, event: HookEvent, reason: str) -> dict[str, Any]:
+        """A refusal as JSON, for an answer that must say more than an exit code can."""
+        return {"decision": "deny", "reason": reason}
+
+    def timeout(self, event: str, seconds: int) -> int:
+        """As the settings spell it."""
+        return seconds
+
+    @abstractmethod
+    def user_file(self) -> str: ...
+
+    @abstractmethod
+    def shared_file(self, checkouts: Checkouts) -> str:
+        """The file that the team commits."""
+
+    def private_file(self, checkouts: Checkouts) -> str | None:
+        """A file of this clone alone, which the program reads where it misses the shared one."""
+        return None
+
+    @abstractmethod
+    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+        """The settings that the program loads when it is started in a checkout, or in a subfolder of it."""
+
+    @abstractmethod
+    def obstacles(
+        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+    ) -> Iterator[Obstacle]:
+        """What, in the program's own configuration, keeps it from running the hooks of this file."""
+
+
+_READING_MCP_TOOLS = ("doctor", "get_rubric", "gate_eligible_judges")
+
+
+def home_of(variable: str, default: str) -> str:
+    return os.path.abspath(os.environ.get(variable) or os.path.expanduser(default))
+
+
+def dig(settings: object, *keys: str) -> Any:
+    """A nested value of a file that may have any shape, or None."""
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings
