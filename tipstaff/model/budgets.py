@@ -1,0 +1,143 @@
+"""Budgets in dollars, and what has been spent against them."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tipstaff.model.policy import Policy
+
+SCOPES = ("session", "task", "day")
+"""Each has the policy key `budgets.SCOPE_usd`."""
+NEARLY_SPENT = 0.8
+_AMOUNTS = ("tokens", "cache_read_tokens", "usd", "unpriced_tokens")
+
+
+class Spent(Struct, kw_only=True):
+    """All that one session has spent so far with one model, on one branch, on one day."""
+
+    session: str
+    agent: str
+    day: str
+    """In UTC, so that every machine agrees on it."""
+    branch: str = ""
+    task_id: str = ""
+    model: str = ""
+    tokens: int = 0
+    cache_read_tokens: int = 0
+    usd: float = 0.0
+    unpriced_tokens: int = 0
+
+    @property
+    def key(self) -> str:
+        return "\n".join((self.session, self.day, self.branch, self.task_id, self.model))
+
+    def subject(self, scope: str) -> str:
+        """What it counts towards. Without a task, a branch has the task's budget."""
+        return {"session": self.session, "task": self.task_id or self.branch, "day": self.day}[scope]
+
+
+class Budget(Struct, kw_only=True):
+    """One limit, held against one session, task, branch or day. The record `budgets` lists them."""
+
+    scope: str
+    subject: str
+    limit: float
+    origin: str = ""
+    """The policy file and line, or the variable, that sets it."""
+    usd: float = 0.0
+    unpriced_tokens: int = 0
+    unpriced_models: tuple[str, ...] = ()
+    is_branch: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"budgets.{self.scope}_usd"
+
+    @property
+    def is_spent(self) -> bool:
+        return self._reaches(self.limit)
+
+    @property
+    def is_nearly_spent(self) -> bool:
+        return self._reaches(self.limit * NEARLY_SPENT)
+
+    def _reaches(self, usd: float) -> bool:
+        """A sum of prices may fall a hair short of the amount that it stands for."""
+        return round(self.usd - usd, 9) >= 0
+
+    @property
+    def holder(self) -> str:
+        if self.scope == "task":
+            return f"the {'branch' if self.is_branch else 'task'} {self.subject}"
+        return (
+            "this session" if self.scope == "session" else f"this repository's work on {self.subject} (UTC)"
+        )
+
+    @property
+    def standing(self) -> str:
+        return f"{_amount(self.usd)} of its budget of {_amount(self.limit)}"
+
+
+def _amount(usd: float) -> str:
+    """A small budget needs more than cents."""
+    return f"${usd:,.2f}" if usd >= 0.1 or round(usd, 2) == usd else f"${usd:.4f}"
+
+
+def budget_of(policy: Policy, scope: str, subject: str, rows: Sequence[Spent]) -> Budget:
+    """`rows` are those that count towards the subject."""
+    key = f"budgets.{scope}_usd"
+    return Budget(
+        scope=scope,
+        subject=subject,
+        limit=policy[key],
+        origin=policy.origin(key),
+        usd=round(sum(row.usd for row in rows), 8),
+        unpriced_tokens=sum(row.unpriced_tokens for row in rows),
+        unpriced_models=tuple(
+            sorted({row.model or "an unnamed model" for row in rows if row.unpriced_tokens})
+        ),
+        is_branch=scope == "task" and not any(row.task_id for row in rows),
+    )
+
+
+def limited_scopes(policy: Policy) -> list[str]:
+    return [scope for scope in SCOPES if f"{scope}_usd" in policy["budgets"]]
+
+
+def catch_up(known: dict[str, Spent], totals: Iterable[Spent]) -> list[Spent]:
+    """Bring one session's rows up to these totals, and give those that changed.
+
+    What is new on a day, with a model, goes to the branch and task of its total. What is known stays put.
+    """
+    changed = []
+    for total in totals:
+        earlier = [row for row in known.values() if (row.day, row.model) == (total.day, total.model)]
+        new = {name: getattr(total, name) - sum(getattr(row, name) for row in earlier) for name in _AMOUNTS}
+        if new["tokens"] >= 0 and any(abs(amount) > 1e-7 for amount in new.values()):
+            row = known.get(total.key)
+            amounts = {name: round(new[name] + (getattr(row, name) if row else 0), 8) for name in _AMOUNTS}
+            known[total.key] = replace(total, **amounts)
+            changed.append(known[total.key])
+    return changed
+
+
+def added_up(rows: Iterable[Spent]) -> list[Spent]:
+    """One row for each key."""
+    sums: dict[str, Spent] = {}
+    for row in rows:
+        if (known := sums.setdefault(row.key, row)) is not row:
+            sums[row.key] = replace(
+                row, **{name: getattr(row, name) + getattr(known, name) for name in _AMOUNTS}
+            )
+    return list(sums.values())
+
+
+def latest(rows: Iterable[Spent]) -> dict[str, Spent]:
+    """By key. Each row is a running total, so the same one may be recorded any number of times."""
+    found: dict[str, Spent] = {}
+    for row in rows:
+        known = found.get(row.key)
+        if not known or row.tokens + row.cache_read_tokens >= known.tokens + known.cache_read_tokens:
+            found[row.key] = row
+    return found
