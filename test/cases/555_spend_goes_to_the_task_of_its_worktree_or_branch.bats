@@ -9,7 +9,7 @@ setup() {
 }
 
 @test "in the main checkout the logged branch names the task, by its whole id" {
-    { answer m1 989 fix/bd-7vk@abc; answer m2 89 bd-7v "$PWD/.beads"; answer m3 9 bd-7vkx; answer m4 9 ''; } | log $CLAUDE/s.jsonl
+    { answer m1 989 fix/bd-7vk@abc; answer m2 89 bd-7v "$PWD/.beads"; answer m3 9 bd-7vkx; answer m4 9 ''; } | log $PROJECT_LOGS/s.jsonl
     git switch --quiet --create bd-9
     spent bd-7vk=1000 bd-7v=100 None=40
 }
@@ -18,8 +18,8 @@ setup() {
     git worktree add --quiet -b bd-7vk ../tree
     git worktree add --quiet -b bd-9 .claude/worktrees/inner
     tree=$(cd ../tree && pwd)
-    { answer m1 89 '' "$tree"; answer m2 89 main "$tree/src"; answer m3 89 bd-9 "$tree"; } | log $CLAUDE/a.jsonl
-    answer m4 89 bd-7v "$PWD/.claude/worktrees/inner" | log $CLAUDE/b.jsonl
+    { answer m1 89 '' "$tree"; answer m2 89 main "$tree/src"; answer m3 89 bd-9 "$tree"; } | log $PROJECT_LOGS/a.jsonl
+    answer m4 89 bd-7v "$PWD/.claude/worktrees/inner" | log $PROJECT_LOGS/b.jsonl
     spent bd-7vk=300 bd-9=100
     cd ../tree
     spent bd-7vk=300 bd-9=100
@@ -28,12 +28,12 @@ setup() {
 @test "a worktree that went from task to task gives each its own part" {
     git worktree add --quiet -b bd-7vk ../tree
     git -C ../tree switch --quiet --create bd-9
-    { answer m1 989 bd-7vk "$PWD/../tree"; answer m2 89 bd-9 "$PWD/../tree"; } | log $CLAUDE/s.jsonl
+    { answer m1 989 bd-7vk "$PWD/../tree"; answer m2 89 bd-9 "$PWD/../tree"; } | log $PROJECT_LOGS/s.jsonl
     spent bd-7vk=1000 bd-9=100
 }
 
 @test "a removed worktree inside the checkout is known by its name or its logged branch" {
-    { answer m1 989 main "$PWD/.worktrees/bd-7vk/src"; answer m2 89 bd-9 "$PWD/.worktrees/x"; } | log $CLAUDE/s.jsonl
+    { answer m1 989 main "$PWD/.worktrees/bd-7vk/src"; answer m2 89 bd-9 "$PWD/.worktrees/x"; } | log $PROJECT_LOGS/s.jsonl
     spent bd-7vk=1000 bd-9=100
 }
 
@@ -44,8 +44,8 @@ setup() {
     {
         answer m1 989 bd-9 "$PWD-copy"; answer m2 989 bd-9 "$PWD/vendor/nested/src"; answer m3 989 bd-9 "${PWD%/*}"
         answer m4 989 bd-9 .; answer m5 89 bd-9 "${PWD%/*}/link"
-    } | log $CLAUDE/s.jsonl
-    { session s1 bd-9 "$PWD-copy"; totals 1000 0 0; } | log $CODEX/s.jsonl
+    } | log $PROJECT_LOGS/s.jsonl
+    { session s1 bd-9 "$PWD-copy"; totals 1000 0 0; } | log $ROLLOUTS/s.jsonl
     spent bd-9=100
 }
 
@@ -56,6 +56,6 @@ setup() {
         session s1 bd-7vk; totals 1000 0 0
         moves "${PWD%/*}/tree"; totals 1100 0 0
         moves "$HOME"; totals 9000 0 0
-    } | log $CODEX/s.jsonl
+    } | log $ROLLOUTS/s.jsonl
     spent bd-7vk=1000 bd-9=100
 }

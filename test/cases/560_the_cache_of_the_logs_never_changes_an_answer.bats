@@ -4,8 +4,8 @@ load logs
 setup() {
     isolate
     new_repo
-    { answer m1 189; answer m2 289; } | log $CLAUDE/s.jsonl
-    LOG=$HOME/$CLAUDE/s.jsonl
+    { answer m1 189; answer m2 289; } | log $PROJECT_LOGS/s.jsonl
+    LOG=$HOME/$PROJECT_LOGS/s.jsonl
     spent None=500
 }
 

@@ -1,7 +1,7 @@
 # Token logs and tasks for the cases about spend.
 
-CLAUDE=.claude/projects/-repo
-CODEX=.codex/sessions/2026/06/01
+PROJECT_LOGS=.claude/projects/-repo
+ROLLOUTS=.codex/sessions/2026/06/01
 
 # beads ID...: a beads export in which each is in progress.
 beads() {

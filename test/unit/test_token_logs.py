@@ -12,7 +12,7 @@ from hypothesis import given, settings, strategies as st
 from tipstaff.adapters.agents import claude, codex, scanning
 from tipstaff.adapters.agents.accounts import read_account
 from tipstaff.formats import limits
-from tipstaff.records.spend import log_spend
+from tipstaff.records.work import load_work
 from tipstaff.workspace import cache
 from tipstaff.workspace.cache import Cache
 
@@ -250,7 +250,7 @@ def test_a_tasks_spend_has_one_entry_a_minute_oldest_first(repo, home):
     for number, clock in enumerate(("11:01:00", "11:00:50", "11:00:10")):
         row = answer(f"m{number}", 10**number, str(repo.root), "bd-1", f"2026-06-01T{clock}Z")
         (projects / f"{number}.jsonl").write_bytes(row)
-    entries = log_spend(repo.context())["bd-1"]
+    entries = load_work(repo.context()).tasks["bd-1"].spend
     assert [(f"{e.at:%T}", e.tokens, e.from_logs) for e in entries] == [
         ("11:00:50", 110, True),
         ("11:01:00", 1, True),

@@ -6,13 +6,15 @@ from collections.abc import Collection
 from functools import cached_property
 
 from tipstaff.git.checkouts import is_detached, read_reflog
-from tipstaff.git.repo import Repo
+from tipstaff.git.repo import Repo, run_git
 
 _ENTRY = r"(?m)^\w+ (\w+) .*> (\d+) [-+]\d+\t?(.*)$"
 _MERGED_LOCALLY = r"(?m)> (\d+) [-+]\d+\tmerge (\S+): "
 _MERGE_SUBJECT = r"(?m)^Merge (?:(?:remote-tracking )?branch '([^']+)'|pull request .*? from (\S+))"
 _SLACK = 3600
 """A worktree is made a little before the first turn in it, and committed in a little after the last."""
+_LATEST = 2**37
+"""A commit may claim any time, and a later one than this is no date."""
 _MERGED_WITHIN = 7 * 24 * 3600
 
 
@@ -32,6 +34,23 @@ class Traces:
         """The local branches."""
         listing = self._repo.ask("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         return dict(line.split(" ") for line in (listing or "").splitlines())
+
+    @cached_property
+    def committed_at(self) -> dict[str, int]:
+        """The time of each branch's last commit, here or on a remote."""
+        question = "for-each-ref", "--format=%(committerdate:unix) %(refname)", "refs/heads", "refs/remotes"
+        times: dict[str, int] = {}
+        for at, name in re.findall(
+            r"(?m)^(\d+) refs/(?:heads|remotes/[^/]+)/(.*)$", self._repo.ask(*question) or ""
+        ):
+            times[name] = max(times.get(name, 0), min(int(at), _LATEST))
+        return times
+
+    def head_committed_at(self, worktree: str) -> int:
+        said = (
+            run_git(worktree, "log", "-1", "--format=%ct").stdout.strip() if os.path.isdir(worktree) else b""
+        )
+        return min(int(said), _LATEST) if said.isdigit() else 0
 
     def known_commits(self, commits: Collection[str]) -> set[str]:
         asked = [commit for commit in commits if len(commit) >= 40 and is_detached(commit)]

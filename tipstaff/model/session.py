@@ -63,8 +63,8 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """A digest of the error, equal for calls that failed in the same way."""
     failing_tests: int = 0
     """A digest of the tests that failed."""
-    failures: int = 0
-    """How many tests failed, by the runner's summary."""
+    summary: str = ""
+    """The counts in a failing test run's summary, such as `3 failed, 10 passed`."""
     before: int = 0
     """A digest of the text that an edit replaces."""
     after: int = 0
@@ -93,6 +93,6 @@ class Session(Struct, kw_only=True):
     """An estimate at list prices, without `unpriced_tokens`. None if no turn has a price."""
     unpriced_tokens: int = 0
     recent: bool = False
-    """Whether it was active within the policy's `recent_session_hours`. Only then are its steps read."""
+    """Whether it was active within `judgement.recent_session_minutes`. Only then are its steps read."""
     steps: tuple[Step, ...] = ()
     """Each actor's are in order. Those of different actors may be interleaved."""

@@ -1,20 +1,17 @@
 """What the agents' logs say was spent in this repository, and on which branch and task."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.port import microseconds, moment_of
+from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.stretches import AT, CALLS, Stretch
+from tipstaff.adapters.agents.stretches import Stretch
 from tipstaff.model.prices import Cost, total_cost
-from tipstaff.model.work import Spend
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.logs import our_logs
 from tipstaff.workspace.context import Context, Record
-
-_MINUTE = 60_000_000
 
 
 class Expense(Struct, gc=False):
@@ -26,6 +23,7 @@ class Expense(Struct, gc=False):
     task: str | None = None
     detached: str | None = None
     """The detached worktree that holds the work, if there is one."""
+    from_logs: bool = True
 
     @property
     def session(self) -> str:
@@ -76,28 +74,3 @@ def expenses_by_task(context: Context) -> dict[str | None, list[Expense]]:
         if expense.stretch.replies:
             grouped.setdefault(expense.task, []).append(expense)
     return grouped
-
-
-def by_minute(expenses: Iterable[Expense], cuts: Sequence[datetime] = ()) -> list[Spend]:
-    """An entry a minute, oldest first, at the time of its last turn. No entry spans one of the cuts."""
-    limits = [microseconds(cut) for cut in cuts]
-    minutes: dict[int, list[int]] = {}
-    for expense in expenses:
-        for at, given, written, _, output, read in zip(
-            *map(expense.stretch.column, range(AT, CALLS)), strict=True
-        ):
-            key = at - at % _MINUTE + (sum([at > limit for limit in limits]) if limits else 0)
-            if minute := minutes.get(key):
-                minute[:] = max(minute[0], at), minute[1] + given + written + output, minute[2] + read
-            else:
-                minutes[key] = [at, given + written + output, read]
-    entries = sorted(minutes.values())
-    return [
-        Spend(moment_of(at), tokens, reads, None, True) for at, tokens, reads in entries if tokens or reads
-    ]
-
-
-@Record
-def log_spend(context: Context) -> dict[str | None, list[Spend]]:
-    """By task. What belongs to none is under None."""
-    return {task: by_minute(expenses) for task, expenses in expenses_by_task(context).items()}

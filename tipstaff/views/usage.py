@@ -1,52 +1,110 @@
-"""Where the tokens went: the rows of `tipstaff usage`, which the HTML page shows too."""
+"""Where the tokens and dollars went: the rows of `tipstaff usage`, which the HTML page shows too."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from operator import attrgetter
+from typing import Any
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tipstaff.model.work import Spend, Task
+from tipstaff.adapters.agents.port import microseconds, moment_of
+from tipstaff.adapters.agents.stretches import Place, Stretch
+from tipstaff.model.overlap import without_overlap
 from tipstaff.records.join import task_index
-from tipstaff.records.spend import log_spend
+from tipstaff.records.spend import Expense, cost_of, expenses_by_task, logged_expenses
+from tipstaff.records.task_spend import by_minute
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context
 
+GROUPINGS = ("task", "branch", "session", "model", "agent", "day")
 
-class Usage(Struct):
-    task: str | None
-    """None for what no task could be found for."""
+_OUTCOMES = ("landed", "active", "stranded", "trunk", "unknown")
+
+
+class Usage(Struct, kw_only=True):
+    key: str | None
+    """The task, branch, day or whatever the rows go by. None for spend that has none."""
     tokens: int
     cache_read_tokens: int
     log_tokens: int
     """The part of `tokens` that was read from logs."""
     last_at: datetime
+    usd: float | None
+    unpriced_tokens: int
+    unpriced_models: list[str]
     title: str = ""
     state: str | None = None
     published: bool = False
 
+    @property
+    def task(self) -> str | None:
+        return self.key
 
-def usage_rows(context: Context) -> list[Usage]:
-    """Costliest first, and the unattributed rest last."""
-    tasks = work_of(context).tasks.values()
+    def as_json(self, by: str) -> dict[str, Any]:
+        fields = msgspec.structs.asdict(self)
+        for name in () if by == "task" else ("title", "state", "published"):
+            del fields[name]
+        return {by: fields.pop("key"), **fields}
+
+
+def usage_rows(
+    context: Context, by: str = "task", since: datetime | None = None, until: datetime | None = None
+) -> list[Usage]:
+    """Days and outcomes in their own order, anything else costliest first; and the unattributed rest last."""
+    start, stop = microseconds(since) if since else None, microseconds(until) + 1 if until else None
+    key_of = _key_function(context, by)
+    groups: dict[str | None, list[Expense]] = {}
+    for expense in [*logged_expenses(context), *_reported(context)]:
+        stretch = expense.stretch.between(start, stop) if expense.stretch.replies else None
+        for part in () if stretch is None else stretch.by_day() if by == "day" else (stretch,):
+            if part.replies:
+                piece = expense if part is expense.stretch else replace(expense, stretch=part)
+                groups.setdefault(key_of(piece) or None, []).append(piece)
+    rows = [_row(context, key, expenses) for key, expenses in groups.items()]
+    for row in rows if by == "task" else ():
+        if row.key and (task := work_of(context).tasks.get(row.key)):
+            row.title, row.state, row.published = task.title, task.state, task.published_at is not None
+    if by in ("day", "outcome"):
+        return sorted(
+            rows, key=lambda row: _OUTCOMES.index(row.key or "") if by == "outcome" else row.key or ""
+        )
+    return sorted(rows, key=lambda row: (row.key is None, -row.tokens, row.key))
+
+
+def _key_function(context: Context, by: str) -> Callable[[Expense], str | None]:
+    if by == "day":
+        return lambda expense: moment_of(expense.stretch.first_at).date().isoformat()
+    return attrgetter(by)
+
+
+def _reported(context: Context) -> Iterator[Expense]:
+    """What a ledger or a hub reports beyond the logs. It names no model, and so has no price."""
     # In `work`, a task that a person restarted has only its spend since then.
-    as_read, logged = task_index(context).tasks, log_spend(context)
-    rows = [
-        _row(task, spend) for task in tasks if (spend := (*as_read[task.id].spend, *logged.get(task.id, ())))
-    ]
-    rows.sort(key=lambda row: (-row.tokens, row.task))
-    if rest := logged.get(None):
-        rows.append(_row(None, rest))
-    return rows
+    for task in task_index(context).tasks.values():
+        entries = list(task.spend)
+        if entries and (logged := expenses_by_task(context).get(task.id)):
+            entries = without_overlap(entries, by_minute(logged))[0]
+        for agent in {entry.agent for entry in entries} if entries else ():
+            own = [entry for entry in entries if entry.agent == agent]
+            turns = [(microseconds(it.at), it.tokens, 0, 0, it.cache_read_tokens) for it in own]
+            yield Expense(agent or "", Stretch.of_counts(Place(), turns), task=task.id, from_logs=False)
 
 
-def _row(task: Task | None, spend: Sequence[Spend]) -> Usage:
-    row = Usage(
-        task.id if task else None,
-        sum([entry.tokens for entry in spend]),
-        sum([entry.cache_read_tokens for entry in spend]),
-        sum([entry.tokens for entry in spend if entry.from_logs]),
-        max([entry.at for entry in spend]),
+def _row(context: Context, key: str | None, expenses: list[Expense]) -> Usage:
+    cost = cost_of(context, expenses)
+    return Usage(
+        key=key,
+        tokens=cost.tokens,
+        cache_read_tokens=cost.cache_read_tokens,
+        log_tokens=sum([expense.stretch.tokens for expense in expenses if expense.from_logs]),
+        last_at=moment_of(max([expense.stretch.last_at for expense in expenses])),
+        usd=cost.usd,
+        unpriced_tokens=cost.unpriced_tokens,
+        unpriced_models=_unpriced_models(context, expenses) if cost.unpriced_tokens else [],
     )
-    if task:
-        row.title, row.state, row.published = task.title, task.state, task.published_at is not None
-    return row
+
+
+def _unpriced_models(context: Context, expenses: Iterable[Expense]) -> list[str]:
+    return sorted({it.model for it in expenses if it.model and cost_of(context, [it]).unpriced_tokens})

@@ -1,28 +1,34 @@
 from collections.abc import Iterator
 
-from tipstaff.api import IN_FLIGHT, Finding, Intervention, Policy, Skip, Task, Work, command
+from tipstaff.api import IN_FLIGHT, Finding, Intervention, Policy, Skip, Spend, Task, Work, command
+
+_LIMIT = "judgement.high_tokens"
 
 
 def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Finding]:
     if not work.has_spend_source:
-        raise Skip("no spend to read: run Claude Code or Codex here, or record usage.recorded events")
-    threshold = policy["judgement.high_tokens"]
+        raise Skip("no spend to read: run a coding agent here, or record usage.recorded events")
+    threshold = policy[_LIMIT]
     for task in work.live:
-        if task.published_at or not task.spend or (tokens := task.tokens) < threshold:
+        if not task.spend or task.tokens < threshold:
             continue
-        firm = _firm_tokens(task, policy) >= threshold
-        cache_reads = task.cache_read_tokens
+        spend = _with_nothing_to_show(work, task, policy)
+        if (tokens := sum(entry.tokens for entry in spend)) < threshold:
+            continue
+        firm = _is_firm(spend, policy)
+        cache_reads = sum(entry.cache_read_tokens for entry in spend)
         look = command("tipstaff tasks show", task.id)
         yield Finding(
             kind="high_token_without_publication",
             subject=task.id,
             title=task.title,
             level=None if firm else "WARN",
-            message=f"{tokens:,} tokens spent{'' if firm else ', by the token logs,'} and nothing published"
+            message=f"{tokens:,} tokens spent{_since(task, spend)}"
+            + f"{'' if firm else ', by the token logs,'} and nothing published"
             + (f" ({cache_reads:,} cache reads apart)" if cache_reads else ""),
             fix=f"publish what it has, or stop it; see {look}"
             if firm
-            else f"see {look}; judgement.high_tokens in the policy sets what is too much here",
+            else f"see {look}; {_LIMIT} in the policy sets what is too much here",
             evidence={
                 "title": task.title,
                 "state": task.state,
@@ -30,22 +36,43 @@ def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Findi
                 "tokens": tokens,
                 "cache_read_tokens": cache_reads,
                 "threshold": threshold,
-                "published": False,
+                "published": task.published_at is not None,
             },
             licenses=tuple(_licenses(work, task, policy)) if firm else (),
             cost=tokens,
-            symptom=True,
         )
 
 
-def _firm_tokens(task: Task, policy: Policy) -> int:
+def _with_nothing_to_show(work: Work, task: Task, policy: Policy) -> list[Spend]:
+    """The spend that no publication, and no commit, accounts for."""
+    spend = list(task.spend)
+    if published_at := task.published_at:
+        is_running = task.state in ("claimed", "running")
+        # A ledger may report a run's cost after its publication. Only a new start makes that new spend.
+        restarted = task.state_since is not None and task.state_since > published_at
+        spend = [it for it in spend if is_running and it.at > published_at and (restarted or it.from_logs)]
+    if not policy.declares(_LIMIT) and (committed_at := work.last_commits.get(task.id)):
+        spend = [it for it in spend if it.at > committed_at or not it.from_logs]
+    return spend
+
+
+def _since(task: Task, counted: list[Spend]) -> str:
+    if task.published_at:
+        return " since its last publication"
+    return " since its last commit" if len(counted) < len(task.spend) else ""
+
+
+def _is_firm(spend: list[Spend], policy: Policy) -> bool:
     """One healthy conversation can pass the shipped threshold, so logs count only against one's own."""
-    logs_count = policy.declares("judgement.high_tokens")
-    return sum(entry.tokens for entry in task.spend if logs_count or not entry.from_logs)
+    logs_count = policy.declares(_LIMIT)
+    return sum(entry.tokens for entry in spend if logs_count or not entry.from_logs) >= int(policy[_LIMIT])
 
 
 def _licenses(work: Work, task: Task, policy: Policy) -> Iterator[Intervention]:
+    # A task that has published is stopped only against a limit that a person chose.
+    if task.published_at and not policy.declares(_LIMIT):
+        return
     yield Intervention("stop_task", task.id)
     owners_part = work.counted_for(task.owner, task) if task.state in IN_FLIGHT else None
-    if task.owner and owners_part and _firm_tokens(owners_part, policy) >= policy["judgement.high_tokens"]:
+    if task.owner and owners_part and _is_firm(_with_nothing_to_show(work, owners_part, policy), policy):
         yield Intervention("hold_agent", task.owner)

@@ -6,21 +6,17 @@ The cache holds each log's bookmark and turns, and the account. With nothing cha
 import hashlib
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.logs import Log, failure, list_logs, read_log
+from tipstaff.adapters.agents.catching_up import catch_up
+from tipstaff.adapters.agents.logs import Log, list_logs, read_log
 from tipstaff.adapters.agents.port import Agent, Stamp
 from tipstaff.adapters.agents.stretches import Stretch
 from tipstaff.adapters.agents.tally import tally
-from tipstaff.errors import ParseError
-from tipstaff.formats import limits
-from tipstaff.system.parallel import map_in_processes
-from tipstaff.system.progress import progress
 from tipstaff.workspace.cache import Cache
-
-_BYTES_WORTH_A_PROCESS = 24 * limits.MEGABYTE
 
 
 class SessionLogs(Struct, array_like=True):
@@ -59,46 +55,13 @@ def read_account(
     if account := cache.load(f"{entry}-account", Account, listing):
         return account, failures
     earlier = cache.load(entry, dict[bytes, Log]) or {}
-    logs, unread = _catch_up(agent, stamps, earlier, meanwhile)
+    logs, unread = catch_up(agent.name, stamps, earlier, partial(read_log, agent), Log, meanwhile)
     del earlier
     cache.save(entry, logs)
     account = account_of(agent, logs)
     if not unread:
         cache.save(f"{entry}-account", account, listing)
     return account, sorted(failures + unread)
-
-
-def _catch_up(
-    agent: Agent, stamps: dict[bytes, Stamp], earlier: dict[bytes, Log], meanwhile: Callable[[], None]
-) -> tuple[dict[bytes, Log], list[str]]:
-    logs = {path: log for path, log in earlier.items() if log.bookmark.stamp == stamps.get(path)}
-    sizes = {
-        path: abs(stamp[1] - (earlier[path].bookmark.offset if path in earlier else 0))
-        for path, stamp in stamps.items()
-        if path not in logs
-    }
-
-    def read(path: bytes) -> Log | bytes | None:
-        try:
-            return read_log(agent, os.fsdecode(path), stamps[path], earlier.get(path))
-        except FileNotFoundError:
-            return None
-        except (OSError, ParseError) as error:
-            return os.fsencode(failure(os.fsdecode(path), error))
-
-    failures, total = [], sum(sizes.values())
-    largest_first = sorted(sizes, key=sizes.__getitem__, reverse=True)
-    results = map_in_processes(
-        read, largest_first, Log | bytes | None, total // _BYTES_WORTH_A_PROCESS, meanwhile
-    )
-    with progress(f"reading {agent.name} logs", max(total, 1)) as advance:
-        for path, result in results:
-            advance(sizes[path])
-            if isinstance(result, Log):
-                logs[path] = result
-            elif result:
-                failures.append(os.fsdecode(result))
-    return logs, failures
 
 
 def account_of(agent: Agent, logs: dict[bytes, Log]) -> Account:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -10,8 +9,7 @@ from tipstaff.adapters.agents.accounts import read_account
 from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.stretches import Stretch
-from tipstaff.model.prices import DAY, Cost, total_cost
+from tipstaff.model.prices import Cost, total_cost
 from tipstaff.workspace.context import Context
 
 
@@ -32,14 +30,8 @@ def session_costs(context: Context, agent: str, path: str) -> dict[CostKey, Cost
     started_at = min([session.started_at for session in account.sessions.values()], default=0)
     costs: dict[CostKey, list[Cost]] = {}
     for stretch in account.stretches:
-        for part in _by_day(stretch.between(started_at, None)):
+        own = stretch.between(started_at, None)
+        for part in own.by_day() if own else ():
             key = CostKey(moment_of(part.first_at).date().isoformat(), part.place.model, part.place.branch)
             costs.setdefault(key, []).append(prices_of(context).cost(part))
     return {key: total_cost(parts) for key, parts in costs.items()}
-
-
-def _by_day(stretch: Stretch | None) -> Iterator[Stretch]:
-    while stretch:
-        midnight = (stretch.first_at // DAY + 1) * DAY
-        yield stretch.between(None, midnight) or stretch
-        stretch = stretch.between(midnight, None)

@@ -8,6 +8,8 @@ from operator import add, itemgetter
 
 from msgspec import Struct
 
+from tipstaff.model.prices import DAY
+
 KEY, REPLAY_KEY, AT, INPUT, CACHE_WRITE, LONG_CACHE_WRITE, OUTPUT, CACHE_READ, CALLS = range(9)
 """The numbers of a turn: digests of its two ids, its time in microseconds since 1970, and its counts."""
 
@@ -52,6 +54,12 @@ class Stretch(Struct, array_like=True, gc=False):
         return cls._from_numbers(place, array("q", chain.from_iterable(ordered)))
 
     @classmethod
+    def of_counts(cls, place: Place, turns: Iterable[tuple[int, int, int, int, int]]) -> "Stretch":
+        """For spend that no log holds: each turn's time, input, cache writes, output and cache reads."""
+        rows = ((0, 0, at, given, written, 0, output, read, 0) for at, given, written, output, read in turns)
+        return cls.of(place, ([min(number, _LARGEST) for number in row] for row in rows))
+
+    @classmethod
     def _from_numbers(cls, place: Place, numbers: "array[int]") -> "Stretch":
         columns = [numbers[column::_WIDTH] for column in range(_WIDTH)]
         given, written, long, output, read, calls = (min(sum(counts), _LARGEST) for counts in columns[INPUT:])
@@ -90,6 +98,12 @@ class Stretch(Struct, array_like=True, gc=False):
             return [self]
         pieces = map(self.between, [None, *cuts], [*cuts, None])
         return [piece for piece in pieces if piece]
+
+    def by_day(self) -> "list[Stretch]":
+        """Parted at each midnight in UTC."""
+        if self.first_at // DAY == self.last_at // DAY:
+            return [self]
+        return self.split({at - at % DAY for at in self.column(AT)})
 
 
 def merged(first: Row, again: Row, last_wins: bool) -> Row:

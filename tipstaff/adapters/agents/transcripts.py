@@ -10,6 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from tipstaff.adapters.agents import opencode_database
+from tipstaff.adapters.agents.catching_up import catch_up
 from tipstaff.adapters.agents.documents import document_rows, is_document
 from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.port import Agent, Stamp, decode_row
@@ -19,6 +21,7 @@ from tipstaff.formats import limits
 from tipstaff.formats.text import encoding_of
 from tipstaff.model.session import Session, Step
 from tipstaff.model.times import EPOCH
+from tipstaff.workspace.cache import Cache
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _SQLITE = b"SQLite format 3\0"
@@ -49,6 +52,22 @@ def read_steps(
     return Transcript(mark, reader.session, reader.folder, steps)
 
 
+def read_transcripts(
+    agent: str, stamps: dict[bytes, Stamp], cache: Cache
+) -> tuple[dict[bytes, Transcript], list[str]]:
+    """These logs' steps, and the logs that could not be read. The cache forgets all others."""
+    entry = f"logs/{agent}-steps"
+    earlier = cache.load(entry, dict[bytes, Transcript]) or {}
+    transcripts, failures = catch_up(
+        agent, stamps, earlier, lambda path, stamp, last: read_steps(agent, path, last, stamp), Transcript
+    )
+    if earlier.keys() != transcripts.keys() or any(
+        it is not earlier[path] for path, it in transcripts.items()
+    ):
+        cache.save(entry, transcripts)
+    return transcripts, failures
+
+
 def joined(transcripts: Iterable[Transcript]) -> list[Step]:
     """One session's steps. Its main log comes first, and a subagent's own log outranks the copies in that."""
     by_log = [transcript.steps for transcript in transcripts]
@@ -70,9 +89,7 @@ def agent_of(path: str) -> Agent:
     """Told from the content. ParseError if it is no agent's."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise ParseError("is not a regular file")
-    with open(path, "rb") as file:
-        start = file.read(len(_SQLITE))
-    if start == _SQLITE:
+    if (start := _start_of(path)) == _SQLITE:
         return AGENTS["opencode"]
     for row in islice(_first_rows(path, start), _ROWS_TO_TELL_BY):
         with suppress(ValueError):
@@ -81,6 +98,11 @@ def agent_of(path: str) -> Agent:
                 return agent
     titles = [agent.title for agent in AGENTS.values()]
     raise ParseError(f"is not a transcript of {', '.join(titles[:-1])} or {titles[-1]}")
+
+
+def _start_of(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(len(_SQLITE))
 
 
 def _first_rows(path: str, start: bytes) -> Iterable[bytes]:
@@ -93,14 +115,20 @@ def _first_rows(path: str, start: bytes) -> Iterable[bytes]:
             yield from (line.encode() for line in iter(lambda: file.readline(limits.LINE_BYTES), ""))
 
 
-def read_transcript(path: str) -> list[Session]:
-    """The sessions in a file of any agent, with their steps and without their spend."""
+def read_transcript(path: str, damaged: list[int] | None = None) -> list[Session]:
+    """The sessions in a file of any agent, with their steps and without their spend.
+
+    The numbers of the rows that could not be read are added to `damaged`.
+    """
     agent = agent_of(path)
     stamp = stamp_of(os.stat(path))
     by_session: dict[str, list[Transcript]] = {}
-    for log, log_stamp in ((path.endswith(".db") and agent.logs_in(path, stamp)) or {path: stamp}).items():
+    logs = opencode_database.sessions_in(path) if _start_of(path) == _SQLITE else {path: stamp}
+    for log, log_stamp in logs.items():
         transcript = read_steps(agent.name, log, None, log_stamp)
         by_session.setdefault(transcript.session, []).append(transcript)
+        if damaged is not None:
+            damaged += [row for row, _ in transcript.bookmark.damaged]
     return [_session(agent, path, transcripts) for transcripts in by_session.values()]
 
 

@@ -1,0 +1,97 @@
+"""The record `sessions`: each conversation that an agent had in this repository."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from tipstaff.adapters.agents.port import moment_of
+from tipstaff.adapters.agents.transcripts import Transcript, joined, read_transcripts
+from tipstaff.errors import Skip, Unavailable
+from tipstaff.model.session import PROMPT, Session
+from tipstaff.model.wording import few
+from tipstaff.records.logs import our_logs, session_sources
+from tipstaff.records.spend import Expense, cost_of, logged_expenses
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.context import Context, Record
+
+
+@Record
+def load_sessions(context: Context) -> list[Session]:
+    sessions = listed_sessions(context)
+    if not sessions:
+        raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository")
+    recent = with_steps(context, [session for session in sessions if session.recent], context.cache)
+    return recent + [session for session in sessions if not session.recent]
+
+
+@Record
+def listed_sessions(context: Context) -> list[Session]:
+    """The latest first, and without their steps."""
+    sessions = [_session(context, *key, expenses) for key, expenses in expenses_by_session(context).items()]
+    sessions += [it for state in session_sources(context) if state.reading for it in state.reading.sessions]
+    since = context.now - context.policy.minutes("judgement.recent_session_minutes")
+    sessions = [replace(session, recent=session.last_at >= since) for session in sessions]
+    return sorted(sessions, key=lambda session: (session.last_at, session.id), reverse=True)
+
+
+@Record
+def expenses_by_session(context: Context) -> dict[tuple[str, str], list[Expense]]:
+    """By agent and session."""
+    grouped: dict[tuple[str, str], list[Expense]] = {}
+    for expense in logged_expenses(context):
+        grouped.setdefault((expense.agent, expense.session), []).append(expense)
+    return grouped
+
+
+def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -> Session:
+    ours = our_logs(context).get(agent)
+    logs = ours.sessions.get(name) if ours else None
+    first = min(expenses, key=lambda expense: expense.stretch.first_at).stretch
+    opened_at = logs.started_at if logs and logs.started_at > logs.replayed_until else first.first_at
+    cost = cost_of(context, expenses)
+    return Session(
+        id=name,
+        agent=agent,
+        started_at=moment_of(min(opened_at, first.first_at)),
+        last_at=max(expense.last_at for expense in expenses),
+        paths=tuple(os.fsdecode(path) for path, _ in logs.logs) if logs else (),
+        folder=first.place.folder,
+        branch=_costliest((expense.branch, expense.stretch.tokens) for expense in expenses),
+        task=_costliest((expense.task, expense.stretch.tokens) for expense in expenses),
+        calls=sum(expense.stretch.calls for expense in expenses),
+        tokens=cost.tokens,
+        cache_read_tokens=cost.cache_read_tokens,
+        usd=cost.usd,
+        unpriced_tokens=cost.unpriced_tokens,
+    )
+
+
+def _costliest(shares: Iterable[tuple[str | None, int]]) -> str | None:
+    totals: Counter[str] = Counter()
+    for name, tokens in shares:
+        if name:
+            totals[name] += tokens
+    return max(totals, key=totals.__getitem__, default=None)
+
+
+def with_steps(context: Context, sessions: list[Session], cache: Cache | None = None) -> list[Session]:
+    """A cache keeps the steps of just these sessions, so that it does not grow with every old one."""
+    read: dict[tuple[str, str], Session] = {}
+    for agent, ours in our_logs(context).items():
+        wanted = [
+            (it, ours.sessions[it.id]) for it in sessions if it.agent == agent and it.id in ours.sessions
+        ]
+        stamps = {path: stamp for _, logs in wanted for path, stamp in logs.logs}
+        transcripts, failures = read_transcripts(agent, stamps, cache or Cache(None))
+        if failures:
+            context.note_failure(agent, Unavailable(f"cannot read {few(failures)}"))
+        for session, logs in wanted:
+            steps = joined([transcripts.get(path, Transcript()) for path, _ in logs.logs])
+            if logs.replayed_until:
+                # What a fork took over is its parent's doing, but what the person said there still holds.
+                forked_at = moment_of(logs.replayed_until)
+                steps = [step for step in steps if step.at > forked_at or step.kind == PROMPT]
+            read[agent, session.id] = replace(session, steps=tuple(steps))
+    return [read.get((session.agent, session.id), session) for session in sessions]
