@@ -30,6 +30,11 @@ judgement:
   gates_per_attempt: 3              # distinct gates that rejected one passing attempt
   abandoned_minutes: 4320           # claimed or running, with no sign of life
   stranded_minutes: 10080           # 7 days; a branch or worktree with unlanded work, and no commit or edit
+  recent_session_minutes: 1440      # `doctor` looks into an agent's session for this long after its last turn
+
+# Dollars for a million tokens, by model, in place of its list price. `cache_read` and `cache_write` may be
+# left out, and are then as `input`. For example: {my-model: {input: 3, output: 15, cache_read: 0.3}}
+prices: {}
 
 # Each source adds a section of its own here; `tipstaff policy show sources` lists them.
 sources:

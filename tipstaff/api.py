@@ -29,6 +29,8 @@ _MODELS = (
     "waiting",
     "fleet_reviews",
     "judge",
+    "session",
+    "prices",
 )
 
 if TYPE_CHECKING:
@@ -41,7 +43,9 @@ if TYPE_CHECKING:
     from tipstaff.model.judge import *
     from tipstaff.model.knowledge import *
     from tipstaff.model.landing import *
+    from tipstaff.model.prices import *
     from tipstaff.model.rule import *
+    from tipstaff.model.session import *
     from tipstaff.model.stalls import *
     from tipstaff.model.times import *
     from tipstaff.model.waiting import *

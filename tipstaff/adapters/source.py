@@ -24,6 +24,7 @@ from tipstaff.model.work import (
 
 if TYPE_CHECKING:
     from tipstaff.model.judge import Verdict
+    from tipstaff.model.session import Session
 
 Place = Literal["title", "branch", "body"]
 Spelling = Callable[[str, Place], Iterable[str]]
@@ -48,6 +49,7 @@ class Reading(Struct, kw_only=True):
     vouches: Vouches | None = None
     """Left out, it is what a tracker, or else an orchestrator, usually vouches for."""
     verdicts: "list[Verdict]" = []
+    sessions: "list[Session]" = []
     fallback_tasks: bool = False
     """Whether its tasks count only where no other source has any."""
     add_details: Callable[[list[PullRequest]], None] | None = None

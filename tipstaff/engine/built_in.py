@@ -20,6 +20,7 @@ _RECORD_MODULES = {
     "rankings": "records.rankings",
     "review_queue": "records.review_queue",
     "scored_verdicts": "records.scored_verdicts",
+    "sessions": "records.sessions",
     "unpushed": "records.unpushed",
     "verdicts": "records.verdicts",
     "work": "records.work",

@@ -237,6 +237,8 @@ class Work(Struct, kw_only=True):
     has_pull_request_source: bool = False
     has_review_source: bool = False
     has_spend_source: bool = False
+    last_commits: dict[str, datetime] = {}
+    """For each live task whose logged spend is high: the time of the last commit on its branches."""
     stops: dict[str, AuditEntry] = {}
     """By task: the action of `act` that keeps it stopped."""
     pauses: list[AuditEntry] = []

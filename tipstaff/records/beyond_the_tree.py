@@ -9,7 +9,7 @@ from tipstaff.records.history import trunk_publications, trunk_tips
 from tipstaff.records.join import JoinedTasks
 from tipstaff.records.past_actions import add_past_actions
 from tipstaff.records.sources import has_ledger
-from tipstaff.records.spend import log_spend
+from tipstaff.records.task_spend import add_logged_spend
 from tipstaff.workspace.context import Context
 
 
@@ -51,7 +51,7 @@ def _add_history_and_logs(context: Context, joined: JoinedTasks, work: Work) -> 
         evidence.add_publications(work, trunk_publications(context, joined.index))
     except TipstaffError as error:
         context.note_failure("git", error)
-    evidence.add_spend(work, log_spend(context))
+    add_logged_spend(context, work)
 
 
 def _add_listed_agents(context: Context, work: Work) -> None:

@@ -1,10 +1,10 @@
-"""Gives each task what pull requests, the trunk and token logs show of it."""
+"""Gives each task what pull requests and the trunk show of it."""
 
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from tipstaff.model.work import IN_REVIEW, Attempt, PullRequest, Review, Spend, Task, Work
+from tipstaff.model.work import IN_REVIEW, Attempt, PullRequest, Review, Task, Work
 
 _MAY_ENTER_REVIEW = IN_REVIEW | {"open", "claimed", "running"}
 
@@ -18,14 +18,6 @@ def _publish(work: Work, task_id: str, at: datetime) -> None:
     task = work.tasks.get(task_id)
     if task and (task.published_at is None or task.published_at < at):
         work.tasks[task_id] = replace(task, published_at=at)
-
-
-def add_spend(work: Work, spend: dict[str | None, list[Spend]]) -> None:
-    work.has_spend_source |= bool(spend)
-    for task_id, entries in spend.items():
-        if task := work.tasks.get(task_id or ""):
-            merged = sorted((*task.spend, *entries), key=lambda entry: entry.at)
-            work.tasks[task.id] = replace(task, spend=tuple(merged))
 
 
 def add_pull_requests(work: Work) -> None:

@@ -23,6 +23,8 @@ _RULE_CHANGE = section(
     {"class": one_of("blocking", "advisory"), "enforced_by": list_of(one_of(*COMMANDS)), "enabled": FLAG}
 )
 _AT_LEAST_ONE = COUNT | {"minimum": 1}
+_PRICED = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+_PRICE = {"type": "number", "minimum": 0, "maximum": 10**6}
 _SHAPES: dict[str, Shape] = {
     "tipstaff": one_of(1),
     "rules": map_of({"anyOf": [_RULE_CHANGE, one_of(True, False, "on", "off")]}),
@@ -33,6 +35,7 @@ _SHAPES: dict[str, Shape] = {
     "judgement.stalled_reviews": _AT_LEAST_ONE,
     "judgement.gates_per_attempt": _AT_LEAST_ONE,
     "judgement.stalled_fraction": {"type": "number", "minimum": 0, "maximum": 1},
+    "prices": map_of(section(dict.fromkeys(_PRICED, _PRICE), required=("input", "output"))),
     "store.namespace": TEXT
     | {"pattern": r"^[\w./-]{1,100}$", "description": "a name of letters, digits and ./_-"},
     "act.allow": list_of(one_of(*VERBS)),

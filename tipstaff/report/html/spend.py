@@ -22,7 +22,7 @@ def section(page: Page) -> Iterator[Content]:
     rows = page.usage()
     total, reads = sum(row.tokens for row in rows), sum(row.cache_read_tokens for row in rows)
     if not total:
-        yield tag("p.quiet", "No spend was found in the ledger, or in the logs of Claude Code or Codex.")
+        yield tag("p.quiet", "No spend was found in the ledger, or in the agents' logs.")
         return
     shares = dict.fromkeys(_OUTCOMES, 0)
     for row in rows:
