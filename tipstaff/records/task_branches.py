@@ -6,18 +6,18 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from tipstaff.errors import Unavailable
 from tipstaff.git.log import moment
 from tipstaff.git.repo import run_git
 from tipstaff.model.idle import Sign
-from tipstaff.records.history import tracker_folders, trunk_tips
+from tipstaff.records.history import trunk_tips
 from tipstaff.records.join import task_index
+from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context, Record
 
 _LOCAL = "refs/heads/"
 
 
-class Branch(Struct):
+class TaskBranch(Struct):
     """A local or a remote branch, or the detached HEAD of a worktree."""
 
     task: str
@@ -36,7 +36,6 @@ class TaskBranches:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._repo = context.repo
-        self._changes: dict[str, list[str]] = {}
 
     @cached_property
     def _trunk(self) -> str | None:
@@ -62,7 +61,7 @@ class TaskBranches:
         return {reference: (commit, int(at or 0)) for reference, commit, at in rows}
 
     @cached_property
-    def _branches(self) -> list[Branch]:
+    def _branches(self) -> list[TaskBranch]:
         index, found = task_index(self._context), []
         checked_out = {self._repo.worktrees[folder]: task for folder, task in self._checkouts.items()}
         for reference, (commit, at) in self.references.items():
@@ -71,17 +70,17 @@ class TaskBranches:
             if plain not in (self._trunk, "HEAD") and (
                 task := index.of_branch(plain) or checked_out.get(plain)
             ):
-                found.append(Branch(task, name, commit, at, reference))
+                found.append(TaskBranch(task, name, commit, at, reference))
         for folder, task in self._checkouts.items():
-            if self._repo.worktrees[folder] is None and _is_present(folder):
+            if self._repo.worktrees[folder] is None and is_present(folder):
                 head = run_git(folder, "log", "-1", "--format=%H %ct").stdout.decode().split()
-                found += [Branch(task, folder, head[0], int(head[1]))] if len(head) == 2 else []
+                found += [TaskBranch(task, folder, head[0], int(head[1]))] if len(head) == 2 else []
         return found
 
-    def of(self, tasks: Container[str]) -> list[Branch]:
+    def of(self, tasks: Container[str]) -> list[TaskBranch]:
         return [branch for branch in self._branches if branch.task in tasks]
 
-    def commits(self, branches: list[Branch], without: list[str]) -> list[str]:
+    def commits(self, branches: list[TaskBranch], without: list[str]) -> list[str]:
         """Those on the branches that are not behind any of `without`, newest first."""
         selection = [branch.commit for branch in branches] + [f"^{commit}" for commit in without]
         return self._repo.output("rev-list", "--stdin", stdin=as_lines(selection)).decode().split()
@@ -89,32 +88,17 @@ class TaskBranches:
     def uncommitted(self, tasks: Container[str]) -> Iterator[tuple[str, str, list[str]]]:
         """Each worktree of these tasks that has changes: its task, its folder and the files."""
         for folder, task in self._checkouts.items():
-            if task in tasks and _is_present(folder):
-                if folder not in self._changes:
-                    self._changes[folder] = self._changed_files(folder)
-                if self._changes[folder]:
-                    yield task, folder, self._changes[folder]
-
-    def _changed_files(self, folder: str) -> list[str]:
-        answer = run_git(folder, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        if answer.returncode:
-            said = answer.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-            error = Unavailable(f"the worktree {folder} cannot be read: {said}", fix="git worktree repair")
-            self._context.note_failure("git", error)
-            return []
-        inner = (f"{os.path.relpath(other, folder)}/" for other in self._repo.worktrees)
-        not_work = (*tracker_folders(self._context), ".ai/local/", *inner)
-        paths = (row[3:] for row in os.fsdecode(answer.stdout).split("\0") if row)
-        return [path for path in paths if not path.startswith(not_work)]
+            if task in tasks and (files := uncommitted_files(self._context, folder)):
+                yield task, folder, files
 
     def signs(self, tasks: Container[str]) -> Iterator[Sign]:
         if branches := self.of(tasks):
             yield from self._commit_signs(branches)
         for task, folder, files in self.uncommitted(tasks):
-            at, path = max((_edited(folder, path), path) for path in files)
+            at, path = last_edit(folder, files)
             yield Sign(moment(at), task, f"an edit to {path} in {folder}")
 
-    def _commit_signs(self, branches: list[Branch]) -> Iterator[Sign]:
+    def _commit_signs(self, branches: list[TaskBranch]) -> Iterator[Sign]:
         """A commit that a branch merely took from the trunk is someone else's work."""
         own = set(self.commits(branches, trunk_tips(self._context)[1]))
         merged = [b.reference for b in branches if b.commit not in own and b.reference.startswith(_LOCAL)]
@@ -140,19 +124,3 @@ task_branches = Record(TaskBranches)
 
 def as_lines(revisions: list[str]) -> bytes:
     return os.fsencode("".join(f"{revision}\n" for revision in revisions))
-
-
-def _is_present(folder: str) -> bool:
-    """Without its `.git`, git would answer for the repository around the folder."""
-    return os.path.exists(os.path.join(folder, ".git"))
-
-
-def _edited(root: str, path: str) -> float:
-    """A deleted file leaves its time on the folder that held it."""
-    while True:
-        try:
-            return os.lstat(os.path.join(root, path)).st_mtime
-        except OSError:
-            if not path:
-                return 0
-            path = os.path.dirname(path)

@@ -1,15 +1,15 @@
-import os
-from collections.abc import Iterator
+"""The record `unpushed`: what an abandoned or stopped task alone holds."""
 
+from tipstaff.git.commits import graph, walk
+from tipstaff.git.reflogs import Tip, read_reflog
 from tipstaff.git.repo import Repo
 from tipstaff.model.idle import UnpushedWork
 from tipstaff.records.abandoned_claims import load_abandoned_claims
 from tipstaff.records.history import tracker_folders, trunk_tips
-from tipstaff.records.task_branches import Branch, as_lines, task_branches
+from tipstaff.records.landings import trunk_landings
+from tipstaff.records.task_branches import TaskBranch, task_branches
 from tipstaff.records.work import load_work
 from tipstaff.workspace.context import Context, Record
-
-_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
 
 
 @Record
@@ -28,16 +28,17 @@ def load_unpushed(context: Context) -> list[UnpushedWork]:
     if local := [branch for branch in branches.of(left) if not branch.remote]:
         # Another branch that was left behind is no safe place for a copy.
         unsafe = {branch.reference for branch in local}
-        elsewhere = [tip for name, (tip, _) in branches.references.items() if name not in unsafe]
-        only_here = set(branches.commits(local, elsewhere))
-        for branch in (branch for branch in local if branch.commit in only_here):
-            commits = branches.commits([branch], elsewhere)
-            if _is_on_trunk(context, branch.commit, commits):
-                continue
-            if branch.reference and _is_pushed_unseen(repo, branch):
+        elsewhere = {tip for name, (tip, _) in branches.references.items() if name not in unsafe}
+        only_here = graph(repo.common_dir, {branch.commit for branch in local}, elsewhere)
+        unlanded = _unlanded(context, [branch for branch in local if branch.commit in only_here])
+        unseen = _pushed_unseen(repo) if unlanded else set()
+        for branch in unlanded:
+            if branch.reference in unseen:
                 work_of(branch.task).unseen.append(branch.name)
             else:
-                work_of(branch.task).commits[branch.name] = commits
+                work_of(branch.task).commits[branch.name] = walk(
+                    only_here, branch.commit, only_here.__contains__
+                )[0]
                 work_of(branch.task).detached += [] if branch.reference else [branch.name]
     for task, folder, files in branches.uncommitted(left):
         work_of(task).files[folder] = files
@@ -47,35 +48,35 @@ def load_unpushed(context: Context) -> list[UnpushedWork]:
     return list(found.values())
 
 
-def _is_pushed_unseen(repo: Repo, branch: Branch) -> bool:
+def _unlanded(context: Context, branches: list[TaskBranch]) -> list[TaskBranch]:
+    """Those with a change that the trunk lacks, other than to a tracker's own files."""
+    common_dir, trunk, bookkeeping = (
+        context.repo.common_dir,
+        trunk_tips(context)[0] or "",
+        tracker_folders(context),
+    )
+    # The same tips as for the record `branches`, so that the two share their answers.
+    tips = [
+        read_reflog(common_dir, it.reference, it.commit, trunk)[0] if it.reference else Tip(it.commit)
+        for it in branches
+    ]
+    whole = trunk_landings(context, tips).of
+    mixed = {tip for tip in tips if any(path.startswith(bookkeeping) for path in whole[tip].files)}
+    code = trunk_landings(context, mixed, bookkeeping).of
+
+    def is_safe(tip: Tip) -> bool:
+        if tip not in mixed:
+            return whole[tip].state in ("landed", "empty")
+        return code[tip].state == "landed" or all(path.startswith(bookkeeping) for path in whole[tip].files)
+
+    return [branch for branch, tip in zip(branches, tips, strict=True) if not is_safe(tip)]
+
+
+def _pushed_unseen(repo: Repo) -> set[str]:
     """A single-branch clone, as most shallow ones are, keeps no record of what it pushed to another."""
-    if repo.ask("config", "--get", f"branch.{branch.name}.merge") != branch.reference:
-        return False
-    return not repo.ask("for-each-ref", "--format=%(upstream)", branch.reference)
-
-
-def _is_on_trunk(context: Context, tip: str, commits: list[str]) -> bool:
-    """Whether a squash or a rebase landed the changes under other ids, or they are only a tracker's."""
-    repo, bookkeeping = context.repo, tracker_folders(context)
-    for trunk in trunk_tips(context)[1]:
-        base = repo.ask("merge-base", trunk, tip)
-        changes = set(_versions(repo, "diff-tree", "-r", *_RAW, base, tip)) if base else set()
-        if not changes:
-            continue
-        changes = {(path, blob) for path, blob in changes if not path.startswith(bookkeeping)}
-        request = as_lines([trunk, f"^{base}", "--", *(path for path, _ in changes if "\n" not in path)])
-        if not changes or changes <= set(
-            _versions(repo, "log", "--format=", *_RAW, "--stdin", stdin=request)
-        ):
-            return True
-        picked = {row[2:] for row in (repo.ask("cherry", trunk, tip) or "").split("\n") if row[:1] == "-"}
-        if picked.issuperset(commits):
-            return True
-    return False
-
-
-def _versions(repo: Repo, *arguments: str, stdin: bytes = b"") -> Iterator[tuple[str, str]]:
-    """Each path of a raw diff, with the blob that it was left holding."""
-    fields = os.fsdecode(repo.output("-c", "log.follow=false", *arguments, stdin=stdin)).split("\0")
-    for details, path in zip(fields[::2], fields[1::2], strict=False):
-        yield path, details.split()[3]
+    settings = map(str.split, (repo.ask("config", "--get-regexp", r"^branch\..*\.merge$") or "").splitlines())
+    pushed = {
+        row[1] for row in settings if row[1:] == [f"refs/heads/{row[0][len('branch.') : -len('.merge')]}"]
+    }
+    listing = repo.ask("for-each-ref", "--format=%(refname) %(upstream)", "refs/heads") if pushed else ""
+    return pushed & {row[0] for row in map(str.split, (listing or "").splitlines()) if len(row) == 1}

@@ -1,0 +1,68 @@
+from typing import Annotated
+
+import typer
+
+from tipstaff.cli.options import Json, Now, Offline, PolicyFile
+from tipstaff.cli.setting import open_context
+from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.errors import worst_exit
+from tipstaff.model.times import format_age
+from tipstaff.model.wording import counted, with_fix
+from tipstaff.views.branches import BranchRow, branch_rows
+from tipstaff.workspace.context import Context
+
+app = typer.Typer()
+
+
+@app.command()
+def branches(
+    everything: Annotated[bool, typer.Option("--all", help="Landed branches with no worktree too.")] = False,
+    as_json: Json = False,
+    offline: Offline = False,
+    now: Now = None,
+    policy: PolicyFile = None,
+) -> None:
+    """List branches and worktrees, and whether their work has landed."""
+    context = open_context(now=now, policy=policy, offline=offline)
+    rows = branch_rows(context)
+    shown = [row for row in rows if everything or row.state != "landed" or row.worktree]
+    if as_json:
+        print_json(shown)
+    elif rows:
+        if shown:
+            _print_rows(context, shown)
+        hidden = len(rows) - len(shown)
+        say(counted(len(shown), "branch", "branches") + (f"; --all adds {hidden:,} landed" if hidden else ""))
+    else:
+        say("there is no branch or worktree besides the trunk")
+    for note in context.notes:
+        if note.level == "ERROR":
+            warn(with_fix(f"{note.subject}: {note.message}", note.fix))
+    raise typer.Exit(worst_exit(note.exit_code for note in context.notes))
+
+
+def _print_rows(context: Context, rows: list[BranchRow]) -> None:
+    columns: dict[str, list[object]] = {
+        "BRANCH": [row.branch for row in rows],
+        "STATE": [row.state for row in rows],
+        "LAST": [f"{format_age(context.now - row.last_at)} ago" for row in rows],
+        "COMMITS": [row.commits for row in rows],
+        "TASK": [row.task or "" for row in rows],
+        "TOKENS": [row.tokens or "" for row in rows],
+        "USD": [f"{row.usd:,.2f}" if row.usd else "" for row in rows],
+        "WORKTREE": [row.worktree or "" for row in rows],
+        "NOTE": [_note(row) for row in rows],
+    }
+    filled = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
+    print_table(list(filled), zip(*filled.values(), strict=True))
+
+
+def _note(row: BranchRow) -> str:
+    notes = [
+        f"{row.reason} as {row.landed_as[:8]}" if row.state == "landed" and row.landed_as else row.reason
+    ]
+    if row.dirty:
+        notes.append("uncommitted changes")
+    if row.commits and not (row.pushed or row.landed_as):
+        notes.append("not pushed")
+    return "; ".join(filter(None, notes))

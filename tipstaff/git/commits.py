@@ -1,0 +1,79 @@
+"""Commits and their graph, from the git program: one process for any number of them."""
+
+import os
+from collections.abc import Callable, Container, Iterable, Mapping
+
+from tipstaff.errors import Unavailable
+from tipstaff.git.log import moment
+from tipstaff.git.repo import run_git
+from tipstaff.model.branches import Commit
+
+_FIELDS = ("%H %ct %at %P", "%an <%ae>", "%s", "%(trailers:only,unfold)")
+
+Parents = Mapping[str, tuple[str, ...]]
+
+
+def ask_about(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> bytes:
+    """What git prints when it is given these lines. It needs no work tree."""
+    request = os.fsencode("".join(f"{line}\n" for line in lines))
+    answer = run_git(git_dir, *arguments, stdin=request, variables={"GIT_DIR": git_dir})
+    if answer.returncode:
+        said = answer.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("fatal: ")
+        raise Unavailable(f"git {arguments[0]} failed: {said}")
+    return answer.stdout
+
+
+def present(git_dir: str, ids: Iterable[str]) -> set[str]:
+    """Those of these commits that the repository has."""
+    listing = ask_about(git_dir, "rev-list", "--no-walk", "--ignore-missing", "--stdin", lines=ids)
+    return set(listing.decode().split())
+
+
+def graph(git_dir: str, tips: Iterable[str], without: Iterable[str] = ()) -> dict[str, tuple[str, ...]]:
+    """The parents of each commit that the tips lead to and `without` does not, parents first."""
+    selection = [*tips, *(f"^{commit}" for commit in without)]
+    listing = ask_about(git_dir, "rev-list", "--parents", "--topo-order", "--stdin", lines=selection)
+    rows = map(str.split, reversed(listing.decode().splitlines()))
+    return {row[0]: tuple(row[1:]) for row in rows}
+
+
+def walk(parents: Parents, tip: str, within: Callable[[str], bool]) -> tuple[list[str], set[str]]:
+    """The commits from the tip on that are `within`, and the first ones beyond them."""
+    found, beyond = [], set()
+    pending, seen = [tip], {tip}
+    while pending:
+        commit = pending.pop()
+        if not within(commit):
+            beyond.add(commit)
+            continue
+        found.append(commit)
+        pending += [parent for parent in reversed(parents[commit]) if parent not in seen]
+        seen.update(parents[commit])
+    return found, beyond
+
+
+def log(git_dir: str, ids: Iterable[str], *fields: str) -> list[list[str]]:
+    """For each commit, the values of these `--format` placeholders."""
+    if not (ids := list(ids)):
+        return []
+    options = ("-z", "--no-walk=unsorted", "--no-notes", "--encoding=UTF-8", "--stdin")
+    listing = ask_about(git_dir, "log", *options, f"--format={'%x00'.join(fields)}", lines=ids)
+    values = listing.decode(errors="replace").split("\0")
+    return [values[start : start + len(fields)] for start in range(0, len(values) - 1, len(fields))]
+
+
+def read_commits(git_dir: str, ids: Iterable[str], known: Container[str] = ()) -> dict[str, Commit]:
+    commits = {}
+    for header, author, subject, trailers in log(git_dir, {c for c in ids if c not in known}, *_FIELDS):
+        commit, at, authored, parents = header.split(" ", 3)
+        pairs = (line.partition(":") for line in trailers.split("\n") if line)
+        commits[commit] = Commit(
+            commit,
+            tuple(parents.split()),
+            moment(int(at or 0)),
+            moment(int(authored or 0)),
+            author,
+            subject,
+            tuple((key.strip(), value.strip()) for key, _, value in pairs),
+        )
+    return commits

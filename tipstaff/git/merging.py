@@ -1,0 +1,252 @@
+"""What a change is, and what merging it would do, with pygit2. Nothing is written to the repository.
+
+Merges go file by file. That costs only as much as the change is large, and the first file that
+settles a question ends it.
+"""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Literal, NamedTuple
+
+import pygit2
+from pygit2.enums import DeltaStatus, DiffFind, FileMode, ObjectType, Option, RepositoryOpenFlag
+
+from tipstaff.errors import Unavailable
+from tipstaff.git.base_history import Version
+
+Outcome = Literal["same", "adds", "conflict"]
+
+_LARGEST_CACHED_TREE = 1 << 20
+_MOST_KEPT_BYTES = 64 << 20
+_MOST_RENAME_CANDIDATES = 1000
+_CONFLICT_MARK = b"<<<<<<< "
+
+
+class Edit(NamedTuple):
+    """What a change does to one file."""
+
+    path: str
+    old: Version
+    new: Version
+    old_path: str
+
+
+class Change(NamedTuple):
+    fork: str
+    tip: str
+    edits: list[Edit]
+
+    @property
+    def files(self) -> set[str]:
+        return {path for edit in self.edits for path in (edit.path, edit.old_path)}
+
+    def inverse(self) -> "Change":
+        return Change(self.tip, self.fork, [Edit(e.old_path, e.new, e.old, e.path) for e in self.edits])
+
+    def without(self, folders: tuple[str, ...]) -> "Change":
+        return self._replace(edits=[edit for edit in self.edits if not edit.path.startswith(folders)])
+
+
+@contextmanager
+def reading_objects() -> Iterator[None]:
+    """pygit2 tells of a missing or broken object in several ways."""
+    try:
+        yield
+    except (KeyError, ValueError, OSError, pygit2.GitError) as error:
+        raise Unavailable(f"this clone lacks an object, or cannot read it ({error})") from None
+
+
+class Merger:
+    def __init__(self, git_dir: str) -> None:
+        try:
+            self._repo = pygit2.Repository(git_dir, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
+        except (pygit2.GitError, ValueError, OSError) as error:
+            cause = str(error).removeprefix(f"{git_dir}: ")
+            raise Unavailable(f"pygit2 cannot open this repository ({cause})") from None
+        pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, _LARGEST_CACHED_TREE)
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._contents: dict[str, bytes] = {}
+        self._kept_bytes = 0
+        self._tree = lru_cache(4096)(self._tree)  # type: ignore[method-assign]
+        self._entries = lru_cache(256)(self._entries)  # type: ignore[method-assign]
+        self.renames = cache(self.renames)  # type: ignore[method-assign]
+        self._marks = cache(self._marks)  # type: ignore[method-assign]
+        self.three_way = cache(self.three_way)  # type: ignore[method-assign]
+
+    def merge_base(self, one: str, other: str) -> str:
+        return str(self._repo.merge_base(one, other) or "")
+
+    def version(self, commit: str, path: str) -> Version:
+        tree = self._tree(commit)
+        # Not by catching KeyError, which a missing subtree raises too.
+        for name in path.split("/"):
+            if not isinstance(tree, pygit2.Tree) or name not in tree:
+                return None
+            entry = tree[name]
+            tree = self._repo[entry.id] if entry.filemode == FileMode.TREE else None  # type: ignore[assignment]
+        return None if entry.filemode == FileMode.TREE else (str(entry.id), int(entry.filemode))
+
+    def change(self, fork: str, tip: str) -> Change:
+        edits = {edit.path: edit for edit in self._edits(self._tree(fork).id, self._tree(tip).id, "")}
+        if any(not edit.old for edit in edits.values()) and any(not edit.new for edit in edits.values()):
+            for old_path, path in self.renames(fork, tip).items():
+                if old_path in edits and path in edits:
+                    edits[path] = Edit(path, edits.pop(old_path).old, edits[path].new, old_path)
+        return Change(fork, tip, sorted(edits.values(), key=lambda edit: edit.path))
+
+    def outcomes(self, change: Change, onto: str, renames: bool = True) -> Iterator[tuple[str, Outcome]]:
+        """What merging the change into this commit would do to each file, the quick answers first."""
+        gone = []
+        for edit in change.edits:
+            ours = self.version(onto, edit.path)
+            if edit.old_path != edit.path and (unmoved := self.version(onto, edit.old_path)):
+                clash = (
+                    ours not in (None, edit.new) or self.three_way(edit.old, unmoved, edit.new) == "conflict"
+                )
+                yield edit.path, "conflict" if clash else "adds"
+            elif ours or not (edit.old and renames):
+                yield edit.path, self.three_way(edit.old, ours, edit.new)
+            else:
+                gone.append(edit)
+        for edit in gone:
+            moved_to = self.renames(change.fork, onto).get(edit.old_path)
+            if moved_to and (not edit.new or edit.old_path != edit.path):
+                yield edit.path, "conflict"
+            else:
+                yield (
+                    edit.path,
+                    self.three_way(edit.old, self.version(onto, moved_to) if moved_to else None, edit.new),
+                )
+
+    def holds(self, commit: str, change: Change) -> bool:
+        """Whether merging the change would change nothing. The caller sees to files that have moved."""
+        return all(outcome == "same" for _, outcome in self.outcomes(change, commit, renames=False))
+
+    def merge(self, change: Change, onto: str) -> Outcome:
+        found: Outcome = "same"
+        for _, outcome in self.outcomes(change, onto):
+            if outcome == "conflict":
+                return outcome
+            found = outcome if outcome == "adds" else found
+        return found
+
+    def three_way(self, old: Version, ours: Version, theirs: Version) -> Outcome:
+        if theirs in (ours, old):
+            return "same"
+        if ours == old:
+            return "adds"
+        if not (ours and theirs and all(stat.S_ISREG(it[1]) for it in (old, ours, theirs) if it)):
+            return "conflict"
+        new_mode = theirs[1] != ours[1] and (not old or theirs[1] != old[1])
+        if theirs[0] == ours[0] or (old and theirs[0] == old[0]):
+            return "adds" if new_mode else "same"
+        if old and ours[0] == old[0]:
+            return "adds"
+        merged = self._merged(old, ours, theirs)
+        return (
+            "conflict" if merged is None else "adds" if new_mode or merged != self._content(ours) else "same"
+        )
+
+    def may_hold(self, version: Version, edit: Edit) -> bool:
+        """A quick test that spares nearly every merge: one line that the edit adds, one that it removes."""
+        if version == edit.new:
+            return True
+        if version == edit.old or not (version and edit.new and stat.S_ISREG(version[1])):
+            return False
+        added, removed = self._marks(edit.old, edit.new)
+        content = self._content(version)
+        return added in content and not (removed and removed in content)
+
+    def same_patch(self, edit: Edit, old: Version, new: Version) -> bool:
+        """What git's patch id compares, except that indentation counts: it can be all that a fix changes."""
+        if (edit.old, edit.new) == (old, new):
+            return True
+        if not (edit.old and edit.new and old and new and new[1] == edit.new[1] and stat.S_ISREG(new[1])):
+            return False
+        lines = self._patch_lines(edit.old, edit.new)
+        return bool(lines) and lines == self._patch_lines(old, new)
+
+    def working_version(self, file: str) -> Version:
+        """A file that is not committed, kept in a temporary folder so that it can be merged."""
+        if os.path.islink(file):
+            content, mode = os.fsencode(os.readlink(file)), FileMode.LINK
+        elif os.path.isfile(file):
+            with open(file, "rb") as opened:
+                content = opened.read()
+            mode = FileMode.BLOB_EXECUTABLE if os.stat(file).st_mode & stat.S_IXUSR else FileMode.BLOB
+        else:
+            return None
+        # Writing an object that exists would still touch the file that holds it.
+        if (blob := pygit2.hash(content)) not in self._repo.odb:
+            if self._scratch is None:
+                self._scratch = tempfile.TemporaryDirectory(prefix="tipstaff-")
+                self._repo.odb.add_backend(pygit2.OdbBackendLoose(self._scratch.name, 1, False), 1000)
+            self._repo.odb.write(ObjectType.BLOB, content)
+        return str(blob), int(mode)
+
+    def _tree(self, commit: str) -> pygit2.Tree:
+        return self._repo[commit].peel(pygit2.Tree)
+
+    def _entries(self, tree: pygit2.Oid | None) -> frozenset[tuple[bytes, pygit2.Oid, int]]:
+        listed = self._repo[tree].peel(pygit2.Tree) if tree else ()
+        return frozenset((entry.raw_name or b"", entry.id, entry.filemode) for entry in listed)
+
+    def _edits(self, old: pygit2.Oid | None, new: pygit2.Oid | None, folder: str) -> Iterator[Edit]:
+        """libgit2's own diff visits every file, even in folders that did not change."""
+        before, after = self._entries(old), self._entries(new)
+        sides = [{name: (it, mode) for name, it, mode in only} for only in (before - after, after - before)]
+        for name in sides[0].keys() | sides[1].keys():
+            path, entries = folder + os.fsdecode(name), [side.get(name) for side in sides]
+            old_tree, new_tree = (it[0] if it and it[1] == FileMode.TREE else None for it in entries)
+            was, now = ((str(it[0]), int(it[1])) if it and it[1] != FileMode.TREE else None for it in entries)
+            if old_tree or new_tree:
+                yield from self._edits(old_tree, new_tree, f"{path}/")
+            if was or now:
+                yield Edit(path, was, now, path)
+
+    def renames(self, old: str, new: str) -> dict[str, str]:
+        """Each file's new path, by its old one. It is slow between commits that are far apart."""
+        diff = self._tree(old).diff_to_tree(self._tree(new))
+        diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=_MOST_RENAME_CANDIDATES)
+        moves = (delta for delta in diff.deltas if delta.status == DeltaStatus.RENAMED)
+        return {os.fsdecode(move.old_file.raw_path): os.fsdecode(move.new_file.raw_path) for move in moves}
+
+    def _content(self, version: Version) -> bytes:
+        if version is None or version[1] == FileMode.COMMIT:
+            return b""
+        if (content := self._contents.get(version[0])) is None:
+            if self._kept_bytes > _MOST_KEPT_BYTES:
+                self._contents, self._kept_bytes = {}, 0
+            content = self._contents[version[0]] = self._repo[version[0]].read_raw()
+            self._kept_bytes += len(content)
+        return content
+
+    def _marks(self, old: Version, new: Version) -> tuple[bytes, bytes]:
+        before, after = self._content(old), self._content(new)
+        old_lines, new_lines = set(before.split(b"\n")), set(after.split(b"\n"))
+        removed = max(sorted(old_lines - new_lines), key=len, default=b"").strip()
+        added = max(sorted(new_lines - old_lines), key=len, default=b"").strip()
+        # A short line turns up in later work by chance.
+        return added, removed if len(removed) > 20 and removed not in after else b""
+
+    def _merged(self, *versions: Version) -> bytes | None:
+        """None if they conflict."""
+        if any(b"\0" in self._content(version) for version in versions):
+            return None
+        old, ours, theirs = [
+            it and pygit2.IndexEntry("file", pygit2.Oid(hex=it[0]), FileMode(it[1])) for it in versions
+        ]
+        try:
+            result = self._repo.merge_file_from_index(old, ours, theirs)
+        except UnicodeDecodeError as error:
+            # pygit2 insists on UTF-8, and the error is then all that is left of the result.
+            return None if _CONFLICT_MARK in error.object else error.object
+        return result.contents.encode() if result.automergeable else None
+
+    def _patch_lines(self, old: tuple[str, int], new: tuple[str, int]) -> list[tuple[str, bytes]]:
+        patch = pygit2.Patch.create_from(self._content(old), self._content(new))
+        return [(line.origin, line.raw_content.rstrip()) for hunk in patch.hunks for line in hunk.lines]
