@@ -26,7 +26,9 @@ _JOINERS = ("", "and", "&", "+", "/")
 def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
     if pull.fork:
         return
-    mentions = index.mentions(pull.title, "title") + index.mentions(pull.branch, "branch")
+    # In a branch, a slug may follow the id. In a title, `T-followup` is another name than `T`.
+    mentions = [it for it in index.mentions(pull.title, "title") if not _runs_on(it, pull.title, "-")]
+    mentions += [it for it in index.mentions(pull.branch, "branch") if not _runs_on(it, pull.title, "_")]
     if pull.body and _MAY_DECLARE.search(pull.body):
         prose = _own_words(pull.body[:_LONGEST_BODY])
         mentions += _field_mentions(prose, index)
@@ -41,6 +43,12 @@ def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
         pull.conflict = tuple(named)
     elif known:
         (pull.task,), pull.full_id = named, full
+
+
+def _runs_on(mention: Mention, title: str, joiner: str) -> bool:
+    """Whether the title has this id, and only ever as the start of a longer name."""
+    endings = title.lower().split(mention.text.lower())[1:]
+    return bool(endings) and all(ending[:1] == joiner and ending[1:2].isalnum() for ending in endings)
 
 
 @cache

@@ -115,6 +115,7 @@ class TaskIndex:
                 if (
                     len(digits := word[0]) >= SHORTEST_PREFIX
                     and _compiled(_HEX).fullmatch(digits)
+                    and not (place == "title" and _is_part_of_a_name("", text[word.end() :]))
                     and (short := self._by_prefix(text[:start], digits))
                 ):
                     found.append(short)
@@ -122,6 +123,8 @@ class TaskIndex:
 
     def _declares(self, text: str, start: int, stop: int, task_id: str, place: Place) -> bool:
         before, name, after = text[:start], text[start:stop], text[stop:]
+        if place == "title" and _is_part_of_a_name(before, after):
+            return False
         if (after[:1] == "." and after[1:2].isdigit()) or self.tasks[task_id].source in self._unspoken:
             return False
         if not (name.isalpha() or name.replace(".", "").isdigit()):
@@ -146,6 +149,11 @@ class TaskIndex:
 
 def _ends_word(text: str, stop: int) -> bool:
     return text[stop - 1 : stop].isalnum() and not text[stop : stop + 1].isalnum()
+
+
+def _is_part_of_a_name(before: str, after: str) -> bool:
+    """`T_followup` and `after_T` are other names than `T`, while `_T_` is only emphasis."""
+    return (after[:1] == "_" and after[1:2].isalnum()) or (before[-1:] == "_" and before[-2:-1].isalnum())
 
 
 def _sole(mentions: list[Mention]) -> str | None:
