@@ -102,7 +102,7 @@ def test_details_are_fetched_a_few_at_a_time(repo, hub):
 def test_a_task_whose_details_fail_raises_no_false_alarm_and_is_asked_for_again(repo, hub):
     troubled, published = looping(hub), hub.task("reviewing", ago(hours=9))
     hub.details[published]["publications"].append({"status": "published"})
-    hub.fault(published, Reply(b"", 500), times=1)
+    hub.fault(published, Reply(b"", 500), times=2)
     run = doctor(repo)
     assert "read only in part" in failure(run)
     assert (run.subjects("review_rejection_loop"), run.subjects("stuck_reviewing")) == ([troubled], [])
@@ -254,6 +254,31 @@ def test_a_stopped_child_is_restarted_when_its_dependency_recovers(hub, act):
     assert act() == [f"done start_task {child}"]
 
 
+def test_a_review_that_the_hub_shows_to_be_under_verification_is_not_stuck(repo, hub):
+    verified, other = in_review(hub, hours=3), in_review(hub, hours=3)
+    assert doctor(repo).subjects("stuck_reviewing") == sorted([verified, other])
+    hub.evidence(verified, ago(minutes=1))
+    hub.details[verified]["evidence"][-1]["metadata"]["verification"]["status"] = "running"
+    assert doctor(repo).subjects("stuck_reviewing") == [other]
+
+
+def test_no_stop_throws_away_an_approval_or_a_verification(hub, act):
+    approved, untold, unasked = (hub.task("reviewing", ago(hours=3), tokens=900_000) for _ in range(3))
+    hub.evidence(approved, ago(hours=3))
+    hub.review(approved, "approved", ago(hours=2))
+    del hub.details[untold]["reviews"]
+    pending = in_review(hub, hours=3)
+    assert [line for line in act() if not line.startswith("withheld")] == [f"done stop_task {unasked}"]
+    assert {row["target"] for row in act.rows} == {approved, untold, pending, unasked}
+
+
+def test_a_dependency_that_published_before_it_was_cancelled_stops_nothing(hub, act):
+    parent = hub.task("cancelled")
+    hub.details[parent]["publications"].append({"status": "published"})
+    hub.task("waiting", dependencies=[parent])
+    assert act() == []
+
+
 def test_a_hub_that_was_read_in_part_licenses_nothing(hub, act):
     looping(hub)
     hub.fault(hub.task(), Reply({}, 500))
@@ -271,7 +296,7 @@ def a_fleet(hub):
 
 
 def test_stalls_that_persist_pause_the_fleet_until_they_clear(hub, act):
-    healthy, stalls = a_fleet(hub), [in_review(hub, minutes=30) for _ in range(3)]
+    healthy, stalls = a_fleet(hub), [hub.task("needs_review", ago(minutes=30)) for _ in range(3)]
     settings = {"REVIEWING_STUCK_SECONDS": 600, "EXCESSIVE_REVIEWING_COUNT": 3}
     hub.fault("/stop", Reply({"detail": "busy"}, 500))
     failed = sorted(f"failed stop_task {task}" for task in stalls)

@@ -18,19 +18,28 @@ def _finding(work: Work, task: Task, dead: list[Task], behind: list[str], is_all
     message = f"is {task.state} behind {few(f'{parent.id} ({parent.state})' for parent in dead)}"
     if behind:
         message += f", with {'' if is_all else 'at least '}{counted(len(behind), 'more task')} behind it"
-    overruled = all(work.restarted_since(task, parent.state_since) for parent in dead)
+    # The child has what it needed from these. Only the link is in its way.
+    published = [parent for parent in dead if parent.state == "cancelled" and parent.published_at]
+    lost = [parent for parent in dead if parent not in published]
+    fix = f"retry {lost[0].id}, drop the dependency, or cancel {task.id}" if lost else ""
+    if published:
+        names = few(parent.id for parent in published)
+        message += f"; the work of {names} has been published"
+        fix = f"drop the dependency on {names}" + (f"; then {fix}" if fix else "")
+    overruled = all(work.restarted_since(task, parent.state_since) for parent in lost)
     return Finding(
         kind="failed_dependency_deadlock",
         subject=task.id,
         title=task.title,
         message=message,
-        fix=f"retry {dead[0].id}, drop the dependency, or cancel {task.id}",
+        fix=fix,
         evidence={
             "title": task.title,
             "state": task.state,
             "dependency": dead[0].id,
             "dependency_state": dead[0].state,
             "dependencies": [parent.id for parent in dead],
+            "published_dependencies": [parent.id for parent in published],
             "waiting_behind": behind,
             "waiting_behind_is_complete": is_all,
         },

@@ -13,6 +13,7 @@ from tipstaff.adapters.hub.records import (
     SOURCE,
     agent_of,
     detailed_task_of,
+    is_approved,
     project_of,
     task_of,
     with_spend_since_restart,
@@ -39,6 +40,7 @@ class Known(Struct):
 
     listed: Task
     detailed: Task
+    shows_reviews: bool
 
 
 class Hub:
@@ -56,6 +58,9 @@ class Hub:
             token_advice=token_advice,
         )
         self._restart_route = ""
+        self._virtual = set(context.policy["agents.virtual"])
+        self._shows_reviews: dict[str, bool] = {}
+        """By task, when its details were last read."""
 
     def _list(self, path: str, shape: Any) -> Iterator[Any]:
         return pages(self.client, path, shape, self.settings["max_pages"])
@@ -71,7 +76,17 @@ class Hub:
         listed = {row.id: task_of(row) for row in self._list("/tasks", list[HubTask])}
         # Without the agents every reviewer would pass for a person, so nothing is judged.
         reading = Reading(agents=self._agents(), location=self.client.api.url, as_of=datetime.now(UTC))
-        known, failures = self._details([task for task in listed.values() if task.live])
+        self._virtual.update(agent.id for agent in reading.agents if agent.virtual)
+        # Only its details tell whether a cancelled dependency had published its work.
+        awaited = {name for task in listed.values() if task.live for name in task.depends_on}
+        known, failures = self._details(
+            [
+                task
+                for task in listed.values()
+                if task.live or (task.state == "cancelled" and task.id in awaited)
+            ]
+        )
+        self._shows_reviews = {name: it.shows_reviews for name, it in known.items()}
         reading.tasks = [
             self._split_spend(known[task.id].detailed) if task.id in known else _bare(task)
             for task in listed.values()
@@ -115,19 +130,24 @@ class Hub:
                 )
             )
 
-    def _details(self, live: list[Task]) -> tuple[dict[str, Known], list[Unavailable]]:
+    def _details(self, tasks: list[Task]) -> tuple[dict[str, Known], list[Unavailable]]:
         cache, key = self.context.cache, self.client.api.url
         before = cache.load(self.name, dict[str, Known], key) or {}
         known = {
             task.id: before[task.id]
-            for task in live
-            if task.updated_at and task.id in before and before[task.id].listed == task
+            for task in tasks
+            if task.updated_at
+            and task.id in before
+            and before[task.id].listed == task
+            # A verification can begin and end with no change to the task's row.
+            and not before[task.id].detailed.pending_reviews
         }
 
         def fetch(task: Task) -> None:
-            known[task.id] = Known(task, detailed_task_of(self.client.get(_path("tasks", task.id), Detail)))
+            detail = self.client.get(_path("tasks", task.id), Detail)
+            known[task.id] = Known(task, detailed_task_of(detail), detail.reviews is not None)
 
-        changed = [task for task in live if task.id not in known]
+        changed = [task for task in tasks if task.id not in known]
         failures = for_each("tasks on the hub", changed, fetch, self.settings["parallel_requests"])
         if known != before:
             cache.save(self.name, known, key)
@@ -135,11 +155,24 @@ class Hub:
 
     def fetch_task(self, task_id: str) -> Task | None:
         detail = self.client.find(_path("tasks", task_id), Detail)
+        self._shows_reviews[task_id] = detail is not None and detail.reviews is not None
         return detailed_task_of(detail) if detail else None
+
+    def why_not_stop(self, task: Task) -> str:
+        """The hub starts a reopened task from the top, so a stop throws away its review."""
+        if is_approved(task):
+            return "it is approved, and the hub would lose the approval when it is reopened"
+        if task.state in IN_REVIEW and not self._shows_reviews.get(task.id):
+            return "the hub does not show its reviews, so it may be approved"
+        if any(review.verifying_until for review in task.pending_reviews):
+            return "its review is being verified"
+        if any(review.reviewer in self._virtual for review in task.pending_reviews):
+            return "the hub does not show whether its review is being verified"
+        return ""
 
     def stop_task(self, task: Task, reason: str) -> bool:
         current = self.fetch_task(task.id)
-        if current is None or not current.live or current.state != task.state:
+        if current is None or not current.live or current.state != task.state or self.why_not_stop(current):
             return False
         self.client.write("POST", f"{_path('tasks', task.id)}/stop", {"actor": _ACTOR, "reason": reason})
         return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -14,7 +14,13 @@ from tipstaff.model.work import IN_REVIEW, STATES, Agent, Attempt, Project, Revi
 
 SOURCE = "mac"
 _PASSED = ("complete", "completed", "passed", "pass", "success", "succeeded", "verified", "ok")
-_OUTCOMES = {"pending": None, "approved": "approved", "rejected": "rejected", "changes_requested": "rejected"}
+_UNDER_WAY = ("verifying", "running", "in_progress", "started")
+_NO_DEADLINE = datetime.max.replace(tzinfo=UTC)
+_OUTCOMES = dict.fromkeys(("pending", *_UNDER_WAY)) | {
+    "approved": "approved",
+    "rejected": "rejected",
+    "changes_requested": "rejected",
+}
 
 
 def _time(text: str | None) -> datetime | None:
@@ -75,12 +81,36 @@ def _add_details(task: Task, detail: Detail) -> None:
     attempts = _attempts(detail)
     task.attempts = tuple(attempts.values())
     reviews = [_review(review, attempts, undated) for review in detail.reviews or ()]
+    if _is_being_verified(detail):
+        for review in reviews:
+            review.verifying_until = None if review.outcome else _NO_DEADLINE
     task.reviews = tuple(sorted(reviews, key=lambda review: review.requested_at))
     published = [one for one in detail.publications or () if one.status == "published"]
     task.published_at = max((_time(one.created_at) or undated for one in published), default=None)
     figures = detail.profile.kpis if detail.profile else None
     if figures and figures.total_tokens:
         task.spend = (Spend(_spent_at(task, undated), figures.total_tokens, agent=task.owner),)
+
+
+def _is_being_verified(detail: Detail) -> bool:
+    """As far as the hub shows it: most versions know it only in their memory."""
+    newest = max(
+        reversed(detail.evidence or []), key=lambda one: _time(one.created_at) or EPOCH, default=None
+    )
+    statuses = [review.status for review in detail.reviews or ()]
+    statuses.append(str(inside(newest.metadata, "verification", "status")) if newest else "")
+    return any(status.lower() in _UNDER_WAY for status in statuses)
+
+
+def is_approved(task: Task) -> bool:
+    """Whether its latest attempt has an approval that no later rejection or restart has voided."""
+    decided = [review for review in task.reviews if review.outcome in ("approved", "rejected")]
+    if not decided:
+        return False
+    last = max(decided, key=lambda review: (review.decided_at, review.outcome == "approved"))
+    is_outdated = any(attempt.number > last.attempt > 0 and attempt.pushed for attempt in task.attempts)
+    was_lost = task.restarted_at and last.decided_at and last.decided_at < task.restarted_at
+    return last.outcome == "approved" and not (was_lost or (is_outdated and task.state not in IN_REVIEW))
 
 
 def _follow_history(task: Task, history: list[Change]) -> None:
@@ -130,6 +160,8 @@ def _attempts(detail: Detail) -> dict[str, Attempt]:
         tests = verification.get("tests")
         codes = [inside(test, "returncode") for test in tests] if isinstance(tests, list) else []
         status = str(verification.get("status") or "").lower()
+        if status in _UNDER_WAY:
+            continue
         passed = (status in _PASSED if status else 0 in codes) and all(code in (0, None) for code in codes)
         pushed = inside(verification, "repo", "pushed") is True
         number = len(attempts) + 1

@@ -27,6 +27,10 @@ class Address(Struct, frozen=True):
     def url(self) -> str:
         return f"{self.scheme}://{self.authority}{self.path}"
 
+    @property
+    def is_loopback(self) -> bool:
+        return self.host in ("localhost", "127.0.0.1", "::1")
+
     def holds(self, other: "Address") -> bool:
         """Whether `other` is this server, or this server over TLS."""
         upgraded = (self.scheme, self.port, other.scheme, other.port) == ("http", 80, "https", 443)

@@ -21,7 +21,7 @@ from tipstaff.system.http.pace import Pace
 T = TypeVar("T")
 
 _REDIRECTS = (301, 302, 307, 308)
-_PASSING_FAULTS = (502, 503, 504)
+_PASSING_FAULTS = (500, 502, 503, 504)
 _MOST_SENDS = 8
 _RETRY_SECONDS = 0.5
 _SAID_CHARACTERS = 200
@@ -66,7 +66,7 @@ class Client:
             sent["Authorization"] = f"{scheme} {token.secret}"
         try:
             # A transport of our own turns proxies off: none can reach this machine's loopback.
-            local = api.host in ("localhost", "127.0.0.1", "::1")
+            local = api.is_loopback
             transport = httpx.HTTPTransport(verify=api.scheme == "https" or _no_roots()) if local else None
             self._http = httpx.Client(
                 headers=sent | (headers or {}), timeout=timeout_seconds, transport=transport
@@ -191,7 +191,9 @@ class Client:
         said = ""
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             fields = msgspec.json.decode(body, type=dict[str, Any])
-            said = self._scrubbed(str(fields.get("message") or fields.get("detail") or ""))
+            error = fields.get("error")
+            error = error.get("message") if isinstance(error, dict) else error
+            said = self._scrubbed(str(fields.get("message") or fields.get("detail") or error or ""))
         message = f"{method} {self._shown(url)} answered {status}" + (f": {said}" if said else "")
         fix = self._token_advice if status in (401, 403, 404) else ""
         return Rejected(message, status, said=said, fix=fix)
