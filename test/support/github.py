@@ -68,8 +68,9 @@ class GitHub(Loopback):
         if check:
             self.check(number, check)
 
-    def check(self, number, conclusion):
-        self.check_runs[self.pulls[number]["head"]["sha"]].append({"conclusion": conclusion})
+    def check(self, number, conclusion, name="test"):
+        runs = self.check_runs[self.pulls[number]["head"]["sha"]]
+        runs.insert(0, {"id": len(runs) + 1, "name": name, "conclusion": conclusion})
 
     def event(self, number, event, at, **fields):
         self.timelines[number].append({"event": event, "created_at": at, **fields})

@@ -60,9 +60,9 @@ def test_every_page_is_read_with_the_api_version_pinned(repo, github):
     for _ in range(230):
         github.merge(github.pull(at=ago(days=8)), ago(days=7))
     github.pull(body=f"Closes: acme/widgets#{task}")
-    assert repo.doctor(expect=10).subjects("duplicate_pull_request") == [f"#{first}"]
+    assert repo.doctor(expect=0).subjects("duplicate_pull_request") == [f"#{first}"]
     assert len(github.asked("/pulls$")) == 3
-    assert {request.headers["x-github-api-version"] for request in github.requests} == {"2022-11-28"}
+    assert {request.headers["x-github-api-version"] for request in github.asked(" /api/")} == {"2022-11-28"}
 
 
 def test_reviews_and_checks_are_fetched_only_where_a_rule_can_use_them(repo, github):
@@ -214,8 +214,8 @@ def test_a_stalled_review_shows_without_a_ledger(repo, github):
 )
 def test_check_runs_and_statuses_count_together(repo, github, runs, status, passed):
     number = github.pull()
-    for conclusion in runs:
-        github.check(number, conclusion)
+    for index, conclusion in enumerate(runs):
+        github.check(number, conclusion, f"check {index}")
     github.statuses[github.pulls[number]["head"]["sha"]] = status
     assert detect(repo.context()).fetch_pull_request(number).checks_passed is passed
 

@@ -1,19 +1,44 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Intervention, Work, standings
+from tipstaff.api import Comparison, Finding, Intervention, Standing, Work, standings
 
 
-def orphaned_pull_request(work: Work) -> Iterator[Finding]:
-    for standing in standings(work):
+def orphaned_pull_request(work: Work, comparisons: dict[int, Comparison]) -> Iterator[Finding]:
+    for standing in standings(work, comparisons):
         pull, task, merged = standing.pull, standing.task, standing.merged_sibling
-        if standing.orphaned:
-            cause = f"landed as {merged.subject}" if merged else f"is {task.state}"
+        if standing.orphaned or (standing.doubted and standing.doubted.state == "merged"):
+            cause = _cause(standing)
             yield Finding(
                 kind="orphaned_pull_request",
                 subject=pull.subject,
                 title=task.title or pull.title,
-                message=f"is still open, but its task {task.id} {cause}",
-                fix=f"close {pull.subject}, and open no replacement",
+                level=None if standing.orphaned else "WARN",
+                message=f"is still open, but {cause}"
+                + (f"; {standing.at_stake}" if standing.at_stake else ""),
+                fix=_fix(standing),
                 evidence=standing.evidence | {"superseded_by": merged.number if merged else None},
                 licenses=() if pull.reopened_at else (Intervention("close_pr", pull.subject),),
             )
+
+
+def _cause(standing: Standing) -> str:
+    task, landing = standing.task, standing.landing
+    if landing and standing.landed:
+        return f"its change has landed on {standing.pull.base} as {landing.landed_as[:8]}"
+    if merged := standing.merged_sibling:
+        return f"its task {task.id} landed as {merged.subject}" + (
+            f": {standing.proof}" if standing.proof else ""
+        )
+    if standing.doubted and not standing.orphaned:
+        return f"{standing.doubted.subject} of its task {task.id} has merged"
+    return f"its task {task.id} is {task.state}"
+
+
+def _fix(standing: Standing) -> str:
+    pull, task = standing.pull, standing.task
+    if standing.at_stake:
+        return f"see whether {pull.base} has its work; if not, merge {pull.subject}"
+    is_spare = standing.landed or standing.merged_sibling or task.published_at or task.state == "cancelled"
+    if pull.checks_passed and not is_spare:
+        return f"nothing of {task.id} is published, and {pull.subject} passes its checks: merge it"
+    return f"close {pull.subject}, and open no replacement"

@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import Finding, Intervention, Policy, Work, format_age, standings
+from tipstaff.api import Comparison, Finding, Intervention, Policy, Work, format_age, standings
 
 
-def unlanded_pull_request(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
-    for standing in standings(work):
+def unlanded_pull_request(
+    work: Work, comparisons: dict[int, Comparison], policy: Policy, now: datetime
+) -> Iterator[Finding]:
+    for standing in standings(work, comparisons):
         pull, task = standing.pull, standing.task
         if not standing.unlanded or task.state == "stopped":
             continue

@@ -188,9 +188,9 @@ def test_semantic_reviewer_still_assigned(given, expected):
     assert said("semantic_reviewer_still_assigned", work=given) == expected
 
 
-def behind(parent_state, state="open", reversals=None, **fields):
+def behind(parent_state, state="open", reversals=None, published_at=None, **fields):
     child = task(state=state, **{"depends_on": ("p",)} | fields)
-    parents = task("p", parent_state, since=100), task("q", "failed", since=10)
+    parents = task("p", parent_state, since=100, published_at=published_at), task("q", "failed", since=10)
     return work(*parents, child, reversals=reversals or {})
 
 
@@ -203,6 +203,8 @@ def behind(parent_state, state="open", reversals=None, **fields):
             f"itself {state}": (behind("failed", state), [])
             for state in ("running", "needs_input", "stopped")
         },
+        "cancelled after it published": (behind("cancelled", published_at=ago(200)), ["FAIL t"]),
+        "failed after it published": (behind("failed", published_at=ago(200)), [STOP]),
         "it does not need success": (behind("failed", join="all_settled"), []),
         "a person restarted it at the failure": (behind("failed", reversals=restarted(100)), ["FAIL t"]),
         "or just before": (behind("failed", reversals=restarted(100 + SECOND)), [STOP]),
@@ -249,10 +251,11 @@ BLOCKED = task(state="blocked", since=100)
     }
 )
 def test_unlanded_pull_request(given, expected):
-    assert said("unlanded_pull_request", work=given) == expected
+    assert said("unlanded_pull_request", work=given, comparisons={}) == expected
 
 
 CLOSE = "FAIL #1 close_pr:#1"
+MERGED = pull(2, state="merged", merged_at=ago(100))
 
 
 @table(
@@ -264,11 +267,15 @@ CLOSE = "FAIL #1 close_pr:#1"
         "done in a tracker, and published": (done_in_a_tracker(9000, published_at=ago(5)), [CLOSE]),
         "another merged": (work(task(), pull(), pull(2, state="merged")), [CLOSE]),
         "another merged into another base": (work(task(), pull(), pull(2, state="merged", base="v1")), []),
+        "opened after another merged": (work(task(since=101), pull(opened=50), MERGED), [CLOSE]),
+        "and after the task was reopened": (work(task(since=99), pull(opened=50), MERGED), []),
+        "opened before another merged": (work(task(since=99), pull(opened=101), MERGED), [CLOSE]),
+        "stacked on the one that merged": (work(task(), pull(former_bases=("b2",)), MERGED), []),
         "another was closed": (work(task(), pull(), pull(2, state="closed")), []),
     }
 )
 def test_orphaned_pull_request(given, expected):
-    assert said("orphaned_pull_request", work=given) == expected
+    assert said("orphaned_pull_request", work=given, comparisons={}) == expected
 
 
 NEWER = pull(2, opened=10)
@@ -292,7 +299,35 @@ NEWER = pull(2, opened=10)
     }
 )
 def test_duplicate_pull_request(given, expected):
-    assert said("duplicate_pull_request", work=given) == expected
+    assert said("duplicate_pull_request", work=given, comparisons={}) == expected
+
+
+def green(state="open", reviews=(), **fields):
+    return work(task(state=state, reviews=reviews), pull(**{"checks_passed": True} | fields))
+
+
+@table(
+    {
+        "at the limit": (green(opened=4320), []),
+        "just past it": (green(opened=4320 + SECOND), ["WARN #1"]),
+        **{
+            f"{sign} since": (green(**{sign: ago(4320)}), [])
+            for sign in ("pushed_at", "reopened_at", "updated_at")
+        },
+        "failing": (green(checks_passed=False), []),
+        "a draft": (green(draft=True), []),
+        "approved": (green(approved=True), []),
+        "a reviewer was asked": (green(reviews=(review(1, 8000),)), []),
+        "only earlier work was reviewed": (green(reviews=(review(1, 9500, "rejected"),)), ["WARN #1"]),
+        "nobody's": (green(task=None), []),
+        **{
+            f"its task is {state}": (green(state), [])
+            for state in ("reviewing", "failed", "completed", "stopped")
+        },
+    }
+)
+def test_idle_pull_request(given, expected):
+    assert said("idle_pull_request", work=given, comparisons={}) == expected
 
 
 @table(

@@ -12,7 +12,6 @@ from tipstaff.adapters.forges.remote import (
     through_ssh_alias,
 )
 from tipstaff.adapters.forges.site import find_site
-from tipstaff.adapters.forges.source import ForgeSource
 from tipstaff.adapters.source import Source
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.system.http.address import Address, named_address
@@ -44,6 +43,9 @@ def detect(context: Context) -> Source | None:
         if policy["sources.forge.enabled"] is True:
             raise Unavailable(f"there is no token for {where}", fix=site.advice)
         raise Skip(f"no token for {where}, so its pull requests were not read: {site.advice}")
+    # Only now: httpx would slow every run in a repository that is on no forge.
+    from tipstaff.adapters.forges.source import ForgeSource
+
     return ForgeSource(context, resolve(site.make.adapter)(context, site))
 
 

@@ -42,6 +42,7 @@ class Event(Struct):
     removed_assignee: bool = False
     old_title: str = ""
     new_title: str = ""
+    old_ref: str = ""
 
 
 class Push(Struct):
@@ -169,6 +170,10 @@ def _note(history: History, event: Event) -> None:
                 history.pushes.update(dict.fromkeys(new, event.created_at))
         case "review_request" if not event.removed_assignee:
             history.requests.append((name_of(event.assignee, event.assignee_team), event.created_at))
+        case "pull_scheduled_merge" | "pull_cancel_scheduled_merge":
+            history.auto_merge = event.type == "pull_scheduled_merge"
+        case "change_target_branch":
+            history.former_bases.append(event.old_ref)
         case "reopen":
             history.reopened_at = event.created_at
         case "change_title" if _DRAFT_TITLE.match(event.old_title) and not _DRAFT_TITLE.match(

@@ -53,6 +53,9 @@ class Activity(Struct):
 
 
 class CheckRun(Struct):
+    id: int = 0
+    name: str = ""
+    started_at: Time | None = None
     conclusion: str | None = None
 
 
@@ -98,7 +101,9 @@ class GitHub(RestForge):
         path = f"/commits/{quote(commit, safe='')}"
         runs = self._list(f"{path}/check-runs", CheckRuns, rows_of=lambda page: page.check_runs)
         try:
-            results = [run.conclusion or "pending" for run in unless_absent(runs, _NO_SUCH_COMMIT)]
+            results = [
+                run.conclusion or "pending" for run in _newest(list(unless_absent(runs, _NO_SUCH_COMMIT)))
+            ]
         except Rejected as rejection:
             if rejection.status == 403:
                 rejection.fix = _CHECKS_ADVICE
@@ -141,6 +146,13 @@ class GitHub(RestForge):
         return newest[0].timestamp if newest else None
 
 
+def _newest(runs: list[CheckRun]) -> list[CheckRun]:
+    """A run that was repeated is still listed, in its old suite."""
+    is_dated = all(run.started_at for run in runs)
+    runs = sorted(runs, key=lambda run: (run.started_at if is_dated else None, run.id))
+    return list({run.name or index: run for index, run in enumerate(runs)}.values())
+
+
 def _note(history: History, event: Event) -> None:
     if event.event == "committed" and event.sha and event.committer and event.committer.date:
         history.pushes.setdefault(event.sha, event.committer.date)
@@ -153,6 +165,8 @@ def _note(history: History, event: Event) -> None:
             history.requests.append(
                 (name_of(event.requested_reviewer, event.requested_team), event.created_at)
             )
+        case "added_to_merge_queue" | "removed_from_merge_queue":
+            history.auto_merge = event.event == "added_to_merge_queue"
         case "reopened":
             history.reopened_at = event.created_at
         case "ready_for_review":

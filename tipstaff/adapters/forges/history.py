@@ -28,6 +28,8 @@ class History(Struct, kw_only=True):
     reopened_at: datetime | None = None
     ready_at: datetime | None = None
     """When it last stopped being a draft."""
+    auto_merge: bool = False
+    former_bases: list[str] = []
 
     def last_request(self, reviewer: str, until: datetime | None = None) -> datetime | None:
         times = [at for name, at in self.requests if name == reviewer and (until is None or at <= until)]
@@ -46,6 +48,8 @@ def fill_in(pull: PullRequest, head: str, history: History, checks: Callable[[st
     decisions = sorted(history.decisions, key=lambda decision: decision.at)
     pull.pushed_at = max(history.pushes.values(), default=None)
     pull.reopened_at = history.reopened_at
+    pull.auto_merge |= history.auto_merge
+    pull.former_bases = tuple(history.former_bases)
     last_words = {decision.reviewer: decision for decision in decisions}
     pull.approved = any(last.outcome == "approved" and last.standing for last in last_words.values())
 

@@ -22,6 +22,9 @@ class Forge(Protocol):
     def pull_request(self, number: int) -> PullRequest | None:
         """As it is this moment, with its details."""
 
+    def head_reference(self, number: int) -> str:
+        """The git reference under which it keeps a pull request's commits."""
+
     def state(self, number: int) -> str: ...
 
     def set_state(self, number: int, state: str) -> None: ...

@@ -130,6 +130,10 @@ class RestForge(ABC):
             author=self._as_listed(name_of(pull.user)),
             url=pull.html_url,
             merged_at=pull.merged_at,
+            head=pull.head.sha,
+            base_commit=pull.base.sha if pull.base else "",
+            auto_merge=pull.auto_merge is not None,
+            updated_at=pull.updated_at,
         )
 
     def _is_fork(self, pull: Pull) -> bool:
@@ -153,6 +157,9 @@ class RestForge(ABC):
         record = self._record(pull)
         self._add_details(record, pull, exact=True)
         return record
+
+    def head_reference(self, number: int) -> str:
+        return f"refs/pull/{number}/head"
 
     def state(self, number: int) -> str:
         return _state(self.client.get(f"{self.root}/pulls/{number}", Pull))

@@ -37,6 +37,10 @@ class Side(Struct):
     repo: Repository | None = None
 
 
+class Mark(Struct):
+    """An object of which only the presence matters."""
+
+
 class Pull(Struct):
     number: Number
     state: State
@@ -50,6 +54,7 @@ class Pull(Struct):
     html_url: str = ""
     updated_at: Time | None = None
     merged_at: Time | None = None
+    auto_merge: Mark | None = None
     requested_reviewers: list[User | None] | None = None
     requested_teams: list[Team] | None = None
 
@@ -66,10 +71,6 @@ class PullReview(Struct):
     commit_id: str | None = None
     submitted_at: Time | None = None
     dismissed: bool = False
-
-
-class Mark(Struct):
-    """An object of which only the presence matters."""
 
 
 class Issue(Struct):

@@ -2,11 +2,14 @@
 
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from tipstaff.adapters.forges import comment as comments
 from tipstaff.adapters.forges.issues import has_file_tracker, issue_spelling
 from tipstaff.adapters.forges.port import Failures, Forge
 from tipstaff.adapters.forges.site import SOURCE
 from tipstaff.adapters.source import Reading
+from tipstaff.git.fetching import Origin
 from tipstaff.model.work import PullRequest, Vouches
 from tipstaff.system.http.listing import summarised
 from tipstaff.workspace.context import Context
@@ -41,6 +44,13 @@ class ForgeSource:
         if failures:
             reading.complete = False
             self._context.note_failure(self.name, summarised(failures))
+
+    def origin(self) -> Origin:
+        site = self._forge.site
+        return Origin(replace(site.web, path=f"{site.web.path}/{site.repository}.git"), site.token)
+
+    def head_reference(self, number: int) -> str:
+        return self._forge.head_reference(number)
 
     def fetch_pull_request(self, number: int) -> PullRequest | None:
         return self._forge.pull_request(number)

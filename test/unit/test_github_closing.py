@@ -1,0 +1,71 @@
+"""Closing on GitHub. The stand-in serves no commits, so only those of the clone can be compared."""
+
+import pytest
+
+from support.branches import branch, land, numbered, start
+from support.github import GitHub, ago
+from support.loopback import Reply
+
+
+@pytest.fixture
+def github(fleet, monkeypatch):
+    fleet.policy("agents: {fleet: [bot]}")
+    start(fleet)
+    with GitHub() as server:
+        fleet.git("remote", "add", "origin", server.remote)
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+def retries(fleet, github, with_commits=True):
+    task, numbers = github.issue(), []
+    for name in ("first", "second"):
+        numbers.append(github.pull(body=f"Fixes #{task}", branch=name))
+        if with_commits:
+            github.pulls[numbers[-1]]["head"]["sha"] = branch(fleet, name, {"app.py": numbered(l5=name)})
+    return numbers
+
+
+def obstacle(fleet, number):
+    assert fleet.cycle(0) == [f"withheld close_pr #{number}"]
+    return fleet.outcome.actions[0].obstacle
+
+
+def test_the_newest_run_of_a_check_counts(fleet, github):
+    older, newer = retries(fleet, github)
+    github.check(older, "cancelled"), github.check(older, "success"), github.check(newer, "failure")
+    assert "only one of the duplicates with passing checks" in obstacle(fleet, older)
+    github.check(newer, "success")
+    assert fleet.cycle(0) == [f"done close_pr #{older}"]
+
+
+def test_one_that_is_set_to_merge_or_is_in_the_queue_stays(fleet, github):
+    older, _ = retries(fleet, github)
+    github.pulls[older]["auto_merge"] = {"enabled_by": {"login": "ann"}}
+    assert "automatically" in obstacle(fleet, older)
+    github.pulls[older]["auto_merge"] = None
+    github.event(older, "added_to_merge_queue", ago(hours=1))
+    assert "automatically" in obstacle(fleet, older)
+
+
+def test_with_no_commits_to_compare_no_close_is_advised_or_made(fleet, github):
+    older, _ = retries(fleet, github, with_commits=False)
+    (finding,) = fleet.findings("duplicate_pull_request")
+    assert finding.level == "WARN" and "close" not in finding.fix + finding.message
+    assert "could not be fetched" in obstacle(fleet, older)
+
+
+def test_a_trunk_that_is_behind_the_forges_proves_no_landing(fleet, github):
+    number = github.pull(body=f"Fixes #{github.issue()}", branch="work")
+    github.pulls[number]["head"]["sha"] = branch(fleet, "work", {"new": "work"})
+    github.pulls[number]["base"]["sha"] = land(fleet, "work")
+    assert fleet.cycle(0, apply=False) == [f"planned close_pr #{number}"]
+    github.pulls[number]["base"]["sha"] = "1" * 40
+    assert fleet.cycle(0) == []
+
+
+def test_one_500_is_retried(fleet, github):
+    older, _ = retries(fleet, github)
+    github.fault(r"GET .*/pulls\?", Reply({}, 500), times=1)
+    assert fleet.cycle(0, apply=False) == [f"planned close_pr #{older}"]

@@ -1,0 +1,55 @@
+"""How one change stands to another: held in it, a rival to it, or other work."""
+
+from collections.abc import Mapping
+
+from tipstaff.git.landing import Base
+from tipstaff.git.merging import Change
+from tipstaff.model.branches import Commit, Landing
+from tipstaff.model.landing import Relation
+
+
+def relation(base: Base, ours: Landing, theirs: Landing, bookkeeping: tuple[str, ...]) -> Relation:
+    """Ours to theirs. A conflict inside the `bookkeeping` folders makes no rivals: all work changes those."""
+    merger = base.merger
+    change, other = (merger.change(it.fork, it.commits[0]) for it in (ours, theirs))
+    outcome = merger.merge(change, other.tip)
+    if change.edits and outcome == "same":
+        return Relation("contained")
+    if outcome != "conflict":
+        return Relation("other")
+    if change.tip in theirs.commits:
+        # Theirs has these very commits, and went on to rework them.
+        return Relation("contained")
+    change, other = change.without(bookkeeping), other.without(bookkeeping)
+    shared = change.files & other.files
+    if len(shared) * 2 <= len(change.files) or len(shared) * 2 < len(other.files):
+        return Relation("other")
+    # Both ways round: a conflict that only one of them sees is with what the base did between their forks.
+    clashes = _conflicts(base, change, other.tip) & _conflicts(base, other, change.tip)
+    if not clashes or _is_built_on(base, ours, theirs):
+        return Relation("other")
+    return Relation("rival", tuple(sorted(clashes)))
+
+
+def _conflicts(base: Base, change: Change, onto: str) -> set[str]:
+    return {path for path, outcome in base.merger.outcomes(change, onto) if outcome == "conflict"}
+
+
+def _is_built_on(base: Base, ours: Landing, theirs: Landing) -> bool:
+    if not set(ours.commits).isdisjoint(theirs.commits):
+        return True
+    history = base.history
+    if theirs.landed_as and history.entered[theirs.landed_as] <= history.entered[ours.fork]:
+        return True
+    # The lower part of a stack is often amended or rebased after the upper part has left it.
+    tip, *below = ours.commits
+    twins = _identities(base.commits, theirs.commits)
+    if twins & _identities(base.commits, tuple(below)) and not twins & _identities(base.commits, (tip,)):
+        return True
+    starts = (base.merger.change(ours.fork, commit) for commit in below)
+    return any(start.edits and base.merger.holds(theirs.commits[0], start) for start in starts)
+
+
+def _identities(commits: Mapping[str, Commit], ids: tuple[str, ...]) -> set[tuple[object, ...]]:
+    """What an amendment or a rebase leaves as it was."""
+    return {(commits[it].author, commits[it].authored_at, commits[it].subject) for it in ids if it in commits}
