@@ -24,6 +24,7 @@ _MODELS = (
     "times",
     "idle",
     "audit",
+    "branches",
     "landing",
     "stalls",
     "waiting",
@@ -35,6 +36,7 @@ _MODELS = (
 
 if TYPE_CHECKING:
     from tipstaff.model.audit import *
+    from tipstaff.model.branches import *
     from tipstaff.model.doctrine import *
     from tipstaff.model.files import *
     from tipstaff.model.fleet_reviews import *

@@ -23,6 +23,8 @@ from tipstaff.model.work import (
 )
 
 if TYPE_CHECKING:
+    from tipstaff.git.fetching import Origin
+    from tipstaff.model.branches import Branch
     from tipstaff.model.judge import Verdict
     from tipstaff.model.session import Session
 
@@ -50,6 +52,8 @@ class Reading(Struct, kw_only=True):
     """Left out, it is what a tracker, or else an orchestrator, usually vouches for."""
     verdicts: "list[Verdict]" = []
     sessions: "list[Session]" = []
+    branches: "list[Branch]" = []
+    """Those that it knows of itself. One that the clone has too is taken from git."""
     fallback_tasks: bool = False
     """Whether its tasks count only where no other source has any."""
     add_details: Callable[[list[PullRequest]], None] | None = None
@@ -134,3 +138,12 @@ class PullRequestControl(Protocol):
         """`comment` is plain text, which the source must show as such."""
 
     def reopen_pr(self, number: int, comment: str) -> bool: ...
+
+
+@runtime_checkable
+class HostsCommits(Protocol):
+    """A source of pull requests that git can fetch their commits from."""
+
+    def origin(self) -> "Origin": ...
+
+    def head_reference(self, number: int) -> str: ...

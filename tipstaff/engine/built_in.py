@@ -10,6 +10,9 @@ _LEDGER = SourceSpec(LEDGER, "local", "tipstaff.adapters.ledger:detect", optiona
 _RECORD_MODULES = {
     "abandoned_claims": "records.abandoned_claims",
     "audit": "store.audit",
+    "branches": "records.branches",
+    "collisions": "records.collisions",
+    "comparisons": "records.comparisons",
     "dangling_references": "engine.dangling_references",
     "doctrine": "engine.doctrine",
     "files": "records.files",

@@ -10,6 +10,7 @@ QUICK_COMMANDS = {
 # Each of these modules has a typer `app`.
 TYPER_COMMANDS = {
     "act": "act",
+    "branches": "branches",
     "completion": "completion",
     "context": "knowledge",
     "demo": "demo",
