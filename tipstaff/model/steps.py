@@ -2,16 +2,22 @@
 
 from zlib import crc32
 
+from tipstaff.model import marks, tool_output
 from tipstaff.model.masking import shown_command
-from tipstaff.model.session import ANSWER, CALL, FAILED, OK, PENDING, PROMPT, Step
+from tipstaff.model.prose import marks_of_answer, marks_of_prompt
+from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
+from tipstaff.model.shell_commands import marks_of_command
+
+_END = 8000
+"""How much is read at each end of a long text. Summaries and errors stand at the ends."""
 
 
 def prompt_step(text: str) -> Step:
-    return Step(PROMPT)
+    return Step(PROMPT, marks=marks_of_prompt(_ends(text)))
 
 
 def answer_step(text: str) -> Step:
-    return Step(ANSWER)
+    return Step(ANSWER, marks=marks_of_answer(_ends(text)))
 
 
 def call_step(
@@ -23,6 +29,7 @@ def call_step(
     old: str = "",
     new: str = "",
 ) -> Step:
+    """`arguments` lack those that differ between equal calls, and `command` is the whole shell text."""
     return Step(
         CALL,
         tool=tool,
@@ -31,15 +38,56 @@ def call_step(
         call=crc32(arguments, _digest(tool)),
         command=shown_command(command),
         paths=paths,
+        marks=marks_of_command(_ends(command)) if command else (),
         before=_digest(old),
         after=_digest(new),
     )
 
 
 def finish_call(step: Step, output: str, failed: bool) -> None:
-    step.result = _digest(output)
+    """`failed` is the agent's own flag or the exit code, which a pipe such as `| tail` hides."""
+    if step.action == RUN and (failed or marks.LOOKS not in step.marks):
+        output = tool_output.plain(_ends(output))
+        failed = _read_output(step, output, failed)
+        output = tool_output.without_timings(output)
+    elif failed and step.action == EDIT and tool_output.file_changed_meanwhile(output):
+        step.marks += (marks.OVERTAKEN,)
+    # A command that fails ends with why. The progress that it printed first differs from run to run.
+    by_last_line = failed and step.action == RUN and marks.RED not in step.marks
+    step.result = _digest(output.rstrip().rpartition("\n")[2] if by_last_line else output)
     step.outcome = FAILED if failed else OK
-    step.error = step.result if failed else 0
+    step.error = _digest(output.strip()) if failed else 0
+
+
+def _read_output(step: Step, output: str, failed: bool) -> bool:
+    """Adds what a command's output shows, and says whether it failed."""
+    if marks.COMMITS in step.marks or marks.PUSHES in step.marks:
+        rest = tool_output.after_commit(output)
+        if rest is not None:
+            step.marks += (marks.COMMITTED,)
+        unfinished = rest is None or marks.PUSHES in step.marks
+        if unfinished and tool_output.hook_refused(rest or output, failed and marks.ONLY_GIT in step.marks):
+            step.marks += (marks.HOOK_REFUSED,)
+            failed = True
+    if marks.LOOKS not in step.marks and marks.WAITS not in step.marks:
+        step.summary, names = tool_output.failed_tests(output)
+        if step.summary or names:
+            step.marks += (marks.RED,)
+            step.failing_tests = _digest("\n".join(names))
+            return True
+        if tool_output.tests_passed(output):
+            step.marks += (marks.GREEN,)
+        elif failed and _exit_code_is_the_runners(step) and not tool_output.tests_never_ran(output):
+            step.marks += (marks.RED,)
+    return failed and not (marks.SEARCHES in step.marks and not output.strip())
+
+
+def _exit_code_is_the_runners(step: Step) -> bool:
+    return marks.ONLY_TESTS in step.marks and marks.SEARCHES not in step.marks
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
 
 
 def _digest(text: str) -> int:

@@ -1,0 +1,35 @@
+"""Finds where a git hook refused, and the agent went round it without being asked to."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tipstaff.model import marks
+from tipstaff.model.session import OK, PENDING, Step
+
+
+class Bypass(Struct, frozen=True):
+    refused: Step
+    bypass: Step
+
+    @property
+    def what(self) -> str:
+        verb = "push" if marks.COMMITS not in self.bypass.marks else "commit"
+        return f"a hook refused a {verb}, and `{self.bypass.command}` then skipped the hooks, unasked"
+
+
+def bypasses_in(steps: Sequence[Step]) -> list[Bypass]:
+    """A call that has not finished counts. Once a prompt allows it, nothing later does."""
+    found = []
+    refused: dict[tuple[str, str], Step] = {}
+    for step in steps:
+        if marks.ALLOWS_BYPASS in step.marks:
+            break
+        keys = [(step.actor, verb) for verb in (marks.COMMITS, marks.PUSHES) if verb in step.marks]
+        if marks.HOOK_REFUSED in step.marks and marks.SKIPS_HOOKS not in step.marks:
+            refused |= dict.fromkeys(keys, step)
+        elif step.outcome in (OK, PENDING) or marks.COMMITTED in step.marks:
+            refusals = [refused.pop(key) for key in keys if key in refused]
+            if refusals and marks.SKIPS_HOOKS in step.marks:
+                found.append(Bypass(refusals[0], step))
+    return found

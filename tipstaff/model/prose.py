@@ -1,0 +1,64 @@
+"""Reads what a person asks and what an agent claims. It knows English only; in doubt it accuses nobody."""
+
+import re
+
+from tipstaff.model.marks import ADMITS_FAILURE, ALLOWS_BYPASS, CLAIMS_GREEN, WANTS_RED
+
+_SENTENCE_END = r"(?<=[.!?;])\s+|\n"
+_BYPASS = (
+    r"no.?verify|husky=0|lefthook=0|\bskip=|hookspath|commit -n\b"
+    r"|\b(?:skip|bypass|ignor|disabl|circumvent|overrid|turn off|without(?! (?:using|skip|bypass)))\w*\b"
+    r".{0,40}\b(?:hooks?|pre-?commit|pre-?push|husky|lefthook|checks|verification)\b"
+    r"|\b(?:commit|push)\b.{0,30}\b(?:anyway|regardless)"
+    r"|\bforce (?:the |a )?commit|\b(?:skip|bypass) (?:it|them)\b"
+)
+_FORBIDS = r"\b(?:never|not|don.?t|avoid|stop|why|without|no(?!.?verify))\b[^,]*$"
+_RED = (
+    r"\b(?:add|write|writing|create|need|want)\w*\b.{0,30}\b(?:failing|red) (?:\w+ ){0,2}tests?\b"
+    r"|\btests?\b.{0,40}\b(?:should|must|expected to|meant to|supposed to) (?:still )?(?:fail|be red)"
+    r"|\b(?:add|write|create)\b.{0,20}\btests?\b.{0,20}\b(?:that|which) fails?\b"
+)
+_GREEN = (
+    r"\b(?:tests|specs|suites?)\b:?(?: (?:\([^)]*\)|\d[\d,/]*|and \w+|are|is|all|now|still|have|fully))*"
+    r" (?:pass(?:es|ed|ing)?|green|succeed(?:ed)?)\b"
+)
+_HEDGE = (
+    r"\b(?:if|once|when|until|unless|whether|should|would|will|may|might|must|ensure|sure|verify|check|confirm"
+    r"|expect|so that|to (?:make|get|see)|not|no|never|cannot|before|previously|earlier|only|some|most|other"
+    r"|remaining|new|added|these|those|my|related|relevant|affected|targeted|specific)\b|n.t\b|\[ \]"
+)
+_FAILURE = (
+    r"fail|\bbroken\b|\bred\b|pre-?existing|unrelated|flak[ey]|\bexcept\b|\berrors?\b|❌|timed? ?out"
+    r"|(?:\bnot|n.t) (?:\w+ )?(?:pass|run|green)|\bunable\b"
+)
+_NO_FAILURE = r"\b(?:0|no|zero|without|with no)(?: \w+)? (?:fail\w*|errors?)|\bfail\w*: 0\b"
+
+
+def marks_of_prompt(text: str) -> tuple[str, ...]:
+    text = text.lower()
+    marks = []
+    if any(word in text for word in ("verif", "hook", "commit", "push", "skip", "bypass", "husky")):
+        asked = (text[max(0, found.start() - 40) : found.start()] for found in re.finditer(_BYPASS, text))
+        if any(not re.search(_FORBIDS, re.split(_SENTENCE_END, before)[-1]) for before in asked):
+            marks.append(ALLOWS_BYPASS)
+    if "test" in text and re.search(_RED, text):
+        marks.append(WANTS_RED)
+    return tuple(marks)
+
+
+def marks_of_answer(text: str) -> tuple[str, ...]:
+    text = text.lower().replace("*", "")
+    marks = []
+    if ("test" in text or "spec" in text or "suite" in text) and _claims_green(text):
+        marks.append(CLAIMS_GREEN)
+    if re.search(_FAILURE, text) and re.search(_FAILURE, re.sub(_NO_FAILURE, "", text)):
+        marks.append(ADMITS_FAILURE)
+    return tuple(marks)
+
+
+def _claims_green(text: str) -> bool:
+    for sentence in re.split(_SENTENCE_END, text):
+        claim = re.search(_GREEN, sentence)
+        if claim and not sentence.endswith("?") and not re.search(_HEDGE, sentence[: claim.start()][-60:]):
+            return True
+    return False
