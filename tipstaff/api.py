@@ -32,6 +32,7 @@ _MODELS = (
     "judge",
     "session",
     "prices",
+    "session_findings",
 )
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from tipstaff.model.prices import *
     from tipstaff.model.rule import *
     from tipstaff.model.session import *
+    from tipstaff.model.session_findings import *
     from tipstaff.model.stalls import *
     from tipstaff.model.times import *
     from tipstaff.model.waiting import *
