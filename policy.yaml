@@ -40,6 +40,13 @@ prices: {}
 sources:
   command_timeout_seconds: 60  # for a tracker's own program
 
+# In dollars at list prices: session_usd, task_usd (for a branch, where there is no task) and day_usd.
+# An agent whose budget is spent can only save its work and report.
+budgets: {}
+
+guard:
+  end_loops: true  # end a session that goes on repeating itself long after its note
+
 store:
   namespace: default  # this repository's part of a shared PostgreSQL database
 

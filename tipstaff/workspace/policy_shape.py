@@ -36,6 +36,7 @@ _SHAPES: dict[str, Shape] = {
     "judgement.gates_per_attempt": _AT_LEAST_ONE,
     "judgement.stalled_fraction": {"type": "number", "minimum": 0, "maximum": 1},
     "prices": map_of(section(dict.fromkeys(_PRICED, _PRICE), required=("input", "output"))),
+    "budgets": section({f"{it}_usd": {"type": "number", "minimum": 0} for it in ("session", "task", "day")}),
     "store.namespace": TEXT
     | {"pattern": r"^[\w./-]{1,100}$", "description": "a name of letters, digits and ./_-"},
     "act.allow": list_of(one_of(*VERBS)),

@@ -1,4 +1,4 @@
-"""The variables of a mac deployment, and the policy keys that they set."""
+"""The variables that set policy keys: those of a mac deployment, and the budgets."""
 
 VARIABLES = {
     "MAC_JUDGEMENT_ENABLED": "act.enabled",
@@ -11,4 +11,7 @@ VARIABLES = {
     "MAC_JUDGEMENT_EXCESSIVE_REVIEWING_COUNT": "judgement.stalled_reviews",
     "MAC_JUDGEMENT_EXCESSIVE_REVIEWING_FRACTION": "judgement.stalled_fraction",
     "MAC_JUDGEMENT_TOO_MANY_GATES": "judgement.gates_per_attempt",
+    "TIPSTAFF_BUDGET_SESSION_USD": "budgets.session_usd",
+    "TIPSTAFF_BUDGET_TASK_USD": "budgets.task_usd",
+    "TIPSTAFF_BUDGET_DAY_USD": "budgets.day_usd",
 }
