@@ -46,9 +46,13 @@ hook() {
     found hook_swallows_exit_code FAIL:hooks/pre-commit
 }
 
-@test "husky runs its scripts with sh -e, so they need neither a mode nor || exit" {
-    git config core.hooksPath .husky/_
+@test "a call that git would not reach blocks, and its fix mends it" {
     printf '%s\n' 'tipstaff watch' 'npm test' | write .husky/pre-commit
+    doctor 0 --rule hook-wiring
+    git config core.hooksPath .husky/_
+    doctor 10 --rule hook-wiring
+    found hook_not_reached FAIL:.husky/pre-commit
+    eval "$(query 'one("hook_not_reached")["fix"]')"
     doctor 0 --rule hook-wiring
     holds 'rows[0]["level"] == "OK"'
 }

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from hypothesis import given, strategies as st
 
-from tipstaff.hooks.shell import calls_in
+from tipstaff.hooks.shell import commands_in, runs_a_check
 
 SCRIPTS = [
     "CALL",
@@ -59,6 +59,10 @@ SCRIPTS = [
 ]
 
 
+def calls_in(script):
+    return [command for command in commands_in(script) if runs_a_check(command.words)]
+
+
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_a_script_is_blamed_exactly_when_a_shell_loses_the_failure(script, tmp_path):
     script = script.replace("CALL", "tipstaff watch")
@@ -68,10 +72,12 @@ def test_a_script_is_blamed_exactly_when_a_shell_loses_the_failure(script, tmp_p
     environment = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], env=environment, cwd=tmp_path, capture_output=True)
     (call,) = calls_in(script)
-    assert bool(call.swallowed_by) == (done.returncode == 0)
+    assert bool(call.swallowed_by()) == (done.returncode == 0)
 
 
 @given(st.lists(st.sampled_from(" ".join(SCRIPTS).replace("CALL", "tipstaff\0watch").split(" "))))
 def test_any_script_can_be_read(words):
     script = " ".join(words).replace("\0", " ")
-    assert all(1 <= call.line <= script.count("\n") + 1 for call in calls_in(script))
+    for call in calls_in(script):
+        assert 1 <= call.line <= script.count("\n") + 1
+        assert call.swallowed_by() == "" or "\n" not in call.swallowed_by()

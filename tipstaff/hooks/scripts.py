@@ -5,10 +5,26 @@ import re
 
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
+from tipstaff.git.repo import Repo
 
 HOOKS = ("pre-commit", "pre-push")
-MOVED_BY_PRE_COMMIT = ".legacy"
-"""`pre-commit install` adds this to the name of the hook that it finds, and goes on running it."""
+MARK = "# Written by `tipstaff hooks install`"
+INSTALLED_FROM = "tipstaff.folder"
+"""A setting in the clone's git configuration. It outlives a hook that a manager overwrites."""
+
+
+def default_folder(repo: Repo) -> str:
+    """Where git looks for hooks when `core.hooksPath` is not set."""
+    return os.path.join(repo.common_dir, "hooks")
+
+
+def shared_call(name: str) -> str:
+    """The call for a tracked file: it names no machine's path, and still works without the user's PATH."""
+    return f"PATH=$PATH:$(git config --default /bin {INSTALLED_FROM}) tipstaff watch --hook {name}"
+
+
+def is_ours(script: str) -> bool:
+    return MARK in script
 
 
 def read_script(path: str) -> str:

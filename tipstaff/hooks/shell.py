@@ -1,7 +1,8 @@
 """Follows an exit code up a shell script's syntax tree. Whatever is not understood counts as sound."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import tree_sitter_bash
 from msgspec import Struct
@@ -14,31 +15,50 @@ _OPAQUE = ("function_definition", "command_substitution", "while_statement", "ER
 _NOT_RUN_NEXT = ("comment", "elif_clause", "else_clause", "case_item", "file_redirect", "heredoc_redirect")
 
 
-class Call(Struct):
+class Command(Struct):
+    words: list[str]
     line: int
-    swallowed_by: str
-    """Empty if a failure reaches git."""
+    ended_on: int
+    """The line above it on which the script always ends, or 0."""
+    swallowed_by: Callable[[], str]
+    """Gives what keeps a failure of it from reaching git, if anything does."""
 
 
-def calls_in(script: str, errexit: bool = False) -> list[Call]:
-    """Each run of `tipstaff watch` or `doctor`. `errexit` is whether the shell starts with `-e`."""
-    tree = Parser(Language(tree_sitter_bash.language())).parse(script.encode(errors="replace"))
-    calls = []
-    for node in _within(tree.root_node, "command"):
+def commands_in(script: str, errexit: bool = False) -> Iterator[Command]:
+    """`errexit` is whether the shell starts with `-e`."""
+    root = Parser(Language(tree_sitter_bash.language())).parse(script.encode(errors="replace")).root_node
+    end = None if root.has_error else next(filter(_ends_the_script, root.children), None)
+    for node in _within(root, "command"):
         name, *arguments = words = _words(node)
         if name == "set":
             for sign in re.findall(r"(?:^| )([-+])(?:[a-z]*e|[a-z]*o errexit)", " ".join(arguments)):
                 errexit = sign == "-"
         elif name in (".", "source", "trap"):
             errexit = True  # It may have been turned on out of our sight.
-        elif _runs_a_check(words):
-            calls.append(Call(_line(node), _swallowed_by(node, errexit, tree.root_node)))
-    return calls
+        if name not in _ALWAYS_SUCCEED:
+            ended_on = _line(end) if end and node.start_byte >= end.end_byte else 0
+            yield Command(words, _line(node), ended_on, partial(_swallowed_by, node, errexit, root))
 
 
-def _runs_a_check(words: list[str]) -> bool:
+def runs_a_check(words: list[str]) -> bool:
+    """Whether a command is `tipstaff watch` or `tipstaff doctor`."""
     program = next((n for n, word in enumerate(words) if _PROGRAM.fullmatch(word)), len(words))
-    return words[0] not in _ALWAYS_SUCCEED and not {"watch", "doctor"}.isdisjoint(words[program + 1 :])
+    return not {"watch", "doctor"}.isdisjoint(words[program + 1 :])
+
+
+def _ends_the_script(statement: Node) -> bool:
+    """An `exit` or an `exec PROGRAM`, or an `if` that has one in every branch."""
+    if statement.type == "if_statement":
+        branches = [child for child in statement.children if child.type in ("elif_clause", "else_clause")]
+        has_else = any(branch.type == "else_clause" for branch in branches)
+        return has_else and all(any(map(_exits, branch.children)) for branch in (statement, *branches))
+    return _exits(statement)
+
+
+def _exits(statement: Node) -> bool:
+    words = _words(statement)
+    in_background = statement.next_sibling and statement.next_sibling.type == "&"
+    return not in_background and (words[0] == "exit" or (words[0] == "exec" and len(words) > 1))
 
 
 def _swallowed_by(call: Node, errexit: bool, script: Node) -> str:
@@ -57,7 +77,7 @@ def _swallowed_by(call: Node, errexit: bool, script: Node) -> str:
         elif any(child.type == "then" for child in later):
             return "a condition whose branches all succeed" if _cannot_fail(script, node.end_byte) else ""
         elif following and operator == "||":
-            return f"`|| {_text(following).split(' ')[0]}`" if _cannot_fail(following) else ""
+            return f"`|| {(_text(following).split() or [''])[0]}`" if _cannot_fail(following) else ""
         elif following and operator == "&&":
             errexit = False
             kept |= bool(re.search(r"\b(exit|exec|return|break)\b|\w=", _text(following)))

@@ -4,6 +4,8 @@ from tipstaff.api import Finding, Hook, command
 
 
 def hook_wiring(hooks: list[Hook]) -> Iterator[Finding]:
+    for cause in dict.fromkeys(hook.not_reached for hook in hooks if hook.not_reached):
+        yield _not_reached([hook for hook in hooks if hook.not_reached == cause])
     for hook in hooks:
         if not hook.executable:
             yield Finding(
@@ -22,3 +24,16 @@ def hook_wiring(hooks: list[Hook]) -> Iterator[Finding]:
                 paths=(hook.path,),
                 line=hook.line,
             )
+
+
+def _not_reached(hooks: list[Hook]) -> Finding:
+    first, names = hooks[0], [hook.name for hook in hooks]
+    return Finding(
+        kind="hook_not_reached",
+        subject=first.path,
+        message=f"tipstaff was wired to {' and '.join(names)}, and does not run: {first.not_reached}",
+        fix=first.fix or "tipstaff hooks install",
+        evidence={"hooks": names, "cause": first.not_reached},
+        paths=tuple(dict.fromkeys(hook.path for hook in hooks)),
+        line=first.line,
+    )

@@ -19,6 +19,13 @@ def test_hook_wiring(given, expected):
     assert kinds("hook_wiring", hooks=[hook]) == expected
 
 
+def test_one_cause_that_cuts_off_both_hooks_is_one_finding():
+    hooks = [Hook(name, True, 1, "", name, not_reached="no folder") for name in ("pre-commit", "pre-push")]
+    assert kinds("hook_wiring", hooks=hooks) == ["FAIL hook_not_reached"]
+    hooks[1].not_reached = "another cause"
+    assert kinds("hook_wiring", hooks=hooks) == ["FAIL hook_not_reached"] * 2
+
+
 def wired(blocking=True, exit_code=None, block="x-tipstaff", unused=(), missing=()):
     declared = {"declared_blocking": blocking, "declared_exit_code": exit_code}
     rule = Rule(id="project.r", version=1, title="It holds", path="r.md", block=block, **declared)

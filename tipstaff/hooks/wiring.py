@@ -1,0 +1,106 @@
+"""Where tipstaff was wired to git's hooks, and whether git reaches those calls from this worktree."""
+
+import glob
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from tipstaff.git.repo import Repo
+from tipstaff.hooks import husky
+from tipstaff.hooks.calls import Calls, best_of
+from tipstaff.hooks.own_hook import KEPT, generator_of
+from tipstaff.hooks.scripts import HOOKS, INSTALLED_FROM, default_folder, is_ours, read_script
+from tipstaff.model.hooks import Hook
+
+_TRACKED_FOLDERS = (husky.FOLDER, ".githooks")
+
+
+def read_wiring(repo: Repo) -> list[Hook]:
+    """For each hook that was wired, the call that comes nearest to working."""
+    clone = _Clone(repo)
+    hooks = []
+    for name in (*HOOKS, "pre-merge-commit"):
+        hook = best_of(Calls(repo, name).of_hook(os.path.join(repo.hooks_dir, name)))
+        if hook is None and name in HOOKS and (lost := next(clone.lost_calls(name), None)):
+            hook = replace(lost, executable=True, swallowed_by="", not_reached=clone.cause(name), fix="")
+        if hook:
+            hooks.append(replace(hook, path=clone.shown(hook.path)))
+    return hooks
+
+
+def hook_files(repo: Repo, name: str) -> list[str]:
+    """The hook, and whatever a manager may have renamed or moved it to."""
+    folders = map(glob.escape, dict.fromkeys([repo.hooks_dir, default_folder(repo)]))
+    patterns = [f"{folder}/{pattern}" for folder in folders for pattern in (name, f"{name}.*", f"*/{name}")]
+    return [path for pattern in patterns for path in sorted(glob.glob(pattern)) if path[-7:] != ".sample"]
+
+
+class _Clone:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+
+    def shown(self, path: str) -> str:
+        return path.removeprefix(f"{self._repo.root}/")
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        """The clone's own: a `core.hooksPath` for the whole machine sets up nothing here."""
+        listing = self._repo.ask("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)")
+        return dict(entry.partition("\n")[::2] for entry in (listing or "").split("\0"))
+
+    def lost_calls(self, name: str) -> Iterator[Hook]:
+        """The signs that a hook which does not call tipstaff was meant to, the most telling first."""
+        repo, calls = self._repo, Calls(self._repo, name)
+        if self._has_had_hooks:
+            folders = [husky.scripts_folder(repo), *map(repo.path, _TRACKED_FOLDERS)]
+            for folder in filter(None, folders):
+                yield from calls.of_script(os.path.join(folder, name))
+            yield from calls.of_lefthook()
+            yield from calls.of_pre_commit(installed=False)
+        for path in hook_files(repo, name):
+            if not generator_of(read_script(path)):
+                yield from calls.of_script(path)
+        # A relative `core.hooksPath` means another folder in each worktree.
+        relative = self._settings.get("core.hookspath")
+        if relative and repo.git_dir != repo.common_dir:
+            main = next(iter(repo.worktrees))
+            yield from Calls(repo, name, main).of_script(os.path.join(main, relative, name))
+        if self._was_installed(name):
+            yield Hook(os.path.join(repo.hooks_dir, name), True, 1, "", name)
+
+    @cached_property
+    def _has_had_hooks(self) -> bool:
+        """A fresh clone has the project's configuration too, and nobody expects it to run there."""
+        if self._settings.get("core.hookspath", os.devnull) not in (os.devnull, ""):
+            return True
+        if os.path.isdir(self._repo.path(f"{husky.FOLDER}/_")) and self._repo.ignores(f"{husky.FOLDER}/_/h"):
+            return True
+        paths = glob.glob(f"{glob.escape(default_folder(self._repo))}/*")
+        scripts = (read_script(path) for path in paths if not path.endswith(".sample"))
+        # Git LFS writes its hooks during a clone, unasked.
+        return any(script and "git lfs " not in script for script in scripts)
+
+    def _was_installed(self, name: str) -> bool:
+        """Whether `hooks install` was run, though its hook has been overwritten without a trace."""
+        if INSTALLED_FROM in self._settings:
+            return True
+        # The first release left no setting. It wrote both hooks, and kept a manager's hook beside each.
+        path = os.path.join(self._repo.hooks_dir, name)
+        others = (read_script(os.path.join(self._repo.hooks_dir, other)) for other in HOOKS)
+        return os.path.exists(path) and (
+            any(map(is_ours, others)) or bool(generator_of(read_script(path + KEPT)))
+        )
+
+    def cause(self, name: str) -> str:
+        """Worded without the hook's name, so that one cause reads the same for both hooks."""
+        folder = self._repo.hooks_dir
+        shown = self.shown(folder)
+        if not os.path.isdir(folder):
+            return f"git looks for hooks in {shown}, and this worktree has no such folder"
+        script = read_script(os.path.join(folder, name))
+        if not script:
+            return f"git looks for hooks in {shown}, and finds none for that"
+        owner = f"{generator_of(script)}'s" if generator_of(script) else "another"
+        return f"git runs {owner} hook in {shown}, which does not lead to tipstaff"
