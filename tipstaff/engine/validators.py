@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from tipstaff.engine.own_modules import OwnPackage
 
 Validator = Callable[..., Iterable[Finding] | None]
+_NAMED = 3
+"""With more files than this, a message names their folder."""
 
 
 def _stem(path: str) -> str:
@@ -79,13 +81,17 @@ class Validators:
     def _load_own(self, path: str) -> types.ModuleType:
         if self._trusted_package:
             return self._trusted_package.load(path.removeprefix(f"{OWN_VALIDATORS}/"))
+        first = ""
         if self._context.reach == "tree" and not isinstance(self._tree, Folder):
             # The user can read and trust only what is on disk, which may differ from what is staged.
             on_disk = Validators(self._context, Folder(self._context.repo.root))
             if path in on_disk.own:
                 return on_disk._load_own(path)
-        message = f"{path} was not run: this repository's validators are new or changed, and not trusted"
-        raise Refused(message, fix=f"read {OWN_VALIDATORS}, then: tipstaff trust")
+            first = "check out the commit, or restore the staged validators, and "
+        # Trust covers every file at once. The words are the same for each rule, so they are printed once.
+        files = ", ".join(self._own_sources) if len(self._own_sources) <= _NAMED else f"{OWN_VALIDATORS}/"
+        message = "not run: this repository's validators are new or changed, and not trusted"
+        raise Refused(message, fix=f"{first}read {files}, then run: tipstaff trust")
 
     @cached_property
     def _trusted_package(self) -> "OwnPackage | None":

@@ -1,5 +1,6 @@
 """The repository's files, for rules that have no record of their own."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 
@@ -10,4 +11,7 @@ class Files(Protocol):
         """Every file below the folder that git does not ignore, sorted."""
 
     def text(self, path: str) -> str:
-        """A file's text, without a byte-order mark and with LF line ends."""
+        """A file's text, without a byte-order mark and with LF line ends. A binary file is an error."""
+
+    def texts(self, folder: str = "") -> Iterator[tuple[str, str]]:
+        """The path and text of each file below the folder. One that is binary or too large is passed over."""
