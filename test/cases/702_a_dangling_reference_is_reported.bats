@@ -46,3 +46,13 @@ cites() {
         holds '[row["level"] for row in rows] == ["OK"]'
     done
 }
+
+@test "a file that history still holds is not gone" {
+    echo text | write old/a.txt && echo text | write @scope/b@2x.png
+    commit first && first=$(git rev-parse --short HEAD)
+    git rm --quiet -r old && commit second
+    cites held file:old/a.txt "file:old/a.txt@$first" "file:old/a.txt@$first#L1" file:old file:@scope/b@2x.png
+    cites never "file:old/b.txt@$first"
+    doctor 0 --rule references-resolve
+    found reference_unresolved WARN:$CANDIDATES/never.md
+}

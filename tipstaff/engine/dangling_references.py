@@ -6,11 +6,11 @@ import re
 from tipstaff.engine.rule_set import load_rules
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import is_partial, read_outbox
-from tipstaff.model.knowledge import LOCAL, Reference, id_in_name
+from tipstaff.model.knowledge import LOCAL, Reference, cited_path, id_in_name, leaves_the_repository
 from tipstaff.records.knowledge import load_knowledge
 from tipstaff.workspace.context import Context, Record
 
-_PLACE_IN_FILE = re.compile(r"(#.*|::.*|(:\d+(-\d+)?)+)\Z")
+_AT_A_COMMIT = re.compile(r"(?<=[^/])@[^@]+\Z")
 
 
 @Record
@@ -74,27 +74,49 @@ def _fetches_every_branch(repo: Repo) -> bool:
 
 
 def _missing_files(context: Context, names: set[str]) -> set[str]:
+    """Those that are neither in the tree nor anywhere in history."""
     repo = context.repo
-    paths = {name: os.path.normpath(_PLACE_IN_FILE.sub("", name)) for name in names}
-    absent = {
-        name: path
-        for name, path in paths.items()
-        if _is_shared(path) and not context.tree.exists(path) and not context.tree.exists(name)
+    # `@` and `#` may be part of a file's name, so each name has several readings.
+    readings = {
+        name: {os.path.normpath(name), *(cited_path(f"file:{n}") for n in (name, _AT_A_COMMIT.sub("", name)))}
+        for name in names
     }
-    if not absent:
+    absent = {
+        name: paths
+        for name, paths in readings.items()
+        if all(map(_is_shared, paths)) and not any(map(context.tree.exists, paths))
+    }
+    if not absent or repo.shallow_commits() or is_partial(repo) or not _fetches_every_branch(repo):
         return set()
     # A sparse checkout leaves files out, and a submodule may not be checked out.
     listing = os.fsdecode(repo.output("ls-files", "-z", "-t", "--stage")).split("\0")[:-1]
     elsewhere = {row.partition("\t")[2] for row in listing if row[0] == "S" or row[2:8] == "160000"}
-    above = {folder for path in elsewhere for folder in _lineage(path)}
+    held = _ever_committed(context, sorted(set().union(*absent.values())))
+    known = {folder for path in (*elsewhere, *held) for folder in _lineage(path)}
     return {
-        name for name, path in absent.items() if path not in above and elsewhere.isdisjoint(_lineage(path))
+        name
+        for name, paths in absent.items()
+        if known.isdisjoint(paths) and all(elsewhere.isdisjoint(_lineage(path)) for path in paths)
     }
+
+
+def _ever_committed(context: Context, paths: list[str]) -> list[str]:
+    """The files at or below these paths in any commit of a branch or a tag. It costs a whole walk."""
+    repo = context.repo
+    tips = [*repo.output("rev-parse", "--branches", "--remotes", "--tags").decode().split(), repo.head]
+    request = "".join(f"{line}\n" for line in (*filter(None, tips), "--", *paths))
+    walk = ("log", "--stdin", "--full-history", "--root", "-c", "--no-renames", "--no-follow", "--no-notes")
+
+    def names() -> list[str]:
+        listing = repo.output(*walk, "--format=", "--name-only", "-z", stdin=os.fsencode(request))
+        return sorted({name.strip("\n") for name in os.fsdecode(listing).split("\0")})
+
+    return context.cache.memo("cited-files", request, list[str], names) if any(tips) else []
 
 
 def _is_shared(path: str) -> bool:
     """Whether every clone should have it."""
-    return not f"{path}/".startswith(("/", "../", "~/", f"{LOCAL}/")) and "\0" not in path
+    return path.isprintable() and not (leaves_the_repository(path) or f"{path}/".startswith(f"{LOCAL}/"))
 
 
 def _lineage(path: str) -> list[str]:

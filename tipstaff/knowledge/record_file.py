@@ -6,6 +6,8 @@ from typing import Any
 from tipstaff.errors import ParseError
 from tipstaff.formats.document import Document
 from tipstaff.formats.front_matter import parse_front_matter
+from tipstaff.formats.text import decode
+from tipstaff.knowledge.schema import schema_faults
 from tipstaff.model.knowledge import REQUIRED_KEYS, Record
 from tipstaff.model.times import parse_time
 
@@ -28,6 +30,8 @@ def parse_record(content: bytes) -> Record | None:
         except ValueError as error:
             date_problem = str(error)
     status = values.get("status", "").lower()
+    references = _references(document)
+    body_line = decode(content).rstrip("\n").count("\n") - document.body.count("\n") + 1
     return Record(
         id=values.get("id", ""),
         title=values.get("title", ""),
@@ -38,8 +42,10 @@ def parse_record(content: bytes) -> Record | None:
         missing_keys=tuple(key for key in REQUIRED_KEYS if not values.get(key)),
         superseded_by=values.get("superseded_by", ""),
         rejection=_rejection(document.body) if status == "superseded" else "",
-        references=_references(document),
+        references=references,
         lines={name: document.line_of(keys[name]) for name in ("id", "status", "date") if name in keys},
+        about=values.get("about", ""),
+        schema_faults=tuple(schema_faults(document, body_line, references)),
     )
 
 

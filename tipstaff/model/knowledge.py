@@ -1,6 +1,8 @@
 """Knowledge records, the review queue and the outbox, laid out as majordomus lays them out."""
 
-from datetime import datetime
+import posixpath
+import re
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -27,6 +29,28 @@ def id_in_name(path: str) -> str:
     return path.rpartition("/")[2][: -len(".md")]
 
 
+def cited_path(reference: str) -> str:
+    """The path in a reference such as `file:a.py:12` or `test:a.py::name`; empty for any other kind."""
+    kind, _, name = reference.partition(":")
+    if kind.lower() not in ("file", "test"):
+        return ""
+    return posixpath.normpath(re.sub(r"(#.*|::.*|(:\d+(-\d+)?)+)\Z", "", name.strip()))
+
+
+def leaves_the_repository(path: str) -> bool:
+    path = posixpath.normpath(path.replace("\\", "/")) + "/"
+    return path.startswith(("/", "../", "~/")) or path[1:3] == ":/"
+
+
+class SchemaFault(Struct, array_like=True):
+    """Something that majordomus would refuse in a record that can be read all the same."""
+
+    kind: str
+    line: int
+    cause: str
+    fix: str
+
+
 class Record(Struct, kw_only=True, array_like=True):
     """What a record's file says. A key that is absent or empty is in `missing_keys`."""
 
@@ -44,6 +68,9 @@ class Record(Struct, kw_only=True, array_like=True):
     """What it cites, such as `commit:ea190c7`, and on which line."""
     lines: dict[str, int] = {}
     """Of `id`, `status` and `date`."""
+    about: str = ""
+    """The path, or the other subject, that it is about."""
+    schema_faults: tuple[SchemaFault, ...] = ()
 
 
 class Unreadable(Struct):
@@ -66,6 +93,9 @@ class Candidate(Struct):
     queued_at: datetime | None
     """None if no source gives a time, which `knowledge-integrity` reports."""
     age_source: AgeSource | None
+
+    def has_waited_over(self, limit: timedelta, now: datetime) -> bool:
+        return self.queued_at is not None and now - self.queued_at > limit
 
 
 class Outbox(Struct):

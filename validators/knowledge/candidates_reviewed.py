@@ -71,7 +71,7 @@ def _over_cap(candidates: list[Candidate], cap: int) -> Finding:
 
 def _too_old(candidates: list[Candidate], policy: Policy, now: datetime) -> Iterator[Finding]:
     limit = policy.minutes(AGE)
-    late = [(c, c.queued_at) for c in candidates if c.queued_at and now - c.queued_at > limit]
+    late = [(c, c.queued_at) for c in candidates if c.queued_at and c.has_waited_over(limit, now)]
     if not late:
         return
     names = few(f"{c.path} ({format_age(now - queued)}, by {c.age_source})" for c, queued in late)
