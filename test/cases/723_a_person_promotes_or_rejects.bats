@@ -62,3 +62,25 @@ load knowledge
     run -2 tipstaff knowledge review </dev/null
     says 'needs a terminal'
 }
+
+@test "an agent's note stays a candidate until a person promotes it, and then briefs the next branch" {
+    on_branch
+    CLAUDECODE=1 tipstaff knowledge note 'Use pnpm, never npm' && tipstaff derive
+    for verb in 'promote s- --evidence sure' 'promote s-' 'reject s- --reason no' review; do
+        CLAUDECODE=1 run -15 tipstaff knowledge $verb
+    done
+    tipstaff knowledge promote s- --class constraint --evidence 'CI has only pnpm.'
+    commit && git switch --quiet main && git merge --quiet work && on_branch next
+    run -0 tipstaff episode start --claude <<<'{}'
+    says 'constraint: Use pnpm, never npm'
+    run -0 tipstaff knowledge list PNPM --json
+    holds '[row["class"] for row in rows] == ["constraint"]'
+}
+
+@test "on the trunk, candidates names what waits in the outbox" {
+    tipstaff knowledge note 'Retry three times' && tipstaff derive
+    run -0 tipstaff knowledge candidates
+    says 'convention: Retry three times'
+    run -0 tipstaff knowledge candidates --outbox --json
+    holds '[row["title"] for row in rows] == ["Retry three times"]'
+}

@@ -47,6 +47,8 @@ EOF
     git worktree add --quiet -b fix/job-2 ../linked
     run -0 tipstaff -C ../linked context
     says 'do not work on it: the task job-2 is stopped for stuck_reviewing'
+    never_says undo
+    never_says 'tipstaff '
     says 'outbox: 0 session records and 1 candidate'
     [ "$(grep -c '^- `audit:' $OUTBOX/candidates/lesson-stuck-reviewing.md)" = 3 ]
 }

@@ -1,48 +1,70 @@
 """Prints the briefing."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from tipstaff.cli.terminal import print_json, say
 from tipstaff.model.finding import Finding
 from tipstaff.model.knowledge import id_in_name
-from tipstaff.model.wording import counted, shortened, with_fix
+from tipstaff.model.wording import counted, printable, shortened, with_fix
 from tipstaff.report.json import as_object
 from tipstaff.views.briefing import Briefing
-from tipstaff.views.queue import describe, waited
+from tipstaff.views.curated import Selection, briefing_line
+from tipstaff.views.queue import describe, describe_record, is_over_cap, queue_warnings, too_old, waited
 from tipstaff.workspace.context import Context
 
 _SHOWN = 5
-
-
 _LONGEST_TITLE = 120
+_LONGEST_FINDING = 400
 
 
 def print_briefing(context: Context, briefing: Briefing, as_json: bool = False) -> None:
     if as_json:
         print_json([_as_data(context, briefing)])
         return
+    for line in briefing_lines(context, briefing):
+        say(line)
+
+
+def briefing_lines(context: Context, briefing: Briefing) -> list[str]:
     episode = f", episode {briefing.episode}" if briefing.episode else ""
-    say(f"branch: {context.repo.branch or 'none (detached HEAD)'}{episode}")
-    say(f"task: {_task_line(briefing)}")
+    lines = [f"branch: {context.repo.branch or 'none (detached HEAD)'}{episode}"]
+    lines.append(f"task: {_task_line(briefing)}")
     if briefing.answer.blocked:
-        say(f"  do not work on it: {briefing.answer.reason}")
-    elsewhere = (
-        f"; {briefing.other_findings:,} elsewhere (tipstaff doctor)" if briefing.other_findings else ""
-    )
-    say(f"findings: {len(briefing.findings):,} on this branch's work{elsewhere}")
-    _list([_finding_line(finding) for finding in briefing.findings])
+        lines.append(f"  do not work on it: {briefing.answer.instruction}")
+    lines += [*_curated(briefing.curated), *_findings(briefing), *_candidates(context, briefing)]
+    return list(map(printable, lines))
+
+
+def _curated(selection: Selection) -> Iterator[str]:
+    if not selection.total:
+        return
+    size = f"{len(selection.records):,} of {counted(selection.total, 'reviewed record')}"
+    yield f"knowledge: {size}, within {selection.limit:,} characters (tipstaff knowledge list WORDS searches)"
+    yield from (briefing_line(path, record) for path, record in selection.records.items())
+
+
+def _findings(briefing: Briefing) -> Iterator[str]:
+    pointer = "" if briefing.answer.blocked else " (tipstaff doctor)"
+    elsewhere = f"; {briefing.other_findings:,} elsewhere{pointer}" if briefing.other_findings else ""
+    yield f"findings: {len(briefing.findings):,} on this branch's work{elsewhere}"
+    yield from _listed([_finding_line(finding) for finding in briefing.findings])
     if briefing.errors:
-        say(f"not checked: {counted(len(briefing.errors), 'error')}, so this briefing may be incomplete")
-        _list([_finding_line(error) for error in briefing.errors])
-    queued = len(briefing.queue.candidates)
-    say(f"candidates: {len(briefing.candidates):,} on this branch, {queued:,} in the queue")
-    _list(
-        [
-            f"{id_in_name(c.path)} ({waited(c, context.now)}): {shortened(c.record.title, _LONGEST_TITLE)}"
-            for c in briefing.candidates
-        ]
+        yield f"not checked: {counted(len(briefing.errors), 'error')}, so this briefing may be incomplete"
+        yield from _listed([_finding_line(error) for error in briefing.errors])
+
+
+def _candidates(context: Context, briefing: Briefing) -> Iterator[str]:
+    queue = briefing.queue
+    caution = "; nobody has checked these, so do not rely on them" if briefing.candidates else ""
+    counts = f"{len(briefing.candidates):,} on this branch, {len(queue.candidates):,} in the queue"
+    yield f"candidates: {counts}{caution}"
+    titles = [(c, shortened(c.record.title, _LONGEST_TITLE)) for c in briefing.candidates]
+    yield from _listed(
+        [f"{id_in_name(c.path)} (unreviewed, {waited(c, context.now)}): {t}" for c, t in titles]
     )
-    say(f"outbox: {briefing.queue.outbox.counts}")
+    yield from queue_warnings(context, queue)
+    yield f"outbox: {queue.outbox.counts}"
 
 
 def _task_line(briefing: Briefing) -> str:
@@ -53,14 +75,14 @@ def _task_line(briefing: Briefing) -> str:
 
 
 def _finding_line(finding: Finding) -> str:
-    return with_fix(f"{finding.level} {finding.kind} {finding.subject}: {finding.message}", finding.fix)
+    message = shortened(finding.message, _LONGEST_FINDING)
+    return with_fix(f"{finding.level} {finding.kind} {finding.subject}: {message}", finding.fix)
 
 
-def _list(lines: list[str]) -> None:
-    for line in lines[:_SHOWN]:
-        say(f"  {line}")
+def _listed(lines: list[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_SHOWN])
     if len(lines) > _SHOWN:
-        say(f"  and {len(lines) - _SHOWN:,} more")
+        yield f"  and {len(lines) - _SHOWN:,} more"
 
 
 def _as_data(context: Context, briefing: Briefing) -> dict[str, Any]:
@@ -72,10 +94,14 @@ def _as_data(context: Context, briefing: Briefing) -> dict[str, Any]:
         "stopped": briefing.answer.stopped,
         "held": briefing.answer.held,
         "reason": briefing.answer.reason or None,
+        "curated": [describe_record(path, record) for path, record in briefing.curated.records.items()],
+        "curated_total": briefing.curated.total,
         "findings": list(map(as_object, briefing.findings)),
         "other_findings": briefing.other_findings,
         "errors": list(map(as_object, briefing.errors)),
-        "candidates": [describe(candidate, context.now) for candidate in briefing.candidates],
+        "candidates": [describe(context, candidate) for candidate in briefing.candidates],
         "queue": len(briefing.queue.candidates),
+        "queue_over_cap": is_over_cap(context, briefing.queue),
+        "queue_too_old": too_old(context, briefing.queue),
         "outbox": {"sessions": len(outbox.sessions), "candidates": len(outbox.candidates)},
     }

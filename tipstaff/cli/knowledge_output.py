@@ -1,16 +1,25 @@
-"""Prints the review queue, what was written, and the `git add` that is due."""
+"""Prints the reviewed records, the review queue, what was written, and the `git add` that is due."""
 
 import os
 
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import pathspec, read_outbox
+from tipstaff.knowledge.decisions import who_decides
 from tipstaff.knowledge.outcome import Outcome
-from tipstaff.model.knowledge import CANDIDATES, CURATED, SESSIONS, ReviewQueue, id_in_name
-from tipstaff.model.wording import counted, shell_words
+from tipstaff.model.knowledge import CANDIDATES, CURATED, SESSIONS, ReviewQueue, Unreadable, id_in_name
+from tipstaff.model.wording import counted, printable, shell_words
 from tipstaff.records.knowledge import read_knowledge
 from tipstaff.records.review_queue import load_review_queue
-from tipstaff.views.queue import describe, outbox_remark, waited
+from tipstaff.views.curated import search
+from tipstaff.views.queue import (
+    describe,
+    describe_record,
+    outbox_candidates,
+    outbox_remark,
+    queue_warnings,
+    waited,
+)
 from tipstaff.workspace.context import Context
 
 _FOLDERS = (CANDIDATES, CURATED, SESSIONS)
@@ -20,30 +29,38 @@ _WOULD = {"written": "write", "updated": "update", "carried": "carry", "dropped"
 def print_outcome(repo: Repo, outcome: Outcome, as_json: bool, dry_run: bool = False) -> None:
     for warning in outcome.warnings:
         warn(warning)
-    due = "" if dry_run else git_add_due(repo)
-    outbox = read_outbox(repo)
     if as_json:
+        due = "" if dry_run else git_add_due(repo)
+        outbox = read_outbox(repo)
         counts = {"sessions": len(outbox.sessions), "candidates": len(outbox.candidates)}
         report = {"episode": outcome.episode or None, "dry_run": dry_run, "changes": outcome.changes}
         print_json([report | {"outbox": counts, "git_add": due or None}])
         return
-    if outcome.episode:
-        say(f"episode {outcome.episode}: {outcome.episode_was}")
+    for line in outcome_lines(repo, outcome, dry_run):
+        say(line)
+
+
+def outcome_lines(repo: Repo, outcome: Outcome, dry_run: bool = False) -> list[str]:
+    lines = [f"episode {outcome.episode}: {outcome.episode_was}"] if outcome.episode else []
     for change in outcome.changes:
         action = f"would {_WOULD[change.action]}" if dry_run else change.action
-        say(f"{action} {change.path}" + (" (it is in a tree already)" if change.action == "dropped" else ""))
+        remark = " (it is in a tree already)" if change.action == "dropped" else ""
+        lines.append(f"{action} {change.path}{remark}")
     if not outcome.changes and outcome.episode_was in ("", "ended"):
-        say("nothing new to derive")
-    if outbox.files and not dry_run:
-        say(f"outbox: {outbox.counts}; records leave it at the next derive off the trunk")
-    if due:
-        say(due)
+        lines.append("nothing new to derive")
+    if not dry_run and (outbox := read_outbox(repo)).files:
+        lines.append(f"outbox: {outbox.counts}; records leave it at the next derive off the trunk")
+    if not dry_run and (due := git_add_due(repo)):
+        lines.append(due)
+    return list(map(printable, lines))
 
 
-def print_decision(repo: Repo, action: str, path: str, as_json: bool) -> None:
-    due = git_add_due(repo)
+def print_decision(context: Context, action: str, path: str, as_json: bool) -> None:
+    due = git_add_due(context.repo)
     if as_json:
-        print_json([{"action": action, "path": path, "git_add": due or None}])
+        print_json(
+            [{"action": action, "path": path, "decided_by": who_decides(context), "git_add": due or None}]
+        )
         return
     say(f"{action} {path}")
     if due:
@@ -71,8 +88,7 @@ def _records(repo: Repo, *options: str) -> list[str]:
 def load_queue(context: Context) -> ReviewQueue:
     """With a warning for whatever could not be read."""
     queue = load_review_queue(context)
-    for fault in read_knowledge(context).unreadable + queue.damaged_ledger_lines:
-        warn(f"left out: {fault.path}:{fault.line}: {fault.cause}")
+    _warn_of(read_knowledge(context).unreadable + queue.damaged_ledger_lines)
     return queue
 
 
@@ -80,7 +96,7 @@ def print_queue(context: Context, as_json: bool) -> None:
     queue = load_queue(context)
     untracked = set(queue.untracked)
     if as_json:
-        print_json(describe(c, context.now) | {"tracked": c.path not in untracked} for c in queue.candidates)
+        print_json(describe(context, c) | {"tracked": c.path not in untracked} for c in queue.candidates)
         return
     rows = [
         (
@@ -95,3 +111,40 @@ def print_queue(context: Context, as_json: bool) -> None:
     if rows:
         print_table(("ID", "WAITING", "AGE FROM", "CLASS", "TITLE"), rows)
     say(f"{counted(len(rows), 'candidate')} to review{outbox_remark(queue)}")
+    for warning in queue_warnings(context, queue):
+        say(warning)
+    if queue.outbox.candidates:
+        print_outbox(context, as_json=False)
+
+
+def print_outbox(context: Context, as_json: bool) -> None:
+    waiting, unreadable = outbox_candidates(context)
+    _warn_of(unreadable)
+    if as_json:
+        print_json(describe_record(path, record) for path, record in waiting.items())
+    elif waiting:
+        say("waiting in the outbox, until `tipstaff derive` runs off the trunk:")
+        for path, record in waiting.items():
+            say(f"  {record.record_class}: {record.title} ({id_in_name(path)})")
+    else:
+        say("no candidate waits in the outbox")
+
+
+def print_curated(context: Context, words: list[str], as_json: bool) -> None:
+    _warn_of([fault for fault in read_knowledge(context).unreadable if fault.path.startswith(CURATED)])
+    found, total = search(context, words)
+    if as_json:
+        print_json(describe_record(path, record) for path, record in found.items())
+        return
+    if found:
+        rows = [(id_in_name(path), record.record_class, record.title) for path, record in found.items()]
+        print_table(("ID", "CLASS", "TITLE"), rows)
+    if total:
+        say(f"{f'{len(found):,} of ' if words else ''}{counted(total, 'reviewed record')} in {CURATED}")
+    else:
+        say("no reviewed records yet; `tipstaff knowledge review` goes through the candidates")
+
+
+def _warn_of(faults: list[Unreadable]) -> None:
+    for fault in faults:
+        warn(f"left out: {fault.path}:{fault.line}: {fault.cause}")

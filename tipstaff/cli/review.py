@@ -9,8 +9,9 @@ from tipstaff.cli.knowledge_output import git_add_due, load_queue
 from tipstaff.cli.terminal import say, warn
 from tipstaff.errors import BadInput, TipstaffError
 from tipstaff.formats.front_matter import parse_front_matter
-from tipstaff.git.repo import Repo
-from tipstaff.knowledge.decisions import find_candidate, promote, reject
+from tipstaff.knowledge.conversation import find_conversation
+from tipstaff.knowledge.decisions import promote, reject, who_decides
+from tipstaff.knowledge.lookup import find_candidate
 from tipstaff.model.knowledge import Candidate, id_in_name
 from tipstaff.views.queue import outbox_remark, waited
 from tipstaff.workspace.context import Context
@@ -29,6 +30,7 @@ _LOCAL_MODES, _CHARACTERS = 3, 6
 
 
 def review(context: Context) -> None:
+    who_decides(context)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         fix = "in a script, use tipstaff knowledge candidates, promote and reject"
         raise BadInput("knowledge review needs a terminal", fix=fix)
@@ -39,7 +41,7 @@ def review(context: Context) -> None:
             place = f"[{number}/{len(queue.candidates)}]"
             try:
                 _show(context, candidate, place)
-                result = _decide(context.repo, candidate)
+                result = _decide(context, candidate)
             except TipstaffError as error:
                 # Most likely someone else decided it while this one was being read.
                 warn(f"passed over: {error.message}")
@@ -69,11 +71,14 @@ def _show(context: Context, candidate: Candidate, place: str) -> None:
         say(f"    {line.expandtabs(4)}".rstrip())
 
 
-def _decide(repo: Repo, candidate: Candidate) -> str:
+def _decide(context: Context, candidate: Candidate) -> str:
     while (choice := _ask_key("[p]romote  [r]eject  [s]kip  [q]uit: ")) in _DECISIONS:
         needs, decide, result = _DECISIONS[choice]
-        if text := _ask_line(f"{needs} (empty goes back): "):
-            say(f"{result} {decide(repo, candidate.path, text)}")
+        text = _ask_line(f"{needs} (empty goes back): ")
+        if find_conversation(text) is not None:
+            warn("that is a pasted conversation; say what was found, and what shows it")
+        elif text:
+            say(f"{result} {decide(context, candidate.path, text)}")
             return result
     return choice
 

@@ -39,11 +39,11 @@ def note(context: Context, agent: str, text: str, record_class: str, evidence: l
     return outcome
 
 
-def start(context: Context, agent: str) -> Outcome:
+def start(context: Context, agent: str, provider: str = "") -> Outcome:
     with locked(context.repo):
         episode = _current(context, agent)
-        outcome = _join(context, agent, episode if episode and episode.agent_session == agent else None)
-        return _settle(context, outcome)
+        own = episode if episode and episode.agent_session == agent else None
+        return _settle(context, _join(context, agent, own, provider))
 
 
 def end(context: Context, agent: str) -> Outcome:
@@ -73,10 +73,10 @@ def _current(context: Context, agent: str) -> Episode | None:
     return current_episode(episodes_of(read_ledger(context.repo.root).lines), agent)
 
 
-def _join(context: Context, agent: str, episode: Episode | None) -> Outcome:
+def _join(context: Context, agent: str, episode: Episode | None, provider: str = "") -> Outcome:
     if episode:
         return Outcome(episode=episode.session, episode_was="already open")
-    return Outcome(episode=open_episode(context.repo, context.now, agent), episode_was="started")
+    return Outcome(episode=open_episode(context.repo, context.now, agent, provider), episode_was="started")
 
 
 def _settle(context: Context, outcome: Outcome, dry_run: bool = False) -> Outcome:

@@ -10,8 +10,10 @@ from msgspec import Struct
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.ledger import CLOSED, DERIVED, STARTED, WRITER, Line, read_ledgers
 from tipstaff.knowledge.logbook import append
+from tipstaff.system import caller
 
 _RECOVERED = "session.recovered"
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
 _USABLE_ID = re.compile(r"(?=.{1,100}\Z)[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
@@ -70,14 +72,17 @@ def current_episode(episodes: list[Episode], agent_session: str) -> Episode | No
 
 
 def calling_agent() -> str:
-    """Claude Code tells the commands that it runs which session they belong to."""
-    return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    """The id of the agent's session, where the agent gives it to the commands that it runs."""
+    return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
 
 
-def open_episode(repo: Repo, now: datetime, agent_session: str) -> str:
+def open_episode(repo: Repo, now: datetime, agent_session: str, provider: str = "") -> str:
+    """`provider` is the agent's program, where its variables do not tell."""
     taken = {line.text("session") for ledger in read_ledgers(repo) for line in ledger.lines}
     while (session := f"s-{now:%Y%m%d%H%M%S}-{os.urandom(2).hex()}") in taken:
         pass
-    agent = {"provider": "claude-code", "provider_session": agent_session} if agent_session else {}
+    provider = provider or caller.calling_agent() or "claude"
+    provider = "claude-code" if provider == "claude" else provider  # As majordomus spells it.
+    agent = {"provider": provider, "provider_session": agent_session} if agent_session else {}
     append(repo, STARTED, now, session, owner=os.environ.get("USER") or "unknown", **agent)
     return session

@@ -1,20 +1,27 @@
-"""Changes a record's status and adds a section. Every other byte stays as its author saved it."""
+"""Writes a decision into a record. Every other byte stays as its author saved it."""
 
 import re
+from collections.abc import Iterator, Mapping
 
 from tipstaff.errors import ParseError
 from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.text import decode, encode_like
-from tipstaff.knowledge.compose import prose
+from tipstaff.knowledge.compose import one_line, prose, scalar
 
 
-def decided(original: bytes, status: str, heading: str, text: str) -> bytes:
-    content = _with_status(original, status)
+def decided(
+    original: bytes, status: str, heading: str, text: str, keys: Mapping[str, str] = {}, signature: str = ""
+) -> bytes:
+    """`keys` are set beside the status. The `signature` says who decided: the schema has no key for that."""
+    content = original
+    for key, value in {"status": status, **keys}.items():
+        content = _with_value(content, key, value)
     if status == "verified":
-        content = _with_provenance(content)
+        content = _with_origin(content)
     ending = decode(content)[-2:]
     gap = "\n" * (2 - len(ending) + len(ending.rstrip("\n")))
-    return content + _spelt(original, f"{gap}# {heading}\n\n{prose(text)}\n")
+    signed = f"# Decision\n\n{one_line(signature)}\n\n" if signature else ""
+    return content + _spelt(original, f"{gap}{signed}# {heading}\n\n{prose(text)}\n")
 
 
 def _spelt(original: bytes, text: str) -> bytes:
@@ -30,26 +37,37 @@ def _keys(content: bytes) -> dict[str, object]:
     return {key.lower(): value for key, value in document.data.items()} if document else {}
 
 
-def _with_status(original: bytes, status: str) -> bytes:
-    """The word may also be in a title or a comment, so the parser says which one is the status."""
-    before = _keys(original)
-    wanted = before | {"status": status}
-    for word in re.finditer(re.escape(_spelt(original, str(before.get("status")))), original):
-        edited = original[: word.start()] + _spelt(original, status) + original[word.end() :]
-        if _keys(edited) == wanted:
-            return edited
-    raise ParseError("its status cannot be changed alone; write it as a plain `status: candidate`")
+def _replacements(content: bytes, old: str, new: str) -> Iterator[bytes]:
+    """Each with one occurrence replaced. The word may also be in a title or a comment."""
+    for found in re.finditer(re.escape(_spelt(content, old)), content):
+        yield content[: found.start()] + _spelt(content, new) + content[found.end() :]
 
 
-def _with_provenance(content: bytes) -> bytes:
+def _with_value(content: bytes, key: str, value: str) -> bytes:
+    before = _keys(content)
+    if key not in before:
+        plain = re.fullmatch(r"[a-z][a-z0-9-]*", value) and value not in ("true", "false", "null")
+        edits = _replacements(content, "---", f"{key}: {value if plain else scalar(value)}\n---")
+    elif before[key] is None:
+        edits = _replacements(content, f"{key}:", f"{key}: {value}")
+    else:
+        edits = _replacements(content, str(before[key]), value)
+    if edited := next((edit for edit in edits if _keys(edit) == before | {key: value}), None):
+        return edited
+    raise ParseError(f"its {key} cannot be changed alone; write it as a plain `{key}: VALUE` line")
+
+
+def _with_origin(content: bytes) -> bytes:
     """majordomus refuses a verified record that does not say where it came from."""
     before = _keys(content)
-    if "provenance" in before:
+    provenance = before.get("provenance") or {}
+    if not isinstance(provenance, dict) or "origin" in provenance:
         return content
-    wanted = before | {"provenance": {"origin": "authored"}}
-    for dashes in re.finditer(re.escape(_spelt(content, "---")), content):
-        at = dashes.start()
-        edited = content[:at] + _spelt(content, "provenance:\n  origin: authored\n") + content[at:]
-        if _keys(edited) == wanted:
-            return edited
-    return content
+    wanted = before | {"provenance": provenance | {"origin": "authored"}}
+    ways = [
+        ("---", "provenance:\n  origin: authored\n---"),
+        *(("provenance:\n", f"provenance:\n{' ' * indent}origin: authored\n") for indent in (2, 4)),
+        ("provenance: {", "provenance: {origin: authored, "),
+    ]
+    edits = (edit for old, new in ways for edit in _replacements(content, old, new))
+    return next((edit for edit in edits if _keys(edit) == wanted), content)

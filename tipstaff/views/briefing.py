@@ -1,6 +1,7 @@
 """What someone who starts work on this branch should know."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.engine.check import check
 from tipstaff.errors import Skip, TipstaffError, worst_exit
@@ -14,6 +15,7 @@ from tipstaff.model.work import Task
 from tipstaff.records.join import task_index
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.work import work_of
+from tipstaff.views.curated import Selection, select
 from tipstaff.workspace.context import Context
 
 
@@ -21,8 +23,9 @@ class Briefing(Struct, kw_only=True):
     episode: str | None
     task: Task | None
     answer: GuardAnswer
+    curated: Selection
     findings: list[Finding]
-    """About this branch's task and pull requests."""
+    """About this branch, its task and pull requests, and this worktree's git hooks."""
     other_findings: int
     errors: list[Finding]
     """What could not be read or checked."""
@@ -38,7 +41,7 @@ def gather(context: Context, agent: str = "") -> Briefing:
     repo = context.repo
     work = work_of(context)
     task = work.tasks.get(task_index(context).of_checkout(repo.root, repo.branch) or "")
-    subjects = {task.id} if task else set()
+    subjects = {repo.branch, task.id if task else None}
     subjects |= {
         pull.subject
         for pull in work.pull_requests
@@ -46,18 +49,26 @@ def gather(context: Context, agent: str = "") -> Briefing:
     }
     answer = _answer(context, task)
     findings = check(context).findings
+    if answer.blocked:
+        # An agent that was stopped must not be handed the command that lifts the stop.
+        findings = [replace(f, fix="", reproduce="", evidence={}) for f in findings]
     violations = [finding for finding in findings if finding.level in VIOLATIONS and not finding.waiver]
-    own = [finding for finding in violations if finding.subject in subjects]
+    own = [
+        finding for finding in violations if finding.subject in subjects or finding.kind == "hook_not_reached"
+    ]
     queue = load_review_queue(context)
+    trunk = repo.trunk_commit(context.policy["trunk"])
+    fork = repo.ask("merge-base", trunk, "HEAD") if trunk else None
     episode = current_episode(episodes_of(read_ledger(repo.root).lines), agent or calling_agent())
     return Briefing(
         episode=episode.session if episode else None,
         task=task,
         answer=answer,
+        curated=select(context, fork),
         findings=own,
         other_findings=len(violations) - len(own),
         errors=[finding for finding in findings if finding.level == "ERROR"],
-        candidates=_of_this_branch(context, queue.candidates),
+        candidates=_of_this_branch(context, queue.candidates, fork),
         queue=queue,
     )
 
@@ -75,13 +86,11 @@ def _answer(context: Context, task: Task | None) -> GuardAnswer:
     return GuardAnswer()
 
 
-def _of_this_branch(context: Context, candidates: list[Candidate]) -> list[Candidate]:
+def _of_this_branch(context: Context, candidates: list[Candidate], fork: str | None) -> list[Candidate]:
     """Those that it did not inherit from the trunk, or that were derived on it. The trunk answers for all."""
     repo, named = context.repo, context.policy["trunk"]
     if not candidates or repo.branch == repo.trunk(named):
         return candidates
-    trunk = repo.trunk_commit(named)
-    fork = repo.ask("merge-base", trunk, "HEAD") if trunk else None
     inherited = set(Commit(repo, fork).files(CANDIDATES)) if fork else set()
     listings = first_listings(read_ledger(repo.root).lines)
     derived_here = {id_in_name(name) for name, line in listings.items() if line.text("branch") == repo.branch}

@@ -4,23 +4,32 @@ from typing import Annotated
 import typer
 
 from tipstaff.cli.briefing_output import print_briefing
-from tipstaff.cli.knowledge_output import print_decision, print_outcome, print_queue
+from tipstaff.cli.knowledge_output import (
+    print_curated,
+    print_decision,
+    print_outbox,
+    print_outcome,
+    print_queue,
+)
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.review import review as review_queue
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say
-from tipstaff.errors import ParseError
+from tipstaff.errors import BadInput, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.text import decode
 from tipstaff.knowledge import boundary, decisions
 from tipstaff.knowledge.episodes import calling_agent
+from tipstaff.knowledge.lookup import find_candidate
 from tipstaff.views.briefing import gather
 
 app = typer.Typer()
-knowledge = typer.Typer(no_args_is_help=True, help="Fill and work the review queue.")
+knowledge = typer.Typer(no_args_is_help=True, help="Note, review and search what is known.")
 app.add_typer(knowledge, name="knowledge")
 
-RecordId = Annotated[str, typer.Argument(metavar="ID", help="As `knowledge candidates` lists it.")]
+RecordId = Annotated[
+    str, typer.Argument(metavar="ID", help="As `knowledge candidates` lists it, or enough of its start.")
+]
 
 
 @knowledge.command()
@@ -60,10 +69,23 @@ def derive(
     print_outcome(context.repo, boundary.derive(context, dry_run), as_json, dry_run)
 
 
+@knowledge.command("list")
+def list_curated(
+    words: Annotated[list[str] | None, typer.Argument(help="Only records that hold all of these.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List or search the reviewed records."""
+    print_curated(open_context(), words or [], as_json)
+
+
 @knowledge.command()
-def candidates(as_json: Json = False, now: Now = None) -> None:
-    """List the review queue, oldest first."""
-    print_queue(open_context(now=now), as_json)
+def candidates(
+    outbox: Annotated[bool, typer.Option("--outbox", help="Only those that wait in the outbox.")] = False,
+    as_json: Json = False,
+    now: Now = None,
+) -> None:
+    """List the review queue, oldest first, and what waits in the outbox."""
+    (print_outbox if outbox else print_queue)(open_context(now=now), as_json)
 
 
 @knowledge.command()
@@ -73,15 +95,19 @@ def promote(
         list[str] | None,
         typer.Option(metavar="TEXT", help="Why it is true; repeatable. Without it, standard input is read."),
     ] = None,
+    record_class: Annotated[
+        str, typer.Option("--class", metavar="CLASS", help="Give it another class, such as constraint.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Move a candidate to curated/, as verified."""
-    repo = open_context().repo
+    context = open_context()
     if not evidence:
-        # A wrong id is refused before anything waits for input.
-        decisions.find_candidate(repo, record_id)
-    path = decisions.promote(repo, record_id, "\n\n".join(evidence or [_piped_text()]))
-    print_decision(repo, "promoted", path, as_json)
+        # Whatever else is wrong is refused before anything waits for input.
+        decisions.who_decides(context)
+        find_candidate(context.repo, record_id)
+    path = decisions.promote(context, record_id, "\n\n".join(evidence or [_piped_text()]), record_class)
+    print_decision(context, "promoted", path, as_json)
 
 
 def _piped_text() -> str:
@@ -98,12 +124,15 @@ def _piped_text() -> str:
 @knowledge.command()
 def reject(
     record_id: RecordId,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is not worth keeping.")],
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why it is not worth keeping.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="ID", help="The record that takes its place.")] = None,
     as_json: Json = False,
 ) -> None:
     """Mark a candidate superseded, where it is."""
-    repo = open_context().repo
-    print_decision(repo, "rejected", decisions.reject(repo, record_id, reason), as_json)
+    if reason is None and by is None:
+        raise BadInput("give --reason TEXT, or --by ID for the record that takes its place")
+    context = open_context()
+    print_decision(context, "rejected", decisions.reject(context, record_id, reason or "", by), as_json)
 
 
 @knowledge.command()
