@@ -1,0 +1,45 @@
+"""What comes back from a program or an endpoint."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tipstaff.errors import Unavailable
+
+
+class Tokens(Struct):
+    """Of one call to one model."""
+
+    model: str = ""
+    input_tokens: int = 0
+    """Uncached."""
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Answer(Struct):
+    text: str
+    models: list[str]
+    """Who answered, as far as that was said. Otherwise the model that was asked for."""
+    tokens: list[Tokens] = []
+
+
+class NotServed(Unavailable):
+    """This model gave no answer, but another of the same vendor may."""
+
+
+class Unusable(Unavailable):
+    """An answer came, and must not be recorded. No other judge is asked in its place."""
+
+
+def field(value: Any, *keys: str) -> Any:
+    """A value inside another program's JSON, or None if it is not there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def count(value: Any, *keys: str) -> int:
+    number = field(value, *keys)
+    return number if type(number) is int and 0 <= number < 10**12 else 0
