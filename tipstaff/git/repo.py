@@ -1,7 +1,7 @@
 """A git repository, reached through the git program."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from tipstaff.errors import BadInput, Unavailable
@@ -9,10 +9,9 @@ from tipstaff.system.environment import clean_environment
 from tipstaff.system.process import Finished, run
 
 # No index refresh, no fetch and no prompt: reading must change nothing and never wait.
+_NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "file"}
 _READ_ONLY = {
     "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "file",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "LC_ALL": "C",
@@ -21,9 +20,13 @@ _SETTINGS = ("-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c"
 
 
 def run_git(
-    folder: str, *arguments: str, stdin: bytes = b"", variables: dict[str, str] | None = None
+    folder: str,
+    *arguments: str,
+    stdin: bytes = b"",
+    variables: dict[str, str] | None = None,
+    fetch: bool = False,
 ) -> Finished:
-    environment = clean_environment() | _READ_ONLY | (variables or {})
+    environment = clean_environment() | _READ_ONLY | ({} if fetch else _NO_FETCH) | (variables or {})
     try:
         return run(["git", "-C", folder, *_SETTINGS, *arguments], environment, stdin)
     except FileNotFoundError:
@@ -126,6 +129,31 @@ class Repo:
             else:
                 yield None
 
+    def object_ids(self, names: Sequence[str], fetch: bool = False) -> list[str | None]:
+        return [described[0] if described else None for described in self._describe(names, fetch)]
+
+    def sizes(self, ids: Sequence[str], fetch: bool = False) -> list[int | None]:
+        """None for one that this clone lacks. With `fetch`, a partial clone gets it first."""
+        return [described[1] if described else None for described in self._describe(ids, fetch)]
+
+    def _describe(self, names: Sequence[str], fetch: bool) -> list[tuple[str, int] | None]:
+        if not names:
+            return []
+        request = "".join(f"{name}\n" for name in names).encode()
+        question = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
+        answer = run_git(self.root, *question, stdin=request, variables=self._variables, fetch=fetch)
+        if answer.returncode and not self.is_partial:
+            raise Unavailable(f"git cat-file failed: {_complaint(answer)}")
+        rows = [row.rpartition(" ") for row in os.fsdecode(answer.stdout).splitlines()]
+        found = [(name, int(size)) if size.isdigit() else None for name, _, size in rows]
+        # Some versions of git give up at the first object that they cannot fetch.
+        return found + [None] * (len(names) - len(found))
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether it was cloned with a filter, and gets files' contents only as it needs them."""
+        return bool(self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"))
+
     def shallow_commits(self) -> list[str]:
         """The oldest commits of a shallow clone, each of which seems to add every file."""
         try:
@@ -165,7 +193,10 @@ class Repo:
     def trunk_commit(self, named: str = "") -> str | None:
         """The local trunk, or `origin`'s where that is ahead of it."""
         trunk = self.trunk(named)
-        tips = self.tips(trunk) if trunk else []
+        return self.newest_tip(trunk) if trunk else None
+
+    def newest_tip(self, branch: str) -> str | None:
+        tips = self.tips(branch)
         if len(tips) == 2 and self.ask("merge-base", "--is-ancestor", *tips) is not None:
             return tips[1]
         return tips[0] if tips else None

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
-from tipstaff.errors import ParseError, Unavailable
+from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
 from tipstaff.git.repo import Repo
@@ -14,10 +14,19 @@ _USUAL_TOPS = (".ai", "policy.yaml", ".beads", "backlog", ".backlog", "backlog.c
 """Nearly every hook asks about these, so one call to git lists them all."""
 
 
+class NotFetched(Skip):
+    """A partial clone lacks a file. It is not what is being committed, so that is no reason to refuse."""
+
+
 class Tree(ABC):
     @abstractmethod
     def files(self, folder: str) -> list[str]:
         """Every file below the folder, sorted."""
+
+    def names(self, folder: str) -> list[str]:
+        """The files and folders directly in the folder, or with "" at the top."""
+        below = (path.removeprefix(f"{folder}/") for path in self.files(folder or "."))
+        return sorted({path.partition("/")[0] for path in below})
 
     @abstractmethod
     def exists(self, path: str) -> bool:
@@ -75,6 +84,12 @@ class Folder(Tree):
             except OSError as error:
                 raise Unavailable(f"{current}: cannot be listed: {error.strerror}") from None
         return sorted(found)
+
+    def names(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(os.path.join(self.root, folder)))
+        except OSError:
+            return []
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(os.path.join(self.root, path))
@@ -134,14 +149,29 @@ class _GitTree(Tree):
         blobs = self.content_ids(paths)
         # A link holds only its target's name, so it is followed on disk.
         contents = Folder(self.repo.root).read_many(self._links.intersection(paths), limit)
-        for path, content in zip(blobs, self.repo.blobs(blobs.values()), strict=True):
+        # The size comes first, or a huge file would be in memory before it was refused.
+        sizes = dict(zip(blobs, self._sizes(blobs), strict=True))
+        wanted = {path: blobs[path] for path, size in sizes.items() if size is not None and size <= limit}
+        for path in sizes.keys() - wanted.keys():
+            if sizes[path]:
+                contents[path] = ParseError(limits.too_large("the file", limit), path=path)
+        for path, content in zip(wanted, self.repo.blobs(wanted.values()), strict=True):
             if content is not None:
-                oversize = ParseError(limits.too_large("the file", limit), path=path)
-                contents[path] = content if len(content) <= limit else oversize
+                contents[path] = content
         missing = "cannot be read: git does not have it here"
         return {
             path: contents[path] if path in contents else ParseError(missing, path=path) for path in paths
         }
+
+    def _sizes(self, blobs: dict[str, str]) -> list[int | None]:
+        sizes = self.repo.sizes(list(blobs.values()))
+        if None in sizes and self.repo.is_partial:
+            path = list(blobs)[sizes.index(None)]
+            folder = path.partition("/")[0]
+            raise NotFetched(
+                f"this partial clone lacks {path}; to check it too: git sparse-checkout add {folder}"
+            )
+        return sizes
 
 
 class Index(_GitTree):
@@ -194,3 +224,23 @@ class Commit(_GitTree):
             details, _, path = row.partition("\t")
             mode, _, blob = details.split(" ")
             yield mode, blob, path
+
+    def names(self, folder: str) -> list[str]:
+        listing = self.repo.output("ls-tree", "--name-only", "-z", self.commit, "--", f"{folder or '.'}/")
+        return [path.rpartition("/")[2] for path in os.fsdecode(listing).split("\0")[:-1]]
+
+
+class WholeCommit(Commit):
+    """A commit of which nothing may be passed over. What a partial clone lacks is fetched, or is an error."""
+
+    def __init__(self, repo: Repo, commit: str, fetch: bool) -> None:
+        super().__init__(repo, commit)
+        self._fetch = fetch
+
+    def _sizes(self, blobs: dict[str, str]) -> list[int | None]:
+        sizes = self.repo.sizes(list(blobs.values()), self._fetch)
+        if None in sizes:
+            path = list(blobs)[sizes.index(None)]
+            fix = f"get it from the remote, as this does: git show {self.commit[:12]}:{path}"
+            raise Unavailable(f"git does not have the trunk's {path} here", fix=fix)
+        return sizes
