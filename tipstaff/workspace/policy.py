@@ -14,20 +14,20 @@ from tipstaff.workspace.pack import OWN_POLICY, built_in_root
 from tipstaff.workspace.policy_variables import VARIABLES
 from tipstaff.workspace.registry import Registry
 
-_ROOT_POLICY = "policy.yaml"
+ROOT_POLICY = "policy.yaml"
 
 
 def policy_path(tree: Tree) -> str | None:
     if tree.exists(OWN_POLICY):
         return OWN_POLICY
-    if not tree.exists(_ROOT_POLICY):
+    if not tree.exists(ROOT_POLICY):
         return None
     try:
-        text = decode(tree.read(_ROOT_POLICY), errors="replace")
+        text = decode(tree.read(ROOT_POLICY), errors="replace")
     except ParseError:
         return None
     # Other tools use this file name, and their file may not even be YAML that we can parse.
-    return _ROOT_POLICY if re.search(r"""(?m)(^|^\{ *|, *)["']?tipstaff["']? *: *["']?\d""", text) else None
+    return ROOT_POLICY if re.search(r"""(?m)(^|^\{ *|, *)["']?tipstaff["']? *: *["']?\d""", text) else None
 
 
 def read_policy_file(tree: Tree, path: str) -> bytes:

@@ -12,6 +12,7 @@ from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.policy_shape import policy_shape
+from tipstaff.workspace.policy_slips import fill_emptied_lists, slips
 from tipstaff.workspace.policy_variables import VARIABLES
 from tipstaff.workspace.registry import Registry
 
@@ -41,30 +42,37 @@ def build_policy(
     return Policy(values, origins, path)
 
 
+def salvage_policy(shipped: bytes, registry: Registry, path: str, own: bytes) -> Policy:
+    """What is valid in a policy that has mistakes."""
+    values, shape = shipped_values(shipped, registry)
+    try:
+        valid = _without_gaps(conform(parse_yaml(decode(own)).data, shape, []))
+    except ParseError:
+        valid = {}
+    return Policy(_overlaid(values, valid), {key: path for key, _ in leaves(valid)}, path)
+
+
+def _without_gaps(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_gaps(value) if isinstance(value, dict) else value
+        for key, value in values.items()
+        if value is not None and not (isinstance(value, list) and None in value)
+    }
+
+
 def _file_layer(path: str, content: bytes, shape: Shape) -> _Layer:
     try:
         document = parse_yaml(decode(content))
     except ParseError as error:
         raise InvalidPolicy([error.at(path)]) from None
+    fill_emptied_lists(document.data)
     problems: list[Problem] = []
     values = conform(document.data, shape, problems)
     named = {problem.key for problem in problems}
-    problems += [problem for problem in _misplaced(document.data, shape) if problem.key not in named]
+    problems += [problem for problem in slips(document.data, shape) if problem.key not in named]
     if problems:
         raise InvalidPolicy([ParseError(p.cause, document.line_of(p.key), path) for p in problems])
     return _Layer(values, {key: f"{path}:{document.line_of(key)}" for key, _ in leaves(values)})
-
-
-def _misplaced(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
-    """Keys of ours at the top, where they would pass for another tool's and do nothing."""
-    sections = shape["properties"]
-    homes = {key: name for name, part in sections.items() for key in part.get("properties", ()) if "_" in key}
-    for key in data:
-        head, dot, rest = key.partition(".")
-        if dot and head in sections:
-            yield Problem(key, f"unknown key {key}; write {rest} indented under `{head}:`")
-        elif key in homes:
-            yield Problem(key, f"unknown key {key}; did you mean {homes[key]}.{key}? Indent it")
 
 
 def _variable_layer(name: str, text: str, shape: Shape) -> _Layer:
