@@ -1,5 +1,6 @@
 """A repository with a ledger, on whichever database TIPSTAFF_STORE names, and a clock to turn."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from threading import Event
 
@@ -10,6 +11,7 @@ from support.sandbox import Sandbox
 from tipstaff.act.authority import Authority
 from tipstaff.act.service import run_cycle
 from tipstaff.act.undo import undo
+from tipstaff.cli.app import run_app
 from tipstaff.engine.check import check
 from tipstaff.model.events import new_event
 from tipstaff.store.audit import read_audit
@@ -66,6 +68,19 @@ class Fleet(Sandbox):
         self.add(name, **fields)
         self.save()
 
+    def command(self, *arguments):
+        """The real command line, in this process and at the turned clock. Gives the exit code."""
+        if self._unsaved:
+            self.save()
+        return run_app(list(arguments), arguments[0])
+
+    def feed(self, *events):
+        """As `ledger import` does. Each is a name, how many minutes ago, and fields."""
+        lines = [
+            json.dumps(new_event(name, self.now() - timedelta(minutes=ago), **it)) for name, ago, it in events
+        ]
+        assert self.command("ledger", "import", str(self.write("../feed.jsonl", "\n".join(lines)))) == 0
+
     def workers(self, *names):
         for name in names:
             self.add("agent.registered", 9000, agent=name)
@@ -101,7 +116,7 @@ class Fleet(Sandbox):
 
     def undo(self, name, whole_cycle=False):
         actions = []
-        undo(Authority(), name, whole_cycle, actions.append, Event())
+        undo(Authority(to_undo=True), name, whole_cycle, actions.append, Event())
         return _lines(actions)
 
     def findings(self, kind):

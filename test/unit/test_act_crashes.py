@@ -27,8 +27,7 @@ def _die_at(fleet, step):
 
         return call
 
-    for name in ("record", "record_last"):
-        setattr(Store, name, mortal(getattr(Store, name)))
+    Store.record = mortal(Store.record)
     commands.run_program = mortal(commands.run_program)
     fleet.cycle()
 
@@ -76,9 +75,10 @@ def test_each_intervention_happens_exactly_once(fleet, by_command):
     expected = [("agent.held", "w1", None), ("task.state", "t-1", "stopped"), ("pr.closed", 1, None)]
     for step in killed_at_every_step(fleet, story):
         assert changes(fleet) == Counter(expected), step
-        done = sorted(entry.action for entry in fleet.audit() if entry.status == "done")
-        assert done == ["close_pr", "hold_agent", "stop_task"], step
-        assert len(list(fleet.root.glob("ran.*"))) <= 1, step
+        stands = {entry.action: entry.status for entry in fleet.audit() if entry.took_effect}
+        assert sorted(stands) == ["close_pr", "hold_agent", "stop_task"], step
+        runs = len(list(fleet.root.glob("ran.*")))
+        assert runs == by_command if stands["stop_task"] == "done" else runs <= 1, step
 
 
 def test_a_redeploy_never_runs_twice_and_never_strands_the_fleet_in_silence(fleet):
@@ -92,7 +92,7 @@ def test_a_redeploy_never_runs_twice_and_never_strands_the_fleet_in_silence(flee
     cut_off = 0
     for step in killed_at_every_step(fleet, story):
         assert len(list(fleet.root.glob("ran.*"))) <= 1, step
-        if [entry.status for entry in fleet.audit("redeploy")] == ["failed"]:
+        if [entry.status for entry in fleet.audit("redeploy")] == ["unknown"]:
             cut_off += 1
             assert set(fleet.holds()) == {"w1", "w2", "shop"}, step
             assert "tipstaff act undo" in fleet.outcome.actions[0].obstacle, step

@@ -14,6 +14,7 @@ INVERSES = {
     "pause_fleet": "resume_fleet",
     "pause_project": "activate_project",
     "close_pr": "reopen_pr",
+    "complete_task": "reopen_task",
 }
 INVERSES |= {release: verb for verb, release in INVERSES.items()}
 FLEET_VERBS = ("pause_fleet", "redeploy", "resume_fleet")

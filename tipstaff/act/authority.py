@@ -6,14 +6,19 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from tipstaff.act.action import REMARKS
+from tipstaff.act.trunk import trunk_configuration
 from tipstaff.engine.plugins import new_context
 from tipstaff.engine.rule_set import act_rules
-from tipstaff.errors import Refused
+from tipstaff.errors import BadInput, Invalid, Refused
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Commit, Folder, Tree
+from tipstaff.git.trees import Folder, Tree, WholeCommit
+from tipstaff.model.policy import Policy
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_RULES, WAIVERS
-from tipstaff.workspace.policy import policy_path
+from tipstaff.workspace.pack import WAIVERS
+from tipstaff.workspace.policy import policy_path, read_policy_file, shipped_policy_text
+from tipstaff.workspace.policy_layers import salvage_policy
+from tipstaff.workspace.stray_settings import stray_files, stray_variables
 from tipstaff.workspace.trust import ACT_KEYS
 
 _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD_BUILD_ID")
@@ -22,15 +27,25 @@ _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD
 class Authority:
     """Settled once a cycle, so that a commit in mid-cycle changes nothing."""
 
-    def __init__(self, policy_file: str | None = None, offline: bool = False) -> None:
+    def __init__(self, policy_file: str | None = None, offline: bool = False, to_undo: bool = False) -> None:
+        """No mistake in the configuration keeps a person from undoing."""
         self._repo = Repo.discover()
         self._policy_file = policy_file and os.path.abspath(policy_file)
         self._offline = offline
-        self._configuration = trunk_configuration(self._repo, self._policy_file)
+        self._configuration: Tree | None = None
         self.untrusted: list[str] = []
         """The policy keys that fall back to their shipped values."""
-        context = self._context(None)
-        values, origins = copy.deepcopy(context.policy.values), dict(context.policy.origins)
+        try:
+            self._configuration = trunk_configuration(self._repo, self._policy_file, not offline)
+            context = self._context(None)
+            policy = context.policy
+        except (Invalid, BadInput) as error:
+            if not to_undo:
+                raise
+            REMARKS.warning(f"{error.message}; going by the rest of the policy")
+            context = self._context(None)
+            policy = context.policy = self._salvaged(context)
+        values, origins = copy.deepcopy(policy.values), dict(policy.origins)
         for key in (*ACT_KEYS, "agents.fleet"):
             try:
                 context.trusted(key)
@@ -39,7 +54,34 @@ class Authority:
                 section, name = key.split(".")
                 values[section][name] = context.shipped_policy[key]
                 origins.pop(key, None)
-        self.policy = replace(context.policy, values=values, origins=origins)
+        self.policy = replace(policy, values=values, origins=origins)
+
+    def _salvaged(self, context: Context) -> Policy:
+        here = Folder(self._repo.root)
+        files = [(tree, path) for tree in (*self._trunk(""), here) if (path := policy_path(tree))]
+        if self._policy_file:
+            files = [(here, self._repo.relative(self._policy_file) or self._policy_file)]
+        path, content = (files[0][1], read_policy_file(*files[0])) if files else ("", b"")
+        policy = salvage_policy(shipped_policy_text(), context.registry, path, content)
+        # The mistake may have been meant to turn act off, so nothing that was cut off is finished.
+        policy.values["act"]["enabled"] = False
+        return policy
+
+    def _trunk(self, named: str) -> list[Tree]:
+        """Its commit, if there is one, even if it holds no configuration that we read."""
+        if self._configuration:
+            return [self._configuration]
+        commit = self._repo.trunk_commit(named)
+        return [WholeCommit(self._repo, commit, not self._offline)] if commit else []
+
+    def require_no_strays(self) -> None:
+        """A limit that is in the wrong place must not give way to the shipped value."""
+        strays = list(stray_variables())
+        if not self._policy_file:
+            for tree in (Folder(self._repo.root), *self._trunk(self.policy["trunk"])):
+                strays += stray_files(tree, self.policy)
+        if strays:
+            raise Invalid(f"{strays[0].message}; nothing was done", fix=strays[0].fix)
 
     def _context(self, now: datetime | None) -> Context:
         return new_context(
@@ -67,23 +109,6 @@ class Authority:
 
 def _content(tree: Tree, path: str) -> bytes | None:
     return tree.read(path).replace(b"\r\n", b"\n") if tree.exists(path) else None
-
-
-def trunk_configuration(repo: Repo, policy_file: str | None) -> Tree | None:
-    """None if the trunk holds no configuration. A branch's policy cannot name itself the trunk."""
-    named = new_context(repo, policy_file=policy_file).policy["trunk"] if policy_file else ""
-    trunk = _configured(repo, named)
-    if trunk is None:
-        return _configured(repo, new_context(repo, policy_file=policy_file).policy["trunk"])
-    named = new_context(repo, configuration=trunk, policy_file=policy_file).policy["trunk"]
-    return (_configured(repo, named) if named else None) or trunk
-
-
-def _configured(repo: Repo, named: str) -> Tree | None:
-    if (commit := repo.trunk_commit(named)) is None:
-        return None
-    trunk = Commit(repo, commit)
-    return trunk if policy_path(trunk) or trunk.exists(WAIVERS) or trunk.files(OWN_RULES) else None
 
 
 def untrusted_rules(context: Context) -> set[str]:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.policy import Policy
+from tipstaff.store.rows import FAR_AHEAD
 
 HOUR = timedelta(minutes=60)
 DAY = timedelta(hours=24)
@@ -18,8 +19,12 @@ class Window:
         self.times = sorted(times)
 
     def used(self, now: datetime) -> int:
+        return sum(at >= now - self.length for at in self._known_by(now))
+
+    def _known_by(self, now: datetime) -> list[datetime]:
         # A time in the future counts too: a clock that was set back must not hand out budget.
-        return sum(at >= now - self.length for at in self.times)
+        # But one wild clock must not end the budget until its date comes.
+        return [at for at in self.times if at <= now + FAR_AHEAD]
 
     def left(self, now: datetime) -> int:
         return max(0, self.limit - self.used(now))
@@ -28,16 +33,22 @@ class Window:
         """When this many will fit. None if they never do."""
         if count > self.limit:
             return None
-        surplus = len(self.times) - (self.limit - count)
-        return now if surplus <= 0 else max(now, self.times[surplus - 1] + self.length + _INSTANT)
+        times = self._known_by(now)
+        surplus = len(times) - (self.limit - count)
+        return now if surplus <= 0 else max(now, times[surplus - 1] + self.length + _INSTANT)
+
+
+def _spends(entry: AuditEntry) -> bool:
+    # An undo is wanted most when a cycle has just spent everything.
+    if entry.undo or entry.part_of or entry.misdated:
+        return False
+    # Or anyone who can import a result could give budget back.
+    return entry.status != "noop" or entry.imported
 
 
 class Budget:
     def __init__(self, policy: Policy, entries: Iterable[AuditEntry]) -> None:
-        # An undo is the operator's act, and is wanted most when a cycle has just spent everything.
-        spent = [
-            entry for entry in entries if entry.status != "noop" and not (entry.by_person or entry.part_of)
-        ]
+        spent = list(filter(_spends, entries))
         self.actions = Window(policy["act.max_actions_per_hour"], HOUR, (entry.at for entry in spent))
         redeploys = (entry.at for entry in spent if entry.action == "redeploy")
         self.redeploys = Window(policy["act.max_redeploys_per_day"], DAY, redeploys)

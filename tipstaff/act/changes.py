@@ -14,6 +14,7 @@ from tipstaff.model.work import Agent, Project, PullRequest, Task
 _PAUSING = {"projects": "pause_project", "agents": "hold_agent", "tasks": "stop_task"}
 _RESUMING = {part: INVERSES[verb] for part, verb in reversed(_PAUSING.items())}
 _PART_OF = {verb: part for verbs in (_PAUSING, _RESUMING) for part, verb in verbs.items()}
+STATE_AFTER = {"stop_task": "stopped", "complete_task": "completed"}
 
 
 class Change(Struct, frozen=True):
@@ -22,7 +23,7 @@ class Change(Struct, frozen=True):
     source: str
     state: str = ""
     status: str = ""
-    """What a task was in before it was stopped."""
+    """What a task was in before it was stopped or completed."""
 
 
 class View(Protocol):
@@ -65,6 +66,9 @@ def progress(view: View, change: Change, entry: AuditEntry) -> Progress:
     if verb in ("stop_task", "start_task"):
         task = view.task(change.target, change.source)
         before, after = bool(task and task.live), bool(task and _is_our_stop(task, entry))
+    elif verb in ("complete_task", "reopen_task"):
+        task = view.task(change.target, change.source)
+        before, after = bool(task and task.live), bool(task and task.state == "completed")
     elif verb in ("hold_agent", "resume_agent"):
         agent = view.agent(change.target, change.source)
         before, after = bool(agent and agent.hold is None), bool(agent and agent.hold == tag)
@@ -74,7 +78,7 @@ def progress(view: View, change: Change, entry: AuditEntry) -> Progress:
     else:
         pull = view.pull(change.target, change.source)
         before, after = bool(pull and pull.state == "open"), bool(pull and pull.state == "closed")
-    if verb in ("start_task", "resume_agent", "activate_project", "reopen_pr"):
+    if verb in ("start_task", "reopen_task", "resume_agent", "activate_project", "reopen_pr"):
         before, after = after, before
     return "due" if before else "done" if after else "foreign"
 

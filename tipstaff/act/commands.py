@@ -1,26 +1,28 @@
-"""Runs the commands that the policy names."""
+"""Runs the commands that the policy names, and keeps track of them in case `act` is killed."""
 
 import os
 import re
 import shutil
+import socket
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
 
 from tipstaff.errors import Unavailable
+from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
+from tipstaff.model.events import Event, time_of
+from tipstaff.model.times import format_time
+from tipstaff.store.opening import run_store, store_folder
+from tipstaff.store.rows import COMMAND
 from tipstaff.system.programs import run_program
+from tipstaff.system.running import running_process, sign
 from tipstaff.workspace.context import Context
 
 
 def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> None:
-    if verb == "redeploy":
-        template, seconds = (
-            context.policy["act.redeploy_command"],
-            context.policy["act.redeploy_timeout_minutes"] * 60,
-        )
-    else:
-        template, seconds = (
-            context.policy["act.commands"][verb],
-            context.policy["act.command_timeout_seconds"],
-        )
+    policy = context.policy
+    template = policy["act.redeploy_command"] if verb == "redeploy" else policy["act.commands"][verb]
     values = {"target": target, "kind": entry.kind, "tag": entry.facts.tag, "id": entry.id}
     arguments: list[str] = []
     for word in template:
@@ -31,7 +33,66 @@ def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> 
         arguments.append(filled)
     told = values | {"action": verb, "reason": entry.reason}
     variables = {f"TIPSTAFF_{name.upper()}": value.replace("\0", "") for name, value in told.items()}
-    run_program(arguments, context.repo.root, seconds, variables=variables)
+    store, signed = run_store(context), _process_file(context, entry)
+    note = partial(store.record, COMMAND, action_id=entry.id, action=verb, target=target)
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(signed), exist_ok=True)
+    note(stage="begun", place=_this_place(context))
+    try:
+        seconds = _time_allowed(context, verb).total_seconds()
+        run_program(
+            arguments, context.repo.root, seconds, variables=variables, on_start=partial(sign, signed)
+        )
+    except Unavailable:
+        note(stage="failed")
+        raise
+    else:
+        note(stage="succeeded")
+    finally:
+        forget_process(context, entry)
+
+
+def command_stages(context: Context, entry: AuditEntry) -> dict[tuple[str, str], str]:
+    """By verb and target, how far each of an action's commands got: `begun`, `succeeded` or `failed`."""
+    return {(note["action"], note["target"]): note["stage"] for note in _notes(context, entry)}
+
+
+def still_running(context: Context, entry: AuditEntry) -> str:
+    """What is known of a command that has outlived its `act`. Nothing, if there is none."""
+    notes = _notes(context, entry) if entry.status == "pending" else []
+    if not notes or notes[-1]["stage"] != "begun":
+        return ""
+    if notes[-1]["place"] == _this_place(context):
+        pid = running_process(_process_file(context, entry))
+        return f"its command is still running, as process {pid}" if pid else ""
+    until = time_of(notes[-1]) + _time_allowed(context, notes[-1]["action"])
+    if context.now >= until:
+        return ""
+    return f"its command may be running in {notes[-1]['place']} until {format_time(until)}"
+
+
+def forget_process(context: Context, entry: AuditEntry) -> None:
+    with suppress(OSError):
+        os.unlink(_process_file(context, entry))
+
+
+def _notes(context: Context, entry: AuditEntry) -> list[Event]:
+    notes = run_store(context).named(COMMAND) if entry.facts.commands_logged else []
+    return [note for note in notes if note.get("action_id") == entry.id]
+
+
+def _time_allowed(context: Context, verb: str) -> timedelta:
+    if verb == "redeploy":
+        return context.policy.minutes("act.redeploy_timeout_minutes")
+    return timedelta(seconds=context.policy["act.command_timeout_seconds"])
+
+
+def _this_place(context: Context) -> str:
+    return comparable(f"{socket.gethostname()}:{context.repo.common_dir}")
+
+
+def _process_file(context: Context, entry: AuditEntry) -> str:
+    return os.path.join(store_folder(context), f"command-{entry.id.encode().hex()[:48]}.pid")
 
 
 def redeploy_obstacle(context: Context) -> str:

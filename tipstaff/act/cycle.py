@@ -22,14 +22,14 @@ from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import ENGINE, Result, check
 from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, TipstaffError, worst_exit
 from tipstaff.knowledge.lessons import propose_lessons
-from tipstaff.model.events import time_of
+from tipstaff.model.events import OWN_ACTOR, time_of
 from tipstaff.model.finding import Finding
 from tipstaff.model.stalls import stalled_tasks
-from tipstaff.model.times import format_time
 from tipstaff.model.wording import with_fix
-from tipstaff.records.past_actions import noticed_reversal
-from tipstaff.store.audit import CYCLE, GOOD_CYCLE, REVERSED, load_audit, read_audit
+from tipstaff.records.past_actions import noticed_reversal, reverser
+from tipstaff.store.audit import CYCLE, GOOD_CYCLE, load_audit, read_audit, write_reversal
 from tipstaff.store.opening import open_store, run_store, store_url
+from tipstaff.store.rows import AUDIT_EVENTS
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
 
@@ -57,8 +57,13 @@ class Outcome(Struct):
         return worst_exit(codes) or max(codes, default=0)
 
     @property
+    def acted(self) -> bool:
+        """Whether this cycle has something to undo. What it finished for an earlier one is that one's."""
+        return any(it.status == "done" and it.entry and it.entry.cycle == self.cycle for it in self.actions)
+
+    @property
     def failed(self) -> bool:
-        return bool(self.problems) or any(action.status == "failed" for action in self.actions)
+        return bool(self.problems) or any(action.status in ("failed", "unknown") for action in self.actions)
 
 
 def new_cycle_id(now: datetime) -> str:
@@ -66,7 +71,7 @@ def new_cycle_id(now: datetime) -> str:
 
 
 @contextmanager
-def locked_store(authority: Authority, stopping: Event) -> Iterator[Store]:
+def locked_store(authority: Authority, stopping: Event, report: Callable[[Action], None]) -> Iterator[Store]:
     with open_store(authority.context(), write=True) as store:
         polls = 0
         while not store.engine.take_cycle_lock():
@@ -75,8 +80,9 @@ def locked_store(authority: Authority, stopping: Event) -> Iterator[Store]:
             if stopping.wait(_LOCK_POLL_SECONDS):
                 raise Refused("stopped while waiting for another run of act")
         store.engine.verify()
-        for note in recover(context_on(authority, store), store):
-            REMARKS.warning(note)
+        # An earlier run's clock may have been ahead.
+        store.redate_all(lambda event: event["event"] in AUDIT_EVENTS or event.get("actor") == OWN_ACTOR)
+        recover(context_on(authority, store), store, report)
         yield store
 
 
@@ -108,7 +114,7 @@ class Cycle:
         if not store_url():
             refuse_throwaway_disk()
         self._say_what_is_ignored(EXIT_REFUSED)
-        with locked_store(authority, self._stopping) as store:
+        with locked_store(authority, self._stopping, self._note) as store:
             if good := store.last_named(GOOD_CYCLE, store.engine.now()):
                 outcome.last_good_cycle = time_of(good)
             context = context_on(authority, store)
@@ -119,6 +125,7 @@ class Cycle:
 
     def _say_what_is_ignored(self, exit_code: int) -> None:
         authority = self._authority
+        authority.require_no_strays()
         for path in authority.ignored_edits():
             REMARKS.warning(f"{path} differs from the trunk's, which is the one that act goes by")
         for key in authority.untrusted:
@@ -174,8 +181,7 @@ def _record_what_was_seen(context: Context, store: Store, drafter: Drafter) -> N
     with store.engine.writing():
         for entry in load_audit(context):
             if entry.in_force and (since := noticed_reversal(entry, work, context)):
-                about = {"action": entry.action, "target": entry.target, "kind": entry.kind}
-                store.record(REVERSED, action_id=entry.id, since=format_time(since, "microseconds"), **about)
+                write_reversal(store, entry, since, reverser(entry, context))
         store.record(CYCLE, cycle=drafter.cycle, stalled=stalled_tasks(work, context.policy, context.now))
 
 

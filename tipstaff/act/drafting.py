@@ -7,36 +7,44 @@ from typing import Any
 from msgspec.structs import replace
 
 from tipstaff.act.action import FLEET_VERBS, TAG, Action, Withheld
-from tipstaff.act.changes import Change, View, changes_of, progress, with_members
+from tipstaff.act.changes import STATE_AFTER, Change, View, changes_of, progress, with_members
 from tipstaff.act.closing import Closing
+from tipstaff.act.completing import require_completable
 from tipstaff.act.licence import Licences
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.act.targets import Targets
 from tipstaff.engine.check import Result
+from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.finding import FLEET, Finding, Intervention
-from tipstaff.model.work import IN_FLIGHT, LEDGER
+from tipstaff.model.work import IN_FLIGHT, LEDGER, Task
 from tipstaff.store.audit import load_audit
+from tipstaff.system.caller import calling_agent
 
+SO_ALREADY = "it is so already"
 _LONGEST_LIST = 100
 
 
 class Drafter:
-    def __init__(self, result: Result, cycle: str, by_person: bool = False) -> None:
+    def __init__(self, result: Result, cycle: str, undo: bool = False) -> None:
         self.context = context = result.context
         self.cycle = cycle
-        self.by_person = by_person
+        self.undo = undo
+        self._agent = calling_agent() or ""
+        self._by_person = undo and not self._agent
         self.snapshot = Snapshot(context)
         self.targets = Targets(context, self.snapshot)
         self._work = self.snapshot.work
         self._licences = Licences(result, self.snapshot)
         self._closing = Closing(context, self.snapshot)
-        self._unsettled = {(e.action, e.target) for e in load_audit(context) if e.status == "pending"}
+        self._unsettled = {
+            (e.action, e.target) for e in load_audit(context) if e.status == "pending" and not e.imported
+        }
 
     def draft(self, action: Action, view: View) -> AuditEntry:
-        if action.verb not in self.context.policy["act.allow"]:
-            raise Withheld(f"{action.verb} is not under act.allow", refused=self.by_person)
-        if (action.verb, action.target) in self._unsettled and not self.by_person:
+        if action.verb not in self.context.policy["act.allow"] and not self._by_person:
+            raise Withheld(f"{action.verb} is not under act.allow", refused=self.undo)
+        if (action.verb, action.target) in self._unsettled and not self._by_person:
             raise Withheld("an earlier try was cut off, and what it did is not known yet")
         entry = AuditEntry(
             id=os.urandom(6).hex(),
@@ -46,8 +54,10 @@ class Drafter:
             target=action.target,
             kind=action.kind,
             reason=action.cause,
-            actor=_actor(self.by_person),
-            by_person=self.by_person,
+            actor=self._actor(),
+            by_person=self._by_person,
+            undo=self.undo,
+            by_agent=self._agent,
         )
         entry.facts = replace(action.facts, tag=TAG + action.kind, read=self.targets.names)
         if action.reverses:
@@ -56,9 +66,14 @@ class Drafter:
             self._intervene(entry, action.finding, view)
         else:
             raise Withheld("it has neither a finding nor an audit record to go by")
-        if any(map(self.targets.has_command, {entry.action, *(c.verb for c in changes_of(entry))})):
-            entry.facts = replace(entry.facts, by_command=True)
+        verbs = {entry.action, *(change.verb for change in changes_of(entry))}
+        if entry.action == "redeploy" or any(map(self.targets.has_command, verbs)):
+            entry.facts = replace(entry.facts, by_command=True, commands_logged=True)
         return entry
+
+    def _actor(self) -> str:
+        name = (os.environ.get("USER") or "operator") if self._by_person else self._agent or "tipstaff"
+        return f"{name}@{socket.gethostname()}"
 
     def _intervene(self, entry: AuditEntry, finding: Finding, view: View) -> None:
         step = Intervention(entry.action, entry.target)
@@ -71,22 +86,29 @@ class Drafter:
         )
         entry.source = self._source_of(entry)
         self._licences.require_whole(finding, step, entry.source)
+        self._licences.require_not_overruled(finding, step)
         if entry.action == "pause_fleet":
             entry.facts = with_members(entry.facts, self._fleet(entry))
         elif entry.action != "redeploy":
             self._require_due(entry, view)
             self._licences.require_unchanged(finding, step, view)
-        if entry.action == "stop_task" and (task := view.task(entry.target, entry.source)):
-            lost = [] if task.state in IN_FLIGHT else self._work.dead_ends(self._work.tasks[task.id])
-            entry.facts = replace(
-                entry.facts,
-                state=task.state,
-                status=task.status,
-                checkout=self.context.repo.root,
-                awaited=[dependency.id for dependency in lost],
-            )
+        if entry.action in STATE_AFTER and (task := view.task(entry.target, entry.source)):
+            self._change_of_task(entry, task)
         if entry.action == "close_pr" and (pull := view.pull(entry.target, entry.source)):
             self._closing.require_closable(pull, view)
+
+    def _change_of_task(self, entry: AuditEntry, task: Task) -> None:
+        known = self._work.tasks[task.id]
+        checkout = comparable(self.context.repo.root)
+        facts = replace(entry.facts, state=task.state, status=task.status, checkout=checkout)
+        if entry.action == "complete_task":
+            require_completable(self.context, self.snapshot, known)
+        elif loss := self.targets.why_not_stop(task):
+            raise Withheld(loss)
+        else:
+            facts.state_since = known.state_since
+            facts.awaited = [] if task.state in IN_FLIGHT else [it.id for it in self._work.dead_ends(known)]
+        entry.facts = facts
 
     def _source_of(self, entry: AuditEntry) -> str:
         if entry.action in FLEET_VERBS and entry.target != FLEET:
@@ -103,11 +125,11 @@ class Drafter:
             ):
                 raise Withheld("it is a person or a virtual agent")
             return agent.source if agent else LEDGER
-        if entry.action == "stop_task" and (task := self._work.tasks.get(entry.target)):
+        if entry.action in STATE_AFTER and (task := self._work.tasks.get(entry.target)):
             return task.source
         if entry.action == "close_pr" and (pull := self.snapshot.pulls.get(entry.target)):
             return pull.source
-        is_release = entry.action not in ("stop_task", "close_pr")
+        is_release = entry.action not in (*STATE_AFTER, "close_pr")
         raise Withheld(
             "a release needs the audit record of what it reverses" if is_release else "it is not known"
         )
@@ -119,6 +141,8 @@ class Drafter:
             entry.facts = replace(entry.facts, unseen=True)
             if entry.reverses:
                 return
+        if (holder := self.targets.holding(change, entry)) is not self.targets:
+            view = holder
         state = progress(view, change, entry)
         if change.verb == "hold_agent" and (agent := view.agent(change.target, change.source)):
             if agent.virtual or agent.human:
@@ -126,8 +150,8 @@ class Drafter:
             if agent.hold is not None:
                 raise Withheld("" if agent.hold.startswith(TAG) else "an operator holds it already")
         if state != "due":
-            is_news = self.by_person or view is not self.snapshot
-            reason = "it is so already" if state == "done" else "someone else has changed it since"
+            is_news = self.undo or view is not self.snapshot
+            reason = SO_ALREADY if state == "done" else "someone else has changed it since"
             raise Withheld(reason if is_news else "")
 
     def _fleet(self, entry: AuditEntry) -> list[Change]:
@@ -144,6 +168,7 @@ class Drafter:
                 (own := snapshot.task(task.id, task.source))
                 and own.state in IN_FLIGHT
                 and work.vouched(task.source).shared_by_worktrees
+                and not self.targets.why_not_stop(own)
             ):
                 changes.append(Change("stop_task", task.id, task.source, own.state, own.status))
         due = [
@@ -168,25 +193,23 @@ class Drafter:
         is_hold = entry.action in ("stop_task", "hold_agent", "pause_fleet")
         facts = replace(
             entry.facts,
-            tag=f"operator: undo of {earlier.id}" if is_hold else before.tag or entry.facts.tag,
+            tag=f"{self._agent or 'operator'}: undo of {earlier.id}"
+            if is_hold
+            else before.tag or entry.facts.tag,
             state=before.state,
             status=before.status,
+            checkout=before.checkout,
             agents=before.agents,
             projects=before.projects,
             tasks=before.tasks,
         )
-        if entry.action == "resume_fleet" and not self.by_person:
+        if entry.action == "resume_fleet" and not self.undo:
             agents = earlier.members("agents")
             facts.kept = [member for member in agents if member[0] in before.culprits]
             facts.agents = [member for member in agents if member[0] not in before.culprits]
         entry.facts = facts
         if entry.action not in FLEET_VERBS:
             self._require_due(entry, view)
-
-
-def _actor(by_person: bool) -> str:
-    name = os.environ.get("USER") or "operator" if by_person else "tipstaff"
-    return f"{name}@{socket.gethostname()}"
 
 
 def _shortened(evidence: dict[str, Any]) -> dict[str, Any]:

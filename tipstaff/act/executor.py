@@ -31,6 +31,7 @@ class Executor:
         self._context = context = drafter.context
         self._patience = context.now + context.policy.minutes("act.jitter_minutes")
         self._spent = [entry for entry in load_audit(context) if entry.at >= context.now - DAY]
+        self._not_counted = {e.id for e in load_audit(context) if e.misdated or e.at < context.now - DAY}
         self._reported: set[tuple[str, str]] = set()
 
     def now(self) -> datetime:
@@ -76,7 +77,7 @@ class Executor:
         if self._stopping.is_set():
             return "tipstaff was asked to stop"
         window = self.budget.actions
-        if self.drafter.by_person or self._comes_in_time(count + reserve):
+        if self.drafter.undo or self._comes_in_time(count + reserve):
             return ""
         if self._comes_in_time(count):
             return f"{counted(reserve, 'action')} of the budget must stay in reserve for the fleet"
@@ -90,7 +91,7 @@ class Executor:
         return room_at is not None and (room_at <= self._patience or room_at <= self.now())
 
     def wait_for(self, count: int) -> None:
-        if not self._store or self.drafter.by_person:
+        if not self._store or self.drafter.undo:
             return
         while (room_at := self.budget.actions.has_room_at(count, now := self.now())) and room_at > now:
             if (seconds := (room_at - now).total_seconds()) >= 60:
@@ -102,6 +103,8 @@ class Executor:
         """One action. The caller has made sure of the budget; it is checked again under the store's lock."""
         entry = self.draft(action, self.drafter.targets if self._store else self.drafter.snapshot)
         if entry is None:
+            if self._store and action.status == "failed":
+                self._record_failure(self._store, action)
             return
         if self._store is None:
             entry.status = "done"
@@ -116,14 +119,29 @@ class Executor:
         for change in changed:
             self.drafter.snapshot.note(change, entry.facts.tag)
 
+    def _record_failure(self, store: Store, action: Action) -> None:
+        """An attempt that ended at the fresh read is an attempt too."""
+        try:
+            entry = self.drafter.draft(action, self.drafter.snapshot)
+        except (Withheld, TipstaffError):
+            return
+        with store.engine.writing():
+            if self._commit_to(store, entry):
+                write_result(store, entry, "failed", action.obstacle)
+                action.entry = entry
+
     def _commit_to(self, store: Store, entry: AuditEntry) -> bool:
         with store.engine.writing():
             now = store.engine.now()
-            self._spent = read_audit(store, since=now - DAY)
+            self._spent = [e for e in read_audit(store, since=now - DAY) if e.id not in self._not_counted]
             budget = self.budget
             fits = budget.actions.left(now) and (entry.action != "redeploy" or budget.redeploys.left(now))
-            if not (fits or entry.by_person):
+            if not (fits or entry.undo):
                 return False
+            for change in changes_of(entry):
+                # A restart that is dated in the future must not seem to reverse this action.
+                if change.verb.endswith("_task"):
+                    store.redate(f"task/{change.target}")
             write_intent(store, entry)
         self._spent.append(entry)
         return True

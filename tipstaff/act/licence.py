@@ -1,5 +1,7 @@
 """Whether a finding can be acted on: it was read whole, and still holds."""
 
+from datetime import datetime
+
 from tipstaff.act.action import FLEET_VERBS, Withheld
 from tipstaff.act.authority import untrusted_rules
 from tipstaff.act.changes import View
@@ -14,6 +16,8 @@ class Licences:
     def __init__(self, result: Result, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._work = snapshot.work
+        self._now = result.context.now
+        self._fresh_start = result.context.policy.minutes("judgement.stuck_minutes")
         self._untrusted = untrusted_rules(result.context)
         self._crashed = {finding.rule for finding in result.findings if finding.level == "ERROR"}
         self._unread = self._work.partial | {n.subject for n in result.context.notes if n.level == "ERROR"}
@@ -48,6 +52,21 @@ class Licences:
 
     def _dependencies(self, task: Task) -> list[Task]:
         return [self._work.tasks[name] for name in set(task.depends_on) if name in self._work.tasks]
+
+    def require_not_overruled(self, finding: Finding, step: Intervention) -> None:
+        """A person has just reversed this very step, and nothing has happened since."""
+        since = self._work.reversals.get((step.verb, step.target))
+        if not since or self._now - since > self._fresh_start:
+            return
+        if not any(self._has_news(task, since) for task in self._snapshot.tasks_behind(finding, step)):
+            raise Withheld("a person has just reversed it")
+
+    def _has_news(self, task: Task, since: datetime) -> bool:
+        times = [task.state_since, *(lost.state_since for lost in self._work.dead_ends(task))]
+        times += [entry.at for entry in task.spend] + [attempt.at for attempt in task.attempts]
+        times += [review.decided_at or review.requested_at for review in task.reviews]
+        times += [pull.merged_at or pull.opened_at for pull in self._snapshot.pulls_by_task.get(task.id, ())]
+        return any(at > since for at in times if at)
 
     def require_unchanged(self, finding: Finding, step: Intervention, view: View) -> None:
         """The finding's tasks, and the lost ones that they wait for, are as the rule saw them."""

@@ -1,67 +1,155 @@
-"""Finds out what became of actions that have an intent and no result."""
+"""Finds out what became of our own actions that have an intent and no result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
+from msgspec.structs import replace
+
+from tipstaff.act.action import REMARKS, Action
 from tipstaff.act.changes import Change, changes_of, progress, with_members
+from tipstaff.act.commands import command_stages, forget_process, still_running
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.act.targets import Targets
-from tipstaff.errors import TipstaffError
+from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.store.audit import load_audit, write_result
 from tipstaff.store.engine import StoreFailure
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
 
+_IN_DOUBT = "its command may not have finished, and is not run again"
 
-def recover(context: Context, store: Store) -> Iterator[str]:
-    """Under the cycle's lock, so whoever wrote those intents is dead. Gives a note for each."""
-    pending = [entry for entry in load_audit(context) if entry.status == "pending"]
+
+def recover(context: Context, store: Store, report: Callable[[Action], None]) -> None:
+    """Under the cycle's lock, so whoever wrote those intents is dead. What it changes is reported."""
+    pending = [entry for entry in load_audit(context) if entry.status == "pending" and not entry.imported]
     if not pending:
         return
     targets = Targets(context, Snapshot(context))
     for entry in pending:
         name = f"{entry.action} {entry.target} (action {entry.id})"
         try:
-            status, note = _outcome(entry, targets)
+            recovery = _Recovery(context, targets.where_it_was_done(entry), entry)
+            status, note = recovery.outcome()
         except StoreFailure:
             raise
         except TipstaffError as error:
-            yield f"{name} was cut off, and what it did is not known yet: {error.message}"
+            REMARKS.warning(f"{name} was cut off, and what it did is not known yet: {error.message}")
+            continue
+        write_result(store, entry, status, note)
+        forget_process(context, entry)
+        if recovery.changed_something:
+            report(
+                Action(
+                    verb=entry.action,
+                    target=entry.target,
+                    kind=entry.kind,
+                    cause=entry.reason,
+                    status=status,
+                    obstacle=note,
+                    entry=entry,
+                )
+            )
         else:
-            write_result(store, entry, status, note)
-            yield f"{name} {note}"
+            REMARKS.warning(f"{name} {note}")
 
 
-def _outcome(entry: AuditEntry, targets: Targets) -> tuple[str, str]:
-    if entry.action == "redeploy":
-        return "failed", "was cut off"
-    changes = changes_of(entry)
-    if entry.facts.by_command:
-        # Nothing shows whether a command ran, and it must not run twice. So the record is made to agree.
-        for change in changes:
-            if not targets.is_read_only(change) and _is_due(change, entry, targets):
-                targets.tell_source(change, entry)
-        return "done", "was cut off; its command may not have finished, and is not run again"
-    made = [change for change in changes if _was_made(change, entry, targets)]
-    is_whole = not any(_is_due(change, entry, targets) for change in changes)
-    if not entry.source:
-        entry.facts = with_members(entry.facts, made)
-    if is_whole and (made or not entry.source):
-        return "done", "was cut off after it had taken effect"
-    return "failed", "was cut off part of the way" if made else "was cut off before it took effect"
+class _Recovery:
+    def __init__(self, context: Context, targets: Targets, entry: AuditEntry) -> None:
+        self._context = context
+        self._targets = targets
+        self._entry = entry
+        self._stages = command_stages(context, entry)
+        self.changed_something = False
 
+    def outcome(self) -> tuple[str, str]:
+        """A status, and a note that says what is known."""
+        entry, facts = self._entry, self._entry.facts
+        if running := still_running(self._context, entry):
+            raise Unavailable(running)
+        is_unlogged = (facts.by_command or entry.action == "redeploy") and not facts.commands_logged
+        in_doubt = is_unlogged or "begun" in self._stages.values()
+        if entry.action == "redeploy":
+            return ("unknown", f"was cut off; {_IN_DOUBT}") if in_doubt else self._of_redeploy()
+        if (
+            facts.commands_logged
+            and not self._stages
+            and (entry.source or self._targets.has_command(entry.action))
+        ):
+            entry.facts = facts if entry.source else with_members(facts, [])
+            return "failed", "was cut off before its command began"
+        ban = self._finish()
+        status, note = self._observed()
+        if self.changed_something:
+            note = "was cut off, and has now been finished in its source" if status == "done" else note
+        if in_doubt and (entry.source or status == "done"):
+            entry.facts = replace(entry.facts, left_undone=status != "done")
+            status = "unknown"
+        return status, "; ".join(filter(None, (note, _IN_DOUBT if in_doubt else "", ban)))
 
-def _is_due(change: Change, entry: AuditEntry, targets: Targets) -> bool:
-    return progress(targets, change, entry) == "due" and not _was_reversed(change, entry, targets)
+    def _of_redeploy(self) -> tuple[str, str]:
+        if not self._stages:
+            return "noop", "was cut off before its command began"
+        if "failed" in self._stages.values():
+            return "failed", "was cut off after its command had failed"
+        return "done", "was cut off after its command had succeeded"
 
+    def _finish(self) -> str:
+        """A command must not run twice, so the source is made to agree. Says why, if that is forbidden."""
+        due = [
+            change
+            for change in changes_of(self._entry)
+            if self._was_commanded(change) and not self._targets.is_read_only(change) and self._is_due(change)
+        ]
+        if due and (ban := self._ban()):
+            return f"it was not finished, because {ban}"
+        for change in due:
+            self.changed_something |= self._targets.tell_source(change, self._entry)
+        return ""
 
-def _was_made(change: Change, entry: AuditEntry, targets: Targets) -> bool:
-    return progress(targets, change, entry) == "done" or _was_reversed(change, entry, targets)
+    def _ban(self) -> str:
+        entry, policy = self._entry, self._context.policy
+        if entry.reversed_at:
+            return "it has been undone"
+        if entry.by_person:
+            return ""
+        if not (policy["act.enabled"] and policy["act.max_actions_per_hour"]):
+            return "act is turned off"
+        return "" if entry.action in policy["act.allow"] else f"{entry.action} is not under act.allow"
 
+    def _was_commanded(self, change: Change) -> bool:
+        """Whether the orchestrator may have been told of it, by its own command or by the fleet's."""
+        told_by = change.verb, change.target
+        if told_by not in self._stages and not self._targets.has_command(change.verb):
+            told_by = self._entry.action, self._entry.target
+        return self._stages.get(told_by) in ("begun", "succeeded")
 
-def _was_reversed(change: Change, entry: AuditEntry, targets: Targets) -> bool:
-    if change.verb == "stop_task" and (task := targets.task(change.target, change.source)):
-        return (task.restarted_at or entry.at) > entry.at
-    if change.verb == "close_pr" and (pull := targets.pull(change.target, change.source)):
-        return pull.reopened_at is not None
-    return False
+    def _observed(self) -> tuple[str, str]:
+        entry, changes = self._entry, changes_of(self._entry)
+        made = [change for change in changes if self._was_made(change)]
+        is_whole = "failed" not in self._stages.values() and not any(map(self._is_due, changes))
+        if not entry.source:
+            entry.facts = with_members(entry.facts, made)
+        if is_whole and (made or not entry.source):
+            return "done", "was cut off after it had taken effect"
+        return (
+            "failed",
+            "was cut off part of the way" if made else "was cut off before its source was changed",
+        )
+
+    def _is_due(self, change: Change) -> bool:
+        if self._targets.is_read_only(change):
+            return not self._was_commanded(change)
+        return progress(self._targets, change, self._entry) == "due" and not self._was_reversed(change)
+
+    def _was_made(self, change: Change) -> bool:
+        if self._targets.is_read_only(change):
+            return self._was_commanded(change)
+        return progress(self._targets, change, self._entry) == "done" or self._was_reversed(change)
+
+    def _was_reversed(self, change: Change) -> bool:
+        entry, targets = self._entry, self._targets
+        if change.verb == "stop_task" and (task := targets.task(change.target, change.source)):
+            return (task.restarted_at or entry.at) > entry.at
+        if change.verb == "close_pr" and (pull := targets.pull(change.target, change.source)):
+            return pull.reopened_at is not None
+        return False

@@ -65,7 +65,7 @@ class Redeploy:
             deploy.withhold(Withheld("the fleet could not be paused", refused=True))
         executor.report(deploy)
         if pause.entry and pause.entry.took_effect:
-            resume = after_redeploy(pause.entry, deploy.entry)
+            resume = after_redeploy(executor.drafter.context, pause.entry, deploy.entry)
             if resume.went_ahead:
                 executor.take(resume)
             executor.report(resume)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tipstaff.act.action import Action, Withheld
+from tipstaff.act.commands import still_running
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import Result
 from tipstaff.model.audit import AuditEntry
@@ -13,6 +14,7 @@ from tipstaff.model.wording import counted
 from tipstaff.records.past_actions import noticed_reversal
 from tipstaff.records.sources import read_sources
 from tipstaff.store.audit import cycle_gap, load_audit
+from tipstaff.workspace.context import Context
 
 
 class Releases:
@@ -44,9 +46,15 @@ class Releases:
     def _lift(self, pause: AuditEntry) -> Action | None:
         if pause.facts.for_redeploy:
             redeploy = next(
-                (e for e in self._entries if (e.cycle, e.action) == (pause.cycle, "redeploy")), None
+                (
+                    entry
+                    for entry in self._entries
+                    if (entry.cycle, entry.action, entry.imported)
+                    == (pause.cycle, "redeploy", pause.imported)
+                ),
+                None,
             )
-            return after_redeploy(pause, redeploy)
+            return after_redeploy(self._context, pause, redeploy)
         if not (self._was_checked(pause) and self._is_later_cycle(pause)):
             return None
         if not pause.facts.for_stalls:
@@ -96,11 +104,13 @@ class Releases:
                 yield Action.reversing(stop, "what it depends on has recovered")
 
 
-def after_redeploy(pause: AuditEntry, redeploy: AuditEntry | None) -> Action:
-    if redeploy is None:
+def after_redeploy(context: Context, pause: AuditEntry, redeploy: AuditEntry | None) -> Action:
+    if redeploy is None or redeploy.status == "noop":
         return Action.reversing(pause, "the redeploy was not begun")
     action = Action.reversing(pause, "the redeploy is over")
-    if redeploy.status != "done":
+    if running := still_running(context, redeploy):
+        action.withhold(Withheld(f"the fleet stays held for the redeploy: {running}", refused=True))
+    elif redeploy.status != "done":
         reason = (
             "the redeploy failed or was cut off, so the fleet stays held;"
             f" check the deployment, then release it with: tipstaff act undo {pause.id}"

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tipstaff.act.changes import Change
+from tipstaff.act.changes import STATE_AFTER, Change
 from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
 from tipstaff.records.join import joined_tasks
@@ -64,8 +64,8 @@ class Snapshot:
 
     def note(self, change: Change, tag: str | None) -> None:
         verb, target, source = change.verb, change.target, change.source
-        if verb in ("stop_task", "start_task") and (task := self.task(target, source)):
-            state = "stopped" if verb == "stop_task" else change.state
+        if verb.endswith("_task") and (task := self.task(target, source)):
+            state = STATE_AFTER.get(verb, change.state)
             self._tasks_of(source)[target] = replace(task, state=state, state_since=None)
         elif verb in ("hold_agent", "resume_agent") and (agent := self.agent(target, source)):
             self.agents[target] = replace(agent, hold=tag if verb == "hold_agent" else None)

@@ -1,16 +1,30 @@
 """Reads and changes targets, through the source that owns each and the policy's commands."""
 
+import copy
+import os
+
 from tipstaff.act.action import Withheld
-from tipstaff.act.changes import Change, progress
+from tipstaff.act.changes import STATE_AFTER, Change, progress
 from tipstaff.act.commands import run_command
 from tipstaff.act.snapshot import Snapshot
-from tipstaff.adapters.source import FleetControl, OwnStatuses, PullRequestControl, TaskControl
+from tipstaff.adapters.source import (
+    FleetControl,
+    LimitsStops,
+    OwnStatuses,
+    PullRequestControl,
+    TaskCompletion,
+    TaskControl,
+)
 from tipstaff.errors import TipstaffError, Unavailable
+from tipstaff.formats.text import comparable
+from tipstaff.git.repo import Repo
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import with_fix
 from tipstaff.model.work import Agent, Project, PullRequest, Task
-from tipstaff.records.sources import read_sources
+from tipstaff.records.sources import detect_source, read_sources
 from tipstaff.workspace.context import Context
+
+_OF_COMPLETION = ("complete_task", "reopen_task")
 
 
 class Targets:
@@ -19,6 +33,33 @@ class Targets:
         self._snapshot = snapshot
         self._sources = {state.name: state.source for state in read_sources(context) if state.source}
         self.names = sorted(self._sources)
+
+    def where_it_was_done(self, entry: AuditEntry) -> "Targets":
+        """Each worktree has its own copy of a tracker, and an action changed only one of them."""
+        context, name, checkout = self._context, entry.source, entry.facts.checkout
+        is_shared = name in self._sources and self._snapshot.work.vouched(name).shared_by_worktrees
+        if is_shared or checkout in ("", comparable(context.repo.root)):
+            return self
+        # Only a worktree of this clone will do: an imported entry might name any folder.
+        root = next((it for it in context.repo.worktrees if comparable(it) == checkout), None)
+        if root is None or not os.path.isdir(root):
+            return self
+        there = Context(
+            Repo.discover(root), context.registry, context.reach, configuration=context.configuration
+        )
+        there.policy = context.policy
+        if (source := detect_source(there, name)) is None:
+            return self
+        targets = copy.copy(self)
+        targets._sources = self._sources | {name: source}
+        return targets
+
+    def holding(self, change: Change, entry: AuditEntry) -> "Targets":
+        """The copy in which this change is still to be made."""
+        there = self.where_it_was_done(entry)
+        if there is not self and progress(there, change, entry) != "due" and self._is_due_here(change, entry):
+            return self
+        return there
 
     def _source(self, name: str) -> object:
         if name not in self._sources:
@@ -30,6 +71,8 @@ class Targets:
         source = self._sources.get(change.source)
         if source is None:
             return False
+        if change.verb in _OF_COMPLETION:
+            return not (isinstance(source, TaskControl) and isinstance(source, TaskCompletion))
         if change.verb.endswith("_task"):
             return not isinstance(source, TaskControl)
         return not isinstance(source, PullRequestControl if change.verb.endswith("_pr") else FleetControl)
@@ -39,14 +82,18 @@ class Targets:
             raise Withheld(f"{change.source} cannot do it; name a command under act.commands.{change.verb}")
         source = self._sources.get(change.source)
         if (
-            change.verb == "stop_task"
+            change.verb in STATE_AFTER
             and isinstance(source, OwnStatuses)
             and not self.has_command(change.verb)
         ):
             try:
-                source.status_for("stopped")
+                source.status_for(STATE_AFTER[change.verb])
             except TipstaffError as error:
                 raise Withheld(with_fix(error.message, error.fix), refused=True) from None
+
+    def why_not_stop(self, task: Task) -> str:
+        source = self._sources.get(task.source)
+        return source.why_not_stop(task) if isinstance(source, LimitsStops) else ""
 
     def has_command(self, verb: str) -> bool:
         return bool(self._context.policy["act.commands"].get(verb))
@@ -73,35 +120,48 @@ class Targets:
 
     def carry_out(self, change: Change, entry: AuditEntry) -> bool:
         """False if the target was no longer as expected, and nothing was changed."""
-        read_only = self.is_read_only(change)
-        if not read_only and progress(self, change, entry) != "due":
+        targets, read_only = self.holding(change, entry), self.is_read_only(change)
+        if not read_only and progress(targets, change, entry) != "due":
             return False
         if not self.has_command(change.verb):
-            return self.tell_source(change, entry)
-        run_command(self._context, change.verb, change.target, entry)
-        if not read_only and progress(self, change, entry) == "due":
+            changed = targets.tell_source(change, entry)
+        else:
+            run_command(self._context, change.verb, change.target, entry)
+            changed = True
+            if not read_only and progress(targets, change, entry) == "due":
+                targets.tell_source(change, entry)
+        # The change that this one reverses may have been merged into our own copy since.
+        if targets is not self and not read_only and self._is_due_here(change, entry):
             self.tell_source(change, entry)
-        return True
+        return changed
+
+    def _is_due_here(self, change: Change, entry: AuditEntry) -> bool:
+        return change.source in self._sources and progress(self, change, entry) == "due"
 
     def tell_source(self, change: Change, entry: AuditEntry) -> bool:
         source, verb, target = self._source(change.source), change.verb, change.target
         tag = entry.facts.tag
         if verb.endswith("_task") and isinstance(source, TaskControl):
-            task, reason = source.fetch_task(target), f"{tag}: {entry.reason}"
-            if verb == "stop_task":
-                return task is not None and task.live and source.stop_task(task, reason)
-            is_stopped = task is not None and task.state == "stopped"
-            return (
-                task is not None
-                and is_stopped
-                and source.start_task(task, change.state, change.status, reason)
-            )
+            task = source.fetch_task(target)
+            return task is not None and _change_task(source, task, change, f"{tag}: {entry.reason}")
         if verb.endswith("_pr") and isinstance(source, PullRequestControl):
             change_pull = source.close_pr if verb == "close_pr" else source.reopen_pr
             return change_pull(int(target[1:]), _comment(entry))
         if verb.endswith(("_agent", "_project")) and isinstance(source, FleetControl):
             return bool(getattr(source, verb)(target, tag))
         raise Unavailable(f"{change.source} cannot {verb}", fix=f"name a command under act.commands.{verb}")
+
+
+def _change_task(source: TaskControl, task: Task, change: Change, reason: str) -> bool:
+    if change.verb == "stop_task":
+        return task.live and source.stop_task(task, reason)
+    if change.verb == "start_task":
+        return task.state == "stopped" and source.start_task(task, change.state, change.status, reason)
+    if not isinstance(source, TaskCompletion):
+        return False
+    if change.verb == "complete_task":
+        return task.live and source.complete_task(task, reason)
+    return task.state == "completed" and source.reopen_task(task, change.state, change.status, reason)
 
 
 def _comment(entry: AuditEntry) -> str:

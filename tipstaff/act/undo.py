@@ -1,4 +1,4 @@
-"""Reverses actions at a person's word."""
+"""Reverses actions on request."""
 
 from collections.abc import Callable
 from threading import Event
@@ -6,14 +6,16 @@ from threading import Event
 from tipstaff.act.action import Action, Withheld
 from tipstaff.act.authority import Authority
 from tipstaff.act.cycle import context_on, locked_store, new_cycle_id
-from tipstaff.act.drafting import Drafter
+from tipstaff.act.drafting import SO_ALREADY, Drafter
 from tipstaff.act.executor import Executor
 from tipstaff.engine.check import Result
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import few
-from tipstaff.store.audit import load_audit
+from tipstaff.records.past_actions import reverser
+from tipstaff.store.audit import load_audit, write_reversal
 from tipstaff.store.opening import store_exists
+from tipstaff.system.caller import calling_agent
 
 _SHORTEST_PREFIX = 4
 
@@ -23,19 +25,22 @@ def undo(
 ) -> None:
     if not store_exists(authority.context()):
         raise _unknown(name)
-    with locked_store(authority, stopping) as store:
+    with locked_store(authority, stopping, report) as store:
+        # Whatever is there by now came before this undo, and must not count against a fresh start.
+        store.redate_all()
         context = context_on(authority, store)
         entries = load_audit(context)
-        chosen = of_cycle(entries, name) if whole_cycle else [_named(entries, name)]
-        if whole_cycle:
-            chosen = _lasting(chosen)
-        drafter = Drafter(Result(context, []), new_cycle_id(context.now), by_person=True)
+        chosen = _lasting(of_cycle(entries, name)) if whole_cycle else [_named(entries, name)]
+        drafter = Drafter(Result(context, []), new_cycle_id(context.now), undo=True)
         executor = Executor(drafter, store, report, stopping)
+        agent = calling_agent()
         for entry in reversed(chosen):
-            action = Action.reversing(entry, f"an operator undid {entry.id}")
+            action = Action.reversing(
+                entry, f"{f'the agent {agent}' if agent else 'an operator'} undid {entry.id}"
+            )
             if entry.action == "redeploy":
                 action.withhold(Withheld("a redeploy cannot be undone", refused=not whole_cycle))
-            elif entry.reversed_at or not entry.took_effect:
+            elif entry.reversed_at or not _may_stand(entry):
                 action.withhold(
                     Withheld("it has been reversed already" if entry.reversed_at else "it changed nothing")
                 )
@@ -43,7 +48,16 @@ def undo(
                 action.defer("tipstaff was asked to stop")
             else:
                 executor.take(action)
+            if action.obstacle == SO_ALREADY and not entry.reverses:
+                # Or the audit record, by which the guard goes in other worktrees, would keep it in force.
+                by = "agent" if agent else reverser(entry, context)
+                write_reversal(store, entry, store.engine.now(), by)
             report(action)
+
+
+def _may_stand(entry: AuditEntry) -> bool:
+    """Without a result, only the target can tell."""
+    return entry.took_effect or entry.status == "pending"
 
 
 def _named(entries: list[AuditEntry], name: str) -> AuditEntry:
@@ -59,7 +73,7 @@ def of_cycle(entries: list[AuditEntry], name: str) -> list[AuditEntry]:
 def _lasting(entries: list[AuditEntry]) -> list[AuditEntry]:
     """A pause that its own cycle lifted left nothing to undo."""
     cancelled = {entry.reverses for entry in entries if entry.took_effect} & {entry.id for entry in entries}
-    return [e for e in entries if e.took_effect and e.id not in cancelled and e.reverses not in cancelled]
+    return [e for e in entries if _may_stand(e) and e.id not in cancelled and e.reverses not in cancelled]
 
 
 def _sole(name: str, ids: list[str]) -> str:

@@ -32,14 +32,14 @@ def digest(outcome: Outcome) -> str:
     counts = Counter(action.status for action in outcome.actions)
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "nothing done"
     lines = [f"error: {message}" for _, message in outcome.problems]
-    for status in ("failed", "withheld", "done"):
+    for status in ("failed", "unknown", "withheld", "done"):
         lines += [
             f"{status}: {action.verb} {action.target} ({action.kind}): {action.obstacle or action.cause}"
             for action in outcome.actions
             if action.status == status and (status != "withheld" or action.exit_code)
         ]
     rest = [f"and {len(lines) - _LINES:,} more"] if len(lines) > _LINES else []
-    undo = [f"undo: tipstaff act undo --cycle {outcome.cycle}"] if counts["done"] else []
+    undo = [f"undo: tipstaff act undo --cycle {outcome.cycle}"] if outcome.acted else []
     title = f"tipstaff act in {os.path.basename(os.getcwd())}: {totals}"
     return "\n".join(map(_inert, [title, *lines[:_LINES], *rest, *undo]))
 

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tipstaff.adapters.source import Reading
+from tipstaff.model.events import OWN_ACTOR
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task, Vouches
+from tipstaff.store.future_times import future_times
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists
 from tipstaff.workspace.context import Context
 
@@ -16,20 +18,24 @@ def detect(context: Context) -> "Ledger | None":
     if not store_exists(context):
         return None
     skip_if_offline(context)
-    return Ledger(run_store(context))
+    return Ledger(context, run_store(context))
 
 
 class Ledger:
     name = LEDGER
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, context: Context, store: "Store") -> None:
+        self._context = context
         self._store = store
 
     def read(self) -> Reading:
         store = self._store
         store.engine.verify()
+        tasks = store.tasks()
+        if warning := future_times(store, tasks, self._context.now):
+            self._context.note(warning)
         return Reading(
-            tasks=store.tasks(),
+            tasks=tasks,
             pull_requests=store.pull_requests() or None,
             agents=list(store.agents().values()),
             projects=list(store.projects().values()),
@@ -54,7 +60,13 @@ class Ledger:
         return self._move(task, "stopped", reason)
 
     def start_task(self, task: Task, state: str, status: str, reason: str) -> bool:
-        return self._move(task, state, reason)
+        return self._move(task, state or "open", reason)
+
+    def complete_task(self, task: Task, reason: str) -> bool:
+        return self._move(task, "completed", reason)
+
+    def reopen_task(self, task: Task, state: str, status: str, reason: str) -> bool:
+        return self._move(task, state or "open", reason)
 
     def hold_agent(self, agent_id: str, reason: str) -> bool:
         return self._record_if(
@@ -108,5 +120,5 @@ class Ledger:
         with self._store.engine.writing():
             if not expected():
                 return False
-            self._store.record_last(event, **fields, actor="tipstaff")
+            self._store.record(event, **fields, actor=OWN_ACTOR)
             return True

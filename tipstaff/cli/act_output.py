@@ -1,13 +1,16 @@
 """Shows actions as they are taken, and what is still in force."""
 
 import logging
+import os
 import sys
 from collections import Counter
-from typing import Any
+from typing import Any, TextIO
 
 from tipstaff.act.action import REMARKS, Action
 from tipstaff.act.budget import Budget
-from tipstaff.cli.terminal import drop_output, print_json, print_table, say, warn
+from tipstaff.act.commands import still_running
+from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.errors import EXIT_UNAVAILABLE
 from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import few
@@ -16,6 +19,7 @@ from tipstaff.records.work import work_of
 from tipstaff.report.audit import entry_as_object
 from tipstaff.report.lines import json_line
 from tipstaff.store.audit import load_audit
+from tipstaff.system.caller import calling_agent
 from tipstaff.workspace.context import Context
 
 _DEFERRED_SHOWN = 5
@@ -35,9 +39,22 @@ def as_object(action: Action) -> dict[str, Any]:
     }
 
 
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    stream.flush()
+
+
+def complain(text: str) -> None:
+    """Standard error may be as full as the output."""
+    try:
+        warn(text)
+    except OSError:
+        _discard(sys.stderr)
+
+
 class _Remarks(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
+        complain(record.getMessage())
 
 
 REMARKS.addHandler(_Remarks())
@@ -48,6 +65,8 @@ class ActionReport:
         self._as_json = as_json
         self.actions: list[Action] = []
         self._deferred: list[str] = []
+        self.exit_code = 0
+        """Of the output itself."""
 
     def add(self, action: Action) -> None:
         self.actions.append(action)
@@ -71,12 +90,16 @@ class ActionReport:
         self.line(f"{command}: {totals}" + (f"; {advice}" if advice else ""))
 
     def line(self, text: str) -> None:
-        """A reader that goes away must not end a cycle between two actions that go together."""
+        """A lost reader or a full disk must not end a cycle between two actions that go together."""
         try:
             say(text)
             sys.stdout.flush()
         except BrokenPipeError:
-            drop_output()
+            _discard(sys.stdout)
+        except OSError as error:
+            _discard(sys.stdout)
+            self.exit_code = EXIT_UNAVAILABLE
+            complain(f"the output is lost ({error.strerror}); going on, see: tipstaff act log")
 
 
 def print_status(context: Context, as_json: bool) -> None:
@@ -109,7 +132,11 @@ def print_status(context: Context, as_json: bool) -> None:
         return
     rows = [(e.id, e.action, _targets(e), e.kind, format_age(now - e.at)) for e in held]
     print_table(("ID", "ACTION", "TARGET", "KIND", "FOR"), rows)
-    say("to reverse one: tipstaff act undo ID")
+    if running := [(e, state) for e in entries if not e.imported and (state := still_running(context, e))]:
+        for entry, state in running:
+            say(f"{entry.action} {entry.target} (action {entry.id}) was cut off, and {state}")
+    elif not calling_agent():
+        say("to reverse one: tipstaff act undo ID")
 
 
 def _targets(entry: AuditEntry) -> str:

@@ -25,12 +25,17 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     status: str = ""
     """A task's state before the action, and its source's word for that."""
     checkout: str = ""
-    """The worktree whose copy of a tracker was changed."""
+    """The worktree whose copy of a tracker was changed, as `comparable` spells it."""
+    state_since: datetime | None = None
     awaited: list[str] = []
     """The lost dependencies that a stopped task was waiting for."""
     unseen: bool = False
     """The source cannot show the change."""
     by_command: bool = False
+    commands_logged: bool = False
+    """Each command is noted before it begins. The first release did not do so."""
+    left_undone: bool = False
+    """Its command may have run, but the source was not changed."""
     for_stalls: bool = False
     for_redeploy: bool = False
     culprits: list[str] = []
@@ -65,17 +70,25 @@ class AuditEntry(Struct, kw_only=True):
     reversed_entry_at: datetime | None = None
     """When that one was taken."""
     by_person: bool = False
-    """Whether it came from `act undo`."""
+    """Whether it came from a person's `act undo`."""
+    undo: bool = False
+    """Whether it came from anyone's `act undo`."""
+    by_agent: str = ""
+    """The coding agent inside which the command ran."""
+    imported: bool = False
+    """It came through `ledger import` or `ledger record`. It is history, and is never carried out."""
+    misdated: bool = False
+    """Its own time lay in the future, so `at` is when it was first seen. It spends no budget."""
     part_of: str = ""
     """For a hold that outlives the pause that made it: the id of that pause."""
 
     status: str = "pending"
-    """`done`, `failed`, `noop`, or `pending` while no result is recorded."""
+    """`done`, `failed`, `noop`, `unknown` if its command was cut off, or `pending` while it has no result."""
     error: str = ""
     finished_at: datetime | None = None
     reversed_at: datetime | None = None
     reversed_by: str = ""
-    """`act` or `person`."""
+    """`act`, `person` or `agent`."""
 
     @property
     def facts(self) -> Facts:
@@ -87,10 +100,15 @@ class AuditEntry(Struct, kw_only=True):
         self.details = msgspec.to_builtins(facts)
 
     @property
+    def is_whole(self) -> bool:
+        """Whether every target was changed, whatever became of a command."""
+        return self.status == "done" or (self.status == "unknown" and not self.facts.left_undone)
+
+    @property
     def took_effect(self) -> bool:
         """A pause that failed part of the way has still held what it lists."""
         in_part = self.status == "failed" and self.action == "pause_fleet" and any(map(self.members, PARTS))
-        return self.status == "done" or in_part
+        return self.is_whole or in_part
 
     @property
     def in_force(self) -> bool:

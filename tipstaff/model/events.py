@@ -8,7 +8,7 @@ import msgspec
 
 from tipstaff.errors import suggestion
 from tipstaff.model.times import format_time, parse_time
-from tipstaff.model.work import STATES
+from tipstaff.model.work import LIVE, STATES
 
 Event = dict[str, Any]
 FieldType = str | tuple[str, ...]
@@ -80,6 +80,10 @@ FIELDS: dict[str, dict[str, FieldType]] = {
         "winner": "any",
     },
 }
+OWN_ACTOR = "tipstaff"
+"""The `actor` of the events with which `act` changes the ledger."""
+BY_AGENT = "by_agent"
+"""On any event: the coding agent inside which it was recorded."""
 LONGEST_ID = 500
 _DEEPEST = 64
 _LARGEST_COUNT = 10**15
@@ -90,6 +94,12 @@ def new_event(name: str, at: datetime, /, **fields: Any) -> Event:
     """One of our own events. Fields that are None are left out."""
     present = {key: value for key, value in fields.items() if value is not None}
     return checked({"ts": format_time(at, "microseconds"), "event": name, **present})
+
+
+def lets_work_go_on(event: Event) -> bool:
+    """Whether it could lift a stop, a hold or a pause."""
+    name = event["event"]
+    return name in ("agent.resumed", "project.activated") or (name == "task.state" and event["state"] in LIVE)
 
 
 def time_of(event: Event) -> datetime:

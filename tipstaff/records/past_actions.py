@@ -4,9 +4,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from tipstaff.model.audit import AuditEntry
+from tipstaff.formats.text import comparable
+from tipstaff.model.audit import PARTS, AuditEntry
+from tipstaff.model.events import BY_AGENT, lets_work_go_on, time_of
 from tipstaff.model.finding import FLEET
-from tipstaff.model.work import TERMINAL, Work
+from tipstaff.model.work import IN_REVIEW, TERMINAL, Work
 from tipstaff.store.audit import load_audit, previous_cycle
 from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
@@ -16,19 +18,21 @@ def add_past_actions(context: Context, work: Work) -> None:
     entries = load_audit(context)
     pulls = {pull.subject: pull for pull in work.pull_requests}
     for entry in entries:
-        reversed_at = entry.reversed_at if entry.reversed_by == "person" else None
-        if entry.in_force:
-            reversed_at = noticed_reversal(entry, work, context)
-        if reversed_at:
+        reversed_at, by = entry.reversed_at, entry.reversed_by
+        if entry.in_force and (reversed_at := noticed_reversal(entry, work, context)):
+            by = reverser(entry, context)
+        if reversed_at and by == "person":
             key = (entry.action, entry.target)
             work.reversals[key] = max(reversed_at, work.reversals.get(key, reversed_at))
+        elif reversed_at and by == "agent":
+            _keep_age(entry, work, reversed_at)
         elif entry.in_force and entry.action == "stop_task":
             _keep_stopped(entry, work)
         elif entry.in_force and entry.action == "pause_fleet":
             work.pauses.append(entry)
-        elif entry.action == "redeploy":
+        elif entry.action == "redeploy" and entry.status != "noop":
             work.redeployed_at = entry.finished_at or entry.at
-        if entry.action == "close_pr" and entry.status == "done" and (pull := pulls.get(entry.target)):
+        if entry.action == "close_pr" and entry.is_whole and (pull := pulls.get(entry.target)):
             pull.reopened_at = pull.reopened_at or (entry.at if pull.state == "open" else None)
     for (verb, target), since in work.reversals.items():
         if verb == "stop_task" and (task := work.tasks.get(target)) and task.live:
@@ -38,15 +42,15 @@ def add_past_actions(context: Context, work: Work) -> None:
 
 
 def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetime | None:
-    """When a person undid this action without `act undo`, if the sources show that one has."""
+    """When someone undid this action without `act undo`, if the sources show that one has."""
     if entry.source in work.partial or entry.facts.unseen:
         return None
     now, done_at = context.now, entry.finished_at or entry.at
-    if entry.action == "stop_task" and (task := work.tasks.get(entry.target)):
+    if entry.action in ("stop_task", "complete_task") and (task := work.tasks.get(entry.target)):
         # Another work tree's copy of a tracker has merely not heard of the stop.
-        is_elsewhere = (
-            not work.vouched(task.source).shared_by_worktrees and entry.facts.checkout != context.repo.root
-        )
+        is_elsewhere = not work.vouched(
+            task.source
+        ).shared_by_worktrees and entry.facts.checkout != comparable(context.repo.root)
         if is_elsewhere and (task.updated_at or done_at) <= done_at:
             return None
         # Restarted and stopped again, it is the person's stop now.
@@ -57,6 +61,31 @@ def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetim
     if entry.action == "pause_fleet":
         return now if _fleet_was_resumed(entry, work) else None
     return None
+
+
+def reverser(entry: AuditEntry, context: Context) -> str:
+    """Who reversed an action without `act undo`: `agent` if the ledger says so, else `person`."""
+    store, since = run_store(context), entry.finished_at or entry.at
+    if entry.action == "pause_fleet":
+        targets = [(part[:-1], member[0]) for part in PARTS for member in entry.members(part)]
+    else:
+        targets = [(entry.action.rpartition("_")[2], entry.target)]
+    for kind, name in targets:
+        events = store.events(f"task/{name}" if kind == "task" else kind)
+        lifts = (e for e in events if e.get(kind) == name and lets_work_go_on(e) and time_of(e) >= since)
+        if next(lifts, {}).get(BY_AGENT):
+            return "agent"
+    return "person"
+
+
+def _keep_age(entry: AuditEntry, work: Work, restarted_at: datetime) -> None:
+    """A task that an agent has put back is as old as it was."""
+    task, facts = work.tasks.get(entry.target), entry.facts
+    if entry.action != "stop_task" or not (task and task.state_since and facts.state_since):
+        return
+    is_as_before = task.state == facts.state or {task.state, facts.state} <= IN_REVIEW
+    if is_as_before and task.state_since <= restarted_at:
+        work.tasks[task.id] = replace(task, state_since=facts.state_since)
 
 
 def _fleet_was_resumed(entry: AuditEntry, work: Work) -> bool:

@@ -7,7 +7,14 @@ from tipstaff.model.times import format_time
 
 
 def standing(entry: AuditEntry) -> str:
-    return f"{entry.status}, reversed by {entry.reversed_by}" if entry.reversed_at else entry.status
+    remarks = [entry.status]
+    if entry.imported:
+        remarks.append("imported")
+    if entry.by_agent:
+        remarks.append(f"run by {entry.by_agent}")
+    if entry.reversed_at:
+        remarks.append(f"reversed by {entry.reversed_by}")
+    return ", ".join(remarks)
 
 
 def entry_as_object(entry: AuditEntry) -> dict[str, Any]:
@@ -29,5 +36,7 @@ def entry_as_object(entry: AuditEntry) -> dict[str, Any]:
         "error": entry.error or None,
         "reverses": entry.reverses or None,
         "reversed_by": entry.reversed_by or None,
+        "by_agent": entry.by_agent or None,
+        "imported": entry.imported,
         **{part: [member[0] for member in entry.members(part)] for part in PARTS if part in entry.details},
     }

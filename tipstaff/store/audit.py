@@ -1,5 +1,7 @@
 """The audit record: `judgement.*` events, and the entries that they add up to."""
 
+import os
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -8,75 +10,137 @@ import msgspec
 from msgspec.structs import replace
 
 from tipstaff.model.audit import AuditEntry
-from tipstaff.model.events import time_of
+from tipstaff.model.events import BY_AGENT, Event, time_of
+from tipstaff.model.finding import VERBS
 from tipstaff.model.policy import Policy
-from tipstaff.model.times import parse_time
+from tipstaff.model.times import format_time, parse_time
+from tipstaff.model.work import LIVE
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists
+from tipstaff.store.redating import first_dated
+from tipstaff.store.rows import CLOCKS_DIFFER_BY, FAR_AHEAD, INTENT, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
 
-INTENT = "judgement.intent"
-RESULT = "judgement.result"
-REVERSED = "judgement.reversed"
-"""A person reversed an action behind our back, and a cycle noticed."""
 CYCLE = "judgement.cycle"
 GOOD_CYCLE = "judgement.cycle_ended"
 
 _INTENT_FIELDS = (
     *("cycle", "action", "target", "kind", "subject", "rule", "reason", "actor", "source"),
-    *("evidence", "details", "reverses", "by_person"),
+    *("evidence", "details", "reverses", "by_person", "undo"),
 )
 _REPEATED_FIELDS = ("cycle", "action", "target", "kind", "actor", "evidence")
 """In the result too, so that it can be read alone."""
+_STATUSES = ("done", "failed", "noop", "unknown")
 
 
 def write_intent(store: "Store", entry: AuditEntry) -> None:
-    fields = {name: msgspec.to_builtins(getattr(entry, name), str_keys=True) for name in _INTENT_FIELDS}
+    fields = _stored(entry, _INTENT_FIELDS)
     entry.at = time_of(store.record(INTENT, id=f"{entry.id}.intent", action_id=entry.id, **fields))
 
 
 def write_result(store: "Store", entry: AuditEntry, status: str, error: str = "") -> None:
-    fields = {name: msgspec.to_builtins(getattr(entry, name), str_keys=True) for name in _REPEATED_FIELDS}
-    fields |= {"status": status, "error": error or None, "details": entry.details}
-    event = store.record(RESULT, id=f"{entry.id}.result", action_id=entry.id, **fields)
+    fields = _stored(entry, (*_REPEATED_FIELDS, "details")) | {
+        "status": status,
+        "error": _spelt(error) or None,
+    }
+    # With an id that could be foreseen, an import might take its place first.
+    event = store.record(RESULT, id=f"{entry.id}.result.{os.urandom(4).hex()}", action_id=entry.id, **fields)
     entry.status, entry.error, entry.finished_at = status, error, time_of(event)
 
 
+def write_reversal(store: "Store", entry: AuditEntry, since: datetime, by: str) -> None:
+    fields = _stored(entry, ("action", "target", "kind"))
+    store.record(REVERSED, action_id=entry.id, since=format_time(since, "microseconds"), by=by, **fields)
+
+
+def _stored(entry: AuditEntry, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: _spelt(msgspec.to_builtins(getattr(entry, name), str_keys=True)) for name in names}
+
+
+def _spelt(value: Any) -> Any:
+    """A path may hold bytes that are not UTF-8, and JSON may not."""
+    if isinstance(value, dict):
+        return {_spelt(key): _spelt(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_spelt(item) for item in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+
+
 def read_audit(store: "Store", since: datetime | None = None) -> list[AuditEntry]:
-    """Oldest first. Another tool's `judgement.*` events are kept in the store, and mean nothing here."""
-    entries: dict[str, AuditEntry] = {}
-    for event in store.named(INTENT, since):
-        fields: dict[str, Any] = {name: event[name] for name in _INTENT_FIELDS if name in event}
-        try:
+    """Oldest first. An import says nothing about our own actions, and what is malformed is left out."""
+    own = _intents(store.named(INTENT, since), imported=False)
+    imported = _intents(store.events(f"imported/{INTENT}", since), imported=True)
+    imported = {name: entry for name, entry in imported.items() if name not in own}
+    if imported:
+        _add_results(imported, store.events(f"imported/{RESULT}", since))
+    _add_results(own, store.named(RESULT, since))
+    entries = {
+        part.id: part
+        for entry in sorted([*imported.values(), *own.values()], key=lambda entry: entry.at)
+        if _is_sound(entry)
+        for part in (entry, *_holds_kept_by(entry))
+    }
+    for entry in entries.values():
+        if (earlier := entries.get(entry.reverses)) and (earlier.imported or not entry.imported):
+            entry.reversed_entry_at = earlier.at
+            if entry.is_whole and not earlier.reversed_at:
+                earlier.reversed_at = entry.finished_at
+                earlier.reversed_by = "person" if entry.by_person else "agent" if entry.undo else "act"
+    _add_reversals(entries, store.named(REVERSED, since))
+    if imported:
+        theirs = {name: entry for name, entry in entries.items() if entry.imported}
+        _add_reversals(theirs, store.events(f"imported/{REVERSED}", since))
+    return list(entries.values())
+
+
+def _intents(events: list[Event], imported: bool) -> dict[str, AuditEntry]:
+    entries = {}
+    for event in events:
+        fields: dict[str, Any] = {name: event[name] for name in (*_INTENT_FIELDS, BY_AGENT) if name in event}
+        with suppress(msgspec.ValidationError):
             entry = msgspec.convert(fields | {"id": event.get("action_id"), "at": time_of(event)}, AuditEntry)
-        except msgspec.ValidationError:
-            continue
-        entries[entry.id] = entry
-    for event in store.named(RESULT, since):
-        if finished := entries.get(str(event.get("action_id"))):
-            finished.status, finished.error = str(event.get("status")), str(event.get("error", ""))
-            finished.finished_at = time_of(event)
-            finished.details = (
-                details if isinstance(details := event.get("details"), dict) else finished.details
-            )
+            entry.undo, entry.imported = entry.undo or entry.by_person, imported
+            entry.misdated = first_dated(event) - entry.at > (CLOCKS_DIFFER_BY if imported else FAR_AHEAD)
+            entries[entry.id] = entry
+    return entries
+
+
+def _add_results(entries: dict[str, AuditEntry], events: list[Event]) -> None:
+    for event in events:
+        if (entry := entries.get(str(event.get("action_id")))) and event.get("status") in _STATUSES:
+            entry.status, entry.error = event["status"], str(event.get("error") or "")
+            entry.finished_at = time_of(event)
+            entry.details = details if isinstance(details := event.get("details"), dict) else entry.details
     for entry in entries.values():
         _add_facts_from_evidence(entry)
-    entries = {part.id: part for entry in entries.values() for part in (entry, *_holds_kept_by(entry))}
-    for entry in entries.values():
-        if not (earlier := entries.get(entry.reverses)):
-            continue
-        entry.reversed_entry_at = earlier.at
-        if entry.status == "done":
-            earlier.reversed_at = earlier.reversed_at or entry.finished_at
-            earlier.reversed_by = earlier.reversed_by or ("person" if entry.by_person else "act")
-    for event in store.named(REVERSED, since):
-        if (earlier := entries.get(str(event.get("action_id")))) and not earlier.reversed_at:
-            earlier.reversed_at, earlier.reversed_by = time_of(event), "person"
+
+
+def _add_reversals(entries: dict[str, AuditEntry], events: list[Event]) -> None:
+    for event in events:
+        if (entry := entries.get(str(event.get("action_id")))) and not entry.reversed_at:
+            entry.reversed_at = time_of(event)
+            entry.reversed_by = "agent" if event.get("by") == "agent" else "person"
             with suppress(ValueError):
-                earlier.reversed_at = min(time_of(event), parse_time(str(event.get("since"))))
-    return list(entries.values())
+                entry.reversed_at = min(time_of(event), parse_time(str(event.get("since"))))
+
+
+def _is_sound(entry: AuditEntry) -> bool:
+    """Whether it could be released or undone. The first release stored imported entries beside its own."""
+    try:
+        facts = entry.facts
+    except msgspec.ValidationError:
+        return False
+    is_named = re.fullmatch("#[0-9]{1,16}" if entry.action.endswith("_pr") else r"[^\0]+", entry.target)
+    members = [*(facts.agents or ()), *(facts.projects or ()), *(facts.tasks or ()), *(facts.kept or ())]
+    states = {facts.state, *(member[2] for member in members if member[2:])}
+    return (
+        entry.action in VERBS
+        and is_named is not None
+        and states <= LIVE | {""}
+        and not any("\0" in word for word in (entry.id, entry.kind, facts.tag, *(m[0] for m in members)))
+    )
 
 
 def _add_facts_from_evidence(entry: AuditEntry) -> None:
@@ -102,7 +166,7 @@ def _holds_kept_by(resume: AuditEntry) -> list[AuditEntry]:
             reverses="",
             part_of=resume.reverses,
         )
-        for number, (agent, source) in enumerate(resume.members("kept") if resume.status == "done" else (), 1)
+        for number, (agent, source) in enumerate(resume.members("kept") if resume.is_whole else (), 1)
     ]
 
 

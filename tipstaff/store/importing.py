@@ -1,15 +1,17 @@
-"""Reads JSON lines into the store: all of them, or none."""
+"""Takes events from outside into the store: a file's lines, all of them or none, or a single one."""
 
 import marshal
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 from tipstaff.errors import ParseError, suggestion
 from tipstaff.formats.jsonl import numbered_lines, parse_object
-from tipstaff.model.events import FIELDS, checked
-from tipstaff.store.store import Row, batches, row_of
+from tipstaff.model.events import BY_AGENT, FIELDS, Event, checked, lets_work_go_on, new_event
+from tipstaff.store.rows import AUDIT_EVENTS, Row, row_of, stream_of
+from tipstaff.store.store import Store, batches
+from tipstaff.system.caller import calling_agent
 from tipstaff.system.progress import progress
 
 _NEAR_MISS = 0.85
@@ -23,6 +25,8 @@ class CheckedLines:
         self.count = 0
         self.warnings: list[str] = []
         self._names = set(FIELDS)
+        self._agent = calling_agent()
+        self.lifts_by_agent = False
 
     def read(self, stream: IO[bytes]) -> None:
         with progress("checking events") as advance:
@@ -41,7 +45,9 @@ class CheckedLines:
             self._names.add(event["event"])
             if warning := misspelling(event["event"]):
                 self.warnings.append(f"line {number}: {warning}")
-        return row_of(event)
+        if self._agent and lets_work_go_on(event):
+            event[BY_AGENT], self.lifts_by_agent = self._agent, True
+        return row_of(event, imported=True)
 
     def __iter__(self) -> Iterator[Row]:
         self._spool.seek(0)
@@ -50,6 +56,47 @@ class CheckedLines:
                 batch = marshal.loads(self._spool.read(size))
                 yield from batch
                 advance(len(batch))
+
+
+def add_lines(store: Store, lines: CheckedLines) -> int:
+    """Returns how many were new."""
+    with store.engine.writing():
+        added = store.append(lines)
+        _redate_imported_audit(store)
+    return added
+
+
+def add_event(store: Store, name: str, fields: dict[str, Any]) -> Event:
+    """Without a time of its own, it comes after all that is there, and so it decides."""
+    with store.engine.writing():
+        event = new_event(name, store.engine.now(), **fields)
+        if "ts" not in fields:
+            if _lifts_something(store, event):
+                # What another task or agent did until now must not count against the fresh start.
+                store.redate_all()
+            store.redate(stream_of(event))
+            event = new_event(name, store.engine.now(), **fields)
+        if agent := calling_agent():
+            event |= {"actor": event.get("actor", agent), BY_AGENT: agent}
+        store.append([row_of(event, imported=True)])
+        if event["event"] in AUDIT_EVENTS:
+            _redate_imported_audit(store)
+    return event
+
+
+def _lifts_something(store: Store, event: Event) -> bool:
+    if not lets_work_go_on(event):
+        return False
+    if event["event"] != "task.state":
+        return True
+    task = store.task(event["task"])
+    return task is not None and task.state == "stopped"
+
+
+def _redate_imported_audit(store: Store) -> None:
+    """Or an intent that is dated in the future would spend budget once its time had come."""
+    for name in AUDIT_EVENTS:
+        store.redate(f"imported/{name}")
 
 
 def misspelling(name: str) -> str:

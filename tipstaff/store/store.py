@@ -1,51 +1,36 @@
 """The work ledger: an append-only list of events, on either database."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import groupby, islice
 from typing import Any, Self, TypeVar
 
 import msgspec
 
 from tipstaff.errors import Unavailable
-from tipstaff.model.events import FIELDS, LONGEST_ID, Event, new_event, time_of
+from tipstaff.model.events import BY_AGENT, Event, new_event, time_of
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Agent, Project, PullRequest, Task
 from tipstaff.store.engine import SCHEMA_VERSION, Engine, damaged
 from tipstaff.store.fold import SUMMARY_VERSION, fold_agents, fold_projects, fold_pull_request, fold_task
+from tipstaff.store.redating import mark_of, redated
+from tipstaff.store.rows import (
+    FAR_AHEAD,
+    MICROSECOND,
+    REDATED,
+    Row,
+    can_be_redated,
+    micros_of,
+    row_of as row_of,
+    stream_of,
+)
+from tipstaff.system.caller import calling_agent
 
 T = TypeVar("T")
-Row = tuple[bytes, str, int, str]
-"""An event as it is stored: identity, stream, time in microseconds, and JSON."""
 
 _BATCH = 500
-_MICROSECOND = timedelta(microseconds=1)
 _SUMMARISED = ("task", "pr")
-
-
-def stream_of(event: Event) -> str:
-    """Events that are read together share a stream: `task/ID`, `pr/N`, `agent`, `project`, or their name."""
-    name = event["event"]
-    topic = name.partition(".")[0]
-    if name in FIELDS and topic in ("agent", "project"):
-        return str(topic)
-    if name in FIELDS and topic == "pr":
-        return f"pr/{event['number']}"
-    task = str(event.get("task", ""))
-    # An unknown event joins a task's timeline too, if what it names could be a task.
-    names_task = name in FIELDS or (0 < len(task) <= LONGEST_ID and task.isprintable())
-    return f"task/{task}" if names_task and topic not in ("judge", "judgement") else f"event/{name}"
-
-
-def row_of(event: Event) -> Row:
-    micros = (time_of(event) - EPOCH) // _MICROSECOND
-    if event.get("id") not in (None, ""):
-        identity = b"id " + str(event["id"]).encode()
-    else:
-        identity = msgspec.json.encode(event | {"ts": micros}, order="sorted")
-    digest = hashlib.blake2b(identity, digest_size=16).digest()
-    return digest, stream_of(event), micros, msgspec.json.encode(event).decode()
+_RECENT_ARRIVALS = 2000
 
 
 def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
@@ -72,22 +57,49 @@ class Store:
         self.engine.close()
 
     def record(self, name: str, /, **fields: Any) -> Event:
-        """Append one of our own events, at the store's time."""
+        """Append one of our own events, at the store's time and after every event of its stream."""
         with self.engine.writing():
-            event = new_event(name, self.engine.now(), **fields)
+            self.redate(stream_of({"event": name, **fields}))
+            event = new_event(name, self.engine.now(), **fields | {BY_AGENT: calling_agent()})
             self.append([row_of(event)])
         return event
 
-    def record_last(self, name: str, /, **fields: Any) -> None:
-        """As `record`, but after every event of its stream: one from a fast clock must not undo it."""
+    def redate(self, stream: str, only: Callable[[Event], bool] | None = None) -> None:
+        """From now on, read the stream's events that are dated in the future as of this moment."""
+        statement = "SELECT 1 FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros > ? LIMIT 1"
         with self.engine.writing():
             now = self.engine.now()
-            statement = "SELECT max(micros) FROM tipstaff_events WHERE namespace = ? AND stream = ?"
-            ((newest,),) = self.engine.rows(
-                statement, (self._namespace, stream_of({"event": name, **fields}))
-            )
-            at = now if newest is None else max(now, EPOCH + (newest + 1) * _MICROSECOND)
-            self.append([row_of(new_event(name, at, **fields))])
+            if not (
+                can_be_redated(stream)
+                and self.engine.rows(statement, (self._namespace, stream, micros_of(now)))
+            ):
+                return
+            ahead = {mark_of(e) for e in self.events(stream) if time_of(e) > now and (not only or only(e))}
+            if ahead:
+                self.append([row_of(new_event(REDATED, now, stream=stream, events=sorted(ahead)))])
+
+    def redate_all(self, only: Callable[[Event], bool] | None = None) -> None:
+        statement = "SELECT DISTINCT stream FROM tipstaff_events WHERE namespace = ? AND micros > ?"
+        with self.engine.writing():
+            now = self.engine.now()
+            streams = self.engine.rows(statement, (self._namespace, micros_of(now)))
+            for (stream,) in streams if streams and not self._clock_is_far_behind(now) else ():
+                self.redate(stream, only)
+
+    def _clock_is_far_behind(self, now: datetime) -> bool:
+        """Where every event lies far ahead, it is our own clock that is wrong."""
+        statement = "SELECT 1 FROM tipstaff_events WHERE namespace = ? AND micros < ? LIMIT 1"
+        return not self.engine.rows(statement, (self._namespace, micros_of(now + FAR_AHEAD)))
+
+    def arrived_dated_after(self, moment: datetime) -> dict[str, datetime]:
+        """By stream, the furthest such time among the latest arrivals. A whole scan would slow `doctor`."""
+        # The `||` keeps the planner on the primary key.
+        statement = (
+            "SELECT stream, max(micros) FROM (SELECT stream, micros FROM tipstaff_events"
+            " WHERE namespace || '' = ? ORDER BY seq DESC LIMIT ?) AS recent WHERE micros > ? GROUP BY stream"
+        )
+        rows = self.engine.rows(statement, (self._namespace, _RECENT_ARRIVALS, micros_of(moment)))
+        return {stream: EPOCH + micros * MICROSECOND for stream, micros in rows}
 
     def append(self, rows: Iterable[Row]) -> int:
         """Add all of the rows or none. Returns how many were new."""
@@ -108,13 +120,13 @@ class Store:
 
     def events(self, stream: str, since: datetime | None = None) -> list[Event]:
         """One stream, in order of time and then of arrival."""
-        earliest = (since - EPOCH) // _MICROSECOND if since else -(1 << 62)
+        earliest = micros_of(since) if since else -(1 << 62)
         rows = self.engine.rows(
             "SELECT body FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros >= ?"
             " ORDER BY micros, seq",
             (self._namespace, stream, earliest),
         )
-        return [self._decode(body) for (body,) in rows]
+        return redated([self._decode(body) for (body,) in rows])
 
     def named(self, name: str, since: datetime | None = None) -> list[Event]:
         """The `judge.*` or `judgement.*` events of one name."""
@@ -124,7 +136,7 @@ class Store:
         rows = self.engine.rows(
             "SELECT body FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros <= ?"
             " ORDER BY micros DESC, seq DESC LIMIT 1",
-            (self._namespace, f"event/{name}", (until - EPOCH) // _MICROSECOND),
+            (self._namespace, f"event/{name}", micros_of(until)),
         )
         return self._decode(rows[0][0]) if rows else None
 
@@ -137,7 +149,7 @@ class Store:
         # The `||` keeps the planner on the primary key, where it stops at the first row.
         statement = "SELECT micros FROM tipstaff_events WHERE namespace || '' = ? ORDER BY seq DESC LIMIT 1"
         rows = self.engine.rows(statement, (self._namespace,))
-        return EPOCH + rows[0][0] * _MICROSECOND if rows else None
+        return EPOCH + rows[0][0] * MICROSECOND if rows else None
 
     def tasks(self) -> list[Task]:
         return self._summaries("task", Task)
@@ -199,7 +211,7 @@ class Store:
             )
             for stream, group in groupby(rows, key=lambda row: str(row[0])):
                 kind, _, name = stream.partition("/")
-                events = (self._decode(body) for _, body in group)
+                events = redated([self._decode(body) for _, body in group])
                 record = fold_task(name, events) if kind == "task" else fold_pull_request(int(name), events)
                 if record:
                     yield stream, record

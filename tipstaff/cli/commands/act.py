@@ -9,7 +9,8 @@ from tipstaff.act.authority import Authority
 from tipstaff.act.cycle import Outcome
 from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
 from tipstaff.act.undo import of_cycle, undo as reverse
-from tipstaff.cli.act_output import ActionReport, print_status
+from tipstaff.cli.act_output import ActionReport, complain, print_status
+from tipstaff.cli.inside_agent import say_if_inside_agent
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.setting import parse_now
 from tipstaff.cli.terminal import print_json, print_table, say, warn
@@ -65,10 +66,11 @@ def run(
             report.line(json_line(_summary(outcome)))
             return outcome.exit_code()
         for _, message in outcome.problems:
-            warn(message)
+            complain(message)
         if outcome.actions or not outcome.exit_code(apply):
             report.close("act", _advice(outcome))
-        return outcome.exit_code(apply)
+        code = outcome.exit_code(apply)
+        return worst_exit([code, report.exit_code]) or code
 
     if seconds is None:
         raise typer.Exit(cycle())
@@ -79,7 +81,7 @@ def _advice(outcome: "Outcome") -> str:
     statuses = {action.status for action in outcome.actions}
     if "planned" in statuses:
         return "nothing was changed; --apply does it"
-    return f"to reverse it: tipstaff act undo --cycle {outcome.cycle}" if "done" in statuses else ""
+    return f"to reverse it: tipstaff act undo --cycle {outcome.cycle}" if outcome.acted else ""
 
 
 def _summary(outcome: "Outcome") -> dict[str, object]:
@@ -105,9 +107,11 @@ def undo(
     if (name is None) == (cycle is None):
         raise BadInput("name either an action's ID or --cycle ID", fix="tipstaff act log")
     report = ActionReport(as_json)
-    reverse(Authority(policy), name or cycle or "", cycle is not None, report.add, stop_on_signals())
+    say_if_inside_agent()
+    authority = Authority(policy, to_undo=True)
+    reverse(authority, name or cycle or "", cycle is not None, report.add, stop_on_signals())
     report.close("undo")
-    raise typer.Exit(worst_exit(action.exit_code for action in report.actions))
+    raise typer.Exit(worst_exit([report.exit_code, *(action.exit_code for action in report.actions)]))
 
 
 @act.command()
@@ -118,7 +122,7 @@ def log(
     policy: PolicyFile = None,
 ) -> None:
     """List what act has done, oldest first."""
-    entries = load_audit(Authority(policy).context(parse_now(now)))
+    entries = load_audit(Authority(policy, to_undo=True).context(parse_now(now)))
     entries = [entry for entry in (of_cycle(entries, cycle) if cycle else entries) if not entry.part_of]
     if as_json:
         print_json(map(entry_as_object, entries))

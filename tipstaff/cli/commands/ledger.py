@@ -4,13 +4,14 @@ from typing import Annotated
 import msgspec
 import typer
 
+from tipstaff.cli.inside_agent import say_if_inside_agent
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import BadInput, ParseError, Unavailable
-from tipstaff.model.events import from_arguments, new_event
+from tipstaff.model.events import from_arguments, lets_work_go_on, new_event
 from tipstaff.model.wording import counted
-from tipstaff.store.importing import checked_lines, misspelling
+from tipstaff.store.importing import add_event, add_lines, checked_lines, misspelling
 from tipstaff.store.opening import open_store, store_exists
 
 app = typer.Typer()
@@ -33,7 +34,7 @@ def import_events(
             checked_lines(stream) as lines,
             open_store(context, write=True) as store,
         ):
-            added = store.append(lines)
+            added = add_lines(store, lines)
     except ParseError as error:
         raise BadInput(
             f"{name}:{error.line}: {error.cause}; line {error.line} is bad, so nothing was imported"
@@ -42,6 +43,8 @@ def import_events(
         raise Unavailable(f"{error.filename or name}: {error.strerror}") from None
     for warning in lines.warnings:
         warn(f"{name}: {warning}")
+    if lines.lifts_by_agent:
+        say_if_inside_agent()
     if as_json:
         print_json([{"imported": added, "duplicates": lines.count - added}])
     else:
@@ -67,9 +70,11 @@ def record(
     except ValueError as error:
         raise BadInput(str(error)) from None
     with open_store(context, write=True) as store:
-        event = store.record(name, **fields)
+        event = add_event(store, name, fields)
     if warning := misspelling(event["event"]):
         warn(warning)
+    if lets_work_go_on(event):
+        say_if_inside_agent()
     if as_json:
         print_json([event])
 

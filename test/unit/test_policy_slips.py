@@ -1,0 +1,143 @@
+"""A setting that was meant to restrict act never gives way, silently, to the shipped value."""
+
+import pytest
+
+OFF = "act: {enabled: false}"
+
+
+@pytest.fixture
+def burning(fleet):
+    fleet.burning("t-1")
+    return fleet
+
+
+def refusal(fleet):
+    assert fleet.cycle(10) == []
+    return fleet.outcome.problems[0][1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "act:\n  allow:\n#   - stop_task",
+        "act: {allow: ~}",
+        "rules:\n  tipstaff.high-token-without-publication:\n    enforced_by:\n#     - act",
+    ],
+)
+def test_an_emptied_list_allows_nothing(burning, text):
+    burning.policy(text)
+    burning.cycle(0)
+    assert burning.states() == {"t-1": "running"}
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        *(
+            (f".ai/repo/{name}", OFF)
+            for name in ("policy.yml", "Policy.YAML", "polcy.yaml", "policy", "config.yaml")
+        ),
+        (".ai/repo/policy.yaml.txt", OFF),
+        (".ai/repo/policy.json", '{"act": {"max_actions_per_hour": 0}}'),
+        (".ai/repo/policy.toml", "[act]\nenabled = false"),
+        (".ai/repo/policy.yml", "act:\n  allow:\n"),
+        (".ai/repo/policy.yml", "enabled: false"),
+        (".ai/repo/policy.yml", "rules: {high-token-without-publication: off}"),
+        (".ai/repo/waivers.yml", "waivers:\n- fingerprint: abc"),
+        (".ai/policy.yaml", "judgement: {high_tokens: 900000}"),
+        (".ai/repos/policy.yaml", OFF),
+        ("ai/repo/policy.yaml", OFF),
+        ("policy.yaml", OFF),
+        ("policy.yaml", "tipstaff:\n  act: {enabled: false}"),
+        ("policy.yml", f"tipstaff: 1\n{OFF}"),
+        (".tipstaff.yaml", OFF),
+        (".tipstaff/config.yml", OFF),
+    ],
+)
+def test_a_policy_under_another_name_is_named(burning, path, text):
+    burning.write(path, text)
+    assert refusal(burning).startswith(f"{path} ")
+
+
+def test_so_is_one_that_only_the_trunk_has_and_one_that_another_hides(burning):
+    burning.write(".ai/repo/policy.yml", OFF)
+    burning.commit()
+    burning.git("switch", "--quiet", "--orphan", "side")
+    assert "policy.yml sets act.enabled" in refusal(burning)
+    burning.git("branch", "--delete", "--force", "main")
+    burning.policy("judgement: {stuck_minutes: 5}")
+    burning.write("policy.yaml", f"tipstaff: 1\n{OFF}")
+    assert refusal(burning).startswith("policy.yaml sets act.enabled")
+
+
+def test_other_tools_files_and_spare_copies_are_left_alone(burning):
+    burning.write("policy.yaml", "version: 1\nrules: [{name: a}]\nagents: {default: b}\nenabled: true")
+    burning.write("config/policy.json", '{"Statement": [{"Action": "s3:*"}]}')
+    for name in ("policy.example.yaml", "policy.yaml.orig", "policy.yaml~", "strict-policy.yaml"):
+        burning.write(f".ai/repo/{name}", OFF)
+    assert burning.cycle(0) == ["done stop_task t-1"]
+
+
+@pytest.mark.parametrize(
+    "name", ["MAC_JUDGEMENT_ENABLE", "MAC_JUDGMENT_ENABLED", "MAC_JUDGEMENT_MAX_ACTIONS_PER_HOUR"]
+)
+def test_a_misspelt_variable_is_named(burning, monkeypatch, name):
+    monkeypatch.setenv(name, "0")
+    assert f"{name} is not read; did you mean" in refusal(burning)
+
+
+@pytest.mark.parametrize("main", [True, False])
+@pytest.mark.parametrize("only_on_origin", [True, False])
+def test_a_branch_without_the_file_goes_by_the_trunk_that_the_policy_names(burning, main, only_on_origin):
+    burning.commit()
+    burning.git("branch", "old")
+    burning.git("switch", "--quiet", "--create", "develop")
+    burning.policy(f"trunk: develop\n{OFF}")
+    burning.commit()
+    burning.git("switch", "--quiet", "old")
+    if not main:
+        burning.git("branch", "--delete", "main")
+    if only_on_origin:
+        burning.git("update-ref", "refs/remotes/origin/develop", "develop")
+        burning.git("branch", "--delete", "--force", "develop")
+    assert burning.cycle(15) == []
+    assert "act.enabled is false" in burning.outcome.problems[0][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "main", "cause"),
+    [("trunk: devlop", True, "devlop, which is no branch here"), (OFF, False, "the trunk is not known")],
+)
+def test_where_that_trunk_cannot_be_found_nothing_is_done(burning, text, main, cause):
+    burning.commit()
+    burning.git("branch", "old")
+    burning.git("switch", "--quiet", "--create", "develop")
+    burning.policy(text)
+    burning.commit()
+    burning.git("switch", "--quiet", "old")
+    if not main:
+        burning.git("branch", "--delete", "main")
+    assert cause in refusal(burning)
+
+
+def test_a_policy_that_is_only_proposed_on_a_branch_changes_nothing(burning):
+    burning.commit()
+    burning.git("switch", "--quiet", "--create", "proposal")
+    burning.policy(OFF)
+    burning.commit()
+    burning.git("switch", "--quiet", "main")
+    assert burning.cycle(0) == ["done stop_task t-1"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["act: {allow: [stop_task]}", OFF, "act: [", "act: {enabld: no, commands: {start_task: [touch, told]}}"],
+)
+def test_a_person_can_always_undo(burning, text):
+    burning.cycle(0)
+    stop = burning.audit()[0].id
+    burning.policy(text)
+    burning.write(".ai/repo/policy.yml", OFF)
+    burning.commit()
+    assert burning.undo(stop) == ["done start_task t-1"]
+    assert (burning.root / "told").exists() == ("told" in text)
