@@ -84,7 +84,7 @@ def test_a_path_that_leaves_the_clone_is_refused(repo, route):
     for name, target in links.get(route, {}).items():
         (repo.root / name).symlink_to(target)
     path = {"absolute": str(other), "upwards": "inside/../../other", "file link": "inside"}.get(route, "link")
-    with pytest.raises(Refused, match="leads out of this clone, to .*/other"):
+    with pytest.raises(Refused, match=r"leads out of this clone, to .*/other"):
         require_trusted_paths(repo.context(), "beads", [path])
 
 

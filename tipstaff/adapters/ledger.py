@@ -91,7 +91,9 @@ class Ledger:
     def close_pr(self, number: int, comment: str) -> bool:
         def closable() -> bool:
             pull = self.fetch_pull_request(number)
-            return pull is not None and pull.state == "open" and not (pull.reopened_at or pull.approved)
+            if pull is None or pull.state != "open":
+                return False
+            return not (pull.reopened_at or pull.approved or pull.auto_merge)
 
         return self._record_if(closable, "pr.closed", number=number, comment=comment)
 

@@ -51,6 +51,8 @@ FIELDS: dict[str, dict[str, FieldType]] = {
         "base?": "text",
         "fork?": "flag",
         "approved?": "flag",
+        "auto_merge?": "flag",
+        "head?": "text",
     },
     "pr.merged": {"number": "count"},
     "pr.closed": {"number": "count"},

@@ -20,7 +20,7 @@ from tipstaff.model.work import (
     Task,
 )
 
-SUMMARY_VERSION = 1
+SUMMARY_VERSION = 2
 """Raise it when `fold_task` or the layout of `Task` changes: stored summaries are then rebuilt."""
 
 
@@ -131,7 +131,9 @@ def fold_pull_request(number: int, events: Iterable[Event]) -> PullRequest | Non
         pull = pull or PullRequest(
             number=number, source=LEDGER, title="", branch="", opened_at=time_of(event)
         )
-        for field in ("title", "branch", "body", "base", "fork", "approved"):
+        if pull.base and event.get("base") not in (None, "", pull.base):
+            pull.former_bases += (pull.base,)
+        for field in ("title", "branch", "body", "base", "fork", "approved", "auto_merge", "head"):
             if event.get(field) not in (None, ""):
                 setattr(pull, field, event[field])
     if pull is None:
