@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from tipstaff.engine.check import Result, check, finish
 from tipstaff.errors import EXIT_DRIFT, EXIT_VIOLATION
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Commit, Index, Tree
+from tipstaff.git.trees import Commit, Folder, Index, NotFetched, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_PACK
 
 
 def detect_hook(repo: Repo) -> str | None:
@@ -73,16 +74,16 @@ def _already_published(repo: Repo, local: str, remote: str | None) -> list[str]:
 def _check_against(
     context: Context, tree: Tree, bases: Callable[[], list[str]], only: Sequence[str]
 ) -> Result:
-    result = check(context.variant("tree", tree, tree), only)
+    result = _check_tree(context, tree, tree, only)
     suspects = [finding for finding in result.findings if _depends_on_files(finding)]
     # The usual commit is clean, and never pays for looking at its parent.
     for base in bases() if suspects else ():
         before = Commit(context.repo, base)
         # The new rules judge the old files, or adding a rule would blame its author for old debt.
-        earlier = check(context.variant("tree", before, tree), only).findings
+        earlier = _check_tree(context, before, tree, only).findings
         if any(finding.exit_code == EXIT_VIOLATION for finding in suspects):
             earlier = [finding for finding in earlier if finding.exit_code != EXIT_VIOLATION]
-            earlier += check(context.variant("tree", before, before)).findings
+            earlier += _check_tree(context, before, before, ()).findings
         known = {finding.fingerprint: finding for finding in earlier if finding.exit_code or finding.waiver}
         for finding in suspects:
             if finding.exit_code and _was_there(finding, known):
@@ -90,6 +91,25 @@ def _check_against(
                 finding.message = f"not brought in by this change: {finding.message}"
     result.findings = finish(result.findings)
     return result
+
+
+def _check_tree(context: Context, tree: Tree, configuration: Tree, only: Sequence[str]) -> Result:
+    try:
+        return check(context.variant("tree", tree, configuration), only)
+    except NotFetched as lack:
+        # A hook uses no network, so it goes by the configuration that is checked out.
+        partial = context.variant("tree", tree, Folder(context.repo.root))
+        partial.note(
+            Finding(
+                level="WARN",
+                category="doctrine",
+                kind="configuration_not_fetched",
+                subject=OWN_PACK,
+                message=f"was not applied: {lack}",
+                reproduce="git sparse-checkout list",
+            )
+        )
+        return check(partial, only)
 
 
 def _was_there(finding: Finding, known: dict[str, Finding]) -> bool:

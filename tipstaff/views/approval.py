@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tipstaff.engine.rule_set import act_rules, load_rules
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.outside_paths import outside_approvals
 from tipstaff.workspace.registry import resolve
 from tipstaff.workspace.trust import guarded_keys, needs_trust
 
@@ -27,6 +28,8 @@ def approvals(context: Context, place: str) -> Iterator[Approval]:
             yield Approval(key, context.policy[key], place)
     if rules := act_rules(context):
         yield Approval("act-rules", rules, place)
+    for name, outside in outside_approvals(context):
+        yield Approval(name, outside, place)
     for source in context.sources:
         for name, value in resolve(source.approvals)(context) if source.approvals else ():
             yield Approval(name, value, place)

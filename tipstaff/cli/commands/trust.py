@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from tipstaff.act.authority import trunk_configuration
+from tipstaff.act.trunk import trunk_configuration
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
