@@ -151,6 +151,16 @@ def test_the_first_releases_hook_moves_out_of_huskys_way(repo):
     assert states(repo) == ["sound", "sound"]
 
 
+def test_the_stand_in_for_huskys_launcher_blocks_nothing_without_a_script_and_is_removed(repo):
+    repo.git("config", "core.hooksPath", ".husky/_")
+    run(git.install, repo)
+    (repo.root / ".husky/pre-commit").unlink()
+    repo.git("commit", "--allow-empty", "--message", "on a branch without the script")
+    assert states(repo) == ["lost", "sound"]
+    run(git.uninstall, repo)
+    assert not list(repo.root.glob(".husky/**/pre-*"))
+
+
 def test_what_another_tool_adds_to_our_hook_is_never_lost(repo):
     run(git.install, repo)
     hook = repo.root / HOOK

@@ -140,6 +140,9 @@ def _remove_own_hooks(repo: Repo, name: str) -> Iterator[tuple[str, str]]:
         if is_ours(read_script(path)):
             yield path, own_hook.remove(path, name)
     path = os.path.join(repo.hooks_dir, name)
+    if read_script(path) == husky.LAUNCHER:
+        os.unlink(path)
+        yield path, "removed"
     # A manager that overwrote our hook has no use for the copy of its own that we kept.
     if generator_of(read_script(path + KEPT)) and KEPT not in read_script(path):
         os.unlink(path + KEPT)

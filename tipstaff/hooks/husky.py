@@ -15,8 +15,9 @@ NEW_SCRIPT = "#!/bin/sh -e\n"
 LAUNCHER = """\
 #!/bin/sh
 # Stands in for husky's launcher until husky has been run in this worktree.
-[ "${HUSKY-}" != 0 ] || exit 0
-PATH=node_modules/.bin:$PATH exec sh -e "$(dirname -- "$0")/../${0##*/}" "$@"
+script=$(dirname -- "$0")/../${0##*/}
+[ -f "$script" ] && [ "${HUSKY-}" != 0 ] || exit 0
+PATH=node_modules/.bin:$PATH exec sh -e "$script" "$@"
 """
 
 _HEADER = r"(#!.*\n)?((\s*#.*\n)*\s*\.\s.*husky\.sh.*\n)?"
