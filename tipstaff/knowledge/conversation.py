@@ -4,21 +4,26 @@ import re
 
 _LINE_START = r"^[ \t>*_#\-]*(?:\[[^\]\n]{0,40}\] *)?"
 _AFTER_A_NAME = r"(?: said)?[*_]*:"
-_PERSON = rf"(?:user|human|me|you){_AFTER_A_NAME}"
-_MODEL = rf"(?:assistant|ai|claude(?: code)?|chatgpt|gpt|codex|gemini|copilot){_AFTER_A_NAME}"
+_MODELS = ("assistant", "claude", "claude code", "gpt", "chatgpt", "codex", "gemini", "copilot")
 
-_ENOUGH_ALONE = re.compile(
+_ENOUGH_ALONE = (
     rf"(?im){_LINE_START}(?:assistant|transcript){_AFTER_A_NAME}"
     r"|^(?-i:messages|completion|response):"  # majordomus refuses these too.
     r"|^(?-i:transcript) (?:of|from)\b"
     r"""|["'](?:role|type)["']: *["']assistant["']|<\|im_start\|>|^⏺ """
 )
-_PERSONS_TURN = re.compile(rf"(?im){_LINE_START}{_PERSON}|^#+ (?:user|human)$")
-# A title has all its turns on one line.
-_MODELS_TURN = re.compile(rf"(?im)(?<![\w-]){_MODEL}|^#+ assistant$")
+_PERSONS_TURN = rf"(?im){_LINE_START}(?:user|human|me|you){_AFTER_A_NAME}|^#+ (?:user|human)$"
+# Anywhere in a line, since a title has all its turns on one.
+_MODELS_TURN = rf"(?im)(?<![\w-])(?:ai|{'|'.join(_MODELS)}){_AFTER_A_NAME}|^#+ assistant$"
+# Every record is searched, and few have any of these. Looking for them is far quicker than the patterns.
+_HINTS = (*_MODELS, "ai:", "ai*", "transcript", "messages:", "completion:", "response:", "<|", "⏺")
 
 
 def find_conversation(text: str) -> int | None:
     """The line of the text on which a conversation shows, counted from 0."""
-    found = _ENOUGH_ALONE.search(text) or (_MODELS_TURN.search(text) and _PERSONS_TURN.search(text))
+    if not any(map(text.lower().__contains__, _HINTS)):
+        return None
+    found = re.search(_ENOUGH_ALONE, text) or (
+        re.search(_MODELS_TURN, text) and re.search(_PERSONS_TURN, text)
+    )
     return text.count("\n", 0, found.start()) if found else None

@@ -34,7 +34,7 @@ def schema_faults(document: Document, body_line: int, references: dict[str, int]
     values: dict[str, Any] = {}
     for name, value, place in _entries(document.data, "", ""):
         values[name] = value
-        yield from _faults_of_entry(name, value, document.line_of(place))
+        yield from _faults_of_entry(name, value, document.lines.get(place, 1))
     status, origin = (str(values.get(key) or "").lower() for key in ("status", "provenance.origin"))
     status_line = document.line_of("status")
     if status == "verified" and not origin:
