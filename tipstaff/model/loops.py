@@ -263,8 +263,9 @@ def _cycles(turn: _Turn) -> Iterator[_Hit]:
                 continue
             rounds = _replies(turn, range(start, end, length)) if end - start >= _ROUNDS * length else 0
             if rounds >= _ROUNDS and len(set(keys[start : start + length])) > 1:
-                what = f"the same {length} calls came round {(end - start) // length} times, with the same results"
-                yield _Hit(list(range(start, end)), f"{what}, from {_named(turn.calls[start])}")
+                named, times = _named(turn.calls[start]), (end - start) // length
+                what = f"a cycle of {length} calls, from {named}, came round {times} times"
+                yield _Hit(list(range(start, end)), f"{what}, with the same results")
             start = end - length + 1
 
 
