@@ -37,7 +37,9 @@ GOOD='{"ts":"2026-06-01T10:00:00Z","event":"task.created","task":"t-1","colour":
     tipstaff demo ../demo && use_real_time
     tipstaff -C ../demo ledger export | tipstaff ledger import -
     doctor 10
-    [ "$output" = "$(tipstaff -C ../demo doctor --json --now "$NOW")" ]
+    # The demo also has branches and sessions, which are no part of its ledger.
+    of_the_ledger() { grep -vE '"category":"(branches|sessions)"'; }
+    [ "$(of_the_ledger <<<"$output")" = "$(tipstaff -C ../demo doctor --json --now "$NOW" | of_the_ledger)" ]
 }
 
 @test "a damaged store is an ERROR, and is left as it is" {

@@ -8,6 +8,13 @@ load ledger
     holds "one('high_token_without_publication')['evidence']['tokens'] == 17_000_000"
     holds "[len(of(k)) for k in ('failed_dependency_deadlock', 'stuck_reviewing', 'duplicate_pull_request')] == [2, 22, 4]"
     found excessive_reviewing_population INFO:fleet
+    found stranded_work WARN:claude/gift-cards
+    found colliding_work WARN:claude/free-shipping
+    holds "one('stranded_work')['evidence']['tokens'] == 500_000"
+    holds "[one(k)['evidence']['agent'] for k in ('session_loop', 'false_success_claim', 'hook_bypassed')]
+        == ['codex', 'claude', 'claude']"
+    run -0 tipstaff -C "../a demo" branches --all --json
+    holds "sorted(row['state'] for row in rows) == ['active', 'active', 'landed', 'stranded']"
 }
 
 @test "it leaves a folder that is in use, and a fleet's store, alone" {

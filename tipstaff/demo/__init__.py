@@ -1,1 +1,1 @@
-"""A small repository with a fleet's bad day in its ledger."""
+"""A small repository with a bad day in it: a fleet's ledger, and agents' branches and sessions."""

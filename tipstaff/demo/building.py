@@ -2,20 +2,31 @@
 
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 
+from tipstaff.demo import logs
+from tipstaff.demo.agents import DAY, SHIPPING, add_agents_work
 from tipstaff.demo.day import bad_day
+from tipstaff.demo.shop import Checkout
 from tipstaff.engine.plugins import new_context
-from tipstaff.errors import BadInput, Unavailable
-from tipstaff.git.repo import Repo, run_git
+from tipstaff.errors import BadInput
+from tipstaff.git.repo import Repo
 from tipstaff.store.opening import open_embedded_store
 from tipstaff.store.store import row_of
 
-_README = """# A fleet's bad day
+_README = f"""# A bad day
 
-Made by `tipstaff demo`. The work ledger is in `.git/tipstaff/`.
+Made by `tipstaff demo`. A fleet's work ledger is in `.git/tipstaff/`. The logs of four other agents are in
+`{logs.FOLDER}/`, and two of them work in `.worktrees/`.
 """
-# The user's identity, signing key and hooks may be missing, and are not wanted here.
-_SETTINGS = ("user.name=tipstaff", "user.email=demo@example.com", "commit.gpgsign=false", "core.hooksPath=")
+_POLICY = f"""# Reads the demo's own logs in place of yours.
+# A file at .ai/repo/policy.yaml would replace this one.
+tipstaff: 1
+sources:
+  claude: {{path: {logs.FOLDER}/claude}}
+  codex: {{path: {logs.FOLDER}/codex}}
+knowledge: {{candidates_max_files: 40, candidate_max_age_minutes: 20160}}
+"""
 
 
 def build_demo(folder: str) -> int:
@@ -23,17 +34,13 @@ def build_demo(folder: str) -> int:
     if os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder)):
         raise BadInput(f"{folder} is there already, and is not an empty folder", fix="name a new folder")
     os.makedirs(folder, exist_ok=True)
-    with open(os.path.join(folder, "README.md"), "w") as readme:
-        readme.write(_README)
-    _git(folder, "init", "--quiet", "--initial-branch=main")
-    _git(folder, "add", "--force", "README.md")
-    _git(folder, "commit", "--quiet", "--no-verify", "--message", "Start the shop")
+    shop = Checkout(Path(folder).resolve(), datetime.now(UTC))
+    shop.git(60 * DAY, "init", "--quiet", "--initial-branch=main")
+    shop.commit(60 * DAY, "Start the shop", {"README.md": _README, "shipping.py": SHIPPING.format(5)})
+    # Not committed, or `act` would prefer it to a policy that the user tries out.
+    shop.write("policy.yaml", _POLICY)
+    shop.write(".git/info/exclude", "/policy.yaml\n/.worktrees/\n")
+    add_agents_work(shop)
     # Never the store in TIPSTAFF_STORE, which is a real fleet's.
     with open_embedded_store(new_context(Repo.discover(folder)), write=True) as store:
-        return store.append(map(row_of, bad_day(datetime.now(UTC))))
-
-
-def _git(folder: str, *arguments: str) -> None:
-    answer = run_git(folder, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments)
-    if answer.returncode:
-        raise Unavailable(f"git {arguments[0]} failed: {answer.stderr.decode(errors='replace').strip()}")
+        return store.append(map(row_of, bad_day(shop.now)))
