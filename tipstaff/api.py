@@ -33,6 +33,7 @@ _MODELS = (
     "session",
     "prices",
     "session_findings",
+    "idle_branches",
 )
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from tipstaff.model.fleet_reviews import *
     from tipstaff.model.hooks import *
     from tipstaff.model.idle import *
+    from tipstaff.model.idle_branches import *
     from tipstaff.model.judge import *
     from tipstaff.model.knowledge import *
     from tipstaff.model.landing import *

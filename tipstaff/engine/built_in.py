@@ -17,6 +17,7 @@ _RECORD_MODULES = {
     "doctrine": "engine.doctrine",
     "files": "records.files",
     "hooks": "records.hooks",
+    "idle_branches": "records.idle_branches",
     "judge_problems": "records.judge_problems",
     "judge_vendors": "records.judge_vendors",
     "knowledge": "records.knowledge",
