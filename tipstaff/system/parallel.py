@@ -30,12 +30,15 @@ def map_in_processes(
     left = dict(enumerate(items))
     count = min(wanted, len(items), _cores(), _MOST_PROCESSES)
     # A lock that another thread holds would stay locked in the copy.
-    threads = sys.modules["threading"].active_count() if "threading" in sys.modules else 1
-    if count > 1 and threads == 1:
+    if count > 1 and _threads() == 1:
         for number, result in _shared(work, items, shape, count - 1, meanwhile):
             yield left.pop(number), result
     for item in left.values():
         yield item, work(item)
+
+
+def _threads() -> int:
+    return sys.modules["threading"].active_count() if "threading" in sys.modules else 1
 
 
 def _cores() -> int:

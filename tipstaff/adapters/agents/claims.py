@@ -10,8 +10,8 @@ _COMMAND = (
     r"|(?:task-master(?:-ai)?|tm) (set-status)"
     r"|tipstaff ledger record (task\.state)) ([^;&|\n]*)"
 )
-_ID = r"""(?:^|--id[= ]|(?<!\S)-i |\btask=)["']?(\w[\w./-]*)"""
-_STATUS = r"""(?:--status[= ]|(?<!\S)-s |\bstate=|^\w\S* (?=\w))["']?(\w+(?:[ _-]progress)?)"""
+_ID = r"""(?:^(?!\w+=)|--id[= ]|(?<!\S)-i |\btask=)["']?(\w[\w./-]*)"""
+_STATUS = r"""(?:--status[= ]|(?<!\S)-s |\bstate=|^[\w.-]+ (?=\w))["']?(\w+(?:[ _-]progress)?)"""
 _TAKEN = ("inprogress", "claimed", "running", "hooked")
 _TOOLS = ("set_task_status", "task_edit", "beads__update", "beads__claim", "beads__close")
 

@@ -14,7 +14,7 @@ from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decod
 
 _USERS_ROW = b'"type":"user","message":{"role":"user"'
 _HEAD_BYTES = 800
-_VENDORS_ID_LENGTH = 28
+_VENDORS_ID_START, _VENDORS_ID_LENGTH = "msg_01", 28
 _BILLED_APART = ("advisor_message", "compaction")
 """The kinds of iteration that an answer's own counts leave out."""
 
@@ -182,7 +182,8 @@ class Spend(SpendReader):
                 last.prompt_tokens = last.prompt_tokens or prompt_tokens
                 return last
         if request:
-            is_unique = not is_reused and len(message) >= _VENDORS_ID_LENGTH
+            # A side question replays the conversation under new request ids.
+            is_unique = not is_reused and message.startswith(_VENDORS_ID_START)
             identity = message if is_unique else f"{message} {request}"
         elif actor and not is_reused:
             # The parent's copy of a subagent's answer may lack the first block, and so its time.

@@ -159,7 +159,8 @@ class Steps(StepReader):
                 self.add_answer(block.text or "")
             elif block.type == "tool_use" and (call_id := block.id or "") not in calls:
                 calls.append(call_id)
-                self.add_call(call_id, step_of_call(block.name or "", block.input))
+                given = self.unknown_arguments() if block.input is None else block.input
+                self.add_call(call_id, step_of_call(block.name or "", given))
 
     def _read_user(self, blocks: list[_Block], by_person: bool) -> None:
         said = []

@@ -173,8 +173,9 @@ class Steps(StepReader):
             self.reply += not self.in_reply
             self.in_reply = True
         if item.type in CALLS:
-            given = arguments_of(item.arguments or item.input or item.action)
-            self.add_call(call_id, step_of_call(item.name or "local_shell", given))
+            given = arguments_of(item.arguments or item.input or item.action or self.unknown_arguments())
+            tool = "local_shell" if item.type == "local_shell_call" else item.name or ""
+            self.add_call(call_id, step_of_call(tool, given))
             if item.name == "write_stdin":
                 self.polls[call_id] = str(given.get("session_id"))
         elif item.type == "message" and item.role == "assistant":

@@ -198,7 +198,8 @@ class Steps(StepReader):
         for number, call in enumerate(message.tool_calls or ()):
             call_id = f"{name} {call.id or number}"
             if call_id not in self.pending and self._is_new(call_id):
-                self.add_call(call_id, step_of_call(call.name, call.args))
+                given = self.unknown_arguments() if call.args is None else call.args
+                self.add_call(call_id, step_of_call(call.name, given))
             if call.status in ("success", "error", "cancelled"):
                 self._read_result(call_id, call)
 

@@ -166,7 +166,8 @@ class Steps(StepReader):
 
     def _read_call(self, tool: str, state: _State) -> None:
         call_id = str(self.calls)
-        self.add_call(call_id, step_of_call(tool, state.input))
+        given = self.unknown_arguments() if state.input is None else state.input
+        self.add_call(call_id, step_of_call(tool, given))
         if state.status == "error":
             error = str(state.error).removeprefix("Error: ")
             self.finish(call_id, error, True, error.startswith(_INTERRUPTIONS))

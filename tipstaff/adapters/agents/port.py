@@ -106,6 +106,10 @@ class StepReader(Reader, kw_only=True):
         if len(self.pending) > _MOST_PENDING:
             del self.pending[next(iter(self.pending))]
 
+    def unknown_arguments(self) -> dict[str, int]:
+        """For a call whose arguments the log leaves out. Nothing shows that it repeats another."""
+        return {"call": self.calls}
+
     def awaited(self, call_id: str) -> Step | None:
         if number := self.pending.get(call_id):
             for step in reversed(self.steps):

@@ -62,17 +62,20 @@ def _note_replay(replayed: dict[str, int], stretch: Stretch, row: Row) -> None:
 def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[Stretch]:
     """For turns that are known only by how they look, and so are copies only within a fork's family."""
     by_name: dict[str, list[Log]] = {}
-    forks: dict[str, list[Log]] = {}
+    first_forks: dict[str, Log] = {}
     first_to_open: dict[object, Log] = {}
     for log in logs:
         by_name.setdefault(log.actor or log.session, []).append(log)
     for log in logs:
-        relatives = [first for first in _unnamed_parents(log, first_to_open) if first is not log]
-        for name in log.ancestors:
-            # Where the parent's log is gone, the first fork's copy of it is the one that counts.
-            relatives += by_name.get(name) or forks.get(name, ())
-            forks.setdefault(name, []).append(log)
-        history = {key for relative in relatives if relative is not log for key in _history(relative, log)}
+        parents = [
+            *_unnamed_parents(log, first_to_open),
+            *(it for name in log.ancestors for it in by_name.get(name, ())),
+        ]
+        history = {key for parent in parents for key in _history(parent, log, log.started_at)}
+        # Where a parent's log is gone, the first fork's copy of it is the one that counts.
+        for name in set(log.ancestors) - by_name.keys():
+            first = first_forks.setdefault(name, log)
+            history.update(_history(first, log, first.started_at + _BURST))
         for stretch in log.stretches:
             if history.isdisjoint(stretch.column(REPLAY_KEY) if history else ()):
                 yield stretch
@@ -84,14 +87,14 @@ def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[Stre
                 yield Stretch.of(stretch.place, own)
 
 
-def _history(relative: Log, fork: Log) -> Iterator[int]:
-    """What the relative had done by the time of the fork. Its later turns only look like the fork's."""
+def _history(relative: Log, fork: Log, until: int) -> Iterator[int]:
+    """What the relative had done by then. Its later turns only look like the fork's."""
     if (relative.session, relative.actor) == (fork.session, fork.actor):
         return
-    until = fork.started_at if relative.started_at < fork.started_at else None
+    is_dated = relative.started_at < fork.started_at
     for stretch in relative.stretches:
         for row in stretch.rows():
-            if row[REPLAY_KEY] and (until is None or row[AT] <= until):
+            if row[REPLAY_KEY] and (row[AT] <= until or not is_dated):
                 yield row[REPLAY_KEY]
 
 
@@ -102,12 +105,16 @@ def _unnamed_parents(log: Log, first_to_open: dict[object, Log]) -> Iterator[Log
     opening = sorted(paid, key=lambda row: row[AT])[:2]
     if not opening:
         return
-    keys, first_at = tuple(row[REPLAY_KEY] for row in opening), opening[0][AT]
-    in_a_burst = len(opening) == 2 and 0 <= opening[1][AT] - log.started_at < _BURST
-    for sign, is_proof in (((keys[0], first_at), first_at < log.started_at), ((keys, "turns"), in_a_burst)):
-        first = first_to_open.setdefault(sign, log)
-        if is_proof and first.started_at < log.started_at:
-            yield first
+    parents = []
+    first = first_to_open.setdefault((opening[0][REPLAY_KEY], opening[0][AT]), log)
+    if opening[0][AT] < log.started_at:
+        parents.append(first)
+    both_turns = frozenset(row[REPLAY_KEY] for row in opening)
+    if abs(opening[-1][AT] - log.started_at) < _BURST:
+        parents.append(first_to_open.get(both_turns, log))
+    elif len(opening) == 2:
+        first_to_open.setdefault(both_turns, log)
+    yield from (parent for parent in parents if parent.started_at < log.started_at and not log.ancestors)
 
 
 def _is_paid(row: Row) -> bool:
