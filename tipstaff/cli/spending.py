@@ -85,17 +85,17 @@ def _print_rows(rows: list[Usage], by: str, now: datetime) -> None:
     # A ledger names no model. Where nothing else was read, there is nothing to say of dollars.
     has_models = total.usd is not None or bool(unpriced)
     if has_models:
-        columns["USD"] = [*aligned(dollars(cost.usd, cost.unpriced_tokens) for cost in (*costs, total))]
+        columns |= to_the_right("USD", (dollars(it.usd, it.unpriced_tokens) for it in (*costs, total)))
     if by == "outcome":
         in_dollars = total.usd and not total.unpriced_tokens
         parts = [(cost.usd or 0) if in_dollars else cost.tokens for cost in costs]
-        columns["SHARE"] = [*aligned(f"{part / (sum(parts) or 1):.0%}" for part in parts), ""]
+        columns |= to_the_right("SHARE", [*(f"{part / (sum(parts) or 1):.0%}" for part in parts), ""])
     if by != "day":
         columns["LAST"] = [*(f"{format_age(now - row.last_at)} ago" for row in rows), ""]
     if by == "task":
         columns["STATE"] = [*(row.state or "" for row in rows), ""]
         columns["TITLE"] = [*(row.title for row in rows), ""]
-    print_table(list(columns), zip(*columns.values(), strict=True))
+    print_columns(columns)
     if has_models:
         say(ESTIMATES)
     if has_models and total.unpriced_tokens:
@@ -107,11 +107,15 @@ def _print_rows(rows: list[Usage], by: str, now: datetime) -> None:
         say(f"{total.unpriced_tokens:,} tokens are unpriced, and in no sum of dollars: {cause}.")
 
 
-def aligned(cells: Iterable[str]) -> list[str]:
-    """To the right, as numbers are."""
+def to_the_right(heading: str, cells: Iterable[str]) -> dict[str, list[object]]:
+    """A column of text that is aligned as numbers are."""
     cells = list(cells)
-    width = max(map(len, cells), default=0)
-    return [cell.rjust(width) for cell in cells]
+    width = max(map(len, [heading, *cells]))
+    return {heading.rjust(width): [cell.rjust(width) for cell in cells]}
+
+
+def print_columns(columns: dict[str, list[object]]) -> None:
+    print_table(list(columns), zip(*columns.values(), strict=True))
 
 
 USAGE = QuickCommand(

@@ -13,12 +13,12 @@ from tipstaff.adapters.agents.port import microseconds, moment_of
 from tipstaff.adapters.agents.stretches import Place, Stretch
 from tipstaff.model.overlap import without_overlap
 from tipstaff.records.join import task_index
-from tipstaff.records.spend import Expense, cost_of, expenses_by_task, logged_expenses
+from tipstaff.records.spend import Expense, cost_of, logged_expenses
 from tipstaff.records.task_spend import by_minute
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context
 
-GROUPINGS = ("task", "branch", "session", "model", "agent", "day")
+GROUPINGS = ("task", "branch", "session", "model", "agent", "day", "outcome")
 
 _OUTCOMES = ("landed", "active", "stranded", "trunk", "unknown")
 
@@ -76,17 +76,25 @@ def usage_rows(
 def _key_function(context: Context, by: str) -> Callable[[Expense], str | None]:
     if by == "day":
         return lambda expense: moment_of(expense.stretch.first_at).date().isoformat()
+    if by == "outcome":
+        # Judging branches needs a library that takes longer to import than the other tables take in all.
+        from tipstaff.records.outcomes import Outcomes
+
+        return Outcomes(context).of
     return attrgetter(by)
 
 
 def _reported(context: Context) -> Iterator[Expense]:
     """What a ledger or a hub reports beyond the logs. It names no model, and so has no price."""
     # In `work`, a task that a person restarted has only its spend since then.
-    for task in task_index(context).tasks.values():
+    logged: dict[str | None, list[Expense]] = {}
+    for expense in logged_expenses(context):
+        logged.setdefault(expense.task, []).append(expense)
+    for task in [task for task in task_index(context).tasks.values() if task.spend]:
         entries = list(task.spend)
-        if entries and (logged := expenses_by_task(context).get(task.id)):
-            entries = without_overlap(entries, by_minute(logged))[0]
-        for agent in {entry.agent for entry in entries} if entries else ():
+        if task.id in logged:
+            entries = without_overlap(entries, by_minute(logged[task.id]))[0]
+        for agent in {entry.agent for entry in entries}:
             own = [entry for entry in entries if entry.agent == agent]
             turns = [(microseconds(it.at), it.tokens, 0, 0, it.cache_read_tokens) for it in own]
             yield Expense(agent or "", Stretch.of_counts(Place(), turns), task=task.id, from_logs=False)

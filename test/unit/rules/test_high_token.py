@@ -21,6 +21,13 @@ def released(at):
         "in two parts": (work(task(spend=(spend(1), spend(249_999)))), [STOP]),
         "cache reads do not count": (work(task(spend=(spend(1, cache_read_tokens=900_000),))), []),
         "published": (work(burning(published_at=ago(5))), []),
+        "running again since": (work(burning(published_at=ago(70), since=60)), ["FAIL t"]),
+        "reported late, by a task that never stopped": (work(burning(published_at=ago(70))), []),
+        "logged since a publication": (work(burning(from_logs=True, published_at=ago(70))), ["WARN t"]),
+        "the same, in review": (work(burning(from_logs=True, published_at=ago(70), state="reviewing")), []),
+        "logged, then committed": (work(burning(from_logs=True), last_commits={"t": ago(50)}), []),
+        "committed, then logged": (work(burning(from_logs=True), last_commits={"t": ago(51)}), ["WARN t"]),
+        "a commit excuses no ledger's spend": (work(burning(), last_commits={"t": ago(5)}), [STOP]),
         "over": (work(burning(state="failed")), []),
         "a worker's": (work(burning(owner="w1")), [f"{STOP} hold_agent:w1"]),
         "a worker's, but not in flight": (work(burning(owner="w1", state="blocked")), [STOP]),
@@ -40,3 +47,8 @@ def test_by_the_shipped_threshold(given, expected):
 def test_logs_count_in_full_against_ones_own_threshold(given, expected):
     policy = {"judgement": {"high_tokens": 1000}}
     assert said(RULE, work=work(burning(given, from_logs=True)), policy=policy) == expected
+
+
+def test_a_task_that_has_published_is_stopped_only_against_ones_own_threshold():
+    again = work(burning(published_at=ago(70), since=60))
+    assert said(RULE, work=again, policy={"judgement": {"high_tokens": 250_000}}) == [STOP]

@@ -1,0 +1,72 @@
+"""One session in full, for `tipstaff sessions show`, and the rows of `tipstaff sessions`."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from tipstaff.errors import BadInput
+from tipstaff.model.finding import Finding
+from tipstaff.model.prices import Cost
+from tipstaff.model.session import Session, Step
+from tipstaff.model.session_findings import findings_in
+from tipstaff.model.times import EPOCH
+from tipstaff.model.wording import few
+from tipstaff.records.sessions import expenses_by_session, listed_sessions, with_steps
+from tipstaff.records.sources import has_ledger
+from tipstaff.records.spend import Expense, cost_of
+from tipstaff.store.guard_records import Intervention, interventions
+from tipstaff.store.opening import run_store
+from tipstaff.workspace.context import Context
+
+_LISTED = ("agent", "branch", "task", "started_at", "last_at", "calls", "tokens", "cache_read_tokens", "usd")
+
+
+class SessionDetail(Struct):
+    session: Session
+    models: dict[str, Cost]
+    findings: list[Finding]
+    interventions: list[Intervention]
+    """What the guard said to it, or did to it."""
+
+    @property
+    def timeline(self) -> list[Step]:
+        """Its subagents' steps among its own, by time."""
+        return sorted(self.session.steps, key=lambda step: step.at)
+
+
+def session_row(session: Session) -> dict[str, Any]:
+    fields = (*_LISTED, "unpriced_tokens", "folder", "paths")
+    return {"session": session.id} | {name: getattr(session, name) for name in fields}
+
+
+def step_row(step: Step) -> dict[str, Any]:
+    return {
+        "at": None if step.at == EPOCH else step.at,
+        "kind": step.kind,
+        "subagent": step.actor or None,
+        "call": step.number or None,
+        "tool": step.tool or None,
+        "outcome": step.outcome or None,
+        "command": step.command or None,
+        "paths": step.paths,
+    }
+
+
+def session_detail(context: Context, name: str) -> SessionDetail:
+    """`name` is a session's id, or enough of its start."""
+    sessions = listed_sessions(context)
+    found = [it for it in sessions if it.id == name] or [
+        it for it in sessions if name and it.id.startswith(name)
+    ]
+    if not found:
+        raise BadInput(f"no session {name} in this repository", fix="tipstaff sessions lists them")
+    if found[0].id != name and len(found) > 1:
+        raise BadInput(f"{name} could be {few(it.id for it in found)}", fix="give more of the id")
+    [session] = with_steps(context, found[:1])
+    by_model: dict[str, list[Expense]] = {}
+    for expense in expenses_by_session(context).get((session.agent, session.id), ()):
+        if expense.stretch.replies:
+            by_model.setdefault(expense.model, []).append(expense)
+    models = {model: cost_of(context, expenses) for model, expenses in sorted(by_model.items())}
+    said = interventions(run_store(context), session.id) if has_ledger(context) else []
+    return SessionDetail(session, models, findings_in(session), said)
