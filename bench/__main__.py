@@ -40,7 +40,8 @@ def _report(row: Row) -> None:
         timings = row.measure(repo, row.size)
     baseline = next(iter(timings.values()))
     for name, timing in timings.items():
-        ratio, growth = timing.seconds / baseline.seconds, timing.seconds / tenth[name].seconds
+        fastest = min((timings[peer].seconds for peer in row.peers.get(name, ())), default=baseline.seconds)
+        ratio, growth = timing.seconds / fastest, timing.seconds / tenth[name].seconds
         memory = f"{timing.megabytes:,.0f}"
         if name in row.reach:
             _line(

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Row:
     reach: dict[str, float]
     """By name of a timing: the share of the baseline's time that it may take."""
     megabytes: int | None = None
+    peers: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By name of a timing: those of which the fastest is its baseline, if that is not the first."""
 
 
 def _expect(what: str, found: int, wanted: int) -> None:
@@ -109,24 +111,46 @@ def _ledger(repo: Sandbox, tasks: int) -> dict[str, Timing]:
     return timings
 
 
-def _usage(repo: Sandbox, megabytes: int) -> dict[str, Timing]:
-    logs = repo.root.with_name("claude")
+def _with_logs(repo: Sandbox, megabytes: int) -> tuple[dict[str, str], Job]:
+    """The variables that lead to the logs, and ccusage on them."""
+    home = repo.root.with_name("home")
     tracker_data.write_beads(repo.root, logs_data.TASKS)
     repo.commit()
-    logs_data.write_logs(logs, repo.root, megabytes)
-    variables = {"CLAUDE_CONFIG_DIR": str(logs)}
-    ours = [TIPSTAFF, "usage", "--json"]
+    logs_data.write_logs(home / ".claude", repo.root, megabytes)
+    variables = {"HOME": str(home), "TOKSCALE_PRICING_CACHE_ONLY": "1"}
+    return variables, Job([tool("ccusage-20"), "daily", "--offline", "--json"], repo.root, variables)
+
+
+def _usage(repo: Sandbox, megabytes: int) -> dict[str, Timing]:
+    variables, ccusage = _with_logs(repo, megabytes)
+    ours, tokscale = [TIPSTAFF, "usage", "--json"], [tool("tokscale"), "--json", "--no-spinner"]
+    tokscales_cache = Path(variables["HOME"], ".config/tokscale")
     jobs = {
-        "ccusage": Job([tool("ccusage"), "daily", "--offline", "--json"], repo.root, variables),
+        "ccusage": ccusage,
+        "tokscale, cold": Job(
+            tokscale, repo.root, variables, before=lambda: shutil.rmtree(tokscales_cache, ignore_errors=True)
+        ),
+        "tokscale, warm": Job(tokscale, repo.root, variables),
         "cold": Job(ours, repo.root, variables, before=_forget(repo)),
         "warm": Job(ours, repo.root, variables),
     }
-    timings = race(jobs, rounds=3)
+    timings = race(jobs, rounds=7)
     # The one count that every row of a message repeats, so that the two programs must agree on it.
     wanted = json.loads(timings["ccusage"].output)["totals"]["cacheReadTokens"]
     for name in ("cold", "warm"):
-        found = sum(json.loads(line)["cache_read_tokens"] for line in timings[name].output.splitlines())
-        _expect("cache reads", found, wanted)
+        rows = [json.loads(line) for line in timings[name].output.splitlines()]
+        _expect("cache reads", sum(row["cache_read_tokens"] for row in rows), wanted)
+        _expect("unpriced tokens", sum(row["unpriced_tokens"] for row in rows), 0)
+    return timings
+
+
+def _sessions(repo: Sandbox, megabytes: int) -> dict[str, Timing]:
+    variables, ccusage = _with_logs(repo, megabytes)
+    repo.policy("judgement: {recent_session_minutes: 1000000}\n")
+    doctor = {name: replace(job, variables=variables) for name, job in _doctor(repo).items()}
+    timings = race({"ccusage": ccusage, **doctor}, rounds=7)
+    looping = len(list(Path(variables["HOME"]).glob(f".claude/projects/*/{logs_data.LOOPING}*.jsonl")))
+    _expect("loops", len(repo.doctor(env=variables).of("session_loop")), looping)
     return timings
 
 
@@ -160,7 +184,15 @@ ROWS = {
     "ledger": Row(
         "`doctor`, 100,000 tasks, 1,000,000 events", 100_000, _ledger, {"cold": 0.5, "warm": 0.5}, 500
     ),
-    "usage": Row("`usage`, 1 GB of logs", 1_024, _usage, {"cold": 0.33, "warm": 0.05}, 200),
+    "usage": Row(
+        "`usage`, 1 GB of logs",
+        1_024,
+        _usage,
+        {"cold": 0.9, "warm": 1.0},
+        200,
+        {"cold": ("ccusage", "tokscale, cold"), "warm": ("ccusage", "tokscale, warm")},
+    ),
+    "sessions": Row("`doctor`, the same logs, all recent", 1_024, _sessions, {"cold": 3, "warm": 0.5}, 500),
     "candidates": Row(
         "`doctor`, 2,000 candidates, 20,000 commits", 2_000, _candidates, {"cold": 3, "warm": 1}
     ),
