@@ -25,6 +25,7 @@ TYPER_COMMANDS = {
     "policy": "policy",
     "rules": "rules",
     "schema": "schema",
+    "sessions": "sessions",
     "sources": "sources",
     "tasks": "tasks",
     "trust": "trust",
