@@ -1,46 +1,42 @@
-"""Episodes at Claude Code's start, end and compaction hooks."""
+"""Episodes and the briefing, at an agent's start, end and compaction."""
 
 import os
-import sys
-from typing import Any
 
-from tipstaff.cli.briefing_output import print_briefing
-from tipstaff.cli.knowledge_output import print_outcome
+from tipstaff.adapters.agents.hooks import HookEvent
+from tipstaff.cli.briefing_output import briefing_lines
+from tipstaff.cli.knowledge_output import outcome_lines
 from tipstaff.cli.setting import change_folder, open_context
-from tipstaff.cli.terminal import explain, say, warn
-from tipstaff.errors import ParseError
-from tipstaff.formats import limits
-from tipstaff.formats.jsonl import parse_object
-from tipstaff.formats.text import decode
+from tipstaff.cli.terminal import explain, warn
+from tipstaff.guard.once import forget_old
 from tipstaff.knowledge import boundary
 from tipstaff.knowledge.episodes import calling_agent
+from tipstaff.model.wording import printable
 from tipstaff.views.briefing import gather
 
+_HOW_TO_NOTE = 'To keep a decision for review: tipstaff knowledge note "TEXT" (--class lesson for a lesson)'
 
-def run_hook(step: str, policy: str | None) -> None:
-    """A fault is told on standard error, and never blocks the agent."""
+
+def mark_episode(event: HookEvent, instruction: str, policy: str | None) -> str:
+    """What the agent is to be told. `instruction` is the guard's, and is told even if the rest fails."""
+    lines: list[str] = []
     try:
-        event = _read_event()
-        if isinstance(folder := event.get("cwd"), str) and os.path.isdir(folder):
-            change_folder(folder)
-        session = event.get("session_id")
+        if os.path.isdir(event.folder):
+            change_folder(event.folder)
         # Even a nameless agent must not end the episode of one that has a name.
-        agent = session if isinstance(session, str) and session else calling_agent() or "unknown"
+        session = event.session or calling_agent() or "unknown"
         context = open_context(policy=policy, offline=True)
-        print_outcome(context.repo, boundary.STEPS[step](context, agent), as_json=False)
-        # Claude Code gives the agent what this one hook prints.
-        if step == "start":
-            print_briefing(context, gather(context, agent))
-            say('To keep a decision for review: tipstaff knowledge note "TEXT" (--class lesson for a lesson)')
+        if event.moment == "start":
+            outcome = boundary.start(context, session, event.agent)
+        else:
+            outcome = boundary.STEPS[str(event.moment)](context, session)
+        for warning in outcome.warnings:
+            warn(warning)
+        lines += outcome_lines(context.repo, outcome)
+        if event.moment == "start":
+            forget_old(f"{context.cache.folder}/guard")
+            briefing = gather(context, session)
+            lines += [*briefing_lines(context, briefing), _HOW_TO_NOTE]
+            instruction = "" if briefing.answer.blocked else instruction
     except Exception as error:
         explain(error)
-
-
-def _read_event() -> dict[str, Any]:
-    if sys.stdin is None or sys.stdin.isatty():
-        return {}
-    try:
-        return parse_object(decode(sys.stdin.buffer.read(limits.DOCUMENT_BYTES)).encode(), 1)
-    except ParseError as error:
-        warn(f"the hook's input was left out: {error.cause}")
-        return {}
+    return "\n".join(map(printable, [f"tipstaff: {instruction}", *lines] if instruction else lines))

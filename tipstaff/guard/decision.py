@@ -1,20 +1,22 @@
-"""Whether an agent may go on working here. It runs before every tool call, so it reads little."""
+"""Whether work in a checkout is stopped, or its agent held. It is asked before every tool call."""
 
 import os
+from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tipstaff.adapters.source import FleetControl, TaskControl
-from tipstaff.errors import Unavailable
-from tipstaff.git.repo import Repo
-from tipstaff.model.audit import AuditEntry
-from tipstaff.model.work import LEDGER, TERMINAL, Task
-from tipstaff.records.join import joined_tasks
-from tipstaff.records.sources import detect_source, has_ledger
-from tipstaff.records.task_index import TaskIndex
-from tipstaff.store.audit import load_audit
-from tipstaff.store.opening import run_store
+from tipstaff.errors import Skip, TipstaffError, Unavailable
+from tipstaff.formats.text import comparable
+from tipstaff.guard.ledger_view import LedgerView, Stop, ledger_view
+from tipstaff.guard.spending import Place, budgets_at
+from tipstaff.guard.tracked_task import TrackedTask, tracked_task
+from tipstaff.model.budgets import Budget, Spent
+from tipstaff.model.finding import Finding
+from tipstaff.model.times import EPOCH
+from tipstaff.model.work import LEDGER, TERMINAL, UNDECLARED, Task
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.trunk import Trunk, branch_of, trunk_of
 
 WIND_DOWN = "Do no more work on it. Save your work with git, report where it stands, and end your turn."
 
@@ -26,78 +28,147 @@ class GuardAnswer(Struct):
     held: bool = False
     reason: str = ""
     action_id: str | None = None
+    over_budget: bool = False
 
     @property
     def blocked(self) -> bool:
-        return self.stopped or self.held
+        return self.stopped or self.held or self.over_budget
 
     @property
     def instruction(self) -> str:
         """All that a blocked agent is told. It names no way round."""
         return f"{self.reason.rstrip('.')}. {WIND_DOWN}"
 
+    def hold_to(self, budgets: Sequence[Budget]) -> None:
+        if not self.blocked and (spent := next((it for it in budgets if it.is_spent), None)):
+            self.over_budget, self.reason = True, f"{spent.holder} has spent {spent.standing}"
+
 
 def guard(context: Context, agent: str | None) -> GuardAnswer:
-    """Reads the trackers and the ledger. A hub or a forge is asked only about what `act` did there."""
-    joined = joined_tasks(context)
-    entries = [e for e in load_audit(context) if e.in_force] if has_ledger(context) else []
-    stops = {target: (source, entry) for target, source, entry in _changed(entries, "stop_task", "tasks")}
-    holds = {target: source for target, source, _ in _changed(entries, "hold_agent", "agents")}
-    repo = context.repo
-    elsewhere = {
-        name: Task(name, source, "stopped")
-        for name, (source, _) in stops.items()
-        if source not in joined.readings
-    }
-    task = joined.index.tasks.get(joined.index.of_checkout(repo.root, repo.branch) or "")
-    task = task or elsewhere.get(TaskIndex(elsewhere).of_checkout(repo.root, repo.branch) or "")
-    source, stop = stops.get(task.id if task else "", ("", None))
-    if task and stop and task.state not in TERMINAL:
-        task = _as_it_stands(context, task, source, stop)
-    answer = GuardAnswer(task.id if task else None, agent or (task.owner if task and task.live else None))
-    if task and task.state == "stopped":
-        answer.stopped, answer.reason = True, f"the task {task.id} is stopped"
-        if stop and (task.restarted_at or stop.at) <= stop.at:
-            answer.reason += f" for {stop.kind}: {stop.reason}"
-            answer.action_id = stop.id
-    elif answer.agent and (hold := _hold(context, answer.agent, holds.get(answer.agent))) is not None:
-        answer.held, answer.reason = (
-            True,
-            f"the agent {answer.agent} is held" + (f": {hold}" if hold else ""),
-        )
+    """For a command that asks once. What could not be read is added to the context's notes."""
+    checkout = Checkout(context)
+    answer = checkout.answer(agent, afresh=True)
+    answer.hold_to(checkout.budgets(answer))
+    known = {note.subject for note in context.notes if note.level == "ERROR"}
+    context.notes += [failure for failure in checkout.failures if failure.subject not in known]
     return answer
 
 
-def _changed(entries: list[AuditEntry], verb: str, part: str) -> list[tuple[str, str, AuditEntry]]:
-    return [
-        (member[0], member[1], entry)
-        for entry in entries
-        for member in ([[entry.target, entry.source]] if entry.action == verb else entry.members(part))
-    ]
+class Checkout:
+    """A worktree, under the trunk's policy."""
 
+    def __init__(self, context: Context) -> None:
+        self.context = context.variant(context.reach, context.tree, context.tree)
+        self.context.notes.clear()
+        self.trunk: Trunk = trunk_of(self.context)
+        if not context.policy_file:
+            self.context.policy = self.trunk.policy
+        if self.trunk.fault:
+            fault = TipstaffError(self.trunk.fault)
+            fault.exit_code = self.trunk.fault_exit_code
+            self.context.note_failure("policy", fault)
+        self.branch = branch_of(context.repo)
+        self.names = [comparable(it) for it in (self.branch, os.path.basename(context.repo.root)) if it]
+        self.tracker_folders: list[str] = []
+        self.ledger_is_readable = True
 
-def _as_it_stands(context: Context, task: Task, source: str, stop: AuditEntry) -> Task:
-    """Each work tree has its own copy of a tracker, and only the one that `act` ran in shows the stop."""
-    if stop.details.get("unseen"):
-        return Task(task.id, source, "stopped")
-    checkout = stop.details.get("checkout", context.repo.root)
-    readings = joined_tasks(context).readings
-    if source in readings and (
-        readings[source].vouched.shared_by_worktrees or checkout == context.repo.root or not task.live
-    ):
-        return task
-    if source in readings and os.path.isdir(checkout):
-        context = Context(Repo.discover(checkout), context.registry)
-    control = detect_source(context, source)
-    return (control.fetch_task(task.id) if isinstance(control, TaskControl) else None) or task
+    @property
+    def failures(self) -> list[Finding]:
+        return [note for note in self.context.notes if note.level == "ERROR"]
 
+    def place(self, answer: GuardAnswer) -> Place:
+        return Place(comparable(self.branch or ""), answer.task or "")
 
-def _hold(context: Context, agent: str, held_in: str | None) -> str | None:
-    if held_in not in (None, LEDGER):
-        control = detect_source(context, str(held_in))
+    def budgets(self, answer: GuardAnswer, own: Sequence[Spent] = (), session: str = "") -> list[Budget]:
+        """The budgets that apply here. `own` is a session's spend, which may be ahead of the ledger."""
+        return budgets_at(self.context, self.place(answer), session, own, self.ledger_is_readable)
+
+    def answer(self, agent: str | None, *, afresh: bool = False) -> GuardAnswer:
+        """A hub or a forge is not listed, and is asked only about what `act` did there."""
+        tracked, ledger = self._read(afresh)
+        task = self._task(tracked, ledger)
+        stop = ledger.stops.get(task.id) if task else None
+        if task and stop and task.state not in TERMINAL:
+            task = self._under(stop, task)
+        answer = GuardAnswer(task.id if task else None, agent or (task.owner if task and task.live else None))
+        if task and task.state == "stopped":
+            answer.stopped, answer.reason = True, f"the task {task.id} is stopped"
+            if stop and (task.restarted_at or stop.at) <= stop.at:
+                answer.reason += f" for {stop.kind}: {stop.reason}"
+                answer.action_id = stop.id
+        elif answer.agent and (hold := self._hold(answer.agent, ledger)) is not None:
+            answer.held = True
+            answer.reason = f"the agent {answer.agent} is held" + (f": {hold}" if hold else "")
+        return answer
+
+    def _read(self, afresh: bool) -> tuple[TrackedTask, LedgerView]:
+        context = self.context
+        tracked = tracked_task(context, self.trunk, self.names, afresh=afresh)
+        task_id = tracked.task.id if tracked.task else ""
+        try:
+            ledger = ledger_view(context, [*self.names, task_id])
+        except (TipstaffError, Skip) as error:
+            ledger = LedgerView()
+            self.ledger_is_readable = False
+            if isinstance(error, TipstaffError):
+                context.note_failure(LEDGER, error)
+        else:
+            if (action := ledger.last_actions.get(task_id, "")) != tracked.action:
+                acted_in = stop.checkout if (stop := ledger.stops.get(task_id)) else ""
+                tracked = tracked_task(context, self.trunk, self.names, (action, acted_in), afresh=True)
+        context.notes += tracked.failures
+        self.tracker_folders = tracked.folders
+        return tracked, ledger
+
+    def _task(self, tracked: TrackedTask, ledger: LedgerView) -> Task | None:
+        own = tracked.task
+        tasks = {
+            name: Task(name, stop.source, "stopped")
+            for name, stop in ledger.stops.items()
+            if self._is_far(stop)
+        }
+        tasks |= ledger.tasks
+        if own and (other := ledger.tasks.get(own.id)):
+            # As in `doctor`, the source that set the state last has the say.
+            rest, main = sorted(
+                (own, other),
+                key=lambda it: (it.status != UNDECLARED, it.state_since or it.updated_at or EPOCH),
+            )
+            own = replace(main, owner=main.owner or rest.owner)
+        if tasks.keys() <= {own.id if own else ""}:
+            return own
+        from tipstaff.records.task_index import TaskIndex
+
+        spelt = [own.id] if own else []
+        index = TaskIndex(
+            tasks | ({own.id: own} if own else {}), [lambda text, _: spelt if text == tracked.name else ()]
+        )
+        return next((index.tasks[it] for it in map(index.of_branch, self.names) if it), None)
+
+    def _is_far(self, stop: Stop) -> bool:
+        spec = self.context.registry.sources.get(stop.source)
+        return bool(spec and spec.reach == "network")
+
+    def _under(self, stop: Stop, task: Task) -> Task:
+        """The task as it stands now, given that `act` stopped it and has not restarted it."""
+        if stop.unseen:
+            return Task(task.id, stop.source, "stopped")
+        if not self._is_far(stop):
+            return task
+        from tipstaff.adapters.source import TaskControl
+        from tipstaff.records.sources import detect_source
+
+        control = detect_source(self.context, stop.source)
+        return (control.fetch_task(task.id) if isinstance(control, TaskControl) else None) or task
+
+    def _hold(self, agent: str, ledger: LedgerView) -> str | None:
+        if (source := ledger.held_in.get(agent, LEDGER)) == LEDGER:
+            return ledger.holds.get(agent)
+        from tipstaff.adapters.source import FleetControl
+        from tipstaff.records.sources import detect_source
+
+        control = detect_source(self.context, source)
         if not isinstance(control, FleetControl):
-            raise Unavailable(f"{held_in} is not there to be asked whether {agent} is still held")
+            raise Unavailable(f"{source} is not there to be asked whether {agent} is still held")
         known = control.fetch_agent(agent)
-    else:
-        known = run_store(context).agents().get(agent) if has_ledger(context) else None
-    return known.hold if known else None
+        return known.hold if known else None

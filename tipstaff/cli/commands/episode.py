@@ -1,8 +1,10 @@
+import os
 from typing import Annotated
 
 import typer
 
-from tipstaff.cli.episode_hook import run_hook
+from tipstaff.adapters.agents.hooks import Moment
+from tipstaff.cli.agent_hook import chosen_agent, run_hook
 from tipstaff.cli.knowledge_output import print_outcome
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
@@ -13,32 +15,28 @@ app = typer.Typer()
 episode = typer.Typer(no_args_is_help=True, help="Mark where a stretch of work starts and ends.")
 app.add_typer(episode, name="episode")
 
-Claude = Annotated[
-    bool, typer.Option("--claude", help="Run as a Claude Code hook: read its JSON, and always exit 0.")
-]
+_AS_A_HOOK = "Run as a hook of {}: read its JSON, and always exit 0."
+Claude = Annotated[bool, typer.Option("--claude", help=_AS_A_HOOK.format("Claude Code"))]
+Codex = Annotated[bool, typer.Option("--codex", help=_AS_A_HOOK.format("Codex"))]
+Gemini = Annotated[bool, typer.Option("--gemini", help=_AS_A_HOOK.format("Gemini CLI"))]
 
 
-@episode.command()
-def start(claude: Claude = False, as_json: Json = False, policy: PolicyFile = None) -> None:
-    """Open an episode, unless it is open; then derive and carry."""
-    _mark("start", claude, as_json, policy)
+def _add_command(moment: Moment, help_text: str) -> None:
+    @episode.command(moment, help=help_text)
+    def command(
+        claude: Claude = False,
+        codex: Codex = False,
+        gemini: Gemini = False,
+        as_json: Json = False,
+        policy: PolicyFile = None,
+    ) -> None:
+        if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini):
+            run_hook(hooks, os.environ.get("TIPSTAFF_AGENT") or None, moment, policy)
+            return
+        context = open_context(policy=policy)
+        print_outcome(context.repo, STEPS[moment](context, calling_agent()), as_json)
 
 
-@episode.command()
-def end(claude: Claude = False, as_json: Json = False, policy: PolicyFile = None) -> None:
-    """Close the open episode; then derive and carry."""
-    _mark("end", claude, as_json, policy)
-
-
-@episode.command()
-def compact(claude: Claude = False, as_json: Json = False, policy: PolicyFile = None) -> None:
-    """Derive and carry, and leave the episode open."""
-    _mark("compact", claude, as_json, policy)
-
-
-def _mark(name: str, claude: bool, as_json: bool, policy: str | None) -> None:
-    if claude:
-        run_hook(name, policy)
-        return
-    context = open_context(policy=policy)
-    print_outcome(context.repo, STEPS[name](context, calling_agent()), as_json)
+_add_command("start", "Open an episode, unless it is open; then derive and carry.")
+_add_command("end", "Close the open episode; then derive and carry.")
+_add_command("compact", "Derive and carry, and leave the episode open.")

@@ -1,0 +1,118 @@
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from support.live_session import PRICES, LiveSession
+from tipstaff.records.budgets import load_budgets
+from tipstaff.store.guard_records import recorded_spend
+from tipstaff.store.opening import open_store
+
+
+def limit(repo, **budgets):
+    repo.policy(f"{PRICES}budgets: {budgets}\n")
+
+
+def spend(session, usd, **fields):
+    session.reply(usd=usd)
+    return session.ask(**fields)
+
+
+def recorded(repo):
+    with open_store(repo.context()) as store:
+        return sorted((row.branch, row.task_id, row.usd) for row in recorded_spend(store))
+
+
+def reported(repo):
+    return {(it.scope, it.subject): it.usd for it in load_budgets(repo.context(now=None))}
+
+
+def test_the_agent_is_told_once_then_stopped_until_the_budget_is_raised(repo, home):
+    limit(repo, session_usd=1)
+    session = LiveSession(repo.root, home)
+    answers = [spend(session, usd) for usd in (0.7, 0.1, 0.1, 0.1)]
+    assert [(bool(it.note), bool(it.refusal)) for it in answers] == [
+        *((False, False), (True, False), (False, False), (False, True))
+    ]
+    assert answers[1].note.startswith("tipstaff: this session has spent $0.80 of its budget of $1.00.")
+    assert not any(word in answers[3].refusal for word in ("policy", "raise", "session_usd"))
+    assert not session.ask(command="git commit -am saved").refusal
+    assert not LiveSession(repo.root, home).ask().refusal
+    limit(repo, session_usd=5)
+    assert not session.ask().refusal
+
+
+def test_a_variable_sets_a_budget(repo, home, monkeypatch):
+    limit(repo, session_usd=50)
+    session = LiveSession(repo.root, home)
+    assert not spend(session, 2).refusal
+    monkeypatch.setenv("TIPSTAFF_BUDGET_SESSION_USD", "1.5")
+    assert session.ask().refusal
+
+
+def test_a_branch_can_add_a_budget_but_not_raise_the_trunks(repo, home):
+    limit(repo, task_usd=2)
+    repo.commit()
+    repo.git("switch", "--quiet", "--create", "work")
+    limit(repo, task_usd=100, session_usd=1.5)
+    assert "this session" in spend(LiveSession(repo.root, home), 1.5).refusal
+    assert "the branch work has spent $2.00" in spend(LiveSession(repo.root, home), 0.5).refusal
+
+
+def test_sessions_share_a_tasks_budget_after_their_logs_are_gone(repo, home):
+    limit(repo, task_usd=1, day_usd=10)
+    repo.write(".beads/issues.jsonl", '{"id": "bd-7", "status": "in_progress"}\n')
+    repo.commit()
+    repo.git("switch", "--quiet", "--create", "first/bd-7")
+    spend(LiveSession(repo.root, home), 0.6)
+    shutil.rmtree(home / ".claude")
+    repo.git("switch", "--quiet", "--create", "second/bd-7")
+    session = LiveSession(repo.root, home)
+    session.branch = "second/bd-7"
+    assert "the task bd-7 has spent $1.10" in spend(session, 0.5).refusal
+    today = datetime.now(UTC).date().isoformat()
+    assert reported(repo) == {("task", "bd-7"): 1.1, ("day", today): 1.1}
+    repo.git("switch", "--quiet", "main")
+    assert not session.ask().refusal
+
+
+def test_a_day_counts_sessions_without_hooks_and_not_yesterday(repo, home):
+    limit(repo, day_usd=1)
+    unguarded = LiveSession(repo.root, home)
+    unguarded.reply(usd=5, at=datetime.now(UTC) - timedelta(days=1))
+    unguarded.reply(usd=0.5)
+    session = LiveSession(repo.root, home)
+    assert not spend(session, 0.2).refusal
+    assert "has spent $1.00" in spend(session, 0.3).refusal
+
+
+def test_with_no_budget_spend_is_recorded_once_on_the_branch_that_made_it(repo, home):
+    repo.policy(PRICES)
+    repo.commit()
+    session = LiveSession(repo.root, home)
+    spend(session, 1)
+    repo.git("switch", "--quiet", "--create", "work")
+    session.ask()
+    spend(session, 2)
+    session.finish("Done.")
+    shutil.rmtree(repo.root / ".git/tipstaff-cache")
+    session.finish("Done again.")
+    assert recorded(repo) == [("main", "", 1), ("work", "", 2)]
+
+
+def test_unpriced_tokens_are_not_free_in_silence(repo, home):
+    limit(repo, session_usd=1)
+    session = LiveSession(repo.root, home, model="home-made")
+    assert not spend(session, 9).refusal
+    assert "no price for home-made" in session.faults["prices"]
+    assert repo.doctor(now=None, expect=0).subjects("budget_unchecked") == ["home-made"]
+
+
+@pytest.mark.parametrize(
+    "text", ["budgets: {day_usd: lots}", "budgets: {day_usd: }", "budgets: {day: 5}", "day_usd: 5"]
+)
+def test_a_mistyped_budget_is_told(repo, home, text):
+    repo.policy(text)
+    session = LiveSession(repo.root, home)
+    assert not session.ask().refusal
+    assert "policy.yaml:1" in session.faults["policy"]

@@ -1,0 +1,129 @@
+"""The entry of every agent's hooks. Whatever goes wrong here, the agent carries on."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hooks import AgentHooks, Answer, HookEvent, Moment
+from tipstaff.cli.terminal import warn
+from tipstaff.errors import EXIT_OK, BadInput, ParseError
+from tipstaff.formats import limits
+from tipstaff.formats.jsonl import parse_object
+from tipstaff.formats.text import decode
+from tipstaff.guard.hook import Outcome, answer_hook, cause_of
+from tipstaff.model.wording import printable
+from tipstaff.model.work import LEDGER
+from tipstaff.system.deadline import answer_within
+
+_DEADLINE_SECONDS = 1.5
+"""With the start of Python, an agent waits less than 2 s."""
+_SAME_START_SECONDS = 10
+
+
+def chosen_agent(**flags: bool) -> AgentHooks | None:
+    names = [name for name, given in flags.items() if given]
+    if len(names) > 1:
+        raise BadInput(f"--{names[0]} and --{names[1]} cannot be given together")
+    return AGENT_HOOKS[names[0]] if names else None
+
+
+def run_hook(
+    hooks: AgentHooks, agent: str | None = None, moment: Moment | None = None, policy: str | None = None
+) -> int:
+    """`moment` is for the commands that serve one event. Otherwise the payload names it."""
+    try:
+        payload = _read_payload()
+    except ParseError as error:
+        warn(f"the hook's input was left out: {error.cause}")
+        if moment is None:
+            return EXIT_OK
+        payload = {}
+    event = hooks.event(payload)
+    if moment:
+        event.moment, event.name = moment, next((it for it, at in hooks.events.items() if at == moment), "")
+    if event.moment is None or (event.moment == "start" and _has_just_started(event)):
+        return EXIT_OK
+    answer = Answer() if event.moment == "compact" else _ask_guard(hooks, event, agent)
+    if event.moment in ("start", "end", "compact"):
+        from tipstaff.cli.episode_hook import mark_episode
+
+        answer.note = mark_episode(event, answer.note, policy)
+    output = hooks.output(event, answer)
+    print(output.stdout, end="\n" if output.stdout else "")
+    print(output.stderr, end="\n" if output.stderr else "", file=sys.stderr)
+    return output.exit_code
+
+
+def _read_payload() -> dict[str, Any]:
+    if sys.stdin.isatty():
+        return {}
+    text = decode(sys.stdin.buffer.read(limits.DATA_FILE_BYTES), errors="replace")
+    try:
+        return parse_object(text.encode(), 1)
+    except ParseError as error:
+        from tipstaff.adapters.agents.port import decode_row
+
+        # An agent may have cut some text in the middle of a character.
+        with suppress(ValueError):
+            return decode_row(text.encode(), msgspec.json.Decoder(dict[str, Any]))
+        raise error
+
+
+def _has_just_started(event: HookEvent) -> bool:
+    """The user's settings and the repository's may both run the hook, and one briefing is enough."""
+    from tipstaff.guard.once import is_first
+
+    return bool(event.identity) and not is_first(
+        event.session, str(event.identity), within=_SAME_START_SECONDS
+    )
+
+
+def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> Answer:
+    def job(send: Callable[[bytes], bool]) -> None:
+        try:
+            answer_hook(hooks, event, agent, lambda outcome: send(_encoded(outcome)))
+        except Exception as error:
+            send(_encoded(Outcome(faults={"guard": cause_of(error)})))
+
+    try:
+        line, ended = answer_within(_DEADLINE_SECONDS, job)
+    except OSError as error:
+        line = _encoded(Outcome(faults={"guard": cause_of(error)}))
+    outcome = msgspec.json.decode(line, type=Outcome) if line else _unanswered(event, ended)
+    # A refusal, a briefing and a session's end have no room for a word to the person, so that waits.
+    if outcome.faults and not outcome.answer.refusal and event.moment not in ("start", "end"):
+        outcome.answer.notice = _notice(event, outcome.faults)
+    return outcome.answer
+
+
+def _encoded(outcome: Outcome) -> bytes:
+    outcome.faults = {subject: printable(cause) for subject, cause in outcome.faults.items()}
+    return msgspec.json.encode(outcome)
+
+
+def _unanswered(event: HookEvent, ended: bool) -> Outcome:
+    if ended:
+        return Outcome(faults={"guard": "its process died"})
+    if event.moment != "before_call":
+        return Outcome()
+    if os.environ.get("TIPSTAFF_STORE"):
+        return Outcome(
+            faults={LEDGER: f"no answer within {_DEADLINE_SECONDS} s; is the store in TIPSTAFF_STORE up?"}
+        )
+    return Outcome(faults={"time": f"no answer within {_DEADLINE_SECONDS} s"})
+
+
+def _notice(event: HookEvent, faults: dict[str, str]) -> str:
+    from tipstaff.guard.once import is_first
+
+    new = [
+        cause for subject, cause in faults.items() if not event.session or is_first(event.session, subject)
+    ]
+    return (
+        f"tipstaff: the guard could not check everything, so calls go ahead: {'; '.join(new)}" if new else ""
+    )

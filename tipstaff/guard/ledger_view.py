@@ -1,0 +1,147 @@
+"""What the ledger says about one checkout. It is kept, and brought up to date from the new events alone."""
+
+import os
+import re
+import time
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from tipstaff.model.work import Task
+from tipstaff.store import guard_records
+from tipstaff.store.engine import StoreFailure
+from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
+from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.stamps import cache_name
+
+if TYPE_CHECKING:
+    from tipstaff.store.store import Store
+
+_MOST_NEW_EVENTS = 20_000
+"""With more than these, starting afresh is quicker."""
+_AUDIT = ("event/judgement.intent", "event/judgement.result", "event/judgement.reversed")
+_WAIT_MILLISECONDS = 500
+_LEFT_ALONE_SECONDS = 15
+
+
+class Stop(Struct):
+    id: str
+    at: datetime
+    source: str
+    kind: str
+    reason: str
+    checkout: str
+    unseen: bool
+    """Whether its source has no way to show it."""
+
+
+class LedgerView(Struct):
+    position: tuple[int, bytes] = (0, b"")
+    tasks: dict[str, Task] = {}
+    """Those that the checkout's names might declare."""
+    stops: dict[str, Stop] = {}
+    """Of those, the ones that `act` has stopped."""
+    last_actions: dict[str, str] = {}
+    holds: dict[str, str] = {}
+    """Why each agent is held, where the ledger itself holds it."""
+    held_in: dict[str, str] = {}
+    """The source in which `act` holds each agent."""
+
+
+@Record
+def guard_store(context: Context) -> "Store":
+    return open_impatiently(context, write=False)
+
+
+def open_impatiently(context: Context, *, write: bool) -> "Store":
+    """An agent is waiting. A server that was slow to fail is left alone for a while."""
+    if not (url := store_url()):
+        store = open_store(context, write=write)
+        store.engine.rows(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
+        return store
+    name = cache_name("outage", url)
+    since, cause = context.cache.load(name, tuple[float, str]) or (0.0, "")
+    if 0 <= time.time() - since < _LEFT_ALONE_SECONDS:
+        raise StoreFailure(cause)
+    os.environ.setdefault("PGCONNECT_TIMEOUT", "2")
+    began = time.monotonic()
+    try:
+        store = open_store(context, write=write)
+    except StoreFailure as failure:
+        if time.monotonic() - began > 2:
+            context.cache.save(name, (time.time(), failure.message))
+        raise
+    store.engine.rows("SELECT set_config('lock_timeout', ?, false)", (str(_WAIT_MILLISECONDS),))
+    return store
+
+
+def ledger_view(context: Context, names: list[str]) -> LedgerView:
+    """`names` are the checkout's, and the id of its task in a tracker."""
+    if not store_exists(context):
+        return LedgerView()
+    skip_if_offline(context)
+    store = guard_store(context)
+    name = cache_name("ledger", context.repo.root)
+    key = ascii((names, store.engine.location, store.engine.namespace))
+    view, position = context.cache.load(name, LedgerView, key), guard_records.position(store)
+    if view and view.position == position:
+        return view
+    is_ours = _Names(names).may_declare
+    if (
+        view
+        and position[0] - view.position[0] < _MOST_NEW_EVENTS
+        and guard_records.has_passed(store, view.position)
+    ):
+        streams = {
+            stream
+            for stream, body in guard_records.events_after(store, view.position[0])
+            if not stream.startswith("task/") or '"task.state"' in body or '"task.created"' in body
+        }
+    else:
+        view = LedgerView()
+        streams = {"agent", *_AUDIT, *(f"task/{it}" for it in guard_records.task_ids(store) if is_ours(it))}
+    view.position = position
+    for task_id in (stream[5:] for stream in streams if stream.startswith("task/")):
+        if is_ours(task_id) and (task := store.task(task_id)):
+            task.attempts = task.reviews = task.spend = ()
+            view.tasks[task_id] = task
+    if "agent" in streams:
+        view.holds = {it.id: it.hold for it in store.agents().values() if it.hold is not None}
+    if not streams.isdisjoint(_AUDIT):
+        _read_actions(store, view, _Names(names))
+    context.cache.save(name, view, key)
+    return view
+
+
+def _read_actions(store: "Store", view: LedgerView, names: "_Names") -> None:
+    from tipstaff.store.audit import read_audit
+
+    view.stops, view.held_in, view.last_actions = {}, {}, {}
+    for entry in read_audit(store):
+        own = [[entry.target, entry.source]]
+        is_about_task = entry.action in ("stop_task", "start_task")
+        for task_id, source, *_ in own if is_about_task else entry.members("tasks"):
+            if not names.may_declare(task_id):
+                continue
+            view.last_actions[task_id] = f"{entry.id} {entry.status} {entry.in_force}"
+            if entry.in_force and entry.action != "start_task":
+                checkout, unseen = str(entry.details.get("checkout", "")), bool(entry.details.get("unseen"))
+                view.stops[task_id] = Stop(
+                    entry.id, entry.at, source, entry.kind, entry.reason, checkout, unseen
+                )
+        if entry.in_force:
+            held = own if entry.action == "hold_agent" else entry.members("agents")
+            view.held_in |= {agent: source for agent, source, *_ in held}
+
+
+class _Names:
+    """A quick sieve, which passes every id that `TaskIndex` could find in the names."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.text = "\n".join(names).lower()
+        self.prefixes = re.findall("[0-9a-f]{8,}", self.text)
+
+    def may_declare(self, task_id: str) -> bool:
+        name = task_id.lower()
+        return name in self.text or any(digits in name for digits in self.prefixes)

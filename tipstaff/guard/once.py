@@ -1,0 +1,33 @@
+"""Marks for what is said once a session. They lie outside the repository, which may be what is at fault."""
+
+import os
+import time
+from contextlib import suppress
+
+from tipstaff.workspace.stamps import cache_name
+
+_KEPT_SECONDS = 14 * 86_400
+
+
+def is_first(*subject: str, within: float = _KEPT_SECONDS) -> bool:
+    """True for only one of the processes that ask. True also if no mark can be made."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    path = os.path.join(cache, "tipstaff", cache_name("said", *subject))
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with suppress(FileNotFoundError):
+            if time.time() - os.stat(path).st_mtime > within:
+                os.unlink(path)
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError as error:
+        return not (isinstance(error, FileExistsError) and os.path.isfile(path))
+    forget_old(os.path.dirname(path))
+    return True
+
+
+def forget_old(folder: str) -> None:
+    """Every session leaves a few small files."""
+    with suppress(OSError):
+        for entry in os.scandir(folder):
+            if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
+                os.unlink(entry.path)

@@ -1,0 +1,75 @@
+"""One agent's last steps, read on from where the previous call stopped."""
+
+import os
+import time
+
+from msgspec import Struct, field
+
+from tipstaff.adapters.agents.hooks import HookEvent
+from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.transcripts import Transcript, read_steps
+from tipstaff.guard.repeats import Watch
+from tipstaff.model.session import ANSWER, PROMPT, Step
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.stamps import cache_name
+
+_KEPT_STEPS = 150
+_FLUSH_SECONDS = 0.6
+
+
+class _Kept(Struct):
+    transcript: Transcript | None = None
+    watch: Watch = field(default_factory=Watch)
+
+
+class RecentSteps:
+    def __init__(self, cache: Cache, event: HookEvent) -> None:
+        self._cache, self._event = cache, event
+        self._name = cache_name("steps", event.agent, event.session, event.subagent)
+        self._path = _log_of(event)
+        self._kept = cache.load(self._name, _Kept, self._path) or _Kept()
+        self.watch = self._kept.watch
+        self.steps: list[Step] = []
+        self._read()
+
+    def _read(self) -> None:
+        if not os.path.exists(self._path):
+            return
+        transcript = self._kept.transcript = read_steps(self._event.agent, self._path, self._kept.transcript)
+        # Some versions copy a subagent's steps into its parent's log.
+        is_own_log = self._path != self._event.transcript or not self._event.subagent
+        actor = self._event.subagent or (transcript.steps[0].actor if transcript.steps else "")
+        own = [
+            step for step in transcript.steps if step.actor == actor or (is_own_log and self._event.subagent)
+        ]
+        self.steps = transcript.steps = last_steps(own)
+        self.watch.follow(self.steps)
+
+    def wait_for_answer(self) -> None:
+        """An agent writes its log a moment late, and a run of the tests that is missing would change all."""
+        deadline = time.monotonic() + _FLUSH_SECONDS
+        while not (self.steps and self.steps[-1].kind == ANSWER) and time.monotonic() < deadline:
+            time.sleep(0.03)
+            self._read()
+
+    def save(self) -> None:
+        self._cache.save(self._name, self._kept, self._path)
+
+
+def last_steps(steps: list[Step]) -> list[Step]:
+    """The end of the current turn, after the prompt that began it."""
+    prompt = next((place for place in reversed(range(len(steps))) if steps[place].kind == PROMPT), None)
+    if prompt is None:
+        return steps[-_KEPT_STEPS:]
+    return [steps[prompt], *steps[prompt + 1 :][-_KEPT_STEPS:]]
+
+
+def _log_of(event: HookEvent) -> str:
+    """A hook may name the parent's log, even for a subagent's call."""
+    if event.subagent and os.path.exists(event.transcript):
+        for top in AGENTS[event.agent].companions(event.transcript):
+            for folder, _, names in os.walk(top):
+                for name in names:
+                    if name.endswith(f"{event.subagent}.jsonl"):
+                        return os.path.join(folder, name)
+    return event.transcript

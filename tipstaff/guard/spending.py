@@ -1,0 +1,58 @@
+"""Holds a checkout's work against the budgets, from the ledger and from the session at hand."""
+
+from collections.abc import Sequence
+from datetime import UTC
+
+from msgspec import Struct
+
+from tipstaff.guard.ledger_view import guard_store
+from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
+from tipstaff.store import guard_records
+from tipstaff.store.opening import store_exists
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.stamps import cache_name
+
+
+class Place(Struct, frozen=True):
+    """What spend is put down to."""
+
+    branch: str = ""
+    task: str = ""
+
+
+class _Recorded(Struct):
+    position: tuple[int, bytes]
+    rows: list[Spent]
+
+
+def budgets_at(
+    context: Context, place: Place, session: str, own: Sequence[Spent], with_ledger: bool
+) -> list[Budget]:
+    today = context.now.astimezone(UTC).date().isoformat()
+    subjects = {"session": session, "task": place.task or place.branch, "day": today}
+    budgets = []
+    for scope in limited_scopes(context.policy):
+        if subject := subjects[scope]:
+            shared = with_ledger and scope != "session" and store_exists(context)
+            rows = latest([*(_recorded(context, scope, subject) if shared else ()), *own]).values()
+            budget = budget_of(
+                context.policy, scope, subject, [it for it in rows if it.subject(scope) == subject]
+            )
+            budget.is_branch = scope == "task" and not place.task
+            budgets.append(budget)
+    return budgets
+
+
+def _recorded(context: Context, scope: str, subject: str) -> list[Spent]:
+    store = guard_store(context)
+    name = cache_name(scope, "spend", context.repo.root)
+    key = ascii((subject, store.engine.location, store.engine.namespace))
+    known, position = context.cache.load(name, _Recorded, key), guard_records.position(store)
+    if known and known.position == position:
+        return known.rows
+    if not (known and guard_records.has_passed(store, known.position)):
+        known = _Recorded((0, b""), [])
+    new = guard_records.recorded_spend(store, subject, known.position[0])
+    rows = list(latest([*known.rows, *new]).values())
+    context.cache.save(name, _Recorded(position, rows), key)
+    return rows

@@ -1,0 +1,54 @@
+"""What the guard says. Nothing that an agent hears tells it how to lift a limit."""
+
+from tipstaff.model.budgets import Budget
+from tipstaff.model.wording import few, printable, shortened
+
+_LONGEST_QUOTE = 300
+_WHAT_TO_TRY = {
+    "rejected_edits": "Read the file again, and make one small edit from its exact text.",
+    "stuck_tests": "Read the whole failure and the code that it points to before you edit again.",
+    "undone_edit": "Neither version is enough, so find out what each one breaks.",
+    "repeated_error": "Read the error, and deal with its cause before anything else.",
+    "failing_replies": "Check the folder, the paths and the tools that you assume.",
+}
+_OTHERWISE = "Running it again will not change the result, so try another way."
+
+
+def from_tipstaff(text: str) -> str:
+    return f"tipstaff: {printable(text)}"
+
+
+def loop_note(pattern: str, what: str) -> str:
+    advice = _WHAT_TO_TRY.get(pattern, _OTHERWISE)
+    what = shortened(what, _LONGEST_QUOTE)
+    return f"this looks like a loop: {what}. {advice} If you are stuck, say so and end your turn."
+
+
+def long_loop(what: str, repeats: int) -> str:
+    what = shortened(what, _LONGEST_QUOTE)
+    return f"this session repeated the same calls and results {repeats} more times after a note ({what})"
+
+
+def false_claim(what: str) -> str:
+    return (
+        f"you say that the tests pass, but {shortened(what, _LONGEST_QUOTE)}."
+        " Make them pass and run them again, or say plainly that they fail."
+    )
+
+
+def nearly_spent(budget: Budget) -> str:
+    return (
+        f"{budget.holder} has spent {budget.standing}. When that is spent, you can only save and report."
+        " Finish what matters most, and commit it."
+    )
+
+
+def unpriced(budget: Budget) -> str:
+    return (
+        f"{budget.key} cannot hold: there is no price for {few(budget.unpriced_models)}."
+        " Give one under `prices` in the policy."
+    )
+
+
+def ending(reason: str) -> str:
+    return f"tipstaff ended this session: {printable(reason)}"

@@ -1,0 +1,106 @@
+"""Finds the agents' hooks that are installed, and what would keep them from running."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hooks import AgentHooks, Checkouts, Obstacle, Settings, Wired
+from tipstaff.errors import ParseError
+from tipstaff.formats.files import read_bytes
+from tipstaff.formats.text import decode
+from tipstaff.git.repo import Repo
+from tipstaff.hooks.agents import checkouts_of, finds_tipstaff, named_folder, open_settings, wired_in
+from tipstaff.hooks.program import program_folder
+from tipstaff.hooks.settings_file import SettingsFile
+from tipstaff.model.agent_hooks import AgentHookFile
+from tipstaff.model.wording import few
+
+
+def hook_files(repo: Repo) -> list[AgentHookFile]:
+    checkouts = checkouts_of(repo)
+    return [file for agent in AGENT_HOOKS.values() for file in _Wiring(agent, checkouts).files()]
+
+
+class _Wiring:
+    def __init__(self, agent: AgentHooks, checkouts: Checkouts) -> None:
+        self.agent, self.checkouts = agent, checkouts
+        self.install = f"tipstaff hooks install --{agent.name}"
+
+    def files(self) -> Iterator[AgentHookFile]:
+        agent, checkouts = self.agent, self.checkouts
+        shared = agent.shared_file(checkouts)
+        relative = os.path.relpath(shared, os.path.dirname(os.path.dirname(shared)))
+        own, main = (os.path.join(root, relative) for root in (checkouts.current, checkouts.main))
+        installed = [
+            own if self._mentions_us(own) else main,
+            agent.private_file(checkouts),
+            agent.user_file(),
+        ]
+        told: set[str] = set()
+        for path in dict.fromkeys(it for it in installed if it and self._mentions_us(it)):
+            # What keeps every file from running is said of the first one only.
+            obstacle = next(self._obstacles(path), None)
+            file = AgentHookFile(path.removeprefix(f"{checkouts.current}/"), agent.title)
+            if obstacle and obstacle.fix not in told:
+                told.add(obstacle.fix)
+                file.obstacle = obstacle.cause.replace(f"{checkouts.current}/", "")
+                file.fix = obstacle.fix.replace(f"{checkouts.current}/", "")
+            yield file
+
+    def _mentions_us(self, path: str) -> bool:
+        try:
+            text = decode(read_bytes(path))
+        except (OSError, ParseError):
+            return False
+        return f"tipstaff guard --{self.agent.name}" in text or f" start --{self.agent.name}" in text
+
+    def _obstacles(self, path: str) -> Iterator[Obstacle]:
+        agent = self.agent
+        try:
+            wired = wired_in(agent, open_settings(agent, path))
+        except ParseError as error:
+            cause = error.cause.replace(", so it was left as it is", "")
+            yield Obstacle(f"it cannot be read (line {error.line or 1}: {cause})", f"mend {path}")
+            return
+        yield from self._unread(path)
+        if not self._is_used_here(wired):
+            return
+        if not all(finds_tipstaff(agent, it) for it in wired):
+            again = self.install + (" --user" if path == agent.user_file() else "")
+            yield Obstacle("tipstaff is neither on PATH nor where the hooks look for it", again)
+        yield from agent.obstacles(path, wired, self.checkouts, _read_quietly)
+
+    def _is_used_here(self, wired: list[Wired]) -> bool:
+        """A committed file also reaches CI, and teammates who work with another agent."""
+        has_home = os.path.isdir(os.path.dirname(self.agent.user_file()))
+        installed_here = any(named_folder(self.agent, it) == program_folder() for it in wired)
+        return has_home or installed_here or bool(shutil.which(self.agent.name))
+
+    def _unread(self, path: str) -> Iterator[Obstacle]:
+        agent, checkouts = self.agent, self.checkouts
+
+        def is_guarded(checkout: str, subfolder: bool = False) -> bool:
+            return any(map(self._mentions_us, agent.files_read_in(checkout, checkouts, subfolder=subfolder)))
+
+        reaches_all = agent.private_file(checkouts) is not None
+        if bare := [it for it in (checkouts.main, *checkouts.linked) if not is_guarded(it)]:
+            name = os.path.relpath(path, os.path.dirname(os.path.dirname(path)))
+            commit = f"commit {name} and merge it into their branches, or: {self.install} --user"
+            fix = self.install if reaches_all or agent.needs_folder_in_worktrees else commit
+            yield Obstacle(f"it is not read in the worktree {few(bare)}", fix)
+        if checkouts.folder.startswith(f"{checkouts.current}/") and not is_guarded(checkouts.current, True):
+            fix = self.install if reaches_all else f"{self.install} --user"
+            yield Obstacle("it is not read when the agent is started in a subfolder, such as this one", fix)
+
+
+def _read_quietly(path: str) -> Settings:
+    """A program's own configuration. What it cannot read gives it no settings either."""
+    import tomllib
+
+    with suppress(OSError, ParseError, tomllib.TOMLDecodeError):
+        if path.endswith(".toml"):
+            return tomllib.loads(decode(read_bytes(path)))
+        return SettingsFile(path, path, comments=True).settings
+    return {}

@@ -1,0 +1,13 @@
+"""The coding agents' hooks that run tipstaff."""
+
+from msgspec import Struct
+
+
+class AgentHookFile(Struct):
+    """One of the record `agent_hooks`: a settings file that holds tipstaff's hooks."""
+
+    path: str
+    agent: str
+    obstacle: str = ""
+    """Why the agent would not run them, if there is a reason."""
+    fix: str = ""

@@ -1,0 +1,55 @@
+"""Does a job in a second process, and stops waiting for it in time."""
+
+import os
+import select
+import time
+from _signal import alarm  # type: ignore[import-not-found]
+from collections.abc import Callable
+from contextlib import suppress
+
+_LONGEST_LIFE_SECONDS = 120
+
+
+def answer_within(seconds: float, job: Callable[[Callable[[bytes], bool]], None]) -> tuple[bytes, bool]:
+    """The last line that the job sent in time, and whether it has ended. Sending tells if we still listen.
+
+    A signal could not interrupt a name lookup or a database's lock. And a job that is only slow runs on, so
+    that it fills its caches for the next call.
+    """
+    deadline = time.monotonic() + seconds
+    ours, theirs = os.pipe()
+    if os.fork() == 0:
+        try:
+            os.close(ours)
+            _let_go()
+            job(lambda line: _send(theirs, line))
+        finally:
+            # Closed by hand, so that nobody waits while the kernel frees our memory.
+            os.close(theirs)
+            os._exit(0)
+    os.close(theirs)
+    try:
+        lines, ended = b"\n", False
+        while not ended and select.select([ours], [], [], max(0, deadline - time.monotonic()))[0]:
+            lines += (more := os.read(ours, 1 << 16))
+            ended = not more
+        return lines.split(b"\n")[-2], ended
+    finally:
+        os.close(ours)
+
+
+def _send(pipe: int, line: bytes) -> bool:
+    with suppress(BrokenPipeError), open(pipe, "wb", closefd=False) as file:
+        file.write(line + b"\n")
+        file.flush()
+        return True
+    return False
+
+
+def _let_go() -> None:
+    """Whoever started us waits until our streams are closed, and may end our whole process group."""
+    os.setsid()
+    alarm(_LONGEST_LIFE_SECONDS)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nothing, stream)

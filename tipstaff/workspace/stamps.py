@@ -1,0 +1,48 @@
+"""Keeps an answer for as long as the files that it came from look the same."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+LONGEST_SECONDS = 60
+"""Not every change shows in a file: a tracker may live on a server."""
+_CLOCK_TICK_NS = 20_000_000
+
+
+class Stamps(Struct):
+    files: dict[bytes, tuple[int, int, int] | None]
+    taken_at: float
+    lasts: float = LONGEST_SECONDS
+
+    @classmethod
+    def of(cls, paths: Iterable[str], read_from_ns: int | None, lasts: float = LONGEST_SECONDS) -> "Stamps":
+        """Take them after reading. A file that has changed since the reading began makes them void."""
+        files = {name: _stamp(name) for name in map(os.fsencode, paths)}
+        now = time.time_ns()
+        changes = (stamp[0] for stamp in files.values() if stamp)
+        raced = read_from_ns is not None and any(read_from_ns - _CLOCK_TICK_NS <= at <= now for at in changes)
+        return cls(files, now / 1e9, 0 if raced else lasts)
+
+    def include(self, other: "Stamps") -> None:
+        self.files |= other.files
+        self.lasts = min(self.lasts, other.taken_at + other.lasts - self.taken_at)
+
+    @property
+    def hold(self) -> bool:
+        is_recent = 0 <= time.time() - self.taken_at < self.lasts
+        return is_recent and all(_stamp(name) == stamp for name, stamp in self.files.items())
+
+
+def _stamp(path: bytes) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def cache_name(kind: str, *owner: str) -> str:
+    return f"guard/{kind}-{hashlib.sha256(ascii(owner).encode()).hexdigest()[:24]}"
