@@ -10,16 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from bench import knowledge_data, ledger_data, logs_data, tracker_data
+from bench.guard_row import EMPTY_HOOK, measure_guard
 from bench.timing import Job, Timing, race
 from support.sandbox import NOW, TIPSTAFF, Sandbox, tool
 
 _LOADS = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
-_EMPTY_HOOK = """\
-repos:
-  - repo: local
-    hooks:
-      - {id: nothing, name: nothing, entry: "true", language: system, always_run: true, pass_filenames: false}
-"""
 
 
 @dataclass
@@ -60,7 +55,7 @@ def _watch(write_tasks: Callable[[Path, int], object]) -> Callable[[Sandbox, int
     def measure(repo: Sandbox, tasks: int) -> dict[str, Timing]:
         knowledge_data.write_history(repo.root, tasks // 25, 100)
         write_tasks(repo.root, tasks)
-        repo.write(".pre-commit-config.yaml", _EMPTY_HOOK)
+        repo.write(".pre-commit-config.yaml", EMPTY_HOOK)
         repo.write("lefthook.yml", "pre-commit:\n  commands:\n    nothing:\n      run: 'true'\n")
         repo.commit()
         repo.write("change.txt", "A staged change.\n")
@@ -172,6 +167,12 @@ ROWS = {
         1_000,
         _watch(tracker_data.write_backlog),
         _HOOK_REACH,
+    ),
+    "guard": Row(
+        "`guard`, 100,000 tasks, 14,400 actions, a 50 MB transcript",
+        100_000,
+        measure_guard,
+        dict.fromkeys(("before a call", "with three budgets", "after a call"), 0.4),
     ),
     "beads": Row("`doctor`, 100,000 beads tasks", 100_000, _beads, {"cold": 1.5, "warm": 1.5}, 500),
     "beads-abandoned": Row(

@@ -18,6 +18,7 @@ class Job:
     exit_code: int = 0
     before: Callable[[], object] = lambda: None
     """Not timed."""
+    stdin: Path = Path(os.devnull)
 
 
 @dataclass
@@ -41,12 +42,12 @@ print(time.perf_counter() - start, peak / 1e6, os.waitstatus_to_exitcode(status)
 
 def run(job: Job) -> Timing:
     job.before()
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, job.stdin.open() as stdin:
         measured = subprocess.check_output(
             [sys.executable, "-S", "-c", _STOPWATCH, *job.command],
             cwd=job.folder,
             env=os.environ | job.variables,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stderr=output,
         )
         output.seek(0)

@@ -34,11 +34,15 @@ _MODELS = (
     "prices",
     "session_findings",
     "idle_branches",
+    "agent_hooks",
+    "budgets",
 )
 
 if TYPE_CHECKING:
+    from tipstaff.model.agent_hooks import *
     from tipstaff.model.audit import *
     from tipstaff.model.branches import *
+    from tipstaff.model.budgets import *
     from tipstaff.model.doctrine import *
     from tipstaff.model.files import *
     from tipstaff.model.fleet_reviews import *

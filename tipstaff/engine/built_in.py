@@ -9,10 +9,12 @@ _LEDGER = SourceSpec(LEDGER, "local", "tipstaff.adapters.ledger:detect", optiona
 # Each is `load_NAME` in its module.
 _RECORD_MODULES = {
     "abandoned_claims": "records.abandoned_claims",
+    "agent_hooks": "records.agent_hooks",
     "audit": "store.audit",
     "branches": "records.branches",
     "collisions": "records.collisions",
     "comparisons": "records.comparisons",
+    "budgets": "records.budgets",
     "dangling_references": "engine.dangling_references",
     "doctrine": "engine.doctrine",
     "files": "records.files",
