@@ -9,8 +9,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from unit.test_act_bounds import *  # noqa: F403
+from unit.test_act_clocks import *  # noqa: F403
 from unit.test_act_crashes import *  # noqa: F403
 from unit.test_act_fleet import *  # noqa: F403
+from unit.test_act_imports import *  # noqa: F403
 from unit.test_act_releases import *  # noqa: F403
 from unit.test_act_simulation import *  # noqa: F403
 from unit.test_store import *  # noqa: F403

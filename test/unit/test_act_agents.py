@@ -83,3 +83,10 @@ def test_a_users_rule_does_not_at_once_repeat_what_a_person_undid(fleet):
     assert fleet.cycle(0) == ["withheld stop_task t-1"]
     fleet.wait(61)
     assert fleet.cycle(0) == ["done stop_task t-1"]
+
+
+def test_a_waiver_names_the_agent_that_made_it(fleet, monkeypatch):
+    fleet.burning("t-1")
+    monkeypatch.setenv("CODEX_THREAD_ID", "019a")
+    fleet.command("waive", "--all", "--reason", "fine", "--until", "2999-01-01")
+    assert "fine (waived by the agent codex)" in (fleet.root / ".ai/repo/waivers.yaml").read_text()

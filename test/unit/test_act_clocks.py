@@ -47,7 +47,7 @@ def test_another_tasks_future_does_not_undo_the_restart(fleet, how):
     assert fleet.cycle(0) == []
 
 
-def test_a_hold_that_is_dated_in_the_future_can_be_lifted_and_an_export_keeps_the_order(fleet, capfd):
+def test_a_hold_that_is_dated_in_the_future_can_be_lifted_and_an_export_keeps_the_order(fleet):
     fleet.add("agent.held", -5, agent="w1", reason="maintenance")
     fleet.task("t-1", "stopped", ago=-5)
     fleet.command("ledger", "record", "agent.resumed", "agent=w1")
@@ -111,3 +111,9 @@ def test_a_clock_that_has_lost_the_date_redates_nothing(fleet):
     fleet.wait(-20 * YEAR)
     fleet.cycle(0)
     assert fleet.audit()[0].at == taken_at
+
+
+def test_a_restart_with_a_time_of_its_own_says_when_it_is_outranked(fleet, capsys):
+    fleet.task("t-1", "stopped", ago=-5)
+    fleet.command("ledger", "record", "task.state", "task=t-1", "state=running", f"ts={fleet.now()}")
+    assert "leave out ts=" in capsys.readouterr().err

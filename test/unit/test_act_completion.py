@@ -2,16 +2,17 @@
 
 import pytest
 
+from tipstaff.act.authority import Authority
+
+TASK = "task_0123456789abcdef"
+
 
 @pytest.fixture
 def merged(fleet):
-    fleet.own_rule("task_0123456789abcdef", ("complete_task", "task_0123456789abcdef"))
+    fleet.own_rule(TASK, ("complete_task", TASK))
     fleet.configure(allow=["complete_task"])
-    fleet.task("task_0123456789abcdef", "needs_input")
+    fleet.task(TASK, "needs_input")
     return fleet
-
-
-TASK = "task_0123456789abcdef"
 
 
 def merge(fleet, number=1, task=TASK, ago=10, **fields):
@@ -58,3 +59,11 @@ def test_it_is_withheld_unless_the_work_is_plainly_done(merged, story, reason):
     story(merged)
     merged.cycle(0)
     assert [it.obstacle for it in merged.outcome.actions if it.verb == "complete_task"] == [reason]
+
+
+def test_allowing_it_needs_trust_and_what_the_list_leaves_out_stays_out(fleet, monkeypatch):
+    monkeypatch.delenv("TIPSTAFF_TRUST")
+    fleet.configure(allow=["complete_task", "hold_agent"])
+    assert Authority().policy["act.allow"] == ["hold_agent"]
+    assert fleet.command("trust") == 0
+    assert Authority().policy["act.allow"] == ["complete_task", "hold_agent"]

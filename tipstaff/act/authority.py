@@ -52,7 +52,11 @@ class Authority:
             except Refused:
                 self.untrusted.append(key)
                 section, name = key.split(".")
-                values[section][name] = context.shipped_policy[key]
+                shipped = context.shipped_policy[key]
+                # What the list leaves out stays left out.
+                values[section][name] = (
+                    [v for v in policy[key] if v in shipped] if name == "allow" else shipped
+                )
                 origins.pop(key, None)
         self.policy = replace(policy, values=values, origins=origins)
 

@@ -129,7 +129,10 @@ class Cycle:
         for path in authority.ignored_edits():
             REMARKS.warning(f"{path} differs from the trunk's, which is the one that act goes by")
         for key in authority.untrusted:
-            message = f"{key} in {authority.policy.path} is not trusted, so the shipped value applies"
+            effect = (
+                "the verbs that it adds are not used" if key == "act.allow" else "the shipped value applies"
+            )
+            message = f"{key} in {authority.policy.path} is not trusted, so {effect}"
             self._outcome.problems.append((exit_code, f"{message}  fix: read it, then: tipstaff trust"))
 
     def _run(self, context: Context, store: Store | None) -> None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from tipstaff.adapters.source import Reading
 from tipstaff.model.events import OWN_ACTOR
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task, Vouches
-from tipstaff.store.future_times import future_times
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists
 from tipstaff.workspace.context import Context
 
@@ -18,24 +17,20 @@ def detect(context: Context) -> "Ledger | None":
     if not store_exists(context):
         return None
     skip_if_offline(context)
-    return Ledger(context, run_store(context))
+    return Ledger(run_store(context))
 
 
 class Ledger:
     name = LEDGER
 
-    def __init__(self, context: Context, store: "Store") -> None:
-        self._context = context
+    def __init__(self, store: "Store") -> None:
         self._store = store
 
     def read(self) -> Reading:
         store = self._store
         store.engine.verify()
-        tasks = store.tasks()
-        if warning := future_times(store, tasks, self._context.now):
-            self._context.note(warning)
         return Reading(
-            tasks=tasks,
+            tasks=store.tasks(),
             pull_requests=store.pull_requests() or None,
             agents=list(store.agents().values()),
             projects=list(store.projects().values()),

@@ -17,12 +17,15 @@ from tipstaff.workspace.context import Context
 def add_past_actions(context: Context, work: Work) -> None:
     entries = load_audit(context)
     pulls = {pull.subject: pull for pull in work.pull_requests}
+    last_stops = {entry.target: entry for entry in entries if entry.action == "stop_task" and entry.is_whole}
     for entry in entries:
         reversed_at, by = entry.reversed_at, entry.reversed_by
         if entry.in_force and (reversed_at := noticed_reversal(entry, work, context)):
             by = reverser(entry, context)
         if reversed_at and by == "person":
             key = (entry.action, entry.target)
+            if last_stops.get(entry.target) is entry:
+                reversed_at = _by_its_sources_clock(entry, work, reversed_at)
             work.reversals[key] = max(reversed_at, work.reversals.get(key, reversed_at))
         elif reversed_at and by == "agent":
             _keep_age(entry, work, reversed_at)
@@ -76,6 +79,14 @@ def reverser(entry: AuditEntry, context: Context) -> str:
         if next(lifts, {}).get(BY_AGENT):
             return "agent"
     return "person"
+
+
+def _by_its_sources_clock(stop: AuditEntry, work: Work, reversed_at: datetime) -> datetime:
+    """A hub whose clock is ahead dates the restart, and all that led up to it, after our undo."""
+    task = work.tasks.get(stop.target)
+    if task and task.restarted_at and not work.vouched(task.source).state_times:
+        return max(reversed_at, task.restarted_at)
+    return reversed_at
 
 
 def _keep_age(entry: AuditEntry, work: Work, restarted_at: datetime) -> None:

@@ -8,8 +8,6 @@ from tipstaff.model.times import format_time
 
 def standing(entry: AuditEntry) -> str:
     remarks = [entry.status]
-    if entry.imported:
-        remarks.append("imported")
     if entry.by_agent:
         remarks.append(f"run by {entry.by_agent}")
     if entry.reversed_at:
@@ -37,6 +35,5 @@ def entry_as_object(entry: AuditEntry) -> dict[str, Any]:
         "reverses": entry.reverses or None,
         "reversed_by": entry.reversed_by or None,
         "by_agent": entry.by_agent or None,
-        "imported": entry.imported,
         **{part: [member[0] for member in entry.members(part)] for part in PARTS if part in entry.details},
     }

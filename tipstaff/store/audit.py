@@ -103,6 +103,7 @@ def _intents(events: list[Event], imported: bool) -> dict[str, AuditEntry]:
             entry = msgspec.convert(fields | {"id": event.get("action_id"), "at": time_of(event)}, AuditEntry)
             entry.undo, entry.imported = entry.undo or entry.by_person, imported
             entry.misdated = first_dated(event) - entry.at > (CLOCKS_DIFFER_BY if imported else FAR_AHEAD)
+            entry.error = "it was imported without a result, and is never carried out" if imported else ""
             entries[entry.id] = entry
     return entries
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from tipstaff.errors import ParseError, suggestion
 from tipstaff.formats.jsonl import numbered_lines, parse_object
-from tipstaff.model.events import BY_AGENT, FIELDS, Event, checked, lets_work_go_on, new_event
+from tipstaff.model.events import BY_AGENT, FIELDS, Event, checked, lets_work_go_on, new_event, time_of
 from tipstaff.store.rows import AUDIT_EVENTS, Row, row_of, stream_of
 from tipstaff.store.store import Store, batches
 from tipstaff.system.caller import calling_agent
@@ -82,6 +82,12 @@ def add_event(store: Store, name: str, fields: dict[str, Any]) -> Event:
         if event["event"] in AUDIT_EVENTS:
             _redate_imported_audit(store)
     return event
+
+
+def is_outranked(store: Store, event: Event) -> bool:
+    """Whether an event that is dated in the future will be read after this one, and may undo it."""
+    moment = max(time_of(event), store.engine.now())
+    return any(time_of(other) > moment for other in store.events(stream_of(event))[-1:])
 
 
 def _lifts_something(store: Store, event: Event) -> bool:

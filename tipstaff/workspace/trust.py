@@ -18,7 +18,7 @@ from tipstaff.model.policy import Policy
 from tipstaff.workspace.registry import Registry
 
 _LIMITS = ("act.max_actions_per_hour", "act.max_redeploys_per_day")
-ACT_KEYS = (*_LIMITS, "act.redeploy_command", "act.commands", "act.webhook_url")
+ACT_KEYS = (*_LIMITS, "act.allow", "act.redeploy_command", "act.commands", "act.webhook_url")
 
 
 def guarded_keys(registry: Registry) -> list[str]:
@@ -35,6 +35,8 @@ def guarded_keys(registry: Registry) -> list[str]:
 def needs_trust(key: str, policy: Policy, shipped: Policy) -> bool:
     if policy.origin(key).startswith("$"):
         return False
+    if key == "act.allow":
+        return not set(policy[key]) <= set(shipped[key])
     return bool(policy[key] > shipped[key] if key in _LIMITS else policy[key] != shipped[key])
 
 

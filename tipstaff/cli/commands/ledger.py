@@ -11,7 +11,7 @@ from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import BadInput, ParseError, Unavailable
 from tipstaff.model.events import from_arguments, lets_work_go_on, new_event
 from tipstaff.model.wording import counted
-from tipstaff.store.importing import add_event, add_lines, checked_lines, misspelling
+from tipstaff.store.importing import add_event, add_lines, checked_lines, is_outranked, misspelling
 from tipstaff.store.opening import open_store, store_exists
 
 app = typer.Typer()
@@ -71,6 +71,8 @@ def record(
         raise BadInput(str(error)) from None
     with open_store(context, write=True) as store:
         event = add_event(store, name, fields)
+        if "ts" in fields and lets_work_go_on(event) and is_outranked(store, event):
+            warn("an event that is dated in the future comes after this one  fix: leave out ts= to come last")
     if warning := misspelling(event["event"]):
         warn(warning)
     if lets_work_go_on(event):
