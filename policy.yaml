@@ -52,7 +52,7 @@ store:
 
 act:
   enabled: true  # false makes `act --apply` refuse
-  allow: [stop_task, start_task, hold_agent, resume_agent, pause_fleet, resume_fleet, redeploy, close_pr, reopen_pr]
+  allow: [stop_task, start_task, hold_agent, resume_agent, pause_fleet, resume_fleet, redeploy, close_pr, reopen_pr]  # trusted if it adds complete_task
   max_actions_per_hour: 20      # in any rolling 60 minutes; 0 is none; trusted if higher
   max_redeploys_per_day: 2      # in any rolling 24 hours; 0 is none; trusted if higher
   cycle_minutes: 60             # between one cycle and a later one; 0 makes every run a cycle

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from tipstaff.errors import TipstaffError
 from tipstaff.model.work import LEDGER, Agent, PullRequest, Work
 from tipstaff.records import evidence
+from tipstaff.records.future_times import note_future_times
 from tipstaff.records.history import trunk_publications, trunk_tips
 from tipstaff.records.join import JoinedTasks
 from tipstaff.records.past_actions import add_past_actions
@@ -25,6 +26,7 @@ def add_what_lies_beyond(context: Context, joined: JoinedTasks, work: Work) -> N
         work.has_pull_request_source |= reading.pull_requests is not None
         work.has_review_source |= keeps_evidence or reading.pull_requests is not None
         work.has_spend_source |= keeps_evidence
+    note_future_times(context, joined)
     _add_listed_agents(context, work)
     work.pull_requests = [pulls[number] for number in sorted(pulls)]
     if work.pull_requests:

@@ -17,6 +17,7 @@ from tipstaff.git.trees import Index
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.wording import command, counted, few
+from tipstaff.system.caller import calling_agent
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.pack import WAIVERS
 
@@ -53,6 +54,9 @@ def waive(
             raise BadInput("a waiver needs --reason TEXT and --until DATE")
         until = _date(until, context)
         findings, code = _choose(context, fingerprints, rules or [])
+        if agent := calling_agent():
+            reason = f"{reason.strip()} (waived by the agent {agent})"
+            warn(f"this ran inside the agent {agent}, and the waiver's reason says so")
         chosen = _add(context, findings, reason.strip(), until)
     if as_json:
         fields = ("fingerprint", "rule", "kind", "subject", "paths", "reason", "until")

@@ -52,7 +52,8 @@ def _cells(page: Page, entry: AuditEntry) -> tuple[Content, ...]:
     action = tag("b", in_words(entry.action).capitalize().replace(" pr", " PR")), " ", target, undo
     why = in_words(entry.kind)
     if entry.reverses:
-        why = f"{'a person undid' if entry.by_person else 'released'} the action for {why}"
+        how = "a person undid" if entry.by_person else "an agent undid" if entry.undo else "released"
+        why = f"{how} the action for {why}"
     elif entry.subject not in ("", entry.target):
         why += f" of {entry.subject}"
     return moment(entry.at), action, why, (_result(entry), tag("p", entry.error) if entry.error else None)
