@@ -15,6 +15,10 @@ load ledger
         == ['codex', 'claude', 'claude']"
     run -0 tipstaff -C "../a demo" branches --all --json
     holds "sorted(row['state'] for row in rows) == ['active', 'active', 'landed', 'stranded']"
+    run -0 tipstaff -C "../a demo" sessions --json
+    holds "len(rows) == 4 and all(row['usd'] and row['branch'] for row in rows)"
+    run -0 tipstaff -C "../a demo" usage --by outcome --json
+    holds "{row['outcome'] for row in rows if row['usd']} == {'landed', 'active', 'stranded'}"
 }
 
 @test "it leaves a folder that is in use, and a fleet's store, alone" {

@@ -239,9 +239,9 @@ def _with_respellings(turn: _Turn, stretch: list[int]) -> list[int]:
     first, stretch = turn.calls[stretch[0]], list(stretch)
     for index in range(stretch[-1] + 1, len(turn.calls)):
         call = turn.calls[index]
-        if index > stretch[-1] + 2 or (_changes(call) and call.call != first.call):
+        if index > stretch[-1] + 2 or call.action == EDIT:
             break
-        if (call.tool, call.result) == (first.tool, first.result):
+        if (call.tool, call.result) == (first.tool, first.result) and not _changes(call):
             stretch.append(index)
     return stretch
 

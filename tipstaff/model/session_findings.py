@@ -26,7 +26,7 @@ def loop_findings(session: Session, *, only_ongoing: bool) -> Iterator[Finding]:
     ]
     if cases:
         ongoing = cases[-1]["ongoing"]
-        fix = "stop the agent, or tell it to try another way" if ongoing else "none needed: it went on"
+        fix = "stop the agent, or tell it to try another way" if ongoing else "none, as the agent got out of it"
         yield _finding(session, "session_loop", cases, fix)
 
 

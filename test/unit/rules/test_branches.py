@@ -78,7 +78,10 @@ def merged(minutes):
         "one that is idle too": ([idle(), idle(branch(**ON_TOP))], STRANDED),
         "a branch that others land on": ([idle(branch("develop"), Cost(5))], []),
         "a tool's data, apart from the trunk's history": ([idle(branch(files=()))], []),
-        "it may have landed": ([idle(branch(state="unknown", files=(), reason="shallow"))], ["SKIP claude/a"]),
+        "it may have landed": (
+            [idle(branch(state="unknown", files=(), reason="shallow"))],
+            ["SKIP claude/a"],
+        ),
         "its tip is on the trunk either way": ([idle(branch(state="unknown", files=(), fork="c1"))], []),
         "the only copy comes first": ([idle(PUSHED), idle(branch("codex/b"))], ["WARN codex/b", *STRANDED]),
     }

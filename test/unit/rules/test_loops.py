@@ -69,6 +69,9 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
         "a command between": ([LS, LS, run("mv a b"), LS], []),
         "a redirection between": ([LS, LS, run("echo a > b"), LS], []),
         "a subagent between": ([LS, LS, subagent(), LS], []),
+        "a failed command between": ([LS, LS, BUILD, LS], ["repeated_call"]),
+        "a rejected edit between": ([LS, LS, *rejected(1), LS], ["repeated_call"]),
+        "a test run between": ([LS, LS, GREEN, LS], ["repeated_call"]),
         "a look between": ([LS, LS, run("git diff | head 2>&1"), LS], ["repeated_call"]),
         "a prompt between": ([LS, LS, prompt("again"), LS], []),
         "in parallel": (together(LS, LS, LS), []),
@@ -81,6 +84,7 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
         "sleeping first": ([run("sleep 5 && cat log")] * 9, []),
         "sleeping between": ([fails("curl localhost"), run("sleep 5")] * 9, []),
         "sleeping once": ([BUILD, run("sleep 5"), BUILD, BUILD, BUILD], ["repeated_call"]),
+        "sleeping between red tests": ([RED, run("sleep 5")] * 3, ["repeated_call"]),
         "one error four times": (same_error(4), ["repeated_error"]),
         "three times": (same_error(3), []),
         "within thirty calls": ([*same_error(3, 8), *reads(2), fails("last")], ["repeated_error"]),
@@ -97,6 +101,7 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
         "the same tests four times": (mending(RED, RED, RED, RED), ["stuck_tests"]),
         "three runs": (mending(RED, RED, RED), []),
         "a run with no edit": ([*mending(RED, RED, RED), *reads(4), RED], []),
+        "a run after a rejected edit": ([*mending(RED, RED, RED), *rejected(1), *reads(4), RED], []),
         "other tests between": (mending(RED, RED, OTHER_RED, RED, RED), []),
         "green between": (mending(RED, RED, GREEN, RED, RED), []),
         "meant to be red": ([prompt("Write a failing test"), *mending(RED, RED, RED, RED)], []),
@@ -105,6 +110,8 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
         "one call of a reply works": ([*together(LS, BUILD), *all_failing(4)], []),
         "a red test in five ways": ([run(f"pytest -k {n}", "1 failed in 1s") for n in range(5)], []),
         "undone and made again": ([FORTH, BACK, FORTH], ["undone_edit"]),
+        "made again, but rejected": ([FORTH, BACK, edit(old="a", new="b", error="no")], []),
+        "edits that change nothing": ([edit(old="a", new="a"), *reads(3)] * 2 + [edit(old="a", new="a")], []),
         "undone": ([FORTH, BACK], []),
         "one edit in three places": ([FORTH, *reads(3), FORTH, *reads(3), FORTH], []),
         "three calls, three times": ([LS, CAT, BUILD] * 3, ["cycle"]),
@@ -122,6 +129,11 @@ def test_what_is_a_loop(given, expected):
 def test_a_loop_goes_on_through_other_spellings():
     (loop,) = loops_in(timeline([CAT, LS, LS, LS, run("ls .", "a"), CAT, run("ls -1", "a"), *reads(2), LS]))
     assert loop.positions == (1, 2, 3, 4, 6)
+
+
+@table({"an edit": ([edit(), run("ls .", "a")], 2), "a change with that output": ([run("mv a b", "a")], 2)})
+def test_it_does_not_go_on_through(given, expected):
+    assert [loop.last for loop in loops_in(timeline([LS, LS, LS, *given]))] == [expected]
 
 
 def session(steps, recent=True):
