@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -245,3 +247,28 @@ def test_logged_spend_is_high_only_since_the_last_commit_unless_the_policy_sets_
     assert warnings() == [("WARN", 250_000)]
     repo.policy("judgement: {high_tokens: 250000}")
     assert warnings() == [("FAIL", 805_000)]
+
+
+def test_a_judges_calls_are_priced_with_the_rest(repo):
+    names = ("attempt", "gate_type", "generator", "generator_model", "judge", "judge_model")
+    used = [{"model": "claude-haiku-4-5", "input_tokens": 10**6, "output_tokens": 0}]
+    with open_store(repo.context(), write=True) as store:
+        store.record(
+            "judge.verdict",
+            **dict.fromkeys(names, "x"),
+            outcome="pass",
+            scores={"a": 1},
+            branch="fix/bd-1",
+            spend=used,
+        )
+    assert [(row.key, row.usd, row.log_tokens) for row in usage_rows(repo.context())] == [("bd-1", 1, 0)]
+    assert spent(repo, "agent") == {"judge": 10**6}
+
+
+def test_pricing_leaves_the_library_whole_for_whoever_imports_it_next():
+    program = (
+        "import sys; from tipstaff.adapters.agents.prices import _list_prices;"
+        "assert _list_prices()('gpt-5.4', False) and 'genai_prices.update_prices' not in sys.modules;"
+        "from genai_prices import *; print(calc_price(Usage(input_tokens=9), 'gpt-5.4').total_price > 0)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"

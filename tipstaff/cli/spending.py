@@ -12,6 +12,7 @@ from tipstaff.model.prices import Cost, dollars, total_cost
 from tipstaff.model.times import format_age, parse_time
 from tipstaff.model.wording import few, with_fix
 from tipstaff.records.join import task_index
+from tipstaff.records.spend import expenses_by_task
 from tipstaff.views.usage import GROUPINGS, Usage, usage_rows
 from tipstaff.workspace.context import Context
 
@@ -38,6 +39,8 @@ def run_usage(
     if start and end and end < start:
         raise BadInput(f"--until {until} is before --since {since}")
     by = by.lower() if by else "task" if as_json or task_index(context).tasks else "branch"
+    # The rows need the tasks' titles and states, but not their own minute-by-minute copy of the spend.
+    context.provide(expenses_by_task, {})
     rows = usage_rows(context, by, start, end)
     if as_json:
         print_json(row.as_json(by) for row in rows)
@@ -46,6 +49,7 @@ def run_usage(
     else:
         when = " in that time" if start or end else ""
         say(f"no spend found for this repository{when}, in the agents' logs or in the ledger")
+    context.close()
     return report_notes(context)
 
 
@@ -135,4 +139,5 @@ USAGE = QuickCommand(
         NOW,
         POLICY,
     ),
+    exits_at_once=True,
 )

@@ -74,8 +74,14 @@ def _from_hooks(context: Context) -> Iterator[Expense]:
             )
             usd = row.usd if row.usd or not row.unpriced_tokens else None
             cost = Cost(row.tokens, row.cache_read_tokens, usd, row.unpriced_tokens)
-            task = row.task_id or (task_index(context).of_branch(row.branch) if row.branch else None)
+            task = known_task(context, row.task_id, row.branch)
             yield Expense(row.agent, stretch, row.branch or None, task, recorded=cost)
+
+
+def known_task(context: Context, named: str | None, branch: str | None) -> str | None:
+    """The task that an event names, if there still is one of that id; else its branch's."""
+    index = task_index(context)
+    return named if named in index.tasks else index.of_branch(branch) if branch else None
 
 
 def _start_of(day: str) -> int | None:

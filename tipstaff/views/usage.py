@@ -13,9 +13,11 @@ from tipstaff.adapters.agents.port import microseconds, moment_of
 from tipstaff.adapters.agents.stretches import Place, Stretch
 from tipstaff.model.overlap import without_overlap
 from tipstaff.records.join import task_index
-from tipstaff.records.spend import Expense, cost_of, logged_expenses
+from tipstaff.records.sources import has_ledger
+from tipstaff.records.spend import Expense, cost_of, known_task, logged_expenses
 from tipstaff.records.task_spend import by_minute
 from tipstaff.records.work import work_of
+from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
 
 GROUPINGS = ("task", "branch", "session", "model", "agent", "day", "outcome")
@@ -56,7 +58,7 @@ def usage_rows(
     start, stop = microseconds(since) if since else None, microseconds(until) + 1 if until else None
     key_of = _key_function(context, by)
     groups: dict[str | None, list[Expense]] = {}
-    for expense in [*logged_expenses(context), *_reported(context)]:
+    for expense in [*logged_expenses(context), *_reported(context), *_of_judges(context)]:
         stretch = expense.stretch.between(start, stop) if expense.stretch.replies else None
         for part in () if stretch is None else stretch.by_day() if by == "day" else (stretch,):
             if part.replies:
@@ -98,6 +100,22 @@ def _reported(context: Context) -> Iterator[Expense]:
             own = [entry for entry in entries if entry.agent == agent]
             turns = [(microseconds(it.at), it.tokens, 0, 0, it.cache_read_tokens) for it in own]
             yield Expense(agent or "", Stretch.of_counts(Place(), turns), task=task.id, from_logs=False)
+
+
+def _of_judges(context: Context) -> Iterator[Expense]:
+    """A judge that tipstaff runs leaves no log, so its verdicts carry what it used."""
+    events = list(run_store(context).named("judge.verdict")) if has_ledger(context) else []
+    if events:
+        from tipstaff.judge.spend import verdict_spend
+
+        for call in verdict_spend(events):
+            used = call.tokens
+            counts = used.input_tokens, used.cache_write_tokens, used.output_tokens, used.cache_read_tokens
+            stretch = Stretch.of_counts(
+                Place(f"judge:{call.attempt}", used.model), [(microseconds(call.at), *counts)]
+            )
+            task = known_task(context, call.task, call.branch)
+            yield Expense("judge", stretch, call.branch, task, from_logs=False)
 
 
 def _row(context: Context, key: str | None, expenses: list[Expense]) -> Usage:

@@ -3,14 +3,33 @@
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from tipstaff.formats.shape import TEXT, TEXTS
 from tipstaff.workspace.registry import Setting, SourceSpec, resolve
 
-_HOMES = {
-    "claude": "$CLAUDE_CONFIG_DIR, else ~/.claude",
-    "codex": "$CODEX_HOME, else ~/.codex",
-    "gemini": "$GEMINI_CLI_HOME/.gemini, else ~/.gemini",
-    "opencode": "$XDG_DATA_HOME/opencode, else ~/.local/share/opencode",
+
+class Home(Struct, frozen=True):
+    """Where an agent keeps its logs."""
+
+    usual: str
+    variable: str
+    parts: tuple[str, ...]
+    """Those files and folders of it that hold logs."""
+    below_variable: str = ""
+    """Its name within the folder that the variable names, if that is not the home itself."""
+
+    @property
+    def described(self) -> str:
+        return f"${self.variable}/{self.below_variable}".rstrip("/") + f", else {self.usual}"
+
+
+# Each has a module of its name here, with an `AGENT`.
+HOMES = {
+    "claude": Home("~/.claude", "CLAUDE_CONFIG_DIR", ("projects",)),
+    "codex": Home("~/.codex", "CODEX_HOME", ("sessions", "archived_sessions")),
+    "gemini": Home("~/.gemini", "GEMINI_CLI_HOME", ("tmp",), ".gemini"),
+    "opencode": Home("~/.local/share/opencode", "XDG_DATA_HOME", ("opencode.db",), "opencode"),
 }
 
 
@@ -23,8 +42,12 @@ SOURCES = [
         name,
         "local",
         partial(_detect, name),
-        {"path": Setting("", f"a home, or a list of homes; empty is {home}", {"anyOf": [TEXT, TEXTS]})},
+        {
+            "path": Setting(
+                "", f"a home, or a list of homes; empty is {home.described}", {"anyOf": [TEXT, TEXTS]}
+            )
+        },
         "sessions",
     )
-    for name, home in _HOMES.items()
+    for name, home in HOMES.items()
 ]

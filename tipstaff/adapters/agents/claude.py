@@ -13,7 +13,6 @@ from tipstaff.adapters.agents.claims import claims_in_command, claims_in_tool
 from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row
 
 _USERS_ROW = b'"type":"user","message":{"role":"user"'
-_HEAD_BYTES = 800
 _VENDORS_ID_START, _VENDORS_ID_LENGTH = "msg_01", 28
 _BILLED_APART = ("advisor_message", "compaction")
 """The kinds of iteration that an answer's own counts leave out."""
@@ -122,9 +121,11 @@ class Spend(SpendReader):
 
     def read(self, row: bytes) -> Iterable[Turn]:
         # Tool results are most of a log, and hold no usage of their own, so they are not even searched.
-        start = row.find(_USERS_ROW, 0, _HEAD_BYTES)
+        start = row.find(_USERS_ROW, 0, claude_steps.HEAD_BYTES)
         if start >= 0 and self.started_at and row.find(b'"assistant"', 0, start) < 0:
             self.users_rows += 1
+            return ()
+        if start < 0 and claude_steps.only_reports_progress(row):
             return ()
         try:
             return self._turns(decode_row(row, _ROW), row)
@@ -222,9 +223,6 @@ def _recognises(row: dict[str, Any]) -> bool:
 AGENT = Agent(
     name="claude",
     title="Claude Code",
-    home="~/.claude",
-    home_variable="CLAUDE_CONFIG_DIR",
-    folders=("projects",),
     passed_over=("tool-results",),
     logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.record")) else {},
     recognises=_recognises,

@@ -199,9 +199,6 @@ def _decompressed(path: str) -> Iterator[bytes]:
 AGENT = Agent(
     name="codex",
     title="Codex",
-    home="~/.codex",
-    home_variable="CODEX_HOME",
-    folders=("sessions", "archived_sessions"),
     logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.zst")) else {},
     rows_of=_rows_of,
     recognises=lambda row: "type" in row and isinstance(row.get("payload"), dict),

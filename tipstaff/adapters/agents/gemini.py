@@ -239,10 +239,6 @@ def _companions(path: str) -> list[str]:
 AGENT = Agent(
     name="gemini",
     title="Gemini CLI",
-    home="~/.gemini",
-    home_variable="GEMINI_CLI_HOME",
-    below_variable=".gemini",
-    folders=("tmp",),
     passed_over=("tool-outputs", "checkpoints"),
     logs_in=_logs_in,
     rows_of=_rows_of,

@@ -2,6 +2,7 @@
 
 import os
 
+from tipstaff.adapters.agents import HOMES, Home
 from tipstaff.adapters.agents.accounts import Account, read_account
 from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.port import Agent
@@ -38,19 +39,19 @@ class AgentLogs:
 
 
 def detect(context: Context, name: str) -> AgentLogs | None:
-    places, missing = _log_places(context, AGENTS[name])
+    places, missing = _log_places(context, name)
     return AgentLogs(context, AGENTS[name], places, missing) if places or missing else None
 
 
-def _log_places(context: Context, agent: Agent) -> tuple[list[str], list[str]]:
+def _log_places(context: Context, name: str) -> tuple[list[str], list[str]]:
     """The files and folders to read, and the homes that the policy asks for and that are not there."""
-    settings = context.policy[f"sources.{agent.name}"]
+    settings = context.policy[f"sources.{name}"]
     named = settings["path"]
     configured = [path for path in ([named] if isinstance(named, str) else named) if path]
-    homes = [context.repo.path(os.path.expanduser(path)) for path in configured] or _usual_homes(agent)
+    homes = [context.repo.path(os.path.expanduser(path)) for path in configured] or _usual_homes(HOMES[name])
     places, missing = [], []
     for home in dict.fromkeys(homes):
-        found = [path for part in agent.folders if os.path.lexists(path := os.path.join(home, part))]
+        found = [path for part in HOMES[name].parts if os.path.lexists(path := os.path.join(home, part))]
         if configured and not found and os.path.exists(home):
             found = [home]
         places += found
@@ -59,9 +60,9 @@ def _log_places(context: Context, agent: Agent) -> tuple[list[str], list[str]]:
     return places, missing or (homes if settings["enabled"] is True and not places else [])
 
 
-def _usual_homes(agent: Agent) -> list[str]:
-    named = os.environ.get(agent.home_variable, "")
+def _usual_homes(home: Home) -> list[str]:
+    named = os.environ.get(home.variable, "")
     # Token counters take a list with commas in these variables, and people set them so.
     paths = [named] if os.path.exists(named) else [path.strip() for path in named.split(",")]
-    homes = [os.path.join(path, agent.below_variable) for path in paths if path] or [agent.home]
-    return [os.path.abspath(os.path.expanduser(home)) for home in homes]
+    homes = [os.path.join(path, home.below_variable) for path in paths if path] or [home.usual]
+    return [os.path.abspath(os.path.expanduser(path)) for path in homes]

@@ -1,12 +1,11 @@
 """A model's list prices, from the table that genai-prices ships with. Nothing is fetched."""
 
-import warnings
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices, TimeOfDateConstraint
 
 from tipstaff.adapters.agents.port import microseconds, moment_of
@@ -40,9 +39,8 @@ def list_tariff(model: str, fast: bool) -> Tariff | None:
 def _find(model: str) -> ModelInfo | None:
     for name, provider in _spellings(model):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return calc_price(Usage(input_tokens=0), name, provider_id=provider).model
-        except (LookupError, ValueError):
+            return get_snapshot().find_provider_model(name, None, provider, None)[1]
+        except LookupError:
             continue
     return None
 

@@ -55,12 +55,13 @@ def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) 
     """Only what was appended since `earlier` is read. OSError or ParseError if the log cannot be."""
     mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, agent.spend)
     turns: dict[int, tuple[Place, Row]] = {}
+    keys: dict[str, int] = {}
     for stretch in earlier.stretches if earlier and mark.offset else ():
         turns.update((row[KEY], (stretch.place, row)) for row in stretch.rows())
 
     def keep(line: bytes) -> None:
         for turn in reader.read(line):
-            key = _digest(turn.id)
+            key = keys.get(turn.id) or keys.setdefault(turn.id, _digest(turn.id))
             row = (
                 key,
                 _digest(turn.replay_id) if turn.replay_id else 0,

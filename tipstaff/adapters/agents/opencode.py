@@ -190,10 +190,6 @@ def _rows_of(path: str) -> Iterable[bytes]:
 AGENT = Agent(
     name="opencode",
     title="opencode",
-    home="~/.local/share/opencode",
-    home_variable="XDG_DATA_HOME",
-    below_variable="opencode",
-    folders=("opencode.db",),
     passed_over=("storage", "snapshot", "worktree", "repos", "bin", "log", "tool-output"),
     logs_in=_logs_in,
     rows_of=_rows_of,

@@ -1,4 +1,4 @@
-"""What tipstaff needs of a coding agent. Each agent's module has one `AGENT`, listed in `known.py`."""
+"""What tipstaff needs of a coding agent. Each agent's module has one `AGENT`."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -68,7 +68,7 @@ class SpendReader(Reader, kw_only=True):
 
     def set_time(self, timestamp: str | None) -> None:
         if timestamp:
-            self.at = microseconds(parse_time(timestamp))
+            self.at = (_moment(timestamp) - EPOCH) // _MICROSECOND
             self.started_at = self.started_at or self.at
 
 
@@ -86,7 +86,7 @@ class StepReader(Reader, kw_only=True):
 
     def set_time(self, timestamp: str | None) -> None:
         if timestamp:
-            self.at = parse_time(timestamp)
+            self.at = _moment(timestamp)
 
     def add_prompt(self, text: str) -> None:
         if text.strip():
@@ -134,14 +134,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     name: str
     """Its key under `sources:` in the policy."""
     title: str
-    home: str
-    home_variable: str
-    below_variable: str = ""
-    """The home's name within the folder that the variable names, if that is not the home itself."""
-    folders: tuple[str, ...]
-    """Those parts of a home that hold logs."""
     passed_over: tuple[str, ...] = ()
-    """The names of folders among those that hold many files and no log."""
+    """The names of folders that hold many files and no log."""
     logs_in: Callable[[str, Stamp], dict[str, Stamp]]
     """The logs that a file is or holds: none for a file of another kind."""
     rows_of: Callable[[str], Iterable[bytes] | None] = lambda _: None
@@ -198,6 +192,16 @@ def text_of(content: Any) -> str:
     if isinstance(content, dict):
         return "" if content.get("thought") else text_at(content, "text")
     return content if isinstance(content, str) else ""
+
+
+def _moment(timestamp: str) -> datetime:
+    """Agents write one spelling, which needs none of the care that a person's does."""
+    is_usual = (
+        len(timestamp) == len("2026-01-31T09:30:00.000Z")
+        and timestamp[0] == "2"
+        and timestamp[10::13] == "TZ"
+    )
+    return datetime.fromisoformat(timestamp) if is_usual else parse_time(timestamp)
 
 
 def microseconds(moment: datetime) -> int:

@@ -2,6 +2,8 @@
 
 import importlib.util
 import os
+import sys
+from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 
@@ -13,6 +15,7 @@ from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
 
 _CACHE_ENTRY = "prices"
+_LIBRARY = "genai_prices"
 
 
 class Prices:
@@ -48,7 +51,7 @@ class Prices:
     def prepare(self) -> None:
         """Do the slow part of a first look-up now, while there is time to spare."""
         if not self._listed:
-            importlib.import_module("tipstaff.adapters.agents.list_prices")
+            _list_prices()
 
     def _tariff(self, model: str, fast: bool) -> Tariff | None:
         if not model:
@@ -57,10 +60,7 @@ class Prices:
             return own
         name = f"{model} fast" if fast else model
         if name not in self._listed:
-            # The library takes longer to import than `guard` may take in all.
-            from tipstaff.adapters.agents.list_prices import list_tariff
-
-            self._listed[name] = list_tariff(model, fast)
+            self._listed[name] = _list_prices()(model, fast)
             self._cache.save(_CACHE_ENTRY, self._listed, self._library_stamp)
         return self._listed[name]
 
@@ -70,13 +70,31 @@ class Prices:
 
     @cached_property
     def _library_stamp(self) -> str:
-        library = importlib.util.find_spec("genai_prices")
+        library = importlib.util.find_spec(_LIBRARY)
         return f"{library.origin} {os.stat(library.origin).st_ctime_ns}" if library and library.origin else ""
 
 
 @Record
 def prices_of(context: Context) -> Prices:
     return Prices(context.cache, context.policy)
+
+
+def _list_prices() -> Callable[[str, bool], Tariff | None]:
+    """Imported only for a model that the cache lacks, since that takes longer than `guard` may in all.
+
+    Half of that time is the library's `__init__`, which loads an HTTP client to fetch newer prices with. Its
+    other modules do not need it, so an empty package stands in while they are imported.
+    """
+    library = None if _LIBRARY in sys.modules else importlib.util.find_spec(_LIBRARY)
+    if library:
+        sys.modules[_LIBRARY] = importlib.util.module_from_spec(library)
+    try:
+        importlib.import_module(f"{_LIBRARY}.data")
+        from tipstaff.adapters.agents.list_prices import list_tariff
+    finally:
+        if library:
+            del sys.modules[_LIBRARY]
+    return list_tariff
 
 
 def _without_date(model: str) -> str:
