@@ -17,7 +17,7 @@ load trackers
 }
 
 @test "a .beads that yields no data is an error, and the other trackers are still checked" {
-    mkdir .beads
+    echo '{"backend": "dolt"}' | write .beads/metadata.json
     card tasks/back-1 BACK-1 'To Do' 'dependencies: [BACK-9]'
     for _ in absent empty; do
         doctor 12

@@ -49,7 +49,8 @@ def test_what_it_writes_is_read(repo, backlog):
         "SHOP-3": ("Finished", "completed", None, None, []),
         "SHOP-4": ("Dropped", "cancelled", None, None, []),
     }
-    assert {r["level"] for r in repo.doctor(now=None, expect=0).rows if r["category"] == "tasks"} == {"OK"}
+    rows = repo.doctor(now=None, expect=0).rows
+    assert {r["level"] for r in rows if r["category"] == "tasks" and "spec" not in r["kind"]} == {"OK"}
 
 
 def test_the_fix_for_an_abandoned_claim_mends_it(repo, backlog):
@@ -131,3 +132,13 @@ def test_a_stop_bites_in_a_work_tree_whose_copy_of_the_task_has_not_heard(repo, 
     assert repo.run("-C", other, "doctor", "--json").subjects("task_stopped") == ["SHOP-1"]
     backlog("task", "edit", "1", "-s", "In Progress")
     repo.run("-C", other, "guard", expect=0)
+
+
+def test_a_task_is_completed_and_put_back(repo, backlog):
+    backlog("task", "create", "Search", "-s", "In Progress")
+    source = detect(repo.context("act"))
+    task = source.fetch_task("SHOP-1")
+    assert source.complete_task(task, "reason")
+    assert "Done" in backlog("task", "view", "1", "--plain")
+    assert source.reopen_task(task, task.state, task.status, "reason")
+    assert "In Progress" in backlog("task", "view", "1", "--plain")

@@ -28,9 +28,9 @@ def test_the_export_is_read_and_the_warning_gives_the_cause(repo):
     assert repo.git("status", "--porcelain", "--ignored") == ""
 
 
-@pytest.mark.parametrize("status", ["deferred", "in_progress"])
+@pytest.mark.parametrize("status", ["deferred", "in_progress", "closed"])
 @pytest.mark.parametrize("name", ["web-1", "--web-1"])
-def test_it_takes_the_arguments_of_a_stop_and_a_restart(repo, name, status):
+def test_it_takes_the_arguments_of_each_change(repo, name, status):
     def complaint(*arguments):
         return subprocess.run(["bd", *arguments], cwd=repo.root, capture_output=True, text=True).stderr
 

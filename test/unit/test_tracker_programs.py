@@ -16,7 +16,8 @@ rows = json.load(open("database.json"))
 if arguments == ["export"]:
     sys.exit(print("\\n".join(json.dumps(row) for row in rows)))
 name = arguments[-1] if "--" in arguments else arguments[1]
-status = "deferred" if arguments[0] == "defer" else arguments[arguments.index("--status") + 1]
+verbs = {"defer": "deferred", "close": "closed"}
+status = verbs.get(arguments[0]) or arguments[arguments.index("--status") + 1]
 rows = [row | {"status": status} if row["id"] == name else row for row in rows]
 json.dump(rows, open("database.json", "w"))
 """
@@ -153,3 +154,40 @@ def test_backlog_is_not_run_without_a_status_that_means_stopped(repo, install, p
 def test_a_missing_or_hung_program_is_an_error(tmp_path, arguments, message):
     with pytest.raises(Unavailable, match=message):
         run_program(arguments, str(tmp_path), 0.1)
+
+
+def test_an_empty_database_has_no_tasks(repo, install):
+    install("bd", "")
+    repo.write(".beads/config.yaml", "")
+    assert beads.detect(repo.context()).read().tasks == []
+
+
+def test_bd_gives_its_own_reason_and_a_lock_is_waited_for(repo, install):
+    said = "Warning: old hooks\nError: no issue web-1\nHint: a\nHint: b\nUsage:\n  bd defer"
+    calls = install("bd", f"if arguments[0] == 'defer': sys.exit({said!r})\n{BD}")
+    source = beads_in(repo, ROW)
+    with pytest.raises(Unavailable, match=r"^bd exited with 1: Error: no issue web-1$"):
+        source.stop_task(source.fetch_task("web-1"), "reason")
+    before = len(calls())
+    install("bd", f"if not os.path.exists('free'): open('free', 'w'); sys.exit('database is locked')\n{BD}")
+    assert (source.fetch_task("web-1").status, len(calls()) - before) == ("hooked", 2)
+
+
+def test_beads_completes_a_task_and_puts_it_back(repo, install):
+    calls = install("bd", BD)
+    source = beads_in(repo, ROW)
+    task = source.fetch_task("web-1")
+    assert not source.reopen_task(task, task.state, task.status, "reason")
+    assert source.complete_task(task, "reason")
+    assert not source.complete_task(task, "reason")
+    assert source.reopen_task(task, task.state, task.status, "reason")
+    changes = [call for call in calls() if call != ["export"]]
+    assert changes == [["close", "web-1"], ["update", "web-1", "--status", "hooked"]]
+
+
+def test_br_is_run_in_place_of_bd_and_asked_to_export(repo, install):
+    deferred = json.dumps(ROW | {"id": "web-stale", "status": "deferred"})
+    calls = install("br", f"if arguments[0] == 'sync': open('.beads/issues.jsonl', 'w').write({deferred!r})")
+    source = beads_in(repo)
+    assert source.stop_task(source.fetch_task("web-stale"), "reason")
+    assert calls() == [["defer", "web-stale"], ["sync", "--flush-only"]]

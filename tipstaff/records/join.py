@@ -28,7 +28,7 @@ def joined_tasks(context: Context) -> JoinedTasks:
     has_own_tasks = any(
         task.status != UNDECLARED
         for reading in readings.values()
-        if not reading.fallback_tasks
+        if not reading.fallback_tasks and reading.vouched.statuses
         for task in reading.tasks
     )
     counted = {
@@ -43,7 +43,8 @@ def joined_tasks(context: Context) -> JoinedTasks:
         tasks = tasks | own if tasks else own
     spellings = [reading.spelling for reading in counted.values() if reading.spelling]
     unspoken = [name for name, reading in counted.items() if not reading.plain_ids]
-    return JoinedTasks(TaskIndex(tasks, spellings, unspoken), duplicates, readings)
+    yielding = [name for name, reading in counted.items() if not reading.vouched.statuses]
+    return JoinedTasks(TaskIndex(tasks, spellings, unspoken, yielding), duplicates, readings)
 
 
 def _by_id(tasks: list[Task], duplicates: list[list[Task]]) -> dict[str, Task]:

@@ -26,9 +26,10 @@ _APPROVALS = {"backlog": f"{__name__}.backlog:approvals"}
 SOURCES = [
     SourceSpec(
         name,
-        "tree",
+        # No hook has a rule about spec folders, and they do not take the place of a forge's issues.
+        "local" if name == "specs" else "tree",
         f"{__name__}.{name}:detect",
-        _SETTINGS.get(name, {}) | {"statuses": STATUSES},
+        {} if name == "specs" else _SETTINGS.get(name, {}) | {"statuses": STATUSES},
         approvals=_APPROVALS.get(name),
     )
     for name in sorted(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import IO, Annotated, Any
 
@@ -11,6 +12,7 @@ from msgspec import Meta, Struct, field
 from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers import _fields
 from tipstaff.adapters.trackers._statuses import Statuses, plain
+from tipstaff.adapters.trackers._tracker import Stamp
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.jsonl import numbered_lines, parse_object
@@ -19,6 +21,7 @@ from tipstaff.model.work import TERMINAL, BrokenTask, Task
 _Time = Annotated[datetime, Meta(tz=True)]
 _FIRST, _LAST = datetime(1001, 1, 1, tzinfo=UTC), datetime(8999, 1, 1, tzinfo=UTC)
 _USUAL_LINKS = {kind: plain(kind) for kind in ("blocks", "parent-child", "related", "discovered-from")}
+_BLOCKING = frozenset({"blocks", "conditionalblocks", "waitsfor"})
 _BLOCK_BYTES = 1 << 15
 _NOT_AS_BD_WRITES = (ValueError, msgspec.DecodeError, RecursionError)
 _ID = rb'"id"\s*:\s*"([^"\\]{1,200})"'
@@ -40,6 +43,7 @@ class _Row(Struct, gc=False):
     assignee: str | None = None
     created_at: _Time | None = None
     updated_at: _Time | None = None
+    heartbeat_at: _Time | None = None
     dependencies: tuple[_Link, ...] | None = None
     comments: tuple[_Comment, ...] | None = None
     ephemeral: bool = False
@@ -53,6 +57,8 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
     reading = Reading(location=location)
     add, other_ids = reading.tasks.append, reading.other_ids
     ephemeral: list[_Row] = []
+    strangers: set[str] = set()
+    tombstones: set[str] = set()
     for batch in _batches(stream, reading, statuses):
         for number, row in batch:
             if row.ephemeral or row.kind != "issue":
@@ -63,16 +69,19 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
             parent = name.rpartition(".")[0] if "." in name else None
             blockers: tuple[str, ...] = ()
             if row.dependencies:
-                blocking = []
+                blocking, prefix = [], name[: name.rfind("-") + 1]
                 for link in row.dependencies:
                     kind = _USUAL_LINKS.get(link.type) or plain(link.type)
-                    if kind == "blocks":
+                    if kind in _BLOCKING:
                         target = link.depends_on_id
                         if "-wisp-" in target:
                             # Ephemeral by its name; most versions of bd leave such rows out of the export.
                             other_ids.add(target)
-                        if ":" not in target or not target.startswith("external:"):
+                        if prefix and target.startswith(prefix):
                             blocking.append(target)
+                        elif not target.startswith("external:"):
+                            blocking.append(target)
+                            strangers.add(target)
                     elif kind == "parentchild":
                         parent = link.depends_on_id
                 blockers = tuple(blocking)
@@ -80,11 +89,54 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
                 name, "beads", statuses[status], row.title, updated, updated, blockers, parent,
                 row.assignee or None, status, path, number, row.created_at,
             )  # fmt: skip
-            if row.comments and task.state not in TERMINAL:
-                _saw_life(task, [comment.created_at for comment in row.comments])
+            if (row.comments or row.heartbeat_at) and task.state not in TERMINAL:
+                _saw_life(task, [row.heartbeat_at, *(comment.created_at for comment in row.comments or ())])
+                reading.as_of = max(filter(None, (reading.as_of, task.updated_at)), default=None)
+            if status == "tombstone":
+                tombstones.add(name)
             add(task)
+    _settle_links(reading, strangers, tombstones)
     _credit_parents(reading.tasks, ephemeral)
     return reading
+
+
+def _settle_links(reading: Reading, strangers: set[str], tombstones: set[str]) -> None:
+    """A tombstone blocks nothing, and an id with another prefix is in another repository's tracker."""
+    if strangers := {name for name in strangers if "-" in name}:
+        prefixes = tuple({task.id[: task.id.rfind("-") + 1] for task in reading.tasks} - {""})
+        reading.other_ids.update(name for name in strangers if prefixes and not name.startswith(prefixes))
+    for task in reading.tasks if tombstones else ():
+        if not tombstones.isdisjoint(task.depends_on):
+            task.depends_on = tuple(name for name in task.depends_on if name not in tombstones)
+
+
+def differing_stamps(before: bytes, after: bytes) -> tuple[list[Stamp], list[Stamp]]:
+    """Only the lines that differ are decoded."""
+    old, new = set(before.split(b"\n")), set(after.split(b"\n"))
+    return _stamps(old - new), _stamps(new - old)
+
+
+def _stamps(lines: set[bytes]) -> list[Stamp]:
+    stamps = []
+    for line in sorted(lines):
+        try:
+            row = _DECODER.decode(line.removeprefix(b"\xef\xbb\xbf"))
+        except _NOT_AS_BD_WRITES:
+            continue
+        if row.updated_at and _FIRST < row.updated_at < _LAST:
+            stamps.append(
+                Stamp(row.id, row.status, row.title, row.assignee or "", row.updated_at, row.created_at)
+            )
+    return stamps
+
+
+def description_of(stream: IO[bytes], task_id: str) -> str:
+    wanted = msgspec.json.encode(task_id)
+    for number, line in numbered_lines(stream):
+        with suppress(ParseError):
+            if wanted in line and (row := parse_object(line, number)).get("id") == task_id:
+                return _fields.prose(row, "description", "design", "acceptance_criteria")
+    return ""
 
 
 def _batches(stream: IO[bytes], reading: Reading, statuses: Statuses) -> Iterator[Iterable[tuple[int, _Row]]]:
@@ -141,7 +193,7 @@ def _credit_parents(tasks: list[Task], ephemeral: list[_Row]) -> None:
     for row in ephemeral:
         for link in row.dependencies or ():
             if plain(link.type) == "parentchild":
-                steps.setdefault(link.depends_on_id, []).append(row.updated_at)
+                steps.setdefault(link.depends_on_id, []).extend((row.updated_at, row.heartbeat_at))
     for task in tasks if steps else ():
         if task.id in steps and task.live:
             _saw_life(task, steps[task.id])
@@ -161,6 +213,7 @@ def _unusual_row(line: bytes, number: int, reading: Reading, statuses: Statuses)
         row = _lenient_row(fields)
         row.created_at = _fields.time(fields, "created_at")
         row.updated_at = _fields.time(fields, "updated_at") or row.created_at
+        row.heartbeat_at = _fields.time(fields, "heartbeat_at")
         return row
     except (ParseError, ValueError) as error:
         cause = error.cause if isinstance(error, ParseError) else str(error)
@@ -182,7 +235,7 @@ def _lenient_row(fields: dict[str, Any]) -> _Row:
     links = fields.get("dependencies") or []
     if not isinstance(links, list) or not all(isinstance(link, dict) for link in links):
         raise ValueError("dependencies must be a list of objects with depends_on_id and type")
-    if not all(_fields.text(link, "depends_on_id") for link in links):
+    if not all("depends_on_id" in link for link in links):
         raise ValueError("a dependency has no depends_on_id")
     return _Row(
         id=task_id,

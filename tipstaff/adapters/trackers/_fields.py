@@ -42,3 +42,8 @@ def time(fields: dict[str, Any], key: str) -> datetime | None:
         return parse_time(value)
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from None
+
+
+def prose(fields: dict[str, Any], *keys: str) -> str:
+    """These fields as paragraphs."""
+    return "\n\n".join(filter(None, (label(fields, key).strip() for key in keys)))

@@ -4,7 +4,7 @@ Every doubt is settled towards the later time, so that no task looks idler than 
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -28,42 +28,52 @@ class _Change(Struct, array_like=True):
     at: int
     cut_off: bool = False
     """Whether the history ends here, so that the real change may be older."""
+    first_at: int | None = None
+    """When the file was first committed."""
 
 
 _Changes = dict[str, _Change]
 
 
-def date_by_file(context: Context, folder: str, tasks: list[Task]) -> None:
+def date_by_file(context: Context, folders: Sequence[str], tasks: list[Task]) -> None:
     """Date tasks that each have a file, by the last commit that touched it."""
     repo = context.repo
     changes: _Changes = {}
-    if key := _history_key(repo, folder):
+    if key := _history_key(repo, *folders):
         boundary = repo.shallow_commits()
 
         def walk() -> _Changes:
-            commits = reversed(list(changed_files(repo, "--date-order", "HEAD", "--", folder)))
-            return {
-                path: _Change("", at, commit in boundary) for commit, at, paths in commits for path in paths
-            }
+            found: _Changes = {}
+            for commit, at, paths in changed_files(repo, "--date-order", "HEAD", "--", *folders):
+                for path in paths:
+                    found.setdefault(path, _Change("", at, commit in boundary)).first_at = at
+            return found
 
         changes = context.cache.memo(f"{tasks[0].source}-times", key, _Changes, walk)
-        edited = repo.output("diff", "--name-only", "--no-renames", "-z", "HEAD", "--", folder)
+        edited = repo.output("diff", "--name-only", "--no-renames", "-z", "HEAD", "--", *folders)
         for path in os.fsdecode(edited).split("\0"):
             changes.pop(path, None)
     for task in tasks:
         _date(repo, task, changes.get(task.path), changes.get(task.path))
+        if (change := changes.get(task.path)) and change.first_at and not task.created_at:
+            task.created_at = moment(change.first_at)
     _note_cut_off(context, [task for task in tasks if task.path in changes and changes[task.path].cut_off])
 
 
 def date_by_content(
-    context: Context, path: str, tasks: list[Task], current: Version, parse: Callable[[bytes], Version]
+    context: Context,
+    path: str,
+    tasks: list[Task],
+    current: Version,
+    parse: Callable[[bytes], Version],
+    cache_name: str = "",
 ) -> None:
     """Date tasks that share a file, by the commits that gave each its content and its status."""
     repo = context.repo
     contents: _Changes = {}
     statuses: _Changes = {}
     if key := _history_key(repo, path):
-        name = f"{tasks[0].source}-times"
+        name = cache_name or f"{tasks[0].source}-times"
         try:
             contents, statuses = context.cache.memo(
                 name, key, list[_Changes], lambda: _walk(repo, path, parse)
@@ -81,10 +91,10 @@ def date_by_content(
     _note_cut_off(context, cut_off)
 
 
-def _history_key(repo: Repo, path: str) -> str | None:
-    """Changes whenever the path's history does. None if it has none."""
-    last = repo.ask("rev-list", "-1", "HEAD", "--", path)
-    return "\0".join([path, last, *repo.shallow_commits()]) if last else None
+def _history_key(repo: Repo, *paths: str) -> str | None:
+    """Changes whenever the paths' history does. None if they have none."""
+    last = repo.ask("rev-list", "-1", "HEAD", "--", *paths)
+    return "\0".join([*paths, last, *repo.shallow_commits()]) if last else None
 
 
 def _date(repo: Repo, task: Task, content: _Change | None, status: _Change | None) -> None:

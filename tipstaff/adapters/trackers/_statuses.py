@@ -13,11 +13,11 @@ UNKNOWN = "unknown"
 _STOCK = {
     "open": ("open", "todo", "pending", "pinned"),
     "running": ("inprogress", "hooked"),
-    "reviewing": ("review",),
+    "reviewing": ("review", "inreview"),
     "blocked": ("blocked",),
     "stopped": ("deferred", "stopped"),
     "completed": ("closed", "done", "completed"),
-    "cancelled": ("cancelled", "canceled", "tombstone", "wontdo"),
+    "cancelled": ("cancelled", "canceled", "tombstone", "wontdo", "wontfix"),
 }
 
 
@@ -40,8 +40,16 @@ class Statuses(dict[str, str]):
         stopped = plain(context.policy.get(f"sources.{source}.stopped_status", ""))
         if stopped and stopped not in self.meanings:
             self.meanings[stopped] = "stopped"
-        for status, state in context.policy.get(f"sources.{source}.statuses", {}).items():
-            self.meanings[plain(status)] = state
+        mapped = context.policy.get(f"sources.{source}.statuses", {})
+        self.mapped = {plain(status): state for status, state in mapped.items()}
+        self.meanings |= self.mapped
+
+    def declare(self, status: str, state: str, over_stock: bool = False) -> None:
+        """Learn a status from the tracker's own configuration. The policy has the last word."""
+        word = plain(status)
+        if word not in (self.mapped if over_stock else self.meanings):
+            self.meanings[word] = state
+            self.clear()
 
     def __missing__(self, status: str) -> str:
         state = self[status] = self.meanings.get(plain(status), UNKNOWN)

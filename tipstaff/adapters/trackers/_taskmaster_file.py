@@ -33,7 +33,7 @@ class Fault(Struct):
 class TaskFile:
     def __init__(self, data: bytes) -> None:
         self.text = decode(data)
-        self.document = _parse(self.text)
+        self.document = _parse(self.text) if self.text.strip() else {}
         self.entries: list[Entry] = []
         self.faults: list[Fault] = []
         tags = {name: tag for name, tag in self.document.items() if isinstance(tag, dict) and "tasks" in tag}

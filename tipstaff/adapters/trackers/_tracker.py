@@ -1,28 +1,51 @@
-"""What the trackers share: reading, and stopping a task through the tracker's own program."""
+"""What the trackers share: reading, and changing a task through the tracker's own program."""
 
 import os
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from functools import cached_property
+from datetime import datetime
 from typing import IO
+
+from msgspec import Struct
 
 from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers._statuses import Statuses
 from tipstaff.errors import Refused, TipstaffError, Unavailable
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.wording import shell_words
-from tipstaff.model.work import TERMINAL, Task
+from tipstaff.model.work import TERMINAL, Task, Vouches
 from tipstaff.workspace.context import Context
+
+
+class Stamp(Struct, array_like=True, gc=False):
+    """What tells one version of a task from another."""
+
+    id: str
+    status: str
+    title: str
+    owner: str
+    updated_at: datetime | None
+    created_at: datetime | None = None
+
+    def is_older_than(self, other: "Stamp") -> bool:
+        """Trackers stamp a task when it changes, so a version without a time is the older one."""
+        return other.updated_at is not None and (not self.updated_at or self.updated_at < other.updated_at)
 
 
 class Tracker(ABC):
     name: str
     program: str
+    vouches: Vouches | None = None
 
     def __init__(self, context: Context, folder: str) -> None:
         self.context = context
         self.folder = folder
         """Where it keeps its own files."""
+        self.path = folder
+        """The file or folder that holds its tasks."""
+        self.is_export = False
+        """Whether the last reading came from a file that may lag behind the tracker's own database."""
+        self._words: dict[str, str] = {}
         self.statuses = Statuses(context, self.name)
         self.variables: dict[str, str] = {}
 
@@ -33,6 +56,14 @@ class Tracker(ABC):
     def annotate(self, reading: Reading) -> None:  # noqa: B027
         """Add what only a report needs, such as times from git and notes about the data."""
 
+    def stamps(self, before: bytes, after: bytes) -> tuple[list[Stamp], list[Stamp]]:
+        """The tasks in two versions of one of its files. Those that are alike in both may be left out."""
+        return [], []
+
+    def text_of(self, task: Task) -> str:
+        """What the task asks for, beyond its title."""
+        return ""
+
     @abstractmethod
     def settable_statuses(self) -> list[str]: ...
 
@@ -41,10 +72,12 @@ class Tracker(ABC):
 
     def read(self) -> Reading:
         reading = self.load(self.context.tree)
-        reading.tracker = True
+        reading.tracker, reading.path, reading.vouches = True, self.path, reading.vouches or self.vouches
         if self.context.reach != "tree":
             if not reading.complete:
                 self.context.note_failure(self.name, _nothing_read(reading))
+                for broken in reading.broken:
+                    broken.reported = True
             self.annotate(reading)
             times = (
                 [task.updated_at for task in reading.tasks if task.updated_at] if not reading.as_of else []
@@ -74,16 +107,28 @@ class Tracker(ABC):
         self._set_status(current, status or self.status_for(state))
         return True
 
-    def release_command(self, task: Task) -> str:
-        """The command with which a person hands a claim back, if there is one."""
+    def complete_task(self, task: Task, reason: str) -> bool:
+        current = self.fetch_task(task.id)
+        if current is None or not current.live or current.state != task.state:
+            return False
+        self._set_status(current, self.status_for("completed"), finishing=True)
+        return True
+
+    def reopen_task(self, task: Task, state: str, status: str, reason: str) -> bool:
+        current = self.fetch_task(task.id)
+        if current is None or current.state != "completed":
+            return False
+        self._set_status(current, status or self.status_for(state))
+        return True
+
+    def command_for(self, task: Task, state: str) -> str:
+        """The command with which a person puts the task in this state. Empty if there is none."""
         try:
-            return shell_words(self.program, *self.set_status_arguments(task, self._open_status))
+            if state not in self._words:
+                self._words[state] = self.status_for(state)
+            return shell_words(self.program, *self.set_status_arguments(task, self._words[state]))
         except TipstaffError:
             return ""
-
-    @cached_property
-    def _open_status(self) -> str:
-        return self.status_for("open")
 
     def status_for(self, state: str) -> str:
         if status := self.statuses.first_meaning(state, self.settable_statuses()):
@@ -91,8 +136,8 @@ class Tracker(ABC):
         fix = f"map one of its statuses to {state} under sources.{self.name}.statuses in the policy"
         raise Unavailable(f"{self.name} has no status that means {state}", fix=fix)
 
-    def _set_status(self, task: Task, status: str) -> None:
-        if self.statuses[status] in TERMINAL:
+    def _set_status(self, task: Task, status: str, finishing: bool = False) -> None:
+        if self.statuses[status] in TERMINAL and not finishing:
             raise Refused(f"the status {status!r} would finish {task.id}, and release what waits for it")
         self.change_status(task, status)
         # An exit code of 0 does not show that this very task changed.

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import IO
 
 from tipstaff.adapters.source import Place, Reading
@@ -13,17 +14,27 @@ from tipstaff.adapters.trackers._backlog_files import (
     configured_statuses,
     find_project,
     parse_card,
+    parse_document,
 )
 from tipstaff.adapters.trackers._backlog_hooks import APPROVAL, status_hooks
 from tipstaff.adapters.trackers._statuses import plain
-from tipstaff.adapters.trackers._tracker import Tracker, configured_path, fail_if_configured, with_operand
+from tipstaff.adapters.trackers._tracker import (
+    Stamp,
+    Tracker,
+    configured_path,
+    fail_if_configured,
+    with_operand,
+)
 from tipstaff.errors import ParseError, Refused, Unavailable
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.work import TERMINAL, BrokenTask, Task
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.outside_paths import require_trusted_paths
 
 _ARCHIVE = "archive/tasks"
 _SHELVES = ("tasks", "completed", _ARCHIVE)
+_NOT_DONE = ("open", "running", "blocked", "stopped", "cancelled")
+"""A last status that plainly means one of these keeps its meaning."""
 _FILE_NAME = r"[A-Za-z]+-\d+(?:\.\d+)*(?= |-|\.[mM][dD]$)"
 _MENTION = r"(?<![A-Za-z0-9])[A-Za-z]+-\d+(?:\.\d+)*+(?![A-Za-z0-9])"
 
@@ -33,6 +44,7 @@ def detect(context: Context) -> "Backlog | None":
     project = find_project(context.tree, named)
     # Plenty of repositories have a folder called backlog that is only notes.
     if project and (project.config or named or _has_task_files(context.tree, project.folder)):
+        require_trusted_paths(context, Backlog.name, [project.folder, project.config])
         return Backlog(context, project)
     fail_if_configured(context, "backlog", named)
     return None
@@ -70,6 +82,18 @@ class Backlog(Tracker):
         super().__init__(context, project.folder)
         self.project = project
         self.variables["BACKLOG_CWD"] = context.repo.root
+        self._declare(project.statuses)
+
+    def _declare(self, columns: list[str]) -> None:
+        """Backlog.md takes its last status as done. So is any other from the first that means done on."""
+        states = [self.statuses[status] for status in columns]
+        has_done = "completed" in states
+        done_from = states.index("completed") if has_done else len(columns) - 1
+        for place, status in enumerate(columns):
+            if place < done_from:
+                self.statuses.declare(status, "open")
+            else:
+                self.statuses.declare(status, "completed", not has_done and states[place] not in _NOT_DONE)
 
     def load(self, tree: Tree) -> Reading:
         # The archive comes last: where an id was used again, it belongs to the task outside.
@@ -80,14 +104,17 @@ class Backlog(Tracker):
         reading = Reading(location=f"{self.folder}/")
         ids: dict[str, str] = {}
         archived: Counter[str] = Counter()
+        standing = self._directly_in_tasks(shelves["tasks"], cards, keys)
         for shelf, shelved in shelves.items():
             for path in shelved:
                 card = cards[path]
                 if not isinstance(card, Card) or not card.id:
-                    self._not_a_task(path, card, keys, reading)
+                    self._not_a_task(path, shelf, card, keys, reading)
                     continue
                 task = self._task(card, path, shelf)
                 key = keys[card.id]
+                if key in standing and shelf == "tasks" and self._is_nested(path):
+                    continue
                 if shelf == _ARCHIVE and key in ids:
                     archived[key] += 1
                     task.id += " (archived)" if archived[key] == 1 else f" (archived {archived[key]})"
@@ -106,6 +133,20 @@ class Backlog(Tracker):
         reading.spelling = spelling
         return reading
 
+    def _is_nested(self, path: str) -> bool:
+        return path.rfind("/") > len(self.folder) + len("/tasks")
+
+    def _directly_in_tasks(
+        self, paths: list[str], cards: Mapping[str, Card | ParseError | None], keys: _Keys
+    ) -> set[str]:
+        """Backlog.md reads only these, so a copy of one in a subfolder is no second task."""
+        direct = [cards[path] for path in paths if not self._is_nested(path)]
+        return (
+            {keys[card.id] for card in direct if isinstance(card, Card)}
+            if len(direct) < len(paths)
+            else set()
+        )
+
     def _drafts(self, tree: Tree) -> list[str]:
         return tree.markdown(f"{self.folder}/drafts") + tree.markdown(f"{self.folder}/archive/drafts")
 
@@ -119,27 +160,53 @@ class Backlog(Tracker):
             time_source="date" if card.date_alone else "",
         )  # fmt: skip
 
-    def _not_a_task(self, path: str, card: Card | ParseError | None, keys: _Keys, reading: Reading) -> None:
+    def _not_a_task(
+        self, path: str, shelf: str, card: Card | ParseError | None, keys: _Keys, reading: Reading
+    ) -> None:
         """Notes lie among the tasks. A file is a broken task if its name or its front matter says so."""
         named = _named_id(path)
         named_as_task = bool(named) and "-" not in keys[named]
         if isinstance(card, ParseError):
             line, cause = card.line, card.cause
-        elif named_as_task or (card and card.status):
-            line, cause = 1, "the front matter has no id" if card else "there is no front matter"
+        elif card and not card.is_note:
+            line, cause = 1, "the front matter has no id" if named_as_task or card.status else ""
         else:
-            return
-        reading.broken.append(BrokenTask(self.name, path, line, cause))
-        if named:
+            finished = shelf != "tasks" or (card is not None and self.statuses[card.status] in TERMINAL)
+            line, cause = 1, "there is no front matter" if named_as_task and not finished else ""
+        if cause:
+            reading.broken.append(BrokenTask(self.name, path, line, cause))
+        if named and (cause or named_as_task):
             reading.other_ids.add(named)
 
     def annotate(self, reading: Reading) -> None:
         if undated := [task for task in reading.tasks if task.updated_at is None]:
             from tipstaff.adapters.trackers._git_times import date_by_file
 
-            date_by_file(self.context, self.folder, undated)
+            date_by_file(self.context, [self.folder], undated)
+
+    def stamps(self, before: bytes, after: bytes) -> tuple[list[Stamp], list[Stamp]]:
+        old, new = parse_card(before), parse_card(after)
+        if not (old and new and old.id) or old.bad_time or new.bad_time:
+            return [], []
+        if (
+            new.date_alone
+            and new.updated_at
+            and old.updated_at
+            and old.updated_at.date() == new.updated_at.date()
+        ):
+            new.updated_at = old.updated_at
+        was, now = (Stamp(c.id, c.status, c.title, c.owner, c.updated_at, c.created_at) for c in (old, new))
+        return [was], [now]
+
+    def text_of(self, task: Task) -> str:
+        document = parse_document(self.context.tree.read(task.path))
+        return document.body if document else ""
 
     def settable_statuses(self) -> list[str]:
+        return self._settable
+
+    @cached_property
+    def _settable(self) -> list[str]:
         return configured_statuses(Folder(self.context.repo.root), self.project.config)
 
     def status_for(self, state: str) -> str:

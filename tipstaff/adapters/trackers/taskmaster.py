@@ -1,41 +1,66 @@
 """Task Master: one JSON file, whose ids are scoped to a tag. Ours are `tag/51.3`."""
 
 import os
-import re
-from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
-from tipstaff.adapters.source import Place, Reading
+from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers import _fields
 from tipstaff.adapters.trackers._taskmaster_file import Entry, Fault, TaskFile
-from tipstaff.adapters.trackers._tracker import Tracker, configured_path, fail_if_configured
+from tipstaff.adapters.trackers._taskmaster_names import TaskNames
+from tipstaff.adapters.trackers._tracker import Stamp, Tracker, configured_path, fail_if_configured
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats import limits
 from tipstaff.git.trees import Tree, content_id
 from tipstaff.model.wording import shell_words
-from tipstaff.model.work import TERMINAL, BrokenTask, Task
+from tipstaff.model.work import FILE_TRACKER, TERMINAL, BrokenTask, Task
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.outside_paths import require_trusted_paths
 
 if TYPE_CHECKING:
     from tipstaff.adapters.trackers._git_times import Version
 
 _RESPELT = ("id", "parentId", "subtasks")
-_BRANCH = r"(?:^|[/\s'])tm/(\S+)/task-(\d+)(?:[-.](\d+))?(?![A-Za-z0-9])"
+_USUAL_FILE = ".taskmaster/tasks/tasks.json"
+_OLDER_FILE = "tasks/tasks.json"
+_OWN_FIELDS = frozenset({"dependencies", "subtasks", "testStrategy"})
 
 
 def detect(context: Context) -> "TaskMaster | None":
     path = configured_path(context, "taskmaster")
+    if path == _USUAL_FILE and not context.tree.exists(path) and _has_older_file(context.tree):
+        path = _OLDER_FILE
     if path and context.tree.exists(path):
-        return TaskMaster(context, path)
+        tracker = TaskMaster(context, path)
+        require_trusted_paths(context, tracker.name, [path, *filter(None, [tracker.folder])])
+        return tracker
     fail_if_configured(context, "taskmaster", path)
     return None
+
+
+def _has_older_file(tree: Tree) -> bool:
+    """Other programs keep a `tasks/tasks.json` too, so this one must hold Task Master's own fields."""
+    try:
+        entries = (
+            TaskFile(tree.read(_OLDER_FILE, limits.DATA_FILE_BYTES)).entries
+            if tree.exists(_OLDER_FILE)
+            else []
+        )
+    except ParseError:
+        return tree.exists(".taskmasterconfig") or tree.exists(".taskmaster")
+    return any(
+        {"title", "status"} <= entry.fields.keys() and not _OWN_FIELDS.isdisjoint(entry.fields)
+        for entry in entries
+    )
 
 
 class TaskMaster(Tracker):
     name = "taskmaster"
     program = "task-master"
+    vouches = replace(FILE_TRACKER, children_wait=True)
 
     def __init__(self, context: Context, path: str) -> None:
         top, inside, _ = path.partition(".taskmaster/")
@@ -71,7 +96,7 @@ class TaskMaster(Tracker):
                     file.faults.append(Fault(entry.fields, f"{entry.id}: {error}"))
         if file.faults or len(known) < len(file.entries):
             self._locate(file, reading)
-        reading.spelling = lambda text, place: _declared(text, place, known)
+        reading.spelling = TaskNames(reading.tasks).declared
         return reading
 
     def _task(self, entry: Entry, known: set[str]) -> Task:
@@ -105,18 +130,33 @@ class TaskMaster(Tracker):
 
             date_by_content(self.context, self.path, undated, _version(self.entries), _parse_version)
 
+    def stamps(self, before: bytes, after: bytes) -> tuple[list[Stamp], list[Stamp]]:
+        return _stamps(before), _stamps(after)
+
+    def text_of(self, task: Task) -> str:
+        fields = next((entry.fields for entry in self.entries if entry.id == task.id), {})
+        return _fields.prose(fields, "description", "details", "testStrategy")
+
     def settable_statuses(self) -> list[str]:
-        return ["pending", "in-progress", "review", "blocked", "deferred"]
+        return ["pending", "in-progress", "review", "blocked", "deferred", "done"]
 
     def set_status_arguments(self, task: Task, status: str) -> list[str]:
         number = task.id.rpartition("/")[2]
-        if self.path != self.context.shipped_policy["sources.taskmaster.path"]:
+        if self.path not in (_USUAL_FILE, _OLDER_FILE):
             raise Unavailable(f"{self.program} changes only its own file, and the policy names {self.path}")
         if "," in number:
             raise Unavailable(f"{self.program} would read {number!r} as several ids")
         return ["set-status", f"--id={number}", f"--status={status}"]
 
     def change_status(self, task: Task, status: str, *options: str) -> None:
+        """Task Master works a parent's status out afresh from its subtasks, even a cancelled parent's."""
+        parent = self.fetch_task(task.parent) if task.parent else None
+        self._change_in_tag(task, status)
+        if parent and (after := self.fetch_task(parent.id)) and after.status != parent.status:
+            # It reads `completed`, but takes only `done`.
+            self._change_in_tag(parent, "done" if parent.status == "completed" else parent.status)
+
+    def _change_in_tag(self, task: Task, status: str) -> None:
         """New versions take the tag from a variable and refuse `--tag`. Old ones know only `--tag`."""
         tag = self.variables["TASKMASTER_TAG"] = task.id.rpartition("/")[0]
         if self.has_other_tags:
@@ -127,8 +167,8 @@ class TaskMaster(Tracker):
                     raise
         return super().change_status(task, status)
 
-    def release_command(self, task: Task) -> str:
-        command = super().release_command(task)
+    def command_for(self, task: Task, state: str) -> str:
+        command = super().command_for(task, state)
         tag = shell_words(task.id.rpartition("/")[0])
         return f"TASKMASTER_TAG={tag} {command}" if command and self.has_other_tags else command
 
@@ -142,11 +182,15 @@ def _resolve(link: str, entry: Entry, known: set[str]) -> str:
     return task if sibling not in known and task in known else sibling
 
 
-def _declared(text: str, place: Place, known: set[str]) -> Iterator[str]:
-    """`tm/api/task-1-2-slug` is api/1.2, unless there is none and the 2 begins the slug."""
-    for tag, task, subtask in re.findall(_BRANCH, text[:1000]) if place != "body" and "tm/" in text else ():
-        candidates = (f"{tag}/{task}.{subtask}", f"{tag}/{task}")
-        yield from [task_id for task_id in candidates if task_id in known][:1]
+def _stamps(data: bytes) -> list[Stamp]:
+    stamps = []
+    for entry in TaskFile(data).entries:
+        status, title, owner = (_fields.label(entry.fields, key) for key in ("status", "title", "assignee"))
+        with suppress(ValueError):
+            stamps.append(
+                Stamp(entry.id, status or "pending", title, owner, _fields.time(entry.fields, "updatedAt"))
+            )
+    return stamps
 
 
 def _version(entries: list[Entry]) -> "Version":

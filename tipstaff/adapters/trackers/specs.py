@@ -1,0 +1,158 @@
+"""The spec folders of spec-kit, Kiro and OpenSpec. A spec is a task, and its check boxes are subtasks."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tipstaff.adapters.source import Place, Reading
+from tipstaff.adapters.trackers._git_times import Version, date_by_content, date_by_file
+from tipstaff.adapters.trackers._spec_boxes import Box, all_ticked, parse_boxes
+from tipstaff.errors import ParseError
+from tipstaff.formats.text import decode
+from tipstaff.git.trees import content_id
+from tipstaff.model.wording import command
+from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.outside_paths import require_trusted_paths
+
+_OPENSPEC = "openspec/changes"
+_ARCHIVE = f"{_OPENSPEC}/archive"
+# The archive comes last: where a name was used again, it belongs to the change outside.
+_HOMES = {
+    "specs": r"\d{3,}-.+",
+    ".specify/specs": r"\d{3,}-.+",
+    ".kiro/specs": r".+",
+    _OPENSPEC: r"(?!archive$).+",
+    _ARCHIVE: r".+",
+}
+"""Each folder of specs, and what a spec's own folder is called there."""
+_LIST = "tasks.md"
+_DESCRIPTIONS = ("spec.md", "proposal.md", "requirements.md", "bugfix.md", "design.md")
+_DATE = r"^\d{4}-\d\d-\d\d-(?=.)"
+
+
+class _Spec(Struct):
+    home: str
+    folder: str
+    files: dict[str, str]
+    """By name in lower case, the path of its list and of its descriptions."""
+
+
+def detect(context: Context) -> "Specs | None":
+    tree = context.tree
+    found: dict[str, _Spec] = {}
+    for home, pattern in _HOMES.items():
+        for path in tree.files(home) if tree.exists(home) else ():
+            folder, _, name = path.removeprefix(f"{home}/").partition("/")
+            if name.lower() in (_LIST, *_DESCRIPTIONS) and re.fullmatch(pattern, folder):
+                found.setdefault(f"{home}/{folder}", _Spec(home, folder, {})).files[name.lower()] = path
+    if not found:
+        return None
+    require_trusted_paths(context, Specs.name, dict.fromkeys(spec.home for spec in found.values()))
+    return Specs(context, list(found.values()))
+
+
+class Specs:
+    """Read only: no program sets a spec's state."""
+
+    name = "specs"
+
+    def __init__(self, context: Context, specs: list[_Spec]) -> None:
+        self.context = context
+        self.homes = list(dict.fromkeys(spec.home for spec in specs))
+        self.specs: dict[str, _Spec] = {}
+        for spec in specs:
+            plain = re.sub(_DATE, "", spec.folder) if spec.home == _ARCHIVE else spec.folder
+            names = (plain, spec.folder, f"{spec.home}/{spec.folder}")
+            self.specs[next(name for name in names if name not in self.specs)] = spec
+
+    def read(self) -> Reading:
+        context = self.context
+        reading = Reading(
+            tracker=True,
+            vouches=replace(FILE_TRACKER, statuses=False),
+            plain_ids=False,
+            spelling=_Names(list(self.specs)).declared,
+            location=", ".join(f"{home}/" for home in self.homes if home != _ARCHIVE or len(self.homes) == 1),
+        )
+        paths = [spec.files[_LIST] for spec in self.specs.values() if _LIST in spec.files]
+        lists = context.cache.parse_files(self.name, context.tree, paths, list[Box], parse_boxes)
+        for name, spec in self.specs.items():
+            path = spec.files.get(_LIST) or next(iter(spec.files.values()))
+            boxes = lists.get(path, [])
+            if isinstance(boxes, ParseError):
+                if spec.home != _ARCHIVE:
+                    reading.broken.append(BrokenTask(self.name, path, boxes.line, boxes.cause))
+                boxes = []
+            reading.tasks += _tasks(name, spec, path, boxes)
+        date_by_file(context, self.homes, reading.tasks)
+        reading.as_of = max((task.updated_at for task in reading.tasks if task.updated_at), default=None)
+        return reading
+
+    def archive_command(self, task: Task) -> str:
+        """Empty unless it is an OpenSpec change outside the archive. The other tools archive nothing."""
+        spec = self.specs.get(task.id)
+        return command("openspec archive", spec.folder) if spec and spec.home == _OPENSPEC else ""
+
+    def ticked_since(self, task: Task) -> datetime | None:
+        """When the last box was ticked, which may be before the file's last change."""
+
+        def version(data: bytes) -> Version:
+            return {task.id: ("", str(all_ticked(parse_boxes(data))))}
+
+        dated, current = replace(task), {task.id: ("", "True")}
+        cache_name = f"specs-{content_id(task.path.encode(errors='surrogateescape'))[:12]}"
+        date_by_content(self.context, task.path, [dated], current, version, cache_name)
+        return dated.state_since
+
+    def text_of(self, task: Task) -> str:
+        spec = self.specs.get(task.id)
+        paths = [spec.files[name] for name in (*_DESCRIPTIONS, _LIST) if name in spec.files] if spec else []
+        return decode(self.context.tree.read(paths[0])) if paths else ""
+
+
+def _tasks(name: str, spec: _Spec, path: str, boxes: list[Box]) -> Iterator[Task]:
+    status = "archived" if spec.home == _ARCHIVE else "ticked" if all_ticked(boxes) else "open"
+    finished = status != "open"
+    title = re.sub(r"^(?:\d+-)+", "", spec.folder).replace("-", " ").replace("_", " ")
+    yield Task(name, Specs.name, "completed" if finished else "open", title, status=status, path=path)
+    for box in boxes:
+        yield Task(
+            f"{name}/{box.name}",
+            Specs.name,
+            # `[-]` and `[~]` mean begun, but name nobody who began it, so they are no claim.
+            "completed" if box.ticked else "cancelled" if finished else "open",
+            box.title,
+            parent=f"{name}/{box.within}" if box.within else name,
+            status=f"[{box.mark.lower()}]{'*' if box.optional else ''}",
+            path=path,
+            line=box.line,
+        )
+
+
+class _Names:
+    """Finds a spec's folder name in a branch or a title."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = {name.lower(): name for name in names}
+
+    def declared(self, text: str, place: Place) -> Iterator[str]:
+        text = text[:1000].lower() if place != "body" else ""
+        for token in re.finditer(r"\w+(?:[-.]\w+)*", text):
+            word = token[0]
+            if "-" not in word:
+                # A name that is one ordinary word must be set apart to be meant as one.
+                around = text[: token.start()][-1:] + text[token.end() :][:1]
+                if word in self.names and around in (("", "/") if place == "branch" else ("()", "[]")):
+                    yield self.names[word]
+            elif name := self._longest_within(word.split("-")):
+                yield name
+
+    def _longest_within(self, parts: list[str]) -> str | None:
+        """`feat-add-search-v2` holds `add-search`."""
+        parts = parts[:30]
+        runs = (parts[at : at + n] for n in range(len(parts), 1, -1) for at in range(len(parts) - n + 1))
+        return next(filter(None, (self.names.get("-".join(run)) for run in runs)), None)
