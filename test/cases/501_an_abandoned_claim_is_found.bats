@@ -13,7 +13,7 @@ abandoned() {
     for status in open blocked deferred pinned closed tombstone; do bead "web-$status" $status; done
     abandoned web-1 web-3
     says 'held by agent-3, with no sign of life for 3 days'
-    says '"fix":"bd update web-1 --status open"'
+    says '"fix":"bd update web-1 --status open  # or, if it is finished: bd close web-1"'
     holds '[f["evidence"]["idle_minutes"] for f in of("abandoned_claim")] == [45360, 4320]'
     run -0 tipstaff watch
     policy 'judgement: {abandoned_minutes: 4321}'

@@ -14,7 +14,7 @@ load trackers
 
 @test "a diamond, a link that does not block, and a finished or stopped task make no cycle" {
     bead web-1 open $NOW blocks:web-2 blocks:web-3
-    bead web-2 open $NOW blocks:web-4 parent-child:web-1 && bead web-3 open $NOW blocks:web-4
+    bead web-2 open $NOW blocks:web-4 discovered-from:web-1 && bead web-3 open $NOW blocks:web-4
     bead web-4 open $NOW blocks:web-5 blocks:web-6 related:web-1
     bead web-5 closed $NOW blocks:web-1 && bead web-6 deferred $NOW blocks:web-1
     passes dependency-cycle

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from tipstaff.model.work import Task
 
+CLAIMED = ("claimed", "running")
+
 
 class Sign(Struct, gc=False):
     """A sign of life."""
@@ -24,6 +26,13 @@ class AbandonedClaim(Struct, gc=False):
     """None if nothing about the task has a time, so that it cannot be judged."""
     release_command: str = ""
     """What hands it back in its tracker."""
+    close_command: str = ""
+    landed: str = ""
+    """What suggests that its work is finished, if anything does."""
+    made_on: str = ""
+    """The branch or worktree that holds the claim, if this checkout shows the task as open."""
+    repeats: str = ""
+    """`subtask` if one of its subtasks is abandoned too, `tracker` if its whole tracker was left behind."""
 
 
 class UnpushedWork(Struct):

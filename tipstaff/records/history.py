@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Protocol
 
 from tipstaff.git.log import changed_files, moment
 from tipstaff.git.repo import Repo
+from tipstaff.model.out_of_date import TaskCommit
+from tipstaff.model.subjects import without_mere_mentions
+from tipstaff.model.times import EPOCH
+from tipstaff.records.join import task_index
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context, Record
 
@@ -15,27 +18,39 @@ _Commit = tuple[str, int, str]
 """Its id, time and subject."""
 
 
-class Titles(Protocol):
-    def of_title(self, text: str) -> str | None: ...
+def trunk_publications(context: Context) -> dict[str, datetime]:
+    """For each task, the time of the latest commit that publishes it."""
+    latest: dict[str, datetime] = {}
+    for commit in publishing_commits(context):
+        if commit.task and commit.at >= latest.get(commit.task, EPOCH):
+            latest[commit.task] = commit.at
+    return latest
 
 
-def trunk_publications(context: Context, index: Titles) -> dict[str, datetime]:
-    """For each task, the time of the latest trunk commit whose subject declares it.
+@Record
+def publishing_commits(context: Context) -> list[TaskCommit]:
+    """The trunk's commits whose subject declares a task, newest first.
 
-    A commit that changes only a tracker's files publishes nothing, and nor does a reverted one.
+    One that only files the task, changes only a tracker's files, or was reverted publishes nothing.
     """
+    index = task_index(context)
+    declared = [
+        TaskCommit(commit, moment(at), subject, task)
+        for commit, at, subject in trunk_subjects(context)
+        if index.mentions(subject, "title") and (task := index.of_title(without_mere_mentions(subject)))
+    ]
+    is_no_work = bookkeeping(context, [commit.commit for commit in declared])
+    return [commit for commit in declared if not is_no_work[commit.commit]]
+
+
+@Record
+def trunk_subjects(context: Context) -> list[_Commit]:
+    """Newest first, without reverts and what they took back."""
     repo, tips = context.repo, trunk_tips(context)[1]
     if not tips:
-        return {}
+        return []
     key = " ".join([*tips, *repo.shallow_commits()])
-    commits = context.cache.memo("trunk-subjects", key, list[_Commit], lambda: list(_standing(repo, tips)))
-    declared = [(commit, at, task) for commit, at, subject in commits if (task := index.of_title(subject))]
-    bookkeeping = _bookkeeping(context, [commit for commit, _, _ in declared])
-    latest: dict[str, int] = {}
-    for commit, at, task in declared:
-        if not bookkeeping[commit] and at >= latest.get(task, 0):
-            latest[task] = at
-    return {task: moment(at) for task, at in latest.items()}
+    return context.cache.memo("trunk-subjects", key, list[_Commit], lambda: list(_standing(repo, tips)))
 
 
 @Record
@@ -68,7 +83,7 @@ def _standing(repo: Repo, tips: list[str]) -> Iterator[_Commit]:
             yield commit, int(at or 0), subject
 
 
-def _bookkeeping(context: Context, commits: list[str]) -> dict[str, bool]:
+def bookkeeping(context: Context, commits: list[str]) -> dict[str, bool]:
     """Whether each commit changes tracker files and nothing else."""
     folders = tracker_folders(context)
     if not folders or not commits:

@@ -1,27 +1,59 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.api import AbandonedClaim, Finding, Intervention, Policy, counted, few, format_age, format_time
+from tipstaff.api import (
+    AbandonedClaim,
+    Finding,
+    Intervention,
+    Policy,
+    counted,
+    few,
+    format_age,
+    format_time,
+    without_copies,
+)
 
 
 def abandoned_claim(
     abandoned_claims: list[AbandonedClaim], policy: Policy, now: datetime
 ) -> Iterator[Finding]:
-    limit = policy["judgement.abandoned_minutes"]
-    for claim in abandoned_claims:
+    yield from without_copies(_findings(abandoned_claims, policy["judgement.abandoned_minutes"], now))
+    if left := [claim.task.id for claim in abandoned_claims if claim.repeats == "tracker"]:
+        yield Finding(
+            level="SKIP",
+            kind="claims_left_behind",
+            subject=left[0],
+            message=f"{counted(len(left), 'stale claim')} not listed, because the whole tracker was left "
+            f"behind: {few(left)}",
+            evidence={"tasks": left},
+        )
+    if undated := [claim.task.id for claim in abandoned_claims if claim.last_sign is None]:
+        yield Finding(
+            level="SKIP",
+            kind="claim_undated",
+            subject=undated[0],
+            message=f"{counted(len(undated), 'claim')} cannot be judged, for lack of a time: {few(undated)}",
+            fix="update each in its tracker",
+            evidence={"tasks": undated},
+        )
+
+
+def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iterator[Finding]:
+    for claim in claims:
         task, sign = claim.task, claim.last_sign
-        if sign is None:
+        if sign is None or claim.repeats:
             continue
         idle, last_at = now - sign.at, format_time(sign.at)
-        held = f"{task.state}, held by {task.owner}," if task.owner else task.state
+        state = f"{task.state} on {claim.made_on}" if claim.made_on else task.state
+        held = f"{state}, held by {task.owner}," if task.owner else state
         last = sign.what if sign.task == task.id else f"{sign.what}, in its subtask {sign.task}"
-        yield Finding(
+        finding = Finding(
             kind="abandoned_claim",
             subject=task.id,
             title=task.title,
             message=f"{held} with no sign of life for {format_age(idle)}; the last, on {last_at[:10]}, "
             f"was {last}",
-            fix=claim.release_command or "resume it, or hand it back so that another can take it",
+            fix=_advice(claim),
             evidence={
                 "task": task.id,
                 "state": task.state,
@@ -34,15 +66,27 @@ def abandoned_claim(
             },
             paths=(task.path,) if task.path else (),
             line=task.line,
-            licenses=(Intervention("stop_task", task.id),),
+            # In this checkout a claim that was made elsewhere is an open task, with nothing to stop.
+            licenses=() if claim.made_on else (Intervention("stop_task", task.id),),
             cost=task.tokens if task.spend else 0,
         )
-    if undated := [claim.task.id for claim in abandoned_claims if claim.last_sign is None]:
-        yield Finding(
-            level="SKIP",
-            kind="claim_undated",
-            subject=undated[0],
-            message=f"{counted(len(undated), 'claim')} cannot be judged, for lack of a time: {few(undated)}",
-            fix="update each in its tracker",
-            evidence={"tasks": undated},
-        )
+        if claim.landed:
+            finding.message += f"; {claim.landed}"
+            finding.evidence["landed"] = claim.landed
+        if claim.made_on:
+            finding.evidence["made_on"] = claim.made_on
+        yield finding
+
+
+def _advice(claim: AbandonedClaim) -> str:
+    """The second command stands in a comment, so that the whole can be pasted."""
+    release, close = claim.release_command, claim.close_command
+    if claim.made_on and not claim.landed:
+        return f"resume the work on {claim.made_on}, land it and close the task, or discard that claim"
+    if claim.landed:
+        if close and release:
+            return f"{close}  # or, if work remains: {release}"
+        return close or "close it; or, if work remains, resume it or hand it back"
+    if close and release:
+        return f"{release}  # or, if it is finished: {close}"
+    return release or "resume it, hand it back so that another can take it, or close it if it is finished"

@@ -1,16 +1,28 @@
 from collections import deque
 from collections.abc import Iterator
 
-from tipstaff.api import Finding, Work, counted
+from tipstaff.api import Finding, Work, counted, without_copies
 
 Graph = dict[str, tuple[str, ...]]
 _LONGEST_SHOWN = 6
 
 
 def dependency_cycle(work: Work) -> Iterator[Finding]:
+    yield from without_copies(_findings(work))
+    work.require_dependencies()
+
+
+def _findings(work: Work) -> Iterator[Finding]:
     graph = {task.id: task.depends_on for task in work.live if task.depends_on}
+    children = [task for task in work.live if task.parent and work.vouched(task.source).children_wait]
+    # A blocked parent blocks its children, so one that waits for its own child waits for ever.
+    inherited = {(task.id, task.parent or "") for task in children if task.parent not in task.depends_on}
+    for child, parent in sorted(inherited):
+        graph[child] = (*graph.get(child, ()), parent)
     _drop_dead_ends(graph)
     for knot in _knots(graph):
+        if not any(link in knot for name in knot for link in work.tasks[name].depends_on):
+            continue  # parents alone, in a ring
         members = sorted(knot)
         task = work.tasks[members[0]]
         cycle = _shortest_cycle(graph, task.id, knot)
@@ -18,6 +30,9 @@ def dependency_cycle(work: Work) -> Iterator[Finding]:
         message = f"waits for itself: {' -> '.join([*shown, task.id])}"
         if others := len(members) - len(cycle):
             message += f"; further cycles join it to {counted(others, 'other task')}"
+        steps = zip(cycle, [*cycle[1:], task.id], strict=True)
+        if within := next((step for step in steps if step in inherited), None):
+            message += f"; {within[0]} cannot start while its parent {within[1]} is blocked"
         yield Finding(
             kind="dependency_cycle",
             subject=task.id,

@@ -7,7 +7,8 @@ from tipstaff.api import BrokenTask, Finding, Work, counted, few
 def unreadable_task(work: Work) -> Iterator[Finding]:
     by_path: dict[str, list[BrokenTask]] = {}
     for broken in work.broken:
-        by_path.setdefault(broken.path, []).append(broken)
+        if not broken.reported:
+            by_path.setdefault(broken.path, []).append(broken)
     for path, faults in by_path.items():
         first, *rest = faults
         message = f"{path}:{first.line}: {first.cause}"

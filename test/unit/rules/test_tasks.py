@@ -2,7 +2,9 @@
 
 from support.records import ago, findings, kinds, pull, said, table, task, work
 from tipstaff.model.idle import AbandonedClaim, Sign, UnpushedWork
+from tipstaff.model.out_of_date import FinishedSpec, LandedTask, LeftBehind, Overwrite, OverwrittenTask
 from tipstaff.model.work import BrokenTask
+from tipstaff.records.landed_tasks import merged_pull_requests
 
 
 def needs(id, *others, state="open", **fields):
@@ -125,15 +127,68 @@ def test_unreadable_task(given, expected):
     assert [found.message for found in findings("unreadable_task", work=work(broken=broken))] == expected
 
 
+def landed(*items):
+    """What the record makes of this work, where git shows nothing."""
+    found = work(*items)
+    return [LandedTask(found.tasks[name], pulls) for name, pulls in merged_pull_requests(found).items()]
+
+
 @table(
     {
-        "still running": (work(task(), pull(state="merged", full_id=True)), ["WARN t"]),
-        "twice merged": (work(task(), *(pull(n, state="merged", full_id=True) for n in (1, 2))), ["WARN t"]),
-        "named only by a prefix": (work(task(), pull(state="merged")), []),
-        "done": (work(task(state="completed"), pull(state="merged", full_id=True)), []),
-        "not merged": (work(task(), pull(full_id=True)), []),
-        "nobody's": (work(task(), pull(task=None, state="merged")), []),
+        "still running": ((task(), pull(state="merged", full_id=True)), ["WARN t complete_task:t"]),
+        "twice merged": (
+            (task(), *(pull(n, state="merged", full_id=True) for n in (1, 2))),
+            ["WARN t complete_task:t"],
+        ),
+        "another part is open": ((task(), pull(1, state="merged", full_id=True), pull(2)), []),
+        "named only by a prefix": ((task(), pull(state="merged")), []),
+        "done": ((task(state="completed"), pull(state="merged", full_id=True)), []),
+        "not merged": ((task(), pull(full_id=True)), []),
+        "nobody's": ((task(), pull(task=None, state="merged")), []),
     }
 )
 def test_merged_task_not_reconciled(given, expected):
-    assert said("merged_task_not_reconciled", work=given) == expected
+    assert said("merged_task_not_reconciled", landed_tasks=landed(*given)) == expected
+
+
+def test_a_landed_branch_alone_licenses_nothing():
+    assert said("merged_task_not_reconciled", landed_tasks=[LandedTask(task(), branches=["t"])]) == ["WARN t"]
+
+
+def family(parent, *children):
+    return work(task("p", parent), *(task(f"p.{n}", state, parent="p") for n, state in enumerate(children)))
+
+
+@table(
+    {
+        "every subtask is finished": (family("open", "completed", "cancelled"), ["WARN p"]),
+        "one is not": (family("open", "completed", "stopped"), []),
+        "all were cancelled": (family("open", "cancelled"), []),
+        "it awaits its review": (family("reviewing", "completed"), []),
+        "done too early": (family("completed", "open", "running"), ["WARN p"]),
+        "done, with the rest deferred": (family("completed", "stopped"), []),
+    }
+)
+def test_parent_out_of_step(given, expected):
+    assert said("parent_out_of_step", work=given) == expected
+
+
+@table({"a week": (10080, ["WARN t"]), "a minute less": (10079, [])})
+def test_finished_spec_not_archived(given, expected):
+    spec = FinishedSpec(task(state="completed"), ago(given), 3, "openspec archive t")
+    assert said("finished_spec_not_archived", finished_specs=[spec]) == expected
+
+
+@table({"an export": (True, "if its database is newer"), "the tracker itself": (False, "close what is")})
+def test_tracker_left_behind(given, expected):
+    left = LeftBehind("beads", "x", ago(50_000), 20, [task(), task("u", "open")], given)
+    (found,) = findings("tracker_left_behind", trackers_left_behind=[left])
+    assert found.message.endswith("2 unfinished tasks, 1 of them in progress")
+    assert found.fix.startswith(expected)
+
+
+@table({"closed": ("completed", "1 task, and reopened 1: t"), "claimed": ("running", "1 task: t")})
+def test_task_overwritten(given, expected):
+    lost = OverwrittenTask(task(state="open"), "c" * 40, "b" * 40, given, ago(10))
+    (found,) = findings("task_overwritten", overwrites=[Overwrite("beads", "x", [lost])])
+    assert found.message == f"cccccccc put an older copy over {expected}"
