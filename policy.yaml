@@ -28,6 +28,9 @@ judgement:
   stalled_reviews: 20               # stalled reviews that pause the fleet, if they are also...
   stalled_fraction: 0.10            # ...this share of the tasks that are not terminal
   gates_per_attempt: 3              # distinct gates that rejected one passing attempt
+  left_behind_minutes: 43200        # 30 days without a change to a tracker that has live tasks...
+  left_behind_commits: 20           # ...and this many commits
+  unarchived_minutes: 10080         # 7 days for which an OpenSpec change is wholly ticked
   abandoned_minutes: 4320           # claimed or running, with no sign of life
   stranded_minutes: 10080           # 7 days; a branch or worktree with unlanded work, and no commit or edit
   recent_session_minutes: 1440      # `doctor` looks into an agent's session for this long after its last turn

@@ -16,6 +16,7 @@ from tipstaff.model.wording import command as command, counted as counted, few a
 # Each is imported when a name is first asked for, so those that `watch` needs come first.
 _MODELS = (
     "work",
+    "copies",
     "knowledge",
     "rule",
     "doctrine",
@@ -23,10 +24,12 @@ _MODELS = (
     "files",
     "times",
     "idle",
+    "out_of_date",
     "audit",
     "branches",
     "landing",
     "stalls",
+    "unattended",
     "waiting",
     "fleet_reviews",
     "judge",
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from tipstaff.model.audit import *
     from tipstaff.model.branches import *
     from tipstaff.model.budgets import *
+    from tipstaff.model.copies import *
     from tipstaff.model.doctrine import *
     from tipstaff.model.files import *
     from tipstaff.model.fleet_reviews import *
@@ -52,12 +56,14 @@ if TYPE_CHECKING:
     from tipstaff.model.judge import *
     from tipstaff.model.knowledge import *
     from tipstaff.model.landing import *
+    from tipstaff.model.out_of_date import *
     from tipstaff.model.prices import *
     from tipstaff.model.rule import *
     from tipstaff.model.session import *
     from tipstaff.model.session_findings import *
     from tipstaff.model.stalls import *
     from tipstaff.model.times import *
+    from tipstaff.model.unattended import *
     from tipstaff.model.waiting import *
     from tipstaff.model.work import *
 else:

@@ -94,7 +94,8 @@ def test_damage_is_no_crash_and_does_not_outlive_its_repair(name, sample, repo, 
     row = row_of(name, repo.context())
     told = row and any(note.level != "INFO" for note in row.notes)
     # An agent's log may hold any row, and one that holds no known row is simply not of this repository.
-    assert told or (SOURCES[name].holds == "sessions" and not (row and row.records))
+    # And any text is Markdown: a spec's list then has no boxes.
+    assert told or name == "specs" or (SOURCES[name].holds == "sessions" and not (row and row.records))
     if isinstance(sample, Path):
         assert sample.read_bytes() == junk
         sample.write_bytes(content)

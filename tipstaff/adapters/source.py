@@ -61,6 +61,8 @@ class Reading(Struct, kw_only=True):
     complete: bool = True
     location: str = ""
     """For `tipstaff sources`: the path, command or URL that was read."""
+    path: str = ""
+    """The file or folder that holds a tracker's tasks. Findings about the whole tracker are named by it."""
     as_of: datetime | None = None
     """For `tipstaff sources`: how fresh the data is."""
 

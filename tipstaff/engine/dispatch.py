@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -123,8 +124,14 @@ def _complete(context: Context, rule: Rule, finding: Finding) -> None:
         finding.exit_code = _EXIT_CODES.get(finding.level, 0)
     finding.rule = rule.reference
     finding.category = finding.category or rule.category
-    if finding.licenses:
-        finding.licenses = tuple(step for step in finding.licenses if is_violation and step.verb in rule.may)
+    if not (is_violation and rule.may):
+        finding.licenses = ()
+    elif finding.licenses:
+        finding.licenses = tuple(step for step in finding.licenses if step.verb in rule.may)
     if not finding.reproduce:
-        checker = "watch" if context.reach == "tree" else "doctor"
-        finding.reproduce = command(f"tipstaff {checker} --rule", rule.id)
+        finding.reproduce = _command_to_run(rule.id, "watch" if context.reach == "tree" else "doctor")
+
+
+@cache
+def _command_to_run(rule_id: str, checker: str) -> str:
+    return command(f"tipstaff {checker} --rule", rule_id)

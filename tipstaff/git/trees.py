@@ -10,7 +10,16 @@ from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
 from tipstaff.git.repo import Repo
 
-_USUAL_TOPS = (".ai", "policy.yaml", ".beads", "backlog", ".backlog", "backlog.config.yml", ".taskmaster")
+_USUAL_TOPS = (
+    ".ai",
+    "policy.yaml",
+    ".beads",
+    "backlog",
+    ".backlog",
+    "backlog.config.yml",
+    ".taskmaster",
+    "tasks",
+)
 """Nearly every hook asks about these, so one call to git lists them all."""
 
 

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from tipstaff.model.policy import Policy
-from tipstaff.model.work import IN_REVIEW, Task, Work
+from tipstaff.model.unattended import reviews_by_attendance
+from tipstaff.model.work import Task, Work
 
 
 class Overdue(Struct):
@@ -20,8 +21,8 @@ def overdue_reviews(work: Work, policy: Policy, now: datetime) -> list[Overdue]:
     for_agent = policy.minutes("judgement.stuck_minutes")
     for_person = policy.minutes("judgement.human_review_minutes")
     overdue = []
-    for task in work.live:
-        if task.state not in IN_REVIEW or task.published_at:
+    for task in reviews_by_attendance(work)[0]:
+        if task.published_at:
             continue
         pending = task.pending_reviews
         if any(work.is_virtual(r.reviewer) and (r.verifying_until or now) > now for r in pending):

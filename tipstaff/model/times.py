@@ -61,15 +61,15 @@ def _parse_spelling(text: str) -> datetime:
 
 
 def format_time(moment: datetime, timespec: str = "seconds") -> str:
-    return moment.astimezone(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")
+    return moment.astimezone(UTC).isoformat("T", timespec)[:-6] + "Z"
 
 
 def format_age(age: timedelta) -> str:
     """`45 min`, `3 h 20 min` or `12 days`."""
+    if age.days >= 2:
+        return f"{age.days} days"
     minutes = max(0, int(age.total_seconds() // 60))
     hours, rest = divmod(minutes, 60)
-    if hours >= 48:
-        return f"{hours // 24} days"
     if hours == 0:
         return f"{minutes} min"
     return f"{hours} h {rest} min" if rest else f"{hours} h"

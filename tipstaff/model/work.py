@@ -35,6 +35,12 @@ class Vouches(Struct, frozen=True, kw_only=True):
     """A task's `state_since` changes only with its state."""
     first_hand: bool = True
     """False if it only reports on agents and pull requests that live elsewhere."""
+    statuses: bool = True
+    """False where a task's state only sums up check boxes, so that nobody claims or closes it."""
+    dependencies: bool = True
+    """False if its tasks may have dependencies that were not read."""
+    children_wait: bool = False
+    """A task cannot start while its parent is blocked."""
 
 
 FILE_TRACKER = Vouches(reviews=False, done_means_landed=False, shared_by_worktrees=False)
@@ -214,6 +220,8 @@ class BrokenTask(Struct):
     path: str
     line: int
     cause: str
+    reported: bool = False
+    """Whether its source's own ERROR already tells of it, because no task could be read."""
 
 
 class Work(Struct, kw_only=True):
@@ -255,6 +263,9 @@ class Work(Struct, kw_only=True):
     def vouched(self, source: str) -> Vouches:
         return self.vouches.get(source) or (FILE_TRACKER if source in self.trackers else ORCHESTRATOR)
 
+    tracker_paths: dict[str, str] = {}
+    """By source: the file or folder that holds a tracker's tasks."""
+
     def is_virtual(self, name: str) -> bool:
         return name in self.agents and self.agents[name].virtual
 
@@ -279,6 +290,12 @@ class Work(Struct, kw_only=True):
         """Whether a person has restarted the task, against `act`, since then."""
         restart = self.reversals.get(("stop_task", task.id))
         return restart is not None and (moment is None or moment <= restart)
+
+    def require_dependencies(self) -> None:
+        """A rule about dependencies has not passed where they were not read."""
+        unread = sorted(name for name, vouches in self.vouches.items() if not vouches.dependencies)
+        if unread and any(task.source in unread for task in self.live):
+            raise Skip(f"the dependencies of the tasks from {', '.join(unread)} are not read")
 
     def dead_ends(self, task: Task) -> list[Task]:
         """The dependencies that the task needs to succeed, and that never will."""

@@ -34,7 +34,7 @@ def add_what_lies_beyond(context: Context, joined: JoinedTasks, work: Work) -> N
         _add_details(joined, work)
         evidence.add_pull_requests(work)
     if work.tasks:
-        _add_history_and_logs(context, joined, work)
+        _add_history_and_logs(context, work)
     if has_ledger(context):
         add_past_actions(context, work)
 
@@ -48,9 +48,9 @@ def _add_details(joined: JoinedTasks, work: Work) -> None:
                 work.partial.add(name)
 
 
-def _add_history_and_logs(context: Context, joined: JoinedTasks, work: Work) -> None:
+def _add_history_and_logs(context: Context, work: Work) -> None:
     try:
-        evidence.add_publications(work, trunk_publications(context, joined.index))
+        evidence.add_publications(work, trunk_publications(context))
     except TipstaffError as error:
         context.note_failure("git", error)
     add_logged_spend(context, work)

@@ -35,7 +35,7 @@ def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
         mentions += index.mentions(re.sub(r"`[^`\n]*`", " ", prose), "body")
     named: dict[str, None] = {}
     known = full = False
-    for mention in mentions:
+    for mention in index.strongest(mentions):
         for name in mention.tasks or (mention.text,):
             named[name] = None
         known, full = known or bool(mention.tasks), full or mention.full

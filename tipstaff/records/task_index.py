@@ -30,12 +30,17 @@ class Mention(Struct, frozen=True):
 
 class TaskIndex:
     def __init__(
-        self, tasks: dict[str, Task], spellings: Sequence[Spelling] = (), unspoken: Sequence[str] = ()
+        self,
+        tasks: dict[str, Task],
+        spellings: Sequence[Spelling] = (),
+        unspoken: Sequence[str] = (),
+        yielding: Sequence[str] = (),
     ) -> None:
         """`unspoken` are the sources whose bare ids declare nothing outside a `Task:` field."""
         self.tasks = tasks
         self._spellings = spellings
         self._unspoken = unspoken
+        self._yielding = yielding
 
     @cached_property
     def _other_names(self) -> dict[str, str]:
@@ -90,7 +95,14 @@ class TaskIndex:
         if not self._spellings:
             return found
         spelt = (word for spelling in self._spellings for word in spelling(text, place))
-        return [Mention(word, (task,)) for word in spelt if (task := self._look_up(word.lower()))] + found
+        return self.strongest(
+            [Mention(word, (task,)) for word in spelt if (task := self._look_up(word.lower()))] + found
+        )
+
+    def strongest(self, mentions: list[Mention]) -> list[Mention]:
+        """A spec's name counts only where no task is named beside it."""
+        others = [m for m in mentions if not m.tasks or self.tasks[m.tasks[0]].source not in self._yielding]
+        return others if any(mention.tasks for mention in others) else mentions
 
     def _scan(self, text: str, place: Place) -> list[Mention]:
         lengths = self._name_lengths

@@ -15,6 +15,7 @@ def load_work(context: Context) -> Work:
         broken=[broken for reading in readings.values() for broken in reading.broken],
         other_ids={name for reading in readings.values() for name in reading.other_ids},
         trackers={name for name, reading in readings.items() if reading.tracker},
+        tracker_paths={name: reading.path for name, reading in readings.items() if reading.path},
         vouches={name: reading.vouched for name, reading in readings.items()},
         partial={state.name for state in read_sources(context) if state.failure}
         | {name for name, reading in readings.items() if not reading.complete},

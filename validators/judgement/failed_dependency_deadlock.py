@@ -1,9 +1,14 @@
 from collections.abc import Iterator
 
-from tipstaff.api import LOST, Finding, Intervention, Task, Waiting, Work, counted, few
+from tipstaff.api import LOST, Finding, Intervention, Task, Waiting, Work, counted, few, without_copies
 
 
 def failed_dependency_deadlock(work: Work) -> Iterator[Finding]:
+    yield from without_copies(_findings(work))
+    work.require_dependencies()
+
+
+def _findings(work: Work) -> Iterator[Finding]:
     lost = {task.id for task in work.tasks.values() if task.state in LOST}
     waiting = None
     for task in work.live if lost else ():

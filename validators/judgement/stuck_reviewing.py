@@ -12,10 +12,12 @@ from tipstaff.api import (
     format_age,
     format_time,
     overdue_reviews,
+    unattended_warnings,
 )
 
 
 def stuck_reviewing(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
+    yield from unattended_warnings(work, policy, now)
     for late in overdue_reviews(work, policy, now):
         task = late.task
         reviewers = sorted({review.reviewer for review in task.pending_reviews})

@@ -8,10 +8,13 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from tipstaff.adapters.forges.catalogue import until
+from tipstaff.adapters.forges.github_dependencies import Blocker, add_blockers
 from tipstaff.adapters.forges.history import Decision, History, checks_passed
+from tipstaff.adapters.forges.port import Failures
 from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Mark, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
+from tipstaff.model.work import Task
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
 from tipstaff.system.http.listing import pages, unless_absent
@@ -93,6 +96,14 @@ class GitHub(RestForge):
 
     def issues(self, state: str, query: str = "") -> Iterator[Issue]:
         return self._list("/issues", list[Issue], f"state={state}{query}&{_OLDEST_FIRST}")
+
+    def add_dependencies(self, issues: list[Issue], tasks: list[Task]) -> Failures:
+        def blockers(number: int) -> Iterator[Blocker]:
+            return self._list(f"/issues/{number}/dependencies/blocked_by", list[Blocker])
+
+        # An older Enterprise Server has no dependencies, and so no summary of them.
+        self.read_dependencies = any(issue.issue_dependencies_summary for issue in issues)
+        return add_blockers(issues, tasks, self.site.repository, blockers, self.settings["parallel_requests"])
 
     def comment_rows(self, number: int) -> Iterator[Comment]:
         return self._list(f"/issues/{number}/comments", list[Comment])

@@ -12,6 +12,8 @@ Failures = list[Unavailable]
 
 class Forge(Protocol):
     site: Site
+    read_dependencies: bool
+    """Whether the last listing gave each task what blocks it."""
 
     def listing(self, with_issues: bool) -> tuple[list[PullRequest], list[Task], Failures]:
         """The open and the merged pull requests, and the issues as tasks."""

@@ -21,6 +21,7 @@ from tipstaff.workspace.context import Context
 
 class RestForge(ABC):
     client: Client
+    read_dependencies = False
 
     def __init__(self, context: Context, site: Site) -> None:
         self.context = context
@@ -72,12 +73,15 @@ class RestForge(ABC):
                     cache, "issues", key, list[Issue], self._issues, self._issues_since
                 )
                 failures += failed
-                tasks = self.tasks([issue for issue in issues if issue.pull_request is None])
+                issues = [issue for issue in issues if issue.pull_request is None]
+                tasks = [self._task(issue) for issue in issues]
+                failures += self.add_dependencies(issues, tasks)
         self._listed = {pull.number: pull for pull in pulls}
         return [self._record(pull) for pull in pulls if _state(pull) != "closed"], tasks, failures
 
-    def tasks(self, issues: list[Issue]) -> list[Task]:
-        return [self._task(issue) for issue in issues]
+    def add_dependencies(self, issues: list[Issue], tasks: list[Task]) -> Failures:
+        """A make that reads them sets `read_dependencies`."""
+        return []
 
     def _takes_no_pulls(self, failure: Unavailable) -> bool:
         """Such a repository answers 404, as does one that is missing or hidden from the token."""

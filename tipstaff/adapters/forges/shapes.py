@@ -73,6 +73,11 @@ class PullReview(Struct):
     dismissed: bool = False
 
 
+class BlockerCounts(Struct):
+    blocked_by: int = 0
+    total_blocked_by: int = 0
+
+
 class Issue(Struct):
     number: Number
     state: State
@@ -84,6 +89,8 @@ class Issue(Struct):
     updated_at: Time | None = None
     closed_at: Time | None = None
     pull_request: Mark | None = None
+    id: int | None = None
+    issue_dependencies_summary: BlockerCounts | None = None
 
 
 class Comment(Struct):

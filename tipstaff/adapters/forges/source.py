@@ -27,7 +27,6 @@ class ForgeSource:
         wanted = settings["issues"]
         reading = Reading(
             tracker=True,
-            vouches=Vouches(reviews=False, done_means_landed=False),
             plain_ids=False,
             fallback_tasks=wanted is not True,
             location=f"{site.web.url}/{site.repository}",
@@ -35,6 +34,9 @@ class ForgeSource:
         if wanted is True or (wanted == "auto" and not has_file_tracker(self._context)):
             reading.spelling = issue_spelling(site, settings["branch_pattern"])
         reading.pull_requests, reading.tasks, failures = self._forge.listing(reading.spelling is not None)
+        reading.vouches = Vouches(
+            reviews=False, done_means_landed=False, dependencies=self._forge.read_dependencies
+        )
         reading.as_of = datetime.now(UTC)
         self._report(reading, failures)
         reading.add_details = lambda pulls: self._report(reading, self._forge.add_details(pulls))
