@@ -144,6 +144,8 @@ def session(steps, recent=True):
     {
         "it ended there": ([BUILD] * 3, True),
         "three calls later": ([BUILD] * 3 + reads(3), True),
+        "answers are no calls": ([BUILD] * 3 + [answer("Hmm.")] * 9, True),
+        "the call failed once more": ([BUILD] * 3 + [edit(), BUILD], True),
         "four calls later": ([BUILD] * 3 + reads(4), False),
         "a slow loop, between two repeats": (same_error(4, 6), True),
         "a slow loop, for longer than that": (same_error(4, 6) + reads(1), False),
@@ -153,8 +155,9 @@ def session(steps, recent=True):
         "other tests then failed": (mending(RED, RED, RED, RED, OTHER_RED), False),
         "a call then worked": ([*all_failing(5), LS], False),
         "a subagent is in it": (by("a", LS, LS, LS), True),
+        "its parent had worked before it": ([*reads(9), *by("a", LS, LS, LS), *[answer("Hmm.")] * 9], True),
         "while another works beside it": ([*by("b", CAT), *by("a", LS, LS, LS), *by("b", *reads(9))], True),
-        "its parent went on": ([*by("a", LS, LS, LS), *reads(4)], False),
+        "its parent went on": ([CAT, *by("a", LS, LS, LS), *reads(4)], False),
         "or started another": ([*by("a", LS, LS, LS), *by("b", *reads(4))], False),
     }
 )
