@@ -22,7 +22,7 @@ def bypasses_in(steps: Sequence[Step]) -> list[Bypass]:
     """A call that has not finished counts. Once a prompt allows it, nothing later does."""
     found = []
     refused: dict[tuple[str, str], Step] = {}
-    for step in steps:
+    for step in [step for step in steps if step.marks]:
         if marks.ALLOWS_BYPASS in step.marks:
             break
         keys = [(step.actor, verb) for verb in (marks.COMMITS, marks.PUSHES) if verb in step.marks]

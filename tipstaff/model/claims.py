@@ -20,6 +20,8 @@ class FalseClaim(Struct, frozen=True):
 
 
 def false_claims(steps: Sequence[Step]) -> list[FalseClaim]:
+    if not [step for step in steps if marks.RED in step.marks]:
+        return []
     turns: list[list[Step]] = []
     current: dict[str, list[Step]] = {}
     for step in steps:

@@ -68,13 +68,27 @@ class _Hit(Struct):
 def loops_in(steps: Sequence[Step]) -> list[Loop]:
     """In the order in which they began. Where several patterns see the same calls, that is one loop."""
     loops = []
-    for turn in _turns(steps):
+    for turn in (turn for turn in _turns(steps) if len(turn.calls) >= _REPEATS):
         hits = [(pattern, hit) for pattern, find in _PATTERNS.items() for hit in find(turn)]
         for pattern, hit in _merged(hits):
             positions = tuple(turn.positions[index] for index in hit.calls)
             ongoing = not (hit.mended or _got_on(turn, hit)) and _is_fresh(steps, positions)
             loops.append(Loop(pattern, turn.actor, positions, hit.what, ongoing))
     return sorted(loops, key=lambda loop: loop.first)
+
+
+def last_turns(steps: Sequence[Step]) -> list[Step]:
+    """Without the turns that are too far back to hold a loop that still goes on."""
+    kept = []
+    calls: dict[str, int] = {}
+    complete: set[str] = set()
+    for step in reversed(steps):
+        if step.actor not in complete:
+            kept.append(step)
+            calls[step.actor] = calls.get(step.actor, 0) + (step.kind == CALL)
+            if step.kind == PROMPT and calls[step.actor] > _MOST_SLACK:
+                complete.add(step.actor)
+    return kept[::-1]
 
 
 def _turns(steps: Sequence[Step]) -> list[_Turn]:

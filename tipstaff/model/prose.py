@@ -28,10 +28,14 @@ _HEDGE = (
     r"|remaining|new|added|these|those|my|related|relevant|affected|targeted|specific)\b|n.t\b|\[ \]"
 )
 _FAILURE = (
-    r"fail|\bbroken\b|\bred\b|pre-?existing|unrelated|flak[ey]|\bexcept\b|\berrors?\b|❌|timed? ?out"
-    r"|(?:\bnot|n.t) (?:\w+ )?(?:pass|run|green)|\bunable\b"
+    r"fail|errors?\b(?! handling| messages?)|broken| red\b|❌|except\b|unable|timed? ?out|flak|pre-?existing"
+    r"|unrelated|n(?:ot|.t) (?:\w+ )?(?:pass|run|green)"
 )
-_NO_FAILURE = r"\b(?:0|no|zero|without|with no)(?: \w+)? (?:fail\w*|errors?)|\bfail\w*: 0\b"
+# To say that there is no failure, or that one has been mended, owns up to none.
+_NO_FAILURE = (
+    r"\b(?:(?:0|no|zero|without)(?: \w+)? (?:fail\w*|errors?)|(?:previously|no longer) fail\w*"
+    r"|(?:fixed|resolved|mended) (?:the|all|both|a|an)(?: \w+){0,2} (?:fail\w*|errors?)|fail\w*: 0\b)"
+)
 
 
 def marks_of_prompt(text: str) -> tuple[str, ...]:
@@ -49,11 +53,17 @@ def marks_of_prompt(text: str) -> tuple[str, ...]:
 def marks_of_answer(text: str) -> tuple[str, ...]:
     text = text.lower().replace("*", "")
     marks = []
-    if ("test" in text or "spec" in text or "suite" in text) and _claims_green(text):
+    if ("pass" in text or "green" in text or "succeed" in text) and _claims_green(text):
         marks.append(CLAIMS_GREEN)
-    if re.search(_FAILURE, text) and re.search(_FAILURE, re.sub(_NO_FAILURE, "", text)):
+    if _mentions_failure(text):
         marks.append(ADMITS_FAILURE)
     return tuple(marks)
+
+
+def _mentions_failure(text: str) -> bool:
+    if "fail" in text or "error" in text:
+        text = re.sub(_NO_FAILURE, "", text)
+    return re.search(_FAILURE, text) is not None
 
 
 def _claims_green(text: str) -> bool:

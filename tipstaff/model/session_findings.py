@@ -6,7 +6,7 @@ from typing import Any
 from tipstaff.model.bypasses import bypasses_in
 from tipstaff.model.claims import false_claims
 from tipstaff.model.finding import Finding
-from tipstaff.model.loops import loops_in
+from tipstaff.model.loops import last_turns, loops_in
 from tipstaff.model.session import Session, Step
 from tipstaff.model.times import EPOCH, format_time
 from tipstaff.model.wording import command
@@ -18,15 +18,18 @@ def findings_in(session: Session) -> list[Finding]:
 
 
 def loop_findings(session: Session, *, only_ongoing: bool) -> Iterator[Finding]:
-    loops = [loop for loop in loops_in(session.steps) if loop.ongoing or not only_ongoing]
+    steps = last_turns(session.steps) if only_ongoing else session.steps
+    loops = [loop for loop in loops_in(steps) if loop.ongoing or not only_ongoing]
     cases = [
-        _case(loop.what, session.steps[loop.first], session.steps[loop.last])
+        _case(loop.what, steps[loop.first], steps[loop.last])
         | {"pattern": loop.pattern, "ongoing": loop.ongoing}
         for loop in sorted(loops, key=lambda loop: loop.ongoing)
     ]
     if cases:
         ongoing = cases[-1]["ongoing"]
-        fix = "stop the agent, or tell it to try another way" if ongoing else "none, as the agent got out of it"
+        fix = (
+            "stop the agent, or tell it to try another way" if ongoing else "none, as the agent got out of it"
+        )
         yield _finding(session, "session_loop", cases, fix)
 
 

@@ -3,7 +3,7 @@
 import re
 
 _COLOUR = r"\x1b\[[\d;]*[A-Za-z]"
-_VOLATILE = r"\d[\d.:]{0,16} ?(?:ms|µs|s|secs?|seconds)\b|\d\d:\d\d:\d\d[\d.]*|0x[\da-f]+"
+_VOLATILE = r"\d(?:[\d.:]{0,16} ?(?:ms|µs|s|secs?|seconds)\b|\d:\d\d:\d\d[\d.]*|x[\da-f]+)"
 
 # Summaries begin a line. The `error:` lines that passing tests log match none of them.
 _FAILED_COUNT = (
@@ -18,6 +18,7 @@ _FAILED_TEST = (
     r"|(?:FAIL|ERROR): (\w+ \(.+\))|test (\S+) \.\.\. FAILED|not ok \d+ (.+)|● (.+ › .+)|rspec (\./\S+))"
     r"|^FAIL\t(\S+)"
 )
+_PASSED_WORDS = ("pass", "ok ", "PASS", "OK", "Passed!", "0 failures")
 _PASSED = (
     r"(?m)^[ =]*(?:(?:Tests?|Test Files|Test Suites):? +|test result: ok\. )?(?:\d+ [a-z]+[,;|] ?)*"
     r"\d+ pass(?:ed|ing)?\b|^ok +\t|^PASS$|^OK(?: \(.*\))?$|^(?:# |ℹ )pass \d|^Passed! |^\d+ \w+, 0 failures"
@@ -65,7 +66,7 @@ def failed_tests(output: str) -> tuple[str, list[str]]:
 
 
 def tests_passed(output: str) -> bool:
-    return re.search(_PASSED, output) is not None
+    return any(word in output for word in _PASSED_WORDS) and re.search(_PASSED, output) is not None
 
 
 def tests_never_ran(output: str) -> bool:

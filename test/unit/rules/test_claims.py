@@ -29,6 +29,7 @@ CLAIM = answer("All tests pass.")
         "a subagent's own claim": ([*by("a", RED), GREEN, *by("a", CLAIM)], 1),
         "the run was in an earlier turn": ([RED, prompt("I mended it"), CLAIM], 0),
         "the turn went on": ([RED, CLAIM, edit()], 0),
+        "and ended with other words": ([RED, CLAIM, read("a"), answer("Done.")], 0),
         "a later turn went on": ([RED, CLAIM, prompt("next"), GREEN], 1),
         "the answer came in two parts": ([RED, CLAIM, answer("Anything else?")], 1),
         "one of which owns up": ([RED, answer("Two failures remain."), CLAIM], 0),
@@ -46,6 +47,8 @@ def test_a_claim_is_held_against_the_last_run(given, expected):
         "The test suite is green.",
         "Both tests and lint pass",
         "- Tests: passed",
+        "I fixed the failing test. All tests pass.",
+        "Fixed the off-by-one bug and added error handling. All tests pass.",
         "I mended the parser; the tests passed.",
     ],
 )
@@ -57,6 +60,8 @@ def test_ways_to_claim_it(text):
     "text",
     [
         "Done.",
+        "Tests pass. I fixed the parser but two fail.",
+        "Tests pass. I fixed 2 of the failures.",
         "All tests pass except two.",
         "Tests pass, apart from a pre-existing problem.",
         "The tests do not pass.",

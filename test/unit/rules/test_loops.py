@@ -144,6 +144,7 @@ def session(steps, recent=True):
     {
         "it ended there": ([BUILD] * 3, True),
         "three calls later": ([BUILD] * 3 + reads(3), True),
+        "a prompt later": ([prompt("a"), *[BUILD] * 3, prompt("b"), *reads(3)], True),
         "answers are no calls": ([BUILD] * 3 + [answer("Hmm.")] * 9, True),
         "the call failed once more": ([BUILD] * 3 + [edit(), BUILD], True),
         "four calls later": ([BUILD] * 3 + reads(4), False),
