@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,8 @@ TIPSTAFF = str(Path(sys.executable).with_name("tipstaff"))
 # Under `make test`, a call is forked from a warm process.
 _WARM_CLIENT = [sys.executable, "-I", "-S", str(PROJECT / "test/support/warm_client.py")]
 _START = _WARM_CLIENT if "WARM_SERVER" in os.environ else [TIPSTAFF]
+SHELL_FUNCTION = f'tipstaff() {{ {shlex.join(_START)} "$@"; }}\n'
+"""Put before a shell's command, it starts tipstaff as `Sandbox.run` does."""
 NOW = "2026-06-01T12:00:00Z"
 
 # Fetching a tool or a package needs the user's real home and settings, which every test then hides.
