@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.sandbox import PROJECT, TIPSTAFF
+from support.sandbox import PROJECT, SHELL_FUNCTION, TIPSTAFF
 from tipstaff.model.events import FIELDS
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
@@ -35,7 +35,7 @@ def test_the_commands_run_and_print_what_is_shown(page, repo, tmp_path, monkeypa
     repo.run("demo", tmp_path / "shop", expect=0)
     for command, *shown in examples(page):
         done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command],
+            ["bash", "-o", "pipefail", "-c", SHELL_FUNCTION + command],
             cwd=tmp_path / "shop",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
