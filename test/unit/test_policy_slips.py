@@ -41,7 +41,9 @@ def test_an_emptied_list_allows_nothing(burning, text):
         (".ai/repo/policy.json", '{"act": {"max_actions_per_hour": 0}}'),
         (".ai/repo/policy.toml", "[act]\nenabled = false"),
         (".ai/repo/policy.yml", "act:\n  allow:\n"),
-        (".ai/repo/policy.yml", "enabled: false"),
+        (".ai/repo/policy.yml", "atc: {enabled: }"),
+        (".ai/repo/policy.yml", "act {"),
+        (".tipstaff.yml", "enabled: false"),
         (".ai/repo/policy.yml", "rules: {high-token-without-publication: off}"),
         (".ai/repo/waivers.yml", "waivers:\n- fingerprint: abc"),
         (".ai/policy.yaml", "judgement: {high_tokens: 900000}"),
@@ -68,6 +70,14 @@ def test_so_is_one_that_only_the_trunk_has_and_one_that_another_hides(burning):
     burning.policy("judgement: {stuck_minutes: 5}")
     burning.write("policy.yaml", f"tipstaff: 1\n{OFF}")
     assert refusal(burning).startswith("policy.yaml sets act.enabled")
+
+
+def test_a_policy_that_the_trunk_does_not_have_yet_is_not_passed_over_in_silence(burning, caplog):
+    burning.write("policy.yaml", "tipstaff: 1")
+    burning.commit()
+    burning.policy(OFF)
+    burning.cycle(apply=False)
+    assert ".ai/repo/policy.yaml differs from the trunk's" in caplog.text
 
 
 def test_other_tools_files_and_spare_copies_are_left_alone(burning):

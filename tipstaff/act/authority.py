@@ -107,7 +107,9 @@ class Authority:
         trunk, here = self._configuration, Folder(self._repo.root)
         if trunk is None:
             return []
-        paths = [WAIVERS] + ([path] if not self._policy_file and (path := policy_path(trunk)) else [])
+        paths = [WAIVERS]
+        if not self._policy_file and (path := policy_path(trunk)):
+            paths.append(policy_path(here) or path)
         return [path for path in paths if here.exists(path) and _content(here, path) != _content(trunk, path)]
 
 

@@ -19,7 +19,7 @@ _FOLDERS = ("ai", "repo", "tipstaff", "config", "github")
 _NAMES = ("policy", "policies", "tipstaff", "tipstaffpolicy", "waivers")
 _NAMES_IN_OUR_FOLDERS = ("config", "settings", "act")
 _ENDINGS = r"(?:\.(?:ya?ml|yam|ymal|json|toml|txt))*"
-_SECTIONS = ("judgement.", "agents.")
+_SECTIONS = ("judgement.", "agents.", "sources.", "budgets.")
 _ACT_SECTION = r"""(?m)^\W*act["'\]]? *(?::|\.|$)"""
 _OUR_VARIABLES = (
     "MAC_JUDGEMENT_ENABLED",
@@ -39,7 +39,7 @@ def stray_files(tree: Tree, policy: Policy) -> Iterator[Invalid]:
             continue
         if re.search(r"(?m)^waivers *:", text) and "fingerprint" in text:
             yield Invalid(f"{path} holds waivers, but only {WAIVERS} is read", fix=f"move them to {WAIVERS}")
-        elif key := _ignored_setting(text, policy, _is_ours(path)):
+        elif key := _ignored_setting(path, text, policy):
             home = policy.path or OWN_POLICY
             yield Invalid(
                 f"{path} sets {key}, but that file is not read as the policy",
@@ -74,12 +74,14 @@ def _is_ours(path: str) -> bool:
     return path.startswith(f"{OWN_PACK}/") or "tipstaff" in path.lower()
 
 
-def _ignored_setting(text: str, policy: Policy, in_our_folder: bool) -> str:
+def _ignored_setting(path: str, text: str, policy: Policy) -> str:
     """A key of ours that the text sets otherwise than the policy in force does."""
+    # Beside the policy's own place, a file of nearly its name can be meant for nothing else.
+    is_twin = path.lower().startswith(f"{OWN_PACK}/pol")
     try:
         data = parse_yaml(text).data
     except ParseError:
-        return "act" if re.search(_ACT_SECTION, text) else ""
+        return "keys of ours" if is_twin or re.search(_ACT_SECTION, text) else ""
     if isinstance(inner := data.get("tipstaff"), dict):
         data = inner
     fill_emptied_lists(data)
@@ -89,7 +91,7 @@ def _ignored_setting(text: str, policy: Policy, in_our_folder: bool) -> str:
         is_ours = key.startswith(("act.", "rules.tipstaff.")) or (
             key.startswith(_SECTIONS) and key in in_force
         )
-        is_ours |= in_our_folder and (key.startswith("rules.") or f"act.{key}" in in_force)
-        if is_ours and value not in (None, {}) and value != in_force.get(key):
+        is_ours |= is_twin or (_is_ours(path) and (key.startswith("rules.") or f"act.{key}" in in_force))
+        if is_ours and value != {} and (key, value) not in in_force.items():
             return key
     return ""
