@@ -9,10 +9,18 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from unit.test_act_bounds import *  # noqa: F403
-from unit.test_act_clocks import *  # noqa: F403
+from unit.test_act_clocks import (  # noqa: F401
+    test_doctor_warns_once_of_times_in_the_future,
+    test_one_cycle_a_year_ahead_ends_neither_the_budget_nor_the_releases,
+    test_what_a_person_does_last_wins,
+)
 from unit.test_act_crashes import *  # noqa: F403
 from unit.test_act_fleet import *  # noqa: F403
-from unit.test_act_imports import *  # noqa: F403
+from unit.test_act_imports import (  # noqa: F401
+    test_a_moved_store_keeps_its_history_its_budget_and_its_releases,
+    test_an_imported_intent_is_never_carried_out,
+    test_no_import_gives_budget_back_or_changes_our_own_record,
+)
 from unit.test_act_releases import *  # noqa: F403
 from unit.test_act_simulation import *  # noqa: F403
 from unit.test_store import *  # noqa: F403

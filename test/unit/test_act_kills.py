@@ -45,6 +45,7 @@ def test_the_fleet_is_not_offered_for_release_while_the_redeploy_runs(fleet, cap
         said = fleet.outcome.actions[0].obstacle + capsys.readouterr().out
         assert said.count("still running") == 2 and "undo" not in said
         assert fleet.audit("redeploy")[0].status == "pending"
+        assert fleet.findings("fleet_paused")[0].fix == "tipstaff act status"
     finally:
         (fleet.root / "go").write_text("")
     wait_until_no_command_runs(fleet)

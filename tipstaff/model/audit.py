@@ -86,6 +86,8 @@ class AuditEntry(Struct, kw_only=True):
     """`done`, `failed`, `noop`, `unknown` if its command was cut off, or `pending` while it has no result."""
     error: str = ""
     finished_at: datetime | None = None
+    awaits_redeploy: bool = False
+    """For a pause: the redeploy that it was made for has no result yet, and may be running."""
     reversed_at: datetime | None = None
     reversed_by: str = ""
     """`act`, `person` or `agent`."""

@@ -82,7 +82,9 @@ def read_audit(store: "Store", since: datetime | None = None) -> list[AuditEntry
         if _is_sound(entry)
         for part in (entry, *_holds_kept_by(entry))
     }
+    deploying = {e.cycle for e in own.values() if (e.action, e.status) == ("redeploy", "pending")}
     for entry in entries.values():
+        entry.awaits_redeploy = entry.action == "pause_fleet" and entry.cycle in deploying
         if (earlier := entries.get(entry.reverses)) and (earlier.imported or not entry.imported):
             entry.reversed_entry_at = earlier.at
             if entry.is_whole and not earlier.reversed_at:
