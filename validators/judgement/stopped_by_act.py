@@ -49,8 +49,9 @@ def _paused(pause: AuditEntry, now: datetime) -> Finding:
     return Finding(
         kind="fleet_paused",
         subject=FLEET,
-        message=f"was paused {format_age(now - pause.at)} ago for {pause.kind} ({extent})",
-        fix=command("tipstaff act undo", pause.id),
+        message=f"was paused {format_age(now - pause.at)} ago for {pause.kind} ({extent})"
+        + ("; its redeploy may still be running" if pause.awaits_redeploy else ""),
+        fix="tipstaff act status" if pause.awaits_redeploy else command("tipstaff act undo", pause.id),
         evidence=members | _about(pause),
     )
 
