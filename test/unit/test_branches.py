@@ -60,6 +60,17 @@ def test_a_revert_counts_whatever_its_message(repo, how, beside):
     assert states(repo) == {"work": "active"}
 
 
+@pytest.mark.parametrize("how", ["squash", "merge", "fast-forward"])
+def test_a_branch_stays_landed_when_it_catches_up_with_the_trunk(repo, how):
+    branch(repo, "work", *WORK)
+    land(repo, "work", how)
+    for number in range(5):
+        commit(repo, {"NEWS": f"{number}\n"})
+    repo.git("switch", "--quiet", "work")
+    repo.git("merge", "--quiet", "--no-edit", "main")
+    assert states(repo) == {"work": "landed"}
+
+
 def test_moving_or_deleting_files_is_ordinary_work(repo):
     branch(repo, "edits", {"app.py": numbered(l5="five")})
     branch(repo, "deletes", {"app.py": None})

@@ -4,12 +4,14 @@ import os
 from functools import cache
 
 from tipstaff.git.base_history import Version
+from tipstaff.git.commits import ask_about
 from tipstaff.git.merging import Merger, reading_objects
 from tipstaff.model.branches import Branch
 
 
 class Collider:
     def __init__(self, git_dir: str) -> None:
+        self._git_dir = git_dir
         self._merger = Merger(git_dir)
         self._working_version = cache(self._merger.working_version)
 
@@ -17,7 +19,12 @@ class Collider:
         """Of these files, which both change."""
         with reading_objects():
             start = self._merger.merge_base(one.tip, other.tip)
-            return [path for path in sorted(files) if start and self._clash(start, one, other, path)]
+            found = [path for path in sorted(files) if start and self._clash(start, one, other, path)]
+            if not found or all(len(it.parents) < 2 for it in (*one.commits, *other.commits)):
+                return found
+            # After merges in both directions they have several starts, and git merges from all of them.
+            starts = ask_about(self._git_dir, "merge-base", "--all", one.tip, other.tip).decode().split()
+            return [path for path in found if all(self._clash(it, one, other, path) for it in starts)]
 
     def _clash(self, start: str, one: Branch, other: Branch, path: str) -> bool:
         merger = self._merger

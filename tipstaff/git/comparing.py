@@ -1,5 +1,6 @@
 """How one change stands to another: held in it, a rival to it, or other work."""
 
+import re
 from collections.abc import Mapping
 
 from tipstaff.git.landing import Base
@@ -7,20 +8,23 @@ from tipstaff.git.merging import Change
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.model.landing import Relation
 
+_BY_PRODUCT = re.compile(
+    r"(?i)(change(log|s)|history|news|release.?notes)(\.(md|rst|txt))?|.*[.-]lock(\.\w+|b)?|go\.sum"
+)
+
 
 def relation(base: Base, ours: Landing, theirs: Landing, bookkeeping: tuple[str, ...]) -> Relation:
     """Ours to theirs. A conflict inside the `bookkeeping` folders makes no rivals: all work changes those."""
     merger = base.merger
     change, other = (merger.change(it.fork, it.commits[0]) for it in (ours, theirs))
     outcome = merger.merge(change, other.tip)
-    if change.edits and outcome == "same":
-        return Relation("contained")
+    is_below = change.tip in theirs.commits
+    # If theirs has these very commits, a conflict only means that it went on to rework them.
+    if change.edits and (outcome == "same" or (outcome == "conflict" and is_below)):
+        return Relation("contained", is_below=is_below)
     if outcome != "conflict":
         return Relation("other")
-    if change.tip in theirs.commits:
-        # Theirs has these very commits, and went on to rework them.
-        return Relation("contained")
-    change, other = change.without(bookkeeping), other.without(bookkeeping)
+    change, other = _substance(change.without(bookkeeping)), _substance(other.without(bookkeeping))
     shared = change.files & other.files
     if len(shared) * 2 <= len(change.files) or len(shared) * 2 < len(other.files):
         return Relation("other")
@@ -29,6 +33,12 @@ def relation(base: Base, ours: Landing, theirs: Landing, bookkeeping: tuple[str,
     if not clashes or _is_built_on(base, ours, theirs):
         return Relation("other")
     return Relation("rival", tuple(sorted(clashes)))
+
+
+def _substance(change: Change) -> Change:
+    """Unrelated work conflicts in change logs and lock files all the time."""
+    edits = [edit for edit in change.edits if not _BY_PRODUCT.fullmatch(edit.path.rpartition("/")[2])]
+    return change._replace(edits=edits or change.edits)
 
 
 def _conflicts(base: Base, change: Change, onto: str) -> set[str]:

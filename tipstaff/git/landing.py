@@ -76,13 +76,20 @@ class Base:
         # After a fast-forward the graph no longer shows where the branch began.
         recent = self._line_to(tip.commit, len(tip.made))
         made = [c for c in recent if c in tip.made or self.commits[c].subject in tip.made]
-        return _Own(made, set(history.parents[made[-1]][:1]) if made else set())
+        if made:
+            return _Own(made, set(history.parents[made[-1]][:1]))
+        # It has landed, and followed the base since.
+        last = next((commit for commit in reversed(tip.made) if commit in history.entered), None)
+        if last and history.on_line(last):
+            made = [commit for commit in self._line_to(last, len(tip.made)) if commit in tip.made]
+            return _Own(made, set(history.parents[made[-1]][:1]))
+        return self._own(Tip(last), outside) if last else _Own([], set())
 
     def _landing(self, tip: Tip, own: _Own, ignored: tuple[str, ...]) -> Landing:
         history = self.history
         is_ancestor = tip.commit in history.entered
         if not own.commits and not (tip.unused or tip.made or tip.commit == history.tip):
-            return Landing("unknown", _NO_RECORD)
+            return Landing("unknown", _NO_RECORD, fork=tip.commit)
         if is_ancestor and not own.commits:
             return Landing("empty")
         found = Landing("unlanded", commits=tuple(own.commits))
@@ -92,17 +99,17 @@ class Base:
             return replace(found, reason="it shares no history with the base")
         try:
             with reading_objects():
-                change = self._change(tip.commit, own)
+                change = self._change(own.commits[0], own)
                 found = replace(found, fork=change.fork, files=tuple(sorted(change.files)))
                 return self._by_content(found, change.without(ignored), is_ancestor)
         except Unavailable as error:
-            return self._by_ancestry(found, tip.commit, error.message)
+            return self._by_ancestry(found, own.commits[0], error.message)
 
     def _change(self, tip: str, own: _Own) -> Change:
         if not own.roots or self._cuts.intersection(own.commits):
             raise Unavailable(_CUT)
         fork = max(own.roots, key=self.history.position.__getitem__)
-        return self.merger.change(fork, tip)
+        return self.merger.change(fork, tip, quick=True)
 
     def _by_ancestry(self, found: Landing, tip: str, obstacle: str) -> Landing:
         """What the git program alone can tell."""
@@ -127,11 +134,8 @@ class Base:
             arrival: Step | None = history.steps[history.line[history.entered[change.tip]]]
         elif change.edits:
             arrival = self._arrival(change, history.position[change.fork])
-        elif any(len(self.commits[commit].parents) < 2 for commit in found.commits):
-            # An agent may open its pull request with an empty commit, before it starts.
-            return found if found.files else replace(found, reason="its commits change nothing")
         else:
-            return found if found.files else Landing("empty")
+            return found if found.files else self._without_a_change(found)
         how, revert = "merged" if is_ancestor else "squashed, rebased or picked", None
         while arrival and (revert := self._revert(found, change, arrival)):
             how, arrival = "applied again", self._arrival(change, revert.position)
@@ -140,6 +144,16 @@ class Base:
         if change.edits and self.merger.holds(history.tip, self._moved(change, history.tip)):
             return _landed(found, history.steps[history.tip], "already in the base")
         return _reverted(found, revert) if revert else found
+
+    def _without_a_change(self, found: Landing) -> Landing:
+        last = next((commit for commit in found.commits if len(self.commits[commit].parents) < 2), None)
+        if last is None:
+            return Landing("empty")
+        # It may have landed, and then merged the base into itself.
+        if last != found.commits[0] and (before := self.landings([Tip(last)])[Tip(last)]).state == "landed":
+            return replace(before, commits=found.commits)
+        # An agent may open its pull request with an empty commit, before it starts.
+        return replace(found, reason="its commits change nothing")
 
     def _arrival(self, change: Change, after: int) -> Step | None:
         for step in self._arrivals(change, after):
@@ -162,7 +176,7 @@ class Base:
                     or all(v[0] for v in gone.files.values())
                 ):
                     break
-                if not (to := self.merger.renames(history.parents[gone.id][0], gone.id).get(path)):
+                if not (to := self.merger.renames(history.parents[gone.id][0], gone.id, True).get(path)):
                     break
                 path, after = to, gone.position
             edits.append(edit if path == edit.path else edit._replace(path=path, old_path=path))

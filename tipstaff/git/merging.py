@@ -5,6 +5,7 @@ settles a question ends it.
 """
 
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ Outcome = Literal["same", "adds", "conflict"]
 _LARGEST_CACHED_TREE = 1 << 20
 _MOST_KEPT_BYTES = 64 << 20
 _MOST_RENAME_CANDIDATES = 1000
+_MOST_QUICK_PAIRS = 400
+_TREE_ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
 _CONFLICT_MARK = b"<<<<<<< "
 
 
@@ -68,11 +71,14 @@ class Merger:
             cause = str(error).removeprefix(f"{git_dir}: ")
             raise Unavailable(f"pygit2 cannot open this repository ({cause})") from None
         pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, _LARGEST_CACHED_TREE)
+        # Hashing every object again takes longer than reading it, and git does not do it either.
+        pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._contents: dict[str, bytes] = {}
         self._kept_bytes = 0
         self._tree = lru_cache(4096)(self._tree)  # type: ignore[method-assign]
         self._entries = lru_cache(256)(self._entries)  # type: ignore[method-assign]
+        self._diff = lru_cache(1)(self._diff)  # type: ignore[method-assign]
         self.renames = cache(self.renames)  # type: ignore[method-assign]
         self._marks = cache(self._marks)  # type: ignore[method-assign]
         self.three_way = cache(self.three_way)  # type: ignore[method-assign]
@@ -90,12 +96,11 @@ class Merger:
             tree = self._repo[entry.id] if entry.filemode == FileMode.TREE else None  # type: ignore[assignment]
         return None if entry.filemode == FileMode.TREE else (str(entry.id), int(entry.filemode))
 
-    def change(self, fork: str, tip: str) -> Change:
-        edits = {edit.path: edit for edit in self._edits(self._tree(fork).id, self._tree(tip).id, "")}
-        if any(not edit.old for edit in edits.values()) and any(not edit.new for edit in edits.values()):
-            for old_path, path in self.renames(fork, tip).items():
-                if old_path in edits and path in edits:
-                    edits[path] = Edit(path, edits.pop(old_path).old, edits[path].new, old_path)
+    def change(self, fork: str, tip: str, quick: bool = False) -> Change:
+        edits = dict(self._diff(fork, tip))
+        for old_path, path in self.renames(fork, tip, quick).items():
+            if old_path in edits and path in edits:
+                edits[path] = Edit(path, edits.pop(old_path).old, edits[path].new, old_path)
         return Change(fork, tip, sorted(edits.values(), key=lambda edit: edit.path))
 
     def outcomes(self, change: Change, onto: str, renames: bool = True) -> Iterator[tuple[str, Outcome]]:
@@ -191,25 +196,34 @@ class Merger:
     def _tree(self, commit: str) -> pygit2.Tree:
         return self._repo[commit].peel(pygit2.Tree)
 
-    def _entries(self, tree: pygit2.Oid | None) -> frozenset[tuple[bytes, pygit2.Oid, int]]:
-        listed = self._repo[tree].peel(pygit2.Tree) if tree else ()
-        return frozenset((entry.raw_name or b"", entry.id, entry.filemode) for entry in listed)
+    def _entries(self, tree: str | None) -> frozenset[bytes]:
+        return frozenset(_TREE_ENTRY.findall(self._repo.odb.read(tree)[1]) if tree else ())
 
-    def _edits(self, old: pygit2.Oid | None, new: pygit2.Oid | None, folder: str) -> Iterator[Edit]:
+    def _diff(self, old: str, new: str) -> dict[str, Edit]:
+        return {edit.path: edit for edit in self._edits(self._root(old), self._root(new), "")}
+
+    def _root(self, commit: str) -> str:
+        return str(self._repo[commit].peel(pygit2.Commit).tree_id)
+
+    def _edits(self, old: str | None, new: str | None, folder: str) -> Iterator[Edit]:
         """libgit2's own diff visits every file, even in folders that did not change."""
         before, after = self._entries(old), self._entries(new)
-        sides = [{name: (it, mode) for name, it, mode in only} for only in (before - after, after - before)]
+        sides = [dict(map(_parse_entry, only)) for only in (before - after, after - before)]
         for name in sides[0].keys() | sides[1].keys():
-            path, entries = folder + os.fsdecode(name), [side.get(name) for side in sides]
-            old_tree, new_tree = (it[0] if it and it[1] == FileMode.TREE else None for it in entries)
-            was, now = ((str(it[0]), int(it[1])) if it and it[1] != FileMode.TREE else None for it in entries)
+            path, entries = folder + name, [side.get(name) for side in sides]
+            old_tree, new_tree = (it[0] if it and stat.S_ISDIR(it[1]) else None for it in entries)
+            was, now = (it if it and not stat.S_ISDIR(it[1]) else None for it in entries)
             if old_tree or new_tree:
                 yield from self._edits(old_tree, new_tree, f"{path}/")
             if was or now:
                 yield Edit(path, was, now, path)
 
-    def renames(self, old: str, new: str) -> dict[str, str]:
-        """Each file's new path, by its old one. It is slow between commits that are far apart."""
+    def renames(self, old: str, new: str, quick: bool = False) -> dict[str, str]:
+        """Each file's new path, by its old one. Among many, `quick` misses those that were also edited."""
+        edits = self._diff(old, new).values()
+        gone, added = [it for it in edits if not it.new], {it.new: it.path for it in edits if not it.old}
+        if not (gone and added) or (quick and len(gone) * len(added) > _MOST_QUICK_PAIRS):
+            return {edit.path: added.pop(edit.old) for edit in gone if edit.old in added}
         diff = self._tree(old).diff_to_tree(self._tree(new))
         diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=_MOST_RENAME_CANDIDATES)
         moves = (delta for delta in diff.deltas if delta.status == DeltaStatus.RENAMED)
@@ -221,7 +235,7 @@ class Merger:
         if (content := self._contents.get(version[0])) is None:
             if self._kept_bytes > _MOST_KEPT_BYTES:
                 self._contents, self._kept_bytes = {}, 0
-            content = self._contents[version[0]] = self._repo[version[0]].read_raw()
+            content = self._contents[version[0]] = self._repo.odb.read(version[0])[1]
             self._kept_bytes += len(content)
         return content
 
@@ -250,3 +264,8 @@ class Merger:
     def _patch_lines(self, old: tuple[str, int], new: tuple[str, int]) -> list[tuple[str, bytes]]:
         patch = pygit2.Patch.create_from(self._content(old), self._content(new))
         return [(line.origin, line.raw_content.rstrip()) for hunk in patch.hunks for line in hunk.lines]
+
+
+def _parse_entry(entry: bytes) -> tuple[str, tuple[str, int]]:
+    mode, _, name = entry[:-21].partition(b" ")
+    return os.fsdecode(name), (entry[-20:].hex(), int(mode, 8))

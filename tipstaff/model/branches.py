@@ -36,6 +36,11 @@ class Landing(Struct, array_like=True, frozen=True, gc=False):
     landed_at: datetime | None = None
     reverted_by: str = ""
 
+    @property
+    def holds_work(self) -> bool:
+        """Whether it is known to change something that the base lacks."""
+        return self.state == "unlanded" and bool(self.files or not self.fork)
+
 
 class Branch(Struct, frozen=True, kw_only=True):
     """The record `branches` lists these, the most recent first. The trunk is not among them.

@@ -26,6 +26,8 @@ class Relation(Struct, frozen=True):
     """In which rivals conflict."""
     reason: str = ""
     """Why it is unknown."""
+    is_below: bool = False
+    """Whether the other has its very commits."""
 
 
 class Comparison(Struct, frozen=True):
@@ -82,7 +84,7 @@ class Standing(Struct):
             return f"it could not be compared with {self.doubted.subject}: {self.relation.reason}"
         if landing and landing.state == "unknown":
             return f"it could not be compared with {self.pull.base}: {landing.reason}"
-        if landing and landing.files:
+        if landing and landing.holds_work:
             return f"it holds {counted(len(landing.commits), 'commit')} not landed on {self.pull.base}"
         return ""
 
@@ -153,7 +155,7 @@ def _standing(
     standing = Standing(pull, task, None, False, False, landing=comparison.landing)
     for other in others:
         relation = comparison.others.get(other.number) or Relation("unseen")
-        if relation.kind != "contained" and _is_new_work(task, pull, other, relation):
+        if _is_new_work(task, pull, other, relation):
             continue
         if relation.kind in ("contained", "rival", "unseen"):
             standing.kept, standing.relation, standing.doubted = other, relation, None
@@ -162,7 +164,7 @@ def _standing(
         if relation.kind == "unknown" and not standing.doubted:
             standing.doubted, standing.relation = other, relation
     is_spent = standing.landed or standing.merged_sibling is not None
-    holds_work = bool(standing.landing and standing.landing.state == "unlanded" and standing.landing.files)
+    holds_work = standing.landing is not None and standing.landing.holds_work
     is_unpublished = not is_spent and (holds_work or not task.published_at)
     # Agents often mark a tracker's task done as they open its pull request, or as its first part merges.
     done_early = (
@@ -181,8 +183,9 @@ def _is_new_work(task: Task, pull: PullRequest, other: PullRequest, relation: Re
     # A task that has not moved since the merge was not reopened. An issue keeps no time for that.
     moved_at = pull.opened_at if task.state_since in (None, task.created_at) else task.state_since
     if task.live and merged_at and moved_at and merged_at < min(pull.opened_at, moved_at):
-        return True
-    return relation.kind != "rival" and _part(pull.title) != _part(other.title)
+        return relation.kind != "contained"
+    may_be_a_part = relation.is_below or relation.kind in ("unseen", "unknown")
+    return may_be_a_part and _part(pull.title) != _part(other.title)
 
 
 def _part(title: str) -> str:

@@ -50,7 +50,7 @@ class Comparer:
             held = theirs and other.state == "open" and ours.commits and ours.commits[0] in theirs.commits
             subjects = (self._base.commits[it].subject for it in (theirs.commits if theirs and held else ()))
             if held and not any(subject.lower().startswith("revert") for subject in subjects):
-                return Relation("contained")
+                return Relation("contained", is_below=True)
             raise Unavailable(ours.reason)
         if not (ours.fork and ours.files):
             return Relation("other")
@@ -63,7 +63,7 @@ class Comparer:
             )
         if theirs.state == "landed":
             return self._to_merged(pull, ours, other, theirs)
-        return relation(self._base, ours, theirs, self._bookkeeping) if theirs.fork else Relation("other")
+        return relation(self._base, ours, theirs, self._bookkeeping) if theirs.files else Relation("other")
 
     def _to_merged(
         self, pull: PullRequest, ours: Landing, other: PullRequest, theirs: Landing | None
@@ -76,7 +76,7 @@ class Comparer:
         # Once the other has merged, it is the base that is kept.
         if base.merger.merge(base.merger.change(ours.fork, ours.commits[0]), base.history.tip) != "conflict":
             return Relation("other")
-        if theirs and theirs.fork:
+        if theirs and theirs.files:
             return relation(base, ours, theirs, self._bookkeeping)
         stand_ins = self._commits_that_may_be(other, ours)
         found = (relation(base, ours, stand_in, self._bookkeeping) for stand_in in stand_ins)

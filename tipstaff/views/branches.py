@@ -4,7 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tipstaff.model.prices import Cost
 from tipstaff.records.branches import load_branches
+from tipstaff.records.spend import cost_by_branch
 from tipstaff.workspace.context import Context
 
 
@@ -18,6 +20,7 @@ class BranchRow(Struct, kw_only=True):
     last_at: datetime
     tokens: int
     usd: float | None
+    unpriced_tokens: int
     commits: int
     pushed: bool
     remotes: tuple[str, ...]
@@ -25,6 +28,7 @@ class BranchRow(Struct, kw_only=True):
 
 
 def branch_rows(context: Context) -> list[BranchRow]:
+    costs = cost_by_branch(context)
     return [
         BranchRow(
             branch=branch.name,
@@ -34,12 +38,14 @@ def branch_rows(context: Context) -> list[BranchRow]:
             worktree=branch.worktree,
             dirty=branch.dirty,
             last_at=branch.last_at.replace(microsecond=0),
-            tokens=0,
-            usd=0,
+            tokens=cost.tokens,
+            usd=cost.usd,
+            unpriced_tokens=cost.unpriced_tokens,
             commits=len(branch.commits),
             pushed=branch.pushed,
             remotes=branch.remotes,
             landed_as=branch.landed_as or None,
         )
         for branch in load_branches(context)
+        for cost in [costs.get(branch.name) or Cost()]
     ]

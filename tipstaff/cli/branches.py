@@ -1,28 +1,24 @@
-from typing import Annotated
+"""The command `branches`."""
 
-import typer
-
-from tipstaff.cli.options import Json, Now, Offline, PolicyFile
+from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import worst_exit
+from tipstaff.model.prices import dollars
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted, with_fix
 from tipstaff.views.branches import BranchRow, branch_rows
 from tipstaff.workspace.context import Context
 
-app = typer.Typer()
 
-
-@app.command()
-def branches(
-    everything: Annotated[bool, typer.Option("--all", help="Landed branches with no worktree too.")] = False,
-    as_json: Json = False,
-    offline: Offline = False,
-    now: Now = None,
-    policy: PolicyFile = None,
-) -> None:
-    """List branches and worktrees, and whether their work has landed."""
+def run_branches(
+    *,
+    everything: bool = False,
+    as_json: bool = False,
+    offline: bool = False,
+    now: str | None = None,
+    policy: str | None = None,
+) -> int:
     context = open_context(now=now, policy=policy, offline=offline)
     rows = branch_rows(context)
     shown = [row for row in rows if everything or row.state != "landed" or row.worktree]
@@ -38,7 +34,8 @@ def branches(
     for note in context.notes:
         if note.level == "ERROR":
             warn(with_fix(f"{note.subject}: {note.message}", note.fix))
-    raise typer.Exit(worst_exit(note.exit_code for note in context.notes))
+    # Without a tracker or a log, a row lacks only its task or its cost.
+    return worst_exit(note.exit_code for note in context.notes if note.subject == "git")
 
 
 def _print_rows(context: Context, rows: list[BranchRow]) -> None:
@@ -49,7 +46,7 @@ def _print_rows(context: Context, rows: list[BranchRow]) -> None:
         "COMMITS": [row.commits for row in rows],
         "TASK": [row.task or "" for row in rows],
         "TOKENS": [row.tokens or "" for row in rows],
-        "USD": [f"{row.usd:,.2f}" if row.usd else "" for row in rows],
+        "EST. USD": [dollars(row.usd, row.unpriced_tokens) if row.tokens else "" for row in rows],
         "WORKTREE": [row.worktree or "" for row in rows],
         "NOTE": [_note(row) for row in rows],
     }
@@ -66,3 +63,10 @@ def _note(row: BranchRow) -> str:
     if row.commits and not (row.pushed or row.landed_as):
         notes.append("not pushed")
     return "; ".join(filter(None, notes))
+
+
+BRANCHES = QuickCommand(
+    "List branches and worktrees, and whether their work has landed.",
+    run_branches,
+    (Option("everything", ("--all",), "Landed branches with no worktree too."), JSON, OFFLINE, NOW, POLICY),
+)
