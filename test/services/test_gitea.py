@@ -5,7 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from support.branches import commit
 from support.gitea import Hosted, running_gitea, wait_for
+from support.sandbox import Sandbox
 from tipstaff.adapters.forges import catalogue
 from tipstaff.adapters.forges.detection import detect
 from tipstaff.records.work import load_work
@@ -39,11 +41,11 @@ def work(repo):
 def test_trouble_is_found_on_every_page_of_over_100_pull_requests(repo, hosted, monkeypatch):
     twice, landed = hosted.issue(), hosted.issue()
     tasks = [hosted.issue() for _ in range(105)]
-    older = hosted.open("First try", "first", f"Fixes #{twice}")
-    merged = hosted.open("Lands", "lands", f"Fixes #{landed}")
+    older = hosted.open("First try", "first", f"Fixes #{twice}", file="twice")
+    merged = hosted.open("Lands", "lands", f"Fixes #{landed}", file="landed")
     healthy = hosted.open_many([f"Fixes #{task}" for task in tasks])
-    hosted.open("Second try", "second", f"Fixes #{twice}")
-    orphan = hosted.open("Too late", "late", f"Fixes #{landed}")
+    hosted.open("Second try", "second", f"Fixes #{twice}", file="twice")
+    orphan = hosted.open("Too late", "late", f"Fixes #{landed}", file="landed")
     hosted.merge(merged, delete_branch_after_merge=True)
 
     run = repo.doctor(now=None, expect=10)
@@ -163,12 +165,12 @@ def test_a_users_text_in_a_comment_mentions_nobody_and_closes_nothing(repo, host
     assert not hosted.call("GET", "/issues?state=all&mentioned_by=alice")
 
 
-def test_act_closes_only_what_it_may_and_never_twice(repo, hosted):
+def test_act_closes_only_what_it_may_and_never_twice(repo, hosted, tmp_path):
     def superseded(name, user="bot", before=lambda _: None, after=lambda _: None):
         task = hosted.issue()
-        number = hosted.open("Work", f"{name}-1", f"Fixes #{task}", user)
+        number = hosted.open("Work", f"{name}-1", f"Fixes #{task}", user, file=name)
         before(number)
-        newest = hosted.open("Work", f"{name}-2", f"Fixes #{task}")
+        newest = hosted.open("Work", f"{name}-2", f"Fixes #{task}", file=name)
         # Gitea keeps whole seconds.
         opened = datetime.fromisoformat(hosted.pull(newest)["created_at"])
         wait_for(lambda: datetime.now(UTC) > opened + timedelta(seconds=1))
@@ -182,12 +184,26 @@ def test_act_closes_only_what_it_may_and_never_twice(repo, hosted):
     def closed():
         return sorted(pull["number"] for pull in hosted.call("GET", "/pulls?state=closed"))
 
+    def push_nothing_new(number):
+        hosted.push_to(number, lambda: amend(hosted.pull(number)["head"]["ref"]))
+
+    def amend(branch):
+        hosted.git(tmp_path, "clone", "--branch", branch, hosted.remote, "agent")
+        hosted.git(tmp_path / "agent", "commit", "--allow-empty", "--message", "Again")
+        hosted.git(tmp_path / "agent", "push")
+
+    def merge_when_green(number):
+        required = {"enable_status_check": True, "status_check_contexts": ["ci"]}
+        hosted.call("POST", "/branch_protections", rule_name="main", enable_push=True, **required)
+        hosted.merge(number, merge_when_checks_succeed=True)
+
     undone, reopened = superseded("undone"), superseded("reopened")
     withheld = {
         superseded("person", user="alice"): "not listed as an agent",
         superseded("approved", before=lambda number: hosted.review(number, "APPROVED")): "approved",
         superseded("green", before=lambda number: hosted.check(number, "success")): "passing checks",
-        superseded("pushed", after=hosted.push_to): "pushed to after",
+        superseded("pushed", after=push_nothing_new): "pushed to after",
+        superseded("scheduled", before=merge_when_green): "automatically",
     }
     repo.commit()
     assert {row["status"] for row in act("--apply").values()} == {"withheld"}
@@ -214,3 +230,59 @@ def test_act_closes_only_what_it_may_and_never_twice(repo, hosted):
     act("--apply")
     assert closed() == []
     assert [len(hosted.comments(number)) for number in (undone, reopened)] == [2, 1]
+
+
+@pytest.mark.parametrize("options", [(), ("--depth=1",)])
+def test_act_fetches_what_the_clone_lacks_and_closes_no_other_work(gitea, tmp_path, monkeypatch, options):
+    hosted = Hosted(gitea, f"commits-{len(options)}")
+    hosted.git(tmp_path, "clone", *options, hosted.remote, "ours")
+    hosted.git(tmp_path, "clone", hosted.remote, "agent")
+    ours, agent = Sandbox(tmp_path / "ours"), Sandbox(tmp_path / "agent")
+    ours.policy("agents: {fleet: [bot]}\nact: {cycle_minutes: 0}")
+    monkeypatch.setenv("GITEA_TOKEN", gitea.tokens["owner"])
+    monkeypatch.setenv("TIPSTAFF_TRUST", "1")
+
+    def opened(task, name, files, base="main"):
+        agent.git("switch", "--quiet", "--create", name, base)
+        commit(agent, files, name)
+        hosted.git(agent.root, "push", "origin", name)
+        return hosted.call("POST", "/pulls", "bot", title=name, head=name, base=base, body=f"Task: #{task}")[
+            "number"
+        ]
+
+    parts, stack, retried, picked, reverted = (hosted.issue() for _ in range(5))
+    schema, _ = opened(parts, "schema", {"schema.sql": "a"}), opened(parts, "page", {"page.html": "b"})
+    lower = opened(stack, "lower", {"stack.py": "lower"})
+    upper = opened(stack, "upper", {"stack.py": "upper"}, "lower")
+    retry, _ = opened(retried, "try", {"app.py": "one"}), opened(retried, "retry", {"app.py": "two"})
+    landed = opened(picked, "picked", {"picked.py": "work"})
+    opened(reverted, "reverted", {"reverted.py": "work"})
+    agent.git("switch", "--quiet", "main")
+    agent.git("cherry-pick", "picked", "reverted")
+    agent.git("revert", "--no-edit", "HEAD")
+    hosted.git(agent.root, "push", "origin", "main")
+    hosted.merge(schema, "squash", delete_branch_after_merge=True)
+    hosted.merge(lower, "squash", delete_branch_after_merge=True)
+    wait_for(lambda: hosted.pull(upper)["base"]["ref"] == "main")
+
+    def stored():
+        return {file: file.stat().st_mtime_ns for file in (ours.root / ".git/objects").rglob("*")}, ours.git(
+            "show-ref"
+        )
+
+    before = stored()
+    run = ours.doctor(now=None, expect=10)
+    about_pulls = {
+        (row["kind"], row["subject"])
+        for row in run.rows
+        if row["subject"].startswith("#") and row["licenses"]
+    }
+    assert about_pulls == {("duplicate_pull_request", f"#{retry}"), ("orphaned_pull_request", f"#{landed}")}
+    ours.run("act", "--apply", expect=0)
+    closed = [pull["number"] for pull in hosted.call("GET", "/pulls?state=closed") if not pull["merged"]]
+    assert sorted(closed) == [retry, landed]
+    assert stored() == before
+    secrets = (gitea.tokens["owner"].encode(), b"Authorization")
+    assert not any(
+        it in file.read_bytes() for file in ours.root.rglob("*") if file.is_file() for it in secrets
+    )

@@ -86,19 +86,19 @@ class Hosted:
     def call(self, method, path, user="owner", **body):
         return self.gitea.call(method, self.path + path, user, **body)
 
-    def push(self, branch, new=False):
+    def push(self, branch, new=False, file=None):
+        """Each commit has content of its own, so that two branches that add one `file` are rivals."""
         self.files += 1
         where = {"branch": "main", "new_branch": branch} if new else {"branch": branch}
-        content = base64.b64encode(b"work\n").decode()
-        return self.call("POST", f"/contents/{self.files}.txt", "bot", content=content, **where)["commit"][
-            "sha"
-        ]
+        content = base64.b64encode(f"work {self.files}\n".encode()).decode()
+        made = self.call("POST", f"/contents/{file or self.files}.txt", "bot", content=content, **where)
+        return made["commit"]["sha"]
 
     def issue(self):
         return self.call("POST", "/issues", title="A task")["number"]
 
-    def open(self, title, branch, body="", user="bot", base="main"):
-        self.push(branch, new=True)
+    def open(self, title, branch, body="", user="bot", base="main", file=None):
+        self.push(branch, new=True, file=file)
         return self.call("POST", "/pulls", user, title=title, head=branch, base=base, body=body)["number"]
 
     def open_many(self, bodies):
@@ -106,24 +106,20 @@ class Hosted:
         self.push("many", new=True)
         branches = [f"many-{n}" for n in range(len(bodies))]
         with tempfile.TemporaryDirectory() as clone:
-            git = [
-                "git",
-                "-C",
-                clone,
-                "-c",
-                f"http.extraHeader=Authorization: token {self.gitea.tokens['bot']}",
-            ]
-            options = {"check": True, "capture_output": True, "env": os.environ | {"no_proxy": "*"}}
-            subprocess.run([*git, "clone", "--branch", "many", self.remote, "."], **options)
-            subprocess.run(
-                [*git, "push", "origin", *(f"HEAD:refs/heads/{name}" for name in branches)], **options
-            )
+            self.git(clone, "clone", "--branch", "many", self.remote, ".")
+            self.git(clone, "push", "origin", *(f"HEAD:refs/heads/{name}" for name in branches))
         return [
             self.call("POST", "/pulls", "bot", title="Work", head=branch, base="main", body=body)["number"]
             for branch, body in zip(branches, bodies, strict=True)
         ]
 
-    def push_to(self, number):
+    def git(self, folder, *arguments):
+        """Runs git in a clone, as the agent."""
+        token = f"http.extraHeader=Authorization: token {self.gitea.tokens['bot']}"
+        options = {"check": True, "capture_output": True, "env": os.environ | {"no_proxy": "*"}}
+        subprocess.run(["git", "-C", folder, "-c", token, *arguments], **options)
+
+    def push_to(self, number, push=None):
         """Push a commit, and wait until Gitea has noted it on the pull request."""
 
         def pushes():
@@ -131,7 +127,7 @@ class Hosted:
             return sum(event["type"] == "pull_push" for event in events)
 
         before = pushes()
-        self.push(self.pull(number)["head"]["ref"])
+        push() if push else self.push(self.pull(number)["head"]["ref"])
         wait_for(lambda: pushes() > before)
 
     def pull(self, number):
@@ -149,10 +145,10 @@ class Hosted:
             "id"
         ]
 
-    def merge(self, number, **options):
+    def merge(self, number, how="merge", **options):
         def merged():
             try:
-                self.call("POST", f"/pulls/{number}/merge", Do="merge", **options)
+                self.call("POST", f"/pulls/{number}/merge", Do=how, **options)
             except AssertionError:
                 return False
             return True

@@ -269,7 +269,9 @@ def test_no_stop_throws_away_an_approval_or_a_verification(hub, act):
     del hub.details[untold]["reviews"]
     pending = in_review(hub, hours=3)
     assert [line for line in act() if not line.startswith("withheld")] == [f"done stop_task {unasked}"]
-    assert {row["target"] for row in act.rows} == {approved, untold, pending, unasked}
+    reasons = {row["target"]: row["reason"] for row in act.rows}
+    assert "lose the approval" in reasons[approved] and "may be approved" in reasons[untold]
+    assert "whether its review is being verified" in reasons[pending]
 
 
 def test_a_dependency_that_published_before_it_was_cancelled_stops_nothing(hub, act):

@@ -137,7 +137,11 @@ def _spent_at(task: Task, undated: datetime) -> datetime:
 def with_spend_since_restart(task: Task, audit: list[AuditEntry]) -> Task:
     """Our own stops recorded the tokens counted by then, so what the total has gained is new."""
     stops = [entry for entry in audit if (entry.action, entry.target) == ("stop_task", task.id)]
-    counts = [stop.evidence.get("tokens") for stop in stops if stop.took_effect and stop.reversed_by != "act"]
+    counts = [
+        stop.evidence.get("tokens")
+        for stop in stops
+        if stop.took_effect and stop.reversed_by in ("", "person")
+    ]
     if not counts or not all(isinstance(count, int) for count in counts):
         return task
     (total,) = task.spend
