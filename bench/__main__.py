@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.branches import BRANCHES, REACH, measure_branches
 from bench.rows import ROWS, Row
+from bench.simulation import measure_simulation
 from bench.writers import WRITERS, measure_writers
 from support.postgres import postgres_server
 from support.sandbox import Sandbox, isolate
@@ -82,18 +84,35 @@ def _report_writers() -> None:
             )
 
 
+def _report_branches() -> None:
+    _heading(f"{BRANCHES} branches", "seconds", "reach", "MB")
+    with _fresh_repository() as repo:
+        for name, it in measure_branches(repo).items():
+            seconds = _marked(f"{it.seconds:.2f}", it.seconds <= REACH.get(name, it.seconds))
+            _line(name, seconds, REACH.get(name, ""), f"{it.megabytes:,.0f}")
+
+
+def _report_simulation() -> None:
+    _heading("in the simulation", "count")
+    for what, count in sorted(measure_simulation().items()):
+        _line(what, f"{count:,}")
+
+
+_TABLES = {"writers": _report_writers, "branches": _report_branches, "simulation": _report_simulation}
+
+
 def main(names: list[str]) -> None:
-    if unknown := set(names) - {*ROWS, "writers"}:
-        raise SystemExit(f"no row is named {', '.join(unknown)}; there are {', '.join(ROWS)} and writers")
+    if unknown := set(names) - {*ROWS, *_TABLES}:
+        raise SystemExit(f"no row is named {', '.join(unknown)}; there are {', '.join([*ROWS, *_TABLES])}")
     with tempfile.TemporaryDirectory() as home:
         isolate(Path(home))
         if rows := [row for name, row in ROWS.items() if name in names]:
             _heading("work", "run", "seconds", "ratio", "reach", "MB", "growth")
         for row in rows:
             _report(row)
-        if "writers" in names:
+        for name in filter(names.__contains__, _TABLES):
             print()
-            _report_writers()
+            _TABLES[name]()
 
 
-main(sys.argv[1:] or [*ROWS, "writers"])
+main(sys.argv[1:] or [*ROWS, *_TABLES])

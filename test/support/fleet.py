@@ -146,7 +146,11 @@ def _lines(actions):
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch, home):
-    fleet = Fleet(tmp_path / "repo")
+    return new_fleet(tmp_path / "repo", monkeypatch)
+
+
+def new_fleet(root, monkeypatch):
+    fleet = Fleet(root)
     monkeypatch.chdir(fleet.root)
     monkeypatch.setenv("TIPSTAFF_TRUST", "1")
     for engine in (Sqlite, Postgres):

@@ -5,12 +5,12 @@ QUICK_COMMANDS = {
     "watch": "tipstaff.cli.checking:WATCH",
     "guard": "tipstaff.cli.guarding:GUARD",
     "usage": "tipstaff.cli.spending:USAGE",
+    "branches": "tipstaff.cli.branches:BRANCHES",
 }
 
 # Each of these modules has a typer `app`.
 TYPER_COMMANDS = {
     "act": "act",
-    "branches": "branches",
     "completion": "completion",
     "context": "knowledge",
     "demo": "demo",
