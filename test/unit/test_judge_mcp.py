@@ -6,6 +6,7 @@ import os
 from mcp import Client, StdioServerParameters, stdio_client
 
 from support.sandbox import TIPSTAFF
+from tipstaff.store.opening import open_store
 
 WORK = {"gate_type": "code_style", "generator": "claude", "prompt": "fix the deadlock"}
 
@@ -80,6 +81,30 @@ def test_a_refusal_is_a_tool_error_and_the_server_goes_on(repo):
 
     converse(repo, talk)
     assert not (repo.root / ".git/tipstaff").exists()
+
+
+def test_doctor_gives_the_worst_and_the_counts_and_then_more(repo):
+    with open_store(repo.context(), write=True) as store:
+        for number in range(150):
+            models = {"generator": "claude", "generator_model": "", "judge": "codex", "judge_model": "o3"}
+            scores = {f"dimension_{it}": 1 for it in range(2000 if number == 3 else 1)}
+            store.record(
+                "judge.verdict", attempt=number, gate_type="spec", outcome="pass", scores=scores, **models
+            )
+
+    async def talk(client):
+        first = await client.call_tool("doctor", {})
+        page = first.structured_content
+        assert len(first.content[0].text) < 40_000
+        assert (page["counts"]["FAIL"], page["findings"][0]["level"]) == (150, "FAIL")
+        subjects, offset = [], 0
+        while offset is not None:
+            page = await answer(client, "doctor", rule="unpinned-judge-model", offset=offset)
+            subjects, offset = subjects + [it["subject"] for it in page["findings"]], page["next_offset"]
+        assert sorted(map(int, subjects)) == list(range(150))
+        assert "did you mean" in await refusal(client, "doctor", rule="unpined-judge-model")
+
+    converse(repo, talk)
 
 
 def test_without_the_extra_it_says_what_to_install(repo):

@@ -18,7 +18,7 @@ from tipstaff.judge.gatekeeper import Gatekeeper, question_from
 from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
 from tipstaff.judge.vendors import matrix
 from tipstaff.model.wording import with_fix
-from tipstaff.report.json import as_object
+from tipstaff.report.finding_pages import page_of
 
 _INSTRUCTIONS = (
     "Ask gate_eligible_judges who may judge a piece of work, give that judge the text from get_rubric,"
@@ -35,9 +35,10 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 GateType = Annotated[
-    str, Field(description="spec, design, security, contract, code_style, docs_polish or lint_class")
+    str, Field(description="code, spec, design, security, contract, code_style, docs_polish or lint_class")
 ]
-VendorName = Annotated[str, Field(description="codex, gemini or claude")]
+GeneratorName = Annotated[str, Field(description="codex, gemini, claude, human or a tool's name")]
+JudgeName = Annotated[str, Field(description="codex, gemini, claude or an endpoint's name")]
 Prompt = Annotated[
     str, Field(description="The task that the generator was given. Its words can upgrade the gate.")
 ]
@@ -71,7 +72,7 @@ class _Tools:
     def gate_eligible_judges(
         self,
         gate_type: GateType = "",
-        generator: VendorName = "",
+        generator: GeneratorName = "",
         generator_model: str = "",
         prompt: Prompt = "",
         profile: str = "",
@@ -106,12 +107,12 @@ class _Tools:
     def record_verdict(
         self,
         attempt: Annotated[str, Field(description="Any id for the work.")],
-        judge: VendorName,
+        judge: JudgeName,
         scores: dict[str, Score],
         gate_type: GateType = "",
-        generator: VendorName = "",
+        generator: GeneratorName = "",
         generator_model: str = "",
-        judge_model: Annotated[str, Field(description="Who answered; refused unless it is the pin.")] = "",
+        judge_model: Annotated[str, Field(description="Who answered; refused unless it is a pin.")] = "",
         outcome: Annotated[str, Field(description="pass, revise or fail; must follow from the scores.")] = "",
         critique: str = "",
         prompt: Prompt = "",
@@ -137,16 +138,25 @@ class _Tools:
                 critique=critique,
             )
 
-    def doctor(self, offline: bool = False) -> dict[str, Any]:
-        """The findings of `tipstaff doctor`, its exit code, and which vendors are ready to judge."""
+    def doctor(
+        self,
+        offline: bool = False,
+        rule: Annotated[str, Field(description="Only the findings of this rule, or of this kind.")] = "",
+        offset: Annotated[int, Field(ge=0, description="The next_offset of the answer before.")] = 0,
+        limit: Annotated[int, Field(ge=1, description="At most this many. Long findings give fewer.")] = 60,
+    ) -> dict[str, Any]:
+        """The worst findings of `tipstaff doctor`, counts of them all, its exit code, and the ready judges.
+
+        If next_offset is not null there are more: call again with it as offset, or name a rule.
+        """
         with _explained():
             result = check(open_context(policy=self._policy, offline=offline))
+            page = page_of(result.findings, rule, offset, limit)
         try:
             vendors = self._gatekeeper().vendors
         except TipstaffError:
             vendors = []  # The policy is invalid, which the findings say.
-        findings = [as_object(finding) for finding in result.findings]
-        return _plain(matrix(vendors) | {"exit_code": result.exit_code, "findings": findings})
+        return _plain(matrix(vendors) | {"exit_code": result.exit_code} | page)
 
 
 class _Server(MCPServer[None]):
