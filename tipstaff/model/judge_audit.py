@@ -1,0 +1,167 @@
+"""How far a judge can be believed, from its picks and its outcomes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from operator import eq
+
+from msgspec import Struct
+
+from tipstaff.model.proportions import Estimate, chance_agreement, is_above, kappa, share
+
+ENOUGH = 20
+"""With fewer pairs or verdicts than this, no bias is claimed."""
+
+
+class Pair(Struct):
+    """One judge's picks between two answers, A and B, in both orders. None is no pick."""
+
+    judge_model: str
+    pick_ab: str | None
+    pick_ba: str | None
+    gold: str | None = None
+    longer: str | None = None
+    """None if the lengths are equal, or not known."""
+
+    @property
+    def picks(self) -> list[str]:
+        return [pick for pick in (self.pick_ab, self.pick_ba) if pick]
+
+
+class Outcome(Struct):
+    judge_model: str
+    gate_type: str
+    own_vendor: bool | None
+    """None for work of an unknown family."""
+    passed: bool
+
+
+class Bias(Struct):
+    kind: str
+    """`position`, `length` or `own_vendor`."""
+    message: str
+
+
+class JudgeAudit(Struct, kw_only=True):
+    judge_model: str
+    pairs: int
+    verdicts: int
+    measures: dict[str, Estimate | None]
+    """`accuracy`, `consistency`, `first_shown`, `longer`, `kappa`, `own_pass_rate`, `other_pass_rate`."""
+    biases: list[Bias]
+
+    @property
+    def too_few(self) -> list[str]:
+        """The measures that rest on too little to be believed."""
+        return [name for name, it in self.measures.items() if it and it.count < ENOUGH]
+
+    @property
+    def can_show_bias(self) -> bool:
+        counts = {name: it.count if it else 0 for name, it in self.measures.items()}
+        return max(counts["first_shown"], min(counts["own_pass_rate"], counts["other_pass_rate"])) >= ENOUGH
+
+    def row(self) -> dict[str, object]:
+        return {
+            "judge_model": self.judge_model,
+            "pairs": self.pairs,
+            "verdicts": self.verdicts,
+            **{name: it.value if it else None for name, it in self.measures.items()},
+            "intervals": {name: [it.low, it.high] for name, it in self.measures.items() if it},
+            "counts": {name: it.count for name, it in self.measures.items() if it},
+            "too_few": self.too_few,
+            "biases": [{"kind": it.kind, "message": it.message} for it in self.biases],
+        }
+
+
+def audit_judges(pairs: Iterable[Pair], outcomes: Iterable[Outcome] = ()) -> list[JudgeAudit]:
+    by_model: dict[str, tuple[list[Pair], list[Outcome]]] = defaultdict(lambda: ([], []))
+    for pair in pairs:
+        by_model[pair.judge_model][0].append(pair)
+    for outcome in outcomes:
+        by_model[outcome.judge_model][1].append(outcome)
+    return [_audit(model, *by_model[model]) for model in sorted(by_model)]
+
+
+def _audit(model: str, pairs: list[Pair], outcomes: list[Outcome]) -> JudgeAudit:
+    labelled = [pair for pair in pairs if pair.gold]
+    accuracy = share(sum(it.picks.count(it.gold or "") for it in labelled), 2 * len(labelled), len(labelled))
+    first_shown = _share_of_picks(pairs, sum((it.pick_ab == "A") + (it.pick_ba == "B") for it in pairs))
+    biases = (_position_bias(first_shown), _length_bias(labelled), _vendor_bias(outcomes))
+    return JudgeAudit(
+        judge_model=model,
+        pairs=len(pairs),
+        verdicts=len(outcomes),
+        measures={
+            "accuracy": accuracy,
+            "kappa": _kappa(labelled, accuracy) if accuracy else None,
+            "consistency": share(sum(pair.pick_ab == pair.pick_ba for pair in pairs), len(pairs)),
+            "first_shown": first_shown,
+            "longer": _longer(pairs),
+            "own_pass_rate": _pass_rate(outcomes, own_vendor=True),
+            "other_pass_rate": _pass_rate(outcomes, own_vendor=False),
+        },
+        biases=[bias for bias in biases if bias],
+    )
+
+
+def _share_of_picks(pairs: Sequence[Pair], hits: int) -> Estimate | None:
+    # The two picks of a pair are not independent, so the interval counts pairs.
+    return share(hits, sum(len(pair.picks) for pair in pairs), sum(bool(pair.picks) for pair in pairs))
+
+
+def _longer(pairs: Sequence[Pair]) -> Estimate | None:
+    unequal = [pair for pair in pairs if pair.longer]
+    return _share_of_picks(unequal, sum(pair.picks.count(pair.longer or "") for pair in unequal))
+
+
+def _kappa(labelled: Sequence[Pair], accuracy: Estimate) -> Estimate | None:
+    """The mean over both orders. Its interval is that of the accuracy, on kappa's scale."""
+    gold = [pair.gold for pair in labelled]
+    orders = ([pair.pick_ab for pair in labelled], [pair.pick_ba for pair in labelled])
+    chances = [chance_agreement(picks, gold) for picks in orders]
+    if max(chances) == 1:
+        return None
+    agreements = [sum(map(eq, picks, gold)) / len(gold) for picks in orders]
+    value = sum(map(kappa, agreements, chances)) / 2
+    low, high = (
+        value + (end - accuracy.value) / (1 - sum(chances) / 2) for end in (accuracy.low, accuracy.high)
+    )
+    return Estimate(value, max(-1.0, low), min(1.0, high), accuracy.count)
+
+
+def _pass_rate(outcomes: Sequence[Outcome], *, own_vendor: bool) -> Estimate | None:
+    passes = [outcome.passed for outcome in outcomes if outcome.own_vendor is own_vendor]
+    return share(sum(passes), len(passes))
+
+
+def _position_bias(first: Estimate | None) -> Bias | None:
+    if not first or first.count < ENOUGH or first.low <= 0.5 <= first.high:
+        return None
+    return Bias("position", f"it picks the answer shown first {_told(first, 'pairs')}; a fair judge has 50%")
+
+
+def _length_bias(labelled: Sequence[Pair]) -> Bias | None:
+    """The longer answer may be the better one, so only gold labels can show this."""
+    unequal = [pair for pair in labelled if pair.longer]
+    picked, deserved = _longer(unequal), share(sum(it.gold == it.longer for it in unequal), len(unequal))
+    if not picked or not deserved or picked.count < ENOUGH:
+        return None
+    # Mere mistakes pull the share from that of the labels towards a half, but never past it.
+    if picked.low <= 0.5 or not is_above(picked, deserved):
+        return None
+    told = _told(picked, "pairs")
+    return Bias("length", f"it picks the longer answer {told}, and the gold labels {deserved.value:.0%}")
+
+
+def _vendor_bias(outcomes: Sequence[Outcome]) -> Bias | None:
+    """A vendor may judge itself only at easy gates, so rates compare only where both were judged."""
+    gates = [{it.gate_type for it in outcomes if it.own_vendor is own} for own in (True, False)]
+    alike = [outcome for outcome in outcomes if all(outcome.gate_type in seen for seen in gates)]
+    own, other = _pass_rate(alike, own_vendor=True), _pass_rate(alike, own_vendor=False)
+    if not own or not other or min(own.count, other.count) < ENOUGH or not is_above(own, other):
+        return None
+    rates = f"{_told(own, 'verdicts')}, and others' {_told(other, 'verdicts')}"
+    return Bias("own_vendor", f"at the same gates it passes its own vendor's work {rates}")
+
+
+def _told(it: Estimate, unit: str) -> str:
+    return f"{it.value:.0%} of the time ({it.low:.0%} to {it.high:.0%}, from {it.count:,} {unit})"
