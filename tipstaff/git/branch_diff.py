@@ -1,0 +1,82 @@
+"""What a branch adds to its base: the diff, and the commits."""
+
+import os
+import re
+
+from msgspec import Struct
+
+from tipstaff.errors import BadInput
+from tipstaff.git.repo import Repo
+
+# Nothing in the user's configuration may change or hide what the diff shows.
+_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--no-relative")
+_DIFF_OPTIONS = ("--ignore-submodules=none", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/")
+_NO_BLOB = re.compile("0+")
+
+
+class Commit(Struct):
+    author: str
+    """`Name <address>`."""
+    message: str
+
+
+class BranchDiff(Struct):
+    base: str
+    """The commit where the branch left its base."""
+    head: str
+    text: str
+    paths: list[str]
+    binary_paths: list[str]
+    """The text names these, and does not show them."""
+    commits: list[Commit]
+    """Oldest first, without merges."""
+
+    def added_lines(self) -> dict[str, list[str]]:
+        """By path."""
+        added: dict[str, list[str]] = {}
+        path, in_hunk = "", False
+        for line in self.text.split("\n"):
+            in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff --git "))
+            if in_hunk and line.startswith("+"):
+                added.setdefault(path, []).append(line[1:])
+            elif line.startswith("+++ "):
+                path = line[4:].strip('"\t').removeprefix("b/")
+        return added
+
+
+def branch_diff(repo: Repo, base: str, head: str) -> BranchDiff:
+    """Both are commits. What the base has gained since the branch left it is not shown."""
+    if not (start := repo.ask("merge-base", base, head)):
+        raise BadInput(
+            "the branch and its base have no commit in common",
+            fix="git fetch --unshallow" if repo.shallow_commits() else "name another with --base",
+        )
+
+    def diff(*options: str, paths: list[str] | None = None) -> bytes:
+        return repo.output(*_DIFF, *_DIFF_OPTIONS, *options, start, head, "--", *(paths or ()))
+
+    listing = re.findall(
+        rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0", diff("--raw", "-z", "--no-abbrev", "--no-renames")
+    )
+    blobs = {os.fsdecode(path): (old.decode(), new.decode()) for old, new, path in listing}
+    counts = diff("--numstat", "-z", "--no-renames").split(b"\0")
+    unshown = [os.fsdecode(row[4:]) for row in counts if row.startswith(b"-\t-\t")]
+    binary = [path for path in unshown if _is_binary(repo, blobs[path])]
+    patch = diff("--unified=3")
+    # `.gitattributes` can mark any file as binary, and the branch may have written that file too.
+    if hidden := [path for path in unshown if path not in binary]:
+        patch += diff("--unified=3", "--text", paths=hidden)
+    return BranchDiff(
+        start, head, patch.decode(errors="replace"), list(blobs), binary, _commits(repo, base, head)
+    )
+
+
+def _is_binary(repo: Repo, blobs: tuple[str, str]) -> bool:
+    contents = repo.blobs([blob for blob in blobs if not _NO_BLOB.fullmatch(blob)])
+    return any(content is None or b"\0" in content for content in contents)
+
+
+def _commits(repo: Repo, base: str, head: str) -> list[Commit]:
+    form = ("-z", "--reverse", "--no-merges", "--no-notes", "--encoding=UTF-8", "--format=%an <%ae>%n%B")
+    entries = repo.output("log", *form, f"{base}..{head}", "--").decode(errors="replace").split("\0")
+    return [Commit(author, text.strip()) for author, _, text in (it.partition("\n") for it in entries if it)]
