@@ -8,7 +8,7 @@ load judge
     says 'only claude is ready'
     says 'set OPENAI_API_KEY'
     judge 0 gate --gate-type docs_polish --generator claude
-    echo '{}' | write "$HOME/.gemini/oauth_creds.json"
+    echo 'GEMINI_API_KEY=not-a-key' | write "$HOME/.gemini/.env"
     judge 0 gate --gate-type spec --generator claude
     holds '[j["vendor"] for j in rows[0]["allowed_judges"]] == ["gemini"]'
 }

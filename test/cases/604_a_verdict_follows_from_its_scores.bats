@@ -1,6 +1,9 @@
 load helpers
 load judge
 
+SECURE=input_handling=0.9,authentication=0.9,access_control=0.9,data_protection=0.9
+SOUND=correctness=1,completeness=1,clarity=1,restraint=1
+
 record() {
     judge "$1" verdict --attempt a1 --gate-type security --generator claude --generator-model opus "${@:2}"
 }
@@ -13,8 +16,8 @@ record() {
 }
 
 @test "what the gate did not allow, or the scores do not give, is refused and leaves nothing" {
-    record 15 --judge claude --score a=0.9
-    record 15 --judge codex --judge-model gpt-5.5 --score a=0.9
+    record 15 --judge claude --score $SECURE
+    record 15 --judge codex --judge-model gpt-5.5 --score $SECURE
     record 15 --judge codex --score a=0.6 --outcome pass
     says 'which give revise'
     record 2 --judge codex --score a=9
@@ -22,18 +25,18 @@ record() {
 }
 
 @test "Claude judging a Claude of unstated model is pointed out" {
-    judge 0 verdict --attempt a1 --gate-type lint_class --generator claude --judge claude --score a=1
+    judge 0 verdict --attempt a1 --gate-type lint_class --generator claude --judge claude --score $SOUND
     says 'give --generator-model'
-    judge 0 verdict --attempt a2 --gate-type lint_class --generator claude --generator-model opus --judge claude --score a=1
+    judge 0 verdict --attempt a2 --gate-type lint_class --generator claude --generator-model opus --judge claude --score $SOUND
     never_says 'give --generator-model'
 }
 
 @test "a last resort comes only after revise" {
-    record 15 --judge codex --score a=0.9 --escalate --last-resort
+    record 15 --judge codex --score $SECURE --escalate --last-resort
     record 0 --judge codex --score a=0.6
-    record 0 --judge codex --score a=0.9 --escalate --last-resort
+    record 0 --judge codex --score $SECURE --escalate --last-resort
     holds 'rows[0]["judge_model"] == "gpt-5.5"'
-    record 15 --judge codex --score a=0.9 --escalate --last-resort
+    record 15 --judge codex --score $SECURE --escalate --last-resort
     doctor 0
 }
 

@@ -79,6 +79,7 @@ def test_the_pinned_model_gets_the_work_as_it_is_and_nothing_else(repo, home, ve
     (verdict,) = run(repo, vendor, 0).rows
 
     assert (verdict["outcome"], verdict["judge_model"], verdict["scores"]) == ("pass", MODELS[vendor], SCORES)
+    assert verdict["tokens"] == 2 and verdict["usd"] > 0
     (request,) = model.requests
     assert request["body"].get("model") == MODELS[vendor] or f"/{MODELS[vendor]}:" in request["path"]
     assert any("not-a-key" in value for value in request["headers"].values())
@@ -103,6 +104,7 @@ def test_a_judge_that_tries_to_write_cannot(repo, vendor, model):
 
 def test_the_vendors_error_is_passed_on_and_nothing_is_recorded(repo, vendor, model):
     model.answers = [400]
+    repo.policy("judge: {vendors: [codex, gemini, claude], models: {gemini: gemini-3.8-flash, claude: opus}}")
     assert "no such luck" in run(repo, vendor, 12).err
     assert repo.run("ledger", "export").rows == []
 
@@ -111,3 +113,44 @@ def test_the_program_is_found_ready(repo, vendor, model):
     repo.policy("judge: {vendors: auto}")
     (matrix,) = repo.run("judge", "vendors", "--json", expect=0).rows
     assert vendor in [it["vendor"] for it in matrix["vendors"] if it["ready"]]
+
+
+def test_another_model_behind_the_program_is_refused(repo, vendor, model):
+    model.answers, model.overrides = [REPLY], {"model": "llama-4-scout"}
+    assert "answered with llama-4-scout" in run(repo, vendor, 12).err
+
+
+def only(name):
+    return pytest.mark.parametrize("vendor", [name])
+
+
+@only("codex")
+def test_a_successor_is_asked_and_a_reroute_is_recorded(repo, vendor, model):
+    model.answers = [400, REPLY]
+    assert run(repo, vendor, 0).rows[0]["judge_model"] == "gpt-5.6-terra"
+    model.headers = {"openai-model": "gpt-6-sol"}
+    assert run(repo, vendor, 0).rows[0]["judge_model"] == "gpt-6-sol"
+    model.headers = {"openai-model": "gpt-5.2"}
+    run(repo, vendor, 12)
+
+
+@only("codex")
+def test_another_provider_must_name_an_allowed_model(repo, home, vendor, model):
+    settings = home / ".codex/config.toml"
+    provider = f'[model_providers.ours]\nname = "ours"\nbase_url = "{model.url}/v1"\nwire_api = "responses"\n'
+    settings.write_text(f'model_provider = "ours"\n{settings.read_text()}{provider}')
+    model.answers = [REPLY]
+    assert run(repo, vendor, 0).rows[0]["judge_model"] == "gpt-5.4"
+    model.overrides = {"model": None}
+    assert "provider ours" in run(repo, vendor, 12).err
+
+
+@only("claude")
+def test_claude_with_verbose_on_and_a_key_from_a_helper(repo, home, vendor, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text('{"verbose": true, "apiKeyHelper": "echo not-a-key"}')
+    repo.policy("judge: {vendors: auto}")
+    model.answers = [f"```json\n{REPLY}\n```\nThat is my verdict.", REPLY]
+    arguments = ("spec.md", "--gate-type", "spec", "--generator", "human", "--judge", vendor)
+    assert repo.run("judge", "run", "--json", *arguments, expect=0).rows[0]["tokens"] == 4

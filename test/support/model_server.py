@@ -22,7 +22,7 @@ def _openai(request, answer):
         }
     usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
     return [
-        {"type": "response.created", "response": {"id": "r1"}},
+        {"type": "response.created", "response": {"id": "r1", "model": request["model"]}},
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": {"id": "r1", "usage": usage}},
     ]
@@ -33,7 +33,8 @@ def _google(request, answer):
     if isinstance(answer, dict):
         part = {"functionCall": {"name": answer["name"], "args": answer["arguments"]}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
-    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 2}}]
+    usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+    return [{"candidates": [candidate], "usageMetadata": usage, "modelVersion": request.get("model")}]
 
 
 def _anthropic(request, answer):
@@ -64,8 +65,10 @@ _ROUTES = {"/responses": _openai, ":streamGenerateContent": _google, "/v1/messag
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
     def do_GET(self):
-        # This status sends Codex from its WebSocket to plain HTTP at once.
+        # This status, in this version of HTTP, sends Codex from its WebSocket to plain HTTP at once.
         self.send_error(426)
 
     def do_POST(self):
@@ -86,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         events = (
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in route(request, answer)
+            for event in route(request | self.server.overrides, answer)
         )
         self._send(200, "text/event-stream", "".join(events))
 
@@ -94,6 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(text.encode())
 
@@ -109,6 +114,9 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers = []
         self.requests = []
+        self.overrides = {}
+        """Such as the `model` that answers, whichever was asked for."""
+        self.headers = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def stop(self):

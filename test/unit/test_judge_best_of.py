@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from tipstaff.errors import BadInput
-from tipstaff.judge.best_of import shuffled, tally
+from tipstaff.judge.best_of import ballot_orders, shuffled, tally
 
 
 # Worked out with sha256sum and shell arithmetic, from the description in docs/judges.md.
@@ -43,3 +43,16 @@ def test_of_two_any_flip_is_a_tie():
 def test_a_ranking_must_be_a_permutation(ranking, said):
     with pytest.raises(BadInput, match=f"ranking 2 .* {said}"):
         tally("abc", ["abc", ranking])
+
+
+@pytest.mark.parametrize("ballots", [2, 3, 4, 5, 25])
+def test_no_place_in_the_order_can_choose_the_winner_but_a_steady_judge_does(ballots):
+    for count in range(3, 9):
+        names = list("abcdefgh"[:count])
+        shown = ballot_orders(names, ballots)
+        by_place = tally(names, shown, shown)
+        assert len(shown) == ballots and max(by_place.points.values()) - min(by_place.points.values()) <= 1
+        assert by_place.winner is None
+        assert tally(names, [order[::-1] for order in shown], shown).winner is None
+        for best in names:
+            assert tally(names, [sorted(order, key=best.__ne__) for order in shown], shown).winner == best

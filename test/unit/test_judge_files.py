@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.judging import judge
 from tipstaff.engine.check import check
 from tipstaff.errors import BadInput
 from tipstaff.judge.gatekeeper import Gatekeeper, question_from
@@ -81,6 +82,21 @@ def test_a_faulty_team_is_named_with_its_line(repo, text, line, said):
     repo.write(TEAM, text)
     (message,) = problems(repo)
     assert message.startswith(f"{TEAM}:{line}: ") and said in message
+
+
+@pytest.mark.parametrize("folder", [".ai/repo/teams", ".claude/teams"])
+@pytest.mark.parametrize(
+    "refused", [team("claude", "same_vendor", "contract"), team("cluade", "codex"), team("claude", "")]
+)
+def test_a_refused_stage_leaves_the_others_usable(repo, folder, refused):
+    repo.policy("judge: {vendors: [codex, claude]}")
+    repo.write(
+        f"{folder}/ours.yaml", refused + team("copilot", "codex")[8:].replace("kind: code", "kind: docs")
+    )
+    judge(repo, "gate", "--team", "ours", "--stage", "docs")
+    assert f"{folder}/ours.yaml:" in judge(repo, "gate", "--team", "ours", "--stage", "code", expect=10).err
+    tiers = judge(repo, "tier", "--team", "ours")
+    assert [row["stage"] for row in tiers.rows] == ["docs"] and "left out" in tiers.err
 
 
 def test_the_users_own_teams_never_stop_a_commit(repo, home):

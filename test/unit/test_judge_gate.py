@@ -118,6 +118,8 @@ def test_ai_agentic_upgrades_only_what_touches_its_words(fields, upgraded):
         ("contract", {}, "openapi-3.1-stability@1"),
         ("contract", {"artifact_kind": "asyncapi"}, "asyncapi-3.1-stability@1"),
         ("contract", {"artifact_kind": "test_plan"}, None),
+        ("contract", {"artifact_kind": "contract_tests"}, None),
+        ("contract", {"artifact_kind": "performance_budget"}, None),
         ("contract", {"artifact_kind": "asyncapi", "rubric_hint": "house@2"}, "house@2"),
         ("contract", {"artifact_kind": "asyncapi", "rubric_hint": "nobody@1"}, "asyncapi-3.1-stability@1"),
         ("lint_class", {"rubric_hint": "house"}, "house@10"),
@@ -199,11 +201,12 @@ def test_no_rule_objects_to_a_judge_that_the_gate_allowed():
             "last_resort": escalate,
         }
         for judge in gate(**work, escalate=escalate).allowed_judges:
-            given = {"judge": judge.vendor, "judge_model": judge.model, "outcome": "pass", "scores": {}}
-            (seen,) = review_verdicts(TABLES, [Verdict(attempt="a", escalated=escalate, **work, **given)])
-            assert seen.pinned and not seen.escalation_refusal
-            assert seen.cross_vendor or not seen.gate.required_cross_vendor
-            assert judge.degenerate or not seen.own_model
+            for model_asked in judge.models:
+                given = {"judge": judge.vendor, "judge_model": model_asked, "outcome": "pass", "scores": {}}
+                (seen,) = review_verdicts(TABLES, [Verdict(attempt="a", escalated=escalate, **work, **given)])
+                assert seen.pinned and not seen.escalation_refusal
+                assert seen.cross_vendor or not seen.gate.required_cross_vendor
+                assert judge.degenerate or not seen.own_model
 
 
 def test_the_tables_are_the_policys():
@@ -229,6 +232,12 @@ def test_each_model_id_is_written_once():
     [
         ("vendors: [auto, codex]", "either auto or a list"),
         ("vendors: [codx]", "did you mean codex?"),
+        ("models: {codex: []}", "is empty"),
+        ("models: {claude: [opus, claude-fable-5-1]}", "off the ladder"),
+        ("endpoints: {a: {url: 'localhost:8080', model: qwen3}}", "must be an http or https URL"),
+        ("endpoints: {a: {url: 'http://localhost', model: ours}}", "needs a vendor"),
+        ("endpoints: {a: {url: 'http://localhost', model: ours, vendor: cluade}}", "did you mean claude?"),
+        ("endpoints: {a: {model: qwen3}}", "url is missing"),
         ("models: {codex: --yolo}", "must be a model id"),
         ("models: {claude: fable}", "off the ladder"),
         ("default_tier: fable", "off the ladder"),

@@ -71,6 +71,23 @@ def kinds(repo):
         ({"generator": "codex", "generator_model": "gpt-5.4"}, [SAME, SELF]),
         (BY_OPUS | {"generator_model": "opus"}, [SELF]),
         (BY_OPUS | {"generator_model": None}, []),
+        (
+            {"gate_type": "spec", "generator": "some-editor", "generator_model": ""},
+            ["verdict_family_unknown"],
+        ),
+        ({"gate_type": "code", "co_generators": [{"name": "codex"}]}, [SAME]),
+        ({"generator": "codex", "generator_model": "gpt-5.4", "judge_model": "gpt-5.6-terra"}, []),
+        ({"judge": "meta-reviewer"}, []),
+        (
+            {
+                "gate_type": "spec",
+                "generator": "human:a",
+                "generator_model": "",
+                "judge": "human:b",
+                "judge_model": "",
+            },
+            [],
+        ),
         (GEMINI_ON_ITSELF, []),
         (GEMINI_ON_ITSELF | {"gate_type": "design"}, [SAME]),
         (GEMINI_ON_ITSELF | {"generator_model": "gemini-2", "judge_model": "gemini-2"}, [SELF, UNPINNED]),
@@ -232,6 +249,15 @@ def test_the_runs_request_profile_scope_and_history_are_used(repo, database):
     assert subjects(repo, SAME) == ["profiled-0", "worded-0"]
     assert subjects(repo, ESCALATION) == ["small-0"]
     assert subjects(repo, SCORES) == ["scored-0"]
+
+
+def test_the_judges_of_todays_pair_programmer_are_sound(repo, database):
+    models = ("gpt-5.6-terra", "gpt-5.6-sol", "gemini-3.8-flash-medium", "gemini-3.1-pro-high", "gpt-4o")
+    verdicts = [{"judge": "agy" if "gemini" in it else "codex", "judge_model": it} for it in models]
+    add_run(database, "new", repo.root, *verdicts)
+    add_run(database, "light", repo.root, BY_OPUS | {"judge_model": "claude-opus-5"}, gate="docs_polish")
+    database.execute("UPDATE attempts SET producer = 'copilot'")
+    assert [(it.kind, it.subject) for it in findings(repo)] == [(UNPINNED, "new-4")]
 
 
 def test_an_older_database_is_read_and_left_exactly_as_it_was(repo, database, home):

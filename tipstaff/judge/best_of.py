@@ -16,7 +16,7 @@ TIE_BREAK = "more first places, then later in the shuffled order"
 
 class Tally(Struct):
     winner: str | None
-    """None if two candidates are each picked once."""
+    """None if the pick followed the order."""
     points: dict[str, int]
     leaders: list[str]
     """Those with the most points, before the tie-break."""
@@ -52,8 +52,27 @@ def check_permutation(label: str, names: Sequence[str], candidates: Sequence[str
         raise BadInput(f"{label} is not a permutation of the candidates: it {' and '.join(causes)}")
 
 
-def tally(order: Sequence[str], rankings: Sequence[Sequence[str]]) -> Tally:
-    """Of N candidates, a ranking's first gets N - 1 points and its last none."""
+def ballot_orders(order: Sequence[str], ballots: int) -> list[list[str]]:
+    """The order for each ballot, such that every candidate stands about as far forward as any other."""
+    first, half = list(order), (len(order) + 1) // 2
+    orders = [first] if ballots == 1 else []
+    if ballots % 2 and ballots > 1:
+        second = first[half:] + first[:half]
+        orders = [first, second, sorted(first, key=lambda it: -first.index(it) - second.index(it))]
+    while len(orders) < ballots:
+        start = len(orders) // 2 % len(first)
+        turned = first[start:] + first[:start]
+        orders += [turned, turned[::-1]]
+    return orders
+
+
+def tally(
+    order: Sequence[str], rankings: Sequence[Sequence[str]], shown: Sequence[Sequence[str]] = ()
+) -> Tally:
+    """Of N candidates, a ranking's first gets N - 1 points and its last none.
+
+    `shown` has the order that each ranking was made from, where that is known.
+    """
     if not rankings:
         raise BadInput("there is no ranking")
     points = dict.fromkeys(order, 0)
@@ -65,5 +84,16 @@ def tally(order: Sequence[str], rankings: Sequence[Sequence[str]]) -> Tally:
     # Judges favour what they read first, so of two equals the later one did better.
     standings = sorted(order, key=lambda name: (points[name], firsts[name]))[::-1]
     leaders = [name for name in standings if points[name] == points[standings[0]]]
-    flipped = len(order) == 2 and len(firsts) == 2
-    return Tally(None if flipped else standings[0], {name: points[name] for name in standings}, leaders)
+    tie = len(firsts) > 1 and (len(order) == 2 or _picks_by_place(order, rankings, shown))
+    return Tally(None if tie else standings[0], {name: points[name] for name in standings}, leaders)
+
+
+def _picks_by_place(
+    order: Sequence[str], rankings: Sequence[Sequence[str]], shown: Sequence[Sequence[str]]
+) -> bool:
+    """Whether every ranking begins with whoever stood in one and the same place."""
+    for number, seen in enumerate(shown, 1):
+        check_permutation(f"shown order {number}", seen, order)
+    if len(shown) != len(rankings):
+        return False
+    return len({seen.index(ranking[0]) for seen, ranking in zip(shown, rankings, strict=True)}) == 1

@@ -7,7 +7,7 @@ from tipstaff.judge.gate import known_rubric
 from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, user_teams
 from tipstaff.judge.rubrics import scan_rubrics
 from tipstaff.judge.tables import NO_RUBRIC, Tables, contradictions, located, unchecked_tables
-from tipstaff.judge.teams import scan_teams, team_faults
+from tipstaff.judge.teams import checked_team, scan_teams
 from tipstaff.model.judge import ConfigProblem
 from tipstaff.workspace.context import Context
 
@@ -26,8 +26,8 @@ def find_problems(context: Context) -> Iterator[ConfigProblem]:
         if isinstance(team, ParseError):
             errors.append(team)
             continue
-        if not faults:
-            errors += team_faults(tables, path, team)
+        refused = team.refused if faults else checked_team(tables, path, team).refused
+        errors += [ParseError(it.cause, it.line, path) for it in refused]
         for stage in team.stages:
             if stage.rubric and not known_rubric(stage.rubric, rubrics):
                 cause = f"stage {stage.kind} hints at {stage.rubric}, which is no rubric, and is left aside"

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct, structs
 
-from tipstaff.judge.identity import same_model, tier_of
+from tipstaff.judge.families import HUMAN
+from tipstaff.judge.identity import family_of, model_id, same_model, tier_of, vendor_of_model
 from tipstaff.judge.tables import NO_RUBRIC, Profile, Tables, look_up, plain
-from tipstaff.judge.words import find_word
-from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, Decision, Judge
+from tipstaff.judge.words import find_word, named_word
+from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, UNKNOWN_VENDOR, Decision, Generator, Judge
 from tipstaff.workspace.judge_shape import VENDORS
 
 ESCALATION_VENDOR = "codex"
@@ -30,11 +31,22 @@ class Submission(Struct, kw_only=True):
     """Of the attempt's latest verdict. None where that cannot be known, and empty if it has none."""
     team_wants_cross_vendor: bool = False
     preferred_vendor: str = ""
+    preferred_model: str = ""
+    co_generators: tuple[Generator, ...] = ()
+    attested: bool = False
+    """Logs or commits show the generator at work here, so it counts as a configured vendor."""
+    judged_by: str = ""
+    """The judge's model, where the work has been judged already."""
+
+    @property
+    def generators(self) -> list[Generator]:
+        return [Generator(self.generator, self.generator_model), *self.co_generators]
 
 
 def decide(
-    tables: Tables, work: Submission, rubrics: Collection[str] = (), ready: Collection[str] = VENDORS
+    tables: Tables, work: Submission, rubrics: Collection[str] = (), ready: Collection[str] | None = None
 ) -> Decision:
+    """`ready` holds the routes that can be asked. By default all can."""
     profile = tables.profile(work.profile) or Profile()
     base = look_up(tables.gates, work.gate_type) or SAME_VENDOR
     upgrades = list(_upgrades(tables, work, profile))
@@ -49,65 +61,102 @@ def decide(
         rubric_id=_rubric(tables, work, profile, rubrics),
         allowed_judges=[],
     )
-    own = None if cross else _own_judge(tables, work)
-    others = [_other_judge(tables, vendor) for vendor in tables.other_vendors.get(work.generator, VENDORS)]
-    judges = sorted([own, *others] if own else others, key=lambda it: it.vendor != work.preferred_vendor)
     if work.escalate:
         if refusal := _escalation_refusal(tables, work, decision):
             return structs.replace(decision, refusal=refusal, fix="leave out --escalate")
-        tier = SAME_VENDOR if work.generator == ESCALATION_VENDOR else CROSS_VENDOR
-        own, judges = None, [Judge(ESCALATION_VENDOR, tables.escalation.model, tier)]
         decision.escalated = True
-    _admit_ready(decision, judges, own, ready)
+    judges = [it for it in _judges(tables, work) if not (cross and it.tier == SAME_VENDOR)]
+    judges.sort(key=lambda it: it.vendor != work.preferred_vendor)
+    _admit_ready(tables, work, decision, judges, tables.routes if ready is None else ready)
     decision.reason = "; ".join([decision.reason, *_remarks(tables, work, decision, rubrics)])
     return decision
 
 
 def pinned_models(tables: Tables, vendor: str) -> list[str]:
-    if vendor == "claude":
-        return [tables.tiers[name].model for name in tables.ladder]
-    if vendor == ESCALATION_VENDOR:
-        return [tables.models[vendor], tables.escalation.model]
-    return [tables.models[vendor]] if vendor in tables.models else []
+    names = [*(tables.ladder if vendor == "claude" else ()), *tables.models.get(vendor, ())]
+    names += [tables.escalation.model] if vendor == ESCALATION_VENDOR else []
+    names += [endpoint.model for endpoint in tables.endpoints.values() if endpoint.family == vendor]
+    return list(dict.fromkeys(model_id(tables, name) for name in names))
+
+
+def tier_between(tables: Tables, work: Submission, vendor: str, model: str) -> str:
+    """Whether a judge is of a vendor that had a hand in the work."""
+    if {vendor, vendor_of_model(tables, model)} & (set(_vendors(tables, work)) - {HUMAN}):
+        return SAME_VENDOR
+    return UNKNOWN_VENDOR if _unknown(tables, work) else CROSS_VENDOR
+
+
+def made_by(tables: Tables, work: Submission, model: str) -> bool:
+    return any(same_model(tables, it.model, model) for it in work.generators)
+
+
+def _vendors(tables: Tables, work: Submission) -> list[str]:
+    names = (name for it in work.generators for name in (it.name, vendor_of_model(tables, it.model)))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _unknown(tables: Tables, work: Submission) -> list[str]:
+    return [it.model or it.name for it in work.generators if not family_of(tables, it.name, it.model)]
 
 
 def _upgrades(tables: Tables, work: Submission, profile: Profile) -> Iterator[str]:
     if found := find_word(work.prompt, tables.upgrade_words, tables.word_forms):
-        yield f"the prompt has the word {_named(*found)}"
+        yield f"the prompt has the word {named_word(*found)}"
     if profile.upgrade_all:
         yield f"profile {work.profile} needs another vendor at every gate"
     elif found := find_word(f"{work.prompt}\0{work.artifact_kind}", profile.upgrade_words, tables.word_forms):
-        yield f"profile {work.profile} needs another vendor for work that touches {_named(*found)}"
-    pinned = tables.models["codex"]
-    if work.generator == "codex" and not work.generator_model.strip():
-        yield f"the generator's model is unstated, and may be the Codex judge's own, {pinned}"
-    elif work.generator == "codex" and same_model(tables, work.generator_model, pinned):
+        yield f"profile {work.profile} needs another vendor for work that touches {named_word(*found)}"
+    if len(vendors := list(dict.fromkeys(it.name for it in work.generators if it.name != HUMAN))) > 1:
+        yield f"{' and '.join(vendors)} wrote it, so the judge is none of them"
+    first = tables.models["codex"][0]
+    pinned = work.judged_by or first
+    if any(it.name == "codex" and not it.model.strip() for it in work.generators):
+        yield f"the generator's model is unstated, and may be the Codex judge's own, {first}"
+    elif "codex" in vendors and made_by(tables, work, pinned):
         yield f"the Codex judge is pinned to {pinned}, the generator's own model"
-    tier = tier_of(tables, work.generator_model)
-    if work.generator == "claude" and tier and tier not in tables.ladder:
-        yield f"work by {tables.tiers[tier].model} is always judged by another vendor"
+    for tier in dict.fromkeys(tier_of(tables, it.model) for it in work.generators if it.name == "claude"):
+        if tier and tier not in tables.ladder:
+            yield f"work by {tables.tiers[tier].model} is always judged by another vendor"
     if work.team_wants_cross_vendor:
         yield "the team asks for another vendor"
 
 
-def _named(word: str, spelling: str) -> str:
-    word = word.removesuffix("*")
-    return word if spelling.lower() == word else f'{word} ("{spelling}")'
+def _judges(tables: Tables, work: Submission) -> Iterator[Judge]:
+    """First choice first: the generator's own vendor, the other programs, and then the endpoints."""
+    own = [work.generator] if work.generator in VENDORS else []
+    programs = [*own, *tables.other_vendors.get(work.generator, VENDORS)]
+    for vendor in [ESCALATION_VENDOR] if work.escalate else programs:
+        if models := _models(tables, work, vendor):
+            tier = tier_between(tables, work, vendor, models[0])
+            # A list may hold another family's model, for a program that is pointed at a gateway.
+            others = [it for it in models[1:] if tier_between(tables, work, vendor, it) == tier]
+            unstated = vendor == work.generator == "gemini" and not work.generator_model.strip()
+            yield Judge(
+                vendor, models[0], tier, unstated or made_by(tables, work, models[0]), True, "", others
+            )
+    for name, it in tables.endpoints.items():
+        if is_escalation(tables, it.model) == work.escalate and not made_by(tables, work, it.model):
+            yield Judge(it.family, it.model, tier_between(tables, work, it.family, it.model), endpoint=name)
 
 
-def _own_judge(tables: Tables, work: Submission) -> Judge | None:
-    if work.generator == "claude":
-        tier = tables.tiers[tier_of(tables, work.generator_model) or tables.default_tier]
-        return Judge("claude", tables.tiers[tier.judge].model, SAME_VENDOR)
-    if model := tables.models.get(work.generator):
-        degenerate = same_model(tables, work.generator_model.strip() or model, model)
-        return Judge(work.generator, model, SAME_VENDOR, degenerate)
-    return None
+def _models(tables: Tables, work: Submission, vendor: str) -> list[str]:
+    if work.escalate:
+        return [tables.escalation.model]
+    models = [model_id(tables, name) for name in tables.models[vendor]]
+    if vendor == work.generator == "claude":
+        judge = tables.tiers[tier_of(tables, work.generator_model) or tables.default_tier].judge
+        models = (
+            [model_id(tables, judge), *(it for it in models if tier_of(tables, it) == judge)] if judge else []
+        )
+    # Only Gemini's first pin may judge its own work, and the decision then says so.
+    kept = models[:1] if vendor == "gemini" else []
+    kept += [it for it in models if not made_by(tables, work, it) and not is_escalation(tables, it)]
+    return sorted(dict.fromkeys(kept), key=lambda it: not same_model(tables, work.preferred_model, it))
 
 
-def _other_judge(tables: Tables, vendor: str) -> Judge:
-    pin = tables.models[vendor]
-    return Judge(vendor, tables.tiers[pin].model if vendor == "claude" else pin, CROSS_VENDOR)
+def is_escalation(tables: Tables, model: str) -> bool:
+    """A policy that makes it Codex's first pin has made it an ordinary judge."""
+    return same_model(tables, model, tables.escalation.model) and model != tables.models[ESCALATION_VENDOR][0]
 
 
 def _escalation_refusal(tables: Tables, work: Submission, decision: Decision) -> str:
@@ -122,24 +171,33 @@ def _escalation_refusal(tables: Tables, work: Submission, decision: Decision) ->
             seen = f"latest verdict is {work.earlier_outcome}" if work.earlier_outcome else "has no verdict"
             whose = "the attempt's" if work.earlier_outcome else "the attempt"
             return f"escalation to {model} is a last resort only after revise, and {whose} {seen}"
-    if work.generator == ESCALATION_VENDOR and decision.required_cross_vendor:
+    if ESCALATION_VENDOR in _vendors(tables, work) and decision.required_cross_vendor:
         return f"escalation to {model} would have Codex judge Codex's work, but {decision.reason}"
-    if same_model(tables, work.generator_model, model):
+    if made_by(tables, work, model):
         return f"escalation would have {model} judge its own work"
     return ""
 
 
-def _admit_ready(decision: Decision, judges: list[Judge], own: Judge | None, ready: Collection[str]) -> None:
-    allowed = [judge for judge in judges if judge.vendor in ready]
-    if decision.required_cross_vendor and len(ready) < 2:
-        have = f"only {next(iter(ready))} is" if ready else "none is"
+def _admit_ready(
+    tables: Tables, work: Submission, decision: Decision, judges: list[Judge], ready: Collection[str]
+) -> None:
+    allowed = [judge for judge in judges if judge.route in ready]
+    # The vendor that did the work can judge it too, wherever it ran, even if not from here.
+    own = [it for it in judges if it.route == work.generator and not decision.escalated]
+    vendors = {tables.routes[route] for route in ready}
+    # The generator is one of the two if it was seen at work, or has no program that could be ready.
+    counts = work.attested or work.generator not in VENDORS
+    if decision.required_cross_vendor and not counts and len(vendors) < 2:
+        have = f"only {next(iter(vendors))} is" if vendors else "none is"
         decision.refusal = f"{decision.reason}; that takes two ready vendors, and {have} ready"
     elif not allowed and not own:
-        wanted = " or ".join(judge.vendor for judge in judges) or "another vendor"
-        decision.refusal = f"this gate needs a judge from {wanted}, which is not ready"
+        wanted = " or ".join(judge.route for judge in judges)
+        decision.refusal = f"{decision.reason}; that takes {wanted}, and none is ready"
+        if not wanted:
+            decision.refusal = f"{decision.reason}; that leaves no judge"
+            decision.fix = "add a model of another family under judge.endpoints in the policy"
     else:
-        # The vendor that did the work can judge it too, wherever it ran, even if not from here.
-        decision.allowed_judges = allowed or [structs.replace(it, ready=False) for it in judges if it is own]
+        decision.allowed_judges = allowed or [structs.replace(own[0], ready=False)]
         decision.degenerate = decision.allowed_judges[0].degenerate
 
 
@@ -151,6 +209,8 @@ def _remarks(tables: Tables, work: Submission, decision: Decision, rubrics: Coll
             yield f"degenerate: {judge.model} {'would' if work.generator_model else 'may'} judge its own work"
         elif judge.vendor == work.generator == "claude" and not work.generator_model.strip():
             yield f"the generator's model is unstated, and taken to be {tables.default_tier}"
+    if unknown := _unknown(tables, work):
+        yield f"the family of {unknown[0]} is unknown, so no judge of it counts as another vendor"
     if work.rubric_hint and not known_rubric(work.rubric_hint, rubrics):
         yield f"the hint {work.rubric_hint} is no known rubric, and was left aside"
 

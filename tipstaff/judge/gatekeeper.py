@@ -9,21 +9,33 @@ from msgspec import Struct, structs
 
 from tipstaff.errors import BadInput, Refused, suggestion
 from tipstaff.judge import journal
+from tipstaff.judge.families import known_vendor
 from tipstaff.judge.gate import Submission, decide
-from tipstaff.judge.identity import known_vendor, same_model, vendor_of, vendor_of_model
+from tipstaff.judge.generators import generators_of
+from tipstaff.judge.identity import same_model, vendor_of
 from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.rubrics import find_rubric, read_rubrics
 from tipstaff.judge.scores import OUTCOMES, checked_scores, outcome_of
-from tipstaff.judge.tables import look_up, plain, read_tables
+from tipstaff.judge.tables import Tables, look_up, plain, read_tables
 from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import Flags, choose
-from tipstaff.judge.vendors import how_to_set_up, readiness, ready_names
+from tipstaff.judge.vendors import how_to_set_up, readiness, ready_routes
 from tipstaff.model.events import Event
-from tipstaff.model.judge import CROSS_VENDOR, Decision, Judge, Vendor
+from tipstaff.model.judge import (
+    CROSS_VENDOR,
+    UNKNOWN_VENDOR,
+    Decision,
+    Generator,
+    Judge,
+    Vendor,
+    recorded_co_generators,
+    route_to,
+)
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.judge_shape import VENDORS
 
 SCOPES = ("trivial", "minor", "standard", "major")
+_ADD_AN_ENDPOINT = "add a server such as Ollama under judge.endpoints in the policy"
 _DESCRIPTION = ("gate_type", "generator", "generator_model", "prompt", "profile", "artifact_kind")
 
 
@@ -35,6 +47,8 @@ class Question(Struct, kw_only=True):
     stage: str = ""
     attempt: str = ""
     replace: bool = False
+    witnessed: list[Generator] = []
+    """Those whom logs or commits show at work on it, the main one first."""
 
 
 def question_from(options: Mapping[str, Any]) -> Question:
@@ -64,11 +78,11 @@ class Gatekeeper:
 
     @cached_property
     def vendors(self) -> list[Vendor]:
-        return readiness(self.tables, self.context.cache)
+        return readiness(self.context, self.tables)
 
     def gate(self, question: Question) -> Ruling:
         """Who may judge from here. Refused if nobody may."""
-        return self._rule(self._work(question), ready_names(self.vendors))
+        return self._rule(self._work(question), ready_routes(self.vendors))
 
     def rubric_of(self, ruling: Ruling) -> Rubric:
         return find_rubric(self.rubrics, ruling.decision.rubric_id or self.tables.fallback_rubric)
@@ -89,29 +103,55 @@ class Gatekeeper:
         if outcome and plain(outcome) not in OUTCOMES:
             raise BadInput(f"the outcome must be {' or '.join(OUTCOMES)}, not {outcome}")
         # The judge has answered, perhaps on another machine, so only a listed matrix limits who it was.
-        listed = self.tables.vendors != ["auto"]
-        ruling = self._rule(self._work(question), self.tables.vendors if listed else list(VENDORS))
-        chosen = self.pick(ruling, judge)
-        if judge_model and not same_model(self.tables, judge_model, chosen.model):
-            raise Refused(f"at this gate the {chosen.vendor} judge is {chosen.model}, not {judge_model}")
+        routes = [it for it in self.tables.routes if it not in VENDORS]
+        listed = self.tables.listed_routes
+        ruling = self._rule(self._work(question), [*(VENDORS if listed is None else listed), *routes])
+        judges = self.pick(ruling, judge)
+        if not (chosen := judge_with(self.tables, judges, judge_model or judges[0].model)):
+            models = " or ".join(model for it in judges for model in it.models)
+            raise Refused(f"at this gate the {judges[0].vendor} judge is {models}, not {judge_model}")
         fields = self.verdict_fields(ruling, chosen, question.attempt, numbers, critique, question.replace)
+        if fields["outcome"] == "pass" and (missing := fields.get("unscored")):
+            raise Refused(
+                f"a pass needs every dimension of {fields['rubric_id']} scored;"
+                f" missing: {', '.join(missing)}",
+                fix="score those too; `tipstaff judge rubric` explains each",
+            )
         if outcome and plain(outcome) != fields["outcome"]:
             earned = f"{fields['outcome']}: {fields['reason']}"
             raise Refused(f"the outcome {outcome} contradicts the scores, which give {earned}")
         return journal.record(self.context, [("judge.verdict", fields)])[0]
 
-    def pick(self, ruling: Ruling, vendor: str) -> Judge:
-        """The allowed judge of this vendor, or with none named the first choice."""
+    def pick(self, ruling: Ruling, name: str) -> list[Judge]:
+        """The allowed judges of this endpoint or vendor, or with no name all of them."""
         judges = ruling.decision.allowed_judges
-        wanted = _vendor("the judge", vendor) if vendor else judges[0].vendor
-        if found := next((judge for judge in judges if judge.vendor == wanted), None):
+        if not name:
+            return judges
+        routes = self._routes_named(name)
+        if found := [judge for judge in judges if judge.route in routes]:
             return found
-        unready = wanted != ruling.work.generator and not ruling.decision.escalated
+        allowed = decide(self.tables, ruling.work).allowed_judges
+        if any(judge.route in routes for judge in allowed):
+            why = "; ".join(it.reason for it in self.vendors if it.route in routes and not it.ready)
+            raise Refused(
+                f"the gate does not allow {name} to judge this: it is not among the ready vendors ({why})",
+                fix=how_to_set_up([it for it in self.vendors if it.route in routes]),
+            )
         raise Refused(
-            f"the gate does not allow {wanted} to judge this: "
-            + ("it is not among the ready vendors" if unready else ruling.decision.reason),
-            fix=f"have {' or '.join(judge.vendor for judge in judges)} judge it",
+            f"the gate does not allow {name} to judge this: {ruling.decision.reason}",
+            fix=f"have {' or '.join(judge.endpoint or judge.vendor for judge in judges)} judge it",
         )
+
+    def _routes_named(self, name: str) -> list[str]:
+        tables = self.tables
+        if endpoints := [route_to("", it) for it in tables.endpoints if plain(it) == plain(name)]:
+            return endpoints
+        # `gpt-5.5` belongs to a vendor too, but a model must not be dropped in silence.
+        vendor = (not any(map(str.isdigit, name)) and known_vendor(name)) or name.strip().lower()
+        if routes := [route for route, family in tables.routes.items() if family == vendor]:
+            return routes
+        known = list(dict.fromkeys([*tables.routes.values(), *tables.endpoints]))
+        raise BadInput(f"the judge must be {' or '.join(known)}, not {name}{suggestion(name, known)}")
 
     def verdict_fields(
         self,
@@ -125,6 +165,9 @@ class Gatekeeper:
         work, rubric = ruling.work, self.rubric_of(ruling)
         outcome, reason = outcome_of(self.tables, rubric, scores)
         optional = {
+            "endpoint": judge.endpoint,
+            "co_generators": msgspec.to_builtins(list(work.co_generators)),
+            "unknown_family": judge.tier == UNKNOWN_VENDOR,
             "critique": critique,
             "prompt": work.prompt,
             "profile": work.profile,
@@ -153,7 +196,10 @@ class Gatekeeper:
     def _rule(self, work: Submission, ready: list[str]) -> Ruling:
         decision = decide(self.tables, work, self.rubrics, ready)
         if decision.refusal:
-            raise Refused(decision.refusal, fix=decision.fix or how_to_set_up(self.vendors))
+            own = {it.name for it in work.generators if work.attested}
+            others = [it for it in self.vendors if it.vendor not in own]
+            fix = "; or ".join(filter(None, [how_to_set_up(others), _ADD_AN_ENDPOINT]))
+            raise Refused(decision.refusal, fix=decision.fix or fix)
         return Ruling(work, decision)
 
     def _work(self, question: Question) -> Submission:
@@ -161,7 +207,7 @@ class Gatekeeper:
         if question.replace and question.attempt:
             work = self._as_judged_before(question.attempt, work)
         tables = self.tables
-        if not work.gate_type or not work.generator:
+        if not work.gate_type or not (work.generator or question.witnessed):
             raise BadInput("give the gate type and the generator, or else a team and a stage")
         if look_up(tables.gates, work.gate_type) is None:
             hint = suggestion(work.gate_type, tables.gates)
@@ -173,9 +219,8 @@ class Gatekeeper:
             raise BadInput(f"the scope must be {' or '.join(SCOPES)}, not {work.scope}")
         if work.last_resort and not work.escalate:
             raise BadInput("a last resort is a reason to escalate", fix="add --escalate")
-        generator = _vendor("the generator", work.generator)
-        if (maker := vendor_of_model(tables, work.generator_model)) not in (None, generator):
-            raise BadInput(f"{work.generator_model} is a model of {maker}, not of {generator}")
+        others = [*question.witnessed, *work.co_generators]
+        generator, *co_generators = generators_of(tables, work.generator, work.generator_model, others)
         earlier_outcome = None
         if work.last_resort and question.attempt:
             earlier = journal.latest_verdict(self.context, question.attempt, work.gate_type)
@@ -183,8 +228,10 @@ class Gatekeeper:
         return structs.replace(
             work,
             gate_type=plain(work.gate_type),
-            generator=generator,
-            generator_model=work.generator_model.strip(),
+            generator=generator.name,
+            generator_model=generator.model,
+            co_generators=tuple(co_generators),
+            attested=bool(question.witnessed),
             scope=plain(work.scope),
             earlier_outcome=earlier_outcome,
         )
@@ -195,6 +242,7 @@ class Gatekeeper:
         known = {name: str(earlier.get(name) or "") for name in _DESCRIPTION}
         known["generator"] = vendor_of(self.tables, known["generator"], known["generator_model"])
         known["rubric_hint"] = str(earlier.get("rubric_id") or "")
+        work = structs.replace(work, co_generators=recorded_co_generators(earlier))
         return structs.replace(work, **{name: getattr(work, name) or value for name, value in known.items()})
 
     def _with_stage(self, question: Question) -> Submission:
@@ -204,7 +252,7 @@ class Gatekeeper:
         stage = find_team(self.context, self.tables, question.team).stage(question.stage)
         if plain(work.gate_type) not in ("", stage.gate_type):
             raise BadInput(f"stage {stage.kind} has the gate {stage.gate_type}, not {work.gate_type}")
-        if work.generator and _vendor("the generator", work.generator) != stage.generator:
+        if work.generator and generators_of(self.tables, work.generator, "")[0].name != stage.generator:
             raise BadInput(f"stage {stage.kind} is generated by {stage.generator}, not {work.generator}")
         choice = choose(self.tables, Flags(), stage.kind, stage, work.profile)
         return structs.replace(
@@ -216,11 +264,14 @@ class Gatekeeper:
             rubric_hint=work.rubric_hint or stage.rubric,
             team_wants_cross_vendor=stage.judge_tier == CROSS_VENDOR,
             preferred_vendor=stage.judge_vendor,
+            preferred_model=stage.judge_model,
         )
 
 
-def _vendor(role: str, name: str) -> str:
-    # `gpt-5.5` belongs to a vendor too, but a model must not be dropped in silence.
-    if (vendor := known_vendor(name)) and name.strip().isalpha():
-        return vendor
-    raise BadInput(f"{role} must be {' or '.join(VENDORS)}, not {name}{suggestion(name, VENDORS)}")
+def judge_with(tables: Tables, judges: list[Judge], model: str) -> Judge | None:
+    """The first of these that may use this model, with that model alone."""
+    for judge in judges:
+        if found := next((it for it in judge.models if same_model(tables, model, it)), None):
+            degenerate = judge.degenerate and found == judge.model
+            return structs.replace(judge, model=found, fallback_models=[], degenerate=degenerate)
+    return None

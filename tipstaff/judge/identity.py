@@ -3,26 +3,31 @@
 import re
 from functools import lru_cache
 
+from tipstaff.judge.families import known_vendor, model_family
 from tipstaff.judge.tables import Tables
-from tipstaff.workspace.judge_shape import VENDORS
 
-_OTHER_NAMES = {"openai": "codex", "gpt": "codex", "google": "gemini", "agy": "gemini", "anthropic": "claude"}
-
-
-@lru_cache(maxsize=256)
-def known_vendor(name: str) -> str | None:
-    """`OpenAI`, `claude-code` and `gpt-5.4` each belong to a vendor."""
-    first = re.split(r"[^a-z]", name.strip().lower())[0]
-    return first if first in VENDORS else _OTHER_NAMES.get(first)
+_DECORATIONS = (
+    r"^.*/|^([a-z]+\.)?anthropic\.|\[\w+\]$",
+    r"[-@]\d{4}-?\d\d-?\d\d(-v\d+:\d+)?$",
+    # What Ollama and llama.cpp add to the name of a model.
+    r":latest$|([-._](i?q\d\w*|b?f16|f32))?\.gguf$",
+)
+_GEMINI_VARIANT = r"(-(preview|customtools|high|medium|low))+$"
 
 
 def vendor_of_model(tables: Tables, model: str) -> str | None:
-    return known_vendor(model_key(tables, model))
+    declared = (it.family for it in tables.endpoints.values() if same_model(tables, model, it.model))
+    return model_family(model_key(tables, model)) or next(declared, None)
+
+
+def family_of(tables: Tables, name: str, model: str) -> str | None:
+    """The model outranks the name of whatever ran it. None if neither tells."""
+    declared = name.strip().lower() if name.strip().lower() in tables.routes.values() else None
+    return vendor_of_model(tables, model) or known_vendor(name) or declared
 
 
 def vendor_of(tables: Tables, name: str, model: str) -> str:
-    """A front end of another name, such as an editor's agent, counts as the vendor of its model."""
-    return known_vendor(name) or vendor_of_model(tables, model) or name.strip().lower()
+    return family_of(tables, name, model) or name.strip().lower()
 
 
 def model_key(tables: Tables, model: str) -> str:
@@ -35,8 +40,16 @@ def model_key(tables: Tables, model: str) -> str:
 
 @lru_cache(maxsize=256)
 def _bare(name: str) -> str:
-    name = re.sub(r"^.*/|^([a-z]+\.)?anthropic\.|\[\w+\]$", "", name)
-    return re.sub(r"[-@]\d{4}-?\d\d-?\d\d(-v\d+:\d+)?$", "", name)
+    for decoration in _DECORATIONS:
+        name = re.sub(decoration, "", name)
+    # Gateways write `claude-opus-4.7`, and Gemini's programs add a stage or an effort.
+    name = name.replace(".", "-") if name.startswith("claude") else name
+    return re.sub(_GEMINI_VARIANT, "", name) if name.startswith("gemini") else name
+
+
+def model_id(tables: Tables, name: str) -> str:
+    """A tier stands for its model."""
+    return tables.tiers[name].model if name in tables.tiers else name
 
 
 def same_model(tables: Tables, one: str, other: str) -> bool:

@@ -8,6 +8,8 @@ from tipstaff.workspace.pack import OWN_PACK
 
 OWN_TEAMS = f"{OWN_PACK}/teams"
 OWN_RUBRICS = f"{OWN_PACK}/rubrics"
+PAIR_PROGRAMMER_TEAMS = ".claude/teams"
+"""Read only for `--team`: the files are another tool's, so no rule judges them."""
 BUILT_IN = Folder(os.path.join(os.path.dirname(__file__), "built_in"))
 
 

@@ -2,29 +2,40 @@
 
 import json
 import os
+import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from tipstaff.errors import BadInput, Unavailable
+from tipstaff.judge.answer import Answer, NotServed, Tokens, Unusable, count, field
 from tipstaff.judge.brief import Schema
-from tipstaff.judge.identity import model_key
+from tipstaff.judge.identity import same_model
+from tipstaff.judge.logins import find_login
 from tipstaff.judge.tables import Tables
-from tipstaff.judge.vendors import credential, program_of
-from tipstaff.model.judge import Judge
+from tipstaff.judge.vendors import program_of
 from tipstaff.system.programs import ProgramFailed, run_program
 
 _CODEX_WITHOUT_TOOLS = (
     'web_search="disabled"',
     *(f"features.{name}=false" for name in ("shell_tool", "view_image", "multi_agent", "apps", "plugins")),
 )
+# Codex's own output names no model. Its log of the server's events does.
+_CODEX_LOG = {"RUST_LOG": "error,codex_api::sse::responses=trace"}
+_SERVER_EVENT = re.compile(r"(?m)^[^{\n]*SSE event: (\{.*)$")
+_REROUTED = re.compile(r"(?im)^[^{\n]*model rerouted: \S+ -> (\S+)")
 _DENY_EVERY_TOOL = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
+_SIGN_IN_FAILED = re.compile(r"(?i)\b401\b|unauthori[sz]ed|invalid api key|api key not valid|not logged in")
+_CLAUDE_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
 
 
 class _Call:
-    def __init__(self, tables: Tables, judge: Judge, scratch: str) -> None:
-        self.tables = tables
-        self.judge = judge
-        self._scratch = scratch
+    def __init__(self, tables: Tables, vendor: str, model: str, scratch: str) -> None:
+        self.tables, self.vendor, self.model, self._scratch = tables, vendor, model, scratch
+        self.login = find_login(vendor)
+        self.log = ""
+        """What the program wrote to standard error."""
 
     def file(self, name: str, text: str) -> str:
         path = os.path.join(self._scratch, name)
@@ -35,88 +46,143 @@ class _Call:
     def run(self, arguments: list[str], brief: str, variables: dict[str, str] | None = None) -> str:
         # Away from the repository, the judge is not handed its instructions, hooks or settings.
         os.mkdir(folder := os.path.join(self._scratch, "empty"))
-        command = [program_of(self.judge.vendor), *arguments]
-        try:
-            printed = run_program(
-                command, folder, self.tables.timeout_seconds, stdin=brief.encode(), variables=variables
-            )
-        except ProgramFailed as failure:
-            if cause := _stated_cause(failure.printed) or _stated_cause(failure.complained):
-                raise Unavailable(f"{self.judge.vendor} failed: {cause}") from None
-            raise
+        with tempfile.TemporaryFile() as log:
+            try:
+                printed = run_program(
+                    [program_of(self.vendor), *arguments],
+                    folder,
+                    self.tables.timeout_seconds,
+                    stdin=brief.encode(),
+                    variables=self.login.variables() | (variables or {}),
+                    log=log,
+                )
+            except ProgramFailed as failure:
+                cause = _stated_cause(failure.printed) or _stated_cause(failure.complained)
+                raise self.failure(cause or failure.message) from None
+            log.seek(0)
+            self.log = log.read().decode(errors="replace")
         return printed.decode(errors="replace")
 
-    def check_models(self, used: object) -> None:
-        """A program may fall back to another model when the one asked for is busy."""
-        pinned = model_key(self.tables, self.judge.model)
-        names = list(used) if isinstance(used, dict) else []
-        if names and not any(model_key(self.tables, name).startswith(pinned) for name in names):
-            raise Unavailable(f"{self.judge.vendor} answered with {', '.join(names)}, not {self.judge.model}")
+    def failure(self, error: object) -> Unavailable:
+        """If signing in failed, the vendor's other models would fare no better."""
+        cause = _said(error)
+        return (Unavailable if _SIGN_IN_FAILED.search(cause) else NotServed)(f"{self.vendor} failed: {cause}")
+
+    def answer(self, reply: object, models: list[str], tokens: list[Tokens]) -> Answer:
+        return Answer(
+            reply if isinstance(reply, str) else "", list(dict.fromkeys(models)) or [self.model], tokens
+        )
+
+    def among(self, tokens: list[Tokens]) -> list[str]:
+        """Who answered, from a list of the models used. A program may use a small one for chores besides."""
+        used = [it.model for it in tokens]
+        return [it for it in used if same_model(self.tables, it, self.model)] or used
 
 
-def ask(tables: Tables, judge: Judge, brief: str, schema: Schema) -> str:
-    """The model's reply. Unavailable if the program fails, and BadInput if it prints no reply."""
+def ask_program(tables: Tables, vendor: str, model: str, brief: str, schema: Schema) -> Answer:
+    """Unavailable if the program fails, and BadInput if it does not print its JSON."""
     with tempfile.TemporaryDirectory(prefix="tipstaff-judge-", ignore_cleanup_errors=True) as scratch:
-        call = _Call(tables, judge, scratch)
-        if judge.vendor == "codex":
+        call = _Call(tables, vendor, model, scratch)
+        if vendor == "codex":
             return _codex(call, brief, schema)
-        return _gemini(call, brief) if judge.vendor == "gemini" else _claude(call, brief)
+        return _gemini(call, brief) if vendor == "gemini" else _claude(call, brief)
 
 
-def _codex(call: _Call, brief: str, schema: Schema) -> str:
-    arguments = ["exec", "--json", "--sandbox", "read-only", "--model", call.judge.model]
+def _codex(call: _Call, brief: str, schema: Schema) -> Answer:
+    arguments = ["exec", "--json", "--sandbox", "read-only", "--model", call.model]
     arguments += ["--output-schema", call.file("schema.json", json.dumps(schema))]
     arguments += [word for setting in _CODEX_WITHOUT_TOOLS for word in ("--config", setting)]
-    # `codex exec` does not look at OPENAI_API_KEY itself. A login comes first, as it does there.
-    key = {"CODEX_API_KEY": os.environ["OPENAI_API_KEY"]} if credential("codex") == "OPENAI_API_KEY" else None
-    printed = call.run([*arguments, "--ephemeral", "--skip-git-repo-check", "-"], brief, key)
-    reply = None
+    printed = call.run([*arguments, "--ephemeral", "--skip-git-repo-check", "-"], brief, _CODEX_LOG)
+    reply, notices, usages = None, [call.log, printed], []
     for event in (_object(line) for line in printed.split("\n") if line.startswith("{")):
-        item = event.get("item")
         if event.get("type") == "turn.failed":
-            raise Unavailable(f"codex failed: {_said(event.get('error'))}")
-        if (
-            event.get("type") == "item.completed"
-            and isinstance(item, dict)
-            and item.get("type") == "agent_message"
-        ):
-            reply = item.get("text")
-    return _text(reply)
+            raise call.failure(event.get("error"))
+        if event.get("type") == "turn.completed" and event.get("usage"):
+            usages.append(event["usage"])
+        elif event.get("type") == "item.completed" and field(event, "item", "type") == "agent_message":
+            reply = field(event, "item", "text")
+        else:
+            notices.append(str(field(event, "item", "message") or event.get("message") or ""))
+    models = _REROUTED.findall("\n".join(notices)) or list(_served_models(call.log))
+    if call.login.provider and not models:
+        raise Unusable(
+            f"codex is pointed at the provider {call.login.provider}, which did not say what model answered",
+            fix="add that provider under judge.endpoints in the policy, or choose another --judge",
+        )
+    model = models[-1] if models else call.model
+    return call.answer(reply, models, [_codex_tokens(model, usage) for usage in usages])
 
 
-def _gemini(call: _Call, brief: str) -> str:
-    arguments = ["--model", call.judge.model, "--output-format", "json", "--skip-trust"]
+def _served_models(log: str) -> Iterator[str]:
+    for text in _SERVER_EVENT.findall(log):
+        with suppress(BadInput):
+            if model := field(_object(text), "response", "model"):
+                yield str(model)
+
+
+def _codex_tokens(model: str, usage: object) -> Tokens:
+    written, read = count(usage, "cache_write_input_tokens"), count(usage, "cached_input_tokens")
+    uncached = max(0, count(usage, "input_tokens") - written - read)
+    return Tokens(model, uncached, written, read, count(usage, "output_tokens"))
+
+
+def _gemini(call: _Call, brief: str) -> Answer:
+    arguments = ["--model", call.model, "--output-format", "json", "--skip-trust"]
     arguments += ["--approval-mode", "default", "--policy", call.file("policy.toml", _DENY_EVERY_TOOL)]
     arguments += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
     answer = _object(call.run(arguments, brief))
     if answer.get("error"):
-        raise Unavailable(f"gemini failed: {_said(answer['error'])}")
-    stats = answer.get("stats")
-    call.check_models(stats.get("models") if isinstance(stats, dict) else None)
-    return _text(answer.get("response"))
+        raise call.failure(answer["error"])
+    tokens = []
+    for model, use in _entries(field(answer, "stats", "models")):
+        # A model that was busy is listed too, with the requests that it failed.
+        if not 0 < count(use, "api", "totalRequests") <= count(use, "api", "totalErrors"):
+            read, cached = count(use, "tokens", "prompt"), count(use, "tokens", "cached")
+            output = count(use, "tokens", "candidates") + count(use, "tokens", "thoughts")
+            tokens.append(Tokens(model, max(0, read - cached), 0, cached, output))
+    return call.answer(answer.get("response"), call.among(tokens), tokens)
 
 
-def _claude(call: _Call, brief: str) -> str:
-    arguments = ["-p", "--model", call.judge.model, "--output-format", "json", "--tools", ""]
+def _claude(call: _Call, brief: str) -> Answer:
+    # `--verbose` prints the messages too, and only those name the model behind a gateway.
+    arguments = ["-p", "--model", call.model, "--output-format", "json", "--verbose", "--tools", ""]
     arguments += ["--safe-mode", "--strict-mcp-config", "--no-session-persistence"]
     # Or an `@path` in the work would have that file read in, tools or no tools.
-    answer = _object(call.run(arguments, brief, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}))
-    if answer.get("is_error"):
-        raise Unavailable(f"claude failed: {_said(answer.get('result'))}")
-    call.check_models(answer.get("modelUsage"))
-    return _text(answer.get("result"))
+    rows = _rows(call.run(arguments, brief, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}))
+    result = _result(rows)
+    if result.get("is_error"):
+        raise call.failure(result.get("result"))
+    tokens = [
+        Tokens(model, *(count(use, name) for name in _CLAUDE_COUNTS))
+        for model, use in _entries(result.get("modelUsage"))
+    ]
+    models = [field(row, "message", "model") for row in rows if row.get("type") == "assistant"]
+    named = [str(model) for model in models if model not in (None, "", "<synthetic>")]
+    return call.answer(result.get("result"), named or call.among(tokens), tokens)
+
+
+def _rows(printed: str) -> list[dict[str, Any]]:
+    """The program's own JSON, after any lines of notices: one object, or a list of them."""
+    start = re.search(r"(?m)^(\{|\[\s*\{)", printed)
+    try:
+        value = json.loads(printed[start.start() :]) if start else None
+    except (ValueError, RecursionError):
+        value = None
+    if not (rows := [it for it in (value if isinstance(value, list) else [value]) if isinstance(it, dict)]):
+        raise BadInput(f"the program did not print its JSON: {printed[:80]!r}")
+    return rows
+
+
+def _result(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return next((row for row in reversed(rows) if row.get("type") == "result"), rows[-1])
 
 
 def _object(printed: str) -> dict[str, Any]:
-    """The program's own JSON, after any lines of notices."""
-    start = 0 if printed.startswith("{") else printed.find("\n{") + 1
-    try:
-        value = json.loads(printed[start:])
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise BadInput(f"the program did not print its JSON: {printed[:80]!r}")
-    return value
+    return _result(_rows(printed))
+
+
+def _entries(value: object) -> list[tuple[str, Any]]:
+    return list(value.items()) if isinstance(value, dict) else []
 
 
 def _stated_cause(output: str) -> str:
@@ -126,12 +192,6 @@ def _stated_cause(output: str) -> str:
     except BadInput:
         return ""
     return _said(last.get("error") or last.get("result") or "")
-
-
-def _text(reply: object) -> str:
-    if not isinstance(reply, str) or not reply.strip():
-        raise BadInput("it is empty")
-    return reply
 
 
 def _said(error: object) -> str:

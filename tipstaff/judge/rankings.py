@@ -66,7 +66,7 @@ def record_ranking(
 def ranking_fields(candidates: list[str], rankings: list[list[str]], seed: str, **more: Any) -> Fields:
     seeded = bool(seed) and len(candidates) > 2
     order = shuffled(candidates, seed) if seeded else candidates
-    result = tally(order, rankings)
+    result = tally(order, rankings, more.get("shown", ()))
     return {
         "candidates": candidates,
         "seed": _as_recorded(seed) if seeded else None,

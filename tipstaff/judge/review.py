@@ -9,13 +9,31 @@ from msgspec import structs
 
 from tipstaff.errors import BadInput
 from tipstaff.judge.best_of import METHOD, check_candidates, check_permutation, shuffled, tally
-from tipstaff.judge.gate import ESCALATION_VENDOR, Submission, decide, known_rubric, pinned_models
-from tipstaff.judge.identity import same_model, vendor_of
+from tipstaff.judge.families import known_vendor
+from tipstaff.judge.gate import (
+    Submission,
+    decide,
+    is_escalation,
+    known_rubric,
+    made_by,
+    pinned_models,
+    tier_between,
+)
+from tipstaff.judge.identity import same_model, tier_of, vendor_of
 from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.scores import outcome_of
 from tipstaff.judge.tables import Tables, plain
 from tipstaff.model.events import Event
-from tipstaff.model.judge import JudgedVerdict, Ranking, ScoredVerdict, Verdict
+from tipstaff.model.judge import (
+    CROSS_VENDOR,
+    UNKNOWN_VENDOR,
+    JudgedVerdict,
+    Ranking,
+    ScoredVerdict,
+    Verdict,
+    is_replacement,
+)
+from tipstaff.workspace.judge_shape import VENDORS
 
 
 def review_verdicts(tables: Tables, verdicts: Sequence[Verdict]) -> list[JudgedVerdict]:
@@ -43,22 +61,34 @@ def _review(tables: Tables, verdict: Verdict, earlier_outcome: str | None) -> Ju
         scope=verdict.scope,
         last_resort=verdict.last_resort,
         earlier_outcome=earlier_outcome,
+        co_generators=verdict.co_generators,
+        judged_by=verdict.judge_model,
     )
-    vendor = vendor_of(tables, verdict.judge, verdict.judge_model)
+    model = verdict.judge_model
+    family, program = vendor_of(tables, verdict.judge, model), known_vendor(verdict.judge)
+    vendor = program if program in VENDORS else family
     pins = pinned_models(tables, vendor)
-    stronger = tables.escalation.model
-    escalated = verdict.escalated or (
-        same_model(tables, verdict.judge_model, stronger) and stronger != tables.models[ESCALATION_VENDOR]
-    )
+    escalated = verdict.escalated or is_escalation(tables, model)
+    tier = tier_between(tables, work, family, model)
     return JudgedVerdict(
         verdict=verdict,
         gate=decide(tables, work),
         judge_vendor=vendor,
-        cross_vendor=vendor != work.generator,
-        own_model=same_model(tables, verdict.generator_model, verdict.judge_model),
+        cross_vendor=tier == CROSS_VENDOR,
+        own_model=made_by(tables, work, model),
         pinned_models=pins,
-        pinned=any(same_model(tables, verdict.judge_model, pin) for pin in pins),
+        pinned=any(same_model(tables, model, pin) for pin in pins) or _is_pair_programmers(tables, verdict),
         escalation_refusal=decide(tables, structs.replace(work, escalate=True)).refusal if escalated else "",
+        unknown_family=tier == UNKNOWN_VENDOR,
+    )
+
+
+def _is_pair_programmers(tables: Tables, verdict: Verdict) -> bool:
+    """It has judges of its own, and for Claude it takes whichever release of a tier is current."""
+    model = verdict.judge_model
+    return verdict.source == "pair-programmer" and (
+        any(same_model(tables, model, it) for it in tables.pair_programmer_models)
+        or tier_of(tables, model) in tables.ladder
     )
 
 
@@ -97,8 +127,8 @@ def _replay(event: Event) -> Ranking:
     try:
         check_candidates(candidates)
         check_permutation("its order", order, candidates)
-        ballots = _ballots(event["rankings"])
-        result = tally(order, ballots)
+        ballots = ballots_of(event["rankings"])
+        result = tally(order, ballots, shown_orders(event) if ours else ())
     except BadInput as error:
         return structs.replace(ranking, replay_fault=error.message)
     # Another tool's generator and tie-break are its own, so only the count is held against it.
@@ -108,19 +138,22 @@ def _replay(event: Event) -> Ranking:
     return structs.replace(ranking, ballots=len(ballots), replayed_winners=winners)
 
 
+def shown_orders(event: Event) -> list[list[str]]:
+    """The order in which each ballot showed the candidates. Empty if the event does not say."""
+    shown = event.get("shown")
+    if not isinstance(shown, list) or not all(isinstance(order, list) for order in shown):
+        return []
+    return [_names(order) for order in shown]
+
+
 def _names(items: list[Any]) -> list[str]:
     return [str(item) for item in items]
 
 
-def _ballots(rankings: list[Any]) -> list[list[str]]:
+def ballots_of(rankings: list[Any]) -> list[list[str]]:
     if all(isinstance(ranking, list) for ranking in rankings):
         return [_names(ranking) for ranking in rankings]
     if any(isinstance(ranking, list | dict) for ranking in rankings):
         raise BadInput("each of its rankings must be a list of candidates, best first")
     # `ledger record rankings=b,a,c` is one ranking.
     return [_names(rankings)]
-
-
-def is_replacement(event: Event) -> bool:
-    """The field is not one that the ledger types, so `ledger record` leaves it as text."""
-    return str(event.get("replaces")).lower() in ("true", "yes", "1")

@@ -1,23 +1,33 @@
-"""`judge run`: gate, rubric, the vendor's program, a checked reply, and the record."""
+"""`judge run`: gate, rubric, a judge's checked reply, and the record."""
 
 import hashlib
 import os
+from collections.abc import Callable
 from statistics import fmean
+from typing import Any
 
 from msgspec import Struct, structs
 
-from tipstaff.errors import BadInput, Refused, Unavailable
+from tipstaff.errors import BadInput, Refused
 from tipstaff.judge import journal
-from tipstaff.judge.best_of import check_candidates, shuffled
-from tipstaff.judge.brief import reply_schema, write_brief
-from tipstaff.judge.gatekeeper import Gatekeeper, Question, Ruling
+from tipstaff.judge.asking import Asker
+from tipstaff.judge.best_of import ballot_orders, check_candidates, shuffled
+from tipstaff.judge.branch import ABOUT, Branch, describe
+from tipstaff.judge.gatekeeper import Gatekeeper, Question
 from tipstaff.judge.inputs import read_text
-from tipstaff.judge.programs import ask
 from tipstaff.judge.rankings import new_seed, ranking_fields
-from tipstaff.judge.reply import Assessment, Reply, parse_reply
+from tipstaff.judge.reply import Assessment
+from tipstaff.judge.spend import cost_fields
 from tipstaff.judge.vendors import how_to_set_up
 from tipstaff.model.events import Event
-from tipstaff.model.judge import Judge
+
+
+class RunOptions(Struct):
+    judge: str
+    """A vendor or an endpoint. Empty is the first allowed one that is served."""
+    seed: str
+    tell: Callable[[str], None]
+    """Is told of each judge that is passed over."""
 
 
 class RunResult(Struct):
@@ -26,46 +36,83 @@ class RunResult(Struct):
     passed: bool
 
 
-def run_judge(
-    gatekeeper: Gatekeeper, question: Question, files: list[str], *, vendor: str, seed: str
+class _Candidate(Struct):
+    text: str
+    attempt: str
+    fields: dict[str, Any]
+    """What its verdict says of where it came from."""
+
+
+def judge_files(
+    gatekeeper: Gatekeeper, question: Question, files: list[str], options: RunOptions
 ) -> RunResult:
     texts = _read(gatekeeper, files)
-    attempts = {name: _attempt(question.attempt, name, texts) for name in texts}
-    # Each candidate is an attempt of its own, with its own history.
-    asked = attempts.values() if question.work.last_resort or question.replace else [question.attempt]
-    ruling = [gatekeeper.gate(structs.replace(question, attempt=attempt)) for attempt in asked][-1]
-    judge = gatekeeper.pick(ruling, vendor)
-    if not judge.ready:
-        raise Refused("no vendor is ready to judge", fix=how_to_set_up(gatekeeper.vendors))
-    seed, replace = seed or new_seed(), question.replace
-    # Found now, what cannot be recorded costs no call to a model.
-    for attempt in attempts.values():
-        trial = gatekeeper.verdict_fields(ruling, judge, attempt, {"trial": 1}, seed, replace)
-        journal.check(gatekeeper.context, "judge.verdict", trial)
+    candidates = {
+        name: _Candidate(text, _attempt(question.attempt, name, texts), {"file": name})
+        for name, text in texts.items()
+    }
+    return _run(gatekeeper, question, candidates, options)
 
-    assessments: dict[str, list[Assessment]] = {name: [] for name in texts}
-    rankings = []
-    for order in _orders(list(texts), seed, gatekeeper.tables.ballots):
-        reply = _ask(gatekeeper, ruling, judge, [texts[name] for name in order])
+
+def judge_branch(gatekeeper: Gatekeeper, asked: Question, branch: Branch, options: RunOptions) -> RunResult:
+    question, fields = describe(gatekeeper.tables, branch, asked)
+    candidate = _Candidate(branch.diff.text, question.attempt, fields)
+    return _run(gatekeeper, question, {branch.label: candidate}, options, ABOUT)
+
+
+def _run(
+    gatekeeper: Gatekeeper,
+    question: Question,
+    candidates: dict[str, _Candidate],
+    options: RunOptions,
+    about: str = "",
+) -> RunResult:
+    context, replace, seed = gatekeeper.context, question.replace, options.seed or new_seed()
+    # Each candidate is an attempt of its own, with its own history.
+    has_history = question.work.last_resort or replace
+    attempts = [it.attempt for it in candidates.values()] if has_history else [question.attempt]
+    ruling = [gatekeeper.gate(structs.replace(question, attempt=attempt)) for attempt in attempts][-1]
+    judges = gatekeeper.pick(ruling, options.judge)
+    if not judges[0].ready:
+        raise Refused("no vendor is ready to judge", fix=how_to_set_up(gatekeeper.vendors))
+    asker = Asker(gatekeeper, ruling, judges, options.tell)
+
+    def verdict(candidate: _Candidate, scores: dict[str, float], critique: str) -> dict[str, Any]:
+        fields = gatekeeper.verdict_fields(ruling, asker.judge, candidate.attempt, scores, critique, replace)
+        return fields | candidate.fields | ({"not_served": asker.not_served} if asker.not_served else {})
+
+    # Found now, what cannot be recorded costs no call to a model.
+    for candidate in candidates.values():
+        journal.check(context, "judge.verdict", verdict(candidate, {"trial": 1}, seed))
+
+    assessments: dict[str, list[Assessment]] = {name: [] for name in candidates}
+    orders, rankings = _orders(list(candidates), seed, gatekeeper.tables.ballots), []
+    for order in orders:
+        reply = asker.ask([candidates[name].text for name in order], about)
         rankings.append([order[place] for place in reply.ranking])
         for name, assessment in zip(order, reply.assessments, strict=True):
             assessments[name].append(assessment)
 
-    entries = [
-        (
-            "judge.verdict",
-            gatekeeper.verdict_fields(ruling, judge, attempts[name], _mean(given), given[0].critique, replace)
-            | {"file": name},
-        )
-        for name, given in assessments.items()
-    ]
-    if len(texts) == 1:
-        verdicts = journal.record(gatekeeper.context, entries)
+    verdicts = [verdict(candidates[name], _mean(it), it[0].critique) for name, it in assessments.items()]
+    # The calls were for all of them, and must be counted once.
+    verdicts[0] |= cost_fields(context, asker.tokens)
+    entries = [("judge.verdict", fields) for fields in verdicts]
+    if len(candidates) == 1:
+        verdicts = journal.record(context, entries)
         return RunResult(verdicts, None, verdicts[0]["outcome"] == "pass")
-    fields = ranking_fields(list(texts), rankings, seed, attempt=question.attempt, replaces=replace)
-    *verdicts, ranking = journal.record(gatekeeper.context, [*entries, ("judge.ranking", fields)])
-    finalists = [verdict for verdict in verdicts if ranking["winner"] in ("", verdict["file"])]
-    passed = all(verdict["outcome"] == "pass" for verdict in finalists)
+    fields = ranking_fields(
+        list(candidates),
+        rankings,
+        seed,
+        attempt=question.attempt,
+        replaces=replace,
+        shown=orders,
+        judge_model=asker.judge.model,
+        lengths={name: len(it.text) for name, it in candidates.items()},
+    )
+    *verdicts, ranking = journal.record(context, [*entries, ("judge.ranking", fields)])
+    finalists = [it for it in verdicts if ranking["winner"] in ("", it["file"])]
+    passed = all(it["outcome"] == "pass" for it in finalists)
     return RunResult(verdicts, ranking | {"winner": ranking["winner"] or None}, passed)
 
 
@@ -94,24 +141,9 @@ def _attempt(given: str, name: str, texts: dict[str, str]) -> str:
 
 
 def _orders(names: list[str], seed: str, ballots: int) -> list[list[str]]:
-    """Each ballot starts further along the shuffled order, so that no candidate is always first."""
     if len(names) <= 2:
-        return [names, names[::-1]][: len(names)]
-    order = shuffled(names, seed)
-    starts = (ballot * max(1, len(order) // ballots) % len(order) for ballot in range(ballots))
-    return [order[start:] + order[:start] for start in starts]
-
-
-def _ask(gatekeeper: Gatekeeper, ruling: Ruling, judge: Judge, texts: list[str]) -> Reply:
-    tables, rubric = gatekeeper.tables, gatekeeper.rubric_of(ruling)
-    brief = write_brief(tables, ruling.work, rubric, texts)
-    try:
-        return parse_reply(
-            tables, rubric, ask(tables, judge, brief, reply_schema(rubric, len(texts))), len(texts)
-        )
-    except BadInput as error:
-        message = f"the reply of {judge.vendor} is malformed, so nothing was recorded: {error.message}"
-        raise Unavailable(message, fix="run it again") from None
+        return ballot_orders(names, len(names))
+    return ballot_orders(shuffled(names, seed), ballots)
 
 
 def _mean(assessments: list[Assessment]) -> dict[str, float]:

@@ -9,7 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.errors import BadInput, Invalid, ParseError, Skip, suggestion
+from tipstaff.judge.families import HUMAN, known_vendor, model_family, near_miss, words_of
+from tipstaff.model.judge import route_to
 from tipstaff.model.policy import Policy
+from tipstaff.workspace.judge_shape import VENDORS
 
 T = TypeVar("T")
 
@@ -44,13 +47,28 @@ class Escalation(Struct):
     gates: list[str]
 
 
+class Endpoint(Struct):
+    url: str
+    model: str
+    vendor: str = ""
+    key_variable: str = ""
+
+    @property
+    def family(self) -> str:
+        """The model's own name outranks `vendor`: Claude behind a gateway is still Claude."""
+        return model_family(self.model) or known_vendor(self.vendor) or self.vendor.strip().lower()
+
+
 class Tables(Struct):
     vendors: list[str]
     gates: dict[str, str]
     upgrade_words: list[str]
+    security_words: list[str]
     word_forms: dict[str, list[str]]
     other_vendors: dict[str, list[str]]
-    models: dict[str, str]
+    models: dict[str, list[str]]
+    endpoints: dict[str, Endpoint]
+    pair_programmer_models: list[str]
     escalation: Escalation
     ladder: list[str]
     default_tier: str
@@ -65,6 +83,23 @@ class Tables(Struct):
     max_input_bytes: int
     timeout_seconds: float
     probe_timeout_seconds: float
+
+    @property
+    def listed_routes(self) -> list[str] | None:
+        """What `judge.vendors` says is ready. None if that is to be found out."""
+        listed = [plain(name) for name in self.vendors]
+        if listed == ["auto"]:
+            return None
+        endpoints = (
+            name for name, it in self.endpoints.items() if {plain(name), plain(it.family)} & {*listed}
+        )
+        return [*(name for name in VENDORS if name in listed), *(route_to("", name) for name in endpoints)]
+
+    @property
+    def routes(self) -> dict[str, str]:
+        """Every way to a judge, with its vendor."""
+        endpoints = {route_to("", name): it.family for name, it in self.endpoints.items()}
+        return {name: name for name in VENDORS} | endpoints
 
     def profile(self, name: str) -> Profile | None:
         """The profile of this name, or else the one that it is a variant of."""
@@ -127,15 +162,15 @@ def located(policy: Policy, key: str, cause: str) -> ParseError:
 
 def contradictions(tables: Tables) -> Iterator[tuple[str, str]]:
     """Each key that has the right shape but does not fit the others, and why."""
-    if "auto" in tables.vendors and len(tables.vendors) > 1:
-        yield "vendors", "is either auto or a list of vendors"
+    yield from _judge_faults(tables)
     if tables.minimum_score > tables.pass_score:
         yield "minimum_score", "is above judge.pass_score"
     for key, name in _tier_references(tables):
         if name not in tables.tiers:
             yield key, f"names {name}, which is no tier{suggestion(name, tables.tiers)}"
-    for key, name in (("default_tier", tables.default_tier), ("models.claude", tables.models["claude"])):
-        if name in tables.tiers and name not in tables.ladder:
+    claudes = (("models.claude", name) for name in tables.models["claude"])
+    for key, name in (("default_tier", tables.default_tier), *claudes):
+        if any(it in tables.tiers and it not in tables.ladder for it in (name, *words_of(name))):
             yield key, f"names {name}, which is off the ladder"
     for name, tier in tables.tiers.items():
         yield from _tier_faults(tables, name, tier)
@@ -147,9 +182,28 @@ def contradictions(tables: Tables) -> Iterator[tuple[str, str]]:
                 yield key, f"names {name}, which is no gate type{suggestion(name, tables.gates)}"
 
 
+def _judge_faults(tables: Tables) -> Iterator[tuple[str, str]]:
+    if "auto" in map(plain, tables.vendors) and len(tables.vendors) > 1:
+        yield "vendors", "is either auto or a list of vendors"
+    known = [plain(name) for name in ("auto", *tables.routes.values(), *tables.endpoints)]
+    for name in tables.vendors:
+        if plain(name) not in known:
+            yield "vendors", f"names {name}, which is no vendor or endpoint{suggestion(name, known)}"
+    yield from ((f"models.{name}", "is empty") for name, models in tables.models.items() if not models)
+    for name, endpoint in tables.endpoints.items():
+        if not re.match(r"(?i)\s*https?://[^\s/]", endpoint.url):
+            yield f"endpoints.{name}.url", "must be an http or https URL, such as http://localhost:11434/v1"
+        if not endpoint.model.strip():
+            yield f"endpoints.{name}.model", "is empty"
+        elif endpoint.family in ("", HUMAN):
+            yield f"endpoints.{name}", f"needs a vendor: whose model is {endpoint.model}?"
+        elif not model_family(endpoint.model) and (hint := near_miss(endpoint.vendor)):
+            yield f"endpoints.{name}.vendor", f"is {endpoint.vendor}{hint}"
+
+
 def _tier_references(tables: Tables) -> Iterator[tuple[str, str]]:
     yield "default_tier", tables.default_tier
-    yield "models.claude", tables.models["claude"]
+    yield from (("models.claude", it) for it in tables.models["claude"] if not re.search(r"\d", it))
     yield from (("ladder", name) for name in tables.ladder)
     for name, tier in tables.tiers.items():
         if tier.judge:

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from tipstaff.errors import BadInput
-from tipstaff.judge.tables import look_up
+from tipstaff.errors import BadInput, Invalid
+from tipstaff.judge.tables import look_up, plain
 
 
 class Stage(Struct, kw_only=True):
@@ -21,11 +21,31 @@ class Stage(Struct, kw_only=True):
     """Of `kind`, `gate_type`, `generator` and `judge`."""
 
 
+class RefusedStage(Struct):
+    kind: str
+    cause: str
+    line: int
+
+
 class Team(Struct):
     stages: list[Stage]
+    refused: list[RefusedStage] = []
+    """Each is an error only for whoever asks for it."""
+    path: str = ""
+
+    def faults(self, kind: str = "") -> list[str]:
+        """Of one stage, or of all."""
+        return [
+            f"{self.path}:{it.line}: {it.cause}" for it in self.refused if plain(kind) in ("", plain(it.kind))
+        ]
 
     def stage(self, kind: str) -> Stage:
+        if faults := self.faults(kind):
+            raise Invalid("; ".join(faults), fix=f"edit {self.path}")
         stages = {stage.kind: stage for stage in self.stages}
         if found := look_up(stages, kind):
             return found
-        raise BadInput(f"the team has no stage {kind}; it has {', '.join(stages)}")
+        kinds = [*stages, *(it.kind for it in self.refused if it.kind)]
+        raise BadInput(
+            "; ".join([f"the team has no stage {kind}; it has {', '.join(kinds)}", *self.faults()])
+        )

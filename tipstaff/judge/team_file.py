@@ -4,12 +4,12 @@ from typing import Any
 
 from tipstaff.errors import ParseError, suggestion
 from tipstaff.formats.document import Document
-from tipstaff.formats.shape import TEXT, Problem, conform, conformed, list_of, one_of, section
+from tipstaff.formats.shape import TEXT, Problem, Shape, conform, conformed, list_of, one_of, section
 from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml
-from tipstaff.judge.identity import known_vendor
+from tipstaff.judge.families import known_tool, known_vendor
 from tipstaff.judge.tables import plain
-from tipstaff.judge.team import Stage, Team
+from tipstaff.judge.team import RefusedStage, Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
 from tipstaff.workspace.judge_shape import VENDORS
 
@@ -30,20 +30,34 @@ _STAGE = section(
     required=_REQUIRED,
     shared=True,
 )
-_TEAM = section({"stages": list_of(_STAGE)}, required=("stages",), shared=True)
+_TEAM = section({"stages": list_of({})}, required=("stages",), shared=True)
 
 
 def parse_team(content: bytes) -> Team:
     document = parse_yaml(decode(content))
-    values = conformed(document, _TEAM)
-    stages: dict[str, Stage] = {}
-    for number, entry in enumerate(values["stages"]):
-        stage = _stage(document, f"stages.{number}", entry)
-        if stages.setdefault(plain(stage.kind), stage) is not stage:
-            raise ParseError(f"the stage {stage.kind} is given twice", stage.lines["kind"])
-    if not stages:
+    team = Team([], [])
+    kinds = set()
+    for number, entry in enumerate(conformed(document, _TEAM)["stages"]):
+        key = f"stages.{number}"
+        kind = str(entry.get("kind") or "").strip() if isinstance(entry, dict) else ""
+        try:
+            if kind and plain(kind) in kinds:
+                raise ParseError(f"the stage {kind} is given twice", document.line_of(f"{key}.kind"))
+            kinds.add(plain(kind))
+            team.stages.append(_stage(document, key, _conformed(document, key, entry, _STAGE)))
+        except ParseError as error:
+            team.refused.append(RefusedStage(kind, error.cause, error.line))
+    if not team.stages and not team.refused:
         raise ParseError("stages is empty", document.line_of("stages"))
-    return Team(list(stages.values()))
+    return team
+
+
+def _conformed(document: Document, key: str, value: Any, shape: Shape) -> Any:
+    problems: list[Problem] = []
+    value = conform(value, shape, problems, key)
+    if problems:
+        raise ParseError(problems[0].cause, document.line_of(problems[0].key))
+    return value
 
 
 def _stage(document: Document, key: str, entry: dict[str, Any]) -> Stage:
@@ -58,14 +72,8 @@ def _stage(document: Document, key: str, entry: dict[str, Any]) -> Stage:
     vendor = vendor or known_vendor(model) or ("claude" if model_tier else "")
     if not vendor:
         raise ParseError(f"{key}.generator needs a vendor: {', '.join(VENDORS)}", lines["generator"])
-    problems: list[Problem] = []
-    tier = (
-        conform(plain(judge["tier"]), one_of(*_TIERS), problems, f"{key}.judge.tier")
-        if "tier" in judge
-        else ""
-    )
-    if problems:
-        raise ParseError(problems[0].cause, document.line_of(problems[0].key))
+    tier = plain(judge.get("tier", ""))
+    tier = tier and _conformed(document, f"{key}.judge.tier", tier, one_of(*_TIERS))
     return Stage(
         kind=entry["kind"].strip(),
         gate_type=plain(entry["gate_type"]),
@@ -84,7 +92,7 @@ def _stage(document: Document, key: str, entry: dict[str, Any]) -> Stage:
 def _vendor(party: dict[str, Any], keys: tuple[str, ...], line: int) -> str:
     vendors = set()
     for name in (party[key] for key in keys if key in party):
-        if not (vendor := known_vendor(name)):
+        if not (vendor := known_vendor(name) or known_tool(name)):
             raise ParseError(f"{name} is not {' or '.join(VENDORS)}{suggestion(name, VENDORS)}", line)
         vendors.add(vendor)
     if len(vendors) > 1:

@@ -1,16 +1,15 @@
 """Team files: finding one, and checking its stages against the gate."""
 
-from collections.abc import Iterator
-
 from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
 from tipstaff.git.trees import Tree
 from tipstaff.judge.gate import Submission, decide
-from tipstaff.judge.identity import same_model, vendor_of_model
-from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, stem, team_files, user_teams
+from tipstaff.judge.identity import same_model, vendor_of, vendor_of_model
+from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, PAIR_PROGRAMMER_TEAMS, stem, team_files, user_teams
 from tipstaff.judge.tables import Tables, look_up, plain
-from tipstaff.judge.team import Stage, Team
+from tipstaff.judge.team import RefusedStage, Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.judge_shape import VENDORS
 
 
 def _parse(content: bytes) -> Team:
@@ -21,7 +20,7 @@ def _parse(content: bytes) -> Team:
 
 def scan_teams(context: Context, tree: Tree, folder: str) -> dict[str, Team | ParseError]:
     """By path."""
-    cached_as = "own-teams" if folder == OWN_TEAMS else "teams"
+    cached_as = {OWN_TEAMS: "own-teams", PAIR_PROGRAMMER_TEAMS: "claude-teams"}.get(folder, "teams")
     teams = context.cache.parse_files(cached_as, tree, team_files(tree, folder), Team, _parse)
     first_paths: dict[str, str] = {}
     for path in teams:
@@ -33,23 +32,27 @@ def scan_teams(context: Context, tree: Tree, folder: str) -> dict[str, Team | Pa
 def find_team(context: Context, tables: Tables, name: str) -> Team:
     """The first of this name. One that is broken is not passed over for the next."""
     names: list[str] = []
-    for tree, folder in ((context.tree, OWN_TEAMS), (BUILT_IN, user_teams()), (BUILT_IN, "teams")):
+    own = ((context.tree, OWN_TEAMS), (context.tree, PAIR_PROGRAMMER_TEAMS))
+    for tree, folder in (*own, (BUILT_IN, user_teams()), (BUILT_IN, "teams")):
         teams = scan_teams(context, tree, folder)
         names += map(stem, teams)
         if paths := [path for path in teams if plain(stem(path)) == plain(name)]:
-            team = teams[paths[-1]]
-            problems = [team] if isinstance(team, ParseError) else list(team_faults(tables, paths[-1], team))
-            if problems or isinstance(team, ParseError):
-                raise Invalid("; ".join(problem.message for problem in problems), fix=f"edit {paths[-1]}")
-            return team
+            if isinstance(team := teams[paths[-1]], ParseError):
+                raise Invalid(team.message, fix=f"edit {paths[-1]}")
+            return checked_team(tables, paths[-1], team)
     raise BadInput(f"there is no team {name}{suggestion(name, names)}", fix=f"write it in {OWN_TEAMS}")
 
 
-def team_faults(tables: Tables, path: str, team: Team) -> Iterator[ParseError]:
+def checked_team(tables: Tables, path: str, team: Team) -> Team:
+    """With the stages that the gate would not allow among the refused."""
+    checked = Team([], list(team.refused), path)
     for stage in team.stages:
         if fault := _generator_fault(tables, stage) or _judge_fault(tables, stage):
             key, cause = fault
-            yield ParseError(f"stage {stage.kind} {cause}", stage.lines[key], path)
+            checked.refused.append(RefusedStage(stage.kind, f"stage {stage.kind} {cause}", stage.lines[key]))
+        else:
+            checked.stages.append(stage)
+    return checked
 
 
 def _generator_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
@@ -63,7 +66,7 @@ def _generator_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
         return "generator", f"gives {stage.generator} the tier {tier}, but tiers are Claude's"
     if tier and model and not same_model(tables, model, tier):
         return "generator", f"names both the tier {tier} and the model {model}; keep one"
-    if vendor_of_model(tables, model) not in (None, stage.generator):
+    if stage.generator in VENDORS and vendor_of_model(tables, model) in set(VENDORS) - {stage.generator}:
         return "generator", f"gives {stage.generator} another vendor's model, {model}"
     return None
 
@@ -73,15 +76,17 @@ def _judge_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
     model = stage.generator_model or stage.model_tier or ("unstated" if stage.generator == "codex" else "")
     work = Submission(
         gate_type=stage.gate_type,
-        generator=stage.generator,
+        generator=vendor_of(tables, stage.generator, model),
         generator_model=model,
         team_wants_cross_vendor=stage.judge_tier == CROSS_VENDOR,
     )
     decision = decide(tables, work)
     vendor = stage.judge_vendor or vendor_of_model(tables, stage.judge_model)
-    if decision.required_cross_vendor and (vendor == stage.generator or stage.judge_tier == SAME_VENDOR):
+    if decision.required_cross_vendor and (vendor == work.generator or stage.judge_tier == SAME_VENDOR):
         return "judge", f"asks {stage.generator} to judge its own vendor's work, but {decision.reason}"
-    allowed = [judge.model for judge in decision.allowed_judges if vendor in (None, judge.vendor)]
+    allowed = [
+        it for judge in decision.allowed_judges if vendor in (None, judge.vendor) for it in judge.models
+    ]
     if stage.judge_model and not any(same_model(tables, stage.judge_model, it) for it in allowed):
         return "judge", f"names the judge's model, {stage.judge_model}; the gate pins {' or '.join(allowed)}"
     return None

@@ -1,118 +1,122 @@
-"""Whether each vendor's program can judge from this machine."""
+"""Whether each vendor's program, and each endpoint, can judge from this machine."""
 
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 from msgspec import Struct
 
-from tipstaff.errors import Unavailable
+from tipstaff.errors import Refused, Unavailable
+from tipstaff.judge.endpoints import Server
+from tipstaff.judge.logins import find_login
 from tipstaff.judge.tables import Tables
-from tipstaff.model.judge import Vendor
+from tipstaff.model.judge import Vendor, route_to
 from tipstaff.system.programs import run_program
 from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.context import Context
 from tipstaff.workspace.judge_shape import VENDORS
 
-
-class _Setup(Struct):
-    package: str
-    keys: tuple[str, ...]
-    folder: str
-    folder_variable: str
-    login_file: str
-    login: str
+_PACKAGES = {"codex": "@openai/codex", "gemini": "@google/gemini-cli", "claude": "@anthropic-ai/claude-code"}
 
 
-_SETUPS = {
-    "codex": _Setup(
-        "@openai/codex",
-        ("OPENAI_API_KEY", "CODEX_API_KEY"),
-        "~/.codex",
-        "CODEX_HOME",
-        "auth.json",
-        "codex login",
-    ),
-    "gemini": _Setup(
-        "@google/gemini-cli",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        "~/.gemini",
-        "",
-        "oauth_creds.json",
-        "gemini",
-    ),
-    "claude": _Setup(
-        "@anthropic-ai/claude-code",
-        ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
-        "~/.claude",
-        "CLAUDE_CONFIG_DIR",
-        ".credentials.json",
-        "claude auth login",
-    ),
-}
+class _CatalogueEntry(Struct):
+    slug: str
 
 
-def readiness(tables: Tables, cache: Cache, *, fresh: bool = False) -> list[Vendor]:
-    """Unless `fresh`, a program that has run once, and is unchanged, is not started again."""
-    if tables.vendors != ["auto"]:
-        return [
-            Vendor(name, True, "listed in judge.vendors")
-            if name in tables.vendors
-            else Vendor(
-                name, False, "not listed in judge.vendors", f"add {name} to judge.vendors in the policy"
-            )
-            for name in VENDORS
-        ]
+class _Catalogue(Struct):
+    models: list[_CatalogueEntry]
+
+
+def readiness(context: Context, tables: Tables, *, fresh: bool = False) -> list[Vendor]:
+    """Unless `fresh`, no endpoint is called, nor a program that has run once and is unchanged."""
+    listed = tables.listed_routes
+
+    def program(name: str) -> Vendor:
+        if listed is None:
+            return _probe(name, tables, context.cache, fresh)
+        if name in listed:
+            return Vendor(name, True, "listed in judge.vendors")
+        return Vendor(
+            name, False, "not listed in judge.vendors", f"add {name} to judge.vendors in the policy"
+        )
+
+    def endpoint(name: str) -> Vendor:
+        return _endpoint(context, tables, name, fresh and route_to("", name) not in (listed or ()))
+
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda name: _probe(name, tables.probe_timeout_seconds, cache, fresh), VENDORS))
+        found = pool.map(program, VENDORS), pool.map(endpoint, tables.endpoints)
+        return [vendor for vendors in found for vendor in vendors]
 
 
-def ready_names(vendors: list[Vendor]) -> list[str]:
-    return [vendor.vendor for vendor in vendors if vendor.ready]
+def ready_routes(vendors: list[Vendor]) -> list[str]:
+    return [vendor.route for vendor in vendors if vendor.ready]
 
 
 def matrix(vendors: list[Vendor]) -> dict[str, object]:
-    return {"vendors": vendors, "cross_vendor_ready": len(ready_names(vendors)) >= 2}
+    return {"vendors": vendors, "cross_vendor_ready": len({it.vendor for it in vendors if it.ready}) >= 2}
 
 
 def how_to_set_up(vendors: list[Vendor]) -> str:
-    return "; or ".join(f"for {vendor.vendor}, {vendor.fix}" for vendor in vendors if not vendor.ready)
+    """An endpoint comes first: whoever configured one means to use it."""
+    unready = sorted((it for it in vendors if not it.ready), key=lambda it: not it.endpoint)
+    return "; or ".join(f"for {vendor.route}, {vendor.fix}" for vendor in unready)
 
 
 def program_of(name: str) -> str:
     if path := shutil.which(name):
         return os.path.abspath(path)
-    raise Unavailable(
-        f"the {name} program is not on PATH", fix=f"npm install --global {_SETUPS[name].package}"
-    )
+    raise Unavailable(f"the {name} program is not on PATH", fix=f"npm install --global {_PACKAGES[name]}")
 
 
-def _probe(name: str, timeout_seconds: float, cache: Cache, fresh: bool) -> Vendor:
-    setup = _SETUPS[name]
-    found = credential(name)
-    log_in = f"set {setup.keys[0]} or log in with `{setup.login}`"
+def _endpoint(context: Context, tables: Tables, name: str, call: bool) -> Vendor:
+    endpoint = tables.endpoints[name]
+    try:
+        server = Server(context, tables, name)
+        if call:
+            server.probe()
+    except Refused as error:
+        return Vendor(
+            endpoint.family, False, error.message, "read judge.endpoints, then run `tipstaff trust`", name
+        )
+    except Unavailable as error:
+        return Vendor(endpoint.family, False, error.message, error.fix, name)
+    return Vendor(endpoint.family, True, f"{endpoint.model} at {server.address.url}", endpoint=name)
+
+
+def _probe(name: str, tables: Tables, cache: Cache, fresh: bool) -> Vendor:
+    login = find_login(name)
     try:
         program = program_of(name)
     except Unavailable as error:
-        return Vendor(name, False, error.message, error.fix + ("" if found else f", then {log_in}"))
-    if not found:
-        return Vendor(name, False, "it has no key and no login file", log_in)
-    status = os.stat(program)
-    stamp = f"{os.path.realpath(program)} {status.st_size} {status.st_ctime_ns}"
-    if fresh or not cache.load(f"vendor-{name}", bool, stamp):
+        return Vendor(name, False, error.message, error.fix + ("" if login.source else f", then {login.fix}"))
+    if not login.source:
+        return Vendor(name, False, login.fault, login.fix)
+    status, seconds = os.stat(program), tables.probe_timeout_seconds
+    stamp = f"{os.path.realpath(program)} {status.st_size} {status.st_ctime_ns} {login.by_chatgpt}"
+    catalogue = None if fresh else cache.load(f"vendor-{name}", list[str], stamp)
+    if catalogue is None:
         try:
-            run_program([program, "--version"], os.sep, timeout_seconds)
+            run_program([program, "--version"], os.sep, seconds)
         except Unavailable as error:
-            cache.save(f"vendor-{name}", False, stamp)
-            return Vendor(name, False, error.message, f"npm install --global {setup.package}")
-        cache.save(f"vendor-{name}", True, stamp)
-    return Vendor(name, True, f"the program runs, and has {found}")
+            cache.save(f"vendor-{name}", [], "it failed")
+            return Vendor(name, False, error.message, f"npm install --global {_PACKAGES[name]}")
+        catalogue = _catalogue(program, seconds) if login.by_chatgpt else []
+        cache.save(f"vendor-{name}", catalogue, stamp)
+    if catalogue and not set(catalogue) & set(tables.models[name]):
+        return Vendor(
+            name,
+            False,
+            f"its ChatGPT login reaches none of judge.models.codex ({', '.join(tables.models[name])})",
+            "add a model that `codex debug models` lists, or set CODEX_API_KEY",
+        )
+    return Vendor(name, True, f"the program runs, and has {login.source}")
 
 
-def credential(name: str) -> str | None:
-    """The login file, or the name of the key, that is there."""
-    setup = _SETUPS[name]
-    path = os.path.join(os.environ.get(setup.folder_variable) or setup.folder, setup.login_file)
-    if os.path.isfile(os.path.expanduser(path)):
-        return path
-    # The first key is the best known, and a later one is more particular to the program.
-    return next((key for key in reversed(setup.keys) if os.environ.get(key, "").strip()), None)
+def _catalogue(program: str, seconds: float) -> list[str]:
+    """The models that Codex offers to a ChatGPT login. Empty if this version does not say."""
+    try:
+        printed = run_program([program, "debug", "models", "--bundled"], os.sep, seconds)
+        return [model.slug for model in msgspec.json.decode(printed, type=_Catalogue).models]
+    except (Unavailable, msgspec.DecodeError):
+        return []

@@ -24,6 +24,11 @@ def find_word(text: str, words: Sequence[str], forms: Mapping[str, Sequence[str]
     return None
 
 
+def named_word(word: str, spelling: str) -> str:
+    word = word.removesuffix("*")
+    return word if spelling.lower() == word else f'{word} ("{spelling}")'
+
+
 def _index(found: re.Match[str]) -> int:
     return (found.lastindex or 1) - 1
 

@@ -11,6 +11,20 @@ from tipstaff.model.wording import few, shell_words
 
 CROSS_VENDOR = "cross_vendor"
 SAME_VENDOR = "same_vendor"
+UNKNOWN_VENDOR = "unknown_vendor"
+"""The tier of any judge of work whose model's family is not known."""
+
+
+class Generator(Struct, frozen=True):
+    """Who made a piece of work: a vendor or a tool, and its model where that is known."""
+
+    name: str
+    model: str = ""
+
+
+def route_to(vendor: str, endpoint: str = "") -> str:
+    """Names the way to a judge. An endpoint may have a vendor's name, and still is not its program."""
+    return f"endpoint {endpoint}" if endpoint else vendor
 
 
 class Judge(Struct):
@@ -20,6 +34,18 @@ class Judge(Struct):
     degenerate: bool = False
     """It is the generator's own model."""
     ready: bool = True
+    endpoint: str = ""
+    """Its name under `judge.endpoints`. Empty for the vendor's own program."""
+    fallback_models: list[str] = []
+    """Asked in turn if `model` is not served."""
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model, *self.fallback_models]
+
+    @property
+    def route(self) -> str:
+        return route_to(self.vendor, self.endpoint)
 
 
 class Decision(Struct):
@@ -43,6 +69,11 @@ class Vendor(Struct):
     ready: bool
     reason: str
     fix: str = ""
+    endpoint: str = ""
+
+    @property
+    def route(self) -> str:
+        return route_to(self.vendor, self.endpoint)
 
 
 class ConfigProblem(Struct):
@@ -75,6 +106,10 @@ class Verdict(Struct, kw_only=True):
     id: str = ""
     ts: str = ""
     source: str = "ledger"
+    commit: str = ""
+    """Set if the work was a branch."""
+    co_generators: tuple[Generator, ...] = ()
+    """Who else had a hand in the work."""
 
 
 class JudgedVerdict(Struct, kw_only=True):
@@ -90,6 +125,8 @@ class JudgedVerdict(Struct, kw_only=True):
     pinned: bool
     escalation_refusal: str
     """Why the gate would not have escalated, if the verdict was."""
+    unknown_family: bool = False
+    """The work's family is not known, and may be the judge's."""
 
 
 class ScoredVerdict(Struct):
@@ -113,6 +150,17 @@ class Ranking(Struct, kw_only=True):
     """Why it cannot be replayed."""
 
 
+def is_replacement(event: dict[str, Any]) -> bool:
+    """The field is not one that the ledger types, so `ledger record` leaves it as text."""
+    return str(event.get("replaces")).lower() in ("true", "yes", "1")
+
+
+def recorded_co_generators(event: dict[str, Any]) -> tuple[Generator, ...]:
+    listed = event.get("co_generators")
+    entries = [it for it in listed if isinstance(it, dict)] if isinstance(listed, list) else []
+    return tuple(Generator(str(it.get("name") or ""), str(it.get("model") or "")) for it in entries)
+
+
 def by_attempt(
     kind: str, faults: Iterable[tuple[Verdict, str]], level: Level | None = None
 ) -> Iterator[Finding]:
@@ -123,11 +171,12 @@ def by_attempt(
     for attempt, group in grouped.items():
         first = group[0][0]
         options = shell_words(f"--attempt={attempt}", f"--gate-type={first.gate_type}")
+        start = "on its branch, tipstaff judge run" if first.commit else "tipstaff judge run FILE"
         yield Finding(
             kind=kind,
             subject=attempt,
             message=few(dict.fromkeys(cause for _, cause in group)),
-            fix=f"judge it again: tipstaff judge run FILE --replace {options}"
+            fix=f"judge it again: {start} --replace {options}"
             if first.source == "ledger"
             else f"retract it in {first.source}, and judge it again",
             evidence={"verdicts": [_evidence(verdict, cause) for verdict, cause in group]},

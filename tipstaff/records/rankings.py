@@ -1,5 +1,4 @@
 from tipstaff.errors import Skip
-from tipstaff.judge.review import replay_rankings
 from tipstaff.model.judge import Ranking
 from tipstaff.records.recorded_verdicts import ranking_events
 from tipstaff.store.opening import skip_if_offline
@@ -12,4 +11,6 @@ def load_rankings(context: Context) -> list[Ranking]:
     if not events:
         skip_if_offline(context)
         raise Skip("no rankings; `tipstaff judge rank` or judge.ranking events give some")
+    from tipstaff.judge.review import replay_rankings
+
     return replay_rankings(events)

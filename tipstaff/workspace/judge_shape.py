@@ -25,16 +25,23 @@ _PROFILE = section(
         "model_tier_policy": section({"per_stage_override": map_of(TEXT)}),
     }
 )
+_VARIABLE = TEXT | {"pattern": r"^([A-Za-z_]\w*)?\Z", "description": "the name of a variable"}
+_ENDPOINT = section(
+    {"url": TEXT, "model": TEXT, "vendor": TEXT, "key_variable": _VARIABLE}, required=("url", "model")
+)
 
 JUDGE_SHAPES: dict[str, Shape] = {
-    "judge.vendors": list_of(one_of("auto", *VENDORS)),
+    "judge.vendors": list_of(TEXT),
     "judge.gates": map_of(one_of("cross_vendor", "same_vendor")),
     "judge.upgrade_words": _WORDS,
+    "judge.security_words": _WORDS,
     "judge.word_forms": map_of(_WORDS),
     "judge.other_vendors": section(
         {vendor: list_of(one_of(*(other for other in VENDORS if other != vendor))) for vendor in VENDORS}
     ),
-    "judge.models": section(dict.fromkeys(VENDORS, _MODEL)),
+    "judge.models": section(dict.fromkeys(VENDORS, list_of(_MODEL))),
+    "judge.endpoints": map_of(_ENDPOINT),
+    "judge.pair_programmer_models": list_of(_MODEL),
     "judge.escalation.model": _MODEL,
     "judge.tiers": map_of(_TIER),
     "judge.profiles": map_of(_PROFILE),

@@ -4,15 +4,15 @@ from tipstaff.api import Finding, Vendor
 
 
 def vendor_matrix_not_ready(judge_vendors: list[Vendor]) -> Iterator[Finding]:
-    ready = [it.vendor for it in judge_vendors if it.ready]
+    ready = list(dict.fromkeys(it.vendor for it in judge_vendors if it.ready))
     if len(ready) < 2:
-        others = [it for it in judge_vendors if not it.ready]
+        others = [it for it in judge_vendors if it.vendor not in ready]
         who = f"only {ready[0]}" if ready else "no vendor"
         yield Finding(
             kind="vendor_matrix_not_ready",
             subject="vendors",
-            message=f"{who} is ready, so every cross-vendor gate is refused here",
-            fix=f"for {others[0].vendor}, {others[0].fix}",
+            message=f"{who} is ready, so here a cross-vendor gate refuses any agent's files",
+            fix=f"for {others[0].route}, {others[0].fix}",
             reproduce="tipstaff judge vendors",
-            evidence={"ready": ready, "not_ready": {it.vendor: it.reason for it in others}},
+            evidence={"ready": ready, "not_ready": {it.route: it.reason for it in others}},
         )

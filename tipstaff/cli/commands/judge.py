@@ -4,6 +4,8 @@ import typer
 
 from tipstaff.cli.judge_output import (
     say_lines,
+    show_audits,
+    show_cost,
     show_decision,
     show_ranking,
     show_tiers,
@@ -13,15 +15,19 @@ from tipstaff.cli.judge_output import (
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
-from tipstaff.errors import EXIT_VIOLATION, BadInput
+from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, Skip, Unavailable
 from tipstaff.judge.gatekeeper import Gatekeeper, Question, question_from
 from tipstaff.judge.inputs import parse_names, parse_scores, read_text
+from tipstaff.judge.pair_file import read_pairs
 from tipstaff.judge.rankings import record_ranking, record_shuffle
 from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
-from tipstaff.judge.running import run_judge
+from tipstaff.judge.running import RunOptions, judge_branch, judge_files
 from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import Flags, choose, every_tier
 from tipstaff.judge.vendors import matrix, readiness
+from tipstaff.model.judge_audit import audit_judges
+from tipstaff.records.judge_audits import load_judge_audits
+from tipstaff.records.judged_branch import checked_out_branch, pull_request_branch
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -33,9 +39,9 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 
 GateType = Annotated[
-    str, _option("T", "spec, design, security, contract, code_style, docs_polish or lint_class.")
+    str, _option("T", "code, spec, design, security, contract, code_style, docs_polish or lint_class.")
 ]
-Generator = Annotated[str, _option("VENDOR", "Who made the work: codex, gemini or claude.")]
+Generator = Annotated[str, _option("NAME", "Who made the work: codex, gemini, claude, human or a tool.")]
 GeneratorModel = Annotated[str, _option("M", "The model that made it.")]
 Prompt = Annotated[str, _option("TEXT", "The task that the generator was given.")]
 PromptFile = Annotated[str, _option("F", "The same, from a file; - is standard input.")]
@@ -52,11 +58,11 @@ Replace = Annotated[bool, typer.Option("--replace", help="Withdraw what was reco
 Seed = Annotated[str, _option("SEED", "Replay this shuffle.", "--seed")]
 
 
-def _open_gatekeeper(policy: str | None) -> "Gatekeeper":
+def _open_gatekeeper(policy: str | None) -> Gatekeeper:
     return Gatekeeper(open_context(policy=policy))
 
 
-def _question(gatekeeper: "Gatekeeper", options: dict[str, Any]) -> "Question":
+def _question(gatekeeper: Gatekeeper, options: dict[str, Any]) -> Question:
     """From the options that `gate`, `verdict` and `run` share."""
     if options["prompt"] and options["prompt_file"]:
         raise BadInput("give --prompt or --prompt-file, not both")
@@ -69,6 +75,8 @@ def _question(gatekeeper: "Gatekeeper", options: dict[str, Any]) -> "Question":
 def _warn_if_perhaps_own_work(verdict: dict[str, Any]) -> None:
     if verdict["judge"] == verdict["generator"] == "claude" and not verdict["generator_model"]:
         warn(f"if {verdict['judge_model']} made this, it judged its own work; give --generator-model")
+    if verdict.get("unknown_family"):
+        warn("the work's family of models is unknown, and may be the judge's; give --generator-model")
 
 
 @group.command()
@@ -102,9 +110,9 @@ def gate(
 
 @group.command()
 def vendors(policy: PolicyFile = None, as_json: Json = False) -> None:
-    """Which vendors can judge from here."""
+    """Which vendors and endpoints can judge from here."""
     gatekeeper = _open_gatekeeper(policy)
-    found = readiness(gatekeeper.tables, gatekeeper.context.cache, fresh=True)
+    found = readiness(gatekeeper.context, gatekeeper.tables, fresh=True)
     if as_json:
         print_json([matrix(found)])
     else:
@@ -133,6 +141,10 @@ def tier(
     if team:
         found = find_team(gatekeeper.context, tables, team)
         stages = [found.stage(stage)] if stage else found.stages
+        if not stages:
+            raise Invalid("; ".join(found.faults()), fix=f"edit {found.path}")
+        for fault in [] if stage else found.faults():
+            warn(f"left out: {fault}")
         choices = [choose(tables, flags, it.kind, it, profile) for it in stages]
     elif stage or profile or shift is not None or flags != Flags():
         choices = [choose(tables, flags, stage, None, profile)]
@@ -192,11 +204,11 @@ def rank(
 def verdict(
     call: typer.Context,
     attempt: Attempt,
-    judge: Annotated[str, _option("VENDOR", "Who judged it.")],
+    judge: Annotated[str, _option("NAME", "Who judged it: a vendor or an endpoint.")],
     scores: Annotated[
         list[str], _option("NAME=N", "From 0 to 1; repeatable, or a JSON object.", "--score", "--scores")
     ],
-    judge_model: Annotated[str, _option("M", "Who answered. Refused unless it is the pinned model.")] = "",
+    judge_model: Annotated[str, _option("M", "Who answered. Refused unless it is a pinned model.")] = "",
     outcome: Annotated[str, _option("O", "pass, revise or fail. Refused unless the scores give it.")] = "",
     critique: Annotated[str, _option("TEXT", "What the judge said.")] = "",
     replace: Replace = False,
@@ -253,7 +265,12 @@ def rubric(
 @group.command()
 def run(
     call: typer.Context,
-    files: Annotated[list[str], typer.Argument(metavar="FILE", help="The work. Several are rivals.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="Several are rivals. With none, the work is this branch."),
+    ] = None,
+    base: Annotated[str, _option("REF", "Judge the branch against this, not the trunk.")] = "",
+    pr: Annotated[int | None, _option("N", "Judge this pull request, not the branch.")] = None,
     gate_type: GateType = "",
     generator: Generator = "",
     generator_model: GeneratorModel = "",
@@ -267,16 +284,33 @@ def run(
     last_resort: LastResort = False,
     team: Team = "",
     stage: Stage = "",
-    judge: Annotated[str, _option("VENDOR", "One of the allowed vendors. Default: the first choice.")] = "",
-    attempt: Annotated[str, _option("ID", "Default: the file's name and a digest of its text.")] = "",
+    judge: Annotated[
+        str, _option("NAME", "An allowed vendor or endpoint. Default: the first that answers.")
+    ] = "",
+    attempt: Annotated[
+        str, _option("ID", "Default: the branch and its commit, or the file and its digest.")
+    ] = "",
     replace: Replace = False,
     seed: Seed = "",
     policy: PolicyFile = None,
     as_json: Json = False,
 ) -> None:
-    """Have an allowed judge score the work, and record it. Exits 10 unless it, or the winner, passes."""
+    """Have another vendor's model score this branch, or files. Exits 10 unless the work passes."""
+    if sum(map(bool, (files, base, pr is not None))) > 1:
+        raise BadInput("give files, --base or --pr, and only one of them")
     gatekeeper = _open_gatekeeper(policy)
-    result = run_judge(gatekeeper, _question(gatekeeper, call.params), files, vendor=judge, seed=seed)
+    context, question = gatekeeper.context, _question(gatekeeper, call.params)
+    options = RunOptions(judge, seed, warn)
+    if files:
+        result = judge_files(gatekeeper, question, files, options)
+    else:
+        branch = checked_out_branch(context, base) if pr is None else pull_request_branch(context, pr)
+        for note in context.notes:
+            if note.level == "ERROR":
+                warn(f"{note.subject}: {note.message}")
+        if pr is None and context.repo.output("status", "--porcelain"):
+            warn("only commits are judged, and this work tree has changes that are not committed")
+        result = judge_branch(gatekeeper, question, branch, options)
     _warn_if_perhaps_own_work(result.verdicts[0])
     if as_json:
         print_json([*result.verdicts, *filter(None, [result.ranking])])
@@ -285,5 +319,32 @@ def run(
             show_verdict(event)
         if result.ranking:
             show_ranking(result.ranking)
+        show_cost(result.verdicts[0])
     if not result.passed:
         raise typer.Exit(EXIT_VIOLATION)
+
+
+@group.command()
+def audit(
+    file: Annotated[
+        str, typer.Argument(metavar="[FILE]", help="Paired verdicts, as JSON lines. Default: the ledger.")
+    ] = "",
+    policy: PolicyFile = None,
+    as_json: Json = False,
+) -> None:
+    """How far each judge can be believed: its consistency, its accuracy and its biases."""
+    if file:
+        audits = audit_judges(read_pairs(file))
+    else:
+        context = open_context(policy=policy)
+        try:
+            audits = load_judge_audits(context)
+        except Skip as skip:
+            audits = []
+            warn(f"too few verdicts to audit: {skip}")
+        if failure := next((note for note in context.notes if note.level == "ERROR"), None):
+            raise Unavailable(failure.message, fix=failure.fix)
+    if as_json:
+        print_json(it.row() for it in audits)
+    else:
+        show_audits(audits)

@@ -1,0 +1,90 @@
+"""Finds the first allowed judge that is served, and gets a checked reply from it."""
+
+from collections.abc import Callable
+
+from tipstaff.errors import BadInput, Unavailable
+from tipstaff.judge.answer import Answer, NotServed, Tokens, Unusable
+from tipstaff.judge.brief import Schema, reply_schema, write_brief
+from tipstaff.judge.endpoints import Server
+from tipstaff.judge.gate import decide
+from tipstaff.judge.gatekeeper import Gatekeeper, Ruling, judge_with
+from tipstaff.judge.programs import ask_program
+from tipstaff.judge.reply import Reply, parse_reply
+from tipstaff.model.judge import Judge
+from tipstaff.model.wording import few, shortened
+
+_AGAIN = "\nYour last reply could not be used. Give the JSON object alone, with no text before or after it.\n"
+
+
+class Asker:
+    """Serves one run. Whoever answers its first question answers the rest."""
+
+    def __init__(
+        self, gatekeeper: Gatekeeper, ruling: Ruling, judges: list[Judge], tell: Callable[[str], None]
+    ) -> None:
+        self._gatekeeper, self._tables, self._ruling, self._tell = gatekeeper, gatekeeper.tables, ruling, tell
+        self._choices = [(judge, model) for judge in judges for model in judge.models]
+        self._answered = False
+        self.judge = judges[0]
+        """Who answered."""
+        self.tokens: list[Tokens] = []
+        self.not_served: list[str] = []
+
+    def ask(self, texts: list[str], about: str = "") -> Reply:
+        rubric = self._gatekeeper.rubric_of(self._ruling)
+        brief = write_brief(self._tables, self._ruling.work, rubric, texts, about)
+        for reminder in ("", _AGAIN):
+            try:
+                answer = self._answer(brief + reminder, reply_schema(rubric, len(texts)))
+                return parse_reply(self._tables, rubric, answer.text, len(texts))
+            except BadInput as error:
+                cause = shortened(error.message, 300)
+        who = self._choices[0][0].route
+        raise Unavailable(
+            f"the reply of {who} was malformed twice, so nothing was recorded: {cause}", fix="run it again"
+        )
+
+    def _answer(self, brief: str, schema: Schema) -> Answer:
+        while True:
+            judge, model = self._choices[0]
+            try:
+                if judge.endpoint:
+                    answer = Server(self._gatekeeper.context, self._tables, judge.endpoint).ask(brief, schema)
+                else:
+                    answer = ask_program(self._tables, judge.vendor, model, brief, schema)
+            except Unusable:
+                raise
+            except Unavailable as error:
+                self._pass_over(error)
+            else:
+                self._accept(answer)
+                return answer
+
+    def _pass_over(self, error: Unavailable) -> None:
+        (judge, model), *rest = self._choices
+        self._choices = [it for it in rest if it[0] is not judge or isinstance(error, NotServed)]
+        if not self._choices:
+            raise error
+        self.not_served.append(model)
+        self._tell(f"{model} gave no answer, so {self._choices[0][1]} is asked: {error.message}")
+
+    def _accept(self, answer: Answer) -> None:
+        """A program or a gateway may hand the question to another model than the one asked for."""
+        asked, model = self._choices[0]
+        allowed = [asked, *decide(self._tables, self._ruling.work).allowed_judges]
+        judges = [judge_with(self._tables, allowed, name) for name in answer.models]
+        judge = judges[0]
+        if (
+            not judge
+            or any(it != judge for it in judges)
+            or (self._answered and judge.model != self.judge.model)
+        ):
+            key = f"endpoints.{asked.endpoint}.model" if asked.endpoint else f"models.{asked.vendor}"
+            raise Unusable(
+                f"{asked.route} answered with {few(answer.models)}, not {model}, so nothing was recorded",
+                fix=f"if that model may judge this work, name it in judge.{key}",
+            )
+        judge.endpoint = asked.endpoint
+        self.judge, self._answered = judge, True
+        self._choices = self._choices[:1]
+        self.tokens += answer.tokens

@@ -1,0 +1,129 @@
+"""A branch as a piece of work: its gate, its prompt and who made it. Pure."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from msgspec import Struct, structs
+
+from tipstaff.errors import BadInput
+from tipstaff.git.branch_diff import BranchDiff
+from tipstaff.judge.families import HUMAN
+from tipstaff.judge.gatekeeper import Question
+from tipstaff.judge.identity import vendor_of_model
+from tipstaff.judge.tables import Tables, plain
+from tipstaff.judge.trailers import named_agents, without_credits
+from tipstaff.judge.words import find_word, named_word
+from tipstaff.model.judge import Generator
+from tipstaff.model.wording import few
+
+CODE, SECURITY = "code", "security"
+ABOUT = (
+    "The work is a change, shown as a unified diff. Judge the change, not the code around it. Name any defect"
+    " in the critique, even one that no dimension covers."
+)
+
+_LOCK_FILE = re.compile(r"(?i)[.-]lock(\.json|\.ya?ml|b)?$")
+# In most code a key is a mapping's or a keyboard's, so the word counts only in such company as this.
+_SECRET_KEY = r"""
+      (access|aes|api|auth|deploy|derive|generate|gpg|hmac|host|licen[sc]e|load|master|pgp|private|public
+       |revoke|rotate|rsa|service|session|shared|signing|ssh|tls)(\ the)?[\ _-]?key
+    | keys?[\ _-]?(chain|derivation|exchange|file|pair|ring|rotation|store)
+    | (?-i:_KEYS?\b) | ^[\ \t]*((const|let|var)\ )?keys?\ :?=
+"""
+_OTHER_SENSES = re.compile(
+    rf"""(?imx) (?P<kept>{_SECRET_KEY}) | key
+    | (max|input|output|total|prompt|completion|cached?|read|write|num)_?tokens
+    | (function|method|type|call)\ signature
+    """
+)
+
+
+class Branch(Struct, kw_only=True):
+    name: str
+    """Empty on a detached HEAD."""
+    diff: BranchDiff
+    pull_request: int | None = None
+    task: str | None = None
+    task_text: str = ""
+    logged: list[Generator] = []
+    """The agents and models of the sessions behind it, the busiest first."""
+
+    @property
+    def label(self) -> str:
+        return self.name or (f"#{self.pull_request}" if self.pull_request else "HEAD")
+
+
+def describe(tables: Tables, branch: Branch, asked: Question) -> tuple[Question, dict[str, Any]]:
+    """The question with what the caller left out, and the fields that tie a verdict to the branch."""
+    diff, work = branch.diff, asked.work
+    _check_size(tables, branch)
+    logged = [generator for it in branch.logged for generator in _behind(tables, it)]
+    named = Counter(agent for it in diff.commits for agent in named_agents(it.author, it.message))
+    witnessed = [*logged, *(agent for agent, _ in named.most_common())]
+    if not (witnessed or work.generator or asked.team or asked.replace):
+        raise BadInput(
+            f"no session and no commit trailer says who wrote {branch.label}",
+            fix=f"add --generator with claude, codex, gemini, {HUMAN} or a tool's name",
+        )
+    gate = plain(work.gate_type) or ("" if asked.team else CODE)
+    raised = why_security(tables, diff) if gate == CODE else ""
+    messages = "\n\n".join(without_credits(commit.message) for commit in diff.commits)
+    work = structs.replace(
+        work, gate_type=SECURITY if raised else gate, prompt=work.prompt or branch.task_text or messages
+    )
+    fields = {
+        "commit": diff.head,
+        "base": diff.base,
+        "branch": branch.name,
+        "pull_request": branch.pull_request,
+        "task": branch.task,
+        "generator_source": "caller"
+        if work.generator or asked.team
+        else "sessions"
+        if logged
+        else "trailers",
+        "raised": raised,
+        "binary_files": diff.binary_paths,
+    }
+    attempt = asked.attempt or f"{branch.label}@{diff.head[:12]}"
+    question = structs.replace(asked, work=work, attempt=attempt, witnessed=witnessed)
+    return question, {name: value for name, value in fields.items() if value}
+
+
+def why_security(tables: Tables, diff: BranchDiff) -> str:
+    """The word of the diff that makes it a matter of security. Empty if it has none."""
+    words = [*tables.security_words, *tables.upgrade_words]
+    for path in diff.paths:
+        # Every package manager has such a file, and it names every package.
+        if found := find_word(_LOCK_FILE.sub("", path), words, tables.word_forms):
+            return f"the path {path} has the word {named_word(*found)}"
+    for path, lines in diff.added_lines().items():
+        text = "" if _LOCK_FILE.search(path) else "\n".join(lines)
+        text = _OTHER_SENSES.sub(lambda found: found["kept"] or "_", text)
+        if found := find_word(text, words, tables.word_forms):
+            return f"a line added to {path} has the word {named_word(*found)}"
+    return ""
+
+
+def _behind(tables: Tables, session: Generator) -> list[Generator]:
+    """An agent may be pointed at any model. Of one that is not known, it may still be its own vendor's."""
+    if session.model and not vendor_of_model(tables, session.model):
+        return [Generator("unknown", session.model), Generator(session.name)]
+    return [session]
+
+
+def _check_size(tables: Tables, branch: Branch) -> None:
+    diff, limit = branch.diff, tables.max_input_bytes
+    if not diff.paths:
+        raise BadInput(
+            f"{branch.label} changes nothing against its base, so there is nothing to judge",
+            fix="commit the work on a branch, or name an earlier commit with --base",
+        )
+    if diff.paths == diff.binary_paths:
+        raise BadInput(f"{branch.label} changes only binary files, which no judge reads: {few(diff.paths)}")
+    if (size := len(diff.text.encode())) > limit:
+        raise BadInput(
+            f"the diff of {branch.label} is too large: {size:,} bytes; judge.max_input_bytes is {limit:,}",
+            fix="split the branch, judge its later commits with --base, or raise that limit",
+        )
