@@ -71,19 +71,26 @@ judge:
   vendors: auto  # or a list, such as [codex, claude], that is taken as ready
   gates:         # by gate type: whether it needs a judge from another vendor before any upgrade
     {spec: cross_vendor, design: cross_vendor, security: cross_vendor, contract: cross_vendor,
-     code_style: same_vendor, docs_polish: same_vendor, lint_class: same_vendor}
+     code: cross_vendor, code_style: same_vendor, docs_polish: same_vendor, lint_class: same_vendor}
   upgrade_words:  # in a prompt, with their inflections; `*` is any ending
     [security, threat, owasp, cve, rbac, crypto, privacy, gdpr, sbom, injection, xss, csrf, sqli, hipaa, pci,
      pii, phi, sox, password, credential, oauth, openid, saml, jwt, sso, auth, concurren*, thread, race,
      deadlock, atomic, mutex, lock, migration*, schema, rollback]
+  security_words:  # in a branch's paths or added lines, these and the upgrade words raise `code` to `security`
+    [secret, key, token, encrypt*, permission, signature]
   word_forms:  # what counts as a word, besides its inflections
     {auth: [authenticat*, authoriz*, authoris*, authn, authz], crypto: [cryptograph*], threat: [threaten],
      atomic: [atomically, atomicity], migration*: [migrate], schema: [schemata], thread: [threadsafe],
-     eval: [evaluation]}
+     eval: [evaluation], key: [apikey, keypair, keystore, keychain, keyring, pem], encrypt*: [decrypt*, cipher]}
   other_vendors:  # by generator, first choice first
     {codex: [gemini, claude], gemini: [codex, claude], claude: [codex, gemini]}
-  models:  # the pinned judges; Claude's, which judges other vendors' work, is a tier
-    {codex: gpt-5.4, gemini: gemini-3.1-pro-preview, claude: opus}
+  models:  # the pinned judges: the first that is served is asked; Claude's may be tiers
+    codex: [gpt-5.4, gpt-5.6-terra, gpt-6-sol, gpt-6.2-sol]
+    gemini: [gemini-3.1-pro-preview, gemini-3.8-flash]
+    claude: [opus, claude-opus-5-5, claude-sonnet-5-5]
+  endpoints: {}  # trusted; OpenAI-compatible servers, by name: `url`, `model`, `vendor`, `key_variable`
+  pair_programmer_models:  # its own judges, accepted in its database besides the pins
+    [gpt-5.6-terra, gpt-5.6-sol, gpt-5.6-luna, gemini-3.8-flash, gemini-3.7-flash, gemini-3.1-pro]
   escalation:  # the Codex judge of --escalate, and the gates on which --scope major allows it
     {model: gpt-5.5, gates: [security, design]}
   ladder: [haiku, sonnet, opus]  # a tier that is not on it is chosen only by a team or a profile
@@ -100,14 +107,16 @@ judge:
      game-dev: {}}
   gate_rubrics:  # by gate type
     {spec: rfc-2119-normative@1, design: c4-system-context@1, security: owasp-asvs-l1@1,
-     contract: openapi-3.1-stability@1}
+     contract: openapi-3.1-stability@1, code: general@1}
   artifact_rubrics:  # by artifact kind, ahead of the gate's
     {openapi: openapi-3.1-stability@1, asyncapi: asyncapi-3.1-stability@1, screen_state_matrix: wcag-2.2-aa@1,
-     browser_validation_report: web-runtime-validation@2, test_plan: none, test_strategy: none}
+     browser_validation_report: web-runtime-validation@2, test_plan: none, test_strategy: none,
+     contract_tests: none, token_contract_tests: none, tdd_manifest: none, tdd_notes: none,
+     performance_budget: none, performance_profile: none}
   fallback_rubric: general@1  # for scoring, where a gate has no rubric
   pass_score: 0.7             # every dimension needs this for a pass
   minimum_score: 0.5          # any dimension under this fails, unless its rubric gives another
   ballots: 3                  # rankings that `judge run` asks for, of three or more candidates
-  max_input_bytes: 1000000    # of the files of one `judge run`, and of a prompt file
+  max_input_bytes: 1000000    # of the diff or the files of one `judge run`, and of a prompt file
   timeout_seconds: 600        # for one answer from a judge
-  probe_timeout_seconds: 30   # for a vendor's `--version`
+  probe_timeout_seconds: 30   # for a vendor's `--version`, and for an endpoint's list of models

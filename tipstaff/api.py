@@ -33,6 +33,7 @@ _MODELS = (
     "waiting",
     "fleet_reviews",
     "judge",
+    "judge_audit",
     "session",
     "prices",
     "session_findings",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from tipstaff.model.idle import *
     from tipstaff.model.idle_branches import *
     from tipstaff.model.judge import *
+    from tipstaff.model.judge_audit import *
     from tipstaff.model.knowledge import *
     from tipstaff.model.landing import *
     from tipstaff.model.out_of_date import *

@@ -21,6 +21,7 @@ _RECORD_MODULES = {
     "finished_specs": "records.finished_specs",
     "hooks": "records.hooks",
     "idle_branches": "records.idle_branches",
+    "judge_audits": "records.judge_audits",
     "judge_problems": "records.judge_problems",
     "judge_vendors": "records.judge_vendors",
     "knowledge": "records.knowledge",

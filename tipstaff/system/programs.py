@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
 
 from tipstaff.errors import Unavailable
@@ -29,6 +29,7 @@ def run_program(
     *,
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
+    log: IO[bytes] | None = None,
     on_start: Callable[[], None] | None = None,
 ) -> bytes:
     """What it printed. Unavailable if it is missing, fails or runs out of time.
@@ -36,7 +37,7 @@ def run_program(
     `on_start` runs in the new process just before the program does, so no kill can come between them.
     """
     with program_output(
-        arguments, folder, timeout_seconds, stdin=stdin, variables=variables, on_start=on_start
+        arguments, folder, timeout_seconds, stdin=stdin, variables=variables, log=log, on_start=on_start
     ) as output:
         return output.read()
 
@@ -49,6 +50,7 @@ def program_output(
     *,
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
+    log: IO[bytes] | None = None,
     on_start: Callable[[], None] | None = None,
 ) -> Iterator[IO[bytes]]:
     """The same as a file, for output that is too large to hold."""
@@ -57,7 +59,7 @@ def program_output(
     with (
         tempfile.TemporaryFile() as given,
         tempfile.TemporaryFile() as out,
-        tempfile.TemporaryFile() as errors,
+        nullcontext(log) if log else tempfile.TemporaryFile() as errors,
     ):
         given.write(stdin)
         given.seek(0)

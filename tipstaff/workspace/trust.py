@@ -29,7 +29,7 @@ def guarded_keys(registry: Registry) -> list[str]:
         for key, setting in source.settings.items()
         if setting.needs_trust
     )
-    return [*ACT_KEYS, "agents.fleet", "knowledge.agents_may_decide", *of_sources]
+    return [*ACT_KEYS, "agents.fleet", "judge.endpoints", "knowledge.agents_may_decide", *of_sources]
 
 
 def needs_trust(key: str, policy: Policy, shipped: Policy) -> bool:
