@@ -89,6 +89,17 @@ def test_a_detached_worktrees_spend_follows_the_branch_that_is_made_in_it(repo, 
     assert (spent(repo, "branch"), spent(repo)) == ({"codex/bd-2": 5}, {"bd-2": 5})
 
 
+def test_commits_that_were_made_detached_lead_to_their_branch(repo, home, rollout, git):
+    folder, start = home / ".codex/worktrees/ab12/repo", repo.git("rev-parse", "HEAD")
+    git(0, "worktree", "add", "-q", "--detach", folder)
+    rollout(codex_header(folder, branch=None, commit=start), codex_record(5, 10))
+    git(15, "-C", folder, "commit", "-q", "--allow-empty", "-m", "work")
+    git(20, "-C", folder, "branch", "codex/bd-2")
+    assert spent(repo, "branch") == {"codex/bd-2": 5}
+    git(30, "worktree", "remove", "--force", folder)
+    assert spent(repo, "branch") == {"codex/bd-2": 5}
+
+
 def test_a_removed_folder_is_ours_only_if_git_shows_work_there_at_that_time(repo, log, rollout, git):
     folder = repo.root.with_name("beside")
     git(-5, "worktree", "add", "-qb", "fix/bd-1", folder)
@@ -98,6 +109,9 @@ def test_a_removed_folder_is_ours_only_if_git_shows_work_there_at_that_time(repo
     log(Claude("/another/project", "s2", "fix/bd-1").answer(10, -30 * 86_400), name="s2")
     log(Claude("/another/project", "s3", "main").answer(100, -90_000), name="s3")
     rollout(codex_header("/another/worktrees/repo", branch=None, commit="1" * 40), codex_record(1000))
+    git(0, "switch", "-qc", "develop")
+    log(Claude("/another/project", "s4", "develop").answer(10_000, 5), name="s4")
+    git(35, "switch", "-q", "main")
     assert spent(repo) == {"bd-1": 1}
     git(40, "merge", "-q", "fix/bd-1")
     git(40, "branch", "-d", "fix/bd-1")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 
 import pytest
 import zstandard
@@ -121,6 +122,16 @@ def test_a_fork_pays_for_its_own_turns_even_once_its_parent_has_gone_on(repo, cl
     assert [cost.tokens for cost in session_costs(repo.context(), "claude", str(path)).values()] == [3]
 
 
+def test_the_cache_forgets_a_session_that_has_long_been_quiet(repo, claude, projects):
+    kept = repo.root / ".git/tipstaff-cache/logs/sessions"
+    session_costs(repo.context(), "claude", str(write(projects / "old.jsonl", claude.answer(1))))
+    old = set(kept.iterdir())
+    for path in old:
+        os.utime(path, (0, 0))
+    session_costs(repo.context(), "claude", str(write(projects / "new.jsonl", claude.answer(1))))
+    assert old and old.isdisjoint(kept.iterdir()) and any(kept.iterdir())
+
+
 def test_codexs_records_hold_the_compaction_that_its_totals_lack(repo, rollouts):
     rows = [codex_record(60_000), codex_totals(60_000, 60_000), codex_record(61_000), codex("compacted")]
     write(
@@ -145,6 +156,11 @@ def test_codexs_interleaved_totals_count_by_their_last_turns(repo, rollouts, oth
         ]
     write(rollouts / "a.jsonl", codex_header(repo.root), *rows, *rows[-2:])
     assert spent(repo) == {None: 80_000}
+
+
+def test_a_codex_reply_without_a_row_of_its_own_counts_from_the_total(repo, rollouts):
+    write(rollouts / "a.jsonl", codex_header(repo.root), codex_totals(100, 100), codex_totals(330, 120))
+    assert spent(repo) == {None: 330}
 
 
 def test_equal_codex_sessions_and_equal_forks_are_all_paid_for(repo, rollouts):

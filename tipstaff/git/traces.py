@@ -68,27 +68,41 @@ class Traces:
 
     def made_from(self, commit: str, first: int, last: int) -> str:
         """The one branch that was started during this time on a detached HEAD, at that commit or after it."""
-        made = [
-            branch
+        starts = {
+            branch: start
             for branch in self.tips
             for start, at, said in self._reflog(branch)[:1]
-            if first - 1 <= at <= last + _SLACK
-            and ((start == commit and said.endswith("from HEAD")) or self._continues(start, commit))
-        ]
+            if first - 1 <= at <= last + _SLACK and said.endswith("from HEAD")
+        }
+        made = [branch for branch, start in starts.items() if start == commit]
+        made = made or [branch for branch, start in starts.items() if self._continues(start, commit)]
         return made[0] if len(made) == 1 else ""
 
     def _continues(self, commit: str, start: str) -> bool:
-        holders = self.holders(commit) if commit != start else []
-        return len(holders) == 1 and holders[0] != self.trunk and holders[0] in self.holders(start)
+        """Whether the commit was made after the start, and on no branch: it is no other's, now or before."""
+        return (
+            len(self._visitors.get(commit, ())) == 1
+            and self._repo.ask("merge-base", "--is-ancestor", start, commit) is not None
+        )
 
     def started_on(self, commit: str, checked_out: str) -> str:
         """The branch, other than the trunk, that a worktree at this commit was made from."""
-        if checked_out != self.trunk and self._was_at(checked_out, commit):
+        visitors = self._visitors.get(commit, set())
+        if checked_out in visitors and checked_out != self.trunk:
             return checked_out
-        if not commit or self.trunk in self.holders(commit):
-            return ""
-        at_it = [branch for branch in self.holders(commit) if self._was_at(branch, commit)]
-        return at_it[0] if len(at_it) == 1 else ""
+        is_one_branchs = (
+            len(visitors) == 1 and self.trunk not in visitors and self.trunk not in self.holders(commit)
+        )
+        return next(iter(visitors)) if is_one_branchs else ""
+
+    @cached_property
+    def _visitors(self) -> dict[str, set[str]]:
+        """By commit: the branches that are, or once were, at it."""
+        found: dict[str, set[str]] = {}
+        for branch, tip in self.tips.items():
+            for commit in (tip, *(entry[0] for entry in self._reflog(branch))):
+                found.setdefault(commit, set()).add(branch)
+        return found
 
     def holders(self, commit: str) -> list[str]:
         """The local branches that have the commit."""
@@ -113,9 +127,6 @@ class Traces:
                 # GitHub puts the owner before the branch, and Gitea does not.
                 names |= {local, pulled, pulled.partition("/")[2]}
         return {name.removeprefix("origin/") for name in names} - {""}
-
-    def _was_at(self, branch: str, commit: str) -> bool:
-        return self.tips.get(branch) == commit or any(entry[0] == commit for entry in self._reflog(branch))
 
     def _reflog(self, branch: str) -> list[tuple[str, int, str]]:
         """Where the branch was moved to, when and why."""

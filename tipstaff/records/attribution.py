@@ -45,14 +45,19 @@ class Attribution:
         vouched = {
             (it.place.session, it.place.folder)
             for it in stretches
-            if it.place.folder in gone
-            and (it.place.commit in commits or self._traces.was_worked_on(it.place.branch, *_seconds(it)))
+            if it.place.folder in gone and (it.place.commit in commits or self._had_a_worktree(it))
         }
         return [
             it
             for it in stretches
             if it.place.folder not in outside or (it.place.session, it.place.folder) in vouched
         ]
+
+    def _had_a_worktree(self, stretch: Stretch) -> bool:
+        """A branch that the main checkout was on was in no worktree then, so the log is of a namesake."""
+        branch, (first, last) = stretch.place.branch, _seconds(stretch)
+        in_main = self.checkouts.branch_at(self.checkouts.main_root, first) == branch
+        return not in_main and self._traces.was_worked_on(branch, first, last)
 
     def owners(
         self, stretch: Stretch, claims: Sequence[Claim], logged_until: int | None

@@ -156,7 +156,7 @@ class Spend(SpendReader):
         spent = last or totals
         if before and (totals[0] < before[0] or totals[3] < before[3]):
             self.restarts += spent == totals
-        elif before and last is None:
+        elif before and (last is None or _skipped_a_reply(totals[0] - before[0], last[0])):
             prompt, cached, written, output = (max(a - b, 0) for a, b in zip(totals, before, strict=True))
             spent = prompt, cached, written, output
         return (self._turn(f"{self.restarts} {totals}", spent),)
@@ -173,6 +173,11 @@ class Spend(SpendReader):
         turn = self._turn(call.call_id or str(self.at), (0, 0, 0, 0))
         turn.calls = 1
         return turn
+
+
+def _skipped_a_reply(growth: int, prompt: int) -> bool:
+    """A reply that has no row shows only in the total, as one more prompt of nearly the same size."""
+    return 0 < abs(growth - 2 * prompt) < prompt / 10
 
 
 def _rows_of(path: str) -> Iterator[bytes] | None:

@@ -18,9 +18,23 @@ def document_rows(path: str) -> list[bytes]:
     try:
         fields = decode_row(content, _FIELDS)
         messages = _LIST.decode(fields.pop("messages"))
-    except (ValueError, KeyError, msgspec.DecodeError):
-        raise ParseError("is not a whole JSON document with a list of messages") from None
+    except ValueError:
+        raise ParseError(_fault(content)) from None
+    except (KeyError, msgspec.DecodeError):
+        raise ParseError("has no list of messages") from None
     return [msgspec.json.encode(fields), *map(bytes, messages)]
+
+
+def _fault(content: bytes) -> str:
+    import json
+
+    try:
+        json.loads(content)
+    except json.JSONDecodeError as error:
+        return f"is not JSON, at line {error.lineno}: {error.msg}"
+    except (ValueError, RecursionError):
+        return "is nested too deeply, or holds too long a number"
+    return "is not a JSON object with a list of messages"
 
 
 def is_document(path: str) -> bool:

@@ -127,7 +127,7 @@ class Spend(SpendReader):
         output = tokens.output or 0
         # Older versions count reasoning within the output, which their total shows.
         output += 0 if tokens.total == given + written + read + output else tokens.reasoning or 0
-        identity = f"{self.actor or self.session} {info.id or self.at} {number}"
+        identity = f"{self.actor or self.session} {info.id} {self.at} {number}"
         copy = f"{self.at} {number} {given} {output} {read}"
         return Turn(identity, info.model_id or "", given, written, output, read, replay_id=copy)
 

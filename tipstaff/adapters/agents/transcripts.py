@@ -89,7 +89,9 @@ def agent_of(path: str) -> Agent:
     """Told from the content. ParseError if it is no agent's."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise ParseError("is not a regular file")
-    if (start := _start_of(path)) == _SQLITE:
+    if not (start := _start_of(path)):
+        raise ParseError("is empty")
+    if start == _SQLITE:
         return AGENTS["opencode"]
     for row in islice(_first_rows(path, start), _ROWS_TO_TELL_BY):
         with suppress(ValueError):
