@@ -107,6 +107,8 @@ class GitHub(Loopback):
             case "GET", "issues":
                 pulls = [pull | {"pull_request": {"url": ""}} for pull in self.pulls.values()]
                 return self._listing(request, [*self.issues.values(), *pulls])
+            case "GET", "issues", number if int(number) in self.issues:
+                return Reply(self.issues[int(number)])
             case _, "pulls", number if int(number) in self.pulls:
                 self.pulls[int(number)] |= request.body or {}
                 return Reply(self.pulls[int(number)])

@@ -12,6 +12,7 @@ from tipstaff.adapters.forges import catalogue
 from tipstaff.adapters.forges.detection import detect
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import parse_time
+from tipstaff.records.task_text import task_text
 from tipstaff.records.work import load_work
 from tipstaff.system.http import pace
 
@@ -414,3 +415,9 @@ def test_a_users_text_in_a_comment_stays_text(repo, github, slept, escape):
     assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close", "fence"]
     assert "<img src=x> Fixes #1" in tokens[-1].content
     assert not any(live in comment["body"] for live in ("@ann", "\n/merge", "\x1b"))
+
+
+def test_an_issues_text_is_fetched_when_it_is_asked_for(repo, github):
+    number = github.issue(body="Let people search.")
+    context = repo.context()
+    assert task_text(context, load_work(context).tasks[f"#{number}"]) == "Let people search."

@@ -165,6 +165,9 @@ class RestForge(ABC):
     def head_reference(self, number: int) -> str:
         return f"refs/pull/{number}/head"
 
+    def issue_text(self, task: Task) -> str:
+        return self.client.get(f"{self.root}/issues/{int(task.id[1:])}", Comment).body or ""
+
     def state(self, number: int) -> str:
         return _state(self.client.get(f"{self.root}/pulls/{number}", Pull))
 

@@ -10,7 +10,7 @@ from tipstaff.adapters.forges.port import Failures, Forge
 from tipstaff.adapters.forges.site import SOURCE
 from tipstaff.adapters.source import Reading
 from tipstaff.git.fetching import Origin
-from tipstaff.model.work import PullRequest, Vouches
+from tipstaff.model.work import PullRequest, Task, Vouches
 from tipstaff.system.http.listing import summarised
 from tipstaff.workspace.context import Context
 
@@ -46,6 +46,9 @@ class ForgeSource:
         if failures:
             reading.complete = False
             self._context.note_failure(self.name, summarised(failures))
+
+    def text_of(self, task: Task) -> str:
+        return self._forge.issue_text(task)
 
     def origin(self) -> Origin:
         site = self._forge.site
