@@ -69,6 +69,8 @@ def test_a_branch_stays_landed_when_it_catches_up_with_the_trunk(repo, how):
     repo.git("switch", "--quiet", "work")
     repo.git("merge", "--quiet", "--no-edit", "main")
     assert states(repo) == {"work": "landed"}
+    repo.git("reset", "--quiet", "--hard", "main")
+    assert states(repo) == {"work": "landed"}
 
 
 def test_moving_or_deleting_files_is_ordinary_work(repo):
@@ -168,7 +170,13 @@ def test_a_branch_is_listed_once_and_its_copy_with_the_most_at_stake_speaks_for_
 
 
 @pytest.mark.parametrize(
-    "options", [("--depth=2", "--no-single-branch"), ("--filter=blob:none",), ("--filter=tree:0",)]
+    "options",
+    [
+        ("--depth=2", "--no-single-branch"),
+        ("--depth=4", "--no-single-branch"),
+        ("--filter=blob:none",),
+        ("--filter=tree:0",),
+    ],
 )
 def test_a_clone_with_gaps_never_calls_unlanded_work_landed(repo, options):
     branch(repo, "open", {"app.py": numbered(l9="nine")})
@@ -176,13 +184,17 @@ def test_a_clone_with_gaps_never_calls_unlanded_work_landed(repo, options):
         branch(repo, name, {"app.py": numbered(l5=name)})
         land(repo, name, how)
         revert(repo, message="Back it out")
+    if "tree" not in options[0]:
+        branch(repo, "silent", {"app.py": numbered(l5="silent")})
+        land(repo, "silent", "merge")
+        commit(repo, {"app.py": numbered(), "NEWS": "tidy\n"}, "Tidy up")
     commit(repo, {"app.py": numbered(l25="later")})
     branch(repo, "last", {"last": "work"})
     land(repo, "last", "merge")
     ours = clone(repo, *options)
     before = sorted((ours.root / ".git/objects").rglob("*"))
     found = listed(ours)
-    assert {name for name, it in found.items() if it.state == "landed"} <= {"last"}
+    assert {name for name, it in found.items() if it.state == "landed"} == {"last"}
     assert all(it.reason for it in found.values() if it.state == "unknown")
     assert sorted((ours.root / ".git/objects").rglob("*")) == before
 

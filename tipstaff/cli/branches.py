@@ -1,5 +1,7 @@
 """The command `branches`."""
 
+import os
+
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
@@ -47,7 +49,7 @@ def _print_rows(context: Context, rows: list[BranchRow]) -> None:
         "TASK": [row.task or "" for row in rows],
         "TOKENS": [row.tokens or "" for row in rows],
         "EST. USD": [dollars(row.usd, row.unpriced_tokens) if row.tokens else "" for row in rows],
-        "WORKTREE": [row.worktree or "" for row in rows],
+        "WORKTREE": [os.path.relpath(row.worktree) if row.worktree else "" for row in rows],
         "NOTE": [_note(row) for row in rows],
     }
     filled = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.base_history import BaseHistory, Step, plain_subject
-from tipstaff.git.commits import Parents, graph, read_commits, walk
+from tipstaff.git.commits import Parents, graph, present, read_commits, walk
 from tipstaff.git.merging import Change, Merger, reading_objects
 from tipstaff.git.reflogs import Tip
 from tipstaff.model.branches import Commit, Landing
@@ -58,7 +58,15 @@ class Base:
         self.commits |= read_commits(self._git_dir, wanted, self.commits)
         starts = (own.roots or own.commits for own in owned.values() if own.commits)
         history.read_from([commit for start in starts for commit in start if commit in history.entered])
-        return {tip: self._landing(tip, own, ignored) for tip, own in owned.items()}
+        found = {tip: self._landing(tip, own, ignored) for tip, own in owned.items()}
+        return found | self._left_behind([tip for tip in tips if tip.made and not owned[tip].commits])
+
+    def _left_behind(self, tips: list[Tip]) -> dict[Tip, Landing]:
+        """After a squash, a rebase or a reset onto the base leaves a branch's commits only in its reflog."""
+        kept = present(self._git_dir, [tip.last_made for tip in tips]) if tips else set()
+        before = self.landings([Tip(commit) for commit in kept]) if kept else {}
+        earlier = {tip: before[Tip(tip.last_made)] for tip in tips if tip.last_made in kept}
+        return {tip: landing for tip, landing in earlier.items() if landing.state == "landed"}
 
     def _line_to(self, commit: str, count: int) -> list[str]:
         index = self.history.entered[commit]
@@ -119,11 +127,23 @@ class Base:
         arrival = history.steps[history.line[history.entered[tip]]]
         if revert := self._named_revert(found, arrival):
             return _reverted(found, revert)
+        if revert := self._restoring(arrival):
+            return replace(found, state="unknown", reason=f"{revert.id[:8]} may revert it; {obstacle}")
         changed = {path for commit in (arrival.id, *found.commits) for path in self._files_of(commit)}
         for revert in history.reverts(arrival.position):
             if not revert.reverts and not (revert.files and changed.isdisjoint(revert.files)):
                 return replace(found, state="unknown", reason=f"{revert.id[:8]} may revert it; {obstacle}")
         return _landed(found, arrival, "merged")
+
+    def _restoring(self, arrival: Step) -> Step | None:
+        """The commit that left every file as it was before the arrival. It takes only the ids of blobs."""
+        last = []
+        for path, (before, _) in arrival.files.items():
+            later = self.history.touching(path, arrival.position)
+            if not (step := next((it for it in later if it.files[path][1] == before), None)):
+                return None
+            last.append(step)
+        return max(last, key=lambda step: step.position, default=None)
 
     def _files_of(self, commit: str) -> list[str]:
         return list(self.history.steps[commit].files) if commit in self.history.steps else []

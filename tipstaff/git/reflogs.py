@@ -23,6 +23,10 @@ class Tip(Struct, array_like=True, frozen=True):
     unused: bool = False
     """Whether the branch is known never to have had a commit of its own."""
 
+    @property
+    def last_made(self) -> str:
+        return self.made[::2][-1]
+
 
 def detached_tip(git_dir: str, commit: str) -> tuple[Tip, datetime | None]:
     """A worktree's tip, and when it was last checked out."""

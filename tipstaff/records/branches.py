@@ -141,8 +141,4 @@ def _state(
 def _reason(landing: Landing, dirty: bool) -> str:
     if landing.state == "empty":
         return "it has no commit of its own"
-    return (
-        "its commits have landed, and it has uncommitted changes"
-        if dirty and landing.landed_as
-        else landing.reason
-    )
+    return "its commits have landed" if dirty and landing.landed_as else landing.reason
