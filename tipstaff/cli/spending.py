@@ -106,7 +106,7 @@ def _print_rows(rows: list[Usage], by: str, now: datetime) -> None:
         cause = (
             f"no price for {few(unpriced)}; set one under `prices` in the policy"
             if unpriced
-            else "no model named"
+            else "their source names no model"
         )
         say(f"{total.unpriced_tokens:,} tokens are unpriced, and in no sum of dollars: {cause}.")
 
