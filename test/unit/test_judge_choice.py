@@ -62,6 +62,13 @@ def test_an_endpoint_is_asked_with_a_schema_and_only_its_own_key(repo, server, m
     assert "set SPARE_KEY" in judge(repo, *RUN, "--judge", "spare", expect=15).err
 
 
+def test_a_model_is_priced_under_the_policys_name_for_it(repo, server):
+    server.configure(repo, f"\nprices: {{{QWEN}: {{input: 1, output: 10}}}}", local=QWEN)
+    server.served = "/models/Qwen3-Coder-Q4_K_M.gguf"
+    (verdict,) = judge(repo, *RUN).rows
+    assert (verdict["judge_model"], verdict["usd"]) == (QWEN, 0.002)
+
+
 def test_a_url_needs_trust(repo, server, monkeypatch):
     monkeypatch.delenv("TIPSTAFF_TRUST")
     assert "tipstaff trust" in judge(repo, *RUN, expect=15).err

@@ -8,6 +8,7 @@ from tipstaff.judge.brief import Schema, reply_schema, write_brief
 from tipstaff.judge.endpoints import Server
 from tipstaff.judge.gate import decide
 from tipstaff.judge.gatekeeper import Gatekeeper, Ruling, judge_with
+from tipstaff.judge.identity import same_model
 from tipstaff.judge.programs import ask_program
 from tipstaff.judge.reply import Reply, parse_reply
 from tipstaff.model.judge import Judge
@@ -87,4 +88,7 @@ class Asker:
         judge.endpoint = asked.endpoint
         self.judge, self._answered = judge, True
         self._choices = self._choices[:1]
+        for used in answer.tokens:
+            # A price is set under the policy's name for a model, which a server may spell otherwise.
+            used.model = judge.model if same_model(self._tables, used.model, judge.model) else used.model
         self.tokens += answer.tokens

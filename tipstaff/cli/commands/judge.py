@@ -267,7 +267,7 @@ def run(
     call: typer.Context,
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE]...", help="Several are rivals. With none, the work is this branch."),
+        typer.Argument(metavar="FILE", help="Several are rivals. With none, the work is this branch."),
     ] = None,
     base: Annotated[str, _option("REF", "Judge the branch against this, not the trunk.")] = "",
     pr: Annotated[int | None, _option("N", "Judge this pull request, not the branch.")] = None,
