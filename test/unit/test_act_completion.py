@@ -23,7 +23,7 @@ def merge(fleet, number=1, task=TASK, ago=10, **fields):
 def test_it_is_not_allowed_until_a_person_allows_it(merged):
     merge(merged)
     merged.configure()
-    assert merged.cycle(0) == [f"withheld complete_task {TASK}"]
+    assert merged.cycle(0) == []
 
 
 @pytest.mark.parametrize("by", ["undo", "hand"])
@@ -67,3 +67,10 @@ def test_allowing_it_needs_trust_and_what_the_list_leaves_out_stays_out(fleet, m
     assert Authority().policy["act.allow"] == ["hold_agent"]
     assert fleet.command("trust") == 0
     assert Authority().policy["act.allow"] == ["complete_task", "hold_agent"]
+
+
+def test_the_shipped_rule_licenses_it(fleet):
+    fleet.configure(allow=["complete_task"])
+    fleet.task(TASK)
+    merge(fleet)
+    assert fleet.cycle(0) == [f"done complete_task {TASK}"]

@@ -43,7 +43,9 @@ class Drafter:
 
     def draft(self, action: Action, view: View) -> AuditEntry:
         if action.verb not in self.context.policy["act.allow"] and not self._by_person:
-            raise Withheld(f"{action.verb} is not under act.allow", refused=self.undo)
+            # A verb that nobody has turned on is not worth a line in every cycle.
+            is_news = self.undo or action.verb in self.context.shipped_policy["act.allow"]
+            raise Withheld(f"{action.verb} is not under act.allow" if is_news else "", refused=self.undo)
         if (action.verb, action.target) in self._unsettled and not self._by_person:
             raise Withheld("an earlier try was cut off, and what it did is not known yet")
         entry = AuditEntry(
