@@ -40,6 +40,7 @@ def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Findi
             },
             licenses=tuple(_licenses(work, task, policy)) if firm else (),
             cost=tokens,
+            symptom=True,
         )
 
 
