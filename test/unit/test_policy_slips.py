@@ -2,6 +2,8 @@
 
 import pytest
 
+from tipstaff.workspace.policy import shipped_policy_text
+
 OFF = "act: {enabled: false}"
 
 
@@ -82,6 +84,8 @@ def test_a_policy_that_the_trunk_does_not_have_yet_is_not_passed_over_in_silence
 
 def test_other_tools_files_and_spare_copies_are_left_alone(burning):
     burning.write("policy.yaml", "version: 1\nrules: [{name: a}]\nagents: {default: b}\nenabled: true")
+    burning.configure(max_actions_per_hour=5)
+    burning.write("tipstaff/policy.yaml", shipped_policy_text())
     burning.write("config/policy.json", '{"Statement": [{"Action": "s3:*"}]}')
     for name in ("policy.example.yaml", "policy.yaml.orig", "policy.yaml~", "strict-policy.yaml"):
         burning.write(f".ai/repo/{name}", OFF)

@@ -11,6 +11,7 @@ from tipstaff.formats.yaml import parse_yaml
 from tipstaff.git.trees import Tree
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.pack import OWN_PACK, OWN_POLICY, WAIVERS
+from tipstaff.workspace.policy import shipped_policy_text
 from tipstaff.workspace.policy_layers import leaves
 from tipstaff.workspace.policy_slips import fill_emptied_lists
 from tipstaff.workspace.policy_variables import VARIABLES
@@ -57,10 +58,8 @@ def stray_variables() -> Iterator[Invalid]:
 
 def _candidates(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
     for name in tree.names(folder):
-        path, stem = (
-            f"{folder}/{name}".lstrip("/"),
-            re.sub(f"{_ENDINGS}$", "", name.strip().lower()).lstrip("."),
-        )
+        path = f"{folder}/{name}".lstrip("/")
+        stem = re.sub(f"{_ENDINGS}$", "", name.strip().lower()).lstrip(".")
         if "." in stem or stem.endswith("~"):
             continue
         stem = re.sub(r"[\W_]", "", stem)
@@ -75,7 +74,7 @@ def _is_ours(path: str) -> bool:
 
 
 def _ignored_setting(path: str, text: str, policy: Policy) -> str:
-    """A key of ours that the text sets otherwise than the policy in force does."""
+    """A key of ours that the text sets otherwise than both the shipped policy and the one in force."""
     # Beside the policy's own place, a file of nearly its name can be meant for nothing else.
     is_twin = path.lower().startswith(f"{OWN_PACK}/pol")
     try:
@@ -86,12 +85,15 @@ def _ignored_setting(path: str, text: str, policy: Policy) -> str:
         data = inner
     fill_emptied_lists(data)
     in_force = dict(leaves(policy.values))
+    shipped = dict(leaves(parse_yaml(decode(shipped_policy_text())).data))
     for key, value in leaves(data):
+        if value == {} or (key, value) in in_force.items() or (key, value) in shipped.items():
+            continue
         # Other tools' policies have `rules` and `agents` too, so there it takes a whole key of ours.
         is_ours = key.startswith(("act.", "rules.tipstaff.")) or (
             key.startswith(_SECTIONS) and key in in_force
         )
         is_ours |= is_twin or (_is_ours(path) and (key.startswith("rules.") or f"act.{key}" in in_force))
-        if is_ours and value != {} and (key, value) not in in_force.items():
+        if is_ours:
             return key
     return ""
