@@ -247,6 +247,12 @@ def test_a_fork_does_not_answer_for_its_parents_steps_nor_a_subagent_twice(repo,
     ]
 
 
+def test_a_log_that_is_in_two_places_gives_its_steps_once(repo, looping):
+    write(looping.parent.with_name("copy") / looping.name).write_bytes(looping.read_bytes())
+    [session] = load_sessions(repo.context())
+    assert (len(session.paths), len(session.steps)) == (2, 5)
+
+
 def test_sessions_lists_them_and_show_gives_the_timeline_and_the_cost(repo, looping):
     write(looping.with_name("abd.jsonl"), Claude(repo.root, "abd", model="ours").answer(5, at=-3 * 86_400))
     [row] = repo.run("sessions", "--json", "--since", "1d", "--now", NOW, expect=0).rows

@@ -70,19 +70,17 @@ def read_transcripts(
 
 def joined(transcripts: Iterable[Transcript]) -> list[Step]:
     """One session's steps. Its main log comes first, and a subagent's own log outranks the copies in that."""
-    by_log = [transcript.steps for transcript in transcripts]
-    if len(by_log) == 1:
-        return by_log[0]
-    apart = {steps[0].actor for steps in by_log if steps and steps[0].actor == steps[-1].actor} - {""}
-    taken: set[tuple[object, ...]] = set()
-    merged: list[Step] = []
-    for steps in by_log:
-        is_subagents = bool(steps) and steps[0].actor == steps[-1].actor != ""
-        own = steps if is_subagents else [step for step in steps if step.actor not in apart]
+    by_log = [transcript.steps for transcript in transcripts if transcript.steps]
+    # A log that is one subagent's goes under that one's id, and a main log under none.
+    owners = [steps[0].actor if steps[0].actor == steps[-1].actor else "" for steps in by_log]
+    apart = set(owners) - {""}
+    merged: dict[str, list[Step]] = {}
+    for owner, steps in zip(owners, by_log, strict=True):
+        own = steps if owner else [step for step in steps if step.actor not in apart]
         # Two homes, or a converted log, may hold one conversation twice.
-        merged += [step for step in own if (step.at, step.actor, step.kind, step.call) not in taken]
-        taken.update((step.at, step.actor, step.kind, step.call) for step in own)
-    return merged
+        taken = {(step.at, step.kind, step.call) for step in merged.setdefault(owner, [])}
+        merged[owner] += [it for it in own if (it.at, it.kind, it.call) not in taken] if taken else own
+    return [step for steps in merged.values() for step in steps]
 
 
 def agent_of(path: str) -> Agent:
