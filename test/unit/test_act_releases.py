@@ -173,3 +173,30 @@ def test_a_close_is_withheld_where_it_would_lose_something(fleet):
         "it is the only one of the duplicates with passing checks",
         "#5 is stacked on it",
     ]
+
+
+def as_the_first_release_stored_it(fleet, fact):
+    with fleet.store() as store:
+        statement = "UPDATE tipstaff_events SET body = replace(body, ?, '') WHERE body LIKE ?"
+        assert store.engine.change(statement, [(f",{fact}", f"%,{fact}%")]) == 2
+
+
+def test_a_stop_of_the_first_release_ends_when_its_dependency_recovers(deadlocked):
+    as_the_first_release_stored_it(deadlocked, '"awaited":["parent-1"]')
+    deadlocked.record("task.state", task="parent-1", state="open")
+    assert deadlocked.cycle(0) == ["done start_task child-1"]
+
+
+def test_a_pause_of_the_first_release_lasts_until_the_stalls_halve(fleet):
+    fleet.policy("act: {allow: [pause_fleet, resume_fleet]}\njudgement: {stalled_reviews: 2}")
+    fleet.workers("w1")
+    fleet.in_review("t-1")
+    fleet.in_review("t-2")
+    fleet.cycle(0)
+    fleet.wait(61)
+    assert fleet.cycle(0)[-1] == "done pause_fleet fleet"
+    as_the_first_release_stored_it(fleet, '"for_stalls":true')
+    for task, is_lifted in (("t-1", False), ("t-2", True)):
+        fleet.record("task.state", task=task, state="completed")
+        fleet.wait(61)
+        assert ("done resume_fleet fleet" in fleet.cycle(0)) == is_lifted
