@@ -7,7 +7,7 @@ import pytest
 
 from support.agent_programs import AGENTS, MODELS, agent_environment, run_agent
 from support.sandbox import Sandbox, tool
-from support.scripted_model import ScriptedModel, call, shell
+from support.scripted_model import Call, Reply, ScriptedModel, call, shell
 from tipstaff.store.guard_records import interventions, recorded_spend
 from tipstaff.store.opening import open_store
 
@@ -132,6 +132,43 @@ def test_a_damaged_ledger_lets_the_work_go_on(repo, home, agent):
     assert "calls go ahead" not in model.heard
     if agent != "codex":  # `codex exec` prints no hook's messages.
         assert (model.done.stdout + model.done.stderr).count("calls go ahead") == 1
+
+
+def test_a_subagents_loop_is_noted_and_its_spend_is_the_sessions(repo, home, agent):
+    install(repo, agent)
+    delegate, wait, report = {
+        "claude": (
+            Call("Agent", {"description": "d", "prompt": "SUBTASK", "run_in_background": False}),
+            [],
+            "Ok.",
+        ),
+        "codex": (
+            Call("spawn_agent", {"message": "SUBTASK"}, "multi_agent_v1"),
+            [shell("until [ -e finished ]; do sleep 1; done; sleep 3")] * 6,
+            "Ok.",
+        ),
+        "gemini": (
+            Call("invoke_agent", {"agent_name": "generalist", "prompt": "SUBTASK"}),
+            [],
+            call("complete_task", {"result": "Ok."}),
+        ),
+    }[agent]
+    own_script, heard = [*[shell("cat missing")] * 4, shell("touch finished"), report], []
+
+    def subagent(request):
+        if "SUBTASK" in request.conversation and "Do the work." not in request.conversation:
+            heard.append(request.conversation)
+            return own_script.pop(0) if own_script else "Ok."
+        if (repo.root / "finished").exists() and not own_script:
+            return "Done."
+        return None
+
+    options = ["--allowed-tools", "invoke_agent"] if agent == "gemini" else []
+    model = play(agent, repo.root, home, [Reply(calls=[delegate]), *wait], *options, aside=subagent)
+
+    assert any("this looks like a loop" in conversation for conversation in heard)
+    assert "this looks like a loop" not in model.heard
+    assert sum(row.tokens for row in ledger(repo)[0]) == model.bill["input"] + model.bill["output"]
 
 
 def test_claudes_subagent_in_its_own_worktree_is_stopped(repo, home):

@@ -24,6 +24,7 @@ class LiveSession:
     def _row(self, kind, message, at=None):
         row = {"type": kind, "sessionId": self.id, "cwd": self.folder, "gitBranch": self.branch}
         row |= {"timestamp": (at or datetime.now(UTC)).isoformat(), "message": {"role": kind} | message}
+        row |= {"requestId": message["id"]} if "id" in message else {}
         with self.transcript.open("a") as file:
             file.write(json.dumps(row, separators=(",", ":")) + "\n")
 
@@ -51,7 +52,7 @@ class LiveSession:
     def ask(self, name="PreToolUse", command="make", agent="claude", **fields):
         hooks, sent = AGENT_HOOKS[agent], []
         answer_hook(
-            hooks, hooks.event(self.payload(name, command, **fields)), None, lambda it: not sent.append(it)
+            hooks, hooks.event(self.payload(name, command, **fields)), None, lambda it, _: not sent.append(it)
         )
         self.faults = sent[-1].faults
         return sent[-1].answer

@@ -18,6 +18,8 @@ class Call:
     name: str
     arguments: dict | str
     """Text for a tool that takes no JSON, such as Codex's `apply_patch`."""
+    namespace: str = ""
+    """Codex groups some of its tools."""
 
 
 @dataclass
@@ -163,6 +165,7 @@ def _openai(request, reply):
     items = items if reply.text else []
     for it in _calls(reply, "exec_command", "cmd"):
         item = {"id": _new_id("fc_"), "call_id": _new_id("call_"), "name": it.name}
+        item |= {"namespace": it.namespace} if it.namespace else {}
         if isinstance(it.arguments, str):
             items.append(item | {"type": "custom_tool_call", "input": it.arguments})
         else:

@@ -1,3 +1,4 @@
+import json
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -116,3 +117,20 @@ def test_a_mistyped_budget_is_told(repo, home, text):
     session = LiveSession(repo.root, home)
     assert not session.ask().refusal
     assert "policy.yaml:1" in session.faults["policy"]
+
+
+def test_a_long_session_is_counted_exactly_though_old_turns_are_kept_only_as_totals(repo, home):
+    limit(repo, session_usd=100)
+    session = LiveSession(repo.root, home)
+    for _ in range(3):
+        for _ in range(150):
+            session.reply(usd=0.01)
+        session.ask()
+    copy = session.transcript.with_suffix("") / "subagents/agent-a1.jsonl"
+    copy.parent.mkdir(parents=True)
+    rows = map(json.loads, session.transcript.read_text().splitlines())
+    copy.write_text(
+        "".join(json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}) + "\n" for row in rows)
+    )
+    spend(session, 0.5)
+    assert sum(usd for *_, usd in recorded(repo)) == pytest.approx(5)

@@ -14,9 +14,8 @@ from tipstaff.cli.terminal import warn
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.jsonl import parse_object
-from tipstaff.formats.text import decode
-from tipstaff.guard.hook import Outcome, answer_hook, cause_of
-from tipstaff.model.wording import printable
+from tipstaff.guard.once import is_first
+from tipstaff.guard.outcome import Outcome
 from tipstaff.model.work import LEDGER
 from tipstaff.system.deadline import answer_within
 
@@ -62,48 +61,39 @@ def run_hook(
 def _read_payload() -> dict[str, Any]:
     if sys.stdin.isatty():
         return {}
-    text = decode(sys.stdin.buffer.read(limits.DATA_FILE_BYTES), errors="replace")
+    payload = sys.stdin.buffer.read(limits.DATA_FILE_BYTES)
     try:
-        return parse_object(text.encode(), 1)
+        return parse_object(payload, 1)
     except ParseError as error:
         from tipstaff.adapters.agents.port import decode_row
 
         # An agent may have cut some text in the middle of a character.
         with suppress(ValueError):
-            return decode_row(text.encode(), msgspec.json.Decoder(dict[str, Any]))
+            return decode_row(payload, msgspec.json.Decoder(dict[str, Any]))
         raise error
 
 
 def _has_just_started(event: HookEvent) -> bool:
     """The user's settings and the repository's may both run the hook, and one briefing is enough."""
-    from tipstaff.guard.once import is_first
-
-    return bool(event.identity) and not is_first(
-        event.session, str(event.identity), within=_SAME_START_SECONDS
-    )
+    subject = (event.session, str(event.identity))
+    return bool(event.identity) and not is_first(*subject, within=_SAME_START_SECONDS)
 
 
 def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> Answer:
-    def job(send: Callable[[bytes], bool]) -> None:
-        try:
-            answer_hook(hooks, event, agent, lambda outcome: send(_encoded(outcome)))
-        except Exception as error:
-            send(_encoded(Outcome(faults={"guard": cause_of(error)})))
+    def job(send: Callable[[bytes, bool], bool]) -> None:
+        # Imported by the second process, which would otherwise have to copy what it touches.
+        from tipstaff.guard.hook import answer_hook
 
-    try:
+        answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last))
+
+    outcome = Outcome()
+    with outcome.surviving("guard"):
         line, ended = answer_within(_DEADLINE_SECONDS, job)
-    except OSError as error:
-        line = _encoded(Outcome(faults={"guard": cause_of(error)}))
-    outcome = msgspec.json.decode(line, type=Outcome) if line else _unanswered(event, ended)
+        outcome = msgspec.json.decode(line, type=Outcome) if line else _unanswered(event, ended)
     # A refusal, a briefing and a session's end have no room for a word to the person, so that waits.
     if outcome.faults and not outcome.answer.refusal and event.moment not in ("start", "end"):
         outcome.answer.notice = _notice(event, outcome.faults)
     return outcome.answer
-
-
-def _encoded(outcome: Outcome) -> bytes:
-    outcome.faults = {subject: printable(cause) for subject, cause in outcome.faults.items()}
-    return msgspec.json.encode(outcome)
 
 
 def _unanswered(event: HookEvent, ended: bool) -> Outcome:
@@ -119,8 +109,6 @@ def _unanswered(event: HookEvent, ended: bool) -> Outcome:
 
 
 def _notice(event: HookEvent, faults: dict[str, str]) -> str:
-    from tipstaff.guard.once import is_first
-
     new = [
         cause for subject, cause in faults.items() if not event.session or is_first(event.session, subject)
     ]

@@ -7,11 +7,11 @@ from tipstaff.cli.briefing_output import briefing_lines
 from tipstaff.cli.knowledge_output import outcome_lines
 from tipstaff.cli.setting import change_folder, open_context
 from tipstaff.cli.terminal import explain, warn
-from tipstaff.guard.once import forget_old
 from tipstaff.knowledge import boundary
 from tipstaff.knowledge.episodes import calling_agent
 from tipstaff.model.wording import printable
 from tipstaff.views.briefing import gather
+from tipstaff.workspace.stamps import forget_old
 
 _HOW_TO_NOTE = 'To keep a decision for review: tipstaff knowledge note "TEXT" (--class lesson for a lesson)'
 

@@ -9,7 +9,6 @@ from tipstaff.cli.quick import JSON, Option, QuickCommand
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import EXIT_REFUSED, worst_exit
-from tipstaff.guard.decision import guard
 from tipstaff.system.caller import calling_agent
 
 
@@ -23,6 +22,8 @@ def run_guard(
     agent = agent or os.environ.get("TIPSTAFF_AGENT") or None
     if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini):
         return run_hook(hooks, agent)
+    from tipstaff.guard.decision import guard
+
     context = open_context()
     answer = guard(context, agent)
     errors = [note for note in context.notes if note.level == "ERROR"]

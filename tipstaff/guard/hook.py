@@ -1,49 +1,40 @@
 """Answers one event of an agent's hooks."""
 
 import os
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-
-from msgspec import Struct, field
+from collections.abc import Callable
+from contextlib import suppress
 
 from tipstaff.adapters.agents.hooks import AgentHooks, Answer, HookEvent
 from tipstaff.engine.plugins import new_context
-from tipstaff.errors import BadInput, TipstaffError, describe_crash
+from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.guard import words
 from tipstaff.guard.decision import Checkout, GuardAnswer
+from tipstaff.guard.metering import meter
+from tipstaff.guard.outcome import Outcome
 from tipstaff.guard.session import Session
-from tipstaff.guard.spending import Place
-from tipstaff.model.budgets import Budget, limited_scopes
+from tipstaff.model.budgets import limited_scopes
 from tipstaff.model.work import LEDGER
-from tipstaff.store.engine import StoreFailure
 from tipstaff.workspace.trunk import POLICY_FILES
 
 REFUSALS_TO_END = 3
-_COUNT_EVERY_SECONDS = 60
-"""Where no budget needs it at every call."""
+_REMEMBERED_CALLS = 20
+
+Send = Callable[[Outcome, bool], bool]
+"""Takes the outcome so far, and whether the agent need not wait for more. False if it has stopped waiting."""
 
 
-class Outcome(Struct):
-    answer: Answer = field(default_factory=Answer)
-    faults: dict[str, str] = {}
-    """For the person, who hears of each subject once a session."""
-
-
-def answer_hook(
-    hooks: AgentHooks, event: HookEvent, agent: str | None, send: Callable[[Outcome], bool]
-) -> None:
-    """The answer is sent before anything is recorded, and again if recording fails."""
-    repos = _repos(event)
-    if repos:
-        _Hook(hooks, event, agent, repos).run(send)
-    else:
-        send(Outcome())
+def answer_hook(hooks: AgentHooks, event: HookEvent, agent: str | None, send: Send) -> None:
+    """The answer is sent before anything is recorded, and again in case recording failed."""
+    outcome = Outcome()
+    with outcome.surviving("guard"):
+        if repos := _repos(event):
+            _Hook(hooks, event, agent, repos, outcome).run(send)
+    send(outcome, True)
 
 
 def _repos(event: HookEvent) -> list[Repo]:
-    """The one that the call is made in, and the one that the session began in if that is another checkout."""
+    """The checkout that the call is made in, and the one that the session began in if that is another."""
     repos: dict[str, Repo] = {}
     for folder in (event.folder or ".", event.home_folder):
         # Hooks that were installed for the user also run outside any repository.
@@ -55,74 +46,47 @@ def _repos(event: HookEvent) -> list[Repo]:
 
 
 class _Hook:
-    def __init__(self, hooks: AgentHooks, event: HookEvent, agent: str | None, repos: list[Repo]) -> None:
-        self.hooks, self.event, self.agent, self.repos = hooks, event, agent, repos
-        self.outcome = Outcome()
-        self.answer = self.outcome.answer
+    def __init__(
+        self, hooks: AgentHooks, event: HookEvent, agent: str | None, repos: list[Repo], outcome: Outcome
+    ) -> None:
+        self.hooks, self.event, self.agent, self.repos, self.outcome = hooks, event, agent, repos, outcome
         self.here = Checkout(new_context(repos[0]))
         # A session is counted in one repository, even if it strays into another.
         self.strayed = repos[0].common_dir != repos[-1].common_dir
         self.home = Checkout(new_context(repos[-1])) if self.strayed else self.here
-        self.policy = self.home.context.policy
-        self.session = Session(self.home.context, event)
-        self.scopes = limited_scopes(self.policy)
-        self.if_heard: Callable[[], None] = lambda: None
+        self.session = Session(self.home.context, hooks, event, outcome)
 
-    def run(self, send: Callable[[Outcome], bool]) -> None:
-        event, session = self.event, self.session
-        is_call = event.moment == "before_call"
-        if is_call and not self.scopes and self._is_plainly_allowed():
-            send(self.outcome)
+    def run(self, send: Send) -> None:
+        session, is_call = self.session, self.event.moment == "before_call"
+        # Where the answer cannot matter, it is not looked for.
+        if is_call and not limited_scopes(session.context.policy) and self._is_allowed(lambda: False):
             return
         # Outside the lock, so that a slow read of a transcript cannot hold up a stop.
-        found = self._find_standing() if event.moment != "after_call" else None
+        found = self._find_standing() if self.event.moment != "after_call" else None
         with session.locked():
             if found:
-                self._meter(*found)
-            if found and is_call:
-                self._before_call(found[1])
-            elif found and event.moment == "start" and found[1].blocked:
-                self.answer.note = found[1].instruction
-            elif event.moment == "after_call":
+                self._with_standing(*found)
+            else:
                 self._after_call()
-            elif event.moment == "turn_end":
-                self._at_turn_end()
-            self._gather_faults()
-            # A note that came too late was never heard, so the next call gives it again.
-            if send(self.outcome):
-                self.if_heard()
-            elif self.answer != Answer():
-                return
+            for failure in (*self.here.failures, *self.home.failures):
+                self.outcome.add_fault(failure.subject, failure.message)
+            # No call waits for its spend to be written. The end of a turn does, and tells of a failure.
+            if send(self.outcome, is_call and not session.state.unrecorded):
+                session.if_heard()
+            elif self.outcome.answer != Answer():
+                return  # It came too late, so the next call says it again.
             session.save()
-            if session.state.unrecorded or session.state.unrecorded_spend:
-                with self._surviving(LEDGER):
-                    session.record()
-                    session.save()
-                send(self.outcome)
-
-    @contextmanager
-    def _surviving(self, subject: str) -> Iterator[None]:
-        """One part that fails must not take a stop with it."""
-        try:
-            yield
-        except Exception as error:
-            self.outcome.faults.setdefault(
-                LEDGER if isinstance(error, StoreFailure) else subject, cause_of(error)
-            )
-
-    def _gather_faults(self) -> None:
-        for failure in (*self.here.failures, *self.home.failures):
-            self.outcome.faults.setdefault(failure.subject, failure.message)
+            with self.outcome.surviving(LEDGER):
+                session.record()
 
     def _find_standing(self) -> tuple[Checkout, GuardAnswer]:
         """The checkout that answers for this call. In its own worktree, a subagent does its parent's work."""
-        answers = [(self.here, self.here.answer(self.agent))]
-        if parent := self._parent():
-            answers.append((parent, parent.answer(self.agent)))
-        blocked = [pair for pair in answers if pair[1].blocked]
-        return (
-            blocked[0] if blocked else answers[0] if answers[0][1].task and not self.strayed else answers[-1]
-        )
+        own = self.here.answer(self.agent)
+        if own.blocked or not (parent := self._parent()):
+            return self.here, own
+        parents = parent.answer(self.agent)
+        has_own_task = own.task and not self.strayed
+        return (self.here, own) if has_own_task and not parents.blocked else (parent, parents)
 
     def _parent(self) -> Checkout | None:
         if self.strayed:
@@ -135,167 +99,73 @@ class _Hook:
         repo = Repo.discover(folder) if os.path.isdir(folder) else self.repos[-1]
         return Checkout(new_context(repo)) if repo.root != self.repos[0].root else None
 
-    def _meter(self, checkout: Checkout, standing: GuardAnswer) -> None:
-        """Count the session's spend, and hold it against the budgets."""
-        session, state, place = self.session, self.session.state, checkout.place(standing)
-        readable = checkout.ledger_is_readable
+    def _with_standing(self, checkout: Checkout, standing: GuardAnswer) -> None:
+        session, moment = self.session, self.event.moment
         if not self.event.subagent and not self.strayed:
-            state.checkout = os.fsencode(self.repos[0].root)
-        with self._surviving("spend"):
-            if readable and session.is_kept and not state.has_caught_up and set(self.scopes) - {"session"}:
-                session.count_others(place)
-        with self._surviving("spend"):
-            state.counted_at = state.counted_at or time.time()
-            is_due = time.time() - state.counted_at > _COUNT_EVERY_SECONDS or self.event.moment in (
-                "turn_end",
-                "end",
-            )
-            if self.scopes or is_due:
-                session.count_spend(place, with_ledger=readable)
-            elif state.place not in (None, place):
-                session.count_spend(state.place or Place(), with_ledger=readable)
-        state.place = place
-        with self._surviving("spend"):
-            budgets = checkout.budgets(standing, list((state.spend or {}).values()), self.event.session)
-            standing.hold_to(budgets)
-            if self.event.moment == "before_call" and not standing.blocked:
-                self._warn_of(budgets)
+            session.state.checkout = os.fsencode(self.repos[0].root)
+        if not standing.blocked or moment in ("turn_end", "end"):
+            meter(session, checkout, standing)
+        if moment == "before_call":
+            self._before_call(standing)
+        elif moment == "start" and standing.blocked:
+            self.outcome.answer.note = standing.instruction
+        elif moment == "turn_end" and session.is_kept:
+            from tipstaff.guard.notes import check_claim
 
-    def _warn_of(self, budgets: list[Budget]) -> None:
-        state = self.session.state
-        for budget in budgets:
-            if budget.unpriced_tokens:
-                self.outcome.faults.setdefault("prices", words.unpriced(budget))
-        nearly = {f"{it.scope} {it.subject} {it.limit}": it for it in budgets if it.is_nearly_spent}
-        new = [name for name in nearly if name not in state.warned]
-        if new and self.session.is_kept:
-            state.warned += new
-            state.unspoken = words.nearly_spent(nearly[new[0]])
+            with self.outcome.surviving("steps"):
+                check_claim(session)
 
     def _before_call(self, standing: GuardAnswer) -> None:
-        state = self.session.state
+        state, answer = self.session.state, self.outcome.answer
         if standing.blocked:
             state.unspoken = ""
-        else:
-            state.refusals = 0
-        looping = "" if standing.blocked else self._ended_loop()
-        if (standing.blocked or looping) and not self._is_allowed():
-            self._refuse(standing if standing.blocked else GuardAnswer(reason=looping), at_once=bool(looping))
-        elif self.hooks.hears_before_call:
-            self._speak()
-
-    def _refuse(self, standing: GuardAnswer, *, at_once: bool) -> None:
-        state = self.session.state
-        self.answer.refusal = words.from_tipstaff(standing.instruction)
-        if at_once:
-            self.answer.ending = words.ending(standing.reason)
+            if not self._is_allowed(self._stash_is_harmless):
+                self._refuse(standing)
             return
-        is_new = self.event.identity not in state.refused
-        if is_new:
+        state.refusals = 0
+        if (reason := self._ended_loop()) and not self._is_allowed(self._stash_is_harmless):
+            answer.refusal = words.from_tipstaff(GuardAnswer(reason=reason).instruction)
+            answer.ending = words.ending(reason)
+        elif self.hooks.hears_before_call:
+            self.session.speak()
+
+    def _refuse(self, standing: GuardAnswer) -> None:
+        state, identity = self.session.state, self.event.identity
+        self.outcome.answer.refusal = words.from_tipstaff(standing.instruction)
+        if is_new := identity not in state.refused:
             state.refusals += 1
-            state.refused = (
-                [*state.refused[-20:], self.event.identity] if self.event.identity else state.refused
-            )
+            state.refused = [*state.refused[-_REMEMBERED_CALLS:], *filter(None, [identity])]
         if state.refusals >= REFUSALS_TO_END:
-            self.answer.ending = words.ending(standing.reason)
-            if is_new and (self.hooks.can_end_session or state.refusals == REFUSALS_TO_END):
-                self._log_ending(f"{standing.reason}; {state.refusals} calls were refused")
-
-    def _log_ending(self, reason: str) -> None:
-        self.session.log("ended" if self.hooks.can_end_session else "refused", reason)
-
-    def _ended_loop(self) -> str:
-        """Why this agent was ended for a loop, unless a person has spoken since."""
-        state, actor = self.session.state, self.event.subagent
-        if actor in state.ended:
-            from tipstaff.guard.recent_steps import RecentSteps
-
-            with self._surviving("steps"):
-                recent = RecentSteps(self.home.context.cache, self.event)
-                recent.save()
-                if not (recent.watch.noted and self.policy["guard.end_loops"]):
-                    del state.ended[actor]
-        return state.ended.get(actor, "")
-
-    def _speak(self) -> None:
-        state = self.session.state
-        if state.unspoken and self.session.is_kept:
-            self._note(state.unspoken)
-            state.unspoken = ""
-
-    def _note(self, text: str) -> None:
-        self.answer.note = f"{self.answer.note}\n{words.from_tipstaff(text)}".lstrip()
-        self.session.log("note", text)
+            is_news = is_new and (self.hooks.can_end_session or state.refusals == REFUSALS_TO_END)
+            self.session.end(f"{standing.reason}, and {state.refusals} calls were refused", log=is_news)
 
     def _after_call(self) -> None:
-        from tipstaff.guard.recent_steps import RecentSteps
-        from tipstaff.guard.repeats import REPEATS_TO_END
+        from tipstaff.guard.notes import watch_for_loops
 
-        state, actor = self.session.state, self.event.subagent
-        self._speak()
-        if not self.session.is_kept or self._ended_loop():
-            return
-        with self._surviving("steps"):
-            recent = RecentSteps(self.home.context.cache, self.event)
-            loop = recent.watch.new_loop(recent.steps, state.loop_notes)
-            recent.save()
-            if recent.watch.has_gone_on_too_long and self.policy["guard.end_loops"]:
-                state.ended[actor] = words.long_loop(recent.watch.noted, REPEATS_TO_END)
-                self.answer.ending = words.ending(state.ended[actor])
-                self._log_ending(state.ended[actor])
-            # Calls that we refused fail alike, and "try another way" is the last thing to say of those.
-            elif loop and (not state.refusals or recent.steps[loop.last].outcome == "ok"):
-                state.loop_notes += 1
-                self._note(words.loop_note(loop.pattern, loop.what))
-                recent.watch.note(loop)
-                self.if_heard = recent.save
+        self.session.speak()
+        if self.session.is_kept and not self._ended_loop():
+            with self.outcome.surviving("steps"):
+                watch_for_loops(self.session)
 
-    def _at_turn_end(self) -> None:
-        from tipstaff.model import marks
-        from tipstaff.model.steps import answer_step
+    def _ended_loop(self) -> str:
+        ended, actor = self.session.state.ended, self.event.subagent
+        if actor in ended:
+            from tipstaff.guard.notes import is_still_ended
 
-        event, state = self.event, self.session.state
-        if (
-            event.sent_back
-            or not self.session.is_kept
-            or marks.CLAIMS_GREEN not in answer_step(event.final_text).marks
-        ):
-            return
-        from tipstaff.guard.recent_steps import RecentSteps
-        from tipstaff.model.claims import false_claim
+            reason = ended.pop(actor)
+            with self.outcome.surviving("steps"):
+                if is_still_ended(self.session):
+                    ended[actor] = reason
+        return ended.get(actor, "")
 
-        with self._surviving("steps"):
-            recent = RecentSteps(self.home.context.cache, event)
-            recent.wait_for_answer()
-            recent.save()
-            claim = false_claim(recent.steps, event.final_text)
-            if claim and state.sent_back != (turn := f"{event.subagent} {recent.watch.prompt_at}"):
-                state.sent_back = turn
-                self.answer.send_back = words.from_tipstaff(words.false_claim(claim.what))
-                self.session.log("sent_back", words.false_claim(claim.what))
-
-    def _is_plainly_allowed(self) -> bool:
-        """Whatever the answer would be, so there is no need to find it."""
-        return self.event.harmless or (self.event.command is not None and self._is_allowed(lambda: False))
-
-    def _is_allowed(self, stash_is_harmless: Callable[[], bool] | None = None) -> bool:
+    def _is_allowed(self, stash_is_harmless: Callable[[], bool]) -> bool:
         if self.event.command is None:
             return self.event.harmless
         from tipstaff.guard.allowed_commands import Surroundings, is_allowed
 
-        surroundings = Surroundings(self.here.trunk.name, stash_is_harmless or self._stash_is_harmless)
-        return is_allowed(self.event.command, surroundings)
+        return is_allowed(self.event.command, Surroundings(self.here.trunk.name, stash_is_harmless))
 
     def _stash_is_harmless(self) -> bool:
-        settings = [f".{self.hooks.name}/{name}" for name in ("settings.json", "hooks.json")]
-        inside = [it for it in self.here.tracker_folders if it and not it.startswith(("/", ".."))]
-        changes = ("status", "--porcelain", "--", *POLICY_FILES, *settings, *inside)
-        return self.repos[0].ask(*changes) == ""
-
-
-def cause_of(error: Exception) -> str:
-    if isinstance(error, TipstaffError):
-        return error.message
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"crashed: {describe_crash(error)}"
+        trackers = [it for it in self.here.tracker_folders if it and not it.startswith(("/", ".."))]
+        kept = (*POLICY_FILES, self.hooks.shared_name, *trackers)
+        return self.repos[0].ask("status", "--porcelain", "--", *kept) == ""

@@ -12,6 +12,7 @@ from tipstaff.model.work import Task
 from tipstaff.store import guard_records
 from tipstaff.store.engine import StoreFailure
 from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
+from tipstaff.store.rows import INTENT, REDATED, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.stamps import cache_name
 
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 _MOST_NEW_EVENTS = 20_000
 """With more than these, starting afresh is quicker."""
-_AUDIT = ("event/judgement.intent", "event/judgement.result", "event/judgement.reversed")
+_AUDIT = [f"{origin}/{name}" for origin in ("event", "imported") for name in (INTENT, RESULT, REVERSED)]
+_CHANGES_OF_STATE = ('"task.state"', '"task.created"', f'"{REDATED}"')
 _WAIT_MILLISECONDS = 500
 _LEFT_ALONE_SECONDS = 15
 
@@ -96,7 +98,7 @@ def ledger_view(context: Context, names: list[str]) -> LedgerView:
         streams = {
             stream
             for stream, body in guard_records.events_after(store, view.position[0])
-            if not stream.startswith("task/") or '"task.state"' in body or '"task.created"' in body
+            if not stream.startswith("task/") or any(name in body for name in _CHANGES_OF_STATE)
         }
     else:
         view = LedgerView()
@@ -126,7 +128,7 @@ def _read_actions(store: "Store", view: LedgerView, names: "_Names") -> None:
                 continue
             view.last_actions[task_id] = f"{entry.id} {entry.status} {entry.in_force}"
             if entry.in_force and entry.action != "start_task":
-                checkout, unseen = str(entry.details.get("checkout", "")), bool(entry.details.get("unseen"))
+                checkout, unseen = entry.facts.checkout, entry.facts.unseen
                 view.stops[task_id] = Stop(
                     entry.id, entry.at, source, entry.kind, entry.reason, checkout, unseen
                 )

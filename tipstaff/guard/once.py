@@ -4,12 +4,10 @@ import os
 import time
 from contextlib import suppress
 
-from tipstaff.workspace.stamps import cache_name
-
-_KEPT_SECONDS = 14 * 86_400
+from tipstaff.workspace.stamps import KEPT_SECONDS, cache_name, forget_old
 
 
-def is_first(*subject: str, within: float = _KEPT_SECONDS) -> bool:
+def is_first(*subject: str, within: float = KEPT_SECONDS) -> bool:
     """True for only one of the processes that ask. True also if no mark can be made."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     path = os.path.join(cache, "tipstaff", cache_name("said", *subject))
@@ -23,11 +21,3 @@ def is_first(*subject: str, within: float = _KEPT_SECONDS) -> bool:
         return not (isinstance(error, FileExistsError) and os.path.isfile(path))
     forget_old(os.path.dirname(path))
     return True
-
-
-def forget_old(folder: str) -> None:
-    """Every session leaves a few small files."""
-    with suppress(OSError):
-        for entry in os.scandir(folder):
-            if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
-                os.unlink(entry.path)

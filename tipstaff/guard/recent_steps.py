@@ -37,11 +37,8 @@ class RecentSteps:
             return
         transcript = self._kept.transcript = read_steps(self._event.agent, self._path, self._kept.transcript)
         # Some versions copy a subagent's steps into its parent's log.
-        is_own_log = self._path != self._event.transcript or not self._event.subagent
-        actor = self._event.subagent or (transcript.steps[0].actor if transcript.steps else "")
-        own = [
-            step for step in transcript.steps if step.actor == actor or (is_own_log and self._event.subagent)
-        ]
+        is_subagents = bool(self._event.subagent) and self._event.subagent in os.path.basename(self._path)
+        own = [step for step in transcript.steps if is_subagents or step.actor == self._event.subagent]
         self.steps = transcript.steps = last_steps(own)
         self.watch.follow(self.steps)
 

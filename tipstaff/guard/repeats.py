@@ -58,7 +58,7 @@ class Watch(Struct):
         loop = next((loop for loop in reversed(loops_in(turn)) if loop.ongoing), None)
         if loop:
             self.calm_calls = 0
-        elif self.calm_calls >= _CALLS_BETWEEN_LOOPS:
+        elif self.calm_calls >= _CALLS_BETWEEN_LOOPS and not self.repeats:
             self.noted = ""
         has_room = notes < MOST_NOTES or self.repeats >= _REPEATS_FOR_ANOTHER_NOTE
         return loop if has_room and not self.noted else None

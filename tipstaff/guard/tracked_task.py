@@ -10,6 +10,7 @@ from msgspec import Struct
 from tipstaff.formats.text import comparable
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Commit
+from tipstaff.guard.locks import locked
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LEDGER, Task
@@ -18,6 +19,7 @@ from tipstaff.workspace.stamps import LONGEST_SECONDS, Stamps, cache_name
 from tipstaff.workspace.trunk import Trunk
 
 _MOST_WATCHED = 400
+_RETRY_SECONDS = 30
 _NOISE = (".md", ".log", ".lock", "LOCK", ".pid", ".port", ".sock", ".activity", "-shm", "last-touched")
 
 
@@ -130,24 +132,25 @@ class _Copies:
         return self._kept(cache_name("commit", self.repo.root, str(commit == self.trunk.commit)), commit)
 
     def _kept(self, name: str, place: str) -> _Copy:
-        context = self.context
-        key = ascii((place, context.policy["sources"]))
-        known = context.cache.load(name, _Copy, key)
-        if not known or (self.afresh and known.shared) or not set(self.names) <= known.tasks.keys():
-            known = None
-        is_folder = os.path.isabs(place)
+        context, is_folder = self.context, os.path.isabs(place)
         repo = Repo.discover(place) if is_folder and place != self.repo.root else self.repo
         tree = None if is_folder else Commit(repo, place)
         there = Context(repo, context.registry, "local" if is_folder else "tree", tree=tree)
         there.policy = context.policy
         there.sources = [it for it in there.sources if it.reach != "network" and it.name != LEDGER]
-        if known and known.stamps.hold and known.folders == _folders(there):
-            return known
-        # Every worktree's name is looked up at once, or each would start the tracker's program for itself.
-        others = [(branch or "", os.path.basename(folder)) for folder, branch in self.repo.worktrees.items()]
-        copy = _read(there, {*self.names, *(it for pair in others for it in pair if it.isprintable())})
-        context.cache.save(name, copy, key)
-        return copy
+        key = ascii((place, context.policy["sources"], _folders(there)))
+        # One call reads, and the others take its answer. A tracker's database may admit only one program.
+        with locked(context.cache, name, context.policy["sources.command_timeout_seconds"]):
+            known = context.cache.load(name, _Copy, key)
+            knows_us = known and set(self.names) <= known.tasks.keys() and not (self.afresh and known.shared)
+            if known and knows_us and known.stamps.hold:
+                return known
+            # Every worktree's names are looked up at once, or each would start the program for itself.
+            others = [(branch or "", os.path.basename(it)) for it, branch in self.repo.worktrees.items()]
+            names = {*self.names, *(comparable(it) for pair in others for it in pair)}
+            copy = _read(there, names, is_again=bool(known and not known.stamps.lasts))
+            context.cache.save(name, copy, key)
+            return copy
 
 
 def _folders(context: Context) -> list[str]:
@@ -164,7 +167,7 @@ def _folders(context: Context) -> list[str]:
     return folders
 
 
-def _read(context: Context, names: set[str]) -> _Copy:
+def _read(context: Context, names: set[str], is_again: bool) -> _Copy:
     from tipstaff.records.join import joined_tasks
 
     began = time.time_ns()
@@ -179,11 +182,12 @@ def _read(context: Context, names: set[str]) -> _Copy:
     watched = [*places, *(path(task.path) for task in tasks.values() if task and task.path)]
     for folder in filter(None, folders):
         watched += islice(_files(path(folder)), _MOST_WATCHED)
-    # A program may touch its own files as it reads them.
-    by_program = any(asked) or bool(failures)
-    stamps = Stamps.of(
-        watched, None if by_program else began, LONGEST_SECONDS if by_program else float("inf")
+    by_program = any(asked) or any(
+        note.kind == "fallback_export" and note.level == "WARN" for note in context.notes
     )
+    lasts = _RETRY_SECONDS if failures else LONGEST_SECONDS if by_program else float("inf")
+    # A program may touch its own files as it reads, so a change meanwhile earns only one more reading.
+    stamps = Stamps.of(watched, None if by_program and is_again else began, lasts)
     return _Copy(tasks, folders, bool(asked) and all(asked), failures, stamps)
 
 

@@ -30,9 +30,7 @@ class _Wiring:
 
     def files(self) -> Iterator[AgentHookFile]:
         agent, checkouts = self.agent, self.checkouts
-        shared = agent.shared_file(checkouts)
-        relative = os.path.relpath(shared, os.path.dirname(os.path.dirname(shared)))
-        own, main = (os.path.join(root, relative) for root in (checkouts.current, checkouts.main))
+        own, main = (f"{root}/{agent.shared_name}" for root in (checkouts.current, checkouts.main))
         installed = [
             own if self._mentions_us(own) else main,
             agent.private_file(checkouts),
@@ -64,7 +62,7 @@ class _Wiring:
             cause = error.cause.replace(", so it was left as it is", "")
             yield Obstacle(f"it cannot be read (line {error.line or 1}: {cause})", f"mend {path}")
             return
-        yield from self._unread(path)
+        yield from self._unread()
         if not self._is_used_here(wired):
             return
         if not all(finds_tipstaff(agent, it) for it in wired):
@@ -78,7 +76,7 @@ class _Wiring:
         installed_here = any(named_folder(self.agent, it) == program_folder() for it in wired)
         return has_home or installed_here or bool(shutil.which(self.agent.name))
 
-    def _unread(self, path: str) -> Iterator[Obstacle]:
+    def _unread(self) -> Iterator[Obstacle]:
         agent, checkouts = self.agent, self.checkouts
 
         def is_guarded(checkout: str, subfolder: bool = False) -> bool:
@@ -86,8 +84,7 @@ class _Wiring:
 
         reaches_all = agent.private_file(checkouts) is not None
         if bare := [it for it in (checkouts.main, *checkouts.linked) if not is_guarded(it)]:
-            name = os.path.relpath(path, os.path.dirname(os.path.dirname(path)))
-            commit = f"commit {name} and merge it into their branches, or: {self.install} --user"
+            commit = f"commit {agent.shared_name} and merge it into their branches, or: {self.install} --user"
             fix = self.install if reaches_all or agent.needs_folder_in_worktrees else commit
             yield Obstacle(f"it is not read in the worktree {few(bare)}", fix)
         if checkouts.folder.startswith(f"{checkouts.current}/") and not is_guarded(checkouts.current, True):

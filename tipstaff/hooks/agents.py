@@ -201,7 +201,7 @@ def _restore_clone(agent: AgentHooks, repo: Repo) -> None:
 
 
 def _worktree_folders(agent: AgentHooks, checkouts: Checkouts) -> list[str]:
-    name = os.path.basename(os.path.dirname(agent.shared_file(checkouts)))
+    name = os.path.dirname(agent.shared_name)
     return [f"{linked}/{name}" for linked in checkouts.linked] if agent.needs_folder_in_worktrees else []
 
 

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 _LONGEST_LIFE_SECONDS = 120
+_LAST = b"\0"
 
 
-def answer_within(seconds: float, job: Callable[[Callable[[bytes], bool]], None]) -> tuple[bytes, bool]:
-    """The last line that the job sent in time, and whether it has ended. Sending tells if we still listen.
+def answer_within(seconds: float, job: Callable[[Callable[[bytes, bool], bool]], None]) -> tuple[bytes, bool]:
+    """The last line that the job sent in time, and whether it was done.
+
+    The job sends each line with whether it is the last that matters, and learns whether we still wait.
 
     A signal could not interrupt a name lookup or a database's lock. And a job that is only slow runs on, so
     that it fills its caches for the next call.
@@ -22,25 +25,24 @@ def answer_within(seconds: float, job: Callable[[Callable[[bytes], bool]], None]
         try:
             os.close(ours)
             _let_go()
-            job(lambda line: _send(theirs, line))
+            job(lambda line, is_last: _send(theirs, line, is_last))
         finally:
-            # Closed by hand, so that nobody waits while the kernel frees our memory.
-            os.close(theirs)
             os._exit(0)
     os.close(theirs)
     try:
         lines, ended = b"\n", False
         while not ended and select.select([ours], [], [], max(0, deadline - time.monotonic()))[0]:
             lines += (more := os.read(ours, 1 << 16))
-            ended = not more
-        return lines.split(b"\n")[-2], ended
+            ended = not more or _LAST in lines
+        whole, is_last, _ = lines.partition(_LAST)
+        return whole.split(b"\n")[-1 if is_last else -2], ended
     finally:
         os.close(ours)
 
 
-def _send(pipe: int, line: bytes) -> bool:
+def _send(pipe: int, line: bytes, is_last: bool) -> bool:
     with suppress(BrokenPipeError), open(pipe, "wb", closefd=False) as file:
-        file.write(line + b"\n")
+        file.write(line + (_LAST if is_last else b"\n"))
         file.flush()
         return True
     return False

@@ -4,11 +4,13 @@ import hashlib
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from msgspec import Struct
 
-LONGEST_SECONDS = 60
+LONGEST_SECONDS = 300
 """Not every change shows in a file: a tracker may live on a server."""
+KEPT_SECONDS = 14 * 86_400
 _CLOCK_TICK_NS = 20_000_000
 
 
@@ -46,3 +48,11 @@ def _stamp(path: bytes) -> tuple[int, int, int] | None:
 
 def cache_name(kind: str, *owner: str) -> str:
     return f"guard/{kind}-{hashlib.sha256(ascii(owner).encode()).hexdigest()[:24]}"
+
+
+def forget_old(folder: str) -> None:
+    """Every session leaves a few small files."""
+    with suppress(OSError):
+        for entry in os.scandir(folder):
+            if time.time() - entry.stat().st_mtime > KEPT_SECONDS:
+                os.unlink(entry.path)

@@ -25,6 +25,7 @@ _WINDING_DOWN = "BashOutput TaskOutput KillShell KillBash TaskStop ExitWorktree 
 class ClaudeHooks(AgentHooks):
     name = "claude"
     title = "Claude Code"
+    shared_name = ".claude/settings.json"
     # PostToolBatch also follows an edit that was rejected, which no other event does.
     events: ClassVar[dict[str, Moment]] = {
         "PreToolUse": "before_call",
@@ -57,14 +58,11 @@ class ClaudeHooks(AgentHooks):
     def user_file(self) -> str:
         return f"{home_of('CLAUDE_CONFIG_DIR', '~/.claude')}/settings.json"
 
-    def shared_file(self, checkouts: Checkouts) -> str:
-        return f"{checkouts.current}/.claude/settings.json"
-
     def private_file(self, checkouts: Checkouts) -> str:
         return f"{checkouts.main}/.claude/settings.local.json"
 
     def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
-        shared = [] if subfolder else [f"{checkout}/.claude/settings.json"]
+        shared = [] if subfolder else [f"{checkout}/{self.shared_name}"]
         return [self.private_file(checkouts), *shared, self.user_file()]
 
     def obstacles(

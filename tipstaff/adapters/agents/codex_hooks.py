@@ -4,13 +4,14 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 
 from tipstaff.adapters.agents.hooks import (
     AgentHooks,
     Checkouts,
+    HookEvent,
     Moment,
     Obstacle,
     Settings,
@@ -30,21 +31,27 @@ _HARMLESS = (
 class CodexHooks(AgentHooks):
     name = "codex"
     title = "Codex"
+    shared_name = ".codex/hooks.json"
     events: ClassVar[dict[str, Moment]] = {
         "PreToolUse": "before_call",
         "PostToolUse": "after_call",
         "Stop": "turn_end",
+        "SubagentStop": "turn_end",
         "SessionStart": "start",
         "SessionEnd": "end",
         "PreCompact": "compact",
     }
-    other_events: ClassVar[dict[str, Moment]] = {"SubagentStop": "turn_end"}
     shell_tools = ("Bash", "exec_command", "shell_command")
     harmless_tools = frozenset(_HARMLESS.split())
     can_end_session = False
     keeps_path = False
     needs_folder_in_worktrees = True
     trust_step = "start Codex here, trust the folder, and trust tipstaff's hooks under /hooks"
+
+    def event(self, payload: dict[str, Any]) -> HookEvent:
+        """A subagent's other events name its own log already."""
+        own_log = payload.get("agent_transcript_path")
+        return super().event(payload | {"transcript_path": own_log} if own_log else payload)
 
     def timeout(self, event: str, seconds: int) -> int:
         """Codex warns of a longer one at every start."""
@@ -54,7 +61,7 @@ class CodexHooks(AgentHooks):
         return f"{home_of('CODEX_HOME', '~/.codex')}/hooks.json"
 
     def shared_file(self, checkouts: Checkouts) -> str:
-        return f"{checkouts.main}/.codex/hooks.json"
+        return f"{checkouts.main}/{self.shared_name}"
 
     def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
         """Every worktree takes the main checkout's file, but only if it has a `.codex` folder itself."""

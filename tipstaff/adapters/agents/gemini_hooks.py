@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import ClassVar
+from contextlib import suppress
+from typing import Any, ClassVar
 
 from tipstaff.adapters.agents.hooks import (
     AgentHooks,
     Checkouts,
+    HookEvent,
     Moment,
     Obstacle,
     Settings,
@@ -26,6 +28,7 @@ _REPORTING = "ask_user complete_task update_topic write_todos enter_plan_mode ex
 class GeminiHooks(AgentHooks):
     name = "gemini"
     title = "Gemini CLI"
+    shared_name = ".gemini/settings.json"
     # PreCompress is left out: it fires before every request, whether or not anything is compressed.
     events: ClassVar[dict[str, Moment]] = {
         "BeforeTool": "before_call",
@@ -41,17 +44,25 @@ class GeminiHooks(AgentHooks):
     allows_comments = True
     trust_step = "start Gemini CLI here, and trust the folder"
 
+    def event(self, payload: dict[str, Any]) -> HookEvent:
+        """No payload names a subagent. But while one works, its log is newer than its parent's."""
+        event = super().event(payload)
+        if event.moment in ("before_call", "after_call") and payload.get("tool_name") != "invoke_agent":
+            with suppress(OSError, ValueError):
+                logs = os.scandir(os.path.join(os.path.dirname(event.transcript), event.session))
+                written, name = max((log.stat().st_mtime_ns, log.name) for log in logs)
+                if written > os.stat(event.transcript).st_mtime_ns and name.endswith(".jsonl"):
+                    event.subagent = name.removesuffix(".jsonl")
+        return event
+
     def timeout(self, event: str, seconds: int) -> int:
         return seconds * 1000
 
     def user_file(self) -> str:
         return f"{home_of('GEMINI_CLI_HOME', '~')}/.gemini/settings.json"
 
-    def shared_file(self, checkouts: Checkouts) -> str:
-        return f"{checkouts.current}/.gemini/settings.json"
-
     def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
-        return [*([] if subfolder else [f"{checkout}/.gemini/settings.json"]), self.user_file()]
+        return [*([] if subfolder else [f"{checkout}/{self.shared_name}"]), self.user_file()]
 
     def obstacles(
         self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]

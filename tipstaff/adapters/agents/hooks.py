@@ -84,6 +84,8 @@ class Obstacle(Struct):
 class AgentHooks(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
+    shared_name: ClassVar[str]
+    """The settings that the team commits, from the top of a checkout."""
     events: ClassVar[dict[str, Moment]]
     """Those that `hooks install` wires."""
     other_events: ClassVar[dict[str, Moment]] = {}
@@ -155,9 +157,8 @@ class AgentHooks(ABC):
     @abstractmethod
     def user_file(self) -> str: ...
 
-    @abstractmethod
     def shared_file(self, checkouts: Checkouts) -> str:
-        """The file that the team commits."""
+        return f"{checkouts.current}/{self.shared_name}"
 
     def private_file(self, checkouts: Checkouts) -> str | None:
         """A file of this clone alone, which the program reads where it misses the shared one."""

@@ -1,0 +1,37 @@
+"""What the guard makes of one event."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct, field
+
+from tipstaff.adapters.agents.hooks import Answer
+from tipstaff.errors import TipstaffError, describe_crash
+from tipstaff.model.wording import printable
+from tipstaff.model.work import LEDGER
+from tipstaff.store.engine import StoreFailure
+
+
+class Outcome(Struct):
+    answer: Answer = field(default_factory=Answer)
+    faults: dict[str, str] = {}
+    """For the person, who hears of each subject once a session."""
+
+    def add_fault(self, subject: str, cause: str) -> None:
+        self.faults.setdefault(subject, printable(cause))
+
+    @contextmanager
+    def surviving(self, subject: str) -> Iterator[None]:
+        """One part that fails must not take a stop with it."""
+        try:
+            yield
+        except Exception as error:
+            self.add_fault(LEDGER if isinstance(error, StoreFailure) else subject, _cause_of(error))
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, TipstaffError):
+        return error.message
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"crashed: {describe_crash(error)}"
