@@ -188,6 +188,9 @@ class Steps(StepReader):
     def _read_message(self, message: _Row) -> None:
         name, text = message.id or str(self.at), text_of(message.content)
         is_new = self._is_new(name)
+        if message.type == "user" and text.startswith("<hook_context>"):
+            # What a hook says at the start stands before the person's first words.
+            text = text.rpartition("</hook_context>")[2].lstrip()
         if message.type == "user" and is_new and not text.startswith(_NOT_A_PERSON):
             self.add_prompt(text)
         if message.type != "gemini":
@@ -207,6 +210,8 @@ class Steps(StepReader):
         responses = list(_responses(call.result))
         own = [given for name, given in responses if name == call.id] or [given for _, given in responses]
         output = text_at(own[0], "error", "output") if own else text_of(call.result)
+        if output.endswith("</hook_context>"):
+            output = output.rpartition("\n\n<hook_context>")[0]
         failed = call.status == "error" or bool(own and own[0].get("error"))
         if call.name == "run_shell_command":
             output, exited_badly = unwrapped(output)

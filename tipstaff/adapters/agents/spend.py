@@ -1,20 +1,28 @@
-"""What one session has cost so far, from its own logs alone."""
+"""What one session has cost so far, from its own logs alone.
+
+The guard asks before every call. So old turns are kept only as totals, and a long session costs no more time
+than a short one.
+"""
 
 import hashlib
 import os
-import time
+from array import array
 from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.accounts import read_account
 from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.logs import Log, list_logs, read_log
 from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.stretches import AT, KEY, Stretch
+from tipstaff.adapters.agents.tally import tally
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.stamps import forget_old
 
-_KEPT_SECONDS = 14 * 24 * 3600
+_KEPT_TURNS = 100
+"""A turn may be written again, but not after this many newer ones."""
 
 
 class CostKey(Struct, frozen=True):
@@ -25,26 +33,65 @@ class CostKey(Struct, frozen=True):
     """As the log gives it, so empty for some agents."""
 
 
-def session_costs(context: Context, agent: str, path: str) -> dict[CostKey, Cost]:
-    """With its subagents and compactions. `path` is its main log, of which only what is new is read."""
-    places = [path, *AGENTS[agent].companions(path)]
-    name = f"sessions/{hashlib.sha256(os.fsencode(path)).hexdigest()[:32]}"
-    if context.cache.folder and not os.path.exists(entry := os.path.join(context.cache.folder, "logs", name)):
-        _forget_old_sessions(os.path.dirname(entry))
-    account, _ = read_account(AGENTS[agent], places, context.cache, name)
+class _Kept(Struct):
+    logs: dict[bytes, Log] = {}
+    settled: list[tuple[CostKey, Cost]] = []
+    settled_until: int = 0
+    settled_ids: bytes = b""
+    """For a subagent whose log begins with a copy of its parent's turns."""
+
+
+def session_costs(context: Context, agent: str, path: str, session: str = "") -> dict[CostKey, Cost]:
+    """With its subagents and compactions. Only what is new in the logs is read.
+
+    `path` is its main log. Where a subagent's does not lie beside that, give it too, with the same `session`.
+    """
+    reader = AGENTS[agent]
+    name = f"logs/sessions/{hashlib.sha256(os.fsencode(session or path)).hexdigest()[:32]}"
+    key = repr(context.policy["prices"])
+    kept = context.cache.load(name, _Kept, key) or _Kept()
+    if not kept.logs:
+        forget_old(f"{context.cache.folder}/logs/sessions")
+    has_news = False
+    places = {path, *reader.companions(path), *map(os.fsdecode, kept.logs)}
+    for log, stamp in list_logs(reader, places, []).items():
+        earlier = kept.logs.get(os.fsencode(log))
+        if not earlier or earlier.bookmark.stamp != stamp:
+            with suppress(FileNotFoundError):
+                now = kept.logs[os.fsencode(log)] = read_log(reader, log, stamp, earlier)
+                now.stretches = now.stretches if earlier else _without(now.stretches, kept.settled_ids)
+                has_news = True
     # A fork's history is older than the fork, and was paid for by its parent.
-    started_at = min([session.started_at for session in account.sessions.values()], default=0)
-    costs: dict[CostKey, list[Cost]] = {}
-    for stretch in account.stretches:
-        own = stretch.between(started_at, None)
-        for part in own.by_day() if own else ():
-            key = CostKey(moment_of(part.first_at).date().isoformat(), part.place.model, part.place.branch)
-            costs.setdefault(key, []).append(prices_of(context).cost(part))
+    since = max(kept.settled_until, min((it.started_at for it in kept.logs.values()), default=0))
+    stretches = _between(tally(kept.logs, reader.last_wins)[0], since, None)
+    costs = _priced(context, stretches, kept.settled)
+    if len(times := sorted(at for it in stretches for at in it.column(AT))) > 2 * _KEPT_TURNS:
+        until = kept.settled_until = times[-_KEPT_TURNS]
+        old = _between(stretches, None, until)
+        kept.settled = list(_priced(context, old, kept.settled).items())
+        kept.settled_ids += b"".join(array("q", it.column(KEY)).tobytes() for it in old)
+        for it in kept.logs.values():
+            it.stretches = _between(it.stretches, until, None)
+    if has_news:
+        context.cache.save(name, kept, key)
+    return costs
+
+
+def _without(stretches: list[Stretch], ids: bytes) -> list[Stretch]:
+    known = set(array("q", ids))
+    rest = ((it.place, [row for row in it.rows() if row[KEY] not in known]) for it in stretches)
+    return [Stretch.of(place, rows) for place, rows in rest if rows] if known else stretches
+
+
+def _between(stretches: list[Stretch], since: int | None, until: int | None) -> list[Stretch]:
+    return [part for stretch in stretches if (part := stretch.between(since, until))]
+
+
+def _priced(
+    context: Context, stretches: list[Stretch], settled: list[tuple[CostKey, Cost]]
+) -> dict[CostKey, Cost]:
+    costs = {key: [cost] for key, cost in settled}
+    for part in (part for stretch in stretches for part in stretch.by_day()):
+        key = CostKey(moment_of(part.first_at).date().isoformat(), part.place.model, part.place.branch)
+        costs.setdefault(key, []).append(prices_of(context).cost(part))
     return {key: total_cost(parts) for key, parts in costs.items()}
-
-
-def _forget_old_sessions(folder: str) -> None:
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(entry.path)
