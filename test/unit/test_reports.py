@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 from html.parser import HTMLParser
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 from markdown_it import MarkdownIt
 
-from support.sandbox import NOW
+from support.sandbox import NOW, Sandbox
 from support.troubles import HOSTILE, ODD_PATH, add_troubles, feed
 from tipstaff.engine.check import Result, finish
 from tipstaff.model.finding import Finding
@@ -205,6 +206,38 @@ def test_a_long_chain_is_counted_in_full_and_drawn_in_part(repo):
     assert "2,980 more tasks" in text
 
 
+def test_the_demos_page_shows_dollars_branches_and_a_marked_loop(repo, tmp_path):
+    repo.run("demo", tmp_path / "shop", expect=0)
+    shop = Sandbox(tmp_path / "shop")
+    markup = shop.run("doctor", "--format", "html", expect=10).out
+    assert "Incomplete" not in markup
+    for row in shop.run("usage", "--by", "outcome", "--json").rows:
+        assert not row["usd"] or f"${row['usd']:,.2f}" in section(markup, "dollars")
+    today = shop.run("usage", "--by", "day", "--json").rows[-1]
+    assert f'title="{today["day"]}: ${today["usd"]:,.2f}"' in markup
+    assert re.search(r"claude/gift-cards.*not pushed\s+stranded", section(markup, "branches"), re.DOTALL)
+    (loop,) = shop.doctor(now=None).of("session_loop")
+    (case,) = loop["evidence"]["cases"]
+    marked = markup.count('<span class="badge warn">session loop</span>')
+    assert marked == case["last_call"] - case["first_call"] + 1
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_MOST_RESULTS", 300), ("_MOST_BYTES", 8000)])
+def test_sarif_keeps_the_worst_within_githubs_limits_and_says_what_it_left_out(
+    repo, monkeypatch, limit, value
+):
+    monkeypatch.setattr(sarif, limit, value)
+    many = [finding("WARN", f"t{n}") for n in range(400)]
+    log = sarif.render(result(repo.context(), *many, finding("FAIL", "worst", 10)))
+    (run,) = json.loads(log)["runs"]
+    assert {"_MOST_RESULTS": len(run["results"]), "_MOST_BYTES": len(gzip.compress(log.encode()))}[
+        limit
+    ] <= value
+    assert run["results"][0]["properties"]["subject"] == "worst"
+    (note,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert note["message"]["text"].startswith(f"{401 - len(run['results'])} findings")
+
+
 def test_an_error_is_the_pages_headline(repo):
     page = html.render(result(repo.context(), finding("ERROR", code=12), finding("OK", "other")))
     assert '<h1 class="bad">Not everything could be checked</h1>' in page
@@ -224,6 +257,6 @@ def test_after_act_the_page_still_shows_the_deadlock_and_an_undo_that_works(repo
     repo.run("act", "--apply", expect=0)
     markup = repo.run("doctor", "--format", "html", expect=0).out
     assert re.search(r"build.*failed.*ship.*stopped.*announce", section(markup, "deadlocks"), re.DOTALL)
-    undo = re.search(r"Stop task ship Ship it\ntipstaff act undo (\w+?)failed", section(markup, "act"))
+    undo = re.search(r"Stop task ship Ship it\s+tipstaff act undo (\w+)", section(markup, "act"))
     repo.run("act", "undo", undo[1], expect=0)
     assert "undone" in section(repo.run("doctor", "--format", "html").out, "act")

@@ -1,6 +1,8 @@
 """SARIF 2.1.0, in the form that GitHub's code scanning accepts."""
 
+import gzip
 import re
+from collections import Counter
 from typing import Any
 from urllib.parse import quote
 
@@ -8,19 +10,32 @@ import tipstaff
 from tipstaff.engine.check import Result
 from tipstaff.model.finding import Finding
 from tipstaff.model.rule import Rule
-from tipstaff.model.wording import printable
+from tipstaff.model.wording import counted, few, printable
 from tipstaff.report.lines import json_line
 from tipstaff.report.phrases import files_of, lines_about
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"ERROR": "error", "FAIL": "error", "DRIFT": "error", "WARN": "warning", "INFO": "note"}
 _RELATED_FILES = 100
+# GitHub refuses a whole log that passes any of these. The size is that of the log under gzip.
+_MOST_RESULTS = 25_000
+_MOST_TAGS = 20
+_MOST_BYTES = 10_000_000
 
 Json = dict[str, Any]
 
 
 def render(result: Result) -> str:
     findings = [finding for finding in result.findings if finding.level in _LEVELS]
+    kept = min(len(findings), _MOST_RESULTS)
+    log = _log(result, findings[:kept], findings[kept:])
+    while kept and len(log) > _MOST_BYTES and (size := len(gzip.compress(log.encode(), 1))) > _MOST_BYTES:
+        kept = int(kept * 0.9 * _MOST_BYTES / size)
+        log = _log(result, findings[:kept], findings[kept:])
+    return log
+
+
+def _log(result: Result, findings: list[Finding], left_out: list[Finding]) -> str:
     unchecked = [finding for finding in result.findings if finding.level in ("ERROR", "SKIP")]
     ids = {name: index for index, name in enumerate(dict.fromkeys(map(_rule_id, result.findings)))}
     rules = {rule.id: rule for rule in result.rules}
@@ -32,7 +47,7 @@ def render(result: Result) -> str:
     invocation = {
         "executionSuccessful": all(finding.level != "ERROR" for finding in unchecked),
         "exitCode": result.exit_code,
-        "toolExecutionNotifications": [_notification(finding) for finding in unchecked],
+        "toolExecutionNotifications": [_notification(finding) for finding in unchecked] + _omission(left_out),
     }
     run = {
         "tool": {"driver": driver},
@@ -57,7 +72,7 @@ def _rule(name: str, rule: Rule | None) -> Json:
         "fullDescription": _text(description),
         "help": _text(rule.statement or description) | {"markdown": _without_placeholders(rule.body)},
         "defaultConfiguration": {"level": "error" if rule.blocking else "warning"},
-        "properties": {"tags": list(dict.fromkeys(filter(None, (rule.category, *rule.tags))))},
+        "properties": {"tags": list(dict.fromkeys(filter(None, (rule.category, *rule.tags))))[:_MOST_TAGS]},
     }
 
 
@@ -90,6 +105,17 @@ def _notification(finding: Finding) -> Json:
         "message": _text(*lines_about(finding)),
         "associatedRule": {"id": _rule_id(finding)},
     }
+
+
+def _omission(left_out: list[Finding]) -> list[Json]:
+    if not left_out:
+        return []
+    kinds = Counter(finding.kind for finding in left_out)
+    text = (
+        f"{counted(len(left_out), 'finding')}, the mildest and cheapest, did not fit within GitHub's limits: "
+        f"{few(f'{number:,} {kind}' for kind, number in kinds.most_common())}. --json has them all."
+    )
+    return [{"level": "warning", "message": _text(text), "properties": {"leftOut": dict(kinds)}}]
 
 
 def _location(path: str, line: int | None) -> Json:

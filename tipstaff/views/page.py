@@ -6,20 +6,26 @@ from itertools import zip_longest
 from tipstaff.engine.check import Result
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.finding import VIOLATIONS, Finding
+from tipstaff.model.session import Session
 from tipstaff.model.work import Task, Work
+from tipstaff.records.sessions import listed_sessions, with_steps
 from tipstaff.records.work import work_of
 from tipstaff.store.audit import load_audit
+from tipstaff.views.branches import BranchRow, branch_rows
 from tipstaff.views.timeline import Moment, timeline
 from tipstaff.views.usage import Usage, usage_rows
 
 DEADLOCK = "failed_dependency_deadlock"
 _TIMELINES = 100
+_SESSIONS = 12
+_STATES = ("stranded", "active", "unknown", "landed")
 
 
 class Page:
     def __init__(self, result: Result) -> None:
         self.result = result
         self.context = result.context
+        self.now = self.context.now
         self.tells_of_work = self.context.reach != "tree"
         """`watch` reads no logs and no ledger."""
         self.violations = [finding for finding in result.findings if finding.level in VIOLATIONS]
@@ -49,7 +55,7 @@ class Page:
         return found
 
     @cached_property
-    def anchors(self) -> dict[str, str]:
+    def task_anchors(self) -> dict[str, str]:
         """Of the tasks that get a timeline. Numbered, because an id may hold anything."""
         try:
             names = list(self.trouble)[:_TIMELINES] if self.tells_of_work else []
@@ -58,8 +64,38 @@ class Page:
             return {}
         return {name: f"task-{number}" for number, name in enumerate(names, 1)}
 
-    def usage(self) -> list[Usage]:
-        return usage_rows(self.context)
+    @cached_property
+    def sessions_in_all(self) -> int:
+        return len(listed_sessions(self.context))
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        """The recent ones that get a timeline, with their steps. Those in trouble come first."""
+        troubled = {finding.subject: rank for rank, finding in enumerate(self.violations)}
+        recent = [session for session in listed_sessions(self.context) if session.recent]
+        recent.sort(key=lambda session: troubled.get(session.id, len(self.violations)))
+        return with_steps(self.context, recent[:_SESSIONS])
+
+    @cached_property
+    def _session_anchors(self) -> dict[str, str]:
+        try:
+            sessions = self.sessions if self.tells_of_work else []
+        except Exception:
+            # The section of sessions says why.
+            return {}
+        return {session.id: f"session-{number}" for number, session in enumerate(sessions, 1)}
+
+    def anchor_of(self, subject: str) -> str | None:
+        """Where the timeline of a task, a pull request's owner or a session is, if the page has one."""
+        of_task = self.task_anchors and self.task_anchors.get(self.owners.get(subject, subject))
+        return of_task or self._session_anchors.get(subject)
+
+    def usage(self, by: str) -> list[Usage]:
+        return usage_rows(self.context, by)
+
+    def branches(self) -> list[BranchRow]:
+        """Those that need a person first."""
+        return sorted(branch_rows(self.context), key=lambda row: _STATES.index(row.state))
 
     def timeline(self, task: Task) -> list[Moment]:
         return timeline(self.context, task)

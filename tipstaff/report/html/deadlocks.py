@@ -1,20 +1,16 @@
 """The dependency chain behind each deadlock: what failed, and everything that waits for it."""
 
 from collections import deque
-from collections.abc import Iterator
+from typing import Any
 
 from tipstaff.model.waiting import dependants
-from tipstaff.model.wording import counted
-from tipstaff.model.work import Task
-from tipstaff.report.html.labels import task_label
-from tipstaff.report.html.markup import Content, Html, left_out, tag
 from tipstaff.views.page import DEADLOCK, Page
 
 _CHAINS = 30
 _TASKS_A_CHAIN = 20
 
 
-def section(page: Page) -> Iterator[Content]:
+def gather(page: Page) -> dict[str, Any] | None:
     tasks = page.work.tasks
     stuck_behind: dict[str, list[str]] = {}
     cycles = []
@@ -29,19 +25,21 @@ def section(page: Page) -> Iterator[Content]:
         for parent in page.work.dead_ends(tasks[name]) if entry.kind == DEADLOCK and name in tasks else ():
             stuck_behind.setdefault(parent.id, []).append(name)
     if not stuck_behind and not cycles:
-        yield tag("p.quiet", "No finding shows a task that waits for a failed one, or for itself.")
-        return
+        return None
     waiting = dependants(page.work)
-    for name, stuck in list(stuck_behind.items())[:_CHAINS]:
-        yield _chain(page, tasks[name], stuck, waiting)
-    yield [_cycle(page, cycle) for cycle in cycles[:_CHAINS]]
-    hidden = max(len(stuck_behind) - _CHAINS, 0) + max(len(cycles) - _CHAINS, 0)
-    yield left_out(hidden, "deadlock", "tipstaff doctor --verbose")
+    return {
+        "chains": [_chain(root, stuck, waiting) for root, stuck in list(stuck_behind.items())[:_CHAINS]],
+        "cycles": [(cycle, [*cycle, cycle[0]][:_TASKS_A_CHAIN]) for cycle in cycles[:_CHAINS]],
+        "hidden": max(len(stuck_behind) - _CHAINS, 0) + max(len(cycles) - _CHAINS, 0),
+    }
 
 
-def _chain(page: Page, root: Task, stuck: list[str], waiting: dict[str, list[str]]) -> Html:
+def _chain(
+    root: str, stuck: list[str], waiting: dict[str, list[str]]
+) -> tuple[str, int, list[tuple[str, str]]]:
+    """The failed task, how many wait behind it, and those that are drawn, each with what it waits for."""
     # Breadth first: each task is drawn once, as near to the cause as it is.
-    reached_from = dict.fromkeys(stuck, root.id)
+    reached_from = dict.fromkeys(stuck, root)
     queue = deque(stuck)
     while queue:
         name = queue.popleft()
@@ -49,30 +47,4 @@ def _chain(page: Page, root: Task, stuck: list[str], waiting: dict[str, list[str
             if behind not in reached_from:
                 reached_from[behind] = name
                 queue.append(behind)
-    drawn = list(reached_from.items())[:_TASKS_A_CHAIN]
-
-    def branch(name: str) -> Html:
-        below = [branch(behind) for behind, ahead in drawn if ahead == name]
-        return tag(
-            "li", tag("p", task_label(page, page.work.tasks[name])), tag("ul", below) if below else None
-        )
-
-    return tag(
-        "article.card.bad",
-        tag("h3", f"{counted(len(reached_from), 'task waits', 'tasks wait')} behind a {root.state} one"),
-        tag("ul.chain", branch(root.id)),
-        left_out(len(reached_from) - len(drawn), "task", "tipstaff tasks --json"),
-    )
-
-
-def _cycle(page: Page, cycle: list[Task]) -> Html:
-    steps = [
-        tag("li", tag("p", tag("span.quiet", "waits for ") if number else None, task_label(page, task)))
-        for number, task in enumerate([*cycle, cycle[0]][:_TASKS_A_CHAIN])
-    ]
-    return tag(
-        "article.card.warn",
-        tag("h3", f"A cycle of {counted(len(cycle), 'task')}"),
-        tag("ul.chain", steps),
-        left_out(len(cycle) - len(steps), "task", "tipstaff doctor --json"),
-    )
+    return root, len(reached_from), list(reached_from.items())[:_TASKS_A_CHAIN]

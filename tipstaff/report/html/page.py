@@ -2,71 +2,101 @@
 
 import os
 from collections.abc import Callable
-from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 import tipstaff
 from tipstaff.engine.check import Result
 from tipstaff.errors import Skip, TipstaffError, describe_crash
-from tipstaff.model.wording import counted
-from tipstaff.report.html import actions, deadlocks, findings, spend, timelines
-from tipstaff.report.html.markup import Content, Html, tag
+from tipstaff.model.prices import dollars
+from tipstaff.model.times import format_age, format_time
+from tipstaff.model.wording import command, counted, few, printable
+from tipstaff.report.html import actions, deadlocks, findings, sessions, spend, timelines
+from tipstaff.report.html.words import grouped, in_words, percent, rounded, share, to_the_minute, tone
 from tipstaff.views.page import Page
 
-_SECTIONS: tuple[tuple[str, str, Callable[[Page], Content]], ...] = (
-    ("wrong", "What is wrong now", findings.section),
-    ("tokens", "Where the tokens went", spend.section),
-    ("deadlocks", "Deadlocks", deadlocks.section),
-    ("timelines", "Timelines", timelines.section),
-    ("act", "What act did", actions.section),
+Gather = Callable[[Page], dict[str, Any] | None]
+"""What a section's template is given, or None to leave the section out."""
+
+_SECTIONS: tuple[tuple[str, str, Gather], ...] = (
+    ("wrong", "What is wrong now", findings.gather),
+    ("dollars", "What the dollars bought", spend.gather_dollars),
+    ("branches", "Branches", lambda page: {"rows": rows} if (rows := page.branches()) else None),
+    ("sessions", "Sessions", sessions.gather),
+    ("tokens", "Where the tokens went", spend.gather_tokens),
+    ("deadlocks", "Deadlocks", deadlocks.gather),
+    ("timelines", "Timelines", timelines.gather),
+    ("act", "What act did", actions.gather),
 )
-_HEAD = Html(
-    '<meta charset="utf-8">'
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
-    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+
+
+def _shown(value: object) -> object:
+    """Escaping makes markup harmless. This spells out control characters too."""
+    return value if isinstance(value, Markup) else "" if value is None else printable(str(value))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("tipstaff.report.html"),
+    autoescape=True,
+    finalize=_shown,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
+_FILTERS = (
+    counted,
+    dollars,
+    few,
+    format_age,
+    format_time,
+    grouped,
+    in_words,
+    percent,
+    rounded,
+    share,
+    to_the_minute,
+    tone,
+)
+_TEMPLATES.filters |= {function.__name__: function for function in _FILTERS}
+_TEMPLATES.globals["command"] = command
 
 
 def render(result: Result) -> str:
-    page, context = Page(result), result.context
-    sections = _SECTIONS if page.tells_of_work else _SECTIONS[:1]
-    known_notes = len(context.notes)
-    parts = [
-        tag("section", tag("h2", title), _built(build, page), id=name) for name, title, build in sections
+    page = Page(result)
+    known_notes = len(page.context.notes)
+    wanted = _SECTIONS if page.tells_of_work else _SECTIONS[:1]
+    sections = [
+        (name, title, body) for name, title, gather in wanted if (body := _section(page, name, gather))
     ]
-    # With `--rule`, the page may be the first to read a source.
-    gaps = [_missing(note.message) for note in context.notes[known_notes:] if note.level == "ERROR"]
-    repository, (tone, headline) = os.path.basename(context.repo.root), _headline(page)
-    origin = f"tipstaff {result.command} · {repository} · {context.now:%a %d %b %Y, %H:%M} UTC"
-    header = tag(
-        "header",
-        tag("p.quiet", origin),
-        tag(f"h1.{tone}", headline),
-        findings.overview(page),
-        tag("nav", (tag("a", title, href=f"#{name}") for name, title, _ in sections))
-        if sections[1:]
-        else None,
+    document = _TEMPLATES.get_template("page.html").render(
+        page=page,
+        version=tipstaff.__version__,
+        repository=os.path.basename(page.context.repo.root),
+        headline=_headline(page),
+        groups=findings.by_kind(page),
+        sections=sections,
+        # With `--rule`, the page may be the first to read a source.
+        gaps=[note.message for note in page.context.notes[known_notes:] if note.level == "ERROR"],
     )
-    footer = tag("footer.quiet", f"tipstaff {tipstaff.__version__} · exit {result.exit_code} · times are UTC")
-    style = tag("style", Html(files("tipstaff.report.html").joinpath("page.css").read_text("utf-8")))
-    head = tag("head", _HEAD, tag("title", f"{repository}: {headline}"), style)
-    document = tag("html", head, tag("body", header, tag("main", gaps, parts), footer), lang="en")
-    return f"<!DOCTYPE html>\n{document}\n".encode("ascii", "xmlcharrefreplace").decode()
+    return f"{document}\n".encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _built(build: Callable[[Page], Content], page: Page) -> Html:
+def _section(page: Page, name: str, gather: Gather) -> Markup | None:
     """A section that cannot be built says so. It takes neither the others nor the exit code with it."""
     try:
-        return tag("div", build(page))
+        values = gather(page)
+        return None if values is None else _filled(name, page=page, **values)
     except Skip as skip:
-        return tag("p.quiet", str(skip))
-    except TipstaffError as error:
-        return _missing(error.message)
+        return _filled("unread", cause=str(skip), skipped=True)
     except Exception as error:
-        return _missing(f"crashed: {describe_crash(error)}")
+        cause = error.message if isinstance(error, TipstaffError) else f"crashed: {describe_crash(error)}"
+        return _filled("unread", cause=cause, skipped=False)
 
 
-def _missing(cause: str) -> Html:
-    return tag("p.gap", tag("b", "Incomplete: "), cause)
+def _filled(template: str, **values: Any) -> Markup:
+    return Markup(_TEMPLATES.get_template(f"{template}.html").render(values))
 
 
 def _headline(page: Page) -> tuple[str, str]:

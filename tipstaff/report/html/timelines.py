@@ -1,73 +1,75 @@
-"""The story of each troubled task: a strip to take in at a glance, and every step under it."""
+"""The story of each troubled task, with its events in an operator's words."""
 
-from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
-from tipstaff.model.times import format_age
-from tipstaff.model.wording import command, counted
-from tipstaff.model.work import Task
-from tipstaff.report.html.findings import tone
-from tipstaff.report.html.labels import state_badge
-from tipstaff.report.html.markup import Content, Html, folded, in_words, left_out, moment, tag
-from tipstaff.report.html.steps import Step, step_of
+from msgspec import Struct
+
+from tipstaff.report.html.words import in_words, tone
 from tipstaff.views.page import Page
+from tipstaff.views.timeline import Moment
 
-_LEGEND = {
-    "plain": "waiting",
-    "busy": "running",
-    "review": "in review",
-    "good": "passed",
-    "bad": "failed or rejected",
+_LAST_EVENTS = 100
+_PLAIN_LABELS = {
+    "pr.opened": "PR opened",
+    "verification.started": "Verifying",
+    "verification.ended": "Verification over",
+    "judgement.action": "act",
 }
-_OPEN_TASKS = 6
-_LAST_STEPS = 100
 
 
-def section(page: Page) -> Iterator[Content]:
-    if not page.trouble:
-        yield tag("p.quiet", "No finding is about a task.")
-        return
-    yield tag("ul.legend", (tag(f"li.{style}", meaning) for style, meaning in _LEGEND.items()))
-    stories = [_story(page, page.work.tasks[name], not n) for n, name in enumerate(page.anchors)]
-    yield stories[:_OPEN_TASKS]
-    if rest := stories[_OPEN_TASKS:]:
-        yield folded(counted(len(rest), "more task"), rest)
-    yield left_out(len(page.trouble) - len(stories), "task", "tipstaff tasks show ID")
+class Entry(Struct):
+    at: datetime
+    label: str
+    detail: str = ""
+    tone: str = "plain"
+    is_state: bool = False
 
 
-def _story(page: Page, task: Task, is_open: bool) -> Html:
-    moments = page.timeline(task)
-    steps = [step_of(entry) for entry in moments[-_LAST_STEPS:]]
-    kinds = {finding.kind: tone(finding) for finding in page.trouble[task.id]}
-    name = tag("span", tag("span.id", task.id), " ", tag("span.title", task.title))
-    summary = tag(
-        "summary",
-        tag("span.subject", name, state_badge(task.state)),
-        tag("span.kinds", (tag(f"span.{style}", in_words(kind)) for kind, style in kinds.items())),
-        _strip(steps, page.context.now) if steps else None,
-    )
-    rows = (tag(f"li.{s.tone}", moment(s.at), tag("b", s.label), tag("span", s.detail)) for s in steps)
-    # A link to something inside a closed `details` opens it.
-    body = tag(
-        "div.steps",
-        left_out(len(moments) - len(steps), "event", command("tipstaff tasks show", task.id)),
-        tag("ol", rows) if steps else tag("p.quiet", "Its source keeps no times."),
-        id=page.anchors[task.id],
-    )
-    return tag("details.card.story", summary, body, open="" if is_open else None)
+def gather(page: Page) -> dict[str, Any] | None:
+    stories = []
+    for name in page.task_anchors:
+        moments = page.timeline(task := page.work.tasks[name])
+        stories.append((task, [_entry(moment) for moment in moments[-_LAST_EVENTS:]], len(moments)))
+    return {"stories": stories} if page.trouble else None
 
 
-def _strip(steps: list[Step], now: datetime) -> Html:
-    """From its first event until now: a band for each state, and a dot for each verdict."""
-    start, end = steps[0].at, max(now, steps[-1].at)
-    length = (end - start).total_seconds() or 1
+def _entry(moment: Moment) -> Entry:
+    """Only a ledger's events have fields. Those of other sources have just their text."""
+    at, fields, text = moment.at, moment.fields, moment.text
+    match moment.event:
+        case "task.created":
+            needs = fields.get("depends_on")
+            return Entry(at, "Created", f"depends on {', '.join(needs)}" if needs else "")
+        case "task.state":
+            state, _, rest = text.removeprefix("state ").partition(" ")
+            state, rest = (fields["state"], fields.get("agent") or "") if fields else (state, rest)
+            return Entry(at, in_words(state).capitalize(), rest, tone(state), is_state=True)
+        case "evidence.recorded":
+            passed = fields.get("passed", "passed yes" in text)
+            pushed = "pushed" if fields.get("pushed", "pushed yes" in text) else "not pushed"
+            attempt = f"attempt {fields['attempt']}" if fields else text.partition(",")[0]
+            label, colour = ("Passed", "good") if passed else ("Did not pass", "bad")
+            return Entry(at, label, f"{attempt}, {pushed}", colour)
+        case "review.requested":
+            return Entry(
+                at, "Review asked", f"of {fields['reviewer']} ({fields['review']})" if fields else text
+            )
+        case "review.decided":
+            outcome, _, rest = text.partition(" ")
+            outcome, rest = (fields["outcome"], fields["review"]) if fields else (outcome, rest)
+            return Entry(
+                at, outcome.capitalize(), rest, {"approved": "good", "rejected": "bad"}.get(outcome, "plain")
+            )
+        case "usage.recorded":
+            return Entry(at, "Spent", _spend(fields) if fields else text)
+        case "publication.recorded":
+            return Entry(at, "Published", tone="good")
+        case "pr.merged":
+            return Entry(at, "PR merged", text, "good")
+    return Entry(at, _PLAIN_LABELS.get(moment.event, moment.event), text)
 
-    def mark(shape: str, step: Step) -> Html:
-        position = f"left:{(step.at - start).total_seconds() / length:.1%}"
-        return tag(f"span.{shape}.{step.tone}", style=position, title=f"{step.label} {step.detail}")
 
-    # Each band runs to the right edge, and the next one covers it.
-    bands = [mark("band", step) for step in steps if step.is_state]
-    dots = [mark("dot", step) for step in steps if not step.is_state and step.tone != "plain"]
-    scale = tag("span.scale.quiet", moment(start), tag("span", format_age(end - start)), moment(end))
-    return tag("span", tag("span.strip", bands, dots, aria_hidden="true"), scale)
+def _spend(fields: dict[str, Any]) -> str:
+    tokens = f"{fields['input_tokens'] + fields['output_tokens']:,} tokens"
+    return f"{tokens}, by {fields['agent']}" if fields.get("agent") else tokens
