@@ -5,6 +5,7 @@ import os
 import pytest
 
 from support.trackers import BEADS, TASKMASTER, ago, alarms, bead, card, code, write_tags
+from tipstaff.engine.check import check
 from tipstaff.model.subjects import SubjectSearch, delivers, without_mere_mentions
 from tipstaff.model.times import parse_time
 from tipstaff.records.work import load_work
@@ -268,3 +269,23 @@ def test_what_is_no_overwrite(repo, subject, before, after):
         repo.write(BEADS, content)
         repo.commit(message)
     assert not alarms(repo, "task-overwritten")
+
+
+@pytest.mark.parametrize(
+    ("option", "skipped"),
+    [
+        ("--depth=1", {"task_overwritten", "tracker_left_behind"}),
+        ("--filter=blob:none", {"task_overwritten", "branch_claims_unseen"}),
+    ],
+)
+def test_a_clone_without_the_history_says_what_it_could_not_check(repo, tmp_path, option, skipped):
+    for branch, status, days in (("main", "blocked", 60), ("main", "open", 50), ("side", "in_progress", 40)):
+        repo.git("checkout", "-B", branch)
+        repo.write(BEADS, bead("w-1", status, days))
+        repo.commit(at=ago(days))
+    repo.git("switch", "main")
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", option, f"file://{repo.root}", tmp_path / "clone")
+    rules = ["task-overwritten", "tracker-left-behind", "abandoned-claim"]
+    findings = check(type(repo)(tmp_path / "clone").context(), rules).findings
+    assert {finding.kind for finding in findings if finding.level not in ("OK", "INFO")} == skipped

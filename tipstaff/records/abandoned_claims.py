@@ -1,8 +1,10 @@
 """Claims that show no sign of life."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 
+from tipstaff.errors import Skip
 from tipstaff.model.idle import CLAIMED, AbandonedClaim, Sign
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
@@ -26,9 +28,10 @@ _REST_OF_THE_DAY = timedelta(days=1, seconds=-1)
 def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     work = load_work(context)
     idle_since = context.now - context.policy.minutes("judgement.abandoned_minutes")
-    elsewhere = {claim.task.id: claim for claim in claims_elsewhere(context, work)}
-    claimed = [task for task in work.live if task.state in CLAIMED] + [c.task for c in elsewhere.values()]
+    elsewhere = {claim.task.id: claim for claim in claims_elsewhere(context, work, idle_since)}
     # Most claims show life in the tracker, and cost no look at git.
+    claimed = [t for t in work.live if t.state in CLAIMED and (t.updated_at or EPOCH) <= idle_since]
+    claimed += [claim.task for claim in elsewhere.values()]
     own = {task.id: _own_sign(task) for task in claimed}
     suspects = [task for task in claimed if (sign := own[task.id]) is None or sign.at <= idle_since]
     if not suspects:
@@ -94,7 +97,9 @@ def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) ->
             above.add(name)
             name = work.tasks[name].parent
     is_off = context.policy["rules"].get("tipstaff.tracker-left-behind", {}).get("enabled") is False
-    left = [] if is_off or not trackers(context) else [t.source for t in load_trackers_left_behind(context)]
+    left = []
+    with suppress(Skip):
+        left = [] if is_off else [tracker.source for tracker in load_trackers_left_behind(context)]
     for claim in claims if above or left else ():
         claim.repeats = (
             "tracker" if claim.task.source in left else "subtask" if claim.task.id in above else ""

@@ -13,6 +13,7 @@ from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.git.log import moment
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
+from tipstaff.model.finding import Finding
 from tipstaff.model.idle import CLAIMED, Sign
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Task, Work
@@ -40,7 +41,8 @@ class _Checkout(Struct):
     head: str
 
 
-def claims_elsewhere(context: Context, work: Work) -> list[ClaimElsewhere]:
+def claims_elsewhere(context: Context, work: Work, before: datetime) -> list[ClaimElsewhere]:
+    """Those that were made by that time. Looking for a claim's signs of life costs calls to git."""
     repo, trackers = context.repo, trackers_in_git(context)
     if not trackers or repo.head is None:
         return []
@@ -53,12 +55,24 @@ def claims_elsewhere(context: Context, work: Work) -> list[ClaimElsewhere]:
     for tracker in trackers:
         try:
             edits = _latest_edits(tracker, selection, checkouts)
-        except Skip:
+        except Skip as skip:
+            context.note(_unseen(tracker, skip))
             continue
         for edit, checkout in edits:
-            if task := _as_claimed(context, work, tracker, edit):
+            if (task := _as_claimed(context, work, tracker, edit)) and (task.updated_at or EPOCH) <= before:
                 found.append(_claim(context, task, edit, checkout, checkouts))
     return found
+
+
+def _unseen(tracker: Tracker, skip: Skip) -> Finding:
+    return Finding(
+        level="SKIP",
+        category="sources",
+        kind="branch_claims_unseen",
+        subject=tracker.name,
+        message=f"{skip}, so claims on other branches were not looked for",
+        reproduce="tipstaff doctor --rule tipstaff.abandoned-claim",
+    )
 
 
 def _other_checkouts(repo: Repo) -> Iterator[_Checkout]:

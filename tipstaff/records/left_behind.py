@@ -17,7 +17,22 @@ def load_trackers_left_behind(context: Context) -> list[LeftBehind]:
     work = load_work(context)
     if not trackers(context):
         raise Skip("no tracker keeps its tasks in this repository")
-    return [left for tracker in trackers(context).values() if (left := _left_behind(context, work, tracker))]
+    found = [left for tracker in trackers(context).values() if (left := _left_behind(context, work, tracker))]
+    if (
+        not found
+        and context.repo.shallow_commits()
+        and any(_may_be_old(context, t) for t in trackers(context))
+    ):
+        raise Skip("this is a shallow clone, so it cannot tell for how long the tracker has not changed")
+    return found
+
+
+def _may_be_old(context: Context, source: str) -> bool:
+    """A time from git is no older than the clone's history."""
+    limit = context.policy.minutes("judgement.left_behind_minutes")
+    tasks = joined_tasks(context).readings[source].tasks
+    is_recent = any(t.time_source != "git" and context.now - (t.updated_at or EPOCH) < limit for t in tasks)
+    return not is_recent and any(task.live for task in tasks)
 
 
 def _left_behind(context: Context, work: Work, tracker: Tracker) -> LeftBehind | None:

@@ -20,7 +20,10 @@ def load_overwrites(context: Context) -> list[Overwrite]:
     found = (
         Overwrite(t.name, t.path, _overwritten(context, t, recent_edits(context)[t.name])) for t in trackers
     )
-    return [overwrite for overwrite in found if overwrite.tasks]
+    overwrites = [overwrite for overwrite in found if overwrite.tasks]
+    if not overwrites and context.reach != "tree" and context.repo.shallow_commits():
+        raise Skip("this is a shallow clone, so older versions of the tasks were not compared")
+    return overwrites
 
 
 def _overwritten(context: Context, tracker: Tracker, edits: list[Edit]) -> list[OverwrittenTask]:

@@ -13,8 +13,9 @@ def dependency_cycle(work: Work) -> Iterator[Finding]:
 
 
 def _findings(work: Work) -> Iterator[Finding]:
-    graph = {task.id: task.depends_on for task in work.live if task.depends_on}
-    children = [task for task in work.live if task.parent and work.vouched(task.source).children_wait]
+    linked = [task for task in work.live if task.depends_on or task.parent]
+    graph = {task.id: task.depends_on for task in linked if task.depends_on}
+    children = [task for task in linked if task.parent and work.vouched(task.source).children_wait]
     # A blocked parent blocks its children, so one that waits for its own child waits for ever.
     inherited = {(task.id, task.parent or "") for task in children if task.parent not in task.depends_on}
     for child, parent in sorted(inherited):

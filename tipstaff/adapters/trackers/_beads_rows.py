@@ -69,7 +69,8 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
             parent = name.rpartition(".")[0] if "." in name else None
             blockers: tuple[str, ...] = ()
             if row.dependencies:
-                blocking, prefix = [], name[: name.rfind("-") + 1]
+                # A finished task's links are never judged, so their prefixes need no look.
+                blocking, prefix = [], None if status == "closed" else name[: name.rfind("-") + 1]
                 for link in row.dependencies:
                     kind = _USUAL_LINKS.get(link.type) or plain(link.type)
                     if kind in _BLOCKING:
@@ -77,10 +78,9 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
                         if "-wisp-" in target:
                             # Ephemeral by its name; most versions of bd leave such rows out of the export.
                             other_ids.add(target)
-                        if prefix and target.startswith(prefix):
+                        if ":" not in target or not target.startswith("external:"):
                             blocking.append(target)
-                        elif not target.startswith("external:"):
-                            blocking.append(target)
+                        if prefix is not None and not (prefix and target.startswith(prefix)):
                             strangers.add(target)
                     elif kind == "parentchild":
                         parent = link.depends_on_id

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.adapters.trackers._tracker import Stamp, Tracker
-from tipstaff.errors import ParseError, Skip
+from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
 from tipstaff.git.log import moment
 from tipstaff.git.repo import Repo
@@ -78,7 +78,7 @@ def uncommitted_edits(tracker: Tracker, repo: Repo, tree: Tree, parent: str, sta
     return [
         Edit(*pair, path, parent)
         for path, before in zip(old, repo.blobs(old.values()), strict=True)
-        if isinstance(after := new[path], bytes)
+        if before and isinstance(after := new[path], bytes)
         for pair in _changed(tracker, before, after)
     ]
 
@@ -116,31 +116,38 @@ def _edits(repo: Repo, step: _Step, pairs: list[_Pair]) -> list[Edit]:
 
 def _pairs(tracker: Tracker, name: str, wanted: list[str], size: int) -> dict[str, list[_Pair]]:
     """Kept by the ids of the two versions, so that a new commit costs only its own comparison."""
-    cache, repo = tracker.context.cache, tracker.context.repo
+    cache = tracker.context.cache
     known = cache.load(name, dict[str, list[_Pair]]) or {}
     pairs = {blobs: known.get(blobs, []) for blobs in wanted}
     unseen = [blobs for blobs in pairs if blobs not in known]
-    lacking = set()
     at_once = max(1, _BYTES_AT_ONCE // size)
     for start in range(0, len(unseen), at_once):
         batch = unseen[start : start + at_once]
-        ids = list({blob for blobs in batch for blob in blobs.split()})
-        contents = dict(zip(ids, repo.blobs(ids), strict=True))
+        contents = _contents(tracker, list({blob for blobs in batch for blob in blobs.split()}))
         for blobs in batch:
-            before, after = (contents[blob] for blob in blobs.split())
-            if before is None or after is None:
-                lacking.add(blobs)
-            pairs[blobs] = _changed(tracker, before, after)
+            pairs[blobs] = _changed(tracker, *(contents[blob] for blob in blobs.split()))
     if unseen:
-        cache.save(name, {blobs: found for blobs, found in pairs.items() if blobs not in lacking})
-    if lacking:
-        raise Skip(f"this partial clone lacks older versions of {tracker.path}")
+        cache.save(name, pairs)
     return pairs
 
 
-def _changed(tracker: Tracker, before: bytes | None, after: bytes | None) -> list[_Pair]:
+def _contents(tracker: Tracker, ids: list[str]) -> dict[str, bytes]:
+    """Asked for what a partial clone lacks, a newer git says so, and an older one fails."""
     try:
-        old, new = tracker.stamps(before or b"", after or b"")
+        found = dict(zip(ids, tracker.context.repo.blobs(ids), strict=True))
+    except Unavailable as error:
+        if "promisor" not in error.message:
+            raise
+        found = {}
+    contents = {blob: content for blob, content in found.items() if content is not None}
+    if len(contents) < len(ids):
+        raise Skip(f"this partial clone lacks older versions of {tracker.path}")
+    return contents
+
+
+def _changed(tracker: Tracker, before: bytes, after: bytes) -> list[_Pair]:
+    try:
+        old, new = tracker.stamps(before, after)
     except (ParseError, RecursionError):
         return []
     earlier = {stamp.id: stamp for stamp in old}
