@@ -289,3 +289,9 @@ def test_a_clone_without_the_history_says_what_it_could_not_check(repo, tmp_path
     rules = ["task-overwritten", "tracker-left-behind", "abandoned-claim"]
     findings = check(type(repo)(tmp_path / "clone").context(), rules).findings
     assert {finding.kind for finding in findings if finding.level not in ("OK", "INFO")} == skipped
+
+
+def test_act_runs_the_rule_that_licenses_completing_a_task(repo):
+    assert "tipstaff.merged-task-not-reconciled@1" in {
+        finding.rule for finding in check(repo.context(), to_act=True).findings
+    }
