@@ -59,7 +59,7 @@ def test_the_parts_of_a_task_are_other_work(fleet, first, second, merged):
     pull(fleet, 1, first), pull(fleet, 2, second)
     if merged:
         merge(fleet, 1, merged)
-    assert findings(fleet) == []
+    assert findings(fleet) == [] == fleet.findings("merged_task_not_reconciled")
 
 
 @pytest.mark.parametrize("first_part", ["kept", "deleted", "amended"])
@@ -95,7 +95,7 @@ def test_a_reopened_task_has_new_work(fleet, commits):
     merge(fleet, 1, commits and "squash", ago=400)
     fleet.add("task.state", 390, task="t-1", state="completed")
     fleet.add("task.state", 20, task="t-1", state="running")
-    assert findings(fleet) == []
+    assert findings(fleet) == [] == fleet.findings("merged_task_not_reconciled")
 
 
 def test_a_ledgers_own_words_can_tell_parts_and_stacks(fleet):
