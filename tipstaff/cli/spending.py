@@ -1,6 +1,7 @@
 """What `usage` does, free of typer."""
 
 import re
+import sys
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -38,6 +39,8 @@ def run_usage(
     start, end = parse_bound("--since", since, context.now), parse_bound("--until", until, context.now)
     if start and end and end < start:
         raise BadInput(f"--until {until} is before --since {since}")
+    # Programs read the plain table by task through a pipe, so its columns stay as they are.
+    keeps_its_columns = by is None and not sys.stdout.isatty()
     by = by.lower() if by else "task" if as_json or task_index(context).tasks else "branch"
     # The rows need the tasks' titles and states, but not their own minute-by-minute copy of the spend.
     context.provide(expenses_by_task, {})
@@ -45,7 +48,7 @@ def run_usage(
     if as_json:
         print_json(row.as_json(by) for row in rows)
     elif rows:
-        _print_rows(rows, by, context.now)
+        _print_rows(rows, by, context.now, not (keeps_its_columns and by == "task"))
     else:
         when = " in that time" if start or end else ""
         say(f"no spend found for this repository{when}, in the agents' logs or in the ledger")
@@ -77,7 +80,7 @@ def parse_bound(option: str, text: str | None, now: datetime) -> datetime | None
     return moment + timedelta(days=1, microseconds=-1) if is_a_day and option == "--until" else moment
 
 
-def _print_rows(rows: list[Usage], by: str, now: datetime) -> None:
+def _print_rows(rows: list[Usage], by: str, now: datetime, with_dollars: bool) -> None:
     costs = [Cost(row.tokens, row.cache_read_tokens, row.usd, row.unpriced_tokens) for row in rows]
     total = total_cost(costs)
     unpriced = sorted({model for row in rows for model in row.unpriced_models})
@@ -88,6 +91,10 @@ def _print_rows(rows: list[Usage], by: str, now: datetime) -> None:
     }
     # A ledger names no model. Where nothing else was read, there is nothing to say of dollars.
     has_models = total.usd is not None or bool(unpriced)
+    if has_models and not with_dollars:
+        cost = dollars(total.usd, total.unpriced_tokens)
+        warn(f"in all {cost}, estimated at list prices; --by task shows each task's dollars")
+        has_models = False
     if has_models:
         columns |= to_the_right("USD", (dollars(it.usd, it.unpriced_tokens) for it in (*costs, total)))
     if by == "outcome":
