@@ -73,6 +73,7 @@ def test_sessions_share_a_tasks_budget_after_their_logs_are_gone(repo, home):
     assert "the task bd-7 has spent $1.10" in spend(session, 0.5).refusal
     today = datetime.now(UTC).date().isoformat()
     assert reported(repo) == {("task", "bd-7"): 1.1, ("day", today): 1.1}
+    assert not any(it.unpriced_tokens for it in load_budgets(repo.context(now=None)))
     repo.git("switch", "--quiet", "main")
     assert not session.ask().refusal
 
@@ -133,4 +134,5 @@ def test_a_long_session_is_counted_exactly_though_old_turns_are_kept_only_as_tot
         "".join(json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}) + "\n" for row in rows)
     )
     spend(session, 0.5)
+    session.finish("Done.")
     assert sum(usd for *_, usd in recorded(repo)) == pytest.approx(5)

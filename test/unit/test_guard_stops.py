@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.hub import Hub
 from support.live_session import LiveSession
 from support.sandbox import Sandbox
 from tipstaff.store.guard_records import interventions
@@ -231,3 +232,18 @@ def test_outside_a_repository_the_guard_is_silent(repo, home):
 def test_text_that_was_cut_in_the_middle_of_a_character_lifts_no_stop(stopped, home):
     payload = LiveSession(stopped.root, home).payload(command="make \ud83d")
     stopped.run("guard", "--claude", stdin=json.dumps(payload), expect=2)
+
+
+def test_what_act_did_on_a_hub_holds_until_the_hub_says_otherwise(repo, home, monkeypatch):
+    with Hub() as hub:
+        for name, value in hub.environment.items():
+            monkeypatch.setenv(name, value)
+        hub.agent("agent_busy")
+        task = hub.task("running", tokens=10**6, owner_agent_id="agent_busy")
+        repo.git("switch", "--quiet", "--create", f"agent/{task}")
+        assert not is_refused(repo, home) and hub.requests == []
+        repo.run("act", "--apply", expect=0)
+        assert is_refused(repo, home)
+        hub.move(task, "open")
+        assert not is_refused(repo, home)
+        repo.run("guard", "--agent", "agent_busy", expect=15)

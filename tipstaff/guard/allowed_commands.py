@@ -11,6 +11,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 _READING_PROGRAMS = ("cat", "cd", "echo", "grep", "head", "ls", "nl", "pwd", "tail", "true", "wc")
+_CHECKED_PROGRAMS = ("find", "git", "rg", "sed", "tipstaff")
 _GIT_READING = ("blame", "diff", "log", "ls-files", "rev-parse", "show", "status")
 _GIT_LOSING = r"--(force|delete|mirror|prune|output|exec|receive-pack|move|copy).*"
 _TIPSTAFF_READING = (
@@ -39,6 +40,10 @@ class Surroundings(Struct):
 
 
 def is_allowed(line: str, surroundings: Surroundings) -> bool:
+    # Most lines are settled here, before any pattern is compiled.
+    first = line.partition(" ")[0]
+    if first.isalnum() and first not in (*_READING_PROGRAMS, *_CHECKED_PROGRAMS):
+        return False
     line = re.sub(_QUIET, "", re.sub(_MESSAGE, "message", line)).replace("\\\n", " ")
     expanded = re.sub(_QUOTED, lambda it: re.sub(r"\\.", "", it[0]) if it[0][0] == '"' else "", line)
     if "$(" in expanded or "`" in expanded:

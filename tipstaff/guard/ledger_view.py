@@ -14,7 +14,7 @@ from tipstaff.store.engine import StoreFailure
 from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
 from tipstaff.store.rows import INTENT, REDATED, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.stamps import cache_name
+from tipstaff.workspace.stamps import Stamps, cache_name
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
@@ -23,6 +23,8 @@ _MOST_NEW_EVENTS = 20_000
 """With more than these, starting afresh is quicker."""
 _AUDIT = [f"{origin}/{name}" for origin in ("event", "imported") for name in (INTENT, RESULT, REVERSED)]
 _CHANGES_OF_STATE = ('"task.state"', '"task.created"', f'"{REDATED}"')
+_LONGEST_COMMIT_NS = 2 * 10**9
+"""A writer changes the files a moment before readers see its events."""
 _WAIT_MILLISECONDS = 500
 _LEFT_ALONE_SECONDS = 15
 
@@ -49,6 +51,7 @@ class LedgerView(Struct):
     """Why each agent is held, where the ledger itself holds it."""
     held_in: dict[str, str] = {}
     """The source in which `act` holds each agent."""
+    stamps: Stamps | None = None
 
 
 @Record
@@ -83,13 +86,28 @@ def ledger_view(context: Context, names: list[str]) -> LedgerView:
     if not store_exists(context):
         return LedgerView()
     skip_if_offline(context)
-    store = guard_store(context)
     name = cache_name("ledger", context.repo.root)
-    key = ascii((names, store.engine.location, store.engine.namespace))
-    view, position = context.cache.load(name, LedgerView, key), guard_records.position(store)
-    if view and view.position == position:
+    key = ascii((names, store_url(), context.policy["store.namespace"]))
+    view = context.cache.load(name, LedgerView, key)
+    if view and view.stamps and view.stamps.hold:
         return view
-    is_ours = _Names(names).may_declare
+    began, store = time.time_ns(), guard_store(context)
+    position = guard_records.position(store)
+    is_current = view is not None and view.position == position
+    if not (view and is_current):
+        view = _caught_up(store, view, position, _Names(names))
+    # While the embedded store's files stay as they are, it need not even be opened.
+    files = [store.engine.location + ending for ending in ("", "-wal")]
+    view.stamps = None if store_url() else Stamps.of(files, began - _LONGEST_COMMIT_NS)
+    if not is_current or (view.stamps and view.stamps.lasts):
+        context.cache.save(name, view, key)
+    return view
+
+
+def _caught_up(
+    store: "Store", view: LedgerView | None, position: tuple[int, bytes], names: "_Names"
+) -> LedgerView:
+    is_ours = names.may_declare
     if (
         view
         and position[0] - view.position[0] < _MOST_NEW_EVENTS
@@ -111,8 +129,7 @@ def ledger_view(context: Context, names: list[str]) -> LedgerView:
     if "agent" in streams:
         view.holds = {it.id: it.hold for it in store.agents().values() if it.hold is not None}
     if not streams.isdisjoint(_AUDIT):
-        _read_actions(store, view, _Names(names))
-    context.cache.save(name, view, key)
+        _read_actions(store, view, names)
     return view
 
 

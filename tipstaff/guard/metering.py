@@ -12,24 +12,27 @@ from tipstaff.model.budgets import Budget, Spent, added_up, catch_up, limited_sc
 from tipstaff.store import guard_records
 from tipstaff.store.opening import run_store, store_exists
 
-_COUNT_EVERY_SECONDS = 60
-"""Where no budget needs it at every call."""
+_RECORD_EVERY_SECONDS = 60
+"""Where no other session shares a budget with this one."""
 
 
 def meter(session: Session, checkout: Checkout, standing: GuardAnswer) -> None:
     """Marks `standing` as over budget if it is."""
     state, place, moment = session.state, checkout.place(standing), session.event.moment
     scopes, has_ledger = limited_scopes(session.context.policy), checkout.ledger_is_readable
-    state.counted_at = state.counted_at or time.time()
-    is_due = moment in ("turn_end", "end") or time.time() - state.counted_at > _COUNT_EVERY_SECONDS
+    is_due = moment in ("turn_end", "end") or time.time() - state.recorded_at > _RECORD_EVERY_SECONDS
     with session.outcome.surviving("spend"):
         if not scopes and state.place and state.place != place:
             _count(session, state.place, has_ledger)
         elif scopes or is_due:
             _count(session, place, has_ledger)
     state.place = place
+    is_shared = bool(set(scopes) - {"session"})
+    if state.spend is not None and (is_due or is_shared):
+        state.unrecorded_spend |= state.new_spend
+        state.new_spend, state.recorded_at = {}, time.time()
     with session.outcome.surviving("spend"):
-        if has_ledger and session.is_kept and not state.has_caught_up and set(scopes) - {"session"}:
+        if has_ledger and session.is_kept and not state.has_caught_up and is_shared:
             state.has_caught_up = True
             _count_others(session, place)
     with session.outcome.surviving("spend"):
@@ -66,8 +69,7 @@ def _count(session: Session, place: Place, has_ledger: bool) -> None:
         is_known = has_ledger and store_exists(context)
         rows = guard_records.recorded_spend(guard_store(context), event.session) if is_known else []
         state.spend = {row.key: row for row in rows if row.session == event.session}
-    state.unrecorded_spend |= {row.key: row for row in catch_up(state.spend, totals)}
-    state.counted_at = time.time()
+    state.new_spend |= {row.key: row for row in catch_up(state.spend, totals)}
 
 
 def _count_others(session: Session, place: Place) -> None:

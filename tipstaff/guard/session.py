@@ -36,7 +36,9 @@ class SessionState(Struct):
     """By agent or subagent: the loop for which it was ended. A person's next message clears it."""
     sent_back: str = ""
     spend: dict[str, Spent] | None = None
-    counted_at: float = 0
+    new_spend: dict[str, Spent] = {}
+    """The rows that have changed, and are not yet due to be recorded."""
+    recorded_at: float = 0
     has_caught_up: bool = False
     """Whether the logs of sessions that had no hooks were looked through."""
     unrecorded_spend: dict[str, Spent] = {}

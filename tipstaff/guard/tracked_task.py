@@ -178,7 +178,7 @@ def _read(context: Context, names: set[str], is_again: bool) -> _Copy:
         return _Copy(tasks, folders, False, failures, Stamps.of((), None, float("inf")))
     path = context.repo.path
     places = [path(reading.location) for reading in joined.readings.values()]
-    asked = [not os.path.exists(place) for place in places]
+    asked = [place == path("") or not os.path.exists(place) for place in places]
     watched = [*places, *(path(task.path) for task in tasks.values() if task and task.path)]
     for folder in filter(None, folders):
         watched += islice(_files(path(folder)), _MOST_WATCHED)

@@ -72,7 +72,7 @@ def unrecorded_spend(
 
 def _logged(context: Context) -> list[Spent]:
     rows = []
-    for expense in logged_expenses(context):
+    for expense in (it for it in logged_expenses(context) if not it.recorded):
         for part in expense.stretch.by_day():
             cost = prices_of(context).cost(part)
             rows.append(

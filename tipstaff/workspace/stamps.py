@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -43,7 +44,9 @@ def _stamp(path: bytes) -> tuple[int, int, int] | None:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_ctime_ns, status.st_size, status.st_ino
+    # A reader of SQLite leaves an empty log, which says no more than none.
+    is_empty = stat.S_ISREG(status.st_mode) and not status.st_size
+    return None if is_empty else (status.st_ctime_ns, status.st_size, status.st_ino)
 
 
 def cache_name(kind: str, *owner: str) -> str:
