@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import quote
 
 from tipstaff.store.engine import StoreFailure, damaged, schema
 
@@ -29,7 +28,9 @@ class Sqlite:
                 _create(path)
             # With no way to write beside it and no log to replay, nobody can be changing it.
             frozen = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(f"{path}-wal")
-            address = f"file:{quote(os.fsencode(path))}?{'immutable=1' if frozen else 'mode=rw'}"
+            # Not `urllib`, whose import the guard would pay for at every call.
+            quoted = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
+            address = f"file:{quoted}?{'immutable=1' if frozen else 'mode=rw'}"
             self._connection = sqlite3.connect(address, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
             self._connection.execute("PRAGMA cache_size = -65536" if write else "PRAGMA query_only = ON")
 

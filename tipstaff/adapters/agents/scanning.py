@@ -85,7 +85,7 @@ def _lines(path: str, mark: Bookmark) -> Iterator[bytes | None]:
     """None stands for a line that is too long to hold."""
     with open(path, "rb", buffering=_BUFFER_BYTES) as file:
         start = b"" if mark.offset else file.readline(_SAMPLE_BYTES)
-        if not encoding_of(start).startswith("utf-8") or b"\r" in start.rstrip():
+        if start and (not encoding_of(start).startswith("utf-8") or b"\r" in start.rstrip()):
             # Wide encodings and bare CRs cannot be split on the LF byte.
             yield from io.BytesIO(decode(read_bytes(path, limits.DATA_FILE_BYTES)).encode())
             return
