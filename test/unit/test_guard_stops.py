@@ -243,7 +243,9 @@ def test_what_act_did_on_a_hub_holds_until_the_hub_says_otherwise(repo, home, mo
         repo.git("switch", "--quiet", "--create", f"agent/{task}")
         assert not is_refused(repo, home) and hub.requests == []
         repo.run("act", "--apply", expect=0)
-        assert is_refused(repo, home)
-        hub.move(task, "open")
-        assert not is_refused(repo, home)
-        repo.run("guard", "--agent", "agent_busy", expect=15)
+        session = LiveSession(repo.root, home)
+        assert f"the task {task} is stopped" in session.ask().refusal
+        hub.move(task, "running")
+        assert "the agent agent_busy is held" in session.ask().refusal
+        hub.hold("agent_busy", None)
+        assert not session.ask().refusal
