@@ -44,6 +44,8 @@ class TaskIndex:
 
     @cached_property
     def _other_names(self) -> dict[str, str]:
+        if "".join(self.tasks).islower():
+            return {}
         return {task_id.lower(): task_id for task_id in self.tasks if not task_id.islower()}
 
     def _look_up(self, lower_case: str) -> str | None:
