@@ -6,6 +6,7 @@ import typer
 
 import tipstaff
 from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
+from tipstaff.cli.help_groups import GroupedCommands
 from tipstaff.cli.options import typer_function
 from tipstaff.cli.setting import change_folder
 from tipstaff.workspace.registry import resolve
@@ -23,7 +24,10 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """A doctor for repositories that coding agents work in. Start with: tipstaff doctor"""
+    """A doctor for repositories that coding agents work in.
+
+    Start with: tipstaff doctor
+    """
     if folder:
         change_folder(folder)
 
@@ -32,6 +36,7 @@ def build_app(wanted: str = "") -> typer.Typer:
     """With just the wanted command, if there is one of that name."""
     app = typer.Typer(
         name="tipstaff",
+        cls=GroupedCommands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

@@ -7,7 +7,7 @@ from functools import partial
 
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, RULES, Option, QuickCommand
 from tipstaff.cli.setting import open_context
-from tipstaff.cli.terminal import drop_output, warn
+from tipstaff.cli.terminal import drawn, drop_output, screen_width, warn
 from tipstaff.engine.check import Result, check
 from tipstaff.errors import EXIT_DRIFT, BadInput, suggestion
 from tipstaff.hooks.scripts import HOOKS
@@ -52,6 +52,11 @@ def run_check(
             _write_job_summary(result)
     elif hook and not verbose and not result.exit_code:
         report = ""
+    elif not hook and (width := screen_width()):
+        from tipstaff.report.screens.findings import screen
+        from tipstaff.views.coverage import coverage_of
+
+        report = "".join(drawn(screen(result, coverage_of(result), width, verbose, chosen=bool(rules))))
     else:
         from tipstaff.report.text import render
 

@@ -2,20 +2,57 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, TipstaffError, describe_crash
 from tipstaff.model.wording import printable, with_fix
-from tipstaff.report.lines import json_line
+from tipstaff.report.lines import json_line, wants_colour
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_SET_IN_HOOKS = ("GIT_PREFIX", "PRE_COMMIT")
+
+
+def screen_width() -> int:
+    """The terminal's columns. It is 0 where plain lines are wanted, and there rich is never imported."""
+    in_hook = any(name in os.environ for name in _SET_IN_HOOKS)
+    if in_hook or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
+        return 0
+    import shutil
+
+    return shutil.get_terminal_size().columns
+
+
+def drawn(lines: Iterable["Text"]) -> Iterator[str]:
+    """A screen's lines as this terminal takes them, each with its end."""
+    from tipstaff.report.screens.drawing import for_terminal
+
+    return (f"{line}\n" for line in for_terminal(lines, wants_colour()))
 
 
 def say(line: str = "") -> None:
     print(_inert(printable(line)))
 
 
+def say_wrapped(line: str, *, quiet: bool = False) -> None:
+    """Prose, which a terminal gets in lines that fit it. `quiet` is for a footnote."""
+    if width := screen_width():
+        from tipstaff.report.screens.wrapping import paragraph
+
+        sys.stdout.writelines(drawn(paragraph(line, width, quiet)))
+    else:
+        say(line)
+
+
 def warn(line: str) -> None:
-    print(f"tipstaff: {printable(line)}", file=sys.stderr)
+    if sys.stderr.isatty() and (width := screen_width()):
+        from tipstaff.report.screens.wrapping import paragraph
+
+        sys.stderr.writelines(drawn(paragraph(f"tipstaff: {line}", width)))
+    else:
+        print(f"tipstaff: {printable(line)}", file=sys.stderr)
 
 
 def _inert(line: str) -> str:
@@ -27,9 +64,17 @@ def print_json(values: Iterable[Any]) -> None:
     sys.stdout.writelines(json_line(value) + "\n" for value in values)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, with numbers to the right. No cell is cut or wrapped."""
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], spare: Sequence[str] = ()) -> None:
+    """Aligned columns, with numbers to the right. In a pipe, no cell is cut or wrapped.
+
+    A terminal that is too narrow leaves out the `spare` columns, of which the most useful comes first.
+    """
     rows = list(rows)
+    if width := screen_width():
+        from tipstaff.report.screens.tables import table
+
+        sys.stdout.writelines(drawn(table(header, rows, width, spare)))
+        return
     numeric = [any(type(row[column]) is int for row in rows) for column in range(len(header))]
     cells = [list(header)]
     cells += [[f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row] for row in rows]

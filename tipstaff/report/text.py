@@ -1,4 +1,4 @@
-"""The report for a terminal: a line a finding, worst first, and one line to sum up."""
+"""The report for a pipe or a hook: a line a finding, worst first, and one line to sum up."""
 
 from collections import Counter
 

@@ -4,7 +4,7 @@ import typer
 
 from tipstaff.cli.options import Json, Now, PolicyFile, complete_rule
 from tipstaff.cli.setting import open_context
-from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, screen_width, warn
 from tipstaff.engine.rule_set import RuleSet, load_rules
 from tipstaff.engine.scaffold import create_rule
 from tipstaff.errors import worst_exit
@@ -26,12 +26,28 @@ def list_rules(policy: PolicyFile = None, now: Now = None, as_json: Json = False
         warn(problem.message)
     if as_json:
         print_json(_described(rule_set, rule) for rule in rule_set.rules)
+    elif screen_width():
+        _print_short_list(rule_set)
     else:
         print_table(
             ("RULE", "CLASS", "CATEGORY", "RUNS UNDER", "TITLE"),
             ((r.id, r.rule_class, r.category, _runs_under(rule_set, r), r.title) for r in rule_set.rules),
         )
     raise typer.Exit(worst_exit(problem.exit_code for problem in context.notes + rule_set.problems))
+
+
+def _print_short_list(rule_set: RuleSet) -> None:
+    """Without what nearly every row would repeat, so that a rule takes one line."""
+    rows = []
+    for rule in rule_set.rules:
+        name, under = rule.name if rule.built_in else rule.id, _runs_under(rule_set, rule)
+        if under.startswith("("):
+            rows.append((name, "off", "", f"{rule.title} {under}"))
+        else:
+            also = under.removeprefix("doctor").lstrip(", ") if "doctor" in under else f"only {under}"
+            rows.append((name, rule.rule_class, also, rule.title))
+    print_table(("RULE", "CLASS", "ALSO IN", "TITLE"), rows, ("ALSO IN",))
+    say_wrapped("Rules run in doctor. To read one: tipstaff rules show RULE", quiet=True)
 
 
 @rules.command()

@@ -5,7 +5,7 @@ import typer
 
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.setting import open_context
-from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, warn
 from tipstaff.errors import Skip, Unavailable, worst_exit
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few, with_fix
@@ -43,9 +43,12 @@ def list_tasks(
     elif found:
         rows = [(t.id, t.state, _age(context, t), t.owner or "", t.tokens, t.title) for t in shown]
         if rows:
-            print_table(("TASK", "STATE", "FOR", "OWNER", "TOKENS", "TITLE"), rows)
+            print_table(
+                ("TASK", "STATE", "FOR", "OWNER", "TOKENS", "TITLE"), rows, ("FOR", "OWNER", "TOKENS")
+            )
         hidden = len(found) - len(shown)
-        say(counted(len(shown), "task") + (f"; --all adds {hidden:,} finished" if hidden else ""))
+        more = f"; --all adds {hidden:,} finished" if hidden else ""
+        say_wrapped(counted(len(shown), "task") + more, quiet=True)
     for broken in work.broken:
         warn(f"{broken.path}:{broken.line}: a task could not be read: {broken.cause}")
     raise typer.Exit(_report_sources(context))
@@ -79,16 +82,16 @@ def show(
         events = [{**m.fields, "ts": format_time(m.at), "event": m.event, "text": m.text} for m in moments]
         print_json([details | {"timeline": events}])
         raise typer.Exit(code)
-    say(f"{task.id}  {task.title}")
+    say_wrapped(f"{task.id}  {task.title}")
     age = _age(context, task)
     state = f"{task.state} for {age}" if age else task.state
-    say(f"{state}, from {task.source}" + (f", owner {task.owner}" if task.owner else ""))
+    say_wrapped(f"{state}, from {task.source}" + (f", owner {task.owner}" if task.owner else ""))
     say(f"{task.tokens:,} tokens and {task.cache_read_tokens:,} cache reads")
     if task.depends_on:
         states = (
             f"{d} ({work.tasks[d].state if d in work.tasks else 'not a task here'})" for d in task.depends_on
         )
-        say(f"depends on {', '.join(states)}")
+        say_wrapped(f"depends on {', '.join(states)}")
     say()
     print_table(("TIME", "EVENT", "DETAIL"), [(format_time(m.at), m.event, m.text) for m in moments])
     raise typer.Exit(code)

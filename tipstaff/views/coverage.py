@@ -1,0 +1,65 @@
+"""What a check has read, and the one step that would let the next check see or do more."""
+
+from msgspec import Struct
+
+from tipstaff.engine.check import Result
+from tipstaff.model.wording import counted
+from tipstaff.model.work import Work
+from tipstaff.records.branches import load_branches
+from tipstaff.records.knowledge import load_knowledge
+from tipstaff.records.sessions import listed_sessions
+from tipstaff.records.work import load_work
+
+_AGENTS = ("claude", "codex", "gemini")
+"""Those that have hooks."""
+
+
+class Coverage(Struct):
+    read: list[str]
+    """Such as `4 sessions`."""
+    not_read: list[str]
+    """The sources that are there, and were skipped or failed."""
+    session_ids: list[str]
+    next_step: str
+
+
+def coverage_of(result: Result) -> Coverage:
+    """Loads nothing: what no rule asked for was not read."""
+    context = result.context
+    work = context.loaded(load_work) or Work()
+    sessions = context.loaded(listed_sessions) or []
+    knowledge = context.loaded(load_knowledge)
+    records = len(knowledge.records) if knowledge else 0
+    amounts = (
+        (len(sessions), "session", ""),
+        (len(context.loaded(load_branches) or ()), "branch", "branches"),
+        (len(work.tasks), "task", ""),
+        (len(work.pull_requests), "pull request", ""),
+        (records, "knowledge record", ""),
+    )
+    unread = (it.subject for it in context.notes if it.kind in ("source_skipped", "source_failed"))
+    agents = [session.agent for session in sessions]
+    return Coverage(
+        [counted(*amount) for amount in amounts if amount[0]],
+        list(dict.fromkeys(unread)),
+        [session.id for session in sessions],
+        _next_step(result, agents, bool(work.trackers or records), bool(work.tasks)),
+    )
+
+
+def _next_step(result: Result, agents: list[str], has_files: bool, has_tasks: bool) -> str:
+    """`agents` ran the sessions, the latest first. `has_files` says that a commit can break something."""
+    skipped = {it.kind for it in result.findings if it.level == "SKIP"}
+    if result.command == "watch":
+        return "run the other rules too: tipstaff doctor"
+    if "source_skipped" in skipped and not result.context.offline:
+        return "see how to have the rest read: tipstaff sources"
+    if "agent_hook_wiring" in skipped and (agent := next(filter(_AGENTS.__contains__, agents), None)):
+        return f"catch loops and false claims as they happen: tipstaff hooks install --{agent}"
+    if "hook_wiring" in skipped and has_files:
+        return "check each commit and push: tipstaff hooks install"
+    if "over_budget" in skipped and agents:
+        return "set a budget in dollars; see tipstaff rules show over-budget"
+    if agents or has_tasks:
+        return "see who is working on what: tipstaff status"
+    return "run a coding agent here, or try a sample repository: tipstaff demo ~/tipstaff-demo"
