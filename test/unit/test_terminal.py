@@ -43,8 +43,43 @@ def test_colour_follows_the_terminal_and_no_color(repo):
     assert "\x1b[" in on_terminal(TIPSTAFF, "doctor", cwd=repo.root)
     for variables in ({"NO_COLOR": "1"}, {"TERM": "dumb"}):
         plain = on_terminal(TIPSTAFF, "doctor", cwd=repo.root, **variables)
-        assert "SKIP" in plain and "\x1b" not in plain
+        assert "\x1b" not in plain
+        assert ("SKIP" if "TERM" in variables else "Nothing is wrong") in plain
     assert "\x1b" not in on_terminal(TIPSTAFF, "doctor --json", cwd=repo.root) + repo.run("doctor").out
+
+
+def test_rich_is_imported_for_a_terminal_and_never_for_a_pipe_or_a_hook(repo):
+    trace = {"PYTHONPROFILEIMPORTTIME": "1"}
+    assert " rich.text" in on_terminal(TIPSTAFF, "doctor", cwd=repo.root, **trace)
+    for call in ("doctor", "status", "rules list", "act", "--help"):
+        imported = repo.run(*call.split(), env=trace).err
+        assert " tipstaff.cli" in imported and " rich" not in imported
+
+    repo.commit()
+    hook = repo.write(".git/hooks/post-commit", f"#!/bin/sh\n{TIPSTAFF} doctor\n")
+    hook.chmod(0o755)
+    in_hook = on_terminal("git", "commit --allow-empty -m next", cwd=repo.root, **trace)
+    assert "SKIP" in in_hook and " rich" not in in_hook
+
+
+def test_status_follows_the_repository_and_gives_the_screen_back(repo):
+    following = pexpect.spawn(
+        TIPSTAFF, ["status", "--follow"], cwd=repo.root, env=os.environ | {"TERM": "xterm"}, timeout=120
+    )
+    try:
+        following.expect_exact("\x1b[?1049h")
+        following.expect("nobody")
+        repo.policy("budgets: [")
+        following.expect("and no later")
+        repo.policy("budgets: {day_usd: 7}")
+        following.expect_exact("$0.00 of $7.00")
+        following.sendintr()
+        following.expect_exact("\x1b[?1049l")
+        following.expect_exact("\x1b[?25h")
+        following.expect(pexpect.EOF)
+        assert following.wait() == 0
+    finally:
+        following.close()
 
 
 def test_long_work_shows_progress_on_a_terminal_only(tmp_path):
