@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Forks tipstaff for each call of the tests. `make test WARM=` starts it afresh each time, as a user does.
 WARM := $(BIN)/python test/support/warm_server.py
 
-.PHONY: test test-unit test-cases test-services lint bench setup
+.PHONY: test test-unit test-cases test-services lint bench picture setup
 
 test: test-unit test-cases
 
@@ -24,6 +24,9 @@ lint: setup
 
 bench: setup
 	PYTHONPATH=test $(BIN)/python -m bench $(ROWS)
+
+picture: setup
+	$(BIN)/python scripts/picture.py docs/screen.svg
 
 setup:
 	@scripts/setup dev

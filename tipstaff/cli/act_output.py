@@ -4,12 +4,13 @@ import logging
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, TextIO
 
 from tipstaff.act.action import REMARKS, Action
 from tipstaff.act.budget import Budget
 from tipstaff.act.commands import still_running
-from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.cli.terminal import drawn, print_json, print_table, say, screen_width, warn
 from tipstaff.errors import EXIT_UNAVAILABLE
 from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.times import format_age, format_time
@@ -67,12 +68,19 @@ class ActionReport:
         self._deferred: list[str] = []
         self.exit_code = 0
         """Of the output itself."""
+        self._screen = None
+        if not as_json and (width := screen_width()):
+            from tipstaff.report.screens.actions import ActionScreen
+
+            self._screen = ActionScreen(width)
 
     def add(self, action: Action) -> None:
         self.actions.append(action)
         self._deferred += [action.target] if action.status == "deferred" else []
         if self._as_json:
             self.line(json_line(as_object(action)))
+        elif self._screen:
+            self._write(sys.stdout.writelines, drawn(self._screen.add(action)))
         elif action.status != "deferred" or len(self._deferred) <= _DEFERRED_SHOWN:
             recorded = f"  ({action.entry.id})" if action.entry and action.status != "planned" else ""
             text = action.obstacle or action.cause
@@ -83,6 +91,9 @@ class ActionReport:
     def close(self, command: str, advice: str = "") -> None:
         if self._as_json:
             return
+        if self._screen:
+            self._write(sys.stdout.writelines, drawn(self._screen.close(command, advice)))
+            return
         if rest := self._deferred[_DEFERRED_SHOWN:]:
             self.line(f"deferred {len(rest):,} more: {few(rest)}")
         counts = Counter(action.status for action in self.actions)
@@ -90,9 +101,12 @@ class ActionReport:
         self.line(f"{command}: {totals}" + (f"; {advice}" if advice else ""))
 
     def line(self, text: str) -> None:
+        self._write(say, text)
+
+    def _write(self, write: Callable[[Any], None], text: object) -> None:
         """A lost reader or a full disk must not end a cycle between two actions that go together."""
         try:
-            say(text)
+            write(text)
             sys.stdout.flush()
         except BrokenPipeError:
             _discard(sys.stdout)

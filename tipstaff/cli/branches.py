@@ -4,7 +4,7 @@ import os
 
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
 from tipstaff.cli.setting import open_context
-from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, warn
 from tipstaff.errors import worst_exit
 from tipstaff.model.prices import dollars
 from tipstaff.model.times import format_age
@@ -30,7 +30,8 @@ def run_branches(
         if shown:
             _print_rows(context, shown)
         hidden = len(rows) - len(shown)
-        say(counted(len(shown), "branch", "branches") + (f"; --all adds {hidden:,} landed" if hidden else ""))
+        more = f"; --all adds {hidden:,} landed" if hidden else ""
+        say_wrapped(counted(len(shown), "branch", "branches") + more, quiet=True)
     else:
         say("there is no branch or worktree besides the trunk")
     for note in context.notes:

@@ -23,6 +23,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Where it can, httpx imports a command line of its own, and with it click, pygments and most of rich.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     at_once = False
     try:
         code, at_once = _run(sys.argv[1:])

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import datetime
 
 from tipstaff.cli.spending import ESTIMATES, print_columns, to_the_right
-from tipstaff.cli.terminal import print_table, say
+from tipstaff.cli.terminal import print_table, say, say_wrapped
 from tipstaff.model.finding import LEVELS, Finding
 from tipstaff.model.prices import Cost, dollars
 from tipstaff.model.session import OK, Session, Step
@@ -28,14 +28,14 @@ def print_sessions(sessions: list[Session], now: datetime) -> None:
     }
     if any(it.task for it in sessions):
         columns["TASK"] = [it.task or "" for it in sessions]
-    print_columns(columns)
-    say(f"{ESTIMATES} For one session: tipstaff sessions show ID")
+    print_columns(columns, spare=("AGENT", "TOKENS", "CALLS"))
+    say_wrapped(f"{ESTIMATES} For one session: tipstaff sessions show ID", quiet=True)
 
 
 def print_detail(detail: SessionDetail) -> None:
     session = detail.session
     where = [f"on {session.branch}" * bool(session.branch), f"for {session.task}" * bool(session.task)]
-    say(" ".join(filter(None, [f"{session.id}: {session.agent}", *where])))
+    say_wrapped(" ".join(filter(None, [f"{session.id}: {session.agent}", *where])))
     span = f"{format_time(session.started_at)} to {format_time(session.last_at)}"
     say(f"{span}, {counted(session.calls, 'call')}")
     say()
@@ -55,11 +55,11 @@ def print_detail(detail: SessionDetail) -> None:
             **to_the_right("USD", (dollars(it.usd, it.unpriced_tokens) for it in costs.values())),
         }
     )
-    say(ESTIMATES)
+    say_wrapped(ESTIMATES, quiet=True)
     for finding in detail.findings:
-        say(f"{finding.kind}: {finding.message}")
+        say_wrapped(f"{finding.kind}: {finding.message}")
     for it in detail.interventions:
-        say(f"guard, {format_time(it.at)}, {it.kind.replace('_', ' ')}: {it.reason}")
+        say_wrapped(f"guard, {format_time(it.at)}, {it.kind.replace('_', ' ')}: {it.reason}")
 
 
 def _timeline_rows(detail: SessionDetail) -> list[tuple[object, ...]]:
@@ -90,7 +90,7 @@ def _what(step: Step, folder: str) -> str:
 def print_findings(findings: list[Finding], files: int) -> None:
     for finding in findings:
         about = f"{finding.paths[0]}  {finding.kind}: " if finding.level == "WARN" else ""
-        say(f"{finding.level:<5} {about}{with_fix(finding.message, finding.fix)}")
+        say_wrapped(f"{finding.level:<5} {about}{with_fix(finding.message, finding.fix)}")
     counts = Counter(finding.level for finding in findings)
     found = ", ".join(f"{counts[level]:,} {level}" for level in LEVELS if counts[level])
     say(f"sessions check: {counted(files, 'file')}, {found or 'nothing found'}")

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
 from tipstaff.cli.setting import open_context
-from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.cli.terminal import print_json, print_table, say_wrapped, warn
 from tipstaff.errors import BadInput, suggestion, worst_exit
 from tipstaff.model.prices import Cost, dollars, total_cost
 from tipstaff.model.times import format_age, parse_time
@@ -51,7 +51,7 @@ def run_usage(
         _print_rows(rows, by, context.now, not (keeps_its_columns and by == "task"))
     else:
         when = " in that time" if start or end else ""
-        say(f"no spend found for this repository{when}, in the agents' logs or in the ledger")
+        say_wrapped(f"no spend found for this repository{when}, in the agents' logs or in the ledger")
     context.close()
     return report_notes(context)
 
@@ -106,16 +106,17 @@ def _print_rows(rows: list[Usage], by: str, now: datetime, with_dollars: bool) -
     if by == "task":
         columns["STATE"] = [*(row.state or "" for row in rows), ""]
         columns["TITLE"] = [*(row.title for row in rows), ""]
-    print_columns(columns)
+    print_columns(columns, spare=("STATE", "LAST", "CACHE READS"))
     if has_models:
-        say(ESTIMATES)
+        say_wrapped(ESTIMATES, quiet=True)
     if has_models and total.unpriced_tokens:
         cause = (
             f"no price for {few(unpriced)}; set one under `prices` in the policy"
             if unpriced
             else "their source names no model"
         )
-        say(f"{total.unpriced_tokens:,} tokens are unpriced, and in no sum of dollars: {cause}.")
+        unsummed = f"{total.unpriced_tokens:,} tokens are unpriced, and in no sum of dollars: {cause}."
+        say_wrapped(unsummed, quiet=True)
 
 
 def to_the_right(heading: str, cells: Iterable[str]) -> dict[str, list[object]]:
@@ -125,8 +126,8 @@ def to_the_right(heading: str, cells: Iterable[str]) -> dict[str, list[object]]:
     return {heading.rjust(width): [cell.rjust(width) for cell in cells]}
 
 
-def print_columns(columns: dict[str, list[object]]) -> None:
-    print_table(list(columns), zip(*columns.values(), strict=True))
+def print_columns(columns: dict[str, list[object]], spare: tuple[str, ...] = ()) -> None:
+    print_table(list(columns), zip(*columns.values(), strict=True), spare)
 
 
 USAGE = QuickCommand(

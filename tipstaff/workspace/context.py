@@ -130,6 +130,10 @@ class Context:
             raise error
         return value  # type: ignore[no-any-return]
 
+    def loaded(self, record: Record[T]) -> T | None:
+        """Its value, if something has asked for it and it could be read."""
+        return self._loaded[record][0] if record in self._loaded else None
+
     def provide(self, record: Record[T], value: T) -> None:
         """Use this value in place of loading the record."""
         self._loaded[record] = (value, None, [])

@@ -27,6 +27,7 @@ TYPER_COMMANDS = {
     "schema": "schema",
     "sessions": "sessions",
     "sources": "sources",
+    "status": "status",
     "tasks": "tasks",
     "trust": "trust",
     "waive": "waive",
