@@ -22,6 +22,7 @@ from tipstaff.model.times import parse_time
 from tipstaff.model.wording import command
 from tipstaff.report.screens.drawing import styled
 from tipstaff.report.screens.names import as_many_as_fit, short_ids
+from tipstaff.report.screens.pages import page
 from tipstaff.report.screens.tables import table
 from tipstaff.report.screens.wrapping import advice, wrapped
 
@@ -98,7 +99,7 @@ def test_what_was_not_checked_is_not_called_well(repo, monkeypatch):
     assert "no git hook" in "".join(on_screen(repo.root, "doctor", "--rule", "hook-wiring"))
     assert "Nothing was checked" in "".join(on_screen(repo.root, "watch"))
     repo.git("remote", "add", "origin", "https://github.com/example/shop.git")
-    assert re.match("read .*; not ", on_screen(repo.root, "doctor", "--offline")[0])
+    assert re.match("read .*, but not ", on_screen(repo.root, "doctor", "--offline")[0])
     monkeypatch.setenv("TIPSTAFF_TRUST", "1")
     add_rule(repo, "mine", "raise KeyError('gone')")
     first, second, *_ = on_screen(repo.root, "doctor", "--offline")
@@ -197,6 +198,27 @@ def test_one_long_name_does_not_widen_its_column():
         long,
         "        active",
         "fix     landed",
+    ]
+
+
+def test_a_rules_page_is_wrapped_again_and_its_code_is_not():
+    code = ["    git commit --no-verify --message x", "", "```", "one", "two", "```"]
+    source = [
+        "class:      advisory",
+        "runs under: doctor",
+        "",
+        "Some words that run",
+        "on: and on for a while.",
+    ]
+    source += ["- an item that is too long for", "  one line", "", *code]
+    assert plain(page("\n".join(source), 30)) == [
+        *source[:3],
+        "Some words that run on: and on",
+        "for a while.",
+        "- an item that is too long for",
+        "  one line",
+        "",
+        *code,
     ]
 
 

@@ -110,6 +110,7 @@ def test_a_source_that_cannot_be_read_is_never_shown_as_quiet(repo):
     found = status(repo)
     shown = list(lines(found))
     assert found.exit_code == 12 and shown[0] == "Working: none known"
+    assert "  today (UTC)  $0.00, and no budget; may be more" in shown
     assert shown[shown.index("Not read:") + 1].startswith("  error  ledger")
 
 

@@ -46,6 +46,17 @@ def say_wrapped(line: str, *, quiet: bool = False) -> None:
         say(line)
 
 
+def say_page(markdown: str) -> None:
+    markdown = markdown.expandtabs(4)
+    if width := screen_width():
+        from tipstaff.report.screens.pages import page
+
+        sys.stdout.writelines(drawn(page(markdown, width)))
+    else:
+        for line in markdown.split("\n"):
+            say(line)
+
+
 def warn(line: str) -> None:
     if sys.stderr.isatty() and (width := screen_width()):
         from tipstaff.report.screens.wrapping import paragraph

@@ -89,6 +89,7 @@ def _spend(status: Status) -> Iterator[Row]:
     day = next((it for it in status.budgets if it.scope == "day"), None)
     parts = [_against(day) if day else f"{dollars(today.usd or 0, today.unpriced_tokens)}, and no budget"]
     parts += [f"{counted(today.unpriced_tokens, 'token')} unpriced"] if today.unpriced_tokens else []
+    parts += ["may be more"] if status.errors else []
     yield Row("today (UTC)", "", "; ".join(parts), day)
     for budget in status.budgets:
         if budget is not day:

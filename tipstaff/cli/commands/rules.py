@@ -4,7 +4,7 @@ import typer
 
 from tipstaff.cli.options import Json, Now, PolicyFile, complete_rule
 from tipstaff.cli.setting import open_context
-from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, screen_width, warn
+from tipstaff.cli.terminal import print_json, print_table, say, say_page, say_wrapped, screen_width, warn
 from tipstaff.engine.rule_set import RuleSet, load_rules
 from tipstaff.engine.scaffold import create_rule
 from tipstaff.errors import worst_exit
@@ -76,8 +76,7 @@ def show(
         }
         lines = [f"{label + ':':<12}{fact}" for label, fact in facts.items() if fact]
         parts = (f"{rule.reference}: {rule.title}", rule.statement.strip(), "\n".join(lines), rule.body)
-        for line in "\n\n".join(part for part in parts if part).expandtabs(4).split("\n"):
-            say(line)
+        say_page("\n\n".join(part for part in parts if part))
 
 
 @rules.command()

@@ -222,5 +222,7 @@ class _Drawing:
         return [text for name, text in parts.items() if counts[name]]
 
     def _read(self) -> str:
-        read = listed(self.coverage.read) or _NOTHING_READ[self.result.command]
-        return read + (f"; not {listed(self.coverage.not_read)}" if self.coverage.not_read else "")
+        read = listed(self.coverage.read)
+        if self.coverage.not_read:
+            return f"{read or 'the repository'}, but not {listed(self.coverage.not_read)}"
+        return read or _NOTHING_READ[self.result.command]
