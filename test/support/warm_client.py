@@ -35,5 +35,7 @@ def call(arguments):
 
 if __name__ == "__main__":
     if can_fork():
-        os._exit(call(sys.argv[1:]))
+        if (code := call(sys.argv[1:])) < 0:
+            os.kill(os.getpid(), -code)  # The fork was killed, so the caller must see that too.
+        os._exit(code)
     os.execv(PROGRAM, [PROGRAM, *sys.argv[1:]])

@@ -59,7 +59,7 @@ def serve(listener, command):
             if ended[0] == tests.pid:
                 sys.exit(code)
             with suppress(KeyError, OSError), callers.pop(ended[0]) as connection:
-                connection.sendall(b"%d" % (code if code >= 0 else 128 - code))
+                connection.sendall(b"%d" % code)
 
     settings = {ADDRESS: listener.getsockname(), STARTUP: startup_settings(os.environ)}
     signal.signal(signal.SIGCHLD, reap)

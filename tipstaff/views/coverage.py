@@ -50,7 +50,7 @@ def coverage_of(result: Result) -> Coverage:
 def _next_step(result: Result, agents: list[str], has_files: bool, has_tasks: bool) -> str:
     """`agents` ran the sessions, the latest first. `has_files` says that a commit can break something."""
     skipped = {it.kind for it in result.findings if it.level == "SKIP"}
-    if result.command == "watch":
+    if result.context.reach == "tree":
         return "run the other rules too: tipstaff doctor"
     if "source_skipped" in skipped and not result.context.offline:
         return "see how to have the rest read: tipstaff sources"
