@@ -33,30 +33,18 @@ def policy(text="", **variables):
         ("knowledge: {candidates_max_files: true}", "whole number"),
         ("act: {redeploy_command: make deploy}", "must be a list"),
         ("sources: {forge: {branch_pattern: '('}}", "regular expression"),
-        ("enabled: false", "did you mean act.enabled?"),
-        ("allow: []", "did you mean act.allow?"),
-        ("alow:", "did you mean act.allow?"),
-        ("verbs: [stop_task]", "did you mean act.allow?"),
-        ("maxActionsPerHour: 0", "did you mean act.max_actions_per_hour?"),
-        ("max-redeploy-per-day: 0", "did you mean act.max_redeploys_per_day?"),
-        ("act_enabled: false", "did you mean act.enabled?"),
-        ("act enabled: false", "did you mean act.enabled?"),
-        ("atc: {enabled: false}", "did you mean act?"),
-        ("ACT: {enabled: false}", "did you mean act?"),
-        ("actions: {enable: false}", "did you mean act?"),
-        ("actions: off", "did you mean act.enabled?"),
-        ("limits: {max_actions_per_hour: 0}", "did you mean act.max_actions_per_hour?"),
-        ("session: {act: {enabled: false}}", "unknown key session.act"),
-        ("knowledge: {act: {allow: []}}", "unknown key knowledge.act"),
         ("judgement: {act: {enabled: false}}", "unknown key judgement.act"),
         ("tipstaff.stuck-reviewing: off", "did you mean rules.tipstaff.stuck-reviewing?"),
-        ("shop.own-rule: {enabled: false}", "did you mean rules.shop.own-rule?"),
-        ("sources: {beads: {enabled: }}", "not empty"),
         ("act: {enabled: }", "not empty"),
         ("act: {max_actions_per_hour: }", "not empty"),
         ("act: {allow: ''}", "must be"),
         ("act: {allow: [~]}", "not empty"),
         ("act: {allow: none}", "must be"),
+        ("ACT: {enabled: false}", "did you mean act?"),
+        ("budget: {session: 5}", "did you mean budgets?"),
+        ("budget: 5", "did you mean budgets?"),
+        ("guards: {end_loop: false}", "did you mean guard?"),
+        ("price: {m: {input: 1, output: 2}}", "did you mean prices?"),
         ("act: off", "must be a mapping"),
         ("tipstaff: 2", "must be 1"),
     ],
@@ -66,6 +54,11 @@ def test_a_mistake_is_named_with_its_line(text, message):
         policy(f"# ours\n{text}\n")
     (problem,) = raised.value.problems
     assert problem.message.startswith("p.yaml:2: ") and message in problem.message
+
+
+def test_a_validators_own_section_may_have_nearly_the_name_of_a_newer_one_of_ours():
+    own = policy("budget: {bundle_kb: 200}\nguards: [a]\nprice: {currency: EUR}")
+    assert (own["budget.bundle_kb"], own["guards"], own["price.currency"]) == (200, ["a"], "EUR")
 
 
 def test_every_mistake_is_named_at_once():

@@ -40,6 +40,10 @@ def test_an_emptied_list_allows_nothing(burning, text):
             for name in ("policy.yml", "Policy.YAML", "polcy.yaml", "policy", "config.yaml")
         ),
         (".ai/repo/policy.yaml.txt", OFF),
+        (".ai/repo/policy.local.yaml", OFF),
+        (".ai/repo/rules/policy.yaml", OFF),
+        (".ai/repo/policy/policy.yaml", OFF),
+        (".ai/local/policy.yaml", OFF),
         (".ai/repo/policy.json", '{"act": {"max_actions_per_hour": 0}}'),
         (".ai/repo/policy.toml", "[act]\nenabled = false"),
         (".ai/repo/policy.yml", "act:\n  allow:\n"),
@@ -61,6 +65,46 @@ def test_an_emptied_list_allows_nothing(burning, text):
 def test_a_policy_under_another_name_is_named(burning, path, text):
     burning.write(path, text)
     assert refusal(burning).startswith(f"{path} ")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("enabled: false", "did you mean act.enabled?"),
+        ("allow: []", "did you mean act.allow?"),
+        ("alow:", "did you mean act.allow?"),
+        ("verbs: [stop_task]", "did you mean act.allow?"),
+        ("maxActionsPerHour: 0", "did you mean act.max_actions_per_hour?"),
+        ("max-redeploy-per-day: 0", "did you mean act.max_redeploys_per_day?"),
+        ("act_enabled: false", "did you mean act.enabled?"),
+        ("act enabled: false", "did you mean act.enabled?"),
+        ("atc: {enabled: false}", "did you mean act?"),
+        ("actions: {enable: false}", "did you mean act?"),
+        ("actions: off", "did you mean act.enabled?"),
+        ("limits: {max_actions_per_hour: 0}", "did you mean act.max_actions_per_hour?"),
+        ("session: {act: {enabled: false}}", "unknown key session.act"),
+        ("knowledge: {act: {allow: []}}", "unknown key knowledge.act"),
+        ("shop.own-rule: {enabled: false}", "did you mean rules.shop.own-rule?"),
+        ("sources: {beads: {enabled: }}", "not empty"),
+        ("atc: {disabled: true}", "did you mean act?"),
+        ("disabled: true\nact:", "did you mean act.enabled?"),
+        ("dry_run: yes\nact:", "did you mean act.enabled?"),
+        ("allowed: [hold-agent]", "did you mean act.allow?"),
+        ("allow: none", "did you mean act.allow?"),
+        ("max_actions: 0", "did you mean act.max_actions_per_hour?"),
+        ("knowledge: {enabled: false}", "did you mean act.enabled?"),
+    ],
+)
+def test_a_key_that_looks_like_a_limit_stops_act_alone(burning, text, message):
+    burning.policy(text)
+    assert refusal(burning).startswith(".ai/repo/policy.yaml:1: ")
+    assert message in burning.outcome.problems[0][1]
+    assert burning.context("watch").policy["act.enabled"] is True
+
+
+def test_other_tools_keys_stop_nothing(burning):
+    burning.policy("ant: {enabled: true}\nacl: {allow: [ann]}\ndry_run: true\nci: {enabled: false}")
+    assert burning.cycle(0) == ["done stop_task t-1"]
 
 
 def test_so_is_one_that_only_the_trunk_has_and_one_that_another_hides(burning):

@@ -17,7 +17,7 @@ from tipstaff.model.policy import Policy
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.pack import WAIVERS
 from tipstaff.workspace.policy import policy_path, read_policy_file, shipped_policy_text
-from tipstaff.workspace.policy_layers import salvage_policy
+from tipstaff.workspace.policy_layers import require_no_slips, salvage_policy
 from tipstaff.workspace.stray_settings import stray_files, stray_variables
 from tipstaff.workspace.trust import ACT_KEYS
 
@@ -39,6 +39,8 @@ class Authority:
             self._configuration = trunk_configuration(self._repo, self._policy_file, not offline)
             context = self._context(None)
             policy = context.policy
+            if policy.path:
+                require_no_slips(shipped_policy_text(), context.registry, *self._own_policy())
         except (Invalid, BadInput) as error:
             if not to_undo:
                 raise
@@ -60,13 +62,15 @@ class Authority:
                 origins.pop(key, None)
         self.policy = replace(policy, values=values, origins=origins)
 
-    def _salvaged(self, context: Context) -> Policy:
+    def _own_policy(self) -> tuple[str, bytes]:
         here = Folder(self._repo.root)
         files = [(tree, path) for tree in (*self._trunk(""), here) if (path := policy_path(tree))]
         if self._policy_file:
             files = [(here, self._repo.relative(self._policy_file) or self._policy_file)]
-        path, content = (files[0][1], read_policy_file(*files[0])) if files else ("", b"")
-        policy = salvage_policy(shipped_policy_text(), context.registry, path, content)
+        return (files[0][1], read_policy_file(*files[0])) if files else ("", b"")
+
+    def _salvaged(self, context: Context) -> Policy:
+        policy = salvage_policy(shipped_policy_text(), context.registry, *self._own_policy())
         # The mistake may have been meant to turn act off, so nothing that was cut off is finished.
         policy.values["act"]["enabled"] = False
         return policy

@@ -12,7 +12,7 @@ from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.policy_shape import policy_shape
-from tipstaff.workspace.policy_slips import fill_emptied_lists, slips
+from tipstaff.workspace.policy_slips import fill_emptied_lists, misplaced, slips, with_own_sections
 from tipstaff.workspace.policy_variables import VARIABLES
 from tipstaff.workspace.registry import Registry
 
@@ -52,6 +52,13 @@ def salvage_policy(shipped: bytes, registry: Registry, path: str, own: bytes) ->
     return Policy(_overlaid(values, valid), {key: path for key, _ in leaves(valid)}, path)
 
 
+def require_no_slips(shipped: bytes, registry: Registry, path: str, own: bytes) -> None:
+    """For `act`, on a policy that has loaded."""
+    document = parse_yaml(decode(own))
+    if problems := list(slips(document.data, shipped_values(shipped, registry)[1])):
+        raise InvalidPolicy([ParseError(p.cause, document.line_of(p.key), path) for p in problems])
+
+
 def _without_gaps(values: dict[str, Any]) -> dict[str, Any]:
     return {
         key: _without_gaps(value) if isinstance(value, dict) else value
@@ -67,9 +74,9 @@ def _file_layer(path: str, content: bytes, shape: Shape) -> _Layer:
         raise InvalidPolicy([error.at(path)]) from None
     fill_emptied_lists(document.data)
     problems: list[Problem] = []
-    values = conform(document.data, shape, problems)
+    values = conform(document.data, with_own_sections(document.data, shape), problems)
     named = {problem.key for problem in problems}
-    problems += [problem for problem in slips(document.data, shape) if problem.key not in named]
+    problems += [problem for problem in misplaced(document.data, shape) if problem.key not in named]
     if problems:
         raise InvalidPolicy([ParseError(p.cause, document.line_of(p.key), path) for p in problems])
     return _Layer(values, {key: f"{path}:{document.line_of(key)}" for key, _ in leaves(values)})

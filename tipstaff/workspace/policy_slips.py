@@ -1,4 +1,4 @@
-"""Settings that were plainly meant for us, in places where they would pass for another tool's."""
+"""Settings that were meant for us, in places where they would pass for another tool's."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,9 @@ from tipstaff.model.finding import VERBS
 _NEAR_MISS = 0.85
 _RULE_CHANGES = {"class", "enforced_by", "enabled"}
 _OTHER_WORDS_FOR_ACT = ("act", "action", "actions", "acting", "apply", "interventions", "tipstaffact")
+_NEWER_SECTIONS = ("budgets", "guard", "prices")
+_WORDS_OF_NEWER_SECTIONS = r"(?i)usd|dollar|session|task|day|daily|loop|input|output"
+_OFF_SWITCHES = ("disable", "disabled", "dryrun", "off", "pause", "paused", "readonly", "reportonly")
 
 
 def fill_emptied_lists(data: dict[str, Any]) -> None:
@@ -22,19 +25,50 @@ def fill_emptied_lists(data: dict[str, Any]) -> None:
             mapping[key] = []
 
 
-def slips(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
-    """`shape` checks our own sections. These are the keys that it leaves alone."""
+def with_own_sections(data: dict[str, Any], shape: Shape) -> Shape:
+    """Policies older than `budgets` may have a `budget` for their own validators. That is no misspelling."""
+    own = [
+        key
+        for key, value in data.items()
+        if key not in shape["properties"]
+        and get_close_matches(key.lower(), _NEWER_SECTIONS, cutoff=0.8)
+        and isinstance(value, dict | list)
+        and not re.search(_WORDS_OF_NEWER_SECTIONS, str(value))
+    ]
+    return shape | {"x-foreign-keys": [*shape["x-foreign-keys"], *own]}
+
+
+def misplaced(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
+    """Keys at the top that can only be ours. They make the policy invalid."""
     sections = shape["properties"]
-    for key, value in data.items():
+    homes = {key: name for name, part in sections.items() for key in part.get("properties", ()) if "_" in key}
+    for key in data:
         head, dot, rest = key.partition(".")
-        if dot and head in sections and not _is_rule_change(key, value):
+        if dot and head == "tipstaff":
+            yield Problem(key, f"unknown key {key}; did you mean rules.{key}? Indent it")
+        elif dot and head in sections:
             yield Problem(key, f"unknown key {key}; write {rest} indented under `{head}:`")
-        elif key not in sections:
-            yield from _foreign([key], value, sections)
+        elif key in homes:
+            yield Problem(key, f"unknown key {key}; did you mean {homes[key]}.{key}? Indent it")
+
+
+def slips(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
+    """Keys that look like a limit on `act`. Each might be another tool's, so they stop `act` alone."""
+    sections = shape["properties"]
+    is_bare = data.get("act", "") is None
+    for key, value in data.items():
+        if key not in sections:
+            found = list(_foreign([key], value, sections))
+            yield from found or (_unindented(key, value) if is_bare else ())
         elif isinstance(value, dict) and sections[key].get("additionalProperties") is True:
             for name in value.keys() - sections[key]["properties"].keys():
                 yield from _foreign([key, name], value[name], sections)
     yield from _emptied_switches(data)
+
+
+def _unindented(key: str, value: Any) -> Iterator[Problem]:
+    if meant := _restriction(key, value, _OFF_SWITCHES):
+        yield Problem(key, f"unknown key {key}, and `act:` is empty; did you mean {meant}?")
 
 
 def _foreign(path: list[str], value: Any, sections: Shape) -> Iterator[Problem]:
@@ -61,18 +95,18 @@ def _meant(path: list[str], value: Any, sections: Shape) -> str:
         return "act.allow"
     if _is_rule_change(path[-1], value) and (at_top or path[-1].startswith("tipstaff.")):
         return f"rules.{path[-1]}"
-    is_off = str(value).lower() in ("false", "no", "off", "0")
     if name == "act" or (at_top and _resembles_act(name)):
-        if is_off:
+        if _is_off(value):
             return "act.enabled"
-        if _holds_any(value, act_keys):
+        # `ant: {enabled: true}` and `acl: {allow: [ann]}` restrict nothing of ours.
+        inner = value.items() if isinstance(value, dict) else ()
+        if any(_restriction(key, it, _OFF_SWITCHES) for key, it in inner):
             return "act"
+    # With `act:` commented out, its keys fall to the top, or into the section above.
+    if (at_top or path[:-1] == ["knowledge"]) and (meant := _restriction(name, value)):
+        return meant
     if not at_top:
         return ""
-    if is_off and get_close_matches(name, ["enabled"], cutoff=0.8):
-        return "act.enabled"
-    if value in (None, []) and get_close_matches(name, ["allow"], cutoff=0.8):
-        return "act.allow"
     homes = {
         _letters(key): f"{section}.{key}"
         for section, part in sections.items()
@@ -93,16 +127,29 @@ def _resembles_act(name: str) -> bool:
     return is_slip or name in _OTHER_WORDS_FOR_ACT
 
 
-def _holds_any(value: Any, keys: dict[str, str]) -> bool:
-    return isinstance(value, dict) and any(
-        get_close_matches(_letters(key), keys, cutoff=0.8) for key in value
-    )
+def _is_off(value: Any) -> bool:
+    return str(value).lower() in ("false", "no", "off", "0")
+
+
+def _restriction(key: str, value: Any, off_switches: tuple[str, ...] = ()) -> str:
+    """The key of `act` that would restrict it as this one reads, or nothing."""
+    name = _letters(key)
+    if _is_off(value) and get_close_matches(name, ["enabled"], cutoff=0.8):
+        return "act.enabled"
+    if name in off_switches and str(value).lower() in ("true", "yes", "on", "1"):
+        return "act.enabled"
+    is_empty = not value or str(value).lower() == "none"
+    if get_close_matches(name, ["allow"], cutoff=0.8) and (is_empty or _lists_verbs(value)):
+        return "act.allow"
+    if name.startswith("maxaction"):
+        return "act.max_actions_per_hour"
+    return "act.max_redeploys_per_day" if name.startswith("maxredeploy") else ""
 
 
 def _lists_verbs(value: Any) -> bool:
     # "redeploy" alone is anybody's word.
     items = value if isinstance(value, list) else [value]
-    return any(item in VERBS and item != "redeploy" for item in items)
+    return any(str(item).lower().replace("-", "_") in VERBS and item != "redeploy" for item in items)
 
 
 def _is_rule_change(name: str, value: Any) -> bool:

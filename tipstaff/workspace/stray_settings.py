@@ -17,9 +17,10 @@ from tipstaff.workspace.policy_slips import fill_emptied_lists
 from tipstaff.workspace.policy_variables import VARIABLES
 
 _FOLDERS = ("ai", "repo", "tipstaff", "config", "github")
+_FOLDERS_IN_OURS = ("local", "rules", "policy", "policies", "validators", "knowledge")
 _NAMES = ("policy", "policies", "tipstaff", "tipstaffpolicy", "waivers")
 _NAMES_IN_OUR_FOLDERS = ("config", "settings", "act")
-_ENDINGS = r"(?:\.(?:ya?ml|yam|ymal|json|toml|txt))*"
+_ENDINGS = r"(?:\.(?:local|override))?(?:\.(?:ya?ml|yam|ymal|json|toml|txt))*"
 _SECTIONS = ("judgement.", "agents.", "sources.", "budgets.")
 _ACT_SECTION = r"""(?m)^\W*act["'\]]? *(?::|\.|$)"""
 _OUR_VARIABLES = (
@@ -63,7 +64,8 @@ def _candidates(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
         if "." in stem or stem.endswith("~"):
             continue
         stem = re.sub(r"[\W_]", "", stem)
-        if depth < 2 and get_close_matches(stem, _FOLDERS, cutoff=0.75):
+        is_beside = folder in (".ai", OWN_PACK) and stem in _FOLDERS_IN_OURS
+        if is_beside or (depth < 2 and get_close_matches(stem, _FOLDERS, cutoff=0.75)):
             yield from _candidates(tree, path, depth + 1)
         if get_close_matches(stem, _NAMES, cutoff=0.82) or (_is_ours(path) and stem in _NAMES_IN_OUR_FOLDERS):
             yield path
