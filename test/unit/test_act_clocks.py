@@ -113,7 +113,8 @@ def test_a_clock_that_has_lost_the_date_redates_nothing(fleet):
     assert fleet.audit()[0].at == taken_at
 
 
-def test_a_restart_with_a_time_of_its_own_says_when_it_is_outranked(fleet, capsys):
-    fleet.task("t-1", "stopped", ago=-5)
-    fleet.command("ledger", "record", "task.state", "task=t-1", "state=running", f"ts={fleet.now()}")
+@pytest.mark.parametrize(("old", "new"), [("stopped", "running"), ("running", "stopped")])
+def test_a_state_with_a_time_of_its_own_says_when_it_is_outranked(fleet, capsys, old, new):
+    fleet.task("t-1", old, ago=-5)
+    fleet.command("ledger", "record", "task.state", "task=t-1", f"state={new}", f"ts={fleet.now()}")
     assert "leave out ts=" in capsys.readouterr().err

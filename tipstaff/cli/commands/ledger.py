@@ -71,7 +71,10 @@ def record(
         raise BadInput(str(error)) from None
     with open_store(context, write=True) as store:
         event = add_event(store, name, fields)
-        if "ts" in fields and lets_work_go_on(event) and is_outranked(store, event):
+        sets_a_state = event["event"].startswith(("task.state", "agent.", "project.")) or lets_work_go_on(
+            event
+        )
+        if "ts" in fields and sets_a_state and is_outranked(store, event):
             warn("an event that is dated in the future comes after this one  fix: leave out ts= to come last")
     if warning := misspelling(event["event"]):
         warn(warning)
