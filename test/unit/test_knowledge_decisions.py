@@ -21,9 +21,16 @@ CONVERSATIONS = [
     "You said:\nwhy\nChatGPT said:\nbecause",
     "## User\nwhy\n## Assistant\nbecause",
     '{"role": "assistant", "content": "sure"}',
+    "<user>why</user><assistant>because</assistant>",
+    "Me: is it fine?\nGPT-5: yes",
+    "User: is it fine?\nClaude Opus 4.7: yes",
+    "👤 User: why\n🤖 Assistant: because",
+    "user\nwhy\ncodex\nbecause",
+    "**User**\r\nwhy\r\n**Assistant**\r\nbecause",
 ]
 STATEMENTS = [
     "Response times doubled, and the\nresponse is cached.",
+    "Run ssh <user>@host, as the <assistant> page says.",
     "User: root\nHost: db",
     "Claude: reads CLAUDE.md\nCodex: reads AGENTS.md",
     "The assistant must not store a transcript.",
