@@ -48,6 +48,18 @@ WIRINGS = {
         "",
         None,
     ),
+    "through make": (
+        {HOOK: "make all", "Makefile": f"X := 1\nall: a # b\n\ttrue\n\na:\n\t@echo \\\n  a\n\t@{CALL}"},
+        "",
+        "sound",
+    ),
+    "another make target": ({HOOK: "make a", "Makefile": f"a: a\n\ttrue\nb:\n\t{CALL}"}, "", None),
+    "make ignores it": ({HOOK: "make a", "Makefile": f"a:\n\t-{CALL}"}, "", "swallowed"),
+    "make behind husky without launchers": (
+        {".husky/pre-commit": "make a", "Makefile": f"a:\n\t{CALL}"},
+        ".husky/_",
+        "lost",
+    ),
     "through a script": ({HOOK: 'sh "$(git rev-parse --show-toplevel)/bin/a"', "bin/a": CALL}, "", "sound"),
     "swallowed on the way": ({HOOK: "./bin/a || true", "bin/a": CALL}, "", "swallowed"),
     "a circle": ({HOOK: "./a.sh", "a.sh": "./b.sh", "b.sh": "./a.sh"}, "", None),

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from tipstaff.formats import limits
 from tipstaff.git.repo import Repo
-from tipstaff.hooks import husky, lefthook, pre_commit
+from tipstaff.hooks import husky, lefthook, makefile, pre_commit
 from tipstaff.hooks.configuration import Job, mapping, read_configuration
 from tipstaff.hooks.scripts import default_folder, is_ours, read_script, shell_of
 from tipstaff.model.hooks import Hook
 
 _BEFORE_A_SCRIPT = r"(.*/)?(exec|command|env|\.|source|(ba|da|z)?sh|node|python3?|ruby|perl)|-.*|\w+=.*"
+_OTHER_MAKEFILE = ("-C", "-f", "--directory", "--file")
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 
 
@@ -121,6 +122,9 @@ class Calls:
             return self.of_lefthook()
         if re.search(r"\b(pre.commit|prek) (run|hook-impl)\b", " ".join(words)):
             return self.of_pre_commit()
+        if programs & {"make", "gmake"} and not any(word.startswith(_OTHER_MAKEFILE) for word in words):
+            jobs = makefile.jobs(self._root, words[1:])
+            return self._once(f"make {words}", lambda: self._of_jobs(list(jobs)))
         if programs & _PACKAGE_MANAGERS:
             return [call for word in words[1:] for call in self._of_package_script(word)]
         script = next((word for word in words if not re.fullmatch(_BEFORE_A_SCRIPT, word)), "")
