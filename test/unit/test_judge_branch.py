@@ -9,6 +9,7 @@ from support.judging import ChatServer, judge
 from tipstaff.engine.check import check
 from tipstaff.git.branch_diff import BranchDiff
 from tipstaff.judge.branch import why_security
+from tipstaff.judge.families import known_vendor, model_family, near_miss
 from tipstaff.judge.gatekeeper import Gatekeeper
 from tipstaff.judge.trailers import named_agents
 from tipstaff.store.opening import open_store
@@ -201,6 +202,9 @@ def test_the_diff_cannot_leave_its_fence(repo, server):
                     "secretKey",
                     "STRIPE_KEY",
                     "rotate the keys",
+                    "# store the key on disk",
+                    "def sign(key, message):",
+                    '  "key": "a81f0c77d2e94b6f0c",',
                     "apiKey: string",
                     "key = derive(salt)",
                     "for api_key in rotated:",
@@ -241,6 +245,10 @@ def test_what_raises_the_gate(repo, path, line, raises):
         ("Co-Authored-By: Claude <noreply@anthropic.com>", [("claude", "")]),
         ("Co-Authored-By: Claude Opus 4.7 (1M context) <noreply@anthropic.com>\r", [("claude", OPUS)]),
         ("🤖 Generated with [Claude Code](https://claude.com/claude-code)", [("claude", "")]),
+        ("🤖 Generated with [Claude Code](https://claude.com/claude-code)\r", [("claude", "")]),
+        ("Co-authored-by: Claude <claude@anthropic.com>", [("claude", "")]),
+        ("Co-authored-by: Claude <1+claude@users.noreply.github.com>", [("claude", "")]),
+        ("Co-authored-by: chatgpt-codex-connector[bot] <1+c@users.noreply.github.com>", [("codex", "")]),
         ("co-authored-by: OpenAI Codex <codex@openai.com>", [("codex", "")]),
         ("Co-authored-by: gemini-code-assist[bot] <1+g[bot]@users.noreply.github.com>", [("gemini", "")]),
         ("Co-authored-by: Copilot <1+Copilot@users.noreply.github.com>", [("copilot", "")]),
@@ -261,3 +269,9 @@ def test_what_raises_the_gate(repo, path, line, raises):
 def test_who_a_commit_names(line, named):
     agents = named_agents("Test <test@example.com>", f"Subject\n\n{line}")
     assert [(it.name, it.model) for it in agents] == named
+
+
+def test_names_that_resemble_others_keep_their_own_meaning():
+    assert near_miss("pi") == ""
+    assert known_vendor("person") == "human"
+    assert [model_family(it) for it in ("azure-o3", "openai.o4-mini", "marco-o1")] == ["codex", "codex", None]

@@ -29,6 +29,8 @@ _SECRET_KEY = r"""
       (access|aes|api|auth|deploy|derive|generate|gpg|hmac|host|licen[sc]e|load|master|pgp|private|public
        |revoke|rotate|rsa|service|session|shared|signing|ssh|tls)(\ the)?[\ _-]?key
     | keys?[\ _-]?(chain|derivation|exchange|file|pair|ring|rotation|store)
+    | \b(check|create|handle|leak|log|read|save|send|store|validate|verif(y|ie))s?\ (the|a|our|your)\ keys?\b
+    | \b(hmac|sign|verify)\w*\(\ *key\b | \bkey["']?\ *[:=]\ *["'](?=[\w+/=-]*\d)[\w+/=-]{16}
     | (?-i:_KEYS?\b) | ^[\ \t]*((const|let|var)\ )?keys?\ :?=
 """
 _OTHER_SENSES = re.compile(

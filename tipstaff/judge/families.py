@@ -25,7 +25,8 @@ _FAMILIES = {
 _VENDOR_OF = {word: vendor for vendor, words in _FAMILIES.items() for word in (vendor, *words.split())}
 TOOLS = (
     *("aider", "amp", "augment", "cline", "cody", "continue", "copilot", "crush", "cursor", "devin", "droid"),
-    *("goose", "junie", "kilo", "kiro", "ollama", "opencode", "openhands", "roo", "warp", "windsurf", "zed"),
+    *("goose", "junie", "kilo", "kiro", "ollama", "opencode", "openhands", "pi", "roo", "warp", "windsurf"),
+    *("lovable", "replit", "tabnine", "trae", "zed"),
 )
 """Their name does not say whose model did the work."""
 _KNOWN_NAMES = (*_VENDOR_OF, HUMAN, *TOOLS)
@@ -39,7 +40,7 @@ def words_of(name: str) -> list[str]:
 def known_vendor(name: str) -> str | None:
     """`OpenAI`, `claude-code` and `gpt-5.4` each belong to a vendor."""
     first = next(iter(words_of(name)), "")
-    return HUMAN if first == HUMAN else _VENDOR_OF.get(first)
+    return HUMAN if first in (HUMAN, "person") else _VENDOR_OF.get(first)
 
 
 def known_tool(name: str) -> str | None:
@@ -58,7 +59,7 @@ def near_miss(name: str) -> str:
 def model_family(model: str) -> str | None:
     """A gateway may put anything before a model's name, as in `prod-claude-opus` or `azure/o3`."""
     name = model.strip().lower().rpartition("/")[2]
-    if re.match(r"o\d\b", name):
+    if re.match(r"((openai|azure|prod|dev)[-._:])*o\d\b", name):
         return "codex"
     # Before a slash stands a provider or a protocol, such as `openai/`, which says nothing of the model.
     words = (word for word in words_of(name) if word not in ("openai", "google"))

@@ -9,15 +9,31 @@ from tipstaff.model.judge import Generator
 _TRAILER = re.compile(
     r"(?im)^[ \t]*(?:(co-?authored-by|co-developed-by)|assisted-by|generated-(?:by|with)|made-with):(.*)$"
 )
-_FOOTER = re.compile(r"(?m)^\W*Generated with \[?([\w ]+)\]?(?:\(http\S+\))?[ \t]*$")
-_MACHINE_ADDRESS = re.compile(r"(?i)\[bot\]|<(?:no-?reply|bot|\w*agent)@")
+_FOOTER = re.compile(r"(?m)^\W*Generated with \[?([\w ]+)\]?(?:\(http\S+\))?[ \t\r]*$")
+_MACHINE_ADDRESS = re.compile(
+    r"(?i)\[bot\]|<(?:no-?reply|bot|\w*agent)@|<claude(-code)?@anthropic\.com>|\+claude@users\."
+)
 _VENDORS_ADDRESS = re.compile(r"(?i)<noreply@(anthropic|openai)\.com>")
 _PRODUCT_WORDS = frozenset(
-    "ai agent assist assistant bot cli code coder context flash github integration labs m max mini preview "  # noqa: SIM905
-    "pro sol swe terra luna astra".split()
+    "ai agent assist assistant bot cli code coder connector context flash github integration labs m max mini "  # noqa: SIM905
+    "preview pro sol swe terra luna astra".split()
 )
 _FIRST_NAMES = frozenset(
-    {"claude", "cody", "devin", "gemma", "goose", "jules", "junie", "kimi", "kiro", "meta", "zed"}
+    {
+        "claude",
+        "cody",
+        "devin",
+        "gemma",
+        "goose",
+        "jules",
+        "junie",
+        "kimi",
+        "kiro",
+        "meta",
+        "pi",
+        "trae",
+        "zed",
+    }
 )
 
 
