@@ -90,3 +90,18 @@ def test_a_waiver_names_the_agent_that_made_it(fleet, monkeypatch):
     monkeypatch.setenv("CODEX_THREAD_ID", "019a")
     fleet.command("waive", "--all", "--reason", "fine", "--until", "2999-01-01")
     assert "fine (waived by the agent codex)" in (fleet.root / ".ai/repo/waivers.yaml").read_text()
+
+
+@pytest.mark.parametrize("call", ["doctor", "doctor --json", "doctor --format sarif", "status --json"])
+def test_no_finding_tells_a_stopped_agent_how_to_lift_its_stop(fleet, monkeypatch, capsys, call):
+    def names_the_undo():
+        fleet.command(*call.split())
+        return f"act undo {fleet.audit()[0].id}" in capsys.readouterr().out
+
+    fleet.burning("t-1")
+    fleet.commit()
+    fleet.cycle(0)
+    fleet.git("switch", "--quiet", "--create", "agent/t-1")
+    assert names_the_undo()
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert not names_the_undo()

@@ -19,6 +19,7 @@ from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
 from tipstaff.judge.vendors import matrix
 from tipstaff.model.wording import with_fix
 from tipstaff.report.finding_pages import page_of
+from tipstaff.views.ways_out import without_ways_out
 
 _INSTRUCTIONS = (
     "Ask gate_eligible_judges who may judge a piece of work, give that judge the text from get_rubric,"
@@ -150,7 +151,7 @@ class _Tools:
         If next_offset is not null there are more: call again with it as offset, or name a rule.
         """
         with _explained():
-            result = check(open_context(policy=self._policy, offline=offline))
+            result = without_ways_out(check(open_context(policy=self._policy, offline=offline)))
             page = page_of(result.findings, rule, offset, limit)
         try:
             vendors = self._gatekeeper().vendors
