@@ -22,6 +22,7 @@ from tipstaff.records.work import work_of
 from tipstaff.store.guard_records import interventions
 from tipstaff.store.opening import run_store
 from tipstaff.views.usage import usage_rows
+from tipstaff.views.ways_out import without_ways_out
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import trunk_of
 
@@ -90,7 +91,7 @@ class Status(Struct, kw_only=True):
 def status_of(context: Context) -> Status:
     # An invalid policy is an error here, where `check` would make a finding of it.
     context.policy  # noqa: B018
-    findings = check(context).findings
+    findings = without_ways_out(check(context)).findings
     found = [_item(it) for it in findings if it.level in VIOLATIONS]
     errors = [it for it in findings if it.level == "ERROR"]
     work, sessions = work_of(context), _sessions(context)
