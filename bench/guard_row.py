@@ -25,6 +25,8 @@ repos:
 """
 _ACTIONS_A_TASK = 0.144
 _TRANSCRIPT_BYTES_A_TASK = 500
+_TOOL_SECONDS = 0.05
+"""Between two hooks the tool runs, or the model thinks. The first records its spend meanwhile."""
 _OUTPUT = "a line of a build's output\n" * 400
 
 
@@ -53,6 +55,7 @@ def measure_guard(repo: Sandbox, tasks: int) -> dict[str, Timing]:
 
     def work(payload: Path, event: str) -> Callable[[], None]:
         def go_on() -> None:
+            time.sleep(_TOOL_SECONDS)
             session.log_call(f"make part{time.time_ns()}", _OUTPUT)
             session.reply(usd=0.01)
             payload.write_text(json.dumps(session.payload(event)))

@@ -88,6 +88,12 @@ def test_a_day_counts_sessions_without_hooks_and_not_yesterday(repo, home):
     assert "has spent $1.00" in spend(session, 0.3).refusal
 
 
+def test_by_hand_the_guard_counts_logs_that_no_hook_has_seen(repo, home):
+    limit(repo, task_usd=1)
+    LiveSession(repo.root, home).reply(usd=1.5)
+    assert "the branch main has spent $1.50" in repo.run("guard", expect=15).out
+
+
 def test_with_no_budget_spend_is_recorded_once_on_the_branch_that_made_it(repo, home):
     repo.policy(PRICES)
     repo.commit()

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.formats.text import comparable
 from tipstaff.guard.ledger_view import LedgerView, Stop, ledger_view
-from tipstaff.guard.spending import Place, budgets_at
+from tipstaff.guard.spending import Place, budgets_at, spent_without_hooks
 from tipstaff.guard.tracked_task import TrackedTask, tracked_task
-from tipstaff.model.budgets import Budget, Spent
+from tipstaff.model.budgets import Budget, Spent, limited_scopes
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LEDGER, TERMINAL, UNDECLARED, Task
@@ -48,7 +48,11 @@ def guard(context: Context, agent: str | None) -> GuardAnswer:
     """For a command that asks once. What could not be read is added to the context's notes."""
     checkout = Checkout(context)
     answer = checkout.answer(agent, afresh=True)
-    answer.hold_to(checkout.budgets(answer))
+    is_limited = set(limited_scopes(checkout.context.policy)) - {"session"}
+    if is_limited and checkout.ledger_is_readable and not answer.blocked:
+        answer.hold_to(
+            checkout.budgets(answer, spent_without_hooks(checkout.context, checkout.place(answer)))
+        )
     known = {note.subject for note in context.notes if note.level == "ERROR"}
     context.notes += [failure for failure in checkout.failures if failure.subject not in known]
     return answer

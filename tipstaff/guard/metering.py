@@ -7,10 +7,10 @@ from tipstaff.guard import words
 from tipstaff.guard.decision import Checkout, GuardAnswer
 from tipstaff.guard.ledger_view import guard_store, open_impatiently
 from tipstaff.guard.session import Session
-from tipstaff.guard.spending import Place
+from tipstaff.guard.spending import Place, spent_without_hooks
 from tipstaff.model.budgets import Budget, Spent, added_up, catch_up, limited_scopes
 from tipstaff.store import guard_records
-from tipstaff.store.opening import run_store, store_exists
+from tipstaff.store.opening import store_exists
 
 _RECORD_EVERY_SECONDS = 60
 """Where no other session shares a budget with this one."""
@@ -73,20 +73,8 @@ def _count(session: Session, place: Place, has_ledger: bool) -> None:
 
 
 def _count_others(session: Session, place: Place) -> None:
-    """Sessions that ran without hooks spent from the same task's and day's budgets."""
-    from tipstaff.records.budgets import unrecorded_spend
-
-    own = session.context
-    context = own.variant(own.reach, own.tree, own.tree)
-    context.policy = own.policy
-    context.sources = [source for source in context.sources if source.reach != "network"]
-    known = []
-    if store_exists(context):
-        context.provide(run_store, guard_store(own))
-        known = guard_records.recorded_spend(guard_store(own))
-    subjects = (place.task or place.branch, context.now.date().isoformat())
-    if rows := unrecorded_spend(context, known, session.event.session, subjects):
-        with open_impatiently(context, write=True) as store:
+    if rows := spent_without_hooks(session.context, place, session.event.session):
+        with open_impatiently(session.context, write=True) as store:
             guard_records.record(store, rows, ())
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tipstaff.guard.ledger_view import guard_store
 from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
 from tipstaff.store import guard_records
-from tipstaff.store.opening import store_exists
+from tipstaff.store.opening import run_store, store_exists
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import cache_name
 
@@ -41,6 +41,21 @@ def budgets_at(
             budget.is_branch = scope == "task" and not place.task
             budgets.append(budget)
     return budgets
+
+
+def spent_without_hooks(own: Context, place: Place, session: str = "") -> list[Spent]:
+    """What other sessions' logs show for this task or today, and the ledger lacks. It reads every log."""
+    from tipstaff.records.budgets import unrecorded_spend
+
+    context = own.variant(own.reach, own.tree, own.tree)
+    context.policy = own.policy
+    context.sources = [source for source in context.sources if source.reach != "network"]
+    known = []
+    if store_exists(context):
+        context.provide(run_store, guard_store(own))
+        known = guard_records.recorded_spend(guard_store(own))
+    subjects = (place.task or place.branch, context.now.astimezone(UTC).date().isoformat())
+    return unrecorded_spend(context, known, session, subjects)
 
 
 def _recorded(context: Context, scope: str, subject: str) -> list[Spent]:

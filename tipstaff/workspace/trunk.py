@@ -53,12 +53,12 @@ def _first_line(folder: str, name: str) -> str:
 
 
 def trunk_of(context: Context) -> Trunk:
-    name = cache_name("trunk", context.repo.root)
-    key = ascii([os.environ.get(variable) for variable in VARIABLES])
-    trunk = context.cache.load(name, Trunk, key)
+    # Sessions in one checkout may each have been given their own budgets.
+    name = cache_name("trunk", context.repo.root, *(os.environ.get(it, "") for it in VARIABLES))
+    trunk = context.cache.load(name, Trunk)
     if not (trunk and trunk.stamps.hold):
         trunk = _find(context)
-        context.cache.save(name, trunk, key)
+        context.cache.save(name, trunk)
     return trunk
 
 
