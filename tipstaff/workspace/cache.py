@@ -1,6 +1,5 @@
 """The disposable cache. Whatever is wrong with it, the answer is computed afresh."""
 
-import hashlib
 import os
 import zlib
 from collections.abc import Callable, Iterable
@@ -12,6 +11,7 @@ import msgspec
 
 import tipstaff
 from tipstaff.errors import ParseError
+from tipstaff.formats.digests import sha256_hex
 from tipstaff.formats.files import write_atomically
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Tree, content_id
@@ -32,14 +32,16 @@ def _code_stamp() -> bytes:
         for entry in os.scandir(pending.pop()):
             if entry.name.endswith(".py"):
                 status = entry.stat()
-                files.append(f"{entry.path} {status.st_size} {status.st_ctime_ns}")
+                files.append(f"{entry.name} {status.st_size} {status.st_ctime_ns}")
             elif entry.name not in ("__pycache__", "pack") and entry.is_dir():
                 pending.append(entry.path)
-    return hashlib.sha256(os.fsencode("\n".join([tipstaff.__version__, *sorted(files)]))).digest()
+    return sha256_hex(
+        os.fsencode("\n".join([tipstaff.__version__, *tipstaff.__path__, *sorted(files)]))
+    ).encode()
 
 
 def _header(key: str, payload: bytes | memoryview) -> bytes:
-    identity = hashlib.sha256(_code_stamp() + os.fsencode(key)).digest()
+    identity = bytes.fromhex(sha256_hex(_code_stamp() + os.fsencode(key)))
     return identity + zlib.crc32(payload).to_bytes(4)
 
 
