@@ -10,9 +10,11 @@ from msgspec import Struct
 
 from tipstaff.adapters.agents import claude_steps
 from tipstaff.adapters.agents.claims import claims_in_command, claims_in_tool
+from tipstaff.adapters.agents.claude_steps import PROGRESS, STILL_RUNNING
 from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row
 
-_USERS_ROW = b'"type":"user","message":{"role":"user"'
+_USERS_HEAD = b'"type":"user","message":'
+_KIND_WITHIN_BYTES = 800
 _VENDORS_ID_START, _VENDORS_ID_LENGTH = "msg_01", 28
 _BILLED_APART = ("advisor_message", "compaction")
 """The kinds of iteration that an answer's own counts leave out."""
@@ -121,16 +123,20 @@ class Spend(SpendReader):
 
     def read(self, row: bytes) -> Iterable[Turn]:
         # Tool results are most of a log, and hold no usage of their own, so they are not even searched.
-        start = row.find(_USERS_ROW, 0, claude_steps.HEAD_BYTES)
-        if start >= 0 and self.started_at and row.find(b'"assistant"', 0, start) < 0:
+        head = row.find(b"{", 1)
+        if row.endswith(PROGRESS, 0, head):
+            if row.startswith(STILL_RUNNING, head):
+                return ()
+            is_users = _is_users(row)
+        else:
+            is_users = row.endswith(_USERS_HEAD, 0, head)
+        if is_users and self.started_at:
             self.users_rows += 1
-            return ()
-        if start < 0 and claude_steps.only_reports_progress(row):
             return ()
         try:
             return self._turns(decode_row(row, _ROW), row)
         except ValueError:
-            if b'"usage"' in row and (start < 0 or b'"assistant"' in row[:start]):
+            if b'"usage"' in row and not _is_users(row):
                 raise
             return ()
 
@@ -207,6 +213,12 @@ class Spend(SpendReader):
                 self.claims += claims_in_command(given.command, self.at)
             elif task := given.id or given.issue_id:
                 self.claims += claims_in_tool(block.name or "", task, given.status, self.at)
+
+
+def _is_users(row: bytes) -> bool:
+    """The row itself, or the subagent's row that it passes on."""
+    start = row.find(_USERS_HEAD + b'{"role":"user"', 0, _KIND_WITHIN_BYTES)
+    return start >= 0 and b'"assistant"' not in row[:start]
 
 
 def _with_iterations(usage: _Usage, turn: Turn) -> list[Turn]:

@@ -85,9 +85,10 @@ class _Row(Struct, rename="camel", gc=False):
 
 
 _ROW = msgspec.json.Decoder(_Row)
-HEAD_BYTES = 800
-"""A row's kind stands within so many."""
-_PROGRESS = b'"type":"progress","data":{"type":"'
+PROGRESS = b'"type":"progress","data":'
+"""How such a row's head ends. The head is what stands before the row's first inner object."""
+STILL_RUNNING = (b'{"type":"hook_', b'{"type":"bash_')
+"""Nearly half of a log's rows say that a hook or a command is running. They are not worth decoding."""
 _KINDS = ("user", "assistant", "system", "attachment")
 
 
@@ -96,16 +97,6 @@ def names_in(path: str) -> tuple[str, str]:
     name = os.path.basename(path).partition(".")[0]
     above, inside, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
     return (os.path.basename(above), name.removeprefix("agent-")) if inside else (name, "")
-
-
-def only_reports_progress(row: bytes) -> bool:
-    """Nearly half of a log's rows say that a hook or a command is running. They are not worth decoding."""
-    start = row.find(_PROGRESS, 0, HEAD_BYTES)
-    return (
-        start >= 0
-        and row.startswith((b"hook_", b"bash_"), start + len(_PROGRESS))
-        and b'"message"' not in row[:start]
-    )
 
 
 def step_of_call(tool: str, arguments: Any) -> Step:
@@ -137,7 +128,8 @@ class Steps(StepReader):
         self.session, self.logs_actor = names_in(path)
 
     def read(self, row: bytes) -> None:
-        if only_reports_progress(row):
+        head = row.find(b"{", 1)
+        if row.endswith(PROGRESS, 0, head) and row.startswith(STILL_RUNNING, head):
             return
         outer = inner = decode_row(row, _ROW)
         actor = outer.agent_id or self.logs_actor or ("sidechain" if outer.is_sidechain else "")

@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Iterable
-from hashlib import blake2b
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +11,7 @@ from tipstaff.adapters.agents.port import Agent, Stamp
 from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
 from tipstaff.adapters.agents.stretches import INPUT, KEY, Place, Row, Stretch, merged
 from tipstaff.errors import ParseError
+from tipstaff.formats.digests import as_number
 
 
 class Log(Struct, array_like=True):
@@ -61,10 +61,10 @@ def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) 
 
     def keep(line: bytes) -> None:
         for turn in reader.read(line):
-            key = keys.get(turn.id) or keys.setdefault(turn.id, _digest(turn.id))
+            key = keys.get(turn.id) or keys.setdefault(turn.id, as_number(turn.id))
             row = (
                 key,
-                _digest(turn.replay_id) if turn.replay_id else 0,
+                as_number(turn.replay_id) if turn.replay_id else 0,
                 reader.at,
                 turn.input,
                 turn.cache_write,
@@ -88,7 +88,3 @@ def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) 
     return Log(
         mark, stretches, reader.session, reader.actor, reader.started_at, reader.ancestors, reader.claims
     )
-
-
-def _digest(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)

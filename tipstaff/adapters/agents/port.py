@@ -18,6 +18,7 @@ Stamp = tuple[int, int, int, int]
 """Differs whenever a log does. The second number is the log's size."""
 
 _MOST_PENDING = 200
+_USUAL_TIME_LENGTH = len("2026-01-31T09:30:00.000Z")
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -196,11 +197,7 @@ def text_of(content: Any) -> str:
 
 def _moment(timestamp: str) -> datetime:
     """Agents write one spelling, which needs none of the care that a person's does."""
-    is_usual = (
-        len(timestamp) == len("2026-01-31T09:30:00.000Z")
-        and timestamp[0] == "2"
-        and timestamp[10::13] == "TZ"
-    )
+    is_usual = len(timestamp) == _USUAL_TIME_LENGTH and timestamp[0] == "2" and timestamp[10::13] == "TZ"
     return datetime.fromisoformat(timestamp) if is_usual else parse_time(timestamp)
 
 

@@ -4,7 +4,8 @@ import io
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import IO, TypeVar
 
 import msgspec
@@ -18,7 +19,7 @@ from tipstaff.formats.text import decode, encoding_of
 R = TypeVar("R", bound=Reader)
 
 _SAMPLE_BYTES = 16 * 1024
-_BUFFER_BYTES = 256 * 1024
+_BLOCK_BYTES = 512 * 1024
 _SECOND = 10**9
 
 
@@ -58,15 +59,17 @@ def resume(path: str, stamp: Stamp, earlier: Bookmark | None, kind: type[R]) -> 
 def scan(agent: Agent, path: str, mark: Bookmark, reader: Reader, read: Callable[[bytes], None]) -> None:
     """Give `read` each further row, and move the bookmark past them. OSError or ParseError if that fails."""
     whole = None if mark.offset else agent.rows_of(path)
-    for row in _lines(path, mark) if whole is None else whole:
-        mark.rows += 1
+    rows = chain.from_iterable(_lines(path, mark)) if whole is None else whole
+    number = mark.rows
+    for number, row in enumerate(rows, mark.rows + 1):
         try:
             if row is None:
                 raise ValueError("too long")
             read(row)
         except ValueError:
             if row is None or row.strip():
-                mark.damaged.append((mark.rows, reader.folder))
+                mark.damaged.append((number, reader.folder))
+    mark.rows = number
 
 
 def _only_grew(path: str, earlier: Bookmark, stamp: Stamp) -> bool:
@@ -81,34 +84,44 @@ def _sample(file: IO[bytes], end: int) -> int:
     return zlib.crc32(os.pread(file.fileno(), length, 0) + os.pread(file.fileno(), length, end - length))
 
 
-def _lines(path: str, mark: Bookmark) -> Iterator[bytes | None]:
-    """None stands for a line that is too long to hold."""
-    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+def _lines(path: str, mark: Bookmark) -> Iterator[Iterable[bytes | None]]:
+    """Many at a time. None stands for a line that is too long to hold."""
+    with open(path, "rb") as file:
         start = b"" if mark.offset else file.readline(_SAMPLE_BYTES)
-        if start and (not encoding_of(start).startswith("utf-8") or b"\r" in start.rstrip()):
+        if not encoding_of(start).startswith("utf-8") or b"\r" in start.rstrip():
             # Wide encodings and bare CRs cannot be split on the LF byte.
-            yield from io.BytesIO(decode(read_bytes(path, limits.DATA_FILE_BYTES)).encode())
+            yield io.BytesIO(decode(read_bytes(path, limits.DATA_FILE_BYTES)).encode())
             return
-        offset = file.seek(mark.offset)
-        limit = limits.LINE_BYTES
-        while line := file.readline(limit):
-            if line[-1] == 10:
-                offset += len(line)
-                yield line
-            elif len(line) == limit and _skip_rest_of_line(file):
+        offset, limit = mark.offset, limits.LINE_BYTES
+        while block := _block_with_a_line_end(file, offset, limit):
+            if end := block.rfind(b"\n") + 1:
+                # This finds the line ends several times as quickly as a file's own `readline` does.
+                lines = io.BytesIO(block).readlines()
+                offset += end
+                yield lines if end == len(block) else lines[:-1]
+            elif len(block) == limit and _skip_rest_of_line(file, offset + limit):
                 offset = file.tell()
-                yield None
-            elif len(line) < limit and _is_whole(line):
+                yield [None]
+            elif len(block) < limit and _is_whole(block):
                 # The line may yet go on, and be another line then. So the next read starts afresh.
                 offset = 0
-                yield line
+                yield [block]
                 break
             else:
                 break
         mark.offset, mark.sample = offset, _sample(file, offset)
 
 
-def _skip_rest_of_line(stream: IO[bytes]) -> bool:
+def _block_with_a_line_end(file: IO[bytes], offset: int, limit: int) -> bytes:
+    """Without one only at the end of the file, or if there is none within the limit."""
+    size = min(_BLOCK_BYTES, limit)
+    while len(block := os.pread(file.fileno(), size, offset)) == size < limit and b"\n" not in block:
+        size = min(2 * size, limit)
+    return block
+
+
+def _skip_rest_of_line(stream: IO[bytes], offset: int) -> bool:
+    stream.seek(offset)
     while piece := stream.readline(limits.MEGABYTE):
         if piece.endswith(b"\n"):
             return True
