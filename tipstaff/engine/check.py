@@ -1,12 +1,11 @@
 """Runs the rules of one command, and gathers what they found."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.engine.dispatch import run_rule
+from tipstaff.engine.dispatch import keep_needs, run_rule
 from tipstaff.engine.rule_set import configuration_problem, load_rules
 from tipstaff.engine.waiver import Waiver
 from tipstaff.engine.waivers import apply_waivers, load_waivers, unused_waiver
@@ -19,6 +18,7 @@ from tipstaff.errors import (
     TipstaffError,
     worst_exit,
 )
+from tipstaff.formats.digests import sha256_hex
 from tipstaff.formats.text import comparable
 from tipstaff.model.finding import LEVELS, VIOLATIONS, Finding
 from tipstaff.model.rule import Rule
@@ -74,12 +74,15 @@ def check(
         findings += found
         if saw_everything:
             complete.add(rule.id)
+    keep_needs(context)
     if not only and tidies:
         findings += _foreign_rules(context)
     findings = finish(findings + _with_rule(context.notes))
     waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
+    waivers: list[Waiver] = []
     try:
-        unmatched = apply_waivers(load_waivers(context), waivable, context.now)
+        waivers = load_waivers(context)
+        unmatched = apply_waivers(waivers, waivable, context.now) if waivers else []
     except ParseError as error:
         problems.append(configuration_problem("waivers_invalid", error))
     else:
@@ -89,10 +92,12 @@ def check(
     if problems:
         findings = [finding for finding in findings if (finding.rule, finding.level) != (ENGINE, "OK")]
     findings += problems
-    for finding in findings:
-        if strict and finding.level == "WARN":
+    for finding in findings if strict else ():
+        if finding.level == "WARN":
             finding.exit_code = EXIT_VIOLATION
-    return Result(context, finish(findings), under, complete, waivable, rule_set.rules)
+    if problems or waivers:
+        findings = finish(findings)
+    return Result(context, findings, under, complete, waivable, rule_set.rules)
 
 
 def _with_rule(notes: list[Finding]) -> list[Finding]:
@@ -187,7 +192,7 @@ def finish(findings: list[Finding]) -> list[Finding]:
         finding.rule = finding.rule or ENGINE
         if not finding.fingerprint:
             identity = "\0".join((finding.rule.partition("@")[0], finding.kind, finding.subject))
-            finding.fingerprint = hashlib.sha256(comparable(identity).encode()).hexdigest()[:16]
+            finding.fingerprint = sha256_hex(comparable(identity).encode())[:16]
         first = unique.setdefault(finding.fingerprint, finding)
         if first is not finding:
             unique[finding.fingerprint] = _merged(first, finding)

@@ -1,6 +1,8 @@
 """Runs one rule: hands its validator the records it names, and completes what it returns."""
 
+import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import cache
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tipstaff.engine.rule_set import load_rules
-from tipstaff.engine.validators import needs_of
+from tipstaff.engine.validators import Validator, needs_of
 from tipstaff.errors import (
     EXIT_CRASH,
     EXIT_DRIFT,
@@ -24,6 +26,7 @@ from tipstaff.model.finding import LEVELS, Finding, Level
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, few
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.pack import built_in_root
 from tipstaff.workspace.registry import resolve
 
 _EXIT_CODES: dict[Level | None, int] = {
@@ -39,6 +42,31 @@ _OF_EVERY_RUN: dict[str, Record[Any]] = {
 }
 
 
+class _Needs(msgspec.Struct):
+    """The records that each built-in validator asks for. Most rules have no input, and so need no import."""
+
+    by_validator: dict[str, tuple[str, ...]]
+    has_news: bool = False
+
+
+_known_needs = Record(lambda context: _Needs(context.cache.load("needs", dict[str, tuple[str, ...]]) or {}))
+
+
+def keep_needs(context: Context) -> None:
+    if (needs := _known_needs(context)).has_news:
+        context.cache.save("needs", needs.by_validator)
+
+
+def _needs(context: Context, rule: Rule, path: str, load: Callable[[], Validator]) -> tuple[str, ...]:
+    if path not in load_rules(context).validators.built_in:
+        return needs_of(load())
+    status, needs = os.stat(os.path.join(built_in_root(), path)), _known_needs(context)
+    name = f"{path} {rule.validator} {status.st_size} {status.st_ctime_ns}"
+    if name not in needs.by_validator:
+        needs.by_validator[name], needs.has_news = needs_of(load()), True
+    return needs.by_validator[name]
+
+
 def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
     """The rule's findings, never none, and whether it saw all that it should have."""
     findings: list[Finding] = []
@@ -49,12 +77,12 @@ def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
     try:
         # Whatever a validator prints must not corrupt the report.
         with redirect_stdout(sys.stderr):
-            validator = rule_set.validators.load(rule, path)
-            records = {need: _record(context, rule, need) for need in needs_of(validator)}
+            load = cache(lambda: rule_set.validators.load(rule, path))
+            records = {need: _record(context, rule, need) for need in _needs(context, rule, path, load)}
             given = {need: record(context) for need, record in records.items()}
             if path not in rule_set.validators.built_in:
                 given = {need: _own_copy(value) for need, value in given.items()}
-            for finding in validator(**given) or ():
+            for finding in load()(**given) or ():
                 findings.append(_checked(finding, rule))
         complete = True
     except Skip as skip:
@@ -73,17 +101,17 @@ def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
             _status(rule, "SKIP", f"not checked in full: {few(unread)} could not be read")
         ]
     findings = findings or [_status(rule, "OK", rule.title)]
-    for finding in findings:
-        _complete(context, rule, finding)
+    _complete(context, rule, findings)
     return findings, complete
 
 
 def _record(context: Context, rule: Rule, need: str) -> Record[Any]:
-    known = _OF_EVERY_RUN | dict(sorted(context.registry.records.items()))
-    if need not in known:
+    reference = context.registry.records.get(need) or _OF_EVERY_RUN.get(need)
+    if reference is None:
+        known = [*_OF_EVERY_RUN, *sorted(context.registry.records)]
         message = f"{rule.validator} asks for {need}, which is no record{suggestion(need, known)}"
         raise Invalid(message, fix=f"name its parameters from: {', '.join(known)}")
-    record: Record[Any] = resolve(known[need])
+    record: Record[Any] = resolve(reference)
     return record
 
 
@@ -114,24 +142,23 @@ def _status(rule: Rule, level: Level, message: str, fix: str = "", exit_code: in
     )
 
 
-def _complete(context: Context, rule: Rule, finding: Finding) -> None:
-    is_violation = finding.level in (None, "FAIL", "DRIFT", "WARN") and finding.kind != "validator_invalid"
-    if is_violation and context.reach == "tree":
-        finding.level = "DRIFT"
-    elif is_violation:
-        finding.level = "FAIL" if rule.blocking and finding.level != "WARN" else "WARN"
-    if finding.level != "ERROR" or not finding.exit_code:
-        finding.exit_code = _EXIT_CODES.get(finding.level, 0)
-    finding.rule = rule.reference
-    finding.category = finding.category or rule.category
-    if not (is_violation and rule.may):
-        finding.licenses = ()
-    elif finding.licenses:
-        finding.licenses = tuple(step for step in finding.licenses if step.verb in rule.may)
-    if not finding.reproduce:
-        finding.reproduce = _command_to_run(rule.id, "watch" if context.reach == "tree" else "doctor")
-
-
-@cache
-def _command_to_run(rule_id: str, checker: str) -> str:
-    return command(f"tipstaff {checker} --rule", rule_id)
+def _complete(context: Context, rule: Rule, findings: list[Finding]) -> None:
+    reference, in_tree = rule.reference, context.reach == "tree"
+    reproduce = command(f"tipstaff {'watch' if in_tree else 'doctor'} --rule", rule.id)
+    for finding in findings:
+        is_violation = (
+            finding.level in (None, "FAIL", "DRIFT", "WARN") and finding.kind != "validator_invalid"
+        )
+        if is_violation and in_tree:
+            finding.level = "DRIFT"
+        elif is_violation:
+            finding.level = "FAIL" if rule.blocking and finding.level != "WARN" else "WARN"
+        if finding.level != "ERROR" or not finding.exit_code:
+            finding.exit_code = _EXIT_CODES.get(finding.level, 0)
+        finding.rule = reference
+        finding.category = finding.category or rule.category
+        finding.reproduce = finding.reproduce or reproduce
+        if not (is_violation and rule.may):
+            finding.licenses = ()
+        elif finding.licenses:
+            finding.licenses = tuple([step for step in finding.licenses if step.verb in rule.may])

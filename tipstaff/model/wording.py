@@ -1,7 +1,6 @@
 """Helpers for the text of findings."""
 
 import re
-import shlex
 from collections.abc import Iterable
 
 _FEW = 3
@@ -42,8 +41,12 @@ def shell_words(*words: str) -> str:
 
 
 def _quoted(word: str) -> str:
+    if word.isascii() and word.replace("-", "").replace(".", "").isalnum():
+        return word
     if printable(word) == word:
-        return shlex.quote(word)
+        from shlex import quote  # A hook that finds nothing quotes only rules' ids.
+
+        return quote(word)
     # Spelt out for the shell, so that the command is the same once it has been printed.
     content = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", word).encode(errors="surrogateescape")
     return "$'" + re.sub(rb"[^\w ./-]", lambda byte: b"\\x%02x" % byte[0][0], content).decode() + "'"
