@@ -40,10 +40,10 @@ def add_what_lies_beyond(context: Context, joined: JoinedTasks, work: Work) -> N
 
 
 def _add_details(joined: JoinedTasks, work: Work) -> None:
-    wanted = [p for p in work.pull_requests if p.task and (p.state == "open" or work.tasks[p.task].live)]
     for name, reading in joined.readings.items():
         if reading.add_details:
-            reading.add_details([pull for pull in wanted if pull.source == name])
+            own = [pull for pull in work.pull_requests if pull.source == name]
+            reading.add_details([p for p in own if p.task and (p.state == "open" or work.tasks[p.task].live)])
             if not reading.complete:
                 work.partial.add(name)
 

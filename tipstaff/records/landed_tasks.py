@@ -54,8 +54,8 @@ def merged_pull_requests(work: Work) -> dict[str, list[PullRequest]]:
 def _awaiting_closing(work: Work, names: set[str | None]) -> set[str]:
     """Those that are live, that somebody could close, and that have no open pull request."""
     names = names - {pull.task for pull in work.pull_requests if pull.state == "open"}
-    tasks = (work.tasks[name] for name in names if name in work.tasks)
-    return {task.id for task in tasks if task.live and work.vouched(task.source).statuses}
+    tasks = [task for task in work.live if task.id in names] if names else []
+    return {task.id for task in tasks if work.vouched(task.source).statuses}
 
 
 def _branches_of(context: Context, tasks: set[str]) -> list[Branch]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
+from sys import intern
 from typing import Any, Self, TypeVar
 
 import msgspec
@@ -152,10 +153,15 @@ class Store:
         return EPOCH + rows[0][0] * MICROSECOND if rows else None
 
     def tasks(self) -> list[Task]:
-        return self._summaries("task", Task)
+        tasks = []
+        for task in self._summaries("task", Task):
+            # Rules go through all the tasks many times, which is far quicker where these words are shared.
+            task.source, task.state, task.join = intern(task.source), intern(task.state), intern(task.join)
+            tasks.append(task)
+        return tasks
 
     def pull_requests(self) -> list[PullRequest]:
-        return self._summaries("pr", PullRequest)
+        return list(self._summaries("pr", PullRequest))
 
     def agents(self) -> dict[str, Agent]:
         return fold_agents(self.events("agent"))
@@ -169,15 +175,16 @@ class Store:
     def pull_request(self, number: int) -> PullRequest | None:
         return fold_pull_request(number, self.events(f"pr/{number}"))
 
-    def _summaries(self, kind: str, shape: type[T]) -> list[T]:
+    def _summaries(self, kind: str, shape: type[T]) -> Iterator[T]:
         if not self._summaries_are_current():
             # Written by another release. A reader changes nothing, so it folds for itself.
             streams = [stream for stream in self._streams() if stream.startswith(f"{kind}/")]
-            return [record for _, record in self._fold(streams) if isinstance(record, shape)]
+            yield from (record for _, record in self._fold(streams) if isinstance(record, shape))
+            return
         statement = "SELECT summary FROM tipstaff_summaries WHERE namespace = ? AND kind = ? ORDER BY name"
         decode = msgspec.msgpack.Decoder(shape).decode
         try:
-            return [decode(summary) for (summary,) in self.engine.stream(statement, (self._namespace, kind))]
+            yield from starmap(decode, self.engine.stream(statement, (self._namespace, kind)))
         except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
             raise damaged(self.engine.location, str(error)) from None
 
