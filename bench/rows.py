@@ -157,7 +157,16 @@ def _candidates(repo: Sandbox, candidates: int) -> dict[str, Timing]:
     return timings
 
 
-_HOOK_REACH = {"by hand": 0.5, "in the hook": 0.5}
+_HOOK_REACH = {"by hand": 0.5, "in the hook": 0.35}
+_USAGE = Row(
+    "`usage`, 1 GB of logs",
+    1_024,
+    _usage,
+    {"cold": 0.9, "warm": 1.0},
+    200,
+    {"cold": ("ccusage", "tokscale, cold"), "warm": ("ccusage", "tokscale, warm")},
+)
+_SESSIONS = Row("`doctor`, the same logs, all recent", 1_024, _sessions, {"cold": 3, "warm": 0.5}, 500)
 ROWS = {
     "watch": Row(
         "`watch`, 1,000 beads tasks, 40 candidates", 1_000, _watch(tracker_data.write_beads), _HOOK_REACH
@@ -183,17 +192,13 @@ ROWS = {
         500,
     ),
     "ledger": Row(
-        "`doctor`, 100,000 tasks, 1,000,000 events", 100_000, _ledger, {"cold": 0.5, "warm": 0.5}, 500
+        "`doctor`, 100,000 tasks, 1,000,000 events", 100_000, _ledger, {"cold": 0.25, "warm": 0.25}, 500
     ),
-    "usage": Row(
-        "`usage`, 1 GB of logs",
-        1_024,
-        _usage,
-        {"cold": 0.9, "warm": 1.0},
-        200,
-        {"cold": ("ccusage", "tokscale, cold"), "warm": ("ccusage", "tokscale, warm")},
-    ),
-    "sessions": Row("`doctor`, the same logs, all recent", 1_024, _sessions, {"cold": 3, "warm": 0.5}, 500),
+    "usage": _USAGE,
+    "sessions": _SESSIONS,
+    # Start-up weighs more on fewer logs.
+    "usage-300": replace(_USAGE, work="`usage`, 300 MB of logs", size=300),
+    "sessions-300": replace(_SESSIONS, size=300),
     "candidates": Row(
         "`doctor`, 2,000 candidates, 20,000 commits", 2_000, _candidates, {"cold": 3, "warm": 1}
     ),
