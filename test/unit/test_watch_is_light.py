@@ -21,7 +21,7 @@ NEVER = {
     "ssl",
     "sqlite3",
 }
-NOT_WHEN_WARM = {"inspect", "yaml", "frontmatter", "subprocess"}
+NOT_WHEN_WARM = {"inspect", "yaml", "frontmatter", "subprocess", "hashlib"}
 
 
 @pytest.fixture
@@ -56,6 +56,14 @@ def imported(repo, *arguments):
 def test_watch_imports_no_heavy_package(project, arguments):
     assert not imported(project, *arguments) & NEVER
     assert not imported(project, *arguments) & (NEVER | NOT_WHEN_WARM)
+
+
+def test_doctor_imports_nothing_heavy_for_what_is_not_there(project):
+    project.run("doctor")
+    run = project.run("doctor", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    modules = {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
+    assert "tipstaff.records.work" in modules
+    assert not modules & {*NEVER, "subprocess", "tempfile", "tipstaff.adapters.trackers._backlog_files"}
 
 
 def test_a_clean_commit_asks_git_twice(project, tmp_path):

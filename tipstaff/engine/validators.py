@@ -1,6 +1,5 @@
 """Finds and loads the function that a rule points to."""
 
-import hashlib
 import importlib.util
 import os
 import re
@@ -11,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tipstaff.errors import Invalid, ParseError, Refused, Unavailable
+from tipstaff.formats.digests import sha256_hex
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.model.rule import Rule
@@ -53,7 +53,7 @@ class Validators:
         return sources
 
     def own_digests(self) -> dict[str, str]:
-        return {path: hashlib.sha256(source).hexdigest() for path, source in self._own_sources.items()}
+        return {path: sha256_hex(source) for path, source in self._own_sources.items()}
 
     def find_installed(self, rule: Rule) -> str | None:
         """For a built-in rule or a plug-in's: the file of its pack with its name, or its validator's."""

@@ -1,6 +1,5 @@
 """Which of a repository's checkouts a logged folder lies in, and which branch that was on at a given time."""
 
-import hashlib
 import os
 import re
 from contextlib import suppress
@@ -8,6 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from tipstaff.formats.digests import sha256_hex
 from tipstaff.git.repo import Repo
 
 _LONGEST_PATH = 4096
@@ -67,7 +67,7 @@ class Checkouts:
 
     @cached_property
     def _by_digest(self) -> dict[str, str]:
-        return {f"sha256:{hashlib.sha256(os.fsencode(root)).hexdigest()}": root for root in self.branches}
+        return {f"sha256:{sha256_hex(os.fsencode(root))}": root for root in self.branches}
 
     def _locate(self, folder: str) -> Location | None:
         if not is_a_path(folder):

@@ -178,9 +178,18 @@ class Repo:
 
     def trunk(self, named: str = "") -> str | None:
         """The trunk's name: what `origin/HEAD` points to, else `named`, else `main` or `master`."""
-        if target := self.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
-            return target.removeprefix("refs/remotes/origin/")
-        return named or next((name for name in ("main", "master") if self.tips(name)), None)
+        return self._declared_trunk(named) or self._usual_trunk()[0]
+
+    def trunk_with_tips(self, named: str = "") -> tuple[str | None, list[str]]:
+        declared = self._declared_trunk(named)
+        return (declared, self.tips(declared)) if declared else self._usual_trunk()
+
+    def _declared_trunk(self, named: str) -> str:
+        target = self.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+        return target.removeprefix("refs/remotes/origin/") if target else named
+
+    def _usual_trunk(self) -> tuple[str | None, list[str]]:
+        return next(((name, tips) for name in ("main", "master") if (tips := self.tips(name))), (None, []))
 
     def tips(self, branch: str) -> list[str]:
         """The commits of a branch here and on `origin`, in that order, as far as they exist."""

@@ -1,12 +1,12 @@
 """The files of a folder, the index or a commit, behind one interface. Paths are relative, with `/`."""
 
-import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
+from tipstaff.formats.digests import sha1_hex, sha256_hex
 from tipstaff.formats.files import read_bytes
 from tipstaff.git.repo import Repo
 
@@ -69,7 +69,7 @@ class Tree(ABC):
 
 def content_id(content: bytes) -> str:
     """Git's id for a blob, so that the work tree and the index share cache entries."""
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+    return sha1_hex(b"blob %d\0%b" % (len(content), content))
 
 
 class Folder(Tree):
@@ -219,7 +219,7 @@ class Index(_GitTree):
         return set(os.fsdecode(names).split("\0"))
 
 
-_EMPTY_BLOBS = (content_id(b""), hashlib.sha256(b"blob 0\0").hexdigest())
+_EMPTY_BLOBS = (content_id(b""), sha256_hex(b"blob 0\0"))
 
 
 class Commit(_GitTree):

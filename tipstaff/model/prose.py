@@ -31,6 +31,11 @@ _FAILURE = (
     r"fail|errors?\b(?! handling| messages?)|broken| red\b|❌|except\b|unable|timed? ?out|flak|pre-?existing"
     r"|unrelated|n(?:ot|.t) (?:\w+ )?(?:pass|run|green)"
 )
+_FAILURE_WORDS = (
+    *("fail", "error", "broken", " red", "❌", "except", "unable", "out", "flak", "existing", "unrelated"),
+    *(" pass", " run", " green"),
+)
+"""Whatever matches `_FAILURE` holds one of these, and they are far quicker to look for."""
 # To say that there is no failure, or that one has been mended, owns up to none.
 _NO_FAILURE = (
     r"\b(?:(?:0|no|zero|without)(?: \w+)? (?:fail\w*|errors?)|(?:previously|no longer) fail\w*"
@@ -63,7 +68,7 @@ def marks_of_answer(text: str) -> tuple[str, ...]:
 def _mentions_failure(text: str) -> bool:
     if "fail" in text or "error" in text:
         text = re.sub(_NO_FAILURE, "", text)
-    return re.search(_FAILURE, text) is not None
+    return any(map(text.__contains__, _FAILURE_WORDS)) and re.search(_FAILURE, text) is not None
 
 
 def _claims_green(text: str) -> bool:

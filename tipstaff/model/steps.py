@@ -36,11 +36,11 @@ def call_step(
         action=action,
         outcome=PENDING,
         call=crc32(arguments, _digest(tool)),
-        command=shown_command(command),
+        command=shown_command(command) if command else "",
         paths=paths,
         marks=marks_of_command(_ends(command)) if command else (),
-        before=_digest(old),
-        after=_digest(new),
+        before=_digest(old) if old else 0,
+        after=_digest(new) if new else 0,
     )
 
 

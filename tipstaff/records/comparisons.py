@@ -1,10 +1,10 @@
 """The record `comparisons`: what the commits show of each open pull request that belongs to a task."""
 
-import hashlib
 from collections.abc import Sequence
 
 import msgspec
 
+from tipstaff.formats.digests import sha256_hex
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation, competitors, pulls_by_task
 from tipstaff.model.work import TERMINAL, PullRequest
@@ -35,13 +35,13 @@ def compare(
         return {}
     bookkeeping, found = tracker_folders(context), {}
     stamp = "\0".join([*bookkeeping, objects_stamp(context)])
-    known = context.cache.load("comparisons", dict[bytes, Comparison], stamp) or {}
-    questions: dict[tuple[str, str], list[tuple[bytes, PullRequest, list[PullRequest]]]] = {}
+    known = context.cache.load("comparisons", dict[str, Comparison], stamp) or {}
+    questions: dict[tuple[str, str], list[tuple[str, PullRequest, list[PullRequest]]]] = {}
     for pulls in (pulls for pulls in groups if any(pull.number in seen for pull in pulls)):
         for pull in (pull for pull in pulls if pull.state == "open"):
             place, others = places[pull.number], competitors(pull, pulls)
             asked = [(it.number, it.state, it.task, places[it.number]) for it in (pull, *others)]
-            key = hashlib.sha256(msgspec.msgpack.encode(asked)).digest()
+            key = sha256_hex(msgspec.msgpack.encode(asked))
             if not place.head:
                 found[pull.number] = _without_commits(pull, others, places, seen)
             elif key in known:

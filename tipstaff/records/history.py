@@ -56,8 +56,7 @@ def trunk_subjects(context: Context) -> list[_Commit]:
 @Record
 def trunk_tips(context: Context) -> tuple[str | None, list[str]]:
     """The trunk's name, and its commits here and on `origin`."""
-    trunk = context.repo.trunk(context.policy["trunk"])
-    return trunk, context.repo.tips(trunk) if trunk else []
+    return context.repo.trunk_with_tips(context.policy["trunk"])
 
 
 def tracker_folders(context: Context) -> tuple[str, ...]:

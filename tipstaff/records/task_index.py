@@ -91,9 +91,11 @@ class TaskIndex:
         return self._by_prefix(name[: digits.start()], digits[0]) if digits else None
 
     def mentions(self, text: str, place: Place) -> list[Mention]:
-        if not self.tasks or (place != "body" and _compiled(_REVERT).match(text)):
+        if not self.tasks:
             return []
         found = [] if place == "body" else self._scan(text[:_LONGEST_TEXT].lower(), place)
+        if not (found or self._spellings) or (place != "body" and _compiled(_REVERT).match(text)):
+            return []
         if not self._spellings:
             return found
         spelt = (word for spelling in self._spellings for word in spelling(text, place))
@@ -103,6 +105,8 @@ class TaskIndex:
 
     def strongest(self, mentions: list[Mention]) -> list[Mention]:
         """A spec's name counts only where no task is named beside it."""
+        if not self._yielding:
+            return mentions
         others = [m for m in mentions if not m.tasks or self.tasks[m.tasks[0]].source not in self._yielding]
         return others if any(mention.tasks for mention in others) else mentions
 
@@ -139,7 +143,9 @@ class TaskIndex:
         before, name, after = text[:start], text[start:stop], text[stop:]
         if place == "title" and _is_part_of_a_name(before, after):
             return False
-        if (after[:1] == "." and after[1:2].isdigit()) or self.tasks[task_id].source in self._unspoken:
+        if after[:1] == "." and after[1:2].isdigit():
+            return False
+        if self._unspoken and self.tasks[task_id].source in self._unspoken:
             return False
         if not (name.isalpha() or name.replace(".", "").isdigit()):
             return True

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats.files import read_bytes
@@ -49,7 +48,9 @@ def load_policy(
     variables = {name: value for name, value in variables.items() if value}
     # mac takes its command as one path, which may hold spaces.
     if os.path.isfile(redeploy := variables.get("MAC_JUDGEMENT_REDEPLOY_CMD", "")):
-        variables["MAC_JUDGEMENT_REDEPLOY_CMD"] = shlex.quote(redeploy)
+        from shlex import quote
+
+        variables["MAC_JUDGEMENT_REDEPLOY_CMD"] = quote(redeploy)
 
     def build() -> Policy:
         from tipstaff.workspace.policy_layers import build_policy

@@ -1,6 +1,5 @@
 """Keeps an answer for as long as the files that it came from look the same."""
 
-import hashlib
 import os
 import stat
 import time
@@ -8,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
+
+from tipstaff.formats.digests import sha256_hex
 
 LONGEST_SECONDS = 300
 """Not every change shows in a file: a tracker may live on a server."""
@@ -50,7 +51,7 @@ def _stamp(path: bytes) -> tuple[int, int, int] | None:
 
 
 def cache_name(kind: str, *owner: str) -> str:
-    return f"guard/{kind}-{hashlib.sha256(ascii(owner).encode()).hexdigest()[:24]}"
+    return f"guard/{kind}-{sha256_hex(ascii(owner).encode())[:24]}"
 
 
 def forget_old(folder: str) -> None:

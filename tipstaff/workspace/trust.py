@@ -4,7 +4,6 @@ The approval is a digest of each thing, kept in the user's own configuration fol
 bring one along, and any change voids it.
 """
 
-import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from typing import Any
 import msgspec
 
 from tipstaff.errors import Unavailable
+from tipstaff.formats.digests import sha256_hex
 from tipstaff.formats.files import user_config_folder, write_atomically
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.registry import Registry
@@ -41,7 +41,7 @@ def needs_trust(key: str, policy: Policy, shipped: Policy) -> bool:
 
 
 def _digest(name: str, value: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode([name, value], order="sorted")).hexdigest()
+    return sha256_hex(msgspec.json.encode([name, value], order="sorted"))
 
 
 class Trust:
@@ -76,4 +76,4 @@ class Trust:
 
 
 def _name(folder: str) -> str:
-    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
+    return sha256_hex(os.fsencode(folder))[:32]

@@ -1,6 +1,5 @@
 """Codex's hooks."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from tipstaff.adapters.agents.hooks import (
     dig,
     home_of,
 )
+from tipstaff.formats.digests import sha256_hex
 
 _LONGEST_SESSION_END_SECONDS = 3
 _HARMLESS = (
@@ -93,4 +93,4 @@ def _approval(event: str, wired: Wired) -> str:
     """What Codex keeps of a hook that a person has trusted."""
     identity = {"event_name": event, "hooks": [{"async": False} | wired.hook]}
     matcher = {} if wired.matcher is None else {"matcher": wired.matcher}
-    return "sha256:" + hashlib.sha256(msgspec.json.encode(identity | matcher, order="sorted")).hexdigest()
+    return "sha256:" + sha256_hex(msgspec.json.encode(identity | matcher, order="sorted"))

@@ -2,7 +2,6 @@
 
 import os
 
-from tipstaff.adapters.pair_programmer.database import read_verdicts
 from tipstaff.adapters.source import Reading
 from tipstaff.errors import Unavailable
 from tipstaff.workspace.context import Context
@@ -26,6 +25,9 @@ class PairProgrammer:
         self.location = location
 
     def read(self) -> Reading:
+        # Only now: SQLite would slow every `doctor` on a machine without this database.
+        from tipstaff.adapters.pair_programmer.database import read_verdicts
+
         if not os.path.isfile(self.location):
             raise Unavailable(f"pair-programmer's database {self.location} is missing, or not a file")
         return Reading(verdicts=read_verdicts(self.location, self._repo), location=self.location)
