@@ -44,9 +44,12 @@ def test_the_commands_run_and_print_what_is_shown(page, repo, tmp_path, monkeypa
         )
         may_report = re.search(r"tipstaff (-C \S+ )?(doctor|watch|guard|act --apply)", command)
         assert done.returncode in (0, *(FINDINGS_OR_REFUSALS if may_report else ())), (command, done.stdout)
+        rest = done.stdout
         for line in shown:
             pattern = ".*".join(re.escape(part) for part in re.split(" ?… ?", line))
-            assert re.search(f"(?m)^{pattern}$", done.stdout), (line, done.stdout)
+            found = re.search(f"(?m)^{pattern}$", rest)
+            assert found, (line, done.stdout)
+            rest = rest[found.end() + 1 :]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -54,6 +57,11 @@ def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (PROJECT / "README.md").read_text()
+    assert [name(page) for page in PROJECT.glob("docs/*.md") if f"({name(page)})" not in readme] == []
 
 
 def test_every_rule_is_listed():
