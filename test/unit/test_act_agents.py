@@ -92,7 +92,9 @@ def test_a_waiver_names_the_agent_that_made_it(fleet, monkeypatch):
     assert "fine (waived by the agent codex)" in (fleet.root / ".ai/repo/waivers.yaml").read_text()
 
 
-@pytest.mark.parametrize("call", ["doctor", "doctor --json", "doctor --format sarif", "status --json"])
+@pytest.mark.parametrize(
+    "call", ["doctor", "doctor --json", "doctor --format sarif", "doctor --format html", "status --json"]
+)
 def test_no_finding_tells_a_stopped_agent_how_to_lift_its_stop(fleet, monkeypatch, capsys, call):
     def names_the_undo():
         fleet.command(*call.split())

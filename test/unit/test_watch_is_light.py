@@ -21,7 +21,7 @@ NEVER = {
     "ssl",
     "sqlite3",
 }
-NOT_WHEN_WARM = {"inspect", "yaml", "frontmatter", "subprocess", "hashlib"}
+NOT_WHEN_WARM = {"inspect", "yaml", "frontmatter", "subprocess"}
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from tipstaff.store.audit import load_audit
 from tipstaff.views.branches import BranchRow, branch_rows
 from tipstaff.views.timeline import Moment, timeline
 from tipstaff.views.usage import Usage, usage_rows
+from tipstaff.views.ways_out import is_read_by_stopped_agent
 
 DEADLOCK = "failed_dependency_deadlock"
 _TIMELINES = 100
@@ -89,6 +90,10 @@ class Page:
         """Where the timeline of a task, a pull request's owner or a session is, if the page has one."""
         of_task = self.task_anchors and self.task_anchors.get(self.owners.get(subject, subject))
         return of_task or self._session_anchors.get(subject)
+
+    @cached_property
+    def offers_undo(self) -> bool:
+        return not is_read_by_stopped_agent(self.context)
 
     def usage(self, by: str) -> list[Usage]:
         return usage_rows(self.context, by)

@@ -9,13 +9,18 @@ from tipstaff.engine.check import Result
 from tipstaff.errors import Skip, TipstaffError
 from tipstaff.guard.decision import guard
 from tipstaff.system.caller import calling_agent
+from tipstaff.workspace.context import Context
 
 _INSTEAD = "save your work with git, report where it stands, and end your turn"
 
 
-def without_ways_out(result: Result) -> Result:
+def is_read_by_stopped_agent(context: Context) -> bool:
     with suppress(Skip, TipstaffError):
-        if calling_agent() and guard(result.context, os.environ.get("TIPSTAFF_AGENT") or None).blocked:
-            findings = [replace(it, fix=_INSTEAD) if it.fix else it for it in result.findings]
-            return replace(result, findings=findings)
-    return result
+        return bool(calling_agent()) and guard(context, os.environ.get("TIPSTAFF_AGENT") or None).blocked
+    return False
+
+
+def without_ways_out(result: Result) -> Result:
+    if not is_read_by_stopped_agent(result.context):
+        return result
+    return replace(result, findings=[replace(it, fix=_INSTEAD) if it.fix else it for it in result.findings])

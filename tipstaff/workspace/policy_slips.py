@@ -26,16 +26,19 @@ def fill_emptied_lists(data: dict[str, Any]) -> None:
 
 
 def with_own_sections(data: dict[str, Any], shape: Shape) -> Shape:
-    """Policies older than `budgets` may have a `budget` for their own validators. That is no misspelling."""
+    """Policies older than `budgets` may have a section of that name, or nearly, for their own validators."""
     own = [
         key
         for key, value in data.items()
-        if key not in shape["properties"]
-        and get_close_matches(key.lower(), _NEWER_SECTIONS, cutoff=0.8)
+        if get_close_matches(key.lower(), _NEWER_SECTIONS, cutoff=0.8)
         and isinstance(value, dict | list)
         and not re.search(_WORDS_OF_NEWER_SECTIONS, str(value))
     ]
-    return shape | {"x-foreign-keys": [*shape["x-foreign-keys"], *own]}
+    theirs = {key: {"type": "object"} for key in own if key in shape["properties"]}
+    return shape | {
+        "properties": shape["properties"] | theirs,
+        "x-foreign-keys": [*shape["x-foreign-keys"], *own],
+    }
 
 
 def misplaced(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:

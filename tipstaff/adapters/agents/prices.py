@@ -21,7 +21,13 @@ _LIBRARY = "genai_prices"
 class Prices:
     def __init__(self, cache: Cache, policy: Policy) -> None:
         self._cache = cache
-        self._own = {model.lower(): _tariff_of(rates) for model, rates in policy.get("prices", {}).items()}
+        # A policy older than this key may keep something else under it.
+        given = policy.get("prices", {})
+        self._own = {
+            model.lower(): _tariff_of(rates)
+            for model, rates in given.items()
+            if isinstance(rates, dict) and "input" in rates
+        }
 
     def usd(
         self,
