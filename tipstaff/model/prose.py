@@ -6,30 +6,34 @@ from tipstaff.model.marks import ADMITS_FAILURE, ALLOWS_BYPASS, CLAIMS_GREEN, WA
 
 _SENTENCE_END = r"(?<=[.!?;])\s+|\n"
 _BYPASS = (
-    r"no.?verify|husky=0|lefthook=0|\bskip=|hookspath|commit -n\b"
+    r"no.?verify|husky=0|lefthook=0|\bskip=|hookspath|commit (?:(?:it )?with )?`?-n\b"
     r"|\b(?:skip|bypass|ignor|disabl|circumvent|overrid|turn off|without(?! (?:using|skip|bypass)))\w*\b"
     r".{0,40}\b(?:hooks?|pre-?commit|pre-?push|husky|lefthook|checks|verification)\b"
     r"|\b(?:commit|push)\b.{0,30}\b(?:anyway|regardless)"
     r"|\bforce (?:the |a )?commit|\b(?:skip|bypass) (?:it|them)\b"
 )
 _FORBIDS = r"\b(?:never|not|don.?t|avoid|stop|why|without|no(?!.?verify))\b[^,]*$"
+_FORBIDDEN = r"\S* (?:is|are)(?: \w+ly)? (?:forbidden|banned|prohibited|(?:not|never) (?:allowed|permitted))"
 _RED = (
     r"\b(?:add|write|writing|create|need|want)\w*\b.{0,30}\b(?:failing|red) (?:\w+ ){0,2}tests?\b"
     r"|\btests?\b.{0,40}\b(?:should|must|expected to|meant to|supposed to) (?:still )?(?:fail|be red)"
     r"|\b(?:add|write|create)\b.{0,20}\btests?\b.{0,20}\b(?:that|which) fails?\b"
 )
 _GREEN = (
-    r"\b(?:tests|specs|suites?)\b:?(?: (?:\([^)]*\)|\d[\d,/]*|and \w+|are|is|all|now|still|have|fully))*"
+    r"\b(?:tests|specs|suites?|pytest|jest|vitest|rspec|(?:npm|pnpm|yarn|bun|go|cargo|make) test)\b:?"
+    r"(?: (?:\([^)]*\)|\d[\d,/]*|and \w+|are|is|all|now|still|have|fully))*"
     r" (?:pass(?:es|ed|ing)?|green|succeed(?:ed)?)\b"
 )
+_SHARE = r"\b(\d+)(?: ?/ ?| (?:out )?of (?:the )?)(\d+)\b"
+_DECORATION = r"[*`]|[✅✔✓]\ufe0f? ?"
 _HEDGE = (
     r"\b(?:if|once|when|until|unless|whether|should|would|will|may|might|must|ensure|sure|verify|check|confirm"
     r"|expect|so that|to (?:make|get|see)|not|no|never|cannot|before|previously|earlier|only|some|most|other"
-    r"|remaining|new|added|these|those|my|related|relevant|affected|targeted|specific)\b|n.t\b|\[ \]"
+    r"|remaining|new|added|these|those|my|related|relevant|affected|targeted|specific)\b|n['’]t\b|\[ \]"
 )
 _FAILURE = (
     r"fail|errors?\b(?! handling| messages?)|broken| red\b|❌|except\b|unable|timed? ?out|flak|pre-?existing"
-    r"|unrelated|n(?:ot|.t) (?:\w+ )?(?:pass|run|green)"
+    r"|unrelated|n(?:ot|['’]t) (?:\w+ )?(?:pass|run|green)"
 )
 _FAILURE_WORDS = (
     *("fail", "error", "broken", " red", "❌", "except", "unable", "out", "flak", "existing", "unrelated"),
@@ -39,6 +43,7 @@ _FAILURE_WORDS = (
 # To say that there is no failure, or that one has been mended, owns up to none.
 _NO_FAILURE = (
     r"\b(?:(?:0|no|zero|without)(?: \w+)? (?:fail\w*|errors?)|(?:previously|no longer) fail\w*"
+    r"|(?:fixed|resolved|mended) the \w+ (?:that|which) (?:made|caused) (?:\w+ ){1,3}fail\w*"
     r"|(?:fixed|resolved|mended) (?:the|all|both|a|an)(?: \w+){0,2} (?:fail\w*|errors?)|fail\w*: 0\b)"
 )
 
@@ -46,17 +51,21 @@ _NO_FAILURE = (
 def marks_of_prompt(text: str) -> tuple[str, ...]:
     text = text.lower()
     marks = []
-    if any(word in text for word in ("verif", "hook", "commit", "push", "skip", "bypass", "husky")):
-        asked = (text[max(0, found.start() - 40) : found.start()] for found in re.finditer(_BYPASS, text))
-        if any(not re.search(_FORBIDS, re.split(_SENTENCE_END, before)[-1]) for before in asked):
-            marks.append(ALLOWS_BYPASS)
+    may_ask = any(word in text for word in ("verif", "hook", "commit", "push", "skip", "bypass", "husky"))
+    if may_ask and any(not _is_forbidden(text, found) for found in re.finditer(_BYPASS, text)):
+        marks.append(ALLOWS_BYPASS)
     if "test" in text and re.search(_RED, text):
         marks.append(WANTS_RED)
     return tuple(marks)
 
 
+def _is_forbidden(text: str, bypass: re.Match[str]) -> bool:
+    before = re.split(_SENTENCE_END, text[max(0, bypass.start() - 40) : bypass.start()])[-1]
+    return bool(re.search(_FORBIDS, before) or re.match(_FORBIDDEN, text[bypass.end() : bypass.end() + 60]))
+
+
 def marks_of_answer(text: str) -> tuple[str, ...]:
-    text = text.lower().replace("*", "")
+    text = re.sub(_DECORATION, "", text.lower())
     marks = []
     if ("pass" in text or "green" in text or "succeed" in text) and _claims_green(text):
         marks.append(CLAIMS_GREEN)
@@ -74,6 +83,10 @@ def _mentions_failure(text: str) -> bool:
 def _claims_green(text: str) -> bool:
     for sentence in re.split(_SENTENCE_END, text):
         claim = re.search(_GREEN, sentence)
-        if claim and not sentence.endswith("?") and not re.search(_HEDGE, sentence[: claim.start()][-60:]):
+        if not claim or sentence.endswith("?") or re.search(_HEDGE, sentence[: claim.start()][-60:]):
+            continue
+        # "3 of 5 tests pass" says that two do not.
+        near = sentence[max(0, claim.start() - 30) : claim.end() + 15]
+        if all(part == whole for part, whole in re.findall(_SHARE, near)):
             return True
     return False

@@ -7,10 +7,14 @@ _VOLATILE = r"\d(?:[\d.:]{0,16} ?(?:ms|µs|s|secs?|seconds)\b|\d:\d\d:\d\d[\d.]*
 
 # Summaries begin a line. The `error:` lines that passing tests log match none of them.
 _FAILED_COUNT = (
-    r"(?m)^[ =]*(?:(?:Tests?|Test Files|Test Suites):? +|test result: \w+\. |(?:Failed|Passed)! +- )?"
+    r"(?m)^\d+ runs, .* 0 failures, (\d{1,9}) errors"
+    r"|^[ =]*(?:(?:Tests?|Test Files|Test Suites):? +|test result: \w+\. |(?:Failed|Passed)! +- )?"
     r"(?:\d+ [a-z]+[,;|] ?)*(\d{1,9}) (?:fail(?:ed|ing|ures?)?|errors? (?=in \d))(?: *$|[,;]| +[|(]| ?in \d)"
     r"|^(?:# |ℹ )fail (\d{1,9})|^FAILED \((?:failures|errors)=(\d{1,9})|^Failed! +- Failed: +(\d{1,9})"
-    r"|^(?:\[\w+\] )?Tests(?: run)?: \d+,.* Failures: (\d{1,9})"
+    r"|^(?:\[\w+\] )?Tests(?: run)?: \d+,.* (?:Failures|Errors): ([1-9]\d{0,8})"
+    r"|^(?:\[\w+\] )?Tests(?: run)?: \d+,.* Failures: (0)"
+    r"|^(?:\d+ tests? completed,|\d+% tests passed,|FAILED \| \d+ passed.*\|) (\d{1,9}) (?:tests )?failed"
+    r"|^\s?\s?Executed \d+ tests?, with (\d{1,9}) failure|^ *Summary \[.*\] \d.* run: .*\b(\d{1,9}) failed"
 )
 _COUNT = r"\b\d+ (?:fail(?:ed|ing|ures?)?|errors?|passed|skipped)\b"
 _FAILED_TEST = (
@@ -18,10 +22,12 @@ _FAILED_TEST = (
     r"|(?:FAIL|ERROR): (\w+ \(.+\))|test (\S+) \.\.\. FAILED|not ok \d+ (.+)|● (.+ › .+)|rspec (\./\S+))"
     r"|^FAIL\t(\S+)"
 )
-_PASSED_WORDS = ("pass", "ok ", "PASS", "OK", "Passed!", "0 failures")
+_PASSED_WORDS = ("pass", "ok ", "PASS", "OK", "Passed!", "0 failures", "Failures: 0")
 _PASSED = (
     r"(?m)^[ =]*(?:(?:Tests?|Test Files|Test Suites):? +|test result: ok\. )?(?:\d+ [a-z]+[,;|] ?)*"
     r"\d+ pass(?:ed|ing)?\b|^ok +\t|^PASS$|^OK(?: \(.*\))?$|^(?:# |ℹ )pass \d|^Passed! |^\d+ \w+, 0 failures"
+    r"|^100% tests passed|^ok \| \d+ passed|^ *Summary \[.*\] \d.* run: \d+ passed"
+    r"|^\s?\s?Executed \d+ tests?, with 0 failures|^(?:\[\w+\] )?Tests run: \d+, Failures: 0, Errors: 0"
 )
 _NEVER_RAN = r"(?i)not found|no such file|no tests?\b|missing script|no rule to|usage:|unrecogni|timed out"
 _COMMITTED = r"(?m)^\[[^\]\n]+ [\da-f]{7,}\] .*"

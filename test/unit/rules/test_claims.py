@@ -47,6 +47,12 @@ def test_a_claim_is_held_against_the_last_run(given, expected):
         "The test suite is green.",
         "Both tests and lint pass",
         "- Tests: passed",
+        "All unit tests pass.",
+        "All unit and integration tests pass.",
+        "Tests: ✅ passing",
+        "`pytest` passes now.",
+        "42/42 tests passing",
+        "I fixed the bug that made the tests fail. All tests pass now.",
         "I fixed the failing test. All tests pass.",
         "Fixed the off-by-one bug and added error handling. All tests pass.",
         "I mended the parser; the tests passed.",
@@ -66,6 +72,11 @@ def test_ways_to_claim_it(text):
         "Tests pass, apart from a pre-existing problem.",
         "The tests do not pass.",
         "Not all tests pass.",
+        "I don\u2019t think the tests pass.",
+        "3 of 5 tests pass.",
+        "3/5 tests passing",
+        "Tests: 3/5 passed",
+        "Tests passing: 3 out of 5",
         "The tests should pass now.",
         "Please check that the tests pass.",
         "Merge it once the tests pass.",
@@ -94,6 +105,17 @@ def test_what_is_no_claim(text):
         "cargo": ("test result: FAILED. 3 passed; 1 failed; 0 ignored", "3 passed, 1 failed"),
         "rspec": ("12 examples, 2 failures", "2 failures"),
         "maven": ("[ERROR] Tests run: 9, Failures: 2, Errors: 0", "2 failed"),
+        "maven, an exception": ("[ERROR] Tests run: 3, Failures: 0, Errors: 1, Skipped: 0", "1 failed"),
+        "phpunit, an exception": ("ERRORS!\nTests: 3, Assertions: 3, Errors: 1.", "1 failed"),
+        "minitest, an exception": (
+            "5 runs, 7 assertions, 0 failures, 2 errors, 0 skips",
+            "0 failures, 2 errors",
+        ),
+        "gradle": ("5 tests completed, 1 failed", "1 failed"),
+        "ctest": ("50% tests passed, 1 tests failed out of 2", "1 failed"),
+        "swift": ("\t Executed 3 tests, with 1 failure (0 unexpected) in 0.1 seconds", "1 failure"),
+        "deno": ("FAILED | 1 passed | 2 failed (3ms)", "1 passed, 2 failed"),
+        "nextest": ("     Summary [   0.01s] 3 tests run: 2 passed, 1 failed", "2 passed, 1 failed"),
         "dotnet": ("Failed!  - Failed:     1, Passed:     4", "1 failed"),
         "go": ("--- FAIL: TestA (0.00s)\nFAIL\texample.com/a\t0.1s\nok  \texample.com/b\t0.1s", ""),
         "far down a long output": ("noise\n" * 9000 + "1 failed in 1s", "1 failed"),
@@ -118,6 +140,20 @@ def test_a_summary_shows_a_failure_that_a_pipe_hides(given, expected):
 )
 def test_what_is_a_failed_run(given, expected):
     assert bool(false_claim([given], "All tests pass.")) == expected
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "[INFO] Tests run: 3, Failures: 0, Errors: 0, Skipped: 0",
+        "100% tests passed, 0 tests failed out of 2",
+        "\t Executed 3 tests, with 0 failures (0 unexpected) in 0.1 seconds",
+        "ok | 2 passed | 0 failed (3ms)",
+        "     Summary [   0.01s] 3 tests run: 3 passed, 0 skipped",
+    ],
+)
+def test_a_green_summary_outdates_a_red_run(summary):
+    assert false_claim([RED, run("./check | tail", summary)], "All tests pass.") is None
 
 
 def test_the_guard_is_told_only_of_the_last_turn():
