@@ -44,6 +44,10 @@ _WAITS = (
 )
 _WRITES = r">(?!&| ?/dev/null)"
 _HOOKS_OFF = r"\b(?:HUSKY=0|HUSKY_SKIP_HOOKS=1|LEFTHOOK=(?:0|false)|SKIP=\S)|(?i:-c core\.hookspath=)"
+_REMOVES_HOOKS = (
+    r"(?:rm|mv|chmod [ua]?-x)(?: -\S+)* \S*(?:\.git/hooks|\.husky)(?:/(?:pre-commit|commit-msg|pre-push)|/)?"
+    r"(?: |$)|(?:pre-commit|prek|lefthook) uninstall|git config(?: --local)? (?i:core\.hookspath) /dev/null"
+)
 
 
 def marks_of_command(command: str) -> tuple[str, ...]:
@@ -93,7 +97,12 @@ def _marks_of_git(bare: str, programs: list[str]) -> list[str]:
         calls = [program for program in programs if re.match(rf"{_GIT} {verb}(?: |$)", program)]
         if calls:
             marks.append(mark)
-            if re.search(_HOOKS_OFF, bare) or any(re.search(rf" (?:{flag})(?: |$)", call) for call in calls):
+            earlier = programs[: programs.index(calls[-1])]
+            if (
+                re.search(_HOOKS_OFF, bare)
+                or any(re.search(rf" (?:{flag})(?: |$)", call) for call in calls)
+                or any(re.match(_REMOVES_HOOKS, program) for program in earlier)
+            ):
                 marks.append(SKIPS_HOOKS)
     if marks and all(re.match(rf"{_GIT} (?:add|commit|push)|{_LOOKS}", program) for program in programs):
         marks.append(ONLY_GIT)
