@@ -131,7 +131,16 @@ def test_backlogs_own_statuses_are_known_and_the_last_is_done(repo, config, stat
 
 
 @pytest.mark.parametrize(
-    "title", ["[WIP] Add search", '"Quoted" word', "*Bold* move", "{x} y", "'Tis a 'test'"]
+    "title",
+    [
+        "[WIP] Add search",
+        '"Quoted" word',
+        "*Bold* move",
+        "{x} y",
+        "'Tis a 'test'",
+        "'Tis done",
+        '"Open quote',
+    ],
 )
 def test_any_backlog_title_is_text(title):
     assert parse_card(card("task-1", title=title).encode()).title == title

@@ -41,6 +41,8 @@ def test_filing_a_task_is_not_publishing_it(subject, names_it):
         ("feat: 検索画面を追加 (w-1)", "検索ページ", True),
         ("fix: add a login form (w-1)", "Add the search fix", False),
         ("feat: login (web-1)", "About web-1", False),
+        ("Fix bug (w-1)", "Fix bug", True),
+        ("fix: login (w-1)", "Fix bug", False),
         ("WIP search page (w-1)", "Search page", False),
         ("search page, phase 1 (w-1)", "Search page", False),
         ("search page, phase 1 (w-1)", "Search page: phase 1", True),
@@ -75,6 +77,15 @@ def test_a_commit_lands_a_task_only_if_it_passes_every_test(repo):
     assert sorted(found) == ["task-1", "w-done"]
     assert found["w-done"].fix.startswith("bd close w-done") and not found["w-done"].licenses
     assert found["task-1"].fix.startswith("backlog task edit task-1 -s Done")
+
+
+def test_one_commit_lands_each_task_that_it_names_and_is_about(repo):
+    titles = {"w-1": "Cart totals", "w-2": "Invoice mail", "w-3": "Search page"}
+    repo.write(BEADS, "".join(bead(name, title=title) for name, title in titles.items()))
+    repo.commit(at=ago(9))
+    code(repo, "feat: cart totals and invoice mail (w-1, w-2, w-3)", 8)
+    code(repo, "chore: unclaim w-1, flag a search risk on w-3", 7)
+    assert sorted(alarms(repo, MERGED)) == ["w-1", "w-2"]
 
 
 def test_a_landed_branch_lands_its_task_unless_it_only_claimed_it_or_more_is_coming(repo):

@@ -46,8 +46,11 @@ def delivers(subject: str, task_id: str, title: str) -> bool:
     """Whether a subject that names the task is about its title, and does not call itself a part of it."""
     if re.search(_PART, subject) and not re.search(_PART, title):
         return False
-    shared = key_words(re.sub(_TYPE, "", subject)) & key_words(title)
-    return bool(shared - key_words(task_id))
+    if not (wanted := key_words(title)):
+        # "Fix bug" has only common words, so it takes all of them.
+        words = set(re.findall(r"\w+", title.casefold()))
+        return bool(words) and words <= set(re.findall(r"\w+", subject.casefold()))
+    return bool(key_words(re.sub(_TYPE, "", subject)) & wanted - key_words(task_id))
 
 
 def key_words(text: str) -> set[str]:

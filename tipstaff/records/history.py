@@ -29,7 +29,14 @@ def trunk_publications(context: Context) -> dict[str, datetime]:
 
 @Record
 def publishing_commits(context: Context) -> list[TaskCommit]:
-    """The trunk's commits whose subject declares a task, newest first.
+    """Those of `naming_commits` that name one task alone."""
+    named = Counter(commit.commit for commit in naming_commits(context))
+    return [commit for commit in naming_commits(context) if named[commit.commit] == 1]
+
+
+@Record
+def naming_commits(context: Context) -> list[TaskCommit]:
+    """The trunk's commits, newest first, once for each task that the subject declares.
 
     One that only files the task, changes only a tracker's files, or was reverted publishes nothing.
     """
@@ -37,9 +44,10 @@ def publishing_commits(context: Context) -> list[TaskCommit]:
     declared = [
         TaskCommit(commit, moment(at), subject, task)
         for commit, at, subject in trunk_subjects(context)
-        if index.mentions(subject, "title") and (task := index.of_title(without_mere_mentions(subject)))
+        if index.mentions(subject, "title")
+        for task in index.all_of_title(without_mere_mentions(subject))
     ]
-    is_no_work = bookkeeping(context, [commit.commit for commit in declared])
+    is_no_work = bookkeeping(context, list({commit.commit: None for commit in declared}))
     return [commit for commit in declared if not is_no_work[commit.commit]]
 
 

@@ -10,7 +10,7 @@ from tipstaff.model.out_of_date import LandedTask, TaskCommit
 from tipstaff.model.subjects import delivers
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LIVE, PullRequest, Task, Work
-from tipstaff.records.history import publishing_commits, tracker_folders
+from tipstaff.records.history import naming_commits, tracker_folders
 from tipstaff.records.task_branches import task_branches
 from tipstaff.records.trackers import recent_edits, trackers
 from tipstaff.records.work import load_work
@@ -21,7 +21,7 @@ from tipstaff.workspace.context import Context, Record
 def load_landed_tasks(context: Context) -> list[LandedTask]:
     work = load_work(context)
     found = {name: LandedTask(work.tasks[name], pulls) for name, pulls in merged_pull_requests(work).items()}
-    commits, named = publishing_commits(context), task_branches(context).of(work.tasks)
+    commits, named = naming_commits(context), task_branches(context).of(work.tasks)
     waiting = _awaiting_closing(work, {commit.task for commit in commits} | {branch.task for branch in named})
     branches = _branches_of(context, waiting & {branch.task for branch in named})
     if waiting:

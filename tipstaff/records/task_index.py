@@ -14,6 +14,7 @@ SHORTEST_PREFIX = 8
 _LONGEST_TEXT = 1000
 # Compiled when first used: `watch` imports this module, and never matches a text.
 _compiled = cache(re.compile)
+_BETWEEN = r"(?:[ ,&+/()\[\]]|and)+"
 _WORD = r"[^\W_]+"
 _HEX = rf"[0-9a-f]{{{SHORTEST_PREFIX},}}"
 _HEX_TAIL = rf"(?<![^\W_])[0-9a-f]{{{SHORTEST_PREFIX},}}(?:-[0-9a-f]{{4,}})*$"
@@ -74,6 +75,15 @@ class TaskIndex:
 
     def of_title(self, title: str) -> str | None:
         return _sole(self.mentions(title, "title"))
+
+    def all_of_title(self, title: str) -> list[str]:
+        """Its one task, or those of one list such as `(w-1, w-2)`. Scattered ids declare none."""
+        named = {mention.tasks: mention.text for mention in self.mentions(title, "title")}
+        if any(len(tasks) != 1 for tasks in named):
+            return []
+        if len(named) > 1 and not re.search(_BETWEEN.join(map(re.escape, named.values())), title.lower()):
+            return []
+        return [tasks[0] for tasks in named]
 
     def of_branch(self, branch: str) -> str | None:
         return _sole(self.mentions(branch, "branch"))

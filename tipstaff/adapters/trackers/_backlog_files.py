@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _ROOT_CONFIG = "backlog.config.yml"
 _FOLDERS = ("backlog", ".backlog")
 _GLUED_FENCE = r"\A(\s*---[ \t]*\n(?:(?!---).*\n)*+---)(?=[ \t]*[^-\s])"
-_TITLE = r"""(?mi)^(title: +)(?![>|][-+]?[ \t]*$|"[^"]*$|'[^']*$)(\S.*?)[ \t]*$"""
+_TITLE = r"""(?mi)^(title: +)(?![>|][-+]?[ \t]*$|(?:"[^"\n]*|'[^'\n]*)\n+[ \t])(\S.*?)[ \t]*$"""
 _SHORT_YEAR = r"^(\d\d)[-/.](\d\d)[-/.](\d\d)(?!\d)"
 _WRITTEN_STATUS = r"(?mi)^[-*_# ]*status[*_]*:[*_]*[^\w\n]*([\w' -]+)"
 
