@@ -1,18 +1,21 @@
 """OpenSpec changes that are wholly ticked, and still outside the archive."""
 
 from collections import Counter
+from typing import TYPE_CHECKING, cast
 
-from tipstaff.adapters.trackers.specs import Specs
 from tipstaff.errors import Skip
 from tipstaff.model.out_of_date import FinishedSpec
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context, Record
 
+if TYPE_CHECKING:
+    from tipstaff.adapters.trackers.specs import Specs
+
 
 @Record
 def load_finished_specs(context: Context) -> list[FinishedSpec]:
     found = [
-        (s.source, s.reading) for s in read_sources(context) if isinstance(s.source, Specs) and s.reading
+        (cast("Specs", s.source), s.reading) for s in read_sources(context) if s.name == "specs" and s.reading
     ]
     if not found:
         raise Skip("no spec folders to read")

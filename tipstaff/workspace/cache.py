@@ -35,9 +35,8 @@ def _code_stamp() -> bytes:
                 files.append(f"{entry.name} {status.st_size} {status.st_ctime_ns}")
             elif entry.name not in ("__pycache__", "pack") and entry.is_dir():
                 pending.append(entry.path)
-    return sha256_hex(
-        os.fsencode("\n".join([tipstaff.__version__, *tipstaff.__path__, *sorted(files)]))
-    ).encode()
+    listing = "\n".join([tipstaff.__version__, *tipstaff.__path__, *sorted(files)])
+    return sha256_hex(os.fsencode(listing)).encode()
 
 
 def _header(key: str, payload: bytes | memoryview) -> bytes:
