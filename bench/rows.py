@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -85,6 +86,9 @@ def _watch(write_tasks: Callable[[Path, int], object]) -> Callable[[Sandbox, int
 def _beads(repo: Sandbox, tasks: int, abandoned_every: int = 200) -> dict[str, Timing]:
     export = tracker_data.write_beads(repo.root, tasks, abandoned_every)
     repo.commit()
+    # Git hashes a file anew at every look if it was staged just as it was written, until this clears that.
+    time.sleep(1.1)
+    repo.git("status")
     timings = race(
         {"json.loads": Job([sys.executable, "-c", _LOADS, export], repo.root), **_doctor(repo)}, rounds=11
     )
