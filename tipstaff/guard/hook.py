@@ -71,7 +71,8 @@ class _Hook:
             for failure in (*self.here.failures, *self.home.failures):
                 self.outcome.add_fault(failure.subject, failure.message)
             # No call waits for its spend to be written. The end of a turn does, and tells of a failure.
-            if send(self.outcome, is_call and not session.state.unrecorded):
+            is_all = self.event.moment in ("before_call", "after_call") and not session.state.unrecorded
+            if send(self.outcome, is_all):
                 session.if_heard()
             elif self.outcome.answer != Answer():
                 return  # It came too late, so the next call says it again.
