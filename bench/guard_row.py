@@ -77,6 +77,8 @@ def measure_guard(repo: Sandbox, tasks: int) -> dict[str, Timing]:
     }
     # A session's first calls read everything once, and are not ordinary.
     race(jobs, rounds=3)
+    # Git hashes a file as new as its index at every look, which would slow only the baseline.
+    repo.git("status")
     timings = race(jobs, rounds=41)
     if said := [it.output for name, it in timings.items() if it.output and name != "pre-commit run"]:
         raise SystemExit(f"wrong answer: {said[0]}")
