@@ -45,7 +45,7 @@ class TaskIndex:
 
     @cached_property
     def _other_names(self) -> dict[str, str]:
-        if "".join(self.tasks).islower():
+        if (names := "".join(self.tasks)) == names.lower():
             return {}
         return {task_id.lower(): task_id for task_id in self.tasks if not task_id.islower()}
 
