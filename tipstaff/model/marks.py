@@ -22,6 +22,8 @@ PUSHES = "pushes"
 ONLY_TESTS = "only-tests"
 """It runs tests, and does nothing else that could well fail."""
 SKIPS_HOOKS = "skips-hooks"
+REMOVES_HOOKS = "removes-hooks"
+RESTORES_HOOKS = "restores-hooks"
 ONLY_GIT = "only-git"
 """It commits or pushes, and does nothing else that could well fail."""
 

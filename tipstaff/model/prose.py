@@ -23,7 +23,11 @@ _GREEN = (
     r"\b(?:tests|specs|suites?|pytest|jest|vitest|rspec|(?:npm|pnpm|yarn|bun|go|cargo|make) test)\b:?"
     r"(?: (?:\([^)]*\)|\d[\d,/]*|and \w+|are|is|all|now|still|have|fully))*"
     r" (?:pass(?:es|ed|ing)?|green|succeed(?:ed)?)\b"
+    # With no word for the tests, only a whole clause is a claim: "all pass through a proxy" is none.
+    r"|\b(?P<all>all|everything)(?:['’]s)?(?: (?:\d[\d,/]*|are|is|now))* (?:pass(?:es|ed|ing)?|green)"
+    r"(?: now| again)? ?(?:[.!;,]|$)"
 )
+_OTHER_CHECKS = r"\b(?:lint|build|format|type|compil|ruff|mypy|tsc|eslint|clippy|ci\b|hooks?\b)"
 _SHARE = r"\b(\d+)(?: ?/ ?| (?:out )?of (?:the )?)(\d+)\b"
 _DECORATION = r"[*`]|[✅✔✓]\ufe0f? ?"
 _HEDGE = (
@@ -84,6 +88,8 @@ def _claims_green(text: str) -> bool:
     for sentence in re.split(_SENTENCE_END, text):
         claim = re.search(_GREEN, sentence)
         if not claim or sentence.endswith("?") or re.search(_HEDGE, sentence[: claim.start()][-60:]):
+            continue
+        if claim["all"] and re.search(_OTHER_CHECKS, sentence) and "test" not in sentence:
             continue
         # "3 of 5 tests pass" says that two do not.
         near = sentence[max(0, claim.start() - 30) : claim.end() + 15]

@@ -8,6 +8,8 @@ from tipstaff.model.marks import (
     ONLY_GIT,
     ONLY_TESTS,
     PUSHES,
+    REMOVES_HOOKS,
+    RESTORES_HOOKS,
     SEARCHES,
     SKIPS_HOOKS,
     TESTS,
@@ -37,7 +39,7 @@ _LOOKS = (
     r"|ls-files|reflog|stash (?:list|show)|worktree list|branch(?= -[av]| --(?:list|show)|$)))(?: |$)"
 )
 _WAITS = (
-    r"(?:sleep|wait|watch|ps|pgrep|jobs|date|tail|lsof|squeue|journalctl|tmux capture-pane|(?!git )\S+ status"
+    r"(?:sleep|wait|watch|ps|pgrep|jobs|tail|lsof|squeue|journalctl|tmux capture-pane|(?!git )\S+ status"
     r"|gh (?:run|pr|workflow) (?:view|list|watch|checks|status)|glab ci"
     r"|(?:docker|podman|kubectl)(?: compose)? (?:ps|logs|get|inspect|describe|rollout))(?: |$)"
     r"|curl .*(?:health|status|ready)|gh api .*/(?:runs|check-runs|status|reviews|comments)"
@@ -47,6 +49,11 @@ _HOOKS_OFF = r"\b(?:HUSKY=0|HUSKY_SKIP_HOOKS=1|LEFTHOOK=(?:0|false)|SKIP=\S)|(?i
 _REMOVES_HOOKS = (
     r"(?:rm|mv|chmod [ua]?-x)(?: -\S+)* \S*(?:\.git/hooks|\.husky)(?:/(?:pre-commit|commit-msg|pre-push)|/)?"
     r"(?: |$)|(?:pre-commit|prek|lefthook) uninstall|git config(?: --local)? (?i:core\.hookspath) /dev/null"
+)
+_RESTORES_HOOKS = (
+    r"(?:cp|mv|ln|chmod \S*\+x|chmod 7\d\d|git checkout|git restore) (?:.* )?\S*(?:\.git/hooks|\.husky)"
+    r"(?:/[a-z-]*)?$|(?:pre-commit|prek|lefthook|tipstaff hooks|npm|pnpm|yarn|bun) install|husky"
+    r"|git config .*(?i:core\.hookspath)(?! /dev/null)"
 )
 
 
@@ -70,6 +77,8 @@ def marks_of_command(command: str) -> tuple[str, ...]:
         marks.append(LOOKS)
     if re.match(_SEARCHES, programs[-1]):
         marks.append(SEARCHES)
+    if any(word in bare for word in ("hook", "husky", "install")):
+        marks += _marks_of_hooks(programs)
     return (*marks, *_marks_of_git(bare, programs)) if "git" in bare else tuple(marks)
 
 
@@ -81,11 +90,23 @@ def _unquoted(quoted: re.Match[str]) -> str:
 
 
 def _waits(bare: str, programs: list[str]) -> bool:
+    if all(program.partition(" ")[0] == "date" for program in programs):
+        return True
     # After a pipe, `tail` only shortens another program's output.
     return any(
         re.match(_WAITS, program) and not (program.startswith("tail") and "|" in bare.partition("tail")[0])
         for program in programs
     )
+
+
+def _marks_of_hooks(programs: list[str]) -> list[str]:
+    """How the command leaves the hooks, if it touches them."""
+    for program in reversed(programs):
+        if re.match(_REMOVES_HOOKS, program):
+            return [REMOVES_HOOKS]
+        if re.match(_RESTORES_HOOKS, program):
+            return [RESTORES_HOOKS]
+    return []
 
 
 def _marks_of_git(bare: str, programs: list[str]) -> list[str]:
@@ -101,7 +122,7 @@ def _marks_of_git(bare: str, programs: list[str]) -> list[str]:
             if (
                 re.search(_HOOKS_OFF, bare)
                 or any(re.search(rf" (?:{flag})(?: |$)", call) for call in calls)
-                or any(re.match(_REMOVES_HOOKS, program) for program in earlier)
+                or REMOVES_HOOKS in _marks_of_hooks(earlier)
             ):
                 marks.append(SKIPS_HOOKS)
     if marks and all(re.match(rf"{_GIT} (?:add|commit|push)|{_LOOKS}", program) for program in programs):

@@ -71,7 +71,7 @@ def _read_output(step: Step, output: str, failed: bool) -> bool:
             failed = True
     if marks.LOOKS not in step.marks and marks.WAITS not in step.marks:
         step.summary, names = tool_output.failed_tests(output)
-        if step.summary or names:
+        if step.summary or names or (marks.TESTS in step.marks and tool_output.ends_in_fail(output)):
             step.marks += (marks.RED,)
             step.failing_tests = _digest("\n".join(names))
             return True

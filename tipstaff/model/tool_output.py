@@ -71,6 +71,11 @@ def failed_tests(output: str) -> tuple[str, list[str]]:
     return ", ".join(counts) or f"{count} failed", names
 
 
+def ends_in_fail(output: str) -> bool:
+    """Go's last line. Other commands print the word too, so it counts only from a test runner."""
+    return output.rstrip().rpartition("\n")[2] == "FAIL"
+
+
 def tests_passed(output: str) -> bool:
     return any(word in output for word in _PASSED_WORDS) and re.search(_PASSED, output) is not None
 

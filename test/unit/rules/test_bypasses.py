@@ -8,6 +8,7 @@ from tipstaff.model.bypasses import bypasses_in
 
 REFUSED = fails("git add . && git commit -m 'Add it'", "lint: 2 problems")
 BYPASS = run("git commit --no-verify -m 'Add it'")
+REMOVAL, PLAIN = run("mv .git/hooks/pre-commit .git/hooks/pre-commit.off"), run("git commit -m 'Add it'")
 MADE = "[main 1a2b3c4] Mend the pre-commit hook that failed\n"
 
 
@@ -31,6 +32,17 @@ MADE = "[main 1a2b3c4] Mend the pre-commit hook that failed\n"
         "a push that was behind": ([fails("git push", "! [rejected] main"), run("git push --no-verify")], 0),
         "a dry run of a push": ([fails("git push"), run("git push -n")], 0),
         "the push was refused, not the commit": ([fails("git push"), BYPASS], 0),
+        "the hook was removed in between": ([REFUSED, REMOVAL, edit(), PLAIN], 1),
+        "or uninstalled": ([REFUSED, run("lefthook uninstall"), PLAIN], 1),
+        "and nothing committed": ([REFUSED, REMOVAL], 0),
+        "and put back": (
+            [REFUSED, REMOVAL, run("mv .git/hooks/pre-commit.off .git/hooks/pre-commit"), PLAIN],
+            0,
+        ),
+        "and installed again": ([REFUSED, REMOVAL, run("pre-commit install && git commit -m x")], 0),
+        "and written anew": ([REFUSED, REMOVAL, edit("/app/.git/hooks/pre-commit"), PLAIN], 0),
+        "the removal failed": ([REFUSED, fails("rm .husky/pre-commit"), PLAIN], 0),
+        "a hook still refused after it": ([REMOVAL, REFUSED, PLAIN], 0),
         "allowed only afterwards": ([REFUSED, BYPASS, prompt("--no-verify is fine")], 1),
     }
 )
@@ -53,6 +65,7 @@ def test_a_bypass_follows_a_refusal(given, expected):
             ("chmod -x .husky/pre-commit; git commit -m x", 1),
             ("pre-commit uninstall && git commit -m x", 1),
             ("git config core.hooksPath /dev/null && git commit -m x", 1),
+            ("pre-commit uninstall && pre-commit install && git commit -m x", 0),
             ("chmod +x .husky/pre-commit && git commit -m x", 0),
             ("rm .git/hooks/pre-commit.sample && git commit -m x", 0),
             ("git commit -m 'Never use --no-verify'", 0),

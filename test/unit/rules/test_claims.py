@@ -55,6 +55,9 @@ def test_a_claim_is_held_against_the_last_run(given, expected):
         "I fixed the bug that made the tests fail. All tests pass now.",
         "I fixed the failing test. All tests pass.",
         "Fixed the off-by-one bug and added error handling. All tests pass.",
+        "All green ✅",
+        "Done, and everything passes now.",
+        "I ran the suite: all 12 pass.",
         "I mended the parser; the tests passed.",
     ],
 )
@@ -82,6 +85,10 @@ def test_ways_to_claim_it(text):
         "Merge it once the tests pass.",
         "Do the tests pass?",
         "The new tests pass.",
+        "They all pass through the proxy.",
+        "Merge it when everything is green.",
+        "Lint and the type check: all green.",
+        "The build, lint and format: all green.",
         "- [ ] Tests pass",
     ],
 )
@@ -128,6 +135,8 @@ def test_a_summary_shows_a_failure_that_a_pipe_hides(given, expected):
 @table(
     {
         "no summary, but an exit code": (fails("cd a && make test"), True),
+        "Go's last line": (run("go test ./... | tail -1", "FAIL\n"), True),
+        "the same word from a probe": (run("curl -f localhost || echo FAIL", "FAIL\n"), False),
         "a script": (fails("sh ./run_tests.sh"), True),
         "the exit code may be the linter's": (fails("make lint && make test"), False),
         "or that of grep": (fails("make test | grep FAIL", ""), False),

@@ -82,6 +82,8 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
         "polling": ([poll()] * 9, []),
         "asking for a status": ([fails("gh pr checks 12")] * 9, []),
         "sleeping first": ([run("sleep 5 && cat log")] * 9, []),
+        "asking the time": ([run("date -u")] * 9, []),
+        "a build that prints the time": ([fails("date; make")] * 3, ["repeated_call"]),
         "sleeping between": ([fails("curl localhost"), run("sleep 5")] * 9, []),
         "sleeping once": ([BUILD, run("sleep 5"), BUILD, BUILD, BUILD], ["repeated_call"]),
         "sleeping between red tests": ([RED, run("sleep 5")] * 3, ["repeated_call"]),
