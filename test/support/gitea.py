@@ -90,8 +90,10 @@ class Hosted:
         """Each commit has content of its own, so that two branches that add one `file` are rivals."""
         self.files += 1
         where = {"branch": "main", "new_branch": branch} if new else {"branch": branch}
-        content = base64.b64encode(f"work {self.files}\n".encode()).decode()
-        made = self.call("POST", f"/contents/{file or self.files}.txt", "bot", content=content, **where)
+        # With one subject, two commits of the same second would pass for one that was amended.
+        subject = f"work {self.files}"
+        what = {"content": base64.b64encode(f"{subject}\n".encode()).decode(), "message": subject}
+        made = self.call("POST", f"/contents/{file or self.files}.txt", "bot", **what, **where)
         return made["commit"]["sha"]
 
     def issue(self):
