@@ -1,17 +1,47 @@
-"""Digests, in the forms that we keep."""
+"""Digests: quick ones for the disposable cache, and standard ones for what is kept or shared."""
 
-import hashlib
+from functools import cache
+from types import ModuleType
+from typing import IO
+
+import xxhash
+
+_BLOCK_BYTES = 1 << 20
+
+
+def quick_digest(content: bytes | memoryview) -> str:
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def file_digest(file: IO[bytes]) -> str:
+    """The `quick_digest` of what is left in a file, which may be too large to hold."""
+    digest = xxhash.xxh3_128()
+    while block := file.read(_BLOCK_BYTES):
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def as_number(text: str) -> int:
+    """A quick digest that fits a signed 64-bit integer."""
+    return xxhash.xxh3_64_intdigest(text.encode()) >> 1
 
 
 def sha1_hex(content: bytes) -> str:
     """As git uses it, even on a system that is restricted to approved digests."""
-    return hashlib.sha1(content, usedforsecurity=False).hexdigest()
+    return str(_hashlib().sha1(content, usedforsecurity=False).hexdigest())
 
 
 def sha256_hex(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return str(_hashlib().sha256(content).hexdigest())
 
 
-def as_number(text: str) -> int:
-    """A digest that fits a signed 64-bit integer."""
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+def blake2b_16(content: bytes) -> bytes:
+    return bytes(_hashlib().blake2b(content, digest_size=16).digest())
+
+
+@cache
+def _hashlib() -> ModuleType:
+    """It loads OpenSSL, which a hook's ordinary call can do without."""
+    import hashlib
+
+    return hashlib

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
-from tipstaff.formats.digests import sha1_hex, sha256_hex
+from tipstaff.formats.digests import sha1_hex
 from tipstaff.formats.files import read_bytes
 from tipstaff.git.repo import Repo
 
@@ -67,8 +67,7 @@ class Tree(ABC):
         return found
 
 
-def content_id(content: bytes) -> str:
-    """Git's id for a blob, so that the work tree and the index share cache entries."""
+def _blob_id(content: bytes) -> str:
     return sha1_hex(b"blob %d\0%b" % (len(content), content))
 
 
@@ -196,7 +195,7 @@ class Index(_GitTree):
         contents: dict[str, bytes | ParseError] = {
             path: content
             for path, content in on_disk.items()
-            if isinstance(content, bytes) and content_id(content) == blobs[path]
+            if isinstance(content, bytes) and _blob_id(content) == blobs[path]
         }
         contents |= super().read_many([path for path in paths if path not in contents], limit)
         return {path: contents[path] for path in paths}
@@ -219,7 +218,11 @@ class Index(_GitTree):
         return set(os.fsdecode(names).split("\0"))
 
 
-_EMPTY_BLOBS = (content_id(b""), sha256_hex(b"blob 0\0"))
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
+"""In a repository of SHA-1, and in one of SHA-256."""
 
 
 class Commit(_GitTree):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tipstaff.formats.digests import sha256_hex
+from tipstaff.formats.digests import quick_digest
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation, competitors, pulls_by_task
 from tipstaff.model.work import TERMINAL, PullRequest
@@ -41,7 +41,7 @@ def compare(
         for pull in (pull for pull in pulls if pull.state == "open"):
             place, others = places[pull.number], competitors(pull, pulls)
             asked = [(it.number, it.state, it.task, places[it.number]) for it in (pull, *others)]
-            key = sha256_hex(msgspec.msgpack.encode(asked))
+            key = quick_digest(msgspec.msgpack.encode(asked))
             if not place.head:
                 found[pull.number] = _without_commits(pull, others, places, seen)
             elif key in known:

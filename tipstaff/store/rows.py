@@ -1,11 +1,11 @@
 """How an event is stored: what makes it the same as another, and which events it is read with."""
 
-import hashlib
 import re
 from datetime import datetime, timedelta
 
 import msgspec
 
+from tipstaff.formats.digests import blake2b_16
 from tipstaff.model.events import BY_AGENT, FIELDS, LONGEST_ID, Event, time_of
 from tipstaff.model.times import EPOCH
 
@@ -66,5 +66,4 @@ def row_of(event: Event, *, imported: bool = False) -> Row:
         content = event | {"ts": micros}
         content.pop(BY_AGENT, None)
         identity = msgspec.json.encode(content, order="sorted")
-    digest = hashlib.blake2b(identity, digest_size=16).digest()
-    return digest, stream, micros, msgspec.json.encode(event).decode()
+    return blake2b_16(identity), stream, micros, msgspec.json.encode(event).decode()

@@ -1,7 +1,6 @@
 """The disposable cache. Whatever is wrong with it, the answer is computed afresh."""
 
 import os
-import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
@@ -11,40 +10,43 @@ import msgspec
 
 import tipstaff
 from tipstaff.errors import ParseError
-from tipstaff.formats.digests import sha256_hex
+from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.files import write_atomically
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Tree, content_id
+from tipstaff.git.trees import Tree
 from tipstaff.system.progress import counting
+from tipstaff.workspace.pack import is_installed
 
 T = TypeVar("T")
 
 _SPARE_ENTRIES = 200
-"""Kept beyond those in use, so that going between branches, or index and work tree, stays warm."""
+"""Kept beyond those in use, so that going between branches stays warm."""
 
 
 @cache
 def _code_stamp() -> bytes:
     """Changes with any upgrade, even one that keeps the version number."""
-    files = []
-    pending = list(tipstaff.__path__)
-    while pending:
-        for entry in os.scandir(pending.pop()):
-            if entry.name.endswith(".py"):
-                status = entry.stat()
-                files.append(f"{entry.name} {status.st_size} {status.st_ctime_ns}")
-            elif entry.name not in ("__pycache__", "pack") and entry.is_dir():
-                pending.append(entry.path)
-    listing = "\n".join([tipstaff.__version__, *tipstaff.__path__, *sorted(files)])
-    return sha256_hex(os.fsencode(listing)).encode()
+    (folder,) = tipstaff.__path__
+    # An installer writes every file anew, so one tells for all. A checkout may have been edited anywhere.
+    changes = [os.stat(tipstaff.__file__).st_ctime_ns] if is_installed() else sorted(_changes(folder))
+    return os.fsencode(f"{tipstaff.__version__} {folder} {quick_digest(msgspec.msgpack.encode(changes))}")
+
+
+def _changes(folder: str) -> list[int]:
+    times = []
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            times.append(entry.stat().st_ctime_ns)
+        elif entry.name != "__pycache__" and entry.is_dir():
+            times += _changes(entry.path)
+    return times
 
 
 def _header(key: str, payload: bytes | memoryview) -> bytes:
-    identity = bytes.fromhex(sha256_hex(_code_stamp() + os.fsencode(key)))
-    return identity + zlib.crc32(payload).to_bytes(4)
+    return (quick_digest(_code_stamp() + os.fsencode(key)) + quick_digest(payload)).encode()
 
 
-_HEADER_BYTES = 36
+_HEADER_BYTES = 64
 
 
 class _Parsed(msgspec.Struct, array_like=True):
@@ -108,8 +110,10 @@ class Cache:
         paths = list(paths)
         if not paths:
             return {}
-        entries = self.load(name, dict[str, _Parsed]) or {}
         ids = tree.content_ids(paths)
+        # Git's ids and our digests are kept apart, or a hook and a run by hand would evict each other's.
+        kept_as = f"{name}-in-git" if ids else name
+        entries = self.load(kept_as, dict[str, _Parsed]) or {}
         contents = tree.read_many(path for path in paths if ids.get(path) not in entries)
         decoder = msgspec.msgpack.Decoder(shape)
         results: dict[str, T | ParseError] = {}
@@ -119,7 +123,7 @@ class Cache:
             if isinstance(content, ParseError):
                 results[path] = content
                 continue
-            identity = ids.get(path) or content_id(content)
+            identity = ids.get(path) or quick_digest(content)
             # Popped and put back, so that the entries in use are the newest.
             if entry := entries.pop(identity, None):
                 failure = entry.cause and ParseError(entry.cause, entry.line, path)
@@ -134,5 +138,5 @@ class Cache:
                 entries[identity] = _entry(results[path])
                 fresh = True
         if fresh:
-            self.save(name, dict(list(entries.items())[-(len(paths) + _SPARE_ENTRIES) :]))
+            self.save(kept_as, dict(list(entries.items())[-(len(paths) + _SPARE_ENTRIES) :]))
         return results

@@ -13,6 +13,13 @@ WAIVERS = f"{OWN_PACK}/waivers.yaml"
 
 def built_in_root() -> str:
     """The top of a source checkout, or the copy that the wheel carries inside the package."""
-    package = os.path.dirname(os.path.realpath(tipstaff.__file__))
-    packed = os.path.join(package, "pack")
-    return packed if os.path.isdir(packed) else os.path.dirname(package)
+    return os.path.join(_package(), "pack") if is_installed() else os.path.dirname(_package())
+
+
+def is_installed() -> bool:
+    """Whether this code came from a wheel, and is not a source checkout."""
+    return os.path.isdir(os.path.join(_package(), "pack"))
+
+
+def _package() -> str:
+    return os.path.dirname(os.path.realpath(tipstaff.__file__))

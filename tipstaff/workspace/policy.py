@@ -4,9 +4,10 @@ import os
 import re
 
 from tipstaff.errors import ParseError, Unavailable
+from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
-from tipstaff.git.trees import Tree, content_id
+from tipstaff.git.trees import Tree
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.pack import OWN_POLICY, built_in_root
@@ -59,5 +60,5 @@ def load_policy(
 
     # The cache already goes by the built-in sources' code.
     plugged_in = [(name, registry.sources[name].settings) for name in registry.source_owners]
-    key = repr((content_id(shipped), path, content_id(content), variables, plugged_in, registry.broken))
+    key = repr((quick_digest(shipped), path, quick_digest(content), variables, plugged_in, registry.broken))
     return cache.memo("policy" if environment else "shipped-policy", key, Policy, build)

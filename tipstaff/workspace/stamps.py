@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.formats.digests import sha256_hex
+from tipstaff.formats.digests import quick_digest
 
 LONGEST_SECONDS = 300
 """Not every change shows in a file: a tracker may live on a server."""
@@ -51,7 +51,7 @@ def _stamp(path: bytes) -> tuple[int, int, int] | None:
 
 
 def cache_name(kind: str, *owner: str) -> str:
-    return f"guard/{kind}-{sha256_hex(ascii(owner).encode())[:24]}"
+    return f"guard/{kind}-{quick_digest(ascii(owner).encode())}"
 
 
 def forget_old(folder: str) -> None:

@@ -15,7 +15,7 @@ from tipstaff.adapters.agents.logs import Log, list_logs, read_log
 from tipstaff.adapters.agents.port import Agent, Stamp
 from tipstaff.adapters.agents.stretches import Stretch
 from tipstaff.adapters.agents.tally import tally
-from tipstaff.formats.digests import sha256_hex
+from tipstaff.formats.digests import quick_digest
 from tipstaff.workspace.cache import Cache
 
 
@@ -51,7 +51,7 @@ def read_account(
     if not stamps:
         return Account(), failures
     entry = f"logs/{name or agent.name}"
-    listing = sha256_hex(msgspec.msgpack.encode(stamps))
+    listing = quick_digest(msgspec.msgpack.encode(stamps))
     if account := cache.load(f"{entry}-account", Account, listing):
         return account, failures
     earlier = cache.load(entry, dict[bytes, Log]) or {}

@@ -16,7 +16,7 @@ from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.stretches import AT, KEY, Stretch
 from tipstaff.adapters.agents.tally import tally
-from tipstaff.formats.digests import sha256_hex
+from tipstaff.formats.digests import quick_digest
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import forget_old
@@ -47,7 +47,7 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
     `path` is its main log. Where a subagent's does not lie beside that, give it too, with the same `session`.
     """
     reader = AGENTS[agent]
-    name = f"logs/sessions/{sha256_hex(os.fsencode(session or path))[:32]}"
+    name = f"logs/sessions/{quick_digest(os.fsencode(session or path))}"
     key = repr(context.policy["prices"])
     kept = context.cache.load(name, _Kept, key) or _Kept()
     if not kept.logs:

@@ -11,8 +11,8 @@ from tipstaff.adapters.source import Place, Reading
 from tipstaff.adapters.trackers._git_times import Version, date_by_content, date_by_file
 from tipstaff.adapters.trackers._spec_boxes import Box, all_ticked, parse_boxes
 from tipstaff.errors import ParseError
+from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.text import decode
-from tipstaff.git.trees import content_id
 from tipstaff.model.wording import command
 from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
 from tipstaff.workspace.context import Context
@@ -104,7 +104,7 @@ class Specs:
             return {task.id: ("", str(all_ticked(parse_boxes(data))))}
 
         dated, current = replace(task), {task.id: ("", "True")}
-        cache_name = f"specs-{content_id(task.path.encode(errors='surrogateescape'))[:12]}"
+        cache_name = f"specs-{quick_digest(task.path.encode(errors='surrogateescape'))[:12]}"
         date_by_content(self.context, task.path, [dated], current, version, cache_name)
         return dated.state_since
 

@@ -14,7 +14,8 @@ from tipstaff.adapters.trackers._taskmaster_names import TaskNames
 from tipstaff.adapters.trackers._tracker import Stamp, Tracker, configured_path, fail_if_configured
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats import limits
-from tipstaff.git.trees import Tree, content_id
+from tipstaff.formats.digests import quick_digest
+from tipstaff.git.trees import Tree
 from tipstaff.model.wording import shell_words
 from tipstaff.model.work import FILE_TRACKER, TERMINAL, BrokenTask, Task
 from tipstaff.workspace.context import Context
@@ -198,7 +199,7 @@ def _version(entries: list[Entry]) -> "Version":
         # Whenever Task Master saves, it respells every task's ids and fills in empty fields.
         own = {key: value for key, value in entry.fields.items() if value and key not in _RESPELT}
         own["dependencies"] = _fields.label(own, "dependencies")
-        return content_id(msgspec.json.encode(own, order="sorted"))
+        return quick_digest(msgspec.json.encode(own, order="sorted"))
 
     return {entry.id: (digest(entry), _fields.label(entry.fields, "status")) for entry in entries}
 
