@@ -19,7 +19,8 @@ from support.agent_logs import (
 )
 from support.sandbox import NOW
 from tipstaff.adapters.agents.known import AGENTS
-from tipstaff.adapters.agents.transcripts import read_steps, read_transcript
+from tipstaff.adapters.agents.log_steps import read_steps
+from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.model.masking import shown_command
 from tipstaff.records.sessions import load_sessions
 

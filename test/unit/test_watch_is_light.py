@@ -70,3 +70,30 @@ def test_a_clean_commit_asks_git_twice(project, tmp_path):
     project.run("watch", "--hook", "pre-commit", expect=0)
     project.run("watch", "--hook", "pre-commit", expect=0, env={"GIT_TRACE": str(tmp_path / "trace")})
     assert (tmp_path / "trace").read_text().count("built-in: git") == 2
+
+
+def test_a_commit_with_no_settings_to_read_and_nothing_to_report_does_not_load_openssl(project):
+    project.git("rm", "--quiet", f"{RECORDS}/debt.md", ".ai/repo/waivers.yaml", ".ai/repo/policy.yaml")
+    imported(project, "--hook=pre-commit")
+    assert "hashlib" not in imported(project, "--hook=pre-commit")
+    assert project.run("watch", "--hook=pre-commit", "--json").rows[0]["fingerprint"]
+
+
+def test_a_hook_reads_the_export_afresh_when_it_or_the_meaning_of_a_status_changes(project):
+    def live_cycles():
+        return len(project.run("watch", "--hook=pre-commit", "--json").of("dependency_cycle"))
+
+    def stage(status):
+        rows = [
+            {"id": name, "status": status, "dependencies": [{"depends_on_id": other}]}
+            for name, other in (("bd-1", "bd-2"), ("bd-2", "bd-1"))
+        ]
+        project.write(".beads/issues.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        project.git("add", "--all")
+
+    assert live_cycles() == 0
+    stage("open")
+    assert (live_cycles(), live_cycles()) == (1, 1)
+    project.policy("sources: {beads: {statuses: {open: completed}}}")
+    stage("open")
+    assert live_cycles() == 0

@@ -46,7 +46,8 @@ def run_check(
         from tipstaff.engine.incoming import detect_hook
 
         hook = _choice("--hook", hook, HOOKS) if hook else detect_hook(context.repo)
-    result = _check_in_hook(context, hook, rules) if hook else check(context, rules, strict)
+    quiet = not (verbose or as_json) and output_format == "text"
+    result = _check_in_hook(context, hook, rules, quiet) if hook else check(context, rules, strict)
     if reach != "tree" and calling_agent():
         result = resolve("tipstaff.views.ways_out:without_ways_out")(result)
     if as_json or output_format != "text":
@@ -96,11 +97,11 @@ def _choice(option: str, value: str, choices: Sequence[str]) -> str:
     return value.lower()
 
 
-def _check_in_hook(context: Context, hook: str, rules: Sequence[str]) -> Result:
+def _check_in_hook(context: Context, hook: str, rules: Sequence[str], quiet: bool) -> Result:
     from tipstaff.engine.incoming import check_commit, check_push
 
     if hook == "pre-commit":
-        return check_commit(context, rules)
+        return check_commit(context, rules, quiet)
     return check_push(context, rules, () if sys.stdin.isatty() else sys.stdin.buffer)
 
 

@@ -51,9 +51,17 @@ class Result(Struct):
 
 
 def check(
-    context: Context, only: Sequence[str] = (), strict: bool = False, *, to_act: bool = False
+    context: Context,
+    only: Sequence[str] = (),
+    strict: bool = False,
+    *,
+    to_act: bool = False,
+    quiet: bool = False,
 ) -> Result:
-    """Runs `act`'s rules if asked; else `watch`'s if only the tree is in reach, or else `doctor`'s."""
+    """Runs `act`'s rules if asked; else `watch`'s if only the tree is in reach, or else `doctor`'s.
+
+    With `quiet`, a run that finds nothing wrong lists nothing, which spares it the fingerprints.
+    """
     under = "act" if to_act else "watch" if context.reach == "tree" else "doctor"
     # Only a run that looks at everything can tell what is left over.
     tidies = not to_act and context.reach != "tree"
@@ -77,18 +85,20 @@ def check(
     keep_needs(context)
     if not only and tidies:
         findings += _foreign_rules(context)
-    findings = finish(findings + _with_rule(context.notes))
-    waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
+    findings += _with_rule(context.notes)
     waivers: list[Waiver] = []
     try:
         waivers = load_waivers(context)
-        unmatched = apply_waivers(waivers, waivable, context.now) if waivers else []
     except ParseError as error:
         problems.append(configuration_problem("waivers_invalid", error))
-    else:
-        problems += [
-            unused_waiver(w) for w in unmatched if tidies and _could_have_matched(context, w, complete, only)
-        ]
+    if quiet and not problems and all(finding.level in ("OK", "SKIP") for finding in findings):
+        return Result(context, [], under, complete, [], rule_set.rules)
+    findings = finish(findings)
+    waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
+    unmatched = apply_waivers(waivers, waivable, context.now) if waivers else []
+    problems += [
+        unused_waiver(w) for w in unmatched if tidies and _could_have_matched(context, w, complete, only)
+    ]
     if problems:
         findings = [finding for finding in findings if (finding.rule, finding.level) != (ENGINE, "OK")]
     findings += problems

@@ -19,7 +19,7 @@ def detect_hook(repo: Repo) -> str | None:
     return "pre-commit" if repo.hook_index else None
 
 
-def check_commit(context: Context, only: Sequence[str]) -> Result:
+def check_commit(context: Context, only: Sequence[str], quiet: bool = False) -> Result:
     repo = context.repo
 
     def parents() -> list[str]:
@@ -30,7 +30,7 @@ def check_commit(context: Context, only: Sequence[str]) -> Result:
                 merged = file.read().split()
         return [repo.head, *merged] if repo.head else []
 
-    return _check_against(context, Index(repo), parents, only)
+    return _check_against(context, Index(repo), parents, only, quiet)
 
 
 def check_push(context: Context, only: Sequence[str], updates: Iterable[bytes]) -> Result:
@@ -72,9 +72,9 @@ def _already_published(repo: Repo, local: str, remote: str | None) -> list[str]:
 
 
 def _check_against(
-    context: Context, tree: Tree, bases: Callable[[], list[str]], only: Sequence[str]
+    context: Context, tree: Tree, bases: Callable[[], list[str]], only: Sequence[str], quiet: bool = False
 ) -> Result:
-    result = _check_tree(context, tree, tree, only)
+    result = _check_tree(context, tree, tree, only, quiet)
     suspects = [finding for finding in result.findings if _depends_on_files(finding)]
     # The usual commit is clean, and never pays for looking at its parent.
     for base in bases() if suspects else ():
@@ -93,9 +93,11 @@ def _check_against(
     return result
 
 
-def _check_tree(context: Context, tree: Tree, configuration: Tree, only: Sequence[str]) -> Result:
+def _check_tree(
+    context: Context, tree: Tree, configuration: Tree, only: Sequence[str], quiet: bool = False
+) -> Result:
     try:
-        return check(context.variant("tree", tree, configuration), only)
+        return check(context.variant("tree", tree, configuration), only, quiet=quiet)
     except NotFetched as lack:
         # A hook uses no network, so it goes by the configuration that is checked out.
         partial = context.variant("tree", tree, Folder(context.repo.root))

@@ -33,11 +33,17 @@ def _python_files(tree: Tree, folder: str) -> list[str]:
     return [path for path in tree.files(folder) if path.endswith(".py") and _stem(path)[:1] not in ("_", "")]
 
 
+def _by_stem(paths: list[str]) -> dict[str, str]:
+    """Of two files with one name, the first."""
+    return {_stem(path): path for path in reversed(paths)}
+
+
 class Validators:
     def __init__(self, context: Context, tree: Tree) -> None:
         self._context = context
         self._tree = tree
         self.built_in = _python_files(Folder(built_in_root()), "validators")
+        self._built_in_by_stem = _by_stem(self.built_in)
         self.own = _python_files(tree, OWN_VALIDATORS)
 
     @cached_property
@@ -58,9 +64,10 @@ class Validators:
     def find_installed(self, rule: Rule) -> str | None:
         """For a built-in rule or a plug-in's: the file of its pack with its name, or its validator's."""
         pack = self._context.registry.packs.get(rule.plugin)
-        paths = _python_files(Folder(pack), f"{pack}/validators") if pack else self.built_in
-        names = (_stem(rule.path), rule.validator)
-        return next((path for name in names for path in paths if _stem(path) == name), None)
+        files = (
+            _by_stem(_python_files(Folder(pack), f"{pack}/validators")) if pack else self._built_in_by_stem
+        )
+        return files.get(_stem(rule.path)) or files.get(rule.validator)
 
     def find_own(self, rule: Rule) -> str | None:
         """The file named as the validator or the rule is, else the one that defines the function."""

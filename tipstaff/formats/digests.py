@@ -2,23 +2,12 @@
 
 from functools import cache
 from types import ModuleType
-from typing import IO
 
 import xxhash
-
-_BLOCK_BYTES = 1 << 20
 
 
 def quick_digest(content: bytes | memoryview) -> str:
     return xxhash.xxh3_128_hexdigest(content)
-
-
-def file_digest(file: IO[bytes]) -> str:
-    """The `quick_digest` of what is left in a file, which may be too large to hold."""
-    digest = xxhash.xxh3_128()
-    while block := file.read(_BLOCK_BYTES):
-        digest.update(block)
-    return digest.hexdigest()
 
 
 def as_number(text: str) -> int:

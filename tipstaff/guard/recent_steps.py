@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.adapters.agents.known import AGENTS
-from tipstaff.adapters.agents.transcripts import Transcript, read_steps
+from tipstaff.adapters.agents.log_steps import Transcript, read_steps
 from tipstaff.guard.repeats import Watch
 from tipstaff.model.session import ANSWER, PROMPT, Step
 from tipstaff.workspace.cache import Cache

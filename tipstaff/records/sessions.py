@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from tipstaff.adapters.agents.log_steps import Transcript
 from tipstaff.adapters.agents.port import moment_of
-from tipstaff.adapters.agents.transcripts import Transcript, joined, read_transcripts
+from tipstaff.adapters.agents.transcripts import joined, read_transcripts
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.model.session import PROMPT, Session
 from tipstaff.model.wording import few

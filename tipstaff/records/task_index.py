@@ -126,13 +126,15 @@ class TaskIndex:
             return []
         found = []
         taken = 0
-        for word in _compiled(_WORD).finditer(text):
+        words = list(_compiled(_WORD).finditer(text))
+        word_ends = {word.end() for word in words}
+        for word in words:
             start = word.start()
             if start < taken:
                 continue
             for length in lengths:
                 stop = start + length
-                if not _ends_word(text, stop):
+                if stop not in word_ends:
                     continue
                 task_id = self._look_up(name := text[start:stop])
                 if task_id and self._declares(text, start, stop, task_id, place):
@@ -175,10 +177,6 @@ class TaskIndex:
             return Mention(digits, tuple(task_id for _, task_id in matches), matches[0][0] == digits)
         lead = next((lead for lead in self._hex_leads if before.endswith(lead)), None)
         return Mention(lead + digits, ()) if lead else None
-
-
-def _ends_word(text: str, stop: int) -> bool:
-    return text[stop - 1 : stop].isalnum() and not text[stop : stop + 1].isalnum()
 
 
 def _is_part_of_a_name(before: str, after: str) -> bool:

@@ -1,9 +1,9 @@
 """Does a job in a second process, and stops waiting for it in time."""
 
+import faulthandler
 import os
 import select
 import time
-from _signal import alarm  # type: ignore[import-not-found]
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -51,7 +51,7 @@ def _send(pipe: int, line: bytes, is_last: bool) -> bool:
 def _let_go() -> None:
     """Whoever started us waits until our streams are closed, and may end our whole process group."""
     os.setsid()
-    alarm(_LONGEST_LIFE_SECONDS)
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
+    faulthandler.dump_traceback_later(_LONGEST_LIFE_SECONDS, file=nothing, exit=True)

@@ -87,9 +87,7 @@ def _sample(file: IO[bytes], end: int) -> int:
 def _lines(path: str, mark: Bookmark) -> Iterator[Iterable[bytes | None]]:
     """Many at a time. None stands for a line that is too long to hold."""
     with open(path, "rb") as file:
-        start = b"" if mark.offset else file.readline(_SAMPLE_BYTES)
-        if not encoding_of(start).startswith("utf-8") or b"\r" in start.rstrip():
-            # Wide encodings and bare CRs cannot be split on the LF byte.
+        if not mark.offset and not _splits_on_lf(file.readline(_SAMPLE_BYTES)):
             yield io.BytesIO(decode(read_bytes(path, limits.DATA_FILE_BYTES)).encode())
             return
         offset, limit = mark.offset, limits.LINE_BYTES
@@ -110,6 +108,11 @@ def _lines(path: str, mark: Bookmark) -> Iterator[Iterable[bytes | None]]:
             else:
                 break
         mark.offset, mark.sample = offset, _sample(file, offset)
+
+
+def _splits_on_lf(first_line: bytes) -> bool:
+    """Wide encodings and bare CRs do not."""
+    return encoding_of(first_line).startswith("utf-8") and b"\r" not in first_line.rstrip()
 
 
 def _block_with_a_line_end(file: IO[bytes], offset: int, limit: int) -> bytes:

@@ -1,4 +1,4 @@
-"""The steps of a log, and which agent wrote a log."""
+"""Whole sessions' steps, and which agent wrote a log."""
 
 import os
 import stat
@@ -8,14 +8,14 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 
 from tipstaff.adapters.agents import opencode_database
 from tipstaff.adapters.agents.catching_up import catch_up
 from tipstaff.adapters.agents.documents import document_rows, is_document
 from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.log_steps import Transcript, read_steps
 from tipstaff.adapters.agents.port import Agent, Stamp, decode_row
-from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
+from tipstaff.adapters.agents.scanning import stamp_of
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.text import encoding_of
@@ -26,30 +26,6 @@ from tipstaff.workspace.cache import Cache
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _SQLITE = b"SQLite format 3\0"
 _ROWS_TO_TELL_BY = 200
-
-
-class Transcript(Struct, array_like=True):
-    """Keep it, and hand it back to read only what is new. Steps may be dropped from its start meanwhile."""
-
-    bookmark: Bookmark = field(default_factory=Bookmark)
-    session: str = ""
-    folder: str = ""
-    steps: list[Step] = []
-
-
-def read_steps(
-    agent: str, path: str, earlier: Transcript | None = None, stamp: Stamp | None = None
-) -> Transcript:
-    """OSError or ParseError if the log cannot be read. Damaged rows are passed over."""
-    stamp = stamp or stamp_of(os.stat(path))
-    if earlier and earlier.bookmark.stamp == stamp:
-        return earlier
-    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, AGENTS[agent].steps)
-    steps = reader.steps = list(earlier.steps) if earlier and mark.offset else []
-    scan(AGENTS[agent], path, mark, reader, reader.read)
-    reader.steps = []
-    mark.reader = msgspec.msgpack.encode(reader)
-    return Transcript(mark, reader.session, reader.folder, steps)
 
 
 def read_transcripts(

@@ -6,10 +6,11 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import IO
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.adapters.source import Reading
@@ -25,7 +26,7 @@ from tipstaff.adapters.trackers._tracker import (
 from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
 from tipstaff.git.log import moment
-from tipstaff.git.trees import Folder, Tree
+from tipstaff.git.trees import Folder, Index, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
@@ -36,6 +37,7 @@ _COMMAND = "bd export"
 _NOT_INSTALLED = "bd is not on PATH"
 _PRINTED_NOTHING = f"{_COMMAND} printed no task"
 _PLAIN_ID = re.compile(r"\w[\w.-]*", re.ASCII).fullmatch
+_STAGED = "beads-staged"
 _FRESH = timedelta(days=1)
 _WAITS_FOR_LOCK = (0.2, 0.5, 1.0)
 """Seconds. Its database takes one writer at a time, and an agent's own `bd` may be that one."""
@@ -56,6 +58,12 @@ def detect(context: Context) -> "Beads | None":
         return Beads(context, found, shared)
     fail_if_configured(context, "beads", path)
     return Beads(context, path) if beyond_the_tree and place.on_sync_branch(repo, "") else None
+
+
+class _Export(Struct):
+    tasks: list[Task]
+    other_ids: set[str]
+    as_of: datetime | None
 
 
 class Beads(Tracker):
@@ -94,7 +102,7 @@ class Beads(Tracker):
             return reading
         self.is_export = self._asks_bd
         export = next(filter(tree.exists, self.exports), None)
-        reading = self._from_export(lambda: _open(tree, export), export, export) if export else None
+        reading = self._from_tree(tree, export) if export else None
         if self.looks_further:
             reading = self._from_sync_branch(tree, reading) or reading
         # An empty file says that there are no tasks, unless there is a database that could not be asked.
@@ -133,6 +141,17 @@ class Beads(Tracker):
                 f"{_COMMAND} failed (it printed no JSON)" if reading.broken else _PRINTED_NOTHING
             )
             return None
+        return reading
+
+    def _from_tree(self, tree: Tree, export: str) -> Reading:
+        """A hook keeps what it read, since the next commit may leave the export as it is."""
+        blob = tree.content_ids([export]).get(export) if isinstance(tree, Index) else None
+        cache, key = self.context.cache, ascii((blob, export, self.statuses.meanings))
+        if blob and (kept := cache.load(_STAGED, _Export, key)):
+            return Reading(location=export, tasks=kept.tasks, other_ids=kept.other_ids, as_of=kept.as_of)
+        reading = self._from_export(lambda: _open(tree, export), export, export)
+        if blob and not reading.broken:
+            cache.save(_STAGED, _Export(reading.tasks, reading.other_ids, reading.as_of), key)
         return reading
 
     def _from_export(self, opener: Callable[[], IO[bytes]], path: str, location: str) -> Reading:

@@ -1,0 +1,35 @@
+"""The steps of one log, read on from where the last reading stopped."""
+
+import os
+
+import msgspec
+from msgspec import Struct, field
+
+from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.port import Stamp
+from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
+from tipstaff.model.session import Step
+
+
+class Transcript(Struct, array_like=True):
+    """Keep it, and hand it back to read only what is new. Steps may be dropped from its start meanwhile."""
+
+    bookmark: Bookmark = field(default_factory=Bookmark)
+    session: str = ""
+    folder: str = ""
+    steps: list[Step] = []
+
+
+def read_steps(
+    agent: str, path: str, earlier: Transcript | None = None, stamp: Stamp | None = None
+) -> Transcript:
+    """OSError or ParseError if the log cannot be read. Damaged rows are passed over."""
+    stamp = stamp or stamp_of(os.stat(path))
+    if earlier and earlier.bookmark.stamp == stamp:
+        return earlier
+    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, AGENTS[agent].steps)
+    steps = reader.steps = list(earlier.steps) if earlier and mark.offset else []
+    scan(AGENTS[agent], path, mark, reader, reader.read)
+    reader.steps = []
+    mark.reader = msgspec.msgpack.encode(reader)
+    return Transcript(mark, reader.session, reader.folder, steps)
