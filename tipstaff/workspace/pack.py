@@ -1,6 +1,7 @@
 """Where packs live: the built-in one, and a repository's own."""
 
 import os
+from functools import cache
 
 import tipstaff
 
@@ -11,6 +12,7 @@ OWN_VALIDATORS = f"{OWN_PACK}/validators"
 WAIVERS = f"{OWN_PACK}/waivers.yaml"
 
 
+@cache
 def built_in_root() -> str:
     """The top of a source checkout, or the copy that the wheel carries inside the package."""
     return os.path.join(_package(), "pack") if is_installed() else os.path.dirname(_package())
