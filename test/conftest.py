@@ -1,4 +1,5 @@
 import os
+import signal
 from unittest.mock import patch
 
 import pytest
@@ -13,6 +14,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job deaf to Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 if "WARM_SERVER" in os.environ:
     # The tests that kill a command at each of its steps fork this process hundreds of times.
