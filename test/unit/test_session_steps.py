@@ -19,7 +19,7 @@ from support.agent_logs import (
 )
 from support.sandbox import NOW
 from tipstaff.adapters.agents.known import AGENTS
-from tipstaff.adapters.agents.log_steps import read_steps
+from tipstaff.adapters.agents.log_steps import read_steps, step_reader_of
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.model.masking import shown_command
 from tipstaff.records.sessions import load_sessions
@@ -166,7 +166,7 @@ def _mutated(data, value):
 @given(data=st.data())
 def test_a_row_of_any_shape_is_read_or_refused_and_never_crashes(agent, data):
     rows = [json.dumps(row).encode() for row in _mutated_rows(data, ROWS[agent])]
-    steps, spend = AGENTS[agent].steps(), AGENTS[agent].spend()
+    steps, spend = step_reader_of(agent)(), AGENTS[agent].spend()
     for row in rows:
         with suppress(ValueError):
             steps.read(row)

@@ -24,7 +24,7 @@ class Home(Struct, frozen=True):
         return f"${self.variable}/{self.below_variable}".rstrip("/") + f", else {self.usual}"
 
 
-# Each has a module of its name here, with an `AGENT`.
+# Each has a module of its name here, with an `AGENT`, and another for its steps.
 HOMES = {
     "claude": Home("~/.claude", "CLAUDE_CONFIG_DIR", ("projects",)),
     "codex": Home("~/.codex", "CODEX_HOME", ("sessions", "archived_sessions")),

@@ -8,11 +8,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents import claude_steps
 from tipstaff.adapters.agents.claims import claims_in_command, claims_in_tool
-from tipstaff.adapters.agents.claude_steps import PROGRESS, STILL_RUNNING
 from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row
 
+PROGRESS = b'"type":"progress","data":'
+"""How such a row's head ends. The head is what stands before the row's first inner object."""
+STILL_RUNNING = (b'{"type":"hook_', b'{"type":"bash_')
+"""Nearly half of a log's rows say that a hook or a command is running. They are not worth decoding."""
 _USERS_HEAD = b'"type":"user","message":'
 _KIND_WITHIN_BYTES = 800
 _VENDORS_ID_START, _VENDORS_ID_LENGTH = "msg_01", 28
@@ -112,6 +114,13 @@ _ROW = msgspec.json.Decoder(_Row)
 _NO_USAGE = _Usage()
 
 
+def names_in(path: str) -> tuple[str, str]:
+    """The session and the subagent that a log's path names."""
+    name = os.path.basename(path).partition(".")[0]
+    above, inside, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
+    return (os.path.basename(above), name.removeprefix("agent-")) if inside else (name, "")
+
+
 class Spend(SpendReader):
     answers: dict[str, _Answer] = {}
     users_rows: int = 0
@@ -119,7 +128,7 @@ class Spend(SpendReader):
     """The model of the last request outside the conversation, such as a compaction."""
 
     def begin(self, path: str) -> None:
-        self.session, self.actor = claude_steps.names_in(path)
+        self.session, self.actor = names_in(path)
 
     def read(self, row: bytes) -> Iterable[Turn]:
         # Tool results are most of a log, and hold no usage of their own, so they are not even searched.
@@ -239,8 +248,6 @@ AGENT = Agent(
     logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.record")) else {},
     recognises=_recognises,
     spend=Spend,
-    steps=claude_steps.Steps,
-    step_of_call=claude_steps.step_of_call,
     companions=lambda path: [os.path.join(path.removesuffix(".jsonl"), "subagents")],
     logs_every_branch=True,
 )

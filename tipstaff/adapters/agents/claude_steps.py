@@ -1,13 +1,14 @@
 """The steps in a log of Claude Code."""
 
-import os
 import re
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.port import StepReader, canonical, decode_row, text_at, text_of
+from tipstaff.adapters.agents.claude import PROGRESS, STILL_RUNNING, names_in
+from tipstaff.adapters.agents.port import decode_row, text_at, text_of
+from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
 from tipstaff.model.steps import call_step
 
@@ -85,21 +86,10 @@ class _Row(Struct, rename="camel", gc=False):
 
 
 _ROW = msgspec.json.Decoder(_Row)
-PROGRESS = b'"type":"progress","data":'
-"""How such a row's head ends. The head is what stands before the row's first inner object."""
-STILL_RUNNING = (b'{"type":"hook_', b'{"type":"bash_')
-"""Nearly half of a log's rows say that a hook or a command is running. They are not worth decoding."""
 _KINDS = ("user", "assistant", "system", "attachment")
 
 
-def names_in(path: str) -> tuple[str, str]:
-    """The session and the subagent that a log's path names."""
-    name = os.path.basename(path).partition(".")[0]
-    above, inside, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
-    return (os.path.basename(above), name.removeprefix("agent-")) if inside else (name, "")
-
-
-def step_of_call(tool: str, arguments: Any) -> Step:
+def _step_of_call(tool: str, arguments: Any) -> Step:
     given = arguments if isinstance(arguments, dict) else {"input": arguments}
     action = _ACTIONS.get(tool, OTHER)
     if action == RUN:
@@ -167,7 +157,7 @@ class Steps(StepReader):
             elif block.type == "tool_use" and (call_id := block.id or "") not in calls:
                 calls.append(call_id)
                 given = self.unknown_arguments() if block.input is None else block.input
-                self.add_call(call_id, step_of_call(block.name or "", given))
+                self.add_call(call_id, _step_of_call(block.name or "", given))
 
     def _read_user(self, blocks: list[_Block], by_person: bool) -> None:
         said = []

@@ -3,17 +3,18 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents import codex_steps
 from tipstaff.adapters.agents.claims import claims_in_call
-from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row
+from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row, text_at
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 
+CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _HEAD_BYTES = 160
 _HOLD_USAGE = (b'"token_count"', b'"token_usage_record"', b'"turn_context"', b'"session_meta"')
@@ -47,7 +48,24 @@ class _Limits(Struct, gc=False):
     limit_id: str | None = None
 
 
-class _Payload(codex_steps.Header, gc=False):
+class Header(Struct, gc=False):
+    id: str | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+    source: Any = None
+
+    def names(self, otherwise: str) -> tuple[str, str]:
+        """The session and the subagent that a `session_meta` row names."""
+        parent = self.source
+        for key in ("subagent", "thread_spawn", "parent_thread_id"):
+            parent = parent.get(key) if isinstance(parent, dict) else None
+        own = self.id or otherwise
+        root = self.session_id if self.session_id != own else None
+        session = root or (parent if isinstance(parent, str) else own)
+        return session, "" if session == own else own
+
+
+class _Payload(Header, gc=False):
     type: str | None = None
     forked_from_id: str | None = None
     git: _Git | None = None
@@ -70,6 +88,19 @@ class _Row(Struct, gc=False):
 
 
 _ROW = msgspec.json.Decoder(_Row)
+
+
+def arguments_of(given: Any) -> dict[str, Any]:
+    if isinstance(given, str) and given.startswith("{"):
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            given = msgspec.json.decode(given)
+    return given if isinstance(given, dict) else {"input": given}
+
+
+def command_of(arguments: dict[str, Any]) -> str:
+    if not isinstance(words := arguments.get("command"), list):
+        return text_at(arguments, "cmd", "command")
+    return str(words[2]) if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(map(str, words))
 
 
 class Spend(SpendReader):
@@ -109,7 +140,7 @@ class Spend(SpendReader):
         elif payload.type == "token_count" and payload.info and not self.has_records:
             limit = payload.rate_limits.limit_id if payload.rate_limits else None
             return self._from_totals(payload.info, limit or "")
-        elif payload.type in codex_steps.CALLS:
+        elif payload.type in CALLS:
             return (self._call(payload),)
         return ()
 
@@ -168,8 +199,8 @@ class Spend(SpendReader):
         return Turn(identity, model or self.model, uncached, written, output, cached, replay_id=name)
 
     def _call(self, call: _Payload) -> Turn:
-        arguments = codex_steps.arguments_of(call.arguments)
-        self.claims += claims_in_call(call.name or "", codex_steps.command_of(arguments), arguments, self.at)
+        arguments = arguments_of(call.arguments)
+        self.claims += claims_in_call(call.name or "", command_of(arguments), arguments, self.at)
         turn = self._turn(call.call_id or str(self.at), (0, 0, 0, 0))
         turn.calls = 1
         return turn
@@ -208,6 +239,4 @@ AGENT = Agent(
     rows_of=_rows_of,
     recognises=lambda row: "type" in row and isinstance(row.get("payload"), dict),
     spend=Spend,
-    steps=codex_steps.Steps,
-    step_of_call=codex_steps.step_of_call,
 )

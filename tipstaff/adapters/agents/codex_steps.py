@@ -2,18 +2,17 @@
 
 import os
 import re
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents import patches
-from tipstaff.adapters.agents.port import StepReader, canonical, decode_row, text_at, text_of
+from tipstaff.adapters.agents.codex import CALLS, Header, arguments_of, command_of
+from tipstaff.adapters.agents.port import decode_row, text_at, text_of
+from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, OTHER, POLL, READ, RUN, SEARCH, Step
 from tipstaff.model.steps import call_step
-
-CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell", "Bash")
 _ACTIONS = {
@@ -34,23 +33,6 @@ _FAILURES = (
 )
 _INTERRUPTIONS = ("aborted", "exec command rejected by user", "patch rejected by user", "rejected by user")
 _PREAMBLE = ("Chunk ID:", "Exit code:", "Wall time:")
-
-
-class Header(Struct, gc=False):
-    id: str | None = None
-    session_id: str | None = None
-    cwd: str | None = None
-    source: Any = None
-
-    def names(self, otherwise: str) -> tuple[str, str]:
-        """The session and the subagent that a `session_meta` row names."""
-        parent = self.source
-        for key in ("subagent", "thread_spawn", "parent_thread_id"):
-            parent = parent.get(key) if isinstance(parent, dict) else None
-        own = self.id or otherwise
-        root = self.session_id if self.session_id != own else None
-        session = root or (parent if isinstance(parent, str) else own)
-        return session, "" if session == own else own
 
 
 class _Item(Struct, gc=False):
@@ -84,20 +66,7 @@ class _Row(Struct, gc=False):
 _ROW = msgspec.json.Decoder(_Row)
 
 
-def arguments_of(given: Any) -> dict[str, Any]:
-    if isinstance(given, str) and given.startswith("{"):
-        with suppress(ValueError, msgspec.DecodeError, RecursionError):
-            given = msgspec.json.decode(given)
-    return given if isinstance(given, dict) else {"input": given}
-
-
-def command_of(arguments: dict[str, Any]) -> str:
-    if not isinstance(words := arguments.get("command"), list):
-        return text_at(arguments, "cmd", "command")
-    return str(words[2]) if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(map(str, words))
-
-
-def step_of_call(tool: str, arguments: Any) -> Step:
+def _step_of_call(tool: str, arguments: Any) -> Step:
     given = arguments_of(arguments)
     command = command_of(given)
     if tool == "apply_patch":
@@ -109,7 +78,7 @@ def step_of_call(tool: str, arguments: Any) -> Step:
     return call_step(tool, RUN, f"{text_at(given, 'workdir')} {command}".encode(errors="replace"), command)
 
 
-def unwrapped(output: str) -> tuple[str, bool, str]:
+def _unwrapped(output: str) -> tuple[str, bool, str]:
     """A result without what Codex adds to it, whether it failed, and the id of a process that still runs."""
     if output.startswith('{"output"'):
         result = arguments_of(output)
@@ -175,7 +144,7 @@ class Steps(StepReader):
         if item.type in CALLS:
             given = arguments_of(item.arguments or item.input or item.action or self.unknown_arguments())
             tool = "local_shell" if item.type == "local_shell_call" else item.name or ""
-            self.add_call(call_id, step_of_call(tool, given))
+            self.add_call(call_id, _step_of_call(tool, given))
             if item.name == "write_stdin":
                 self.polls[call_id] = str(given.get("session_id"))
         elif item.type == "message" and item.role == "assistant":
@@ -187,7 +156,7 @@ class Steps(StepReader):
 
     def _read_result(self, call_id: str, wrapped: str) -> None:
         """A long command returns at once and is polled. Its last poll tells how the command ended."""
-        output, failed, running = unwrapped(wrapped)
+        output, failed, running = _unwrapped(wrapped)
         process = self.polls.pop(call_id, None)
         if running and process is None and call_id in self.pending:
             self.pending[f"process {running}"] = self.pending.pop(call_id)

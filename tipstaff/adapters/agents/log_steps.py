@@ -8,7 +8,9 @@ from msgspec import Struct, field
 from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.port import Stamp
 from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
+from tipstaff.adapters.agents.step_reader import StepReader
 from tipstaff.model.session import Step
+from tipstaff.workspace.registry import resolve
 
 
 class Transcript(Struct, array_like=True):
@@ -20,6 +22,11 @@ class Transcript(Struct, array_like=True):
     steps: list[Step] = []
 
 
+def step_reader_of(agent: str) -> type[StepReader]:
+    reader: type[StepReader] = resolve(f"{__package__}.{agent}_steps:Steps")
+    return reader
+
+
 def read_steps(
     agent: str, path: str, earlier: Transcript | None = None, stamp: Stamp | None = None
 ) -> Transcript:
@@ -27,7 +34,7 @@ def read_steps(
     stamp = stamp or stamp_of(os.stat(path))
     if earlier and earlier.bookmark.stamp == stamp:
         return earlier
-    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, AGENTS[agent].steps)
+    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, step_reader_of(agent))
     steps = reader.steps = list(earlier.steps) if earlier and mark.offset else []
     scan(AGENTS[agent], path, mark, reader, reader.read)
     reader.steps = []

@@ -9,30 +9,16 @@ from msgspec import Meta, Struct, field
 from tipstaff.adapters.agents import opencode_database
 from tipstaff.adapters.agents.claims import claims_in_call
 from tipstaff.adapters.agents.documents import document_rows
-from tipstaff.adapters.agents.patches import patch_step
 from tipstaff.adapters.agents.port import (
     Agent,
     Count,
+    Reader,
     SpendReader,
     Stamp,
-    StepReader,
     Turn,
-    canonical,
     decode_row,
-    moment_of,
     text_at,
 )
-from tipstaff.model.session import DELEGATE, EDIT, OTHER, READ, RUN, SEARCH, Step
-from tipstaff.model.steps import call_step
-
-_ACTIONS = {
-    "bash": RUN,
-    **dict.fromkeys(("edit", "multiedit", "write"), EDIT),
-    "read": READ,
-    **dict.fromkeys(("grep", "glob", "list", "codesearch", "websearch"), SEARCH),
-    "task": DELEGATE,
-}
-_INTERRUPTIONS = ("Tool execution aborted", "The user rejected permission", "The user dismissed")
 
 
 class _Cache(Struct, gc=False):
@@ -70,7 +56,7 @@ class _Info(Struct, gc=False):
     summary: Any = None
 
 
-class _State(Struct, gc=False):
+class State(Struct, gc=False):
     status: str = ""
     input: Any = None
     output: Any = None
@@ -83,7 +69,7 @@ class _Part(Struct, gc=False):
     text: str | None = None
     synthetic: bool | None = None
     tool: str = ""
-    state: _State | None = None
+    state: State | None = None
     tokens: _Tokens | None = None
 
 
@@ -92,22 +78,22 @@ class _Row(Struct, gc=False):
     parts: list[_Part] = []
 
 
-_ROW = msgspec.json.Decoder(_Row)
+ROW = msgspec.json.Decoder(_Row)
 
 
-def _read_header(reader: SpendReader | StepReader, session: _Info) -> None:
+def read_header(reader: Reader, session: _Info) -> None:
     reader.session, reader.actor = (session.parent, session.id) if session.parent else (session.id, "")
     reader.folder = session.directory or ""
 
 
 class Spend(SpendReader):
     def read(self, row: bytes) -> Iterable[Turn]:
-        entry = decode_row(row, _ROW)
+        entry = decode_row(row, ROW)
         info = entry.info
         self.at = info.time.created * 1000 or self.at
         self.started_at = self.started_at or self.at
         if not info.role:
-            _read_header(self, info)
+            read_header(self, info)
         if info.role != "assistant":
             return ()
         self.folder = (info.path.cwd if isinstance(info.path, _Path) else None) or self.folder
@@ -132,50 +118,6 @@ class Spend(SpendReader):
         return Turn(identity, info.model_id or "", given, written, output, read, replay_id=copy)
 
 
-def step_of_call(tool: str, arguments: Any) -> Step:
-    given = arguments if isinstance(arguments, dict) else {"input": arguments}
-    if patch := text_at(given, "patchText"):
-        return patch_step(patch)
-    action = _ACTIONS.get(tool, OTHER)
-    command = text_at(given, "command") if action == RUN else ""
-    path = text_at(given, "filePath") if action in (EDIT, READ) else ""
-    old, new = (text_at(given, "oldString"), text_at(given, "newString", "content")) if path else ("", "")
-    identity = canonical(given, ("description", "timeout"))
-    return call_step(tool, action, identity, command, (path,) if path else (), old, new)
-
-
-class Steps(StepReader):
-    def read(self, row: bytes) -> None:
-        entry = decode_row(row, _ROW)
-        info = entry.info
-        self.at = moment_of(info.time.created * 1000)
-        if not info.role:
-            _read_header(self, info)
-        self.reply += info.role == "assistant"
-        said = []
-        for part in entry.parts:
-            if part.type == "compaction":
-                self.add_compaction()
-            elif part.type == "tool" and part.state:
-                self._read_call(part.tool, part.state)
-            elif part.type == "text" and not part.synthetic and info.role == "user":
-                said.append(part.text or "")
-            elif part.type == "text" and not part.synthetic and info.summary is not True:
-                self.add_answer(part.text or "")
-        self.add_prompt("\n".join(said))
-
-    def _read_call(self, tool: str, state: _State) -> None:
-        call_id = str(self.calls)
-        given = self.unknown_arguments() if state.input is None else state.input
-        self.add_call(call_id, step_of_call(tool, given))
-        if state.status == "error":
-            error = str(state.error).removeprefix("Error: ")
-            self.finish(call_id, error, True, error.startswith(_INTERRUPTIONS))
-        elif state.status == "completed":
-            failed = isinstance(state.metadata, dict) and bool(state.metadata.get("exit"))
-            self.finish(call_id, state.output if isinstance(state.output, str) else "", failed)
-
-
 def _logs_in(path: str, stamp: Stamp) -> dict[str, Stamp]:
     if path.endswith(".db"):
         return opencode_database.sessions_in(path)
@@ -195,6 +137,4 @@ AGENT = Agent(
     rows_of=_rows_of,
     recognises=lambda row: isinstance(row.get("info"), dict),
     spend=Spend,
-    steps=Steps,
-    step_of_call=step_of_call,
 )

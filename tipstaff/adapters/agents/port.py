@@ -7,8 +7,6 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
-from tipstaff.model.steps import answer_step, finish_call, prompt_step
 from tipstaff.model.times import EPOCH, parse_time
 
 T = TypeVar("T")
@@ -17,7 +15,6 @@ Count = Annotated[int, Meta(ge=0, le=10**12)] | None
 Stamp = tuple[int, int, int, int]
 """Differs whenever a log does. The second number is the log's size."""
 
-_MOST_PENDING = 200
 _USUAL_TIME_LENGTH = len("2026-01-31T09:30:00.000Z")
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -51,6 +48,9 @@ class Reader(Struct, kw_only=True, omit_defaults=True):
     def begin(self, path: str) -> None:
         """Take what the log's place tells, before its first row."""
 
+    def set_time(self, timestamp: str | None) -> None:
+        raise NotImplementedError
+
 
 class SpendReader(Reader, kw_only=True):
     at: int = 0
@@ -69,66 +69,8 @@ class SpendReader(Reader, kw_only=True):
 
     def set_time(self, timestamp: str | None) -> None:
         if timestamp:
-            self.at = (_moment(timestamp) - EPOCH) // _MICROSECOND
+            self.at = (logged_time(timestamp) - EPOCH) // _MICROSECOND
             self.started_at = self.started_at or self.at
-
-
-class StepReader(Reader, kw_only=True):
-    at: datetime = EPOCH
-    reply: int = 0
-    calls: int = 0
-    pending: dict[str, int] = {}
-    """The number of each call that has no result yet, by the agent's id for the call."""
-    steps: list[Step] = []
-
-    def read(self, row: bytes) -> None:
-        """Add the row's steps. ValueError if it is damaged."""
-        raise NotImplementedError
-
-    def set_time(self, timestamp: str | None) -> None:
-        if timestamp:
-            self.at = _moment(timestamp)
-
-    def add_prompt(self, text: str) -> None:
-        if text.strip():
-            self._add(prompt_step(text))
-
-    def add_answer(self, text: str) -> None:
-        if text.strip():
-            self._add(answer_step(text))
-
-    def add_compaction(self) -> None:
-        self._add(Step(COMPACTION))
-
-    def add_call(self, call_id: str, step: Step) -> None:
-        self.calls += 1
-        step.number = self.pending[call_id] = self.calls
-        self._add(step)
-        if len(self.pending) > _MOST_PENDING:
-            del self.pending[next(iter(self.pending))]
-
-    def unknown_arguments(self) -> dict[str, int]:
-        """For a call whose arguments the log leaves out. Nothing shows that it repeats another."""
-        return {"call": self.calls}
-
-    def awaited(self, call_id: str) -> Step | None:
-        if number := self.pending.get(call_id):
-            for step in reversed(self.steps):
-                if step.number == number:
-                    return step
-        return None
-
-    def finish(self, call_id: str, output: str, failed: bool, interrupted: bool = False) -> None:
-        step = self.awaited(call_id)
-        self.pending.pop(call_id, None)
-        if step and interrupted:
-            step.outcome = INTERRUPTED
-        elif step:
-            finish_call(step, output, failed)
-
-    def _add(self, step: Step) -> None:
-        step.at, step.actor, step.reply = self.at, self.actor, self.reply
-        self.steps.append(step)
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -144,9 +86,6 @@ class Agent(Struct, frozen=True, kw_only=True):
     recognises: Callable[[dict[str, Any]], bool]
     """Whether a row, or a whole JSON document, is this agent's."""
     spend: type[SpendReader]
-    steps: type[StepReader]
-    step_of_call: Callable[[str, Any], Step]
-    """A tool's name and arguments as a step, whether they come from a log or from a hook."""
     companions: Callable[[str], list[str]] = lambda _: []
     """The folders that hold the other logs of the session whose main log this is."""
     logs_every_branch: bool = False
@@ -172,12 +111,6 @@ def decode_row(row: bytes, decoder: msgspec.json.Decoder[T]) -> T:
         raise ValueError("not a row of this log") from None
 
 
-def canonical(arguments: dict[str, Any], ignored: Iterable[str] = ()) -> bytes:
-    """Equal for equal calls. `ignored` are the arguments that only describe the call."""
-    kept = {name: value for name, value in arguments.items() if name not in ignored}
-    return msgspec.json.encode(kept, order="sorted")
-
-
 def text_at(arguments: dict[str, Any], *names: str) -> str:
     """The first of these arguments that is text. A model may pass anything."""
     for name in names:
@@ -195,7 +128,7 @@ def text_of(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _moment(timestamp: str) -> datetime:
+def logged_time(timestamp: str) -> datetime:
     """Agents write one spelling, which needs none of the care that a person's does."""
     is_usual = len(timestamp) == _USUAL_TIME_LENGTH and timestamp[0] == "2" and timestamp[10::13] == "TZ"
     return datetime.fromisoformat(timestamp) if is_usual else parse_time(timestamp)
