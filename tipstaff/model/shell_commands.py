@@ -16,6 +16,17 @@ from tipstaff.model.marks import (
     WAITS,
 )
 
+_SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "pgrep", "which", "diff", "cmp", "test", "[", "lsof"}
+_LOOKERS = {
+    *("cat", "head", "tail", "ls", "cd", "pwd", "echo", "printf", "wc", "sort", "uniq", "cut", "tr", "nl"),
+    *("jq", "awk", "tree", "stat", "file", "du", "true", "fd"),
+}
+_LOOKERS_UNLESS = {"find": (" -delete", " -exec"), "sed": (" -i",)}
+_WAITERS = {"sleep", "wait", "watch", "ps", "pgrep", "jobs", "tail", "lsof", "squeue", "journalctl"}
+# Compiling a pattern costs the guard more than matching it, so these words decide whether one is tried.
+_CLIENTS = {"gh", "glab", "tmux", "docker", "podman", "kubectl", "curl"}
+_IN_EVERY_TEST_RUN = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats")
+
 _HERE_DOCUMENT = r"""(?s)<<-?\s*['"]?(\w+)['"]?([^\n]*)(?:\n.*?\n\s*\1\b|\n.*|\Z)"""
 _QUOTED = r"""(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*\""""
 _SEPARATOR = r"&&|\|\||[;|\n()]"
@@ -32,15 +43,12 @@ _TESTS = (
     r"(?: \S+){0,3}? (?:test|vitest|jest)\b"
     r"|node --test|python[\d.]* manage\.py test|(?:(?:ba)?sh (?:\S*/)?)?(?:run[-_]?)?tests?\.sh\b"
 )
-_SEARCHES = r"(?:[ef]?grep|rg|ag|pgrep|which|diff|cmp|test|\[|git grep|git diff|git check-ignore|lsof)(?: |$)"
-_LOOKS = (
-    rf"{_SEARCHES}|(?:cat|head|tail|ls|cd|pwd|echo|printf|wc|sort|uniq|cut|tr|nl|jq|awk|tree|stat|file|du"
-    rf"|true|fd|find(?!.* -(?:delete|exec))|sed(?!.* -i)|{_GIT} (?:status|diff|log|show|blame|rev-parse"
-    r"|ls-files|reflog|stash (?:list|show)|worktree list|branch(?= -[av]| --(?:list|show)|$)))(?: |$)"
+_GIT_LOOKS = (
+    rf"{_GIT} (?:status|diff|log|show|blame|rev-parse|ls-files|reflog|stash (?:list|show)|worktree list"
+    r"|branch(?= -[av]| --(?:list|show)|$))(?: |$)"
 )
-_WAITS = (
-    r"(?:sleep|wait|watch|ps|pgrep|jobs|tail|lsof|squeue|journalctl|tmux capture-pane|(?!git )\S+ status"
-    r"|gh (?:run|pr|workflow) (?:view|list|watch|checks|status)|glab ci"
+_ASKS_FOR_PROGRESS = (
+    r"(?:gh (?:run|pr|workflow) (?:view|list|watch|checks|status)|glab ci|tmux capture-pane"
     r"|(?:docker|podman|kubectl)(?: compose)? (?:ps|logs|get|inspect|describe|rollout))(?: |$)"
     r"|curl .*(?:health|status|ready)|gh api .*/(?:runs|check-runs|status|reviews|comments)"
 )
@@ -67,15 +75,15 @@ def marks_of_command(command: str) -> tuple[str, ...]:
     if not programs:
         return ()
     marks = []
-    if any(re.match(_TESTS, program) for program in programs):
+    if any(map(_runs_tests, programs)):
         marks.append(TESTS)
-        if all(re.match(f"{_TESTS}|{_LOOKS}", program) for program in programs):
+        if all(_runs_tests(program) or _looks(program) for program in programs):
             marks.append(ONLY_TESTS)
     elif _waits(bare, programs):
         marks.append(WAITS)
-    if all(re.match(_LOOKS, program) for program in programs) and not re.search(_WRITES, bare):
+    if all(map(_looks, programs)) and not re.search(_WRITES, bare):
         marks.append(LOOKS)
-    if re.match(_SEARCHES, programs[-1]):
+    if _searches(programs[-1]):
         marks.append(SEARCHES)
     if any(word in bare for word in ("hook", "husky", "install")):
         marks += _marks_of_hooks(programs)
@@ -89,12 +97,35 @@ def _unquoted(quoted: re.Match[str]) -> str:
     return quoted[0][1:-1] if re.fullmatch(r".\w[\w./:=,-]*.", quoted[0]) else "_"
 
 
+def _runs_tests(program: str) -> bool:
+    return any(map(program.__contains__, _IN_EVERY_TEST_RUN)) and bool(re.match(_TESTS, program))
+
+
+def _searches(program: str) -> bool:
+    name, verb, *_ = f"{program} ".split(" ", 2)
+    return name in _SEARCHERS or (name == "git" and verb in ("grep", "diff", "check-ignore"))
+
+
+def _looks(program: str) -> bool:
+    name = program.partition(" ")[0]
+    if name in _LOOKERS_UNLESS:
+        return not any(map(program.__contains__, _LOOKERS_UNLESS[name]))
+    return name in _LOOKERS or _searches(program) or (name == "git" and bool(re.match(_GIT_LOOKS, program)))
+
+
+def _polls(program: str) -> bool:
+    name, verb, *_ = f"{program} ".split(" ", 2)
+    if name in _WAITERS or (verb == "status" and name != "git"):
+        return True
+    return name in _CLIENTS and bool(re.match(_ASKS_FOR_PROGRESS, program))
+
+
 def _waits(bare: str, programs: list[str]) -> bool:
     if all(program.partition(" ")[0] == "date" for program in programs):
         return True
     # After a pipe, `tail` only shortens another program's output.
     return any(
-        re.match(_WAITS, program) and not (program.startswith("tail") and "|" in bare.partition("tail")[0])
+        _polls(program) and not (program.startswith("tail") and "|" in bare.partition("tail")[0])
         for program in programs
     )
 
@@ -125,6 +156,6 @@ def _marks_of_git(bare: str, programs: list[str]) -> list[str]:
                 or REMOVES_HOOKS in _marks_of_hooks(earlier)
             ):
                 marks.append(SKIPS_HOOKS)
-    if marks and all(re.match(rf"{_GIT} (?:add|commit|push)|{_LOOKS}", program) for program in programs):
+    if marks and all(_looks(it) or re.match(rf"{_GIT} (?:add|commit|push)", it) for it in programs):
         marks.append(ONLY_GIT)
     return marks
