@@ -4,7 +4,8 @@ import gc
 import io
 import os
 import sys
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 from tipstaff.cli.commands import QUICK_COMMANDS
 from tipstaff.errors import EXIT_BAD_INPUT, EXIT_OK, EXIT_UNAVAILABLE
@@ -58,12 +59,13 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
         # These commands import and build many small objects and then exit, so collecting is pure cost.
         gc.disable()
         _import_msgspec_alone()
-        from tipstaff.cli.setting import change_folder
         from tipstaff.workspace.registry import resolve
 
         command = resolve(QUICK_COMMANDS[name])
         if (options := command.parse(call[1:])) is not None:
             if folder:
+                from tipstaff.cli.setting import change_folder
+
                 change_folder(folder)
             return command.run(**options), command.exits_at_once
     from tipstaff.cli.app import run_app
@@ -72,9 +74,16 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
 
 
 def _import_msgspec_alone() -> None:
-    """It takes `typing_extensions` if it can, which adds a sixth to a hook's time and nothing else."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        import msgspec  # noqa: F401
+    """Without two modules that would add a fifth to a hook's time, and nothing else.
 
-        del sys.modules["typing_extensions"]
+    It imports `uuid`, which asks `platform` for the system's name, and takes `typing_extensions` if it can.
+    """
+    _import_with("uuid", "platform", SimpleNamespace(system=lambda: os.uname().sysname))
+    _import_with("msgspec", "typing_extensions", None)
+
+
+def _import_with(module: str, needed: str, stand_in: Any) -> None:
+    if needed not in sys.modules:
+        sys.modules[needed] = stand_in
+        __import__(module)
+        del sys.modules[needed]
