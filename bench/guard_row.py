@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import tracker_data
 from bench.timing import Job, Timing, race
-from support.live_session import PRICES, LiveSession
+from support.live_session import LiveSession
 from support.sandbox import TIPSTAFF, Sandbox
 from tipstaff.model.events import new_event
 from tipstaff.store.audit import INTENT, RESULT
@@ -46,11 +46,10 @@ def measure_guard(repo: Sandbox, tasks: int) -> dict[str, Timing]:
     export = Path(tracker_data.write_beads(repo.root, tasks))
     task = next(row for row in map(json.loads, export.open()) if row["status"] == "in_progress")
     repo.write(".pre-commit-config.yaml", EMPTY_HOOK)
-    repo.policy(PRICES)
     repo.commit()
     repo.git("switch", "--quiet", "--create", f"agent/{task['id']}")
     _write_actions(repo, round(tasks * _ACTIONS_A_TASK))
-    session = LiveSession(repo.root, Path(os.environ["HOME"]))
+    session = LiveSession(repo.root, Path(os.environ["HOME"]), model="claude-sonnet-4-5")
     session.branch = f"agent/{task['id']}"
 
     def work(payload: Path, event: str) -> Callable[[], None]:

@@ -61,7 +61,7 @@ def run_rule(
 def _context(root: str, now: datetime | None, policy: Mapping[str, Any] | str | None, watch: bool) -> Context:
     registry = load_registry(_CACHE)
     git_dir = os.path.join(root, ".git")
-    context = Context(Repo(root, git_dir, git_dir), registry, "tree" if watch else "local", now=now)
+    context = Context(Repo(root, git_dir, git_dir), lambda: registry, "tree" if watch else "local", now=now)
     context.cache, context.trust = _CACHE, _FullTrust()
     content = policy.encode() if isinstance(policy, str) else msgspec.json.encode(policy or {})
     path = "" if policy is None else "policy"

@@ -4,8 +4,9 @@ import json
 import uuid
 from datetime import UTC, datetime
 
-from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
-from tipstaff.guard.hook import answer_hook
+from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.guard.answering import answer_hook
+from tipstaff.model.times import format_time
 
 MODEL = "a-model"
 PRICES = f"prices: {{{MODEL}: {{input: 1, output: 1}}}}\n"
@@ -23,7 +24,10 @@ class LiveSession:
 
     def _row(self, kind, message, at=None):
         row = {"type": kind, "sessionId": self.id, "cwd": self.folder, "gitBranch": self.branch}
-        row |= {"timestamp": (at or datetime.now(UTC)).isoformat(), "message": {"role": kind} | message}
+        row |= {
+            "timestamp": format_time(at or datetime.now(UTC), "milliseconds"),
+            "message": {"role": kind} | message,
+        }
         row |= {"requestId": message["id"]} if "id" in message else {}
         with self.transcript.open("a") as file:
             file.write(json.dumps(row, separators=(",", ":")) + "\n")
@@ -50,7 +54,7 @@ class LiveSession:
         return common | {"hook_event_name": name} | (call if name == "PreToolUse" else {}) | fields
 
     def ask(self, name="PreToolUse", command="make", agent="claude", **fields):
-        hooks, sent = AGENT_HOOKS[agent], []
+        hooks, sent = hooks_of(agent), []
         answer_hook(
             hooks, hooks.event(self.payload(name, command, **fields)), None, lambda it, _: not sent.append(it)
         )

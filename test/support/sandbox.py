@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tipstaff.engine.plugins import new_context
+from tipstaff.engine.opening import new_context
 from tipstaff.git.repo import Repo
 from tipstaff.model.times import parse_time
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.sandbox import TIPSTAFF
-from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hook_table import hooks_of
 from tipstaff.errors import ParseError
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import agents
@@ -122,7 +122,7 @@ RELEASED = {
 
 
 def change(action, agent, repo=None):
-    return action(AGENT_HOOKS[agent], repo and Repo.discover(str(repo.root)))
+    return action(hooks_of(agent), repo and Repo.discover(str(repo.root)))
 
 
 def obstacles(repo):

@@ -1,6 +1,6 @@
 import pytest
 
-from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hook_table import hooks_of
 from tipstaff.guard.allowed_commands import Surroundings, is_allowed
 
 
@@ -136,4 +136,4 @@ def test_a_stash_that_would_take_the_stop_away_is_refused():
 )
 def test_other_tools_are_told_by_name(agent, harmless, others):
     names = [*harmless.split(), *others.split(), None]
-    assert [it for it in names if AGENT_HOOKS[agent].event({"tool_name": it}).harmless] == harmless.split()
+    assert [it for it in names if hooks_of(agent).event({"tool_name": it}).harmless] == harmless.split()

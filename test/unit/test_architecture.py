@@ -34,6 +34,12 @@ def test_code_that_no_hook_runs_imports_at_the_top(package):
         assert not any(map(imports, functions)), file
 
 
+@pytest.mark.parametrize("package", ["cli", "report", "demo", "views", "act"])
+def test_code_whose_edits_do_not_drop_the_cache_puts_nothing_into_it(package):
+    for file in PROJECT.glob(f"tipstaff/{package}/**/*.py"):
+        assert not re.search(r"cache\.(save|memo)|parse_files", file.read_text()), file
+
+
 def test_the_table_of_commands_is_whole():
     assert set(typer.main.get_command(build_app()).commands) == {*QUICK_COMMANDS, *TYPER_COMMANDS}
     for name in TYPER_COMMANDS:

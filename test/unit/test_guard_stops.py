@@ -201,7 +201,7 @@ def test_an_ordinary_call_lists_nothing_though_the_ledger_and_the_work_move(
     sessions = [LiveSession(worktree(running, name, name).root, home) for name in ("bd-7", "plain")]
     assert not any(session.ask().refusal for session in sessions)
     with monkeypatch.context() as patch:
-        for name in ("store.audit.read_audit", "store.guard_records.task_ids", "guard.tracked_task._read"):
+        for name in ("store.audit.read_audit", "store.guard_records.task_ids", "guard.tracker_copies._read"):
             patch.setattr(f"tipstaff.{name}", None)
         for number, session in enumerate(sessions * 2):
             record(running, "task.state", task=f"t-{number}", state="running")

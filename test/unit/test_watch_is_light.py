@@ -1,10 +1,14 @@
-"""What makes `watch` quick, checked without a clock."""
+"""What makes `watch` and `guard` quick, checked without a clock."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
+from support.live_session import LiveSession
 from support.pack import BROKEN_RECORD, RECORDS, record
 
 NEVER = {
@@ -97,3 +101,38 @@ def test_a_hook_reads_the_export_afresh_when_it_or_the_meaning_of_a_status_chang
     project.policy("sources: {beads: {statuses: {open: completed}}}")
     stage("open")
     assert live_cycles() == 0
+
+
+ASK_THE_GUARD = """
+import json, os, sys
+from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.guard.answering import answer_hook
+hooks = hooks_of("claude")
+sent = []
+answer_hook(hooks, hooks.event(json.load(sys.stdin)), None, lambda outcome, _: not sent.append(outcome))
+assert not sent[-1].faults
+print(*sys.modules, flush=True)
+os._exit(0)
+"""
+
+
+def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of_sqlite(
+    project, home, monkeypatch
+):
+    monkeypatch.setenv("TIPSTAFF_BUDGET_DAY_USD", "100")
+    # No file may seem to have changed while it was being read.
+    monkeypatch.setattr("tipstaff.workspace.stamps._CLOCK_TICK_NS", 0)
+    session = LiveSession(project.root, home, model="claude-sonnet-4-5")
+    for _ in range(2):
+        session.reply(usd=0.01)
+        session.ask()
+    session.log_call("make")
+    session.reply(usd=0.01)
+    asked = subprocess.check_output(
+        [sys.executable, "-c", ASK_THE_GUARD], input=json.dumps(session.payload()), text=True
+    )
+    modules = set(asked.split())
+    assert {"tipstaff.adapters.agents.claude", "sqlite3"} <= modules
+    assert not modules & (NEVER - {"sqlite3"} | {"yaml"})
+    assert not modules & {"tipstaff.engine.plugins", "tipstaff.records.join", "tipstaff.model.steps"}
+    assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tipstaff.act.action import REMARKS
 from tipstaff.act.trunk import trunk_configuration
-from tipstaff.engine.plugins import new_context
+from tipstaff.engine.opening import new_context
 from tipstaff.engine.rule_set import act_rules
 from tipstaff.errors import BadInput, Invalid, Refused
 from tipstaff.git.repo import Repo

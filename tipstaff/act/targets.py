@@ -45,7 +45,7 @@ class Targets:
         if root is None or not os.path.isdir(root):
             return self
         there = Context(
-            Repo.discover(root), context.registry, context.reach, configuration=context.configuration
+            Repo.discover(root), lambda: context.registry, context.reach, configuration=context.configuration
         )
         there.policy = context.policy
         if (source := detect_source(there, name)) is None:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from tipstaff.engine.plugins import new_context
+from tipstaff.engine.opening import new_context
 from tipstaff.errors import Invalid, ParseError
 from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml

@@ -8,9 +8,8 @@ from typing import Any
 
 import msgspec
 
-from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hook_table import hooks_of
 from tipstaff.adapters.agents.hooks import AgentHooks, Answer, HookEvent, Moment
-from tipstaff.cli.terminal import warn
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.jsonl import parse_object
@@ -28,7 +27,7 @@ def chosen_agent(**flags: bool) -> AgentHooks | None:
     names = [name for name, given in flags.items() if given]
     if len(names) > 1:
         raise BadInput(f"--{names[0]} and --{names[1]} cannot be given together")
-    return AGENT_HOOKS[names[0]] if names else None
+    return hooks_of(names[0]) if names else None
 
 
 def run_hook(
@@ -38,6 +37,8 @@ def run_hook(
     try:
         payload = _read_payload()
     except ParseError as error:
+        from tipstaff.cli.terminal import warn
+
         warn(f"the hook's input was left out: {error.cause}")
         if moment is None:
             return EXIT_OK
@@ -82,7 +83,7 @@ def _has_just_started(event: HookEvent) -> bool:
 def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> Answer:
     def job(send: Callable[[bytes, bool], bool]) -> None:
         # Imported by the second process, which would otherwise have to copy what it touches.
-        from tipstaff.guard.hook import answer_hook
+        from tipstaff.guard.answering import answer_hook
 
         answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last))
 

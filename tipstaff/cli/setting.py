@@ -4,7 +4,7 @@ import os
 import sys
 from datetime import datetime
 
-from tipstaff.engine.plugins import new_context
+from tipstaff.engine.opening import new_context
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.model.times import parse_time

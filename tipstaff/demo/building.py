@@ -8,7 +8,7 @@ from tipstaff.demo import logs
 from tipstaff.demo.agents import DAY, SHIPPING, add_agents_work
 from tipstaff.demo.day import bad_day
 from tipstaff.demo.shop import Checkout
-from tipstaff.engine.plugins import new_context
+from tipstaff.engine.opening import new_context
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.store.opening import open_embedded_store

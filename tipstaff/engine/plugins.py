@@ -1,23 +1,16 @@
-"""Puts the built-in parts and the installed plug-ins into one registry, and opens a context on it."""
+"""Puts the built-in parts and the installed plug-ins into one registry."""
 
 import os
 import sys
 from contextlib import redirect_stdout
-from typing import Any
 
 from tipstaff.engine.built_in import BUILT_IN
 from tipstaff.errors import describe_crash
-from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
 from tipstaff.workspace.cache import Cache
-from tipstaff.workspace.context import Context
-from tipstaff.workspace.registry import Plugin, Reach, Registry, resolve
+from tipstaff.workspace.registry import Plugin, Registry, resolve
 
 _GROUP = "tipstaff"
-
-
-def new_context(repo: Repo, reach: Reach = "network", **options: Any) -> Context:
-    return Context(repo, load_registry(Cache.of(repo)), reach, **options)
 
 
 def load_registry(cache: Cache) -> Registry:

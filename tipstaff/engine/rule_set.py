@@ -11,6 +11,7 @@ from tipstaff.model.rule import COMMANDS, Rule
 from tipstaff.model.wording import few
 from tipstaff.workspace.context import Context, Record, broken_plugin
 from tipstaff.workspace.pack import OWN_RULES, OWN_VALIDATORS, built_in_root
+from tipstaff.workspace.parsed_files import parse_files
 
 
 def _parse_rule(content: bytes) -> Rule | None:
@@ -88,7 +89,7 @@ def load_rules(context: Context) -> RuleSet:
 
 def _read(context: Context, rule_set: RuleSet, tree: Tree, folder: str, name: str) -> list[Rule]:
     rules = []
-    parsed = context.cache.parse_files(name, tree, tree.markdown(folder), Rule | None, _parse_rule)
+    parsed = parse_files(context.cache, name, tree, tree.markdown(folder), Rule | None, _parse_rule)
     for path, rule in parsed.items():
         if isinstance(rule, ParseError):
             rule_set.problems.append(configuration_problem("rule_invalid", rule))

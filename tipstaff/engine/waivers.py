@@ -9,6 +9,7 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.wording import command, few
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.pack import WAIVERS
+from tipstaff.workspace.parsed_files import parse_files
 
 
 def _parse(content: bytes) -> list[Waiver]:
@@ -19,7 +20,7 @@ def _parse(content: bytes) -> list[Waiver]:
 
 def load_waivers(context: Context) -> list[Waiver]:
     paths = [WAIVERS] if context.configuration.exists(WAIVERS) else []
-    parsed = context.cache.parse_files("waivers", context.configuration, paths, list[Waiver], _parse)
+    parsed = parse_files(context.cache, "waivers", context.configuration, paths, list[Waiver], _parse)
     waivers = parsed.get(WAIVERS, [])
     if isinstance(waivers, ParseError):
         raise waivers

@@ -1,12 +1,12 @@
 """A git repository, reached through the git program."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.system.environment import clean_environment
-from tipstaff.system.process import Finished, run
+from tipstaff.system.process import Finished, start
 
 # No index refresh, no fetch and no prompt: reading must change nothing and never wait.
 _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "file"}
@@ -26,9 +26,15 @@ def run_git(
     variables: dict[str, str] | None = None,
     fetch: bool = False,
 ) -> Finished:
+    return _start_git(folder, *arguments, variables=variables, fetch=fetch)(stdin)
+
+
+def _start_git(
+    folder: str, *arguments: str, variables: dict[str, str] | None = None, fetch: bool = False
+) -> Callable[[bytes], Finished]:
     environment = clean_environment() | _READ_ONLY | ({} if fetch else _NO_FETCH) | (variables or {})
     try:
-        return run(["git", "-C", folder, *_SETTINGS, *arguments], environment, stdin)
+        return start(["git", "-C", folder, *_SETTINGS, *arguments], environment)
     except FileNotFoundError:
         raise Unavailable("the git program is not on PATH", fix="install git") from None
 
@@ -43,23 +49,9 @@ class Repo:
         if self.hook_index:
             self._variables["GIT_INDEX_FILE"] = self.hook_index
 
-    @classmethod
-    def discover(cls, folder: str = ".") -> "Repo":
-        folder = os.path.abspath(folder)
-        if not os.path.isdir(folder):
-            raise BadInput(f"{folder} is not a folder")
-        question = ("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
-        answer = run_git(folder, *question)
-        if answer.returncode and "GIT_DIR" in os.environ and folder == os.getcwd():
-            named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
-            answer = run_git(folder, *question, variables=named)
-        if answer.returncode:
-            cause = _complaint(answer)
-            if "not a git repository" in cause:
-                raise BadInput(f"{folder} is not a git repository", fix="run it in one, or pass -C DIR")
-            raise BadInput(f"{folder} is not a usable git work tree: {cause}")
-        paths = os.fsdecode(answer.stdout).rstrip("\n").split("\n")
-        return cls(*(os.path.realpath(os.path.join(folder, path)) for path in paths))
+    @staticmethod
+    def discover(folder: str = ".") -> "Repo":
+        return Discovery(folder).repo()
 
     def _hook_index(self) -> str | None:
         """The index that git is committing from, unless it belongs to another repository."""
@@ -223,6 +215,31 @@ class Repo:
             elif label == "branch":
                 found[folder] = value.removeprefix("refs/heads/")
         return found
+
+
+class Discovery:
+    """Asks git which repository a folder is in. The caller may do other work until it needs the answer."""
+
+    _QUESTION = ("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+
+    def __init__(self, folder: str) -> None:
+        self._folder = os.path.abspath(folder)
+        if not os.path.isdir(self._folder):
+            raise BadInput(f"{self._folder} is not a folder")
+        self._finish = _start_git(self._folder, *self._QUESTION)
+
+    def repo(self) -> Repo:
+        folder, answer = self._folder, self._finish(b"")
+        if answer.returncode and "GIT_DIR" in os.environ and folder == os.getcwd():
+            named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
+            answer = run_git(folder, *self._QUESTION, variables=named)
+        if answer.returncode:
+            cause = _complaint(answer)
+            if "not a git repository" in cause:
+                raise BadInput(f"{folder} is not a git repository", fix="run it in one, or pass -C DIR")
+            raise BadInput(f"{folder} is not a usable git work tree: {cause}")
+        paths = os.fsdecode(answer.stdout).rstrip("\n").split("\n")
+        return Repo(*(os.path.realpath(os.path.join(folder, path)) for path in paths))
 
 
 def _complaint(answer: Finished) -> str:

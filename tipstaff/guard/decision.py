@@ -10,12 +10,13 @@ from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.formats.text import comparable
 from tipstaff.guard.ledger_view import LedgerView, Stop, ledger_view
 from tipstaff.guard.spending import Place, budgets_at, spent_without_hooks
-from tipstaff.guard.tracked_task import TrackedTask, tracked_task
+from tipstaff.guard.tracked_task import TrackedTask
 from tipstaff.model.budgets import Budget, Spent, limited_scopes
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LEDGER, TERMINAL, UNDECLARED, Task
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.stamps import cache_name
 from tipstaff.workspace.trunk import Trunk, branch_of, trunk_of
 
 WIND_DOWN = "Do no more work on it. Save your work with git, report where it stands, and end your turn."
@@ -63,7 +64,7 @@ class Checkout:
 
     def __init__(self, context: Context) -> None:
         self.context = context.variant(context.reach, context.tree, context.tree)
-        self.context.notes.clear()
+        self.context.notes = []
         self.trunk: Trunk = trunk_of(self.context)
         if not context.policy_file:
             self.context.policy = self.trunk.policy
@@ -107,7 +108,7 @@ class Checkout:
 
     def _read(self, afresh: bool) -> tuple[TrackedTask, LedgerView]:
         context = self.context
-        tracked = tracked_task(context, self.trunk, self.names, afresh=afresh)
+        tracked = self._tracked(afresh=afresh)
         task_id = tracked.task.id if tracked.task else ""
         try:
             ledger = ledger_view(context, [*self.names, task_id])
@@ -119,10 +120,25 @@ class Checkout:
         else:
             if (action := ledger.last_actions.get(task_id, "")) != tracked.action:
                 acted_in = stop.checkout if (stop := ledger.stops.get(task_id)) else ""
-                tracked = tracked_task(context, self.trunk, self.names, (action, acted_in), afresh=True)
+                tracked = self._tracked((action, acted_in), afresh=True)
         context.notes += tracked.failures
         self.tracker_folders = tracked.folders
         return tracked, ledger
+
+    def _tracked(self, action: tuple[str, str] | None = None, *, afresh: bool) -> TrackedTask:
+        """`action` is what `act` last did to the task, and where. `afresh` asks a program again."""
+        context, name = self.context, cache_name("task", self.context.repo.root)
+        known = context.cache.load(name, TrackedTask)
+        key = ascii((self.names, self.trunk.commit, self.trunk.folder, context.policy["sources"]))
+        if known and not afresh and known.key == key and known.stamps.hold:
+            return known
+        from tipstaff.guard.tracker_copies import Copies
+
+        action = action or ((known.action, known.acted_in) if known else ("", ""))
+        tracked = Copies(context, self.trunk, self.names, afresh).compare(action[1])
+        tracked.key, (tracked.action, tracked.acted_in) = key, action
+        context.cache.save(name, tracked)
+        return tracked
 
     def _task(self, tracked: TrackedTask, ledger: LedgerView) -> Task | None:
         own = tracked.task

@@ -1,17 +1,15 @@
-"""Answers one event of an agent's hooks."""
+"""Decides on one event of an agent's hooks."""
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 
 from tipstaff.adapters.agents.hooks import AgentHooks, Answer, HookEvent
-from tipstaff.engine.plugins import new_context
-from tipstaff.errors import BadInput
+from tipstaff.engine.opening import new_context
 from tipstaff.git.repo import Repo
 from tipstaff.guard import words
 from tipstaff.guard.decision import Checkout, GuardAnswer
 from tipstaff.guard.metering import meter
-from tipstaff.guard.outcome import Outcome
+from tipstaff.guard.outcome import Outcome, Send
 from tipstaff.guard.session import Session
 from tipstaff.model.budgets import limited_scopes
 from tipstaff.model.work import LEDGER
@@ -20,32 +18,8 @@ from tipstaff.workspace.trunk import POLICY_FILES
 REFUSALS_TO_END = 3
 _REMEMBERED_CALLS = 20
 
-Send = Callable[[Outcome, bool], bool]
-"""Takes the outcome so far, and whether the agent need not wait for more. False if it has stopped waiting."""
 
-
-def answer_hook(hooks: AgentHooks, event: HookEvent, agent: str | None, send: Send) -> None:
-    """The answer is sent before anything is recorded, and again in case recording failed."""
-    outcome = Outcome()
-    with outcome.surviving("guard"):
-        if repos := _repos(event):
-            _Hook(hooks, event, agent, repos, outcome).run(send)
-    send(outcome, True)
-
-
-def _repos(event: HookEvent) -> list[Repo]:
-    """The checkout that the call is made in, and the one that the session began in if that is another."""
-    repos: dict[str, Repo] = {}
-    for folder in (event.folder or ".", event.home_folder):
-        # Hooks that were installed for the user also run outside any repository.
-        with suppress(BadInput):
-            if folder and os.path.realpath(folder) not in repos:
-                repo = Repo.discover(folder)
-                repos.setdefault(repo.root, repo)
-    return list(repos.values())
-
-
-class _Hook:
+class Hook:
     def __init__(
         self, hooks: AgentHooks, event: HookEvent, agent: str | None, repos: list[Repo], outcome: Outcome
     ) -> None:
@@ -61,6 +35,7 @@ class _Hook:
         # Where the answer cannot matter, it is not looked for.
         if is_call and not limited_scopes(session.context.policy) and self._is_allowed(lambda: False):
             return
+        session.context.cache.writes_late = True
         # Outside the lock, so that a slow read of a transcript cannot hold up a stop.
         found = self._find_standing() if self.event.moment != "after_call" else None
         with session.locked():
@@ -72,7 +47,9 @@ class _Hook:
                 self.outcome.add_fault(failure.subject, failure.message)
             # No call waits for its spend to be written. The end of a turn does, and tells of a failure.
             is_all = self.event.moment in ("before_call", "after_call") and not session.state.unrecorded
-            if send(self.outcome, is_all):
+            is_heard = send(self.outcome, is_all)
+            session.context.cache.flush()
+            if is_heard:
                 session.if_heard()
             elif self.outcome.answer != Answer():
                 return  # It came too late, so the next call says it again.

@@ -1,6 +1,6 @@
 """What the guard makes of one event."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct, field
@@ -27,6 +27,10 @@ class Outcome(Struct):
             yield
         except Exception as error:
             self.add_fault(LEDGER if isinstance(error, StoreFailure) else subject, _cause_of(error))
+
+
+Send = Callable[[Outcome, bool], bool]
+"""Takes the outcome so far, and whether the agent need not wait for more. False if it has stopped waiting."""
 
 
 def _cause_of(error: Exception) -> str:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hook_table import HOOKED_AGENTS, hooks_of
 from tipstaff.adapters.agents.hooks import AgentHooks, Checkouts, Obstacle, Settings, Wired
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
@@ -20,7 +20,7 @@ from tipstaff.model.wording import few
 
 def hook_files(repo: Repo) -> list[AgentHookFile]:
     checkouts = checkouts_of(repo)
-    return [file for agent in AGENT_HOOKS.values() for file in _Wiring(agent, checkouts).files()]
+    return [file for agent in map(hooks_of, HOOKED_AGENTS) for file in _Wiring(agent, checkouts).files()]
 
 
 class _Wiring:

@@ -8,6 +8,7 @@ from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, stem
 from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.tables import Tables
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.parsed_files import parse_files
 
 
 def _parse(content: bytes) -> Rubric:
@@ -23,8 +24,8 @@ def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]
         ("rubrics", BUILT_IN, "rubrics"),
         ("own-rubrics", context.tree, OWN_RUBRICS),
     ):
-        for path, rubric in context.cache.parse_files(
-            cached_as, tree, tree.markdown(folder), Rubric, _parse
+        for path, rubric in parse_files(
+            context.cache, cached_as, tree, tree.markdown(folder), Rubric, _parse
         ).items():
             if isinstance(rubric, ParseError):
                 problems.append(rubric)

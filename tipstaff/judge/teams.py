@@ -10,6 +10,7 @@ from tipstaff.judge.team import RefusedStage, Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.judge_shape import VENDORS
+from tipstaff.workspace.parsed_files import parse_files
 
 
 def _parse(content: bytes) -> Team:
@@ -21,7 +22,7 @@ def _parse(content: bytes) -> Team:
 def scan_teams(context: Context, tree: Tree, folder: str) -> dict[str, Team | ParseError]:
     """By path."""
     cached_as = {OWN_TEAMS: "own-teams", PAIR_PROGRAMMER_TEAMS: "claude-teams"}.get(folder, "teams")
-    teams = context.cache.parse_files(cached_as, tree, team_files(tree, folder), Team, _parse)
+    teams = parse_files(context.cache, cached_as, tree, team_files(tree, folder), Team, _parse)
     first_paths: dict[str, str] = {}
     for path in teams:
         if (first := first_paths.setdefault(plain(stem(path)), path)) != path:

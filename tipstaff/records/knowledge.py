@@ -1,6 +1,7 @@
 from tipstaff.errors import ParseError, Skip
 from tipstaff.model.knowledge import CANDIDATES, CURATED, Knowledge, Record as KnowledgeRecord, Unreadable
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.parsed_files import parse_files
 
 
 @Record
@@ -16,7 +17,7 @@ def read_knowledge(context: Context) -> Knowledge:
     """The same, but empty where there are no records."""
     paths = context.tree.markdown(CANDIDATES) + context.tree.markdown(CURATED)
     knowledge = Knowledge({}, [])
-    parsed = context.cache.parse_files("knowledge", context.tree, paths, KnowledgeRecord | None, _parse)
+    parsed = parse_files(context.cache, "knowledge", context.tree, paths, KnowledgeRecord | None, _parse)
     for path, record in parsed.items():
         if isinstance(record, ParseError):
             knowledge.unreadable.append(Unreadable(path, record.line, record.cause))

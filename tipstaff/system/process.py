@@ -2,7 +2,7 @@
 
 import os
 import select
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -15,23 +15,34 @@ class Finished(Struct):
     stderr: bytes
 
 
-def run(arguments: Sequence[str], environment: Mapping[str, str], stdin: bytes = b"") -> Finished:
+def start(arguments: Sequence[str], environment: Mapping[str, str]) -> Callable[[bytes], Finished]:
+    """Gives a function that feeds the program its input and waits for it. Call that once."""
     (their_input, feed), (output, their_output), (errors, their_errors) = os.pipe(), os.pipe(), os.pipe()
     theirs = (their_input, their_output, their_errors)
     actions = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in enumerate(theirs)]
     open_ends = {feed, output, errors}
     try:
-        try:
-            child = os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=actions)
-        finally:
-            for descriptor in theirs:
-                os.close(descriptor)
-        received = _exchange(open_ends, feed, memoryview(stdin))
+        child = os.posix_spawnp(arguments[0], list(arguments), environment, file_actions=actions)
+    except BaseException:
+        _close(open_ends)
+        raise
     finally:
-        for descriptor in open_ends:
-            os.close(descriptor)
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return Finished(code, b"".join(received[output]), b"".join(received[errors]))
+        _close(theirs)
+
+    def finish(stdin: bytes) -> Finished:
+        try:
+            received = _exchange(open_ends, feed, memoryview(stdin))
+        finally:
+            _close(open_ends)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return Finished(code, b"".join(received[output]), b"".join(received[errors]))
+
+    return finish
+
+
+def _close(descriptors: Iterable[int]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _exchange(open_ends: set[int], feed: int, unsent: memoryview) -> dict[int, list[bytes]]:

@@ -1,26 +1,23 @@
 """The disposable cache. Whatever is wrong with it, the answer is computed afresh."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 import tipstaff
-from tipstaff.errors import ParseError
 from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.files import write_atomically
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Tree
-from tipstaff.system.progress import counting
 from tipstaff.workspace.pack import is_installed
 
 T = TypeVar("T")
 
-_SPARE_ENTRIES = 200
-"""Kept beyond those in use, so that going between branches stays warm."""
+_CACHE_NOTHING = ("__pycache__", "cli", "report", "demo", "views", "act")
+"""No code of these folders runs for an entry: they keep none, and no layer that does may import them."""
 
 
 @cache
@@ -37,7 +34,7 @@ def _changes(folder: str) -> list[int]:
     for entry in os.scandir(folder):
         if entry.name.endswith(".py"):
             times.append(entry.stat().st_ctime_ns)
-        elif entry.name != "__pycache__" and entry.is_dir():
+        elif entry.name not in _CACHE_NOTHING and entry.is_dir():
             times += _changes(entry.path)
     return times
 
@@ -49,23 +46,12 @@ def _header(key: str, payload: bytes | memoryview) -> bytes:
 _HEADER_BYTES = 64
 
 
-class _Parsed(msgspec.Struct, array_like=True):
-    """A file's value, or why it has none: old debt must not slow every commit."""
-
-    value: msgspec.Raw
-    cause: str = ""
-    line: int = 0
-
-
-def _entry(result: object) -> _Parsed:
-    if isinstance(result, ParseError):
-        return _Parsed(msgspec.Raw(msgspec.msgpack.encode(None)), result.cause, result.line)
-    return _Parsed(msgspec.Raw(msgspec.msgpack.encode(result)))
-
-
 class Cache:
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
+        self.writes_late = False
+        """Set while someone waits for an answer. Until `flush`, a load gives what was there before."""
+        self._unwritten: dict[str, bytes] = {}
 
     @classmethod
     def of(cls, repo: Repo) -> "Cache":
@@ -88,9 +74,18 @@ class Cache:
     def save(self, name: str, value: object, key: str = "") -> None:
         if self.folder is None:
             return
-        with suppress(OSError, UnicodeEncodeError, OverflowError):
+        with suppress(UnicodeEncodeError, OverflowError):
             payload = msgspec.msgpack.encode(value)
-            write_atomically(os.path.join(self.folder, name), _header(key, payload) + payload, durable=False)
+            self._unwritten[os.path.join(self.folder, name)] = _header(key, payload) + payload
+        if not self.writes_late:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write what was saved, and from now on write at once."""
+        self.writes_late = False
+        while self._unwritten:
+            with suppress(OSError):
+                write_atomically(*self._unwritten.popitem(), durable=False)
 
     def memo(self, name: str, key: str, shape: type[T], compute: Callable[[], T]) -> T:
         """`key` must spell out everything that the result depends on."""
@@ -99,44 +94,3 @@ class Cache:
             value = compute()
             self.save(name, value, key)
         return value
-
-    def parse_files(
-        self, name: str, tree: Tree, paths: Iterable[str], shape: Any, parse: Callable[[bytes], T]
-    ) -> dict[str, T | ParseError]:
-        """Each file parsed, or why it does not parse. Entries go by content, never by size or time.
-
-        `parse` must depend on the bytes alone, and `shape` is the type that it returns.
-        """
-        paths = list(paths)
-        if not paths:
-            return {}
-        ids = tree.content_ids(paths)
-        # Git's ids and our digests are kept apart, or a hook and a run by hand would evict each other's.
-        kept_as = f"{name}-in-git" if ids else name
-        entries = self.load(kept_as, dict[str, _Parsed]) or {}
-        contents = tree.read_many(path for path in paths if ids.get(path) not in entries)
-        decoder = msgspec.msgpack.Decoder(shape)
-        results: dict[str, T | ParseError] = {}
-        fresh = False
-        for path in counting(f"reading {name}", paths):
-            content = contents.get(path, b"")
-            if isinstance(content, ParseError):
-                results[path] = content
-                continue
-            identity = ids.get(path) or quick_digest(content)
-            # Popped and put back, so that the entries in use are the newest.
-            if entry := entries.pop(identity, None):
-                failure = entry.cause and ParseError(entry.cause, entry.line, path)
-                results[path] = failure or decoder.decode(entry.value)
-                entries[identity] = entry
-                continue
-            try:
-                results[path] = parse(content)
-            except ParseError as error:
-                results[path] = error.at(path)
-            with suppress(UnicodeEncodeError, OverflowError):
-                entries[identity] = _entry(results[path])
-                fresh = True
-        if fresh:
-            self.save(kept_as, dict(list(entries.items())[-(len(paths) + _SPARE_ENTRIES) :]))
-        return results

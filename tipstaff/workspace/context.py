@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tipstaff.errors import EXIT_UNAVAILABLE, Refused, TipstaffError
 from tipstaff.git.repo import Repo
@@ -14,8 +14,10 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.policy import load_policy, policy_path, read_policy_file
-from tipstaff.workspace.registry import Reach, Registry
-from tipstaff.workspace.trust import Trust, guarded_keys, needs_trust
+from tipstaff.workspace.registry import Reach, Registry, SourceSpec
+
+if TYPE_CHECKING:
+    from tipstaff.workspace.trust import Trust
 
 T = TypeVar("T")
 
@@ -34,7 +36,7 @@ class Context:
     def __init__(
         self,
         repo: Repo,
-        registry: Registry,
+        load_registry: Callable[[], Registry],
         reach: Reach = "network",
         *,
         now: datetime | None = None,
@@ -43,11 +45,9 @@ class Context:
         policy_file: str | None = None,
     ) -> None:
         self.repo = repo
-        self.registry = registry
+        self._load_registry = load_registry
         self.reach = reach
         """How far this run may look. With `tree`, it judges only what a committer can mend."""
-        self.sources = [spec for spec in registry.sources.values() if reach != "tree" or spec.reach == "tree"]
-        """Those that are looked for. Offline, one on the network is found, and reported as skipped."""
         self.now = now or datetime.now(UTC)
         self.tree = tree or Folder(repo.root)
         """The files being checked: the work tree, or in a hook the index or a commit."""
@@ -55,8 +55,6 @@ class Context:
         """Where policy, rules, validators and waivers are read: for `act`, the trunk."""
         self.policy_file = policy_file
         self.cache = Cache.of(repo)
-        self.notes = [broken_plugin(name, cause) for name, cause in registry.broken.items()]
-        """What loaders had to say about their sources."""
         self._loaded: dict[Record[Any], tuple[Any, Exception | None, list[Finding]]] = {}
         self._loading: list[list[Finding]] = []
 
@@ -64,13 +62,28 @@ class Context:
         """The same call at the same time, on other files."""
         return Context(
             self.repo,
-            self.registry,
+            lambda: self.registry,
             reach,
             now=self.now,
             tree=tree,
             configuration=configuration,
             policy_file=self.policy_file,
         )
+
+    @cached_property
+    def registry(self) -> Registry:
+        """Loaded late, so that an agent's ordinary call imports no plug-in."""
+        return self._load_registry()
+
+    @cached_property
+    def sources(self) -> list[SourceSpec]:
+        """Those that are looked for. Offline, one on the network is found, and reported as skipped."""
+        return [it for it in self.registry.sources.values() if self.reach != "tree" or it.reach == "tree"]
+
+    @cached_property
+    def notes(self) -> list[Finding]:
+        """What loaders had to say about their sources."""
+        return [broken_plugin(name, cause) for name, cause in self.registry.broken.items()]
 
     @property
     def offline(self) -> bool:
@@ -96,7 +109,9 @@ class Context:
         return load_policy(self.cache, self.registry, environment=False)
 
     @cached_property
-    def trust(self) -> Trust:
+    def trust(self) -> "Trust":
+        from tipstaff.workspace.trust import Trust
+
         return Trust(self.repo.common_dir, self.repo.git_dir)
 
     @property
@@ -106,6 +121,8 @@ class Context:
 
     def trusted(self, key: str) -> Any:
         """The value of a policy key that names a command or a URL. Refused if it is not trusted."""
+        from tipstaff.workspace.trust import guarded_keys, needs_trust
+
         if key not in guarded_keys(self.registry):
             raise LookupError(f"{key} is not declared as a key that needs trust")
         value = self.policy[key]

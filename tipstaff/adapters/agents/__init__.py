@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from tipstaff.formats.shape import TEXT, TEXTS
 from tipstaff.workspace.registry import Setting, SourceSpec, resolve
+
+_ONE_OR_MANY = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
 
 
 class Home(Struct, frozen=True):
@@ -42,11 +43,7 @@ SOURCES = [
         name,
         "local",
         partial(_detect, name),
-        {
-            "path": Setting(
-                "", f"a home, or a list of homes; empty is {home.described}", {"anyOf": [TEXT, TEXTS]}
-            )
-        },
+        {"path": Setting("", f"a home, or a list of homes; empty is {home.described}", _ONE_OR_MANY)},
         "sessions",
     )
     for name, home in HOMES.items()

@@ -1,8 +1,11 @@
-"""The agents that have hooks."""
+"""The agents that have hooks. A hook's call imports only its own."""
 
-from tipstaff.adapters.agents.claude_hooks import ClaudeHooks
-from tipstaff.adapters.agents.codex_hooks import CodexHooks
-from tipstaff.adapters.agents.gemini_hooks import GeminiHooks
 from tipstaff.adapters.agents.hooks import AgentHooks
+from tipstaff.workspace.registry import resolve
 
-AGENT_HOOKS: dict[str, AgentHooks] = {it.name: it for it in (ClaudeHooks(), CodexHooks(), GeminiHooks())}
+HOOKED_AGENTS = {"claude": "ClaudeHooks", "codex": "CodexHooks", "gemini": "GeminiHooks"}
+
+
+def hooks_of(agent: str) -> AgentHooks:
+    hooks: AgentHooks = resolve(f"{__package__}.{agent}_hooks:{HOOKED_AGENTS[agent]}")()
+    return hooks

@@ -30,6 +30,7 @@ from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.work import TERMINAL, BrokenTask, Task
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import require_trusted_paths
+from tipstaff.workspace.parsed_files import parse_files
 
 _ARCHIVE = "archive/tasks"
 _SHELVES = ("tasks", "completed", _ARCHIVE)
@@ -99,7 +100,7 @@ class Backlog(Tracker):
         # The archive comes last: where an id was used again, it belongs to the task outside.
         shelves = {name: tree.markdown(f"{self.folder}/{name}") for name in _SHELVES}
         paths = [path for shelf in shelves.values() for path in shelf]
-        cards = self.context.cache.parse_files("backlog", tree, paths, Card | None, parse_card)
+        cards = parse_files(self.context.cache, "backlog", tree, paths, Card | None, parse_card)
         keys = _Keys(self.project.prefix or _usual_prefix(paths))
         reading = Reading(location=f"{self.folder}/")
         ids: dict[str, str] = {}

@@ -17,6 +17,7 @@ from tipstaff.model.wording import command
 from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import require_trusted_paths
+from tipstaff.workspace.parsed_files import parse_files
 
 _OPENSPEC = "openspec/changes"
 _ARCHIVE = f"{_OPENSPEC}/archive"
@@ -79,7 +80,7 @@ class Specs:
             location=", ".join(f"{home}/" for home in self.homes if home != _ARCHIVE or len(self.homes) == 1),
         )
         paths = [spec.files[_LIST] for spec in self.specs.values() if _LIST in spec.files]
-        lists = context.cache.parse_files(self.name, context.tree, paths, list[Box], parse_boxes)
+        lists = parse_files(context.cache, self.name, context.tree, paths, list[Box], parse_boxes)
         for name, spec in self.specs.items():
             path = spec.files.get(_LIST) or next(iter(spec.files.values()))
             boxes = lists.get(path, [])

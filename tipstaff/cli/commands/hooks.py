@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from tipstaff.adapters.agents.hook_table import AGENT_HOOKS
+from tipstaff.adapters.agents.hook_table import hooks_of
 from tipstaff.adapters.agents.hooks import AgentHooks
 from tipstaff.cli.options import Json
 from tipstaff.cli.terminal import print_json, say, warn
@@ -61,7 +61,7 @@ def uninstall(
 def _chosen(user: bool, **flags: bool) -> list[AgentHooks]:
     if user and not any(flags.values()):
         raise BadInput("--user needs an agent: --claude, --codex or --gemini")
-    return [AGENT_HOOKS[name] for name, given in flags.items() if given]
+    return [hooks_of(name) for name, given in flags.items() if given]
 
 
 def _for_agents(

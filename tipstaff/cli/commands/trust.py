@@ -6,7 +6,7 @@ from tipstaff.act.trunk import trunk_configuration
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
-from tipstaff.engine.plugins import new_context
+from tipstaff.engine.opening import new_context
 from tipstaff.errors import TipstaffError
 from tipstaff.git.trees import Commit
 from tipstaff.report.lines import as_text
