@@ -33,13 +33,13 @@ _MODELS = (
     "waiting",
     "fleet_reviews",
     "judge",
-    "judge_audit",
     "session",
     "prices",
-    "session_findings",
     "idle_branches",
     "agent_hooks",
     "budgets",
+    "judge_audit",
+    "session_findings",
 )
 
 if TYPE_CHECKING:

@@ -58,6 +58,13 @@ class TaskIndex:
         return sorted({*map(len, self.tasks), *map(len, self._other_names)}, reverse=True)
 
     @cached_property
+    def _likely_words(self) -> re.Pattern[str]:
+        """The words at which an id may begin. Most trackers give all their ids one prefix."""
+        shared = os.path.commonprefix([min(self.tasks), max(self.tasks)])  # noqa: RUF071
+        prefix = re.escape(shared.lower()) if shared.isascii() else ""
+        return re.compile(rf"(?<![^\W_])(?={prefix}|{_HEX}){_WORD}")
+
+    @cached_property
     def _hex_ids(self) -> dict[str, list[tuple[str, str, str]]]:
         """By their first hex digits: what comes before the digits, the digits, and the id."""
         found: dict[str, list[tuple[str, str, str]]] = {}
@@ -121,20 +128,15 @@ class TaskIndex:
         return others if any(mention.tasks for mention in others) else mentions
 
     def _scan(self, text: str, place: Place) -> list[Mention]:
-        lengths = self._name_lengths
-        if len(text) < lengths[-1] and not _compiled(_HEX).search(text):
-            return []
         found = []
         taken = 0
-        words = list(_compiled(_WORD).finditer(text))
-        word_ends = {word.end() for word in words}
-        for word in words:
+        for word in self._likely_words.finditer(text):
             start = word.start()
             if start < taken:
                 continue
-            for length in lengths:
+            for length in self._name_lengths:
                 stop = start + length
-                if stop not in word_ends:
+                if not text[stop - 1 : stop].isalnum() or text[stop : stop + 1].isalnum():
                     continue
                 task_id = self._look_up(name := text[start:stop])
                 if task_id and self._declares(text, start, stop, task_id, place):
