@@ -10,7 +10,7 @@ _STEPS_AFTER_THAT = 10
 def dependants(work: Work) -> dict[str, list[str]]:
     """By task: those that wait for it directly."""
     found: dict[str, list[str]] = {}
-    for task in work.tasks.values():
+    for task in work.not_completed:
         if task.depends_on and task.state not in TERMINAL and task.state not in IN_FLIGHT:
             for dependency in task.depends_on:
                 found.setdefault(dependency, []).append(task.id)

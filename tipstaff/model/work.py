@@ -4,6 +4,7 @@ The store keeps `Task` and its parts as arrays: add fields at the end, and raise
 """
 
 from datetime import datetime
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -224,7 +225,7 @@ class BrokenTask(Struct):
     """Whether its source's own ERROR already tells of it, because no task could be read."""
 
 
-class Work(Struct, kw_only=True):
+class Work(Struct, kw_only=True, dict=True):
     """The record `work`: every source, joined. Under `watch`, only the trackers in the tree."""
 
     tasks: dict[str, Task] = {}
@@ -265,6 +266,19 @@ class Work(Struct, kw_only=True):
 
     tracker_paths: dict[str, str] = {}
     """By source: the file or folder that holds a tracker's tasks."""
+
+    # Going through 100,000 tasks is most of a rule's time, so the rules share these two.
+    @cached_property
+    def not_completed(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.state != "completed"]
+
+    @cached_property
+    def subtasks(self) -> dict[str, list[Task]]:
+        """By their parent's id."""
+        found: dict[str, list[Task]] = {}
+        for task in [task for task in self.tasks.values() if task.parent]:
+            found.setdefault(task.parent or "", []).append(task)
+        return found
 
     def is_virtual(self, name: str) -> bool:
         return name in self.agents and self.agents[name].virtual

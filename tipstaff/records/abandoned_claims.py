@@ -36,7 +36,7 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     suspects = [task for task in claimed if (sign := own[task.id]) is None or sign.at <= idle_since]
     if not suspects:
         return []
-    children = _children(work)
+    children = work.subtasks
     family = _with_descendants(suspects, children)
     on_trunk, on_branches = commits_about(context, family.values())
     signs = [sign for claim in elsewhere.values() if claim.task.id in family for sign in claim.signs]
@@ -104,13 +104,6 @@ def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) ->
         claim.repeats = (
             "tracker" if claim.task.source in left else "subtask" if claim.task.id in above else ""
         )
-
-
-def _children(work: Work) -> dict[str, list[Task]]:
-    children: dict[str, list[Task]] = {}
-    for task in [task for task in work.tasks.values() if task.parent]:
-        children.setdefault(task.parent or "", []).append(task)
-    return children
 
 
 def _with_descendants(tasks: list[Task], children: dict[str, list[Task]]) -> dict[str, Task]:

@@ -10,6 +10,7 @@ from tipstaff.model.out_of_date import LandedTask, TaskCommit
 from tipstaff.model.subjects import delivers
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LIVE, PullRequest, Task, Work
+from tipstaff.records.branches import load_branches
 from tipstaff.records.history import naming_commits, tracker_folders
 from tipstaff.records.task_branches import task_branches
 from tipstaff.records.trackers import recent_edits, trackers
@@ -26,7 +27,7 @@ def load_landed_tasks(context: Context) -> list[LandedTask]:
     branches = _branches_of(context, waiting & {branch.task for branch in named})
     if waiting:
         # One commit or branch seldom finishes a task that has parts, or that has work elsewhere.
-        waiting -= {task.parent for task in work.tasks.values()}
+        waiting -= work.subtasks.keys()
         waiting -= {branch.task for branch in branches if _is_coming(context, branch)}
 
     def landed(task_id: str) -> LandedTask:
@@ -61,9 +62,6 @@ def _awaiting_closing(work: Work, names: set[str | None]) -> set[str]:
 def _branches_of(context: Context, tasks: set[str]) -> list[Branch]:
     if not tasks:
         return []
-    # Judging branches takes a library that a plain `doctor` should not wait for.
-    from tipstaff.records.branches import load_branches
-
     return [branch for branch in load_branches(context) if branch.task in tasks]
 
 

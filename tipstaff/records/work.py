@@ -26,7 +26,7 @@ def load_work(context: Context) -> Work:
         add_what_lies_beyond(context, joined, work)
     if not (work.tasks or work.broken or work.pull_requests or work.trackers or _has_fleet(joined)):
         raise Skip(_nothing_to_read(context))
-    work.live = [task for task in work.tasks.values() if task.state in LIVE]
+    work.live = [task for task in work.not_completed if task.state in LIVE]
     return work
 
 

@@ -21,7 +21,11 @@ _BATCHES = 256
 
 
 def map_in_processes(
-    work: Callable[[T], R], items: Sequence[T], shape: Any, wanted: int, meanwhile: Callable[[], None]
+    work: Callable[[T], R],
+    items: Sequence[T],
+    shape: Any,
+    wanted: int,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[T, R]]:
     """Each item with its result, of type `shape`, in no order. Whatever a copy leaves undone is done here.
 

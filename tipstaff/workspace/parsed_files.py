@@ -9,13 +9,15 @@ import msgspec
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import quick_digest
 from tipstaff.git.trees import Tree
-from tipstaff.system.progress import counting
+from tipstaff.system.progress import counting, progress
 from tipstaff.workspace.cache import Cache
 
 T = TypeVar("T")
 
 _SPARE_ENTRIES = 200
 """Kept beyond those in use, so that going between branches stays warm."""
+_FILES_A_PROCESS = 100
+"""With fewer, starting another process costs more than it saves."""
 
 
 class _Parsed(msgspec.Struct, array_like=True):
@@ -47,15 +49,20 @@ def parse_files(
     kept_as = f"{name}-in-git" if ids else name
     entries = cache.load(kept_as, dict[str, _Parsed]) or {}
     contents = tree.read_many(path for path in paths if ids.get(path) not in entries)
+    readable = {path: content for path, content in contents.items() if isinstance(content, bytes)}
+    ids = {path: quick_digest(content) for path, content in readable.items() if path not in ids} | ids
+    new = {ids[path]: content for path, content in readable.items() if ids[path] not in entries}
+    if len(new) >= 2 * _FILES_A_PROCESS:
+        entries |= _parse_on_every_core(name, new, parse)
     decoder = msgspec.msgpack.Decoder(shape)
     results: dict[str, T | ParseError] = {}
-    fresh = False
+    fresh = bool(new)
     for path in counting(f"reading {name}", paths):
         content = contents.get(path, b"")
         if isinstance(content, ParseError):
             results[path] = content
             continue
-        identity = ids.get(path) or quick_digest(content)
+        identity = ids[path]
         # Popped and put back, so that the entries in use are the newest.
         if entry := entries.pop(identity, None):
             failure = entry.cause and ParseError(entry.cause, entry.line, path)
@@ -68,7 +75,33 @@ def parse_files(
             results[path] = error.at(path)
         with suppress(UnicodeEncodeError, OverflowError):
             entries[identity] = _entry(results[path])
-            fresh = True
     if fresh:
         cache.save(kept_as, dict(list(entries.items())[-(len(paths) + _SPARE_ENTRIES) :]))
     return results
+
+
+def _parse_on_every_core(
+    name: str, contents: dict[str, bytes], parse: Callable[[bytes], object]
+) -> dict[str, _Parsed]:
+    """A file whose value cannot be kept is left out."""
+    from tipstaff.system.parallel import map_in_processes
+
+    def entry_of(identity: str) -> _Parsed | None:
+        with suppress(UnicodeEncodeError, OverflowError):
+            return _entry(_parsed(parse, contents[identity]))
+        return None
+
+    entries, wanted = {}, len(contents) // _FILES_A_PROCESS
+    with progress(f"reading {name}", len(contents)) as advance:
+        for identity, entry in map_in_processes(entry_of, list(contents), _Parsed | None, wanted):
+            advance(1)
+            if entry:
+                entries[identity] = entry
+    return entries
+
+
+def _parsed(parse: Callable[[bytes], T], content: bytes) -> T | ParseError:
+    try:
+        return parse(content)
+    except ParseError as error:
+        return error

@@ -17,7 +17,7 @@ from tipstaff.api import (
 
 def excessive_reviewing_population(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
     stalled = stalled_tasks(work, policy, now)
-    unfinished = sum(task.state not in TERMINAL for task in work.tasks.values()) if stalled else 0
+    unfinished = sum(task.state not in TERMINAL for task in work.not_completed) if stalled else 0
     if not meets_thresholds(len(stalled), unfinished, policy):
         return
     persistent = [task for task in stalled if task in work.previously_stalled]

@@ -5,11 +5,8 @@ from tipstaff.api import EPOCH, IN_REVIEW, TERMINAL, Finding, Task, Work, counte
 
 
 def parent_out_of_step(work: Work) -> Iterator[Finding]:
-    children: dict[str, list[Task]] = {}
-    for task in [task for task in work.tasks.values() if task.parent]:
-        if task.parent in work.tasks:
-            children.setdefault(task.parent, []).append(task)
-    judged = (_judged(work, work.tasks[name], below) for name, below in children.items())
+    families = ((work.tasks.get(name), below) for name, below in work.subtasks.items())
+    judged = (_judged(work, parent, below) for parent, below in families if parent)
     return without_copies(finding for finding in judged if finding)
 
 
