@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from tipstaff.git.log import moment
 
-_ENTRY = re.compile(r"^\w+ (\w+) .*> (\d+) [-+]\d+(?:\t(.*))?$", re.MULTILINE)
-_MAKES_A_COMMIT = re.compile(r"(?:commit|cherry-pick|revert|am)\b[^:]*: ?(.*)")
-_START = re.compile(r"branch: (?:Created from|Reset to) (.*)")
-_FOLLOWS = re.compile(r"(?:pull|rebase|reset|Branch: renamed|merge)\b")
+_ENTRY = r"(?m)^\w+ (\w+) .*> (\d+) [-+]\d+(?:\t(.*))?$"
+_MAKES_A_COMMIT = r"(?:commit|cherry-pick|revert|am)\b[^:]*: ?(.*)"
+_START = r"branch: (?:Created from|Reset to) (.*)"
+_FOLLOWS = r"(?:pull|rebase|reset|Branch: renamed|merge)\b"
 
 
 class Tip(Struct, array_like=True, frozen=True):
@@ -41,7 +41,7 @@ def read_reflog(common_dir: str, reference: str, commit: str, trunk: str) -> tup
     if not (entries := _entries(os.path.join(common_dir, "logs", reference))):
         return Tip(commit), None
     made = _made(entries)
-    start = _START.match(entries[0][2])
+    start = re.match(_START, entries[0][2])
     # One that starts from its copy on a remote inherits the commits of that.
     starts_bare = start is not None and not start[1].endswith(reference.removeprefix("refs/heads"))
     unused = starts_bare and not made and all(_only_follows(said, trunk) for _, _, said in entries[1:])
@@ -52,14 +52,14 @@ def _entries(path: str) -> list[tuple[str, str, str]]:
     """Oldest first: the new commit, the time and the message."""
     try:
         with open(path, errors="replace", encoding="utf-8") as file:
-            return _ENTRY.findall(file.read())
+            return re.findall(_ENTRY, file.read())
     except OSError:
         return []
 
 
 def _made(entries: list[tuple[str, str, str]]) -> tuple[str, ...]:
     return tuple(
-        word for new, _, said in entries if (it := _MAKES_A_COMMIT.match(said)) for word in (new, it[1])
+        word for new, _, said in entries if (it := re.match(_MAKES_A_COMMIT, said)) for word in (new, it[1])
     )
 
 
@@ -67,4 +67,4 @@ def _only_follows(said: str, trunk: str) -> bool:
     action = said.partition(":")[0]
     if action.startswith(("merge ", "pull ")):
         return action.endswith(trunk) or action.startswith("pull -")
-    return bool(_FOLLOWS.match(said))
+    return bool(re.match(_FOLLOWS, said))

@@ -34,7 +34,10 @@ def cited_path(reference: str) -> str:
     kind, _, name = reference.partition(":")
     if kind.lower() not in ("file", "test"):
         return ""
-    return posixpath.normpath(re.sub(r"(#.*|::.*|(:\d+(-\d+)?)+)\Z", "", name.strip()))
+    name = name.strip()
+    if "#" in name or ":" in name:
+        name = re.sub(r"(#.*|::.*|(:\d+(-\d+)?)+)\Z", "", name)
+    return posixpath.normpath(name)
 
 
 def leaves_the_repository(path: str) -> bool:

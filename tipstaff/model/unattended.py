@@ -8,7 +8,7 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.policy import Policy
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few
-from tipstaff.model.work import IN_REVIEW, Task, Work
+from tipstaff.model.work import Task, Work
 
 
 def reviews_by_attendance(work: Work) -> tuple[list[Task], list[Task]]:
@@ -16,7 +16,7 @@ def reviews_by_attendance(work: Work) -> tuple[list[Task], list[Task]]:
     with_pull = {pull.task for pull in work.pull_requests if pull.state == "open"}
     attended: list[Task] = []
     unattended: list[Task] = []
-    for task in [task for task in work.live if task.state in IN_REVIEW]:
+    for task in work.in_review:
         is_attended = task.reviews or task.id in with_pull or work.vouched(task.source).reviews
         (attended if is_attended else unattended).append(task)
     return attended, unattended

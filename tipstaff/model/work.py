@@ -267,10 +267,14 @@ class Work(Struct, kw_only=True, dict=True):
     tracker_paths: dict[str, str] = {}
     """By source: the file or folder that holds a tracker's tasks."""
 
-    # Going through 100,000 tasks is most of a rule's time, so the rules share these two.
+    # Going through 100,000 tasks is most of a rule's time, so the rules share these.
     @cached_property
     def not_completed(self) -> list[Task]:
         return [task for task in self.tasks.values() if task.state != "completed"]
+
+    @cached_property
+    def in_review(self) -> list[Task]:
+        return [task for task in self.live if task.state in IN_REVIEW]
 
     @cached_property
     def subtasks(self) -> dict[str, list[Task]]:

@@ -58,11 +58,10 @@ class TaskIndex:
         return sorted({*map(len, self.tasks), *map(len, self._other_names)}, reverse=True)
 
     @cached_property
-    def _likely_words(self) -> re.Pattern[str]:
-        """The words at which an id may begin. Most trackers give all their ids one prefix."""
+    def _prefix(self) -> str:
+        """How every id begins, in lower case. With most trackers, that rules out most texts."""
         shared = os.path.commonprefix([min(self.tasks), max(self.tasks)])  # noqa: RUF071
-        prefix = re.escape(shared.lower()) if shared.isascii() else ""
-        return re.compile(rf"(?<![^\W_])(?={prefix}|{_HEX}){_WORD}")
+        return shared.lower() if shared.isascii() else ""
 
     @cached_property
     def _hex_ids(self) -> dict[str, list[tuple[str, str, str]]]:
@@ -128,13 +127,16 @@ class TaskIndex:
         return others if any(mention.tasks for mention in others) else mentions
 
     def _scan(self, text: str, place: Place) -> list[Mention]:
+        prefix = self._prefix
+        if prefix not in text and not _compiled(_HEX).search(text):
+            return []
         found = []
         taken = 0
-        for word in self._likely_words.finditer(text):
+        for word in _compiled(_WORD).finditer(text):
             start = word.start()
             if start < taken:
                 continue
-            for length in self._name_lengths:
+            for length in self._name_lengths if text.startswith(prefix, start) else ():
                 stop = start + length
                 if not text[stop - 1 : stop].isalnum() or text[stop : stop + 1].isalnum():
                     continue

@@ -20,7 +20,7 @@ def load_work(context: Context) -> Work:
         partial={state.name for state in read_sources(context) if state.failure}
         | {name for name, reading in readings.items() if not reading.complete},
     )
-    if context.reach != "tree":
+    if readings and context.reach != "tree":
         from tipstaff.records.beyond_the_tree import add_what_lies_beyond
 
         add_what_lies_beyond(context, joined, work)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import IO, Annotated, Any
 
 import msgspec
@@ -52,6 +53,7 @@ class _Row(Struct, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(_Row)
+_updated_at = attrgetter("updated_at")
 
 
 def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -> Reading:
@@ -158,7 +160,7 @@ def _batches(stream: IO[bytes], reading: Reading, statuses: Statuses) -> Iterato
             rows = _DECODER.decode_lines(block)
         except _NOT_AS_BD_WRITES:
             rows = []
-        times = [row.updated_at for row in rows if row.updated_at]
+        times = list(filter(None, map(_updated_at, rows)))
         if len(rows) == len(times) == lines and min(times) > _FIRST and (newest := max(times)) < _LAST:
             reading.as_of = max(newest, reading.as_of or newest)
             yield enumerate(rows, number)
