@@ -47,6 +47,8 @@ def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
 
 def _runs_on(mention: Mention, title: str, joiner: str) -> bool:
     """Whether the title has this id, and only ever as the start of a longer name."""
+    if joiner not in title:
+        return False
     endings = title.lower().split(mention.text.lower())[1:]
     return bool(endings) and all(ending[:1] == joiner and ending[1:2].isalnum() for ending in endings)
 

@@ -58,10 +58,13 @@ class TaskIndex:
         return sorted({*map(len, self.tasks), *map(len, self._other_names)}, reverse=True)
 
     @cached_property
-    def _prefix(self) -> str:
-        """How every id begins, in lower case. With most trackers, that rules out most texts."""
-        shared = os.path.commonprefix([min(self.tasks), max(self.tasks)])  # noqa: RUF071
-        return shared.lower() if shared.isascii() else ""
+    def _id_starts(self) -> re.Pattern[str]:
+        """Where in a text an id may begin. Most trackers give all their ids one prefix."""
+        prefix = os.path.commonprefix([min(self.tasks), max(self.tasks)])  # noqa: RUF071
+        if not (prefix.isascii() and prefix[:1].isalnum()):
+            return _compiled(_WORD)
+        # A pattern that begins with a plain letter is searched for several times as quickly.
+        return re.compile(rf"{prefix[0].lower()}(?<![^\W_].)(?={re.escape(prefix[1:].lower())})")
 
     @cached_property
     def _hex_ids(self) -> dict[str, list[tuple[str, str, str]]]:
@@ -127,32 +130,35 @@ class TaskIndex:
         return others if any(mention.tasks for mention in others) else mentions
 
     def _scan(self, text: str, place: Place) -> list[Mention]:
-        prefix = self._prefix
-        if prefix not in text and not _compiled(_HEX).search(text):
-            return []
         found = []
         taken = 0
-        for word in _compiled(_WORD).finditer(text):
-            start = word.start()
-            if start < taken:
-                continue
-            for length in self._name_lengths if text.startswith(prefix, start) else ():
-                stop = start + length
-                if not text[stop - 1 : stop].isalnum() or text[stop : stop + 1].isalnum():
-                    continue
+        for beginning in self._id_starts.finditer(text):
+            if (start := beginning.start()) >= taken and (whole := self._whole_id(text, start, place)):
+                if start - taken >= SHORTEST_PREFIX:
+                    found += self._short_ids(text, taken, start, place)
+                found.append(whole)
+                taken = start + len(whole.text)
+        if len(text) - taken >= SHORTEST_PREFIX:
+            found += self._short_ids(text, taken, len(text), place)
+        return found
+
+    def _whole_id(self, text: str, start: int, place: Place) -> Mention | None:
+        for length in self._name_lengths:
+            stop = start + length
+            if text[stop - 1 : stop].isalnum() and not text[stop : stop + 1].isalnum():
                 task_id = self._look_up(name := text[start:stop])
                 if task_id and self._declares(text, start, stop, task_id, place):
-                    found.append(Mention(name, (task_id,)))
-                    taken = stop
-                    break
-            else:
-                if (
-                    len(digits := word[0]) >= SHORTEST_PREFIX
-                    and _compiled(_HEX).fullmatch(digits)
-                    and not (place == "title" and _is_part_of_a_name("", text[word.end() :]))
-                    and (short := self._by_prefix(text[:start], digits))
-                ):
-                    found.append(short)
+                    return Mention(name, (task_id,))
+        return None
+
+    def _short_ids(self, text: str, start: int, stop: int, place: Place) -> list[Mention]:
+        """The words in this part of the text that are hex digits alone, and may begin an id's digits."""
+        found: list[Mention] = []
+        for digits in _compiled(_HEX).finditer(text, start, stop):
+            before, after = text[: digits.start()], text[digits.end() :]
+            is_word = not (before[-1:].isalnum() or after[:1].isalnum())
+            if is_word and not (place == "title" and _is_part_of_a_name("", after)):
+                found += filter(None, [self._by_prefix(before, digits[0])])
         return found
 
     def _declares(self, text: str, start: int, stop: int, task_id: str, place: Place) -> bool:
