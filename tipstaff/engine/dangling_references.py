@@ -60,7 +60,7 @@ def _missing(context: Context, kind: str, names: set[str]) -> set[str]:
 def _missing_commits(repo: Repo, names: set[str]) -> set[str]:
     if repo.shallow_commits() or is_partial(repo):
         return set()
-    asked = [name for name in names if re.fullmatch(r"\w[\w./-]*", name)]
+    asked = list(filter(re.compile(r"\w[\w./-]*").fullmatch, names))
     request = "".join(f"{name}\n" for name in asked).encode()
     answers = repo.output("cat-file", "--batch-check=%(objecttype)", "--buffer", stdin=request).splitlines()
     found = (b"commit", b"tag", b"ambiguous")

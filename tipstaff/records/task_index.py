@@ -16,6 +16,7 @@ _LONGEST_TEXT = 1000
 _compiled = cache(re.compile)
 _BETWEEN = r"(?:[ ,&+/()\[\]]|and)+"
 _WORD = r"[^\W_]+"
+_PREFIX = r"[A-Za-z]+"
 _HEX = rf"[0-9a-f]{{{SHORTEST_PREFIX},}}"
 _HEX_TAIL = rf"(?<![^\W_])[0-9a-f]{{{SHORTEST_PREFIX},}}(?:-[0-9a-f]{{4,}})*$"
 # A revert quotes the title, and repeats the branch, of the work that it takes back.
@@ -44,8 +45,13 @@ class TaskIndex:
         self._yielding = yielding
 
     @cached_property
+    def _all_names(self) -> str:
+        """Each after a NUL. One text is searched far more quickly than 100,000."""
+        return "\0" + "\0".join(self.tasks)
+
+    @cached_property
     def _other_names(self) -> dict[str, str]:
-        if (names := "".join(self.tasks)) == names.lower():
+        if self._all_names == self._all_names.lower():
             return {}
         return {task_id.lower(): task_id for task_id in self.tasks if not task_id.islower()}
 
@@ -60,11 +66,12 @@ class TaskIndex:
     @cached_property
     def _id_starts(self) -> re.Pattern[str]:
         """Where in a text an id may begin. Most trackers give all their ids one prefix."""
-        prefix = os.path.commonprefix([min(self.tasks), max(self.tasks)])  # noqa: RUF071
-        if not (prefix.isascii() and prefix[:1].isalnum()):
+        first, names = _compiled(_PREFIX).match(next(iter(self.tasks))), self._all_names
+        if not first or names.count(f"\0{first[0]}") < names.count("\0"):
             return _compiled(_WORD)
+        prefix = first[0].lower()
         # A pattern that begins with a plain letter is searched for several times as quickly.
-        return re.compile(rf"{prefix[0].lower()}(?<![^\W_].)(?={re.escape(prefix[1:].lower())})")
+        return re.compile(rf"{prefix[0]}(?<![^\W_].)(?={prefix[1:]})")
 
     @cached_property
     def _hex_ids(self) -> dict[str, list[tuple[str, str, str]]]:

@@ -24,7 +24,7 @@ _Time = Annotated[datetime, Meta(tz=True)]
 _FIRST, _LAST = datetime(1001, 1, 1, tzinfo=UTC), datetime(8999, 1, 1, tzinfo=UTC)
 _USUAL_LINKS = {kind: plain(kind) for kind in ("blocks", "parent-child", "related", "discovered-from")}
 _BLOCKING = frozenset({"blocks", "conditionalblocks", "waitsfor"})
-_BLOCK_BYTES = 1 << 15
+_BLOCK_BYTES = 1 << 17
 _NOT_AS_BD_WRITES = (ValueError, msgspec.DecodeError, RecursionError)
 _ID = rb'"id"\s*:\s*"([^"\\]{1,200})"'
 
