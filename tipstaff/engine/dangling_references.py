@@ -80,6 +80,7 @@ def _missing_files(context: Context, names: set[str]) -> set[str]:
     readings = {
         name: {os.path.normpath(name), *(cited_path(f"file:{n}") for n in (name, _AT_A_COMMIT.sub("", name)))}
         for name in names
+        if not (_is_shared(name) and context.tree.exists(name))
     }
     absent = {
         name: paths

@@ -19,6 +19,7 @@ from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Task, Work
 from tipstaff.records.history import trunk_tips
 from tipstaff.records.join import task_index
+from tipstaff.records.task_branches import task_branches
 from tipstaff.records.trackers import trackers_in_git
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context
@@ -48,8 +49,7 @@ def claims_elsewhere(context: Context, work: Work, before: datetime) -> list[Cla
         return []
     checkouts = list(_other_checkouts(repo))
     here = [repo.head, *trunk_tips(context)[1]]
-    listing = repo.output("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/remotes")
-    tips = sorted({*listing.decode().split(), *(checkout.head for checkout in checkouts)}.difference(here))
+    tips = sorted({*task_branches(context).tips, *(checkout.head for checkout in checkouts)}.difference(here))
     selection = [*tips, *(f"^{commit}" for commit in here)] if tips else []
     found = []
     for tracker in trackers:

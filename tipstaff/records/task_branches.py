@@ -60,6 +60,10 @@ class TaskBranches:
         rows = (row.split(" ") for row in os.fsdecode(listing).split("\n") if row)
         return {reference: (commit, int(at or 0)) for reference, commit, at in rows}
 
+    @property
+    def tips(self) -> set[str]:
+        return {commit for commit, _ in self.references.values()}
+
     @cached_property
     def _branches(self) -> list[TaskBranch]:
         index, found = task_index(self._context), []

@@ -9,6 +9,7 @@ from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Task
 from tipstaff.records.history import bookkeeping, trunk_subjects, trunk_tips
 from tipstaff.records.join import task_index
+from tipstaff.records.task_branches import task_branches
 from tipstaff.workspace.context import Context
 
 _NEWEST = 2000
@@ -27,9 +28,11 @@ def commits_about(
 
 def _off_trunk(context: Context) -> Iterator[tuple[str, int, str]]:
     repo = context.repo
-    revisions = ["--branches", "--remotes", *filter(None, [repo.head]), "--not", *trunk_tips(context)[1]]
+    if not repo.head or {repo.head, *task_branches(context).tips} <= set(trunk_tips(context)[1]):
+        return
+    revisions = ["--branches", "--remotes", repo.head, "--not", *trunk_tips(context)[1]]
     options = ("-z", "--no-merges", f"--max-count={_NEWEST}", "--encoding=UTF-8", "--format=%H %ct %s")
-    listing = repo.output("log", *options, *revisions, "--") if repo.head else b""
+    listing = repo.output("log", *options, *revisions, "--")
     for row in listing.decode(errors="replace").split("\0")[:-1]:
         commit, at, subject = row.split(" ", 2)
         yield commit, int(at or 0), subject

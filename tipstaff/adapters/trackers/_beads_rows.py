@@ -1,6 +1,5 @@
 """The JSON lines of a beads export. The usual row costs one typed decode and one `Task`."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -22,7 +21,7 @@ from tipstaff.model.work import TERMINAL, BrokenTask, Task
 
 _Time = Annotated[datetime, Meta(tz=True)]
 _FIRST, _LAST = datetime(1001, 1, 1, tzinfo=UTC), datetime(8999, 1, 1, tzinfo=UTC)
-_USUAL_LINKS = {kind: plain(kind) for kind in ("blocks", "parent-child", "related", "discovered-from")}
+_USUAL_LINKS = {kind: plain(kind) for kind in ("parent-child", "related", "discovered-from")}
 _BLOCKING = frozenset({"blocks", "conditionalblocks", "waitsfor"})
 _BLOCK_BYTES = 1 << 17
 _NOT_AS_BD_WRITES = (ValueError, msgspec.DecodeError, RecursionError)
@@ -75,8 +74,8 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
                 # A finished task's links are never judged, so their prefixes need no look.
                 blocking, prefix = [], None if status == "closed" else name[: name.rfind("-") + 1]
                 for link in row.dependencies:
-                    kind = _USUAL_LINKS.get(link.type) or plain(link.type)
-                    if kind in _BLOCKING:
+                    kind = link.type
+                    if kind == "blocks" or (kind := _USUAL_LINKS.get(kind) or plain(kind)) in _BLOCKING:
                         target = link.depends_on_id
                         if "-wisp-" in target:
                             # Ephemeral by its name; most versions of bd leave such rows out of the export.
@@ -153,7 +152,8 @@ def _batches(stream: IO[bytes], reading: Reading, statuses: Statuses) -> Iterato
     while block := stream.read(_BLOCK_BYTES):
         rest = stream.readline(limits.LINE_BYTES)
         block += rest
-        lines = len(io.BytesIO(block).readlines())  # Twice as quick as `count`.
+        # Several times as quick as `count`.
+        lines = len(block) - len(block.replace(b"\n", b"")) + (not block.endswith(b"\n"))
         if len(rest) == limits.LINE_BYTES:
             raise ParseError(limits.too_large("the line", limits.LINE_BYTES), number + lines - 1)
         try:
