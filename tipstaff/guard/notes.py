@@ -4,7 +4,9 @@ from tipstaff.guard import words
 from tipstaff.guard.recent_steps import RecentSteps
 from tipstaff.guard.repeats import REPEATS_TO_END
 from tipstaff.guard.session import Session
+from tipstaff.model import marks
 from tipstaff.model.session import OK
+from tipstaff.model.steps import answer_step
 
 
 def is_still_ended(session: Session) -> bool:
@@ -30,9 +32,7 @@ def watch_for_loops(session: Session) -> None:
 
 
 def check_claim(session: Session) -> None:
-    from tipstaff.model import marks
     from tipstaff.model.claims import false_claim
-    from tipstaff.model.steps import answer_step
 
     event, state = session.event, session.state
     if event.sent_back or marks.CLAIMS_GREEN not in answer_step(event.final_text).marks:

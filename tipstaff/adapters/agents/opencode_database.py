@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
@@ -20,7 +21,6 @@ def is_session(log: str) -> bool:
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
     import sqlite3
-    from urllib.parse import quote
 
     # Even a reader would leave a write-ahead log behind, so where there is none it asks for no locks.
     mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"

@@ -4,6 +4,7 @@ import os
 
 from tipstaff.adapters.source import Source
 from tipstaff.errors import Skip
+from tipstaff.system.http.address import first_token, named_address, parse_address
 from tipstaff.workspace.context import Context
 
 
@@ -14,7 +15,6 @@ def detect(context: Context) -> Source | None:
     if context.offline:
         raise Skip("the mac hub was not read, because of --offline; run without it to check its tasks")
     from tipstaff.adapters.hub.hub import Hub
-    from tipstaff.system.http.address import first_token, named_address, parse_address
 
     from_policy = context.trusted("sources.mac.url")
     address = named_address(
