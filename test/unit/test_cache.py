@@ -10,7 +10,10 @@ import pytest
 
 from support.pack import BROKEN_RECORD, RECORDS, add_rule, record
 from support.sandbox import NOW, PROJECT
+from tipstaff.errors import ParseError
+from tipstaff.git.trees import Folder
 from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.parsed_files import parse_files
 
 
 @pytest.fixture
@@ -107,3 +110,24 @@ def test_a_value_is_computed_once_for_a_key(tmp_path):
     values = iter([1, 2])
     cache = Cache(str(tmp_path))
     assert [cache.memo("count", key, int, lambda: next(values)) for key in "aabb"] == [1, 1, 2, 2]
+
+
+def test_many_new_files_are_parsed_on_every_core_as_they_are_one_by_one(tmp_path):
+    def parse(content):
+        if content.endswith(b"7"):
+            raise ParseError("ends in 7", 3)
+        # The cache cannot hold half a character.
+        return "\udc80" if content == b"11" else content.decode()
+
+    paths = [str(number) for number in range(500)]
+    for path in paths:
+        (tmp_path / path).write_text(str(int(path) % 450))
+
+    def parsed(cache, paths):
+        found = parse_files(cache, "numbers", Folder(str(tmp_path)), paths, str, parse)
+        return [(path, it if isinstance(it, str) else it.message) for path, it in found.items()]
+
+    cache = Cache(str(tmp_path / "cache"))
+    one_by_one = [row for path in paths for row in parsed(Cache(None), [path])]
+    assert one_by_one[456:458] == [("456", "6"), ("457", "457:3: ends in 7")]
+    assert parsed(cache, paths) == parsed(cache, paths) == one_by_one
