@@ -48,6 +48,10 @@ def problems(repo):
     return [(note.level, note.message) for note in context.notes]
 
 
+def guards_count(repo, path):
+    return sum(cost.tokens for cost in session_costs(repo.context(), "claude", str(path)).values())
+
+
 def test_claudes_compaction_is_in_a_log_of_its_own(repo, claude, projects):
     write(projects / "s1.jsonl", claude.answer(1100), claude.answer(1100))
     sent = claude.common | {"type": "attachment", "attachment": {"sent": {"model": "claude-haiku-4-5"}}}
@@ -119,7 +123,31 @@ def test_a_fork_pays_for_its_own_turns_even_once_its_parent_has_gone_on(repo, cl
         projects / "a-fork.jsonl", opening, *(row | fork.common for row in history), fork.answer(3, 60)
     )
     assert spent(repo, "session") == {"s1": 120, "a-fork": 3}
-    assert [cost.tokens for cost in session_costs(repo.context(), "claude", str(path)).values()] == [3]
+    assert guards_count(repo, path) == 3
+    write(projects / "a-fork/subagents/agent-not-yet-written.jsonl")
+    assert guards_count(repo, path) == 3
+
+
+@pytest.mark.parametrize("mark", [{"requestSessionId": "s1"}, {"forkedFrom": {"sessionId": "s1"}}])
+def test_a_fork_made_in_the_terminal_opens_with_its_parents_history(repo, claude, projects, mark):
+    history = [claude.user("go", 0), claude.answer(100, 2)]
+    queued = {"type": "queue-operation", "timestamp": time(1)}
+    parent = write(projects / "s1.jsonl", queued, *history, claude.answer(20, 500, requestSessionId="s1"))
+    fork = Claude(repo.root, "a-fork")
+    path = write(projects / "a-fork.jsonl", *(row | fork.common | mark for row in history))
+    assert guards_count(repo, path) == 0
+    write(path, fork.answer(3, 60))
+    assert (guards_count(repo, parent), guards_count(repo, path)) == (120, 3)
+    assert spent(repo, "session") == {"s1": 120, "a-fork": 3}
+
+
+@pytest.mark.parametrize("kind", ["call-started", "api-request", "yet-to-be-invented"])
+@pytest.mark.parametrize("is_queued", [True, False])
+def test_a_note_that_overtakes_the_first_answer_does_not_hide_it(repo, claude, projects, kind, is_queued):
+    queued = [{"type": "queue-operation", "timestamp": time(0)}] * is_queued
+    turns = claude.user("go", 1), claude.answer(100, 2), claude.answer(20, 9)
+    path = write(projects / "s1.jsonl", {"type": kind, "timestamp": time(3)}, *queued, *turns)
+    assert guards_count(repo, path) == 120
 
 
 def test_the_cache_forgets_a_session_that_has_long_been_quiet(repo, claude, projects):

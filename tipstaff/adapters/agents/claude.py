@@ -16,6 +16,7 @@ PROGRESS = b'"type":"progress","data":'
 STILL_RUNNING = (b'{"type":"hook_', b'{"type":"bash_')
 """Nearly half of a log's rows say that a hook or a command is running. They are not worth decoding."""
 _USERS_HEAD = b'"type":"user","message":'
+_PROMPTS = ("user", "queue-operation")
 _KIND_WITHIN_BYTES = 800
 _VENDORS_ID_START, _VENDORS_ID_LENGTH = "msg_01", 28
 _BILLED_APART = ("advisor_message", "compaction")
@@ -93,6 +94,8 @@ class _Row(Struct, rename="camel", gc=False):
     agent_id: str | None = None
     request_id: str | None = None
     request_ref: str | None = None
+    request_session_id: Any = None
+    forked_from: Any = None
     uuid: str | None = None
     data: _Progress | None = None
     attachment: _Attachment | None = None
@@ -155,9 +158,12 @@ class Spend(SpendReader):
             row, actor = outer.data.message, outer.data.agent_id or "subagent"
         if row.type == "assistant" and isinstance(row.message, _Message):
             self._locate(outer, row)
+            if outer.forked_from or outer.request_session_id not in (None, self.session):
+                self.copied_until = max(self.copied_until, self.at + 1)
             return self._answer_turns(row, row.message, actor, line)
         self.users_rows += row.type == "user"
-        if not self.started_at:
+        # Claude Code's notes to itself may reach the file before older rows, so they do not date it.
+        if not self.started_at and (row.uuid or row.type in _PROMPTS):
             self.set_time(row.timestamp)
         if row.attachment and row.attachment.sent:
             self.side_model = row.attachment.sent.model or ""

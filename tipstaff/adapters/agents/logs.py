@@ -22,6 +22,7 @@ class Log(Struct, array_like=True):
     session: str
     actor: str
     started_at: int
+    copied_until: int
     ancestors: tuple[str, ...]
     claims: list[tuple[int, str, bool]]
 
@@ -85,6 +86,5 @@ def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) 
     for place, row in turns.values():
         by_place.setdefault(place, []).append(row)
     stretches = [Stretch.of(place, rows) for place, rows in by_place.items()]
-    return Log(
-        mark, stretches, reader.session, reader.actor, reader.started_at, reader.ancestors, reader.claims
-    )
+    times = reader.started_at, reader.copied_until
+    return Log(mark, stretches, reader.session, reader.actor, *times, reader.ancestors, reader.claims)

@@ -56,6 +56,8 @@ class SpendReader(Reader, kw_only=True):
     at: int = 0
     """The time of the last row, in microseconds since 1970."""
     started_at: int = 0
+    copied_until: int = 0
+    """What is older than this is marked as a copy of another session's history."""
     branch: str = ""
     commit: str = ""
     ancestors: tuple[str, ...] = ()

@@ -62,7 +62,8 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
                 now.stretches = now.stretches if earlier else _without(now.stretches, kept.settled_ids)
                 has_news = True
     # A fork's history is older than the fork, and was paid for by its parent.
-    since = max(kept.settled_until, min((it.started_at for it in kept.logs.values()), default=0))
+    started_at = min((it.started_at for it in kept.logs.values() if it.started_at), default=0)
+    since = max(kept.settled_until, started_at, *(it.copied_until for it in kept.logs.values()))
     stretches = _between(tally(kept.logs, reader.last_wins)[0], since, None)
     costs = _priced(context, stretches, kept.settled)
     if len(times := sorted(at for it in stretches for at in it.column(AT))) > 2 * _KEPT_TURNS:

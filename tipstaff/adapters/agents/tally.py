@@ -21,7 +21,7 @@ def tally(logs: dict[bytes, Log], last_wins: bool) -> tuple[list[Stretch], dict[
 def _seniority(log: Log) -> tuple[bool, bool, int, int]:
     """A subagent's own log knows its folder better than the copy in its parent's does."""
     last_at = max([stretch.last_at for stretch in log.stretches], default=0)
-    return bool(log.ancestors), not log.actor, log.started_at, last_at
+    return bool(log.ancestors), not log.actor, max(log.started_at, log.copied_until), last_at
 
 
 def _each_once(stretches: list[Stretch], last_wins: bool, replayed: dict[str, int]) -> list[Stretch]:
