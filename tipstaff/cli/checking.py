@@ -46,6 +46,8 @@ def run_check(
         from tipstaff.engine.incoming import detect_hook
 
         hook = _choice("--hook", hook, HOOKS) if hook else detect_hook(context.repo)
+    elif not rules:
+        context.repo.ask_ahead()
     quiet = not (verbose or as_json) and output_format == "text"
     result = _check_in_hook(context, hook, rules, quiet) if hook else check(context, rules, strict)
     if reach != "tree" and calling_agent():

@@ -2,11 +2,20 @@
 
 import os
 import re
+from collections import defaultdict
+from itertools import chain
 
 from tipstaff.engine.rule_set import load_rules
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import is_partial, read_outbox
-from tipstaff.model.knowledge import LOCAL, Reference, cited_path, id_in_name, leaves_the_repository
+from tipstaff.model.knowledge import (
+    LOCAL,
+    Record as KnowledgeRecord,
+    Reference,
+    cited_path,
+    id_in_name,
+    leaves_the_repository,
+)
 from tipstaff.records.knowledge import load_knowledge
 from tipstaff.workspace.context import Context, Record
 
@@ -15,26 +24,30 @@ _AT_A_COMMIT = re.compile(r"(?<=[^/])@[^@]+\Z")
 
 @Record
 def load_dangling_references(context: Context) -> list[Reference]:
-    knowledge = load_knowledge(context)
-    cited = []
-    for path, record in knowledge.records.items():
-        if record.status != "superseded":
-            cited += [Reference(path, line, target) for target, line in record.references.items()]
-        elif successor := record.superseded_by:
-            target = successor if ":" in successor else f"knowledge:{successor}"
-            cited.append(Reference(path, record.lines["status"], target))
-    typed = {reference.target: _split(reference.target) for reference in cited}
-    names: dict[str, set[str]] = {}
-    for kind, name in typed.values():
-        names.setdefault(kind, set()).add(name)
-    missing = {kind: _missing(context, kind, of_kind) for kind, of_kind in names.items()}
-    dangling = {target for target, (kind, name) in typed.items() if name in missing[kind]}
-    return [reference for reference in cited if reference.target in dangling]
+    cited = {path: _cited_by(record) for path, record in load_knowledge(context).records.items()}
+    by_kind: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for target in chain.from_iterable(cited.values()):
+        kind, _, name = target.partition(":")
+        by_kind[kind.lower()][target] = name.strip()
+    dangling: set[str] = set()
+    for kind, names in by_kind.items():
+        if missing := _missing(context, kind, set(names.values())):
+            dangling.update(target for target, name in names.items() if name in missing)
+    return [
+        Reference(path, line, target)
+        for path, targets in (cited.items() if dangling else ())
+        for target, line in targets.items()
+        if target in dangling
+    ]
 
 
-def _split(target: str) -> tuple[str, str]:
-    kind, _, name = target.partition(":")
-    return kind.lower(), name.strip()
+def _cited_by(record: KnowledgeRecord) -> dict[str, int]:
+    """With the line of each. A superseded record answers only for its successor."""
+    if record.status != "superseded":
+        return record.references
+    if not (successor := record.superseded_by):
+        return {}
+    return {successor if ":" in successor else f"knowledge:{successor}": record.lines["status"]}
 
 
 def _missing(context: Context, kind: str, names: set[str]) -> set[str]:

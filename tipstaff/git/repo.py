@@ -17,6 +17,11 @@ _READ_ONLY = {
     "LC_ALL": "C",
 }
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "color.ui=never")
+_HEAD = ("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+_HOOKS = ("rev-parse", "--git-path", "hooks")
+_ORIGINS_HEAD = ("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+_OWN_SETTINGS = ("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)")
+_WORKTREES = ("worktree", "list", "--porcelain")
 
 
 def run_git(
@@ -48,6 +53,7 @@ class Repo:
         self._variables = {"GIT_DIR": git_dir, "GIT_WORK_TREE": root}
         if self.hook_index:
             self._variables["GIT_INDEX_FILE"] = self.hook_index
+        self._asked_ahead: dict[tuple[str, ...], Callable[[bytes], Finished]] = {}
 
     @staticmethod
     def discover(folder: str = ".") -> "Repo":
@@ -91,19 +97,32 @@ class Repo:
     @cached_property
     def hooks_dir(self) -> str:
         """Where git looks for this work tree's hooks, with `core.hooksPath` applied."""
-        folder = os.fsdecode(self.output("rev-parse", "--git-path", "hooks")).removesuffix("\n")
+        folder = os.fsdecode(self.output(*_HOOKS)).removesuffix("\n")
         return os.path.normpath(self.path(folder))
+
+    def own_settings(self) -> dict[str, str]:
+        """tipstaff's, and `core.hookspath`. Those for the whole machine are left out."""
+        return dict(entry.partition("\n")[::2] for entry in (self.ask(*_OWN_SETTINGS) or "").split("\0"))
+
+    def ask_ahead(self) -> None:
+        """Has git answer the usual questions on another core. For a run that changes nothing."""
+        for question in (_WORKTREES, _ORIGINS_HEAD, _HOOKS, _OWN_SETTINGS, _HEAD):
+            self._asked_ahead[question] = self._start(question)
+
+    def _start(self, arguments: tuple[str, ...]) -> Callable[[bytes], Finished]:
+        begun = self._asked_ahead.pop(arguments, None)
+        return begun or _start_git(self.root, *arguments, variables=self._variables)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """What a git command prints. Unavailable if it fails."""
-        answer = run_git(self.root, *arguments, stdin=stdin, variables=self._variables)
+        answer = self._start(arguments)(stdin)
         if answer.returncode:
             raise Unavailable(f"git {arguments[0]} failed: {_complaint(answer)}")
         return answer.stdout
 
     def ask(self, *arguments: str) -> str | None:
         """The answer to a question that git may answer with a failure, which gives None."""
-        answer = run_git(self.root, *arguments, variables=self._variables)
+        answer = self._start(arguments)(b"")
         return None if answer.returncode else os.fsdecode(answer.stdout).rstrip("\n")
 
     def blobs(self, ids: Collection[str]) -> Iterator[bytes | None]:
@@ -160,7 +179,7 @@ class Repo:
     @cached_property
     def head(self) -> str | None:
         """None before the first commit."""
-        return self.commit("HEAD")
+        return self.ask(*_HEAD)
 
     @cached_property
     def branch(self) -> str | None:
@@ -177,7 +196,7 @@ class Repo:
         return (declared, self.tips(declared)) if declared else self._usual_trunk()
 
     def _declared_trunk(self, named: str) -> str:
-        target = self.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+        target = self.ask(*_ORIGINS_HEAD)
         return target.removeprefix("refs/remotes/origin/") if target else named
 
     def _usual_trunk(self) -> tuple[str | None, list[str]]:
@@ -193,11 +212,12 @@ class Repo:
 
     def trunk_commit(self, named: str = "") -> str | None:
         """The local trunk, or `origin`'s where that is ahead of it."""
-        trunk = self.trunk(named)
-        return self.newest_tip(trunk) if trunk else None
+        return self.newest_of(self.trunk_with_tips(named)[1])
 
     def newest_tip(self, branch: str) -> str | None:
-        tips = self.tips(branch)
+        return self.newest_of(self.tips(branch))
+
+    def newest_of(self, tips: list[str]) -> str | None:
         if len(tips) == 2 and self.ask("merge-base", "--is-ancestor", *tips) is not None:
             return tips[1]
         return tips[0] if tips else None
@@ -207,7 +227,7 @@ class Repo:
         """Each work tree's folder and its branch, the main one first."""
         found: dict[str, str | None] = {}
         folder = ""
-        for line in os.fsdecode(self.output("worktree", "list", "--porcelain")).split("\n"):
+        for line in os.fsdecode(self.output(*_WORKTREES)).split("\n"):
             label, _, value = line.partition(" ")
             if label == "worktree":
                 folder = os.path.realpath(value)

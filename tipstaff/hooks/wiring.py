@@ -46,9 +46,8 @@ class _Clone:
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        """The clone's own: a `core.hooksPath` for the whole machine sets up nothing here."""
-        listing = self._repo.ask("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)")
-        return dict(entry.partition("\n")[::2] for entry in (listing or "").split("\0"))
+        """A `core.hooksPath` for the whole machine sets up nothing here."""
+        return self._repo.own_settings()
 
     def lost_calls(self, name: str) -> Iterator[Hook]:
         """The signs that a hook which does not call tipstaff was meant to, the most telling first."""

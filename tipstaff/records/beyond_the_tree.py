@@ -8,6 +8,7 @@ from tipstaff.records import evidence
 from tipstaff.records.future_times import note_future_times
 from tipstaff.records.history import trunk_publications, trunk_tips
 from tipstaff.records.join import JoinedTasks
+from tipstaff.records.ownership import assign_owner
 from tipstaff.records.past_actions import add_past_actions
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.task_spend import add_logged_spend
@@ -64,8 +65,6 @@ def _add_listed_agents(context: Context, work: Work) -> None:
 
 
 def _assign_owners(context: Context, joined: JoinedTasks, pulls: list[PullRequest]) -> None:
-    from tipstaff.records.ownership import assign_owner
-
     bases = {pull.base for pull in pulls}
     trunk = (trunk_tips(context)[0] or "main") if "" in bases else ""
     for pull in pulls:

@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from tipstaff.git.commits import graph
 from tipstaff.git.log import moment
-from tipstaff.git.references import Reference, branch_references
+from tipstaff.git.references import Reference
 from tipstaff.git.reflogs import Tip, detached_tip, read_reflog
 from tipstaff.git.repo import run_git
 from tipstaff.model.branches import Branch, Landing
-from tipstaff.records.history import trunk_tips
+from tipstaff.records.history import references, trunk_tips
 from tipstaff.records.join import task_index
 from tipstaff.records.landings import Landings, trunk_landings
 from tipstaff.records.sources import read_sources
@@ -20,8 +20,6 @@ from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context, Record
 
 _MOST_AT_STAKE_FIRST = ("unlanded", "unknown", "landed", "empty")
-
-references = Record(lambda context: branch_references(context.repo.common_dir))
 
 
 class _Found(Struct, kw_only=True):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from tipstaff.git.log import changed_files, moment
+from tipstaff.git.references import branch_references
 from tipstaff.git.repo import Repo
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.subjects import without_mere_mentions
@@ -16,6 +17,8 @@ from tipstaff.workspace.context import Context, Record
 
 _Commit = tuple[str, int, str]
 """Its id, time and subject."""
+
+references = Record(lambda context: branch_references(context.repo.common_dir))
 
 
 def trunk_publications(context: Context) -> dict[str, datetime]:

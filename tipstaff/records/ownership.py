@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 _LONGEST_BODY = 1 << 18
 _LONGEST_FIELD = 1000
 _MAY_DECLARE = re.compile(r"task|#\d|/issues/", re.IGNORECASE)
-_MAY_QUOTE = re.compile(r"```|~~~|>|^( {4}|\t)", re.MULTILINE)
-_HTML_CONTEXT = re.compile(r"<!--.*?(-->|\Z)|<(pre|blockquote)\b.*?(</\2>|\Z)", re.DOTALL | re.IGNORECASE)
-_LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
-_TAG = re.compile(r"</?(b|strong|i|em|code|p|li|ul|td|th|tr|span|a|h\d|sub|br)\b[^<>]*>", re.IGNORECASE)
-_FIELD = re.compile(r"(?:\d+[.)]|\[[ x]\]|[\W_])*+task(?:[ _-]?id)?[\s*_`]*+[:|](.*)", re.IGNORECASE)
+_MAY_QUOTE = r"(?m)```|~~~|>|^( {4}|\t)"
+_HTML_CONTEXT = r"(?is)<!--.*?(-->|\Z)|<(pre|blockquote)\b.*?(</\2>|\Z)"
+_LINK = r"\[([^][]*)\]\([^()]*\)"
+_TAG = r"(?i)</?(b|strong|i|em|code|p|li|ul|td|th|tr|span|a|h\d|sub|br)\b[^<>]*>"
+_FIELD = r"(?i)(?:\d+[.)]|\[[ x]\]|[\W_])*+task(?:[ _-]?id)?[\s*_`]*+[:|](.*)"
 _DRESS = "*_`\"'<>()[]|.,;:"
 _JOINERS = ("", "and", "&", "+", "/")
 
@@ -64,21 +64,21 @@ def _own_words(body: str) -> str:
     """The body without its code blocks, quotations and comments."""
     lines = body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     text = "\n".join(lines)
-    if not _MAY_QUOTE.search(text):
+    if not re.search(_MAY_QUOTE, text):
         return text
     for token in _block_parser().parse(text):
         if token.type in ("fence", "code_block", "blockquote_open") and token.map:
             first, last = token.map
             # Not blank, or a field above it would take its value from below it.
             lines[first:last] = ["(context)"] * len(lines[first:last])
-    return _HTML_CONTEXT.sub("", "\n".join(lines))
+    return re.sub(_HTML_CONTEXT, "", "\n".join(lines))
 
 
 def _field_mentions(prose: str, index: TaskIndex) -> Iterator[Mention]:
-    undressed = (_TAG.sub("", _LINK.sub(r"\1", line[:_LONGEST_FIELD])) for line in prose.split("\n"))
+    undressed = (re.sub(_TAG, "", re.sub(_LINK, r"\1", line[:_LONGEST_FIELD])) for line in prose.split("\n"))
     lines = [line.replace("\\_", "_") for line in undressed if line.strip()]
     for number, line in enumerate(lines):
-        if field := _FIELD.fullmatch(line):
+        if field := re.fullmatch(_FIELD, line):
             value = field[1] if field[1].strip(_DRESS + " \t") else "".join(lines[number + 1 : number + 2])
             yield from _leading_ids(value.replace(",", " ").lstrip("- "), index)
 

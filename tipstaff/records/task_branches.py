@@ -9,7 +9,7 @@ from msgspec import Struct
 from tipstaff.git.log import moment
 from tipstaff.git.repo import run_git
 from tipstaff.model.idle import Sign
-from tipstaff.records.history import trunk_tips
+from tipstaff.records.history import references, trunk_tips
 from tipstaff.records.join import task_index
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context, Record
@@ -55,10 +55,8 @@ class TaskBranches:
     @cached_property
     def references(self) -> dict[str, tuple[str, int]]:
         """Every branch's commit, and the time of that."""
-        fields = "--format=%(refname) %(objectname) %(committerdate:unix)"
-        listing = self._repo.output("for-each-ref", fields, "refs/heads", "refs/remotes")
-        rows = (row.split(" ") for row in os.fsdecode(listing).split("\n") if row)
-        return {reference: (commit, int(at or 0)) for reference, commit, at in rows}
+        copies = (copy for copies in references(self._context).values() for copy in copies)
+        return dict(sorted((copy.full_name, (copy.commit, copy.committed_at)) for copy in copies))
 
     @property
     def tips(self) -> set[str]:

@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.port import microseconds, moment_of
 from tipstaff.adapters.agents.stretches import Place, Stretch
+from tipstaff.judge.spend import verdict_spend
 from tipstaff.model.overlap import without_overlap
 from tipstaff.records.join import task_index
+from tipstaff.records.outcomes import Outcomes
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import Expense, cost_of, known_task, logged_expenses
 from tipstaff.records.task_spend import by_minute
@@ -79,9 +81,6 @@ def _key_function(context: Context, by: str) -> Callable[[Expense], str | None]:
     if by == "day":
         return lambda expense: moment_of(expense.stretch.first_at).date().isoformat()
     if by == "outcome":
-        # Judging branches needs a library that takes longer to import than the other tables take in all.
-        from tipstaff.records.outcomes import Outcomes
-
         return Outcomes(context).of
     return attrgetter(by)
 
@@ -104,18 +103,14 @@ def _reported(context: Context) -> Iterator[Expense]:
 
 def _of_judges(context: Context) -> Iterator[Expense]:
     """A judge that tipstaff runs leaves no log, so its verdicts carry what it used."""
-    events = list(run_store(context).named("judge.verdict")) if has_ledger(context) else []
-    if events:
-        from tipstaff.judge.spend import verdict_spend
-
-        for call in verdict_spend(events):
-            used = call.tokens
-            counts = used.input_tokens, used.cache_write_tokens, used.output_tokens, used.cache_read_tokens
-            stretch = Stretch.of_counts(
-                Place(f"judge:{call.attempt}", used.model), [(microseconds(call.at), *counts)]
-            )
-            task = known_task(context, call.task, call.branch)
-            yield Expense("judge", stretch, call.branch, task, from_logs=False)
+    for call in verdict_spend(run_store(context).named("judge.verdict") if has_ledger(context) else []):
+        used = call.tokens
+        counts = used.input_tokens, used.cache_write_tokens, used.output_tokens, used.cache_read_tokens
+        stretch = Stretch.of_counts(
+            Place(f"judge:{call.attempt}", used.model), [(microseconds(call.at), *counts)]
+        )
+        task = known_task(context, call.task, call.branch)
+        yield Expense("judge", stretch, call.branch, task, from_logs=False)
 
 
 def _row(context: Context, key: str | None, expenses: list[Expense]) -> Usage:

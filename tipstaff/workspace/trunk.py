@@ -65,8 +65,11 @@ def trunk_of(context: Context) -> Trunk:
 def _find(context: Context) -> Trunk:
     repo, began = context.repo, time.time_ns()
     main = next(iter(repo.worktrees))
-    name = _name(context, main)
-    commit = repo.trunk_commit(name) if name else None
+    name, tips = repo.trunk_with_tips()
+    commit = repo.newest_of(tips)
+    if (named := _named(context, main, commit)) not in ("", name):
+        name, tips = repo.trunk_with_tips(named)
+        commit = repo.newest_of(tips)
     folder = next((it for it, branch in repo.worktrees.items() if name and branch == name), "")
     folder = folder if os.path.isdir(folder) else ""
     # What a person has just saved there counts, unless `origin` has moved on.
@@ -83,16 +86,15 @@ def _find(context: Context) -> Trunk:
     return Trunk(name, commit, os.fsencode(folder), policy, *fault, stamps)
 
 
-def _name(context: Context, main: str) -> str | None:
+def _named(context: Context, main: str, usual: str | None) -> str:
     """Without `origin/HEAD` a policy names the trunk. No branch can depose `main` by naming itself."""
     repo = context.repo
-    usual = repo.trunk_commit()
     for tree in (*([Commit(repo, usual)] if usual else ()), Folder(main), Folder(repo.root)):
         with suppress(TipstaffError):
             if policy := _read(context, tree):
                 names_itself = usual and isinstance(tree, Folder) and policy["trunk"] == branch_of(repo)
-                return repo.trunk("" if names_itself else policy["trunk"])
-    return repo.trunk()
+                return "" if names_itself else policy["trunk"]
+    return ""
 
 
 def _has_edits(folder: str) -> bool:
