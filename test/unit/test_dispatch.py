@@ -7,6 +7,7 @@ import pytest
 from support.pack import add_rule
 from support.sandbox import Sandbox
 from tipstaff.demo.building import build_demo
+from tipstaff.engine import built_in
 from tipstaff.engine.check import check
 from tipstaff.errors import Skip, worst_exit
 from tipstaff.workspace.registry import resolve
@@ -141,6 +142,16 @@ def test_no_rule_changes_what_another_sees(repo, meddling):
         ("project.second@1", "FAIL"),
         ("project.first@1", "OK"),
     ]
+
+
+@pytest.mark.parametrize("name", built_in._ASKED_FIRST)
+def test_a_record_that_is_spared_its_import_would_have_skipped_alike(repo, name):
+    causes = []
+    for record in (built_in.BUILT_IN.records[name], f"tipstaff.{built_in._RECORD_MODULES[name]}:load_{name}"):
+        with pytest.raises(Skip) as skip:
+            resolve(record)(repo.context())
+        causes.append(str(skip.value))
+    assert causes[0] == causes[1]
 
 
 def test_no_built_in_rule_changes_a_record(repo, tmp_path):

@@ -66,8 +66,17 @@ def test_doctor_imports_nothing_heavy_for_what_is_not_there(project):
     project.run("doctor")
     run = project.run("doctor", env={"PYTHONPROFILEIMPORTTIME": "1"})
     modules = {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
-    assert "tipstaff.records.work" in modules
+    assert "tipstaff.records.join" in modules
     assert not modules & {*NEVER, "subprocess", "tempfile", "tipstaff.adapters.trackers._backlog_files"}
+    assert not modules & {"tipstaff.judge.review", "tipstaff.adapters.agents.transcripts"}
+
+
+def test_doctor_asks_git_no_question_twice(project, tmp_path):
+    project.run("doctor")
+    project.run("doctor", env={"GIT_TRACE": str(tmp_path / "trace")})
+    asked = [line.partition("built-in: ")[2] for line in (tmp_path / "trace").read_text().splitlines()]
+    assert "git worktree list --porcelain" in asked
+    assert sorted(asked) == sorted(set(asked))
 
 
 def test_a_clean_commit_asks_git_twice(project, tmp_path):

@@ -1,8 +1,11 @@
 """The sources and records that tipstaff comes with."""
 
+from typing import Any
+
 from tipstaff.adapters import agents, forges, hub, pair_programmer, trackers
 from tipstaff.model.work import LEDGER
-from tipstaff.workspace.registry import Plugin, SourceSpec
+from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.registry import Plugin, SourceSpec, resolve
 
 _LEDGER = SourceSpec(LEDGER, "local", "tipstaff.adapters.ledger:detect", optional=False)
 
@@ -36,6 +39,33 @@ _RECORD_MODULES = {
     "verdicts": "records.verdicts",
     "work": "records.work",
 }
+# Where this skips, so would the record, and its module is not imported. Most repositories have few inputs.
+_ASKED_FIRST = {
+    "abandoned_claims": "work:load_work",
+    "budgets": "inputs:require_budgets",
+    "comparisons": "work:load_work",
+    "idle_branches": "branches:require_branches",
+    "judge_audits": "inputs:require_verdicts_or_rankings",
+    "judge_vendors": "inputs:require_gates",
+    "landed_tasks": "work:load_work",
+    "overwrites": "work:load_work",
+    "rankings": "inputs:require_rankings",
+    "scored_verdicts": "inputs:require_verdicts",
+    "sessions": "inputs:require_session_source",
+    "trackers_left_behind": "work:load_work",
+    "unpushed": "work:load_work",
+    "verdicts": "inputs:require_verdicts",
+}
+
+
+def _record(name: str) -> Record[Any]:
+    def load(context: Context) -> Any:
+        if name in _ASKED_FIRST:
+            resolve(f"tipstaff.records.{_ASKED_FIRST[name]}")(context)
+        return resolve(f"tipstaff.{_RECORD_MODULES[name]}:load_{name}")(context)
+
+    return Record(load)
+
 
 BUILT_IN = Plugin(
     sources=[
@@ -46,5 +76,5 @@ BUILT_IN = Plugin(
         *agents.SOURCES,
         *pair_programmer.SOURCES,
     ],
-    records={name: f"tipstaff.{module}:load_{name}" for name, module in _RECORD_MODULES.items()},
+    records={name: _record(name) for name in _RECORD_MODULES},
 )

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tipstaff.errors import Skip
 from tipstaff.git.commits import graph
 from tipstaff.git.log import moment
 from tipstaff.git.references import Reference
@@ -40,6 +41,12 @@ def load_branches(context: Context) -> list[Branch]:
     told = [it for state in read_sources(context) if state.reading for it in state.reading.branches]
     branches = [*_from_git(context, found), *(branch for branch in told if branch.name not in names)]
     return sorted(branches, key=lambda branch: (-branch.last_at.timestamp(), branch.name))
+
+
+def require_branches(context: Context) -> list[Branch]:
+    if not (branches := load_branches(context)):
+        raise Skip("no branch or worktree besides the trunk")
+    return branches
 
 
 def _from_git(context: Context, found: list[_Found]) -> list[Branch]:

@@ -7,24 +7,21 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.errors import Skip
 from tipstaff.model.budgets import Budget, Spent, added_up, budget_of, catch_up, limited_scopes
 from tipstaff.model.work import TERMINAL
+from tipstaff.records.inputs import require_budgets
 from tipstaff.records.join import task_index
 from tipstaff.records.spend import logged_expenses
 from tipstaff.store.guard_records import recorded_spend
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.trunk import trunk_of
 
 
 @Record
 def load_budgets(context: Context) -> list[Budget]:
     """Only those that can still stop someone: of recent sessions, of unfinished work, and today's."""
-    # The guard goes by the trunk's policy, so that is the one to report on.
-    policy = context.policy if context.policy_file else trunk_of(context).policy
-    if not (scopes := limited_scopes(policy)):
-        raise Skip("no budget is set; the policy's `budgets` takes session_usd, task_usd and day_usd")
+    policy = require_budgets(context)
+    scopes = limited_scopes(policy)
     if set(scopes) - {"session"}:
         skip_if_offline(context)
     from_ledger = store_exists(context) and not (context.offline and store_url())

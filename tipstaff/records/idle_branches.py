@@ -1,10 +1,9 @@
 """The record `idle_branches`: each idle branch with what it cost, and its pull requests."""
 
-from tipstaff.errors import Skip
 from tipstaff.model.idle_branches import IdleBranch
 from tipstaff.model.prices import Cost
 from tipstaff.model.work import PullRequest
-from tipstaff.records.branches import load_branches
+from tipstaff.records.branches import require_branches
 from tipstaff.records.spend import cost_by_branch
 from tipstaff.records.unpushed import load_unpushed
 from tipstaff.records.work import work_of
@@ -13,9 +12,7 @@ from tipstaff.workspace.context import Context, Record
 
 @Record
 def load_idle_branches(context: Context) -> list[IdleBranch]:
-    branches = load_branches(context)
-    if not branches:
-        raise Skip("no branch or worktree besides the trunk")
+    branches = require_branches(context)
     idle_since = context.now - context.policy.minutes("judgement.stranded_minutes")
     idle = [
         it

@@ -12,7 +12,7 @@ from tipstaff.adapters.agents.stretches import Stretch
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import counted, few
 from tipstaff.records.attribution import attribution_of
-from tipstaff.records.sources import SourceState, read_holding
+from tipstaff.records.sources import session_sources
 from tipstaff.workspace.context import Context, Record
 
 
@@ -30,11 +30,6 @@ class LogSource(Struct):
     as_of: datetime | None = None
     """The time of the last of them."""
     failure: bool = False
-
-
-@Record
-def session_sources(context: Context) -> list[SourceState]:
-    return read_holding(context, "sessions")
 
 
 @Record

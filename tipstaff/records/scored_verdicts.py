@@ -1,3 +1,6 @@
+from tipstaff.judge.review import rescore
+from tipstaff.judge.rubrics import scan_rubrics
+from tipstaff.judge.tables import tables_for_rules
 from tipstaff.model.judge import ScoredVerdict
 from tipstaff.records.verdicts import load_verdicts
 from tipstaff.workspace.context import Context, Record
@@ -6,10 +9,6 @@ from tipstaff.workspace.context import Context, Record
 @Record
 def load_scored_verdicts(context: Context) -> list[ScoredVerdict]:
     verdicts = load_verdicts(context)
-    from tipstaff.judge.review import rescore
-    from tipstaff.judge.rubrics import scan_rubrics
-    from tipstaff.judge.tables import tables_for_rules
-
     rubrics, problems = scan_rubrics(context)
     if problems:
         raise problems[0]

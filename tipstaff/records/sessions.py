@@ -12,7 +12,9 @@ from tipstaff.adapters.agents.transcripts import joined, read_transcripts
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.model.session import PROMPT, Session
 from tipstaff.model.wording import few
-from tipstaff.records.logs import our_logs, session_sources
+from tipstaff.records.inputs import NO_SESSIONS
+from tipstaff.records.logs import our_logs
+from tipstaff.records.sources import session_sources
 from tipstaff.records.spend import Expense, cost_of, logged_expenses
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
@@ -22,7 +24,7 @@ from tipstaff.workspace.context import Context, Record
 def load_sessions(context: Context) -> list[Session]:
     sessions = listed_sessions(context)
     if not sessions:
-        raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository")
+        raise Skip(NO_SESSIONS)
     recent = with_steps(context, [session for session in sessions if session.recent], context.cache)
     return recent + [session for session in sessions if not session.recent]
 

@@ -26,6 +26,11 @@ def read_sources(context: Context) -> list[SourceState]:
     return read_holding(context, "work")
 
 
+@Record
+def session_sources(context: Context) -> list[SourceState]:
+    return read_holding(context, "sessions")
+
+
 def read_holding(context: Context, holds: str) -> list[SourceState]:
     return [state for spec in context.sources if spec.holds == holds and (state := _read(context, spec))]
 
