@@ -1,17 +1,18 @@
 """Helpers for the text of findings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 _FEW = 3
 LOG_COMMAND = r"(##(?:vso)?)\["
 """GitHub's and Azure's runners obey this anywhere in a line of a log."""
 
 
-def few(names: Iterable[object]) -> str:
-    """`a, b, c and 4 more`."""
-    listed = [str(name) for name in names]
-    shown = ", ".join(listed[:_FEW])
+def few(names: Iterable[Any], describe: Callable[[Any], str] = str) -> str:
+    """`a, b, c and 4 more`. Only those that are shown are described."""
+    listed = list(names)
+    shown = ", ".join(map(describe, listed[:_FEW]))
     return shown if len(listed) <= _FEW else f"{shown} and {len(listed) - _FEW:,} more"
 
 

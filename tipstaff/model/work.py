@@ -3,6 +3,7 @@
 The store keeps `Task` and its parts as arrays: add fields at the end, and raise `SUMMARY_VERSION`.
 """
 
+from collections.abc import Container
 from datetime import datetime
 from functools import cached_property
 
@@ -225,6 +226,12 @@ class BrokenTask(Struct):
     """Whether its source's own ERROR already tells of it, because no task could be read."""
 
 
+class _TaskLists(Struct):
+    not_completed: list[Task] = []
+    neither_open_nor_completed: list[Task] = []
+    subtasks: dict[str, list[Task]] = {}
+
+
 class Work(Struct, kw_only=True, dict=True):
     """The record `work`: every source, joined. Under `watch`, only the trackers in the tree."""
 
@@ -267,22 +274,36 @@ class Work(Struct, kw_only=True, dict=True):
     tracker_paths: dict[str, str] = {}
     """By source: the file or folder that holds a tracker's tasks."""
 
-    # Going through 100,000 tasks is most of a rule's time, so the rules share these.
     @cached_property
+    def _lists(self) -> _TaskLists:
+        """Going through 100,000 tasks is most of a rule's time, so that is done once for all rules."""
+        lists = _TaskLists()
+        for task in self.tasks.values():
+            if task.state != "completed":
+                lists.not_completed.append(task)
+                if task.state != "open":
+                    lists.neither_open_nor_completed.append(task)
+            if task.parent:
+                lists.subtasks.setdefault(task.parent, []).append(task)
+        return lists
+
+    @property
     def not_completed(self) -> list[Task]:
-        return [task for task in self.tasks.values() if task.state != "completed"]
+        return self._lists.not_completed
 
-    @cached_property
-    def in_review(self) -> list[Task]:
-        return [task for task in self.live if task.state in IN_REVIEW]
-
-    @cached_property
+    @property
     def subtasks(self) -> dict[str, list[Task]]:
         """By their parent's id."""
-        found: dict[str, list[Task]] = {}
-        for task in [task for task in self.tasks.values() if task.parent]:
-            found.setdefault(task.parent or "", []).append(task)
-        return found
+        return self._lists.subtasks
+
+    @property
+    def in_review(self) -> list[Task]:
+        return self.in_states(IN_REVIEW)
+
+    def in_states(self, states: Container[str]) -> list[Task]:
+        is_common = "open" in states or "completed" in states
+        tasks = self.tasks.values() if is_common else self._lists.neither_open_nor_completed
+        return [task for task in tasks if task.state in states]
 
     def is_virtual(self, name: str) -> bool:
         return name in self.agents and self.agents[name].virtual

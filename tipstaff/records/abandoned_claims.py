@@ -30,7 +30,7 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     idle_since = context.now - context.policy.minutes("judgement.abandoned_minutes")
     elsewhere = {claim.task.id: claim for claim in claims_elsewhere(context, work, idle_since)}
     # Most claims show life in the tracker, and cost no look at git.
-    claimed = [t for t in work.live if t.state in CLAIMED and (t.updated_at or EPOCH) <= idle_since]
+    claimed = [t for t in work.in_states(CLAIMED) if (t.updated_at or EPOCH) <= idle_since]
     claimed += [claim.task for claim in elsewhere.values()]
     own = {task.id: _own_sign(task) for task in claimed}
     suspects = [task for task in claimed if (sign := own[task.id]) is None or sign.at <= idle_since]

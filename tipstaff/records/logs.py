@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.adapters.agents.accounts import SessionLogs
-from tipstaff.adapters.agents.homes import AgentLogs
+from tipstaff.adapters.agents.log_source import AgentLogs
 from tipstaff.adapters.agents.port import Agent, moment_of
 from tipstaff.adapters.agents.stretches import Stretch
 from tipstaff.model.finding import Finding

@@ -16,7 +16,7 @@ from tipstaff.workspace.context import Context, Record
 def load_unpushed(context: Context) -> list[UnpushedWork]:
     work = load_work(context)
     left = {claim.task.id: claim.task for claim in load_abandoned_claims(context) if claim.last_sign}
-    left |= {task.id: task for task in work.not_completed if task.state == "stopped"}
+    left |= {task.id: task for task in work.in_states({"stopped"})}
     if not left:
         return []
     repo, branches = context.repo, task_branches(context)

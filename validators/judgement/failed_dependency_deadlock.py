@@ -9,7 +9,7 @@ def failed_dependency_deadlock(work: Work) -> Iterator[Finding]:
 
 
 def _findings(work: Work) -> Iterator[Finding]:
-    lost = {task.id for task in work.not_completed if task.state in LOST}
+    lost = {task.id for task in work.in_states(LOST)}
     waiting = None
     for task in work.live if lost else ():
         if lost.isdisjoint(task.depends_on) or task.state not in ("open", "waiting", "blocked"):

@@ -74,7 +74,7 @@ def _too_old(candidates: list[Candidate], policy: Policy, now: datetime) -> Iter
     late = [(c, c.queued_at) for c in candidates if c.queued_at and c.has_waited_over(limit, now)]
     if not late:
         return
-    names = few(f"{c.path} ({format_age(now - queued)}, by {c.age_source})" for c, queued in late)
+    names = few(late, lambda it: f"{it[0].path} ({format_age(now - it[1])}, by {it[0].age_source})")
     entries = [
         {"path": candidate.path, "age_source": candidate.age_source, "queued_at": format_time(queued)}
         for candidate, queued in late

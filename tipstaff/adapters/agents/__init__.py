@@ -35,7 +35,10 @@ HOMES = {
 
 
 def _detect(name: str, context: Any) -> Any:
-    return resolve(f"{__name__}.homes:detect")(context, name)
+    places, missing = resolve(f"{__name__}.homes:log_places")(context, name)
+    if not (places or missing):
+        return None
+    return resolve(f"{__name__}.log_source:AgentLogs")(context, name, places, missing)
 
 
 SOURCES = [
