@@ -18,7 +18,9 @@ _LONGEST_GROWTH = 12
 
 @contextmanager
 def _fresh_repository() -> Iterator[Sandbox]:
-    with tempfile.TemporaryDirectory() as folder:
+    """With a home of its own, or a row would also read the logs that an earlier one left."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as home:
+        isolate(Path(home))
         yield Sandbox(Path(folder, "repo").resolve())
 
 
