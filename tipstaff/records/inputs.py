@@ -11,7 +11,7 @@ from tipstaff.model.policy import Policy
 from tipstaff.records.recorded_verdicts import all_verdicts, ranking_events
 from tipstaff.records.sources import has_ledger, session_sources
 from tipstaff.store.opening import skip_if_offline
-from tipstaff.workspace.context import Context
+from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import trunk_of
 
 NO_SESSIONS = "no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository"
@@ -22,6 +22,7 @@ def require_session_source(context: Context) -> None:
         raise Skip(NO_SESSIONS)
 
 
+@Record
 def require_budgets(context: Context) -> Policy:
     """The guard goes by the trunk's policy, so that is the one to report on."""
     policy = context.policy if context.policy_file else trunk_of(context).policy
@@ -54,6 +55,7 @@ def skip_audit(context: Context) -> NoReturn:
     raise Skip("no verdict or ranking names its judge's model; `tipstaff judge run` gives some")
 
 
+@Record
 def require_gates(context: Context) -> None:
     # A branch shows who made it, so judging one takes only a single ready vendor.
     at_gates = any(not verdict.commit for verdict in all_verdicts(context))

@@ -10,6 +10,7 @@ from tipstaff.engine.check import check
 from tipstaff.errors import Skip, TipstaffError, worst_exit
 from tipstaff.model.budgets import Budget, budget_of, limited_scopes
 from tipstaff.model.finding import VIOLATIONS, Finding
+from tipstaff.model.idle import CLAIMED
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.model.session import ANSWER, INTERRUPTED, OK, PENDING, Session
 from tipstaff.model.times import format_age
@@ -108,7 +109,7 @@ def status_of(context: Context) -> Status:
         elif context.now - session.last_at <= _ACTIVE:
             working.append(_session_worker(session, work))
     gone = {it.subject for it in stuck if it.kind == "abandoned_claim"} | {it.task for it in working}
-    claimed = [task for task in work.live if task.state in ("claimed", "running") and task.id not in gone]
+    claimed = [task for task in work.in_states(CLAIMED) if task.id not in gone]
     working += sorted(map(_task_worker, claimed), key=lambda it: it.last_at or context.now, reverse=True)
     waiting += _asking([task for task in work.live if task.id not in not_moving], work)
     waiting += [*(it for it in found if it.kind not in STUCK), *_candidates(context)]
