@@ -5,6 +5,7 @@ import pytest
 from support.live_session import PRICES, LiveSession
 from support.postgres import postgres_server
 from support.sandbox import Sandbox
+from support.team import Origin
 
 
 @pytest.fixture(scope="module")
@@ -17,11 +18,9 @@ def server():
 def machines(server, tmp_path, monkeypatch):
     """Two clones, whose sessions' logs lie where the other does not look."""
     monkeypatch.setenv("TIPSTAFF_STORE", server.new_database())
-    sessions = []
+    sessions, origin = [], Origin(tmp_path / "shop.git", {".ai/repo/policy.yaml": PRICES})
     for name in ("one", "two"):
-        clone = Sandbox(tmp_path / name)
-        clone.policy(PRICES)
-        clone.commit()
+        clone = origin.clone(name)
         clone.git("switch", "--quiet", "--create", f"{name}/t_1")
         sessions.append(LiveSession(clone.root, tmp_path / f"home-{name}"))
     clone.run("ledger", "record", "task.state", "task=t_1", "state=running", expect=0)

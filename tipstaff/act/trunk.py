@@ -7,20 +7,25 @@ from tipstaff.engine.opening import new_context
 from tipstaff.errors import Invalid, ParseError
 from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml
+from tipstaff.git.remotes import following_its_remote
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Folder, WholeCommit
+from tipstaff.git.trees import Folder, Tree, WholeCommit
 from tipstaff.model.wording import few
-from tipstaff.workspace.pack import OWN_POLICY, OWN_RULES, WAIVERS
+from tipstaff.workspace.pack import OWN_POLICY, OWN_RULES, OWN_VALIDATORS, WAIVERS
 from tipstaff.workspace.policy import ROOT_POLICY, policy_path
+
+CONFIGURATION = (OWN_POLICY, ROOT_POLICY, WAIVERS, OWN_RULES, OWN_VALIDATORS)
 
 
 def trunk_configuration(repo: Repo, policy_file: str | None, fetch: bool = True) -> WholeCommit | None:
     """None if the trunk holds no configuration. A branch's policy cannot depose a trunk that has one."""
 
+    repo = following_its_remote(repo)
+
     def configured(named: str) -> WholeCommit | None:
-        commit = repo.trunk_commit(named)
+        commit = _deciding(repo, repo.trunk_with_tips(named)[1])
         tree = WholeCommit(repo, commit, fetch) if commit else None
-        return tree if tree and (policy_path(tree) or tree.exists(WAIVERS) or tree.files(OWN_RULES)) else None
+        return tree if tree and _is_configured(tree) else None
 
     def named_by(tree: WholeCommit | None) -> str:
         return str(new_context(repo, configuration=tree, policy_file=policy_file).policy["trunk"])
@@ -33,6 +38,20 @@ def trunk_configuration(repo: Repo, policy_file: str | None, fetch: bool = True)
     return _named_by_a_branch(repo, fetch) or trunk
 
 
+def _is_configured(tree: Tree) -> bool:
+    return bool(policy_path(tree) or tree.exists(WAIVERS) or tree.files(OWN_RULES))
+
+
+def _deciding(repo: Repo, tips: list[str]) -> str | None:
+    """Picks the remote's copy of a branch, unless only the local one has changed the configuration."""
+    if len(tips) < 2:
+        return tips[0] if tips else None
+    local, remote = tips
+    if (fork := repo.ask("merge-base", local, remote)) is None:
+        return remote if _is_configured(WholeCommit(repo, remote, False)) else local
+    return remote if fork == local or repo.changed_paths(fork, remote, under=CONFIGURATION) else local
+
+
 def _named_by_a_branch(repo: Repo, fetch: bool) -> WholeCommit | None:
     """Only the policy says which branch is the trunk, and neither this branch nor `main` has the file."""
     claims = _claims(repo, fetch)
@@ -40,7 +59,7 @@ def _named_by_a_branch(repo: Repo, fetch: bool) -> WholeCommit | None:
         name: tree
         for name in set(claims.values())
         if name
-        and (commit := repo.newest_tip(name))
+        and (commit := _deciding(repo, repo.tips(name)))
         and _trunk_in(tree := WholeCommit(repo, commit, fetch)) == name
     }
     if len(trunks) == 1:
@@ -53,7 +72,7 @@ def _named_by_a_branch(repo: Repo, fetch: bool) -> WholeCommit | None:
     has_trunk = repo.trunk_commit() is not None
     for branch, name in claims.items():
         # Beside a trunk that is known, a policy on a branch is only a proposal.
-        if not has_trunk or (name and not repo.newest_tip(name)):
+        if not has_trunk or (name and not repo.tips(name)):
             cause = (
                 f"it names the trunk {name}, which is no branch here" if name else "the trunk is not known"
             )

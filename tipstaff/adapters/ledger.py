@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tipstaff.adapters.source import Reading
 from tipstaff.model.events import OWN_ACTOR
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task, Vouches
-from tipstaff.store.opening import run_store, skip_if_offline, store_exists
+from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.workspace.context import Context
 
 if TYPE_CHECKING:
@@ -17,7 +17,12 @@ def detect(context: Context) -> "Ledger | None":
     if not store_exists(context):
         return None
     skip_if_offline(context)
-    return Ledger(run_store(context))
+    store = run_store(context)
+    if store_url():
+        from tipstaff.store.repositories import notes_on_claims
+
+        context.notes += notes_on_claims(context, store.engine)
+    return Ledger(store)
 
 
 class Ledger:

@@ -19,7 +19,6 @@ _READ_ONLY = {
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "color.ui=never")
 _HEAD = ("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
 _HOOKS = ("rev-parse", "--git-path", "hooks")
-_ORIGINS_HEAD = ("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
 _OWN_SETTINGS = ("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)")
 _WORKTREES = ("worktree", "list", "--porcelain")
 
@@ -45,8 +44,10 @@ def _start_git(
 
 
 class Repo:
-    def __init__(self, root: str, git_dir: str, common_dir: str) -> None:
+    def __init__(self, root: str, git_dir: str, common_dir: str, remote: str = "origin") -> None:
         self.root = root
+        self.remote = remote
+        """The remote that holds the trunk's other copy."""
         self.git_dir = git_dir
         self.common_dir = common_dir
         self.hook_index = self._hook_index()
@@ -58,6 +59,9 @@ class Repo:
     @staticmethod
     def discover(folder: str = ".") -> "Repo":
         return Discovery(folder).repo()
+
+    def with_remote(self, remote: str) -> "Repo":
+        return self if remote == self.remote else Repo(self.root, self.git_dir, self.common_dir, remote)
 
     def _hook_index(self) -> str | None:
         """The index that git is committing from, unless it belongs to another repository."""
@@ -106,7 +110,7 @@ class Repo:
 
     def ask_ahead(self) -> None:
         """Has git answer the usual questions on another core. For a run that changes nothing."""
-        for question in (_WORKTREES, _ORIGINS_HEAD, _HOOKS, _OWN_SETTINGS, _HEAD):
+        for question in (_WORKTREES, self._remotes_head, _HOOKS, _OWN_SETTINGS, _HEAD):
             self._asked_ahead[question] = self._start(question)
 
     def _start(self, arguments: tuple[str, ...]) -> Callable[[bytes], Finished]:
@@ -195,16 +199,20 @@ class Repo:
         declared = self._declared_trunk(named)
         return (declared, self.tips(declared)) if declared else self._usual_trunk()
 
+    @property
+    def _remotes_head(self) -> tuple[str, ...]:
+        return ("symbolic-ref", "--quiet", f"refs/remotes/{self.remote}/HEAD")
+
     def _declared_trunk(self, named: str) -> str:
-        target = self.ask(*_ORIGINS_HEAD)
-        return target.removeprefix("refs/remotes/origin/") if target else named
+        target = self.ask(*self._remotes_head)
+        return target.removeprefix(f"refs/remotes/{self.remote}/") if target else named
 
     def _usual_trunk(self) -> tuple[str | None, list[str]]:
         return next(((name, tips) for name in ("main", "master") if (tips := self.tips(name))), (None, []))
 
     def tips(self, branch: str) -> list[str]:
         """The commits of a branch here and on `origin`, in that order, as far as they exist."""
-        names = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        names = (f"refs/heads/{branch}", f"refs/remotes/{self.remote}/{branch}")
         listing = self.ask("for-each-ref", "--format=%(refname) %(objectname)", *names) or ""
         # Git takes each name as a pattern, which may match more.
         rows = (row.partition(" ") for row in listing.split("\n"))
@@ -214,13 +222,18 @@ class Repo:
         """The local trunk, or `origin`'s where that is ahead of it."""
         return self.newest_of(self.trunk_with_tips(named)[1])
 
-    def newest_tip(self, branch: str) -> str | None:
-        return self.newest_of(self.tips(branch))
-
     def newest_of(self, tips: list[str]) -> str | None:
-        if len(tips) == 2 and self.ask("merge-base", "--is-ancestor", *tips) is not None:
+        if len(tips) == 2 and self.is_ancestor(*tips):
             return tips[1]
         return tips[0] if tips else None
+
+    def is_ancestor(self, commit: str, descendant: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", commit, descendant) is not None
+
+    def changed_paths(self, *commits: str, under: Sequence[str] = ()) -> set[str]:
+        """Lists the files that differ between two commits, or between one and the work tree."""
+        listing = self.output("diff", "--name-only", "--no-renames", "-z", *commits, "--", *under)
+        return set(os.fsdecode(listing).split("\0")[:-1])
 
     @cached_property
     def worktrees(self) -> dict[str, str | None]:

@@ -45,9 +45,12 @@ def open_store(context: Context, *, write: bool = False) -> "Store":
     if not (url := store_url()):
         return open_embedded_store(context, write=write)
     from tipstaff.store.postgres import Postgres
+    from tipstaff.store.repositories import DEFAULT, REGISTER, namespace_of
     from tipstaff.store.store import Store
 
-    return Store(Postgres(url, context.policy["store.namespace"], write=write))
+    engine, named = Postgres(url, REGISTER, write=write), context.policy["store.namespace"]
+    engine.namespace = namespace_of(context, engine, write=write) if named == DEFAULT else named
+    return Store(engine)
 
 
 def open_embedded_store(context: Context, *, write: bool) -> "Store":
