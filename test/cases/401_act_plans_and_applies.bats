@@ -55,7 +55,8 @@ setup() {
 
 @test "wrong calls do nothing" {
     act 2 --apply --now "$NOW"
-    act 2 --every 1h
+    act 2 --every 1h --now "$NOW"
+    act 2 --apply --rehearse
     act 2 --apply --every hourly
     act 0 log
     actions

@@ -14,8 +14,9 @@ from tipstaff.errors import BadInput
 
 
 @contextmanager
-def service(every):
-    with subprocess.Popen([TIPSTAFF, "act", "--apply", "--every", every], stdout=subprocess.PIPE) as process:
+def service(every, apply=True):
+    command = [TIPSTAFF, "act", "--every", every, *["--apply"] * apply]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             yield process
         finally:

@@ -46,6 +46,8 @@ class Action(Struct, kw_only=True):
     status: str = "planned"
     obstacle: str = ""
     """Why it failed, was deferred or was withheld."""
+    reach: str = ""
+    """For a stop or a hold that does not reach every machine: how far it goes."""
     exit_code: int = 0
     entry: AuditEntry | None = None
     """Its audit record, once it has one."""

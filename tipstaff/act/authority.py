@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from tipstaff.act.action import REMARKS
 from tipstaff.act.trunk import trunk_configuration
+from tipstaff.act.trunk_copies import TrunkCopies, fetch_trunk, trunk_copies
 from tipstaff.engine.opening import new_context
 from tipstaff.engine.rule_set import act_rules
-from tipstaff.errors import BadInput, Invalid, Refused
+from tipstaff.errors import BadInput, Invalid, Refused, TipstaffError, Unavailable
+from tipstaff.git.remotes import following_its_remote
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder, Tree, WholeCommit
 from tipstaff.model.policy import Policy
@@ -27,26 +29,48 @@ _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD
 class Authority:
     """Settled once a cycle, so that a commit in mid-cycle changes nothing."""
 
-    def __init__(self, policy_file: str | None = None, offline: bool = False, to_undo: bool = False) -> None:
-        """No mistake in the configuration keeps a person from undoing."""
-        self._repo = Repo.discover()
+    def __init__(
+        self, policy_file: str | None = None, offline: bool = False, to_undo: bool = False, fetch: bool = True
+    ) -> None:
+        """Neither a mistake in the configuration nor a remote that is down keeps a person from undoing."""
+        self._repo = following_its_remote(Repo.discover())
         self._policy_file = policy_file and os.path.abspath(policy_file)
         self._offline = offline
         self._configuration: Tree | None = None
+        self._files: Tree | None = None
         self.untrusted: list[str] = []
         """The policy keys that fall back to their shipped values."""
+        self._mistake: TipstaffError | None = None
+        self._unfetched: TipstaffError | None = None
+        fetcher = None
+        if fetch and not (offline or to_undo):
+            try:
+                fetcher = fetch_trunk(self._configured)
+            except Unavailable as failure:
+                self._unfetched = failure
+        context = self._configured()
+        if to_undo and self._mistake:
+            REMARKS.warning(f"{self._mistake.message}; going by the rest of the policy")
+        self.policy = self._without_the_untrusted(context)
+        self.copies = TrunkCopies(self._repo, self.policy["trunk"], fetcher, not offline)
+        self._files = None if to_undo else self.copies.newest_files()
+
+    def _configured(self) -> Context:
+        """Finds the configuration afresh. If it has a mistake, the valid part of the policy applies."""
+        self._mistake = None
         try:
-            self._configuration = trunk_configuration(self._repo, self._policy_file, not offline)
+            self._configuration = trunk_configuration(self._repo, self._policy_file, not self._offline)
             context = self._context(None)
-            policy = context.policy
-            if policy.path:
+            if context.policy.path:
                 require_no_slips(shipped_policy_text(), context.registry, *self._own_policy())
         except (Invalid, BadInput) as error:
-            if not to_undo:
-                raise
-            REMARKS.warning(f"{error.message}; going by the rest of the policy")
+            self._mistake = error
             context = self._context(None)
-            policy = context.policy = self._salvaged(context)
+            context.policy = self._salvaged(context)
+        return context
+
+    def _without_the_untrusted(self, context: Context) -> Policy:
+        policy = context.policy
         values, origins = copy.deepcopy(policy.values), dict(policy.origins)
         for key in (*ACT_KEYS, "agents.fleet"):
             try:
@@ -60,7 +84,40 @@ class Authority:
                     [v for v in policy[key] if v in shipped] if name == "allow" else shipped
                 )
                 origins.pop(key, None)
-        self.policy = replace(policy, values=values, origins=origins)
+        return replace(policy, values=values, origins=origins)
+
+    @property
+    def is_out_of_touch(self) -> bool:
+        return self._offline and self.copies.has_remote
+
+    def require_sound(self) -> None:
+        """Raises what keeps the newest configuration from being known."""
+        if failure := self._unfetched or self._mistake:
+            raise failure
+
+    def require_switched_on(self) -> None:
+        """Refuses unless `act` may change things. An off switch holds in either copy of the trunk."""
+        if not self.policy["act.enabled"] and not self._mistake:
+            raise Refused(f"act.enabled is false ({self.policy.origin('act.enabled')})")
+        for trunk in () if self._policy_file else self.copies.both:
+            if policy_path(trunk) and (off := self._switched_off_in(trunk)):
+                name = self.copies.name
+                place = (
+                    f"this clone's {name}" if trunk is self.copies.local else f"{self._repo.remote}/{name}"
+                )
+                raise Refused(f"{off} on {place}, and an off switch holds in either copy of the trunk")
+        if self.is_out_of_touch:
+            raise Refused("the newest policy and tasks cannot be fetched with --offline, so nothing was done")
+
+    def _switched_off_in(self, trunk: Tree) -> str:
+        try:
+            policy = new_context(self._repo, "local", configuration=trunk).policy
+        except (Invalid, BadInput):
+            return ""
+        if not policy["act.enabled"]:
+            return f"act.enabled is false ({policy.origin('act.enabled')})"
+        limit = "act.max_actions_per_hour"
+        return f"{limit} is 0 ({policy.origin(limit)})" if self.policy[limit] and not policy[limit] else ""
 
     def _own_policy(self) -> tuple[str, bytes]:
         here = Folder(self._repo.root)
@@ -96,6 +153,7 @@ class Authority:
             self._repo,
             "local" if self._offline else "network",
             now=now,
+            tree=self._files,
             configuration=self._configuration,
             policy_file=self._policy_file,
         )
@@ -104,6 +162,7 @@ class Authority:
         """A fresh view of the sources."""
         context = self._context(now)
         context.policy = self.policy
+        context.provide(trunk_copies, self.copies)
         return context
 
     def ignored_edits(self) -> list[str]:

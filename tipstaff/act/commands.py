@@ -8,14 +8,16 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
+from tipstaff.act.action import REMARKS
 from tipstaff.errors import Unavailable
+from tipstaff.formats.files import write_atomically
 from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import Event, time_of
 from tipstaff.model.times import format_time
 from tipstaff.store.opening import run_store, store_folder
 from tipstaff.store.rows import COMMAND
-from tipstaff.system.programs import run_program
+from tipstaff.system.programs import ProgramFailed, run_program, without_program_output
 from tipstaff.system.running import running_process, sign
 from tipstaff.workspace.context import Context
 
@@ -43,13 +45,29 @@ def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> 
         run_program(
             arguments, context.repo.root, seconds, variables=variables, on_start=partial(sign, signed)
         )
-    except Unavailable:
+    except Unavailable as failure:
         note(stage="failed")
-        raise
+        raise (
+            _without_its_output(context, failure) if isinstance(failure, ProgramFailed) else failure
+        ) from None
     else:
         note(stage="succeeded")
     finally:
         forget_process(context, entry)
+
+
+def _without_its_output(context: Context, failure: ProgramFailed) -> Unavailable:
+    """Puts what the command printed where only its owner can read it. `act`'s own output is often kept."""
+    path, message = (
+        os.path.join(store_folder(context), "failed-command.log"),
+        without_program_output(failure.message),
+    )
+    try:
+        write_atomically(path, (failure.printed + failure.complained).encode(), mode=0o600)
+    except OSError:
+        return Unavailable(message)
+    REMARKS.warning(f"{message}; what it printed is in {path}")
+    return Unavailable(message)
 
 
 def command_stages(context: Context, entry: AuditEntry) -> dict[tuple[str, str], str]:

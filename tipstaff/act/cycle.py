@@ -2,33 +2,31 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from threading import Event
-
-from msgspec import Struct
 
 from tipstaff.act.action import FLEET_VERBS, REMARKS, Action
 from tipstaff.act.authority import Authority, refuse_throwaway_disk
 from tipstaff.act.backpressure import Backpressure
 from tipstaff.act.budget import Budget
+from tipstaff.act.cycle_log import record_cycle, record_rehearsal, sources_read_before
 from tipstaff.act.drafting import Drafter
 from tipstaff.act.executor import Executor
+from tipstaff.act.outcome import Outcome
 from tipstaff.act.planning import failing_last, interventions, licensing
 from tipstaff.act.recovery import recover
 from tipstaff.act.redeploy import Redeploy
 from tipstaff.act.releases import Releases
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import ENGINE, Result, check
-from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, TipstaffError, worst_exit
+from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, TipstaffError
 from tipstaff.knowledge.lessons import propose_lessons
 from tipstaff.model.events import OWN_ACTOR, time_of
-from tipstaff.model.finding import Finding
-from tipstaff.model.stalls import stalled_tasks
 from tipstaff.model.wording import with_fix
-from tipstaff.records.past_actions import noticed_reversal, reverser
-from tipstaff.store.audit import CYCLE, GOOD_CYCLE, load_audit, read_audit, write_reversal
-from tipstaff.store.opening import open_store, run_store, store_url
+from tipstaff.records.sources import expected_sources
+from tipstaff.store.audit import GOOD_CYCLE, REHEARSAL, cycle_event, load_audit, read_audit
+from tipstaff.store.opening import open_store, run_store, store_exists, store_url
 from tipstaff.store.rows import AUDIT_EVENTS
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
@@ -37,41 +35,12 @@ _LOCK_POLL_SECONDS = 0.1
 _POLLS_BEFORE_SAYING_SO = 30
 
 
-class Outcome(Struct):
-    """What a cycle came to. It is filled in as it goes, so that it is there even after an error."""
-
-    cycle: str = ""
-    actions: list[Action] = []
-    findings: list[Finding] = []
-    problems: list[tuple[int, str]] = []
-    """An exit code and a message each."""
-    actions_left: int | None = None
-    redeploys_left: int | None = None
-    last_good_cycle: datetime | None = None
-    webhook_url: str = ""
-    webhook_seconds: float = 30
-
-    def exit_code(self, applied: bool = True) -> int:
-        of_actions = [action.exit_code for action in self.actions] if applied else []
-        codes = [code for code, _ in self.problems] + of_actions
-        return worst_exit(codes) or max(codes, default=0)
-
-    @property
-    def acted(self) -> bool:
-        """Whether this cycle has something to undo. What it finished for an earlier one is that one's."""
-        return any(it.status == "done" and it.entry and it.entry.cycle == self.cycle for it in self.actions)
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.problems) or any(action.status in ("failed", "unknown") for action in self.actions)
-
-
 def new_cycle_id(now: datetime) -> str:
     return f"{now:%Y%m%dT%H%M%S}-{os.urandom(2).hex()}"
 
 
 @contextmanager
-def locked_store(authority: Authority, stopping: Event, report: Callable[[Action], None]) -> Iterator[Store]:
+def locked_store(authority: Authority, stopping: Event) -> Iterator[Store]:
     with open_store(authority.context(), write=True) as store:
         polls = 0
         while not store.engine.take_cycle_lock():
@@ -80,10 +49,14 @@ def locked_store(authority: Authority, stopping: Event, report: Callable[[Action
             if stopping.wait(_LOCK_POLL_SECONDS):
                 raise Refused("stopped while waiting for another run of act")
         store.engine.verify()
-        # An earlier run's clock may have been ahead.
-        store.redate_all(lambda event: event["event"] in AUDIT_EVENTS or event.get("actor") == OWN_ACTOR)
-        recover(context_on(authority, store), store, report)
         yield store
+
+
+def settle(authority: Authority, store: Store, report: Callable[[Action], None]) -> list[str]:
+    """Puts right what earlier runs left. Gives a line for each action of theirs that needed no change."""
+    # An earlier run's clock may have been ahead.
+    store.redate_all(lambda event: event["event"] in AUDIT_EVENTS or event.get("actor") == OWN_ACTOR)
+    return recover(context_on(authority, store), store, report)
 
 
 def context_on(authority: Authority, store: Store) -> Context:
@@ -100,32 +73,50 @@ class Cycle:
         self._outcome = outcome
         self._report = report
         self._stopping = stopping
+        self.store: Store | None = None
+        """Once the cycle has it, under its lock."""
 
     def plan(self, now: datetime | None) -> None:
+        self._authority.require_sound()
         self._say_what_is_ignored(exit_code=0)
-        self._run(self._authority.context(now), None)
+        self._run(self._drafter(self._authority.context(now)), None)
 
-    def apply(self) -> None:
+    def rehearse(self, opened: ExitStack) -> None:
+        """Plans, and keeps the plans in the ledger."""
+        outcome = self._outcome
+        self._authority.require_sound()
+        self._say_what_is_ignored(exit_code=0)
+        store = self.store = opened.enter_context(locked_store(self._authority, self._stopping))
+        context = context_on(self._authority, store)
+        context.provide(cycle_event, REHEARSAL)
+        drafter = self._drafter(context)
+        self._run(drafter, None)
+        record_rehearsal(store, drafter, outcome.actions, context.now)
+        outcome.last_good_cycle = None if outcome.failed else context.now
+
+    def apply(self, opened: ExitStack) -> None:
         authority, outcome = self._authority, self._outcome
-        outcome.webhook_url = authority.policy["act.webhook_url"]
-        outcome.webhook_seconds = authority.policy["act.command_timeout_seconds"]
-        if not authority.policy["act.enabled"]:
-            raise Refused(f"act.enabled is false ({authority.policy.origin('act.enabled')})")
+        authority.require_switched_on()
+        authority.require_sound()
         if not store_url():
             refuse_throwaway_disk()
         self._say_what_is_ignored(EXIT_REFUSED)
-        with locked_store(authority, self._stopping, self._note) as store:
-            if good := store.last_named(GOOD_CYCLE, store.engine.now()):
-                outcome.last_good_cycle = time_of(good)
-            context = context_on(authority, store)
-            self._run(context, store)
-            self._propose_lessons(context, store)
-            if not outcome.failed:
-                outcome.last_good_cycle = time_of(store.record(GOOD_CYCLE, cycle=outcome.cycle))
+        store = self.store = opened.enter_context(locked_store(authority, self._stopping))
+        outcome.recoveries += settle(authority, store, self._note)
+        if good := store.last_named(GOOD_CYCLE, store.engine.now()):
+            outcome.last_good_cycle = time_of(good)
+        drafter = self._drafter(context_on(authority, store))
+        record_cycle(store, drafter)
+        self._run(drafter, store)
+        self._propose_lessons(drafter.context, store)
+        if not outcome.failed:
+            outcome.last_good_cycle = time_of(store.record(GOOD_CYCLE, cycle=outcome.cycle))
 
     def _say_what_is_ignored(self, exit_code: int) -> None:
         authority = self._authority
         authority.require_no_strays()
+        if authority.is_out_of_touch:
+            REMARKS.warning("the trunk was not fetched, so its policy and tasks may have changed")
         for path in authority.ignored_edits():
             REMARKS.warning(f"{path} differs from the trunk's, which is the one that act goes by")
         for key in authority.untrusted:
@@ -135,26 +126,29 @@ class Cycle:
             message = f"{key} in {authority.policy.path} is not trusted, so {effect}"
             self._outcome.problems.append((exit_code, f"{message}  fix: read it, then: tipstaff trust"))
 
-    def _run(self, context: Context, store: Store | None) -> None:
+    def _drafter(self, context: Context) -> Drafter:
+        self._outcome.cycle = new_cycle_id(context.now)
+        # A store that cannot be read is reported as the source that it is.
+        with suppress(TipstaffError):
+            if store_exists(context) and (self.store or not context.offline):
+                context.provide(expected_sources, sources_read_before(context))
+        return Drafter(self._check(context), self._outcome.cycle)
+
+    def _run(self, drafter: Drafter, store: Store | None) -> None:
         outcome = self._outcome
-        outcome.cycle = new_cycle_id(context.now)
-        result = self._check(context)
-        drafter = Drafter(result, outcome.cycle)
-        if store:
-            _record_what_was_seen(context, store, drafter)
         executor = Executor(drafter, store, self._note, self._stopping)
 
         def read_again() -> Snapshot:
             return Snapshot(context_on(self._authority, store)) if store else drafter.snapshot
 
-        _intervene(executor, result, read_again)
+        _intervene(executor, drafter.result, read_again)
         budget: Budget = executor.budget
         outcome.actions_left = budget.actions.left(executor.now())
         outcome.redeploys_left = budget.redeploys.left(executor.now())
 
     def _check(self, context: Context) -> Result:
         result = check(context, to_act=True)
-        self._outcome.findings = result.findings
+        self._outcome.checked = result
         for finding in result.findings:
             if finding.level == "ERROR":
                 self._outcome.problems.append(
@@ -163,7 +157,7 @@ class Cycle:
             elif finding.level == "FAIL" and (finding.rule == ENGINE or finding.category == "doctrine"):
                 # A waiver or a rule that does not parse might have forbidden what the rest allows.
                 raise Invalid(f"{finding.message}; nothing was done", fix=finding.fix)
-            elif finding.kind == "source_skipped":
+            elif finding.kind in ("source_skipped", "store_shared"):
                 REMARKS.warning(f"{finding.subject}: {finding.message}")
         return result
 
@@ -177,15 +171,6 @@ class Cycle:
                 REMARKS.warning(f"proposed a lesson for review: {path}")
         except (TipstaffError, OSError) as error:
             REMARKS.warning(f"no lesson could be proposed: {error}")
-
-
-def _record_what_was_seen(context: Context, store: Store, drafter: Drafter) -> None:
-    work = drafter.snapshot.work
-    with store.engine.writing():
-        for entry in load_audit(context):
-            if entry.in_force and (since := noticed_reversal(entry, work, context)):
-                write_reversal(store, entry, since, reverser(entry, context))
-        store.record(CYCLE, cycle=drafter.cycle, stalled=stalled_tasks(work, context.policy, context.now))
 
 
 def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snapshot]) -> None:

@@ -27,6 +27,7 @@ _LONGEST_LIST = 100
 
 class Drafter:
     def __init__(self, result: Result, cycle: str, undo: bool = False) -> None:
+        self.result = result
         self.context = context = result.context
         self.cycle = cycle
         self.undo = undo
@@ -48,7 +49,33 @@ class Drafter:
             raise Withheld(f"{action.verb} is not under act.allow" if is_news else "", refused=self.undo)
         if (action.verb, action.target) in self._unsettled and not self._by_person:
             raise Withheld("an earlier try was cut off, and what it did is not known yet")
-        entry = AuditEntry(
+        entry = self._entry_for(action)
+        entry.facts = replace(action.facts, tag=TAG + action.kind, read=self.targets.names)
+        if action.reverses:
+            self._reverse(entry, action.reverses, view)
+        elif action.finding:
+            self._intervene(entry, action.finding, view)
+        else:
+            raise Withheld("it has neither a finding nor an audit record to go by")
+        verbs = {entry.action, *(change.verb for change in changes_of(entry))}
+        if entry.action == "redeploy" or any(map(self.targets.has_command, verbs)):
+            entry.facts = replace(entry.facts, by_command=True, commands_logged=True)
+        return entry
+
+    def as_plan(self, action: Action) -> AuditEntry:
+        """Gives the entry by which `act log` shows an action that was only rehearsed."""
+        entry = self._entry_for(action)
+        entry.status, entry.error = action.status, action.obstacle
+        if finding := action.finding:
+            entry.subject, entry.rule, entry.evidence = (
+                finding.subject,
+                finding.rule,
+                _shortened(finding.evidence),
+            )
+        return entry
+
+    def _entry_for(self, action: Action) -> AuditEntry:
+        return AuditEntry(
             id=os.urandom(6).hex(),
             at=self.context.now,
             cycle=self.cycle,
@@ -61,17 +88,6 @@ class Drafter:
             undo=self.undo,
             by_agent=self._agent,
         )
-        entry.facts = replace(action.facts, tag=TAG + action.kind, read=self.targets.names)
-        if action.reverses:
-            self._reverse(entry, action.reverses, view)
-        elif action.finding:
-            self._intervene(entry, action.finding, view)
-        else:
-            raise Withheld("it has neither a finding nor an audit record to go by")
-        verbs = {entry.action, *(change.verb for change in changes_of(entry))}
-        if entry.action == "redeploy" or any(map(self.targets.has_command, verbs)):
-            entry.facts = replace(entry.facts, by_command=True, commands_logged=True)
-        return entry
 
     def _actor(self) -> str:
         name = (os.environ.get("USER") or "operator") if self._by_person else self._agent or "tipstaff"
@@ -93,7 +109,10 @@ class Drafter:
             entry.facts = with_members(entry.facts, self._fleet(entry))
         elif entry.action != "redeploy":
             self._require_due(entry, view)
+            self._licences.require_undisputed(finding, step, self.targets.copies)
             self._licences.require_unchanged(finding, step, view)
+        if entry.action == "hold_agent":
+            self._licences.require_one_worker(finding, step)
         if entry.action in STATE_AFTER and (task := view.task(entry.target, entry.source)):
             self._change_of_task(entry, task)
         if entry.action == "close_pr" and (pull := view.pull(entry.target, entry.source)):
@@ -109,6 +128,7 @@ class Drafter:
             raise Withheld(loss)
         else:
             facts.state_since = known.state_since
+            facts.branches = self.snapshot.branches_of(known)
             facts.awaited = [] if task.state in IN_FLIGHT else [it.id for it in self._work.dead_ends(known)]
         entry.facts = facts
 
@@ -138,11 +158,15 @@ class Drafter:
 
     def _require_due(self, entry: AuditEntry, view: View) -> None:
         (change,) = changes_of(entry)
-        self.targets.require_a_way(change)
-        if self.targets.is_read_only(change):
+        if self.targets.is_read_only(change) or (
+            self.targets.would_block_a_pull(change) and not entry.reverses
+        ):
             entry.facts = replace(entry.facts, unseen=True)
-            if entry.reverses:
-                return
+        self.targets.require_a_way(change, entry)
+        if entry.facts.unseen and entry.reverses:
+            return
+        if change.verb == "stop_task" and change.target in self._work.stops:
+            raise Withheld()
         if (holder := self.targets.holding(change, entry)) is not self.targets:
             view = holder
         state = progress(view, change, entry)
@@ -201,6 +225,8 @@ class Drafter:
             state=before.state,
             status=before.status,
             checkout=before.checkout,
+            unseen=before.unseen,
+            branches=before.branches,
             agents=before.agents,
             projects=before.projects,
             tasks=before.tasks,

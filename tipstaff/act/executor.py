@@ -115,7 +115,7 @@ class Executor:
         else:
             action.defer("the budget is spent")
             return
-        action.entry = entry
+        action.entry, action.reach = entry, self.drafter.targets.reach_of(changed)
         for change in changed:
             self.drafter.snapshot.note(change, entry.facts.tag)
 

@@ -6,8 +6,12 @@ from tipstaff.act.action import FLEET_VERBS, Withheld
 from tipstaff.act.authority import untrusted_rules
 from tipstaff.act.changes import View
 from tipstaff.act.snapshot import Snapshot
+from tipstaff.act.tracker_copies import TrackerCopies
+from tipstaff.act.trunk import CONFIGURATION
+from tipstaff.act.trunk_copies import trunk_copies
 from tipstaff.engine.check import Result
 from tipstaff.model.finding import Finding, Intervention
+from tipstaff.model.idle import CLAIMED
 from tipstaff.model.wording import few
 from tipstaff.model.work import IN_FLIGHT, LEDGER, Task, Vouches
 
@@ -16,6 +20,7 @@ class Licences:
     def __init__(self, result: Result, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._work = snapshot.work
+        self._context = result.context
         self._now = result.context.now
         self._fresh_start = result.context.policy.minutes("judgement.stuck_minutes")
         self._untrusted = untrusted_rules(result.context)
@@ -68,10 +73,45 @@ class Licences:
         times += [pull.merged_at or pull.opened_at for pull in self._snapshot.pulls_by_task.get(task.id, ())]
         return any(at > since for at in times if at)
 
-    def require_unchanged(self, finding: Finding, step: Intervention, view: View) -> None:
-        """The finding's tasks, and the lost ones that they wait for, are as the rule saw them."""
+    def require_one_worker(self, finding: Finding, step: Intervention) -> None:
+        """A hold halts everyone who goes by that name, so it must be one worker's."""
+        at_fault = {task.id for task in self._snapshot.tasks_behind(finding)}
+        agent = self._work.agents.get(step.target)
+        if agent and agent.source != LEDGER:  # A hub registers each worker itself.
+            return
+        others = [
+            it.id for it in self._work.live if it.id not in at_fault and self._works_on(step.target, it)
+        ]
+        if others:
+            raise Withheld(f"{step.target} also has {few(others)}, so several workers may share that name")
+
+    def _works_on(self, name: str, task: Task) -> bool:
+        """An orchestrator's worker moves on from a task that is in review. A tracker does not show that."""
+        if task.state in CLAIMED:
+            return task.owner == name or any(entry.agent == name for entry in task.spend)
+        return task.owner == name and task.source in self._work.trackers
+
+    def _resting_on(self, finding: Finding, step: Intervention) -> list[Task]:
+        """Gives the finding's tasks, and the lost ones that they wait for."""
         tasks = self._snapshot.tasks_behind(finding, step)
-        for known in [*tasks, *(lost for task in tasks for lost in self._work.dead_ends(task))]:
+        return [*tasks, *(lost for task in tasks for lost in self._work.dead_ends(task))]
+
+    def require_undisputed(self, finding: Finding, step: Intervention, copies: TrackerCopies) -> None:
+        for known in self._resting_on(finding, step):
+            if (own := self._snapshot.task(known.id, known.source)) and (dispute := copies.dispute(own)):
+                raise Withheld(dispute)
+
+    def require_unchanged(self, finding: Finding, step: Intervention, view: View) -> None:
+        """Withholds unless the tasks, and the configuration on the remote, are as the rule saw them."""
+        tasks = self._resting_on(finding, step)
+        if view is not self._snapshot:
+            paths = (*CONFIGURATION, *(task.path for task in tasks if task.path))
+            pushed = trunk_copies(self._context).pushed_since()
+            if changed := sorted(
+                it for it in pushed if any(f"{it}/".startswith(f"{path}/") for path in paths)
+            ):
+                raise Withheld(f"{few(changed)} has changed on the remote since it was read")
+        for known in tasks:
             before, now = self._snapshot.task(known.id, known.source), view.task(known.id, known.source)
             if not before or not now or _has_moved(before, now, self._work.vouched(known.source)):
                 raise Withheld(f"{known.id} has changed since it was read")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from tipstaff.act.cycle import Outcome
+from tipstaff.act.outcome import Outcome
 from tipstaff.errors import Unavailable
 from tipstaff.formats.files import write_atomically
 from tipstaff.model.finding import VIOLATIONS

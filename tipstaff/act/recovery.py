@@ -19,12 +19,15 @@ from tipstaff.workspace.context import Context
 _IN_DOUBT = "its command may not have finished, and is not run again"
 
 
-def recover(context: Context, store: Store, report: Callable[[Action], None]) -> None:
-    """Under the cycle's lock, so whoever wrote those intents is dead. What it changes is reported."""
+def recover(context: Context, store: Store, report: Callable[[Action], None]) -> list[str]:
+    """Reports each action that it finishes, and gives a line for each that needed no change.
+
+    It runs under the cycle's lock, so whoever wrote those intents is dead.
+    """
     pending = [entry for entry in load_audit(context) if entry.status == "pending" and not entry.imported]
     if not pending:
-        return
-    targets = Targets(context, Snapshot(context))
+        return []
+    targets, settled = Targets(context, Snapshot(context)), []
     for entry in pending:
         name = f"{entry.action} {entry.target} (action {entry.id})"
         try:
@@ -50,7 +53,9 @@ def recover(context: Context, store: Store, report: Callable[[Action], None]) ->
                 )
             )
         else:
-            REMARKS.warning(f"{name} {note}")
+            settled.append(f"{name} {note}")
+            REMARKS.warning(settled[-1])
+    return settled
 
 
 class _Recovery:
@@ -98,7 +103,9 @@ class _Recovery:
         due = [
             change
             for change in changes_of(self._entry)
-            if self._was_commanded(change) and not self._targets.is_read_only(change) and self._is_due(change)
+            if self._was_commanded(change)
+            and not self._targets.is_unseen(change, self._entry)
+            and self._is_due(change)
         ]
         if due and (ban := self._ban()):
             return f"it was not finished, because {ban}"
@@ -137,12 +144,12 @@ class _Recovery:
         )
 
     def _is_due(self, change: Change) -> bool:
-        if self._targets.is_read_only(change):
+        if self._targets.is_unseen(change, self._entry):
             return not self._was_commanded(change)
         return progress(self._targets, change, self._entry) == "due" and not self._was_reversed(change)
 
     def _was_made(self, change: Change) -> bool:
-        if self._targets.is_read_only(change):
+        if self._targets.is_unseen(change, self._entry):
             return self._was_commanded(change)
         return progress(self._targets, change, self._entry) == "done" or self._was_reversed(change)
 

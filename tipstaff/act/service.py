@@ -3,17 +3,24 @@
 import re
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from threading import Event
 
 from tipstaff.act.action import Action
 from tipstaff.act.authority import Authority
-from tipstaff.act.cycle import Cycle, Outcome
+from tipstaff.act.cycle import Cycle
 from tipstaff.act.metrics import write_metrics
-from tipstaff.act.webhook import send_digest
+from tipstaff.act.outcome import Outcome
+from tipstaff.act.webhook import tell_webhook, webhook_url
+from tipstaff.engine.opening import new_context
 from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, BadInput, TipstaffError, describe_crash
+from tipstaff.git.repo import Repo
 from tipstaff.model.wording import with_fix
+from tipstaff.store.opening import open_store, store_exists
+from tipstaff.store.store import Store
+from tipstaff.workspace.context import Context
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_INTERVAL = 366 * _UNITS["d"]
@@ -41,37 +48,61 @@ def stop_on_signals() -> Event:
 
 
 def run_cycle(
-    authority: Callable[[], Authority],
+    find_authority: Callable[[], Authority],
     report: Callable[[Action], None],
     stopping: Event,
     *,
     apply: bool,
+    rehearse: bool = False,
     now: datetime | None = None,
     metrics_file: str | None = None,
 ) -> Outcome:
-    """No error escapes: it is among the outcome's problems."""
+    """Runs one cycle. No error escapes: it is among the outcome's problems."""
     outcome = Outcome()
-
-    def attempt(step: Callable[[], None]) -> None:
-        try:
-            step()
-        except TipstaffError as error:
-            outcome.problems.append((error.exit_code, with_fix(error.message, error.fix)))
-        except OSError as error:
-            outcome.problems.append((EXIT_UNAVAILABLE, str(error)))
-        except Exception as error:
-            outcome.problems.append((EXIT_CRASH, f"crashed: {describe_crash(error)}"))
-
-    def cycle() -> None:
-        this = Cycle(authority(), outcome, report, stopping)
-        this.apply() if apply else this.plan(now)
-
-    attempt(cycle)
-    if apply:
-        attempt(lambda: send_digest(outcome))
+    with ExitStack() as opened, _as_problem(outcome):
+        authority = cycle = None
+        with _as_problem(outcome):
+            authority = find_authority()
+            cycle = Cycle(authority, outcome, report, stopping)
+            if apply:
+                cycle.apply(opened)
+            elif rehearse:
+                cycle.rehearse(opened)
+            else:
+                cycle.plan(now)
+        # Still under the cycle's lock, so that two hosts do not both tell the same news.
+        if (apply or rehearse) and webhook_url(context := authority.context() if authority else _bare()):
+            store = (cycle.store or _store_if_usable(context, opened)) if cycle else None
+            tell_webhook(context, store, outcome, apply)
     if metrics_file:
-        attempt(lambda: write_metrics(metrics_file, outcome, apply))
+        with _as_problem(outcome):
+            write_metrics(metrics_file, outcome, apply)
     return outcome
+
+
+@contextmanager
+def _as_problem(outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except TipstaffError as error:
+        outcome.problems.append((error.exit_code, with_fix(error.message, error.fix)))
+    except OSError as error:
+        outcome.problems.append((EXIT_UNAVAILABLE, str(error)))
+    except Exception as error:
+        outcome.problems.append((EXIT_CRASH, f"crashed: {describe_crash(error)}"))
+
+
+def _bare() -> Context:
+    """Gives a context under the shipped policy, for telling that the repository's cannot be read."""
+    context = new_context(Repo.discover())
+    context.policy = context.shipped_policy
+    return context
+
+
+def _store_if_usable(context: Context, opened: ExitStack) -> Store | None:
+    with suppress(TipstaffError):
+        return opened.enter_context(open_store(context, write=True)) if store_exists(context) else None
+    return None
 
 
 def repeat(cycle: Callable[[], object], seconds: float, stopping: Event) -> None:

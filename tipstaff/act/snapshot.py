@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tipstaff.act.changes import STATE_AFTER, Change
 from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
+from tipstaff.records.history import trunk_tips
 from tipstaff.records.join import joined_tasks
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context
@@ -20,6 +21,7 @@ class Snapshot:
         self.projects = dict(self.work.projects)
         self.pulls = {pull.subject: pull for pull in self.work.pull_requests}
         self._readings = joined_tasks(context).readings
+        self._trunk = trunk_tips(context)[0]
         self._tasks: dict[str, dict[str, Task]] = {}
 
     def _tasks_of(self, source: str) -> dict[str, Task]:
@@ -57,6 +59,15 @@ class Snapshot:
         for pull in self.work.pull_requests:
             owned.setdefault(pull.task, []).append(pull)
         return owned
+
+    def branches_of(self, task: Task) -> list[str]:
+        """Names the branches of its open pull requests, apart from those that other work goes through."""
+        open_pulls = [pull for pull in self.work.pull_requests if pull.state == "open"]
+        shared = {it.base for it in open_pulls if it.task != task.id} | {
+            it.branch for it in open_pulls if it.task != task.id and not it.fork
+        }
+        own = {pull.branch for pull in open_pulls if pull.task == task.id and not pull.fork}
+        return sorted(own - shared - {self._trunk})
 
     @cached_property
     def spenders(self) -> set[str | None]:

@@ -7,6 +7,7 @@ from tipstaff.act.action import Withheld
 from tipstaff.act.changes import STATE_AFTER, Change, progress
 from tipstaff.act.commands import run_command
 from tipstaff.act.snapshot import Snapshot
+from tipstaff.act.tracker_copies import TrackerCopies
 from tipstaff.adapters.source import (
     FleetControl,
     LimitsStops,
@@ -22,6 +23,8 @@ from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import with_fix
 from tipstaff.model.work import Agent, Project, PullRequest, Task
 from tipstaff.records.sources import detect_source, read_sources
+from tipstaff.store.audit import was_done_here
+from tipstaff.store.opening import store_url
 from tipstaff.workspace.context import Context
 
 _OF_COMPLETION = ("complete_task", "reopen_task")
@@ -33,15 +36,16 @@ class Targets:
         self._snapshot = snapshot
         self._sources = {state.name: state.source for state in read_sources(context) if state.source}
         self.names = sorted(self._sources)
+        self.copies = TrackerCopies(context)
 
     def where_it_was_done(self, entry: AuditEntry) -> "Targets":
         """Each worktree has its own copy of a tracker, and an action changed only one of them."""
-        context, name, checkout = self._context, entry.source, entry.facts.checkout
+        context, name = self._context, entry.source
         is_shared = name in self._sources and self._snapshot.work.vouched(name).shared_by_worktrees
-        if is_shared or checkout in ("", comparable(context.repo.root)):
+        if is_shared or entry.facts.unseen or entry.facts.checkout in ("", comparable(context.repo.root)):
             return self
         # Only a worktree of this clone will do: an imported entry might name any folder.
-        root = next((it for it in context.repo.worktrees if comparable(it) == checkout), None)
+        root = next((it for it in context.repo.worktrees if was_done_here(entry, [it])), None)
         if root is None or not os.path.isdir(root):
             return self
         there = Context(
@@ -66,6 +70,10 @@ class Targets:
             raise Unavailable(f"the source {name} is not there to be asked", fix="tipstaff sources")
         return self._sources[name]
 
+    def is_unseen(self, change: Change, entry: AuditEntry) -> bool:
+        """Whether this change is made in the audit record alone, and not in its source."""
+        return entry.facts.unseen or self.is_read_only(change)
+
     def is_read_only(self, change: Change) -> bool:
         """Whether the source cannot make this change itself, as with a forge's issues."""
         source = self._sources.get(change.source)
@@ -77,19 +85,36 @@ class Targets:
             return not isinstance(source, TaskControl)
         return not isinstance(source, PullRequestControl if change.verb.endswith("_pr") else FleetControl)
 
-    def require_a_way(self, change: Change) -> None:
-        if self.is_read_only(change) and not self.has_command(change.verb):
+    def would_block_a_pull(self, change: Change) -> bool:
+        return change.verb.endswith("_task") and change.source in self.copies.not_to_edit
+
+    def require_a_way(self, change: Change, entry: AuditEntry) -> None:
+        source, is_unseen = self._sources.get(change.source), self.is_unseen(change, entry)
+        # The guard obeys a stop that is in the audit record alone.
+        if self.has_command(change.verb) or (is_unseen and change.verb in ("stop_task", "start_task")):
+            return
+        if self.would_block_a_pull(change) and not entry.undo:
+            raise Withheld(
+                f"an edit to {change.source} here would reach nobody, and keep this checkout from pulling;"
+                f" do it yourself, or name a command under act.commands.{change.verb}"
+            )
+        if is_unseen:
             raise Withheld(f"{change.source} cannot do it; name a command under act.commands.{change.verb}")
-        source = self._sources.get(change.source)
-        if (
-            change.verb in STATE_AFTER
-            and isinstance(source, OwnStatuses)
-            and not self.has_command(change.verb)
-        ):
+        if change.verb in STATE_AFTER and isinstance(source, OwnStatuses):
             try:
                 source.status_for(STATE_AFTER[change.verb])
             except TipstaffError as error:
                 raise Withheld(with_fix(error.message, error.fix), refused=True) from None
+
+    def reach_of(self, changes: list[Change]) -> str:
+        """Says how far these stops and holds go, unless every machine hears of them."""
+        halts = [change for change in changes if change.verb in ("stop_task", "hold_agent")]
+        if store_url() or not halts:
+            return ""
+        return (
+            "without a shared store, a stop or a hold reaches only the guards in this clone and its"
+            " worktrees; for other clones, set TIPSTAFF_STORE in each"
+        )
 
     def why_not_stop(self, task: Task) -> str:
         source = self._sources.get(task.source)
@@ -120,18 +145,22 @@ class Targets:
 
     def carry_out(self, change: Change, entry: AuditEntry) -> bool:
         """False if the target was no longer as expected, and nothing was changed."""
-        targets, read_only = self.holding(change, entry), self.is_read_only(change)
-        if not read_only and progress(targets, change, entry) != "due":
+        if self.is_unseen(change, entry):
+            if self.has_command(change.verb):
+                run_command(self._context, change.verb, change.target, entry)
+            return True
+        targets = self.holding(change, entry)
+        if progress(targets, change, entry) != "due":
             return False
         if not self.has_command(change.verb):
             changed = targets.tell_source(change, entry)
         else:
             run_command(self._context, change.verb, change.target, entry)
             changed = True
-            if not read_only and progress(targets, change, entry) == "due":
+            if progress(targets, change, entry) == "due":
                 targets.tell_source(change, entry)
         # The change that this one reverses may have been merged into our own copy since.
-        if targets is not self and not read_only and self._is_due_here(change, entry):
+        if targets is not self and self._is_due_here(change, entry):
             self.tell_source(change, entry)
         return changed
 

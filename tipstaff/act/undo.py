@@ -5,7 +5,7 @@ from threading import Event
 
 from tipstaff.act.action import Action, Withheld
 from tipstaff.act.authority import Authority
-from tipstaff.act.cycle import context_on, locked_store, new_cycle_id
+from tipstaff.act.cycle import context_on, locked_store, new_cycle_id, settle
 from tipstaff.act.drafting import SO_ALREADY, Drafter
 from tipstaff.act.executor import Executor
 from tipstaff.engine.check import Result
@@ -25,7 +25,8 @@ def undo(
 ) -> None:
     if not store_exists(authority.context()):
         raise _unknown(name)
-    with locked_store(authority, stopping, report) as store:
+    with locked_store(authority, stopping) as store:
+        settle(authority, store, report)
         # Whatever is there by now came before this undo, and must not count against a fresh start.
         store.redate_all()
         context = context_on(authority, store)
@@ -40,6 +41,8 @@ def undo(
             )
             if entry.action == "redeploy":
                 action.withhold(Withheld("a redeploy cannot be undone", refused=not whole_cycle))
+            elif entry.lapsed:
+                action.withhold(Withheld("its task has been finished since"))
             elif entry.reversed_at or not _may_stand(entry):
                 action.withhold(
                     Withheld("it has been reversed already" if entry.reversed_at else "it changed nothing")

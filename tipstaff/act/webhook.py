@@ -1,49 +1,129 @@
-"""One Slack-compatible message for a cycle that acted or failed."""
+"""Tells a Slack-compatible webhook what is new, and remembers that it has."""
 
 import html
 import os
 from collections import Counter
+from contextlib import suppress
 
 import httpx
+import msgspec
+from msgspec.structs import replace
 
-from tipstaff.act.cycle import Outcome
+from tipstaff.act.news import Line, Told, news
+from tipstaff.act.outcome import Outcome
 from tipstaff.errors import Unavailable
-from tipstaff.model.wording import printable
+from tipstaff.git.remotes import Location, upstream_of
+from tipstaff.model.wording import printable, shortened
+from tipstaff.records.sources import read_sources
+from tipstaff.records.work import load_work
+from tipstaff.store.engine import StoreFailure
+from tipstaff.store.store import Store, batches
+from tipstaff.workspace.context import Context
 
-_LINES = 25
+_TOLD = "judgement.told"
+_LINES = 50
+_MOST_MESSAGES = 10
 _LONGEST_LINE = 400
 
 
-def send_digest(outcome: Outcome) -> None:
-    url = os.environ.get("TIPSTAFF_WEBHOOK_URL", "").strip() or outcome.webhook_url
-    if not url or not (outcome.failed or any(action.status == "done" for action in outcome.actions)):
-        return
-    body = {"text": digest(outcome), "mrkdwn": False, "unfurl_links": False}
-    # The URL is the secret, and the library's messages may quote it.
+def webhook_url(context: Context) -> str:
+    return os.environ.get("TIPSTAFF_WEBHOOK_URL", "").strip() or str(context.policy["act.webhook_url"])
+
+
+def tell_webhook(context: Context, store: Store | None, outcome: Outcome, applied: bool) -> None:
+    memory = _Memory(context, store)
+    lines, told = news(outcome, memory.told)
     try:
-        reply = httpx.post(url, json=body, timeout=outcome.webhook_seconds)
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        raise Unavailable(f"the webhook could not be reached ({type(error).__name__})") from None
-    if not reply.is_success:
-        raise Unavailable(f"the webhook answered {reply.status_code}")
+        for text in _messages(context, outcome, lines, applied):
+            _post(context, text)
+    except Unavailable:
+        unsent = [(line.text, line.about) for line in lines if not line.repeats]
+        memory.keep(replace(memory.told, unsent=unsent[-_LINES * _MOST_MESSAGES :]))
+        raise
+    memory.keep(told)
 
 
-def digest(outcome: Outcome) -> str:
+class _Memory:
+    """It is in the store, for every host. The cache stands in while the store is what has failed."""
+
+    def __init__(self, context: Context, store: Store | None) -> None:
+        self._cache, self._store = context.cache, store
+        self._stored = self._load()
+        own, is_ahead = self._cache.load("told", tuple[Told, bool]) or (Told(), False)
+        self.told = own if self._stored is None else self._stored
+        if is_ahead:
+            self.told = replace(self.told, faults=own.faults, unsent=own.unsent)
+
+    def _load(self) -> Told | None:
+        with suppress(StoreFailure, msgspec.ValidationError):
+            if self._store:
+                return msgspec.convert(self._store.last_named(_TOLD, self._store.engine.now()) or {}, Told)
+        return None
+
+    def keep(self, told: Told) -> None:
+        is_stored = told == self._stored
+        with suppress(StoreFailure):
+            if self._store and not is_stored:
+                self._store.record(_TOLD, **msgspec.to_builtins(told))
+                is_stored = True
+        self._cache.save("told", (told, not is_stored))
+
+
+def _messages(context: Context, outcome: Outcome, lines: list[Line], applied: bool) -> list[str]:
+    if not lines:
+        return []
+    name, site = _repository(context, outcome)
     counts = Counter(action.status for action in outcome.actions)
     totals = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "nothing done"
-    lines = [f"error: {message}" for _, message in outcome.problems]
-    for status in ("failed", "unknown", "withheld", "done"):
-        lines += [
-            f"{status}: {action.verb} {action.target} ({action.kind}): {action.obstacle or action.cause}"
-            for action in outcome.actions
-            if action.status == status and (status != "withheld" or action.exit_code)
-        ]
-    rest = [f"and {len(lines) - _LINES:,} more"] if len(lines) > _LINES else []
-    undo = [f"undo: tipstaff act undo --cycle {outcome.cycle}"] if outcome.acted else []
-    title = f"tipstaff act in {os.path.basename(os.getcwd())}: {totals}"
-    return "\n".join(map(_inert, [title, *lines[:_LINES], *rest, *undo]))
+    title = f"tipstaff act in {name}{'' if applied else ', changing nothing'}: {totals} {site}"
+    links = _links(outcome, site)
+    shown = lines[: _LINES * _MOST_MESSAGES]
+    texts = [
+        f"{shortened(printable(line.text), _LONGEST_LINE)} {links.get(line.about, '')}" for line in shown
+    ]
+    ending = [f"and {len(lines) - len(shown):,} more; see tipstaff doctor"] if len(shown) < len(lines) else []
+    ending += outcome.limits_of_reach
+    ending += [f"undo: tipstaff act undo --cycle {outcome.cycle}"] if outcome.acted else []
+    messages = [[title, *batch] for batch in batches(texts, _LINES)]
+    messages[-1] += ending
+    return ["\n".join(map(_inert, message)) for message in messages]
+
+
+def _repository(context: Context, outcome: Outcome) -> tuple[str, str]:
+    """Gives its name, and its web page if it has one."""
+    upstream = upstream_of(context.repo, context.policy["sources.forge.remote"])
+    states = outcome.checked and outcome.checked.context.loaded(read_sources)
+    page = next((it.reading.location for it in states or () if it.name == "forge" and it.reading), "")
+    if not isinstance(upstream, Location):
+        return os.path.basename(next(iter(upstream.worktrees))), page
+    name = upstream.name if upstream.host else os.path.basename(upstream.path)
+    return name, page or (str(upstream) if upstream.web else "")
+
+
+def _links(outcome: Outcome, site: str) -> dict[str, str]:
+    """Gives the page of each pull request and issue. Any other task gets its open pull request's."""
+    work = outcome.checked and outcome.checked.context.loaded(load_work)
+    if not work:
+        return {}
+    pulls = [pull for pull in work.pull_requests if pull.url.startswith(("https://", "http://"))]
+    links = {pull.task: pull.url for pull in pulls if pull.task and pull.state == "open"}
+    links |= {it.id: f"{site}/issues/{it.id[1:]}" for it in work.tasks.values() if it.source == "forge"}
+    return links | {pull.subject: pull.url for pull in pulls}
 
 
 def _inert(line: str) -> str:
     """Slack reads `<!channel>` and links between angle brackets; its imitators read `@channel`."""
-    return html.escape(printable(line)[:_LONGEST_LINE], quote=False).replace("@", "@\u200b")
+    return html.escape(printable(line).rstrip(), quote=False).replace("@", "@\u200b")
+
+
+def _post(context: Context, text: str) -> None:
+    body = {"text": text, "mrkdwn": False, "unfurl_links": False}
+    # The URL is the secret, and the library's messages may quote it.
+    try:
+        reply = httpx.post(
+            webhook_url(context), json=body, timeout=context.policy["act.command_timeout_seconds"]
+        )
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise Unavailable(f"the webhook could not be reached ({type(error).__name__})") from None
+    if not reply.is_success:
+        raise Unavailable(f"the webhook answered {reply.status_code}")

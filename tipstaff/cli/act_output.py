@@ -35,6 +35,7 @@ def as_object(action: Action) -> dict[str, Any]:
         "reason": action.obstacle or action.cause,
         "status": action.status,
         "cause": action.cause,
+        "reach": action.reach or None,
         "id": recorded.id if recorded else None,
         "cycle": recorded.cycle if recorded else None,
     }

@@ -59,10 +59,10 @@ def _fetch(repo: Repo, git_dir: str, origin: Origin, references: Sequence[str], 
     wanted = "".join(f"+{name}*:{name}*\n" for name in references)
     options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--stdin")
     command = ["git", "--git-dir", git_dir, "fetch", *options, origin.address.url]
-    run_program(command, "/", seconds, stdin=os.fsencode(wanted), variables=_variables(origin))
+    run_program(command, "/", seconds, stdin=os.fsencode(wanted), variables=variables_for(origin))
 
 
-def _variables(origin: Origin) -> dict[str, str]:
+def variables_for(origin: Origin) -> dict[str, str]:
     """The token goes in the environment, where no listing of processes shows it, and to this URL only."""
     url = origin.address.url
     settings = [

@@ -1,6 +1,7 @@
 """Whether work in a checkout is stopped, or its agent held. It is asked before every tool call."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from tipstaff.guard.tracked_task import TrackedTask
 from tipstaff.model.budgets import Budget, Spent, limited_scopes
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import EPOCH
-from tipstaff.model.work import LEDGER, TERMINAL, UNDECLARED, Task
+from tipstaff.model.work import LEDGER, UNDECLARED, Task
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import cache_name
 from tipstaff.workspace.trunk import Trunk, branch_of, trunk_of
@@ -91,16 +92,15 @@ class Checkout:
     def answer(self, agent: str | None, *, afresh: bool = False) -> GuardAnswer:
         """A hub or a forge is not listed, and is asked only about what `act` did there."""
         tracked, ledger = self._read(afresh)
-        task = self._task(tracked, ledger)
-        stop = ledger.stops.get(task.id) if task else None
-        if task and stop and task.state not in TERMINAL:
-            task = self._under(stop, task)
+        task, stop = self._under_stops(self._task(tracked, ledger), tracked, ledger)
         answer = GuardAnswer(task.id if task else None, agent or (task.owner if task and task.live else None))
         if task and task.state == "stopped":
             answer.stopped, answer.reason = True, f"the task {task.id} is stopped"
             if stop and (task.restarted_at or stop.at) <= stop.at:
                 answer.reason += f" for {stop.kind}: {stop.reason}"
                 answer.action_id = stop.id
+        elif not agent and tracked.task and answer.agent in ledger.held_singly:
+            pass  # A tracker's assignee may be a name that this worker only shares with the one at fault.
         elif answer.agent and (hold := self._hold(answer.agent, ledger)) is not None:
             answer.held = True
             answer.reason = f"the agent {answer.agent} is held" + (f": {hold}" if hold else "")
@@ -111,7 +111,7 @@ class Checkout:
         tracked = self._tracked(afresh=afresh)
         task_id = tracked.task.id if tracked.task else ""
         try:
-            ledger = ledger_view(context, [*self.names, task_id])
+            ledger = ledger_view(context, self.branch or "", [*self.names, task_id, self._issue])
         except (TipstaffError, Skip) as error:
             ledger = LedgerView()
             self.ledger_is_readable = False
@@ -142,12 +142,10 @@ class Checkout:
 
     def _task(self, tracked: TrackedTask, ledger: LedgerView) -> Task | None:
         own = tracked.task
+        # This clone may never have heard of a task that was stopped.
         tasks = {
-            name: Task(name, stop.source, "stopped")
-            for name, stop in ledger.stops.items()
-            if self._is_far(stop)
-        }
-        tasks |= ledger.tasks
+            name: Task(name, stop.source, "stopped") for name, stop in ledger.stops.items()
+        } | ledger.tasks
         if own and (other := ledger.tasks.get(own.id)):
             # As in `doctor`, the source that set the state last has the say.
             rest, main = sorted(
@@ -165,21 +163,45 @@ class Checkout:
         )
         return next((index.tasks[it] for it in map(index.of_branch, self.names) if it), None)
 
-    def _is_far(self, stop: Stop) -> bool:
-        spec = self.context.registry.sources.get(stop.source)
-        return bool(spec and spec.reach == "network")
+    @property
+    def _issue(self) -> str:
+        """The forge's issue that the branch is named after, or nothing."""
+        pattern = self.context.policy["sources.forge.branch_pattern"]
+        found = re.search(pattern, self.branch or "") if pattern else None
+        return f"#{(found[1] or '').lstrip('#0')}" if found and found.re.groups else ""
 
-    def _under(self, stop: Stop, task: Task) -> Task:
-        """The task as it stands now, given that `act` stopped it and has not restarted it."""
+    def _under_stops(
+        self, own: Task | None, tracked: TrackedTask, ledger: LedgerView
+    ) -> tuple[Task | None, Stop | None]:
+        """Gives the checkout's task as it stands, and the stop of `act` that it is under, if any."""
+        for name, stop in ledger.stops.items():
+            is_own = own is not None and own.id == name
+            if is_own or stop.names_branch or name == self._issue:
+                seen = self._in_its_source(name, stop, tracked, ledger)
+                if seen is None or seen.state == "stopped":
+                    return seen or Task(name, stop.source, "stopped"), stop
+                if own and is_own and (own.live or own.source == stop.source):
+                    own = seen
+        return own, None
+
+    def _in_its_source(self, name: str, stop: Stop, tracked: TrackedTask, ledger: LedgerView) -> Task | None:
+        """Reads a stopped task where the stop was made. No other copy can show that it was lifted."""
         if stop.unseen:
-            return Task(task.id, stop.source, "stopped")
-        if not self._is_far(stop):
-            return task
+            return None
+        if stop.source == LEDGER:
+            return ledger.tasks.get(name)
+        spec = self.context.registry.sources.get(stop.source)
+        if not (spec and spec.reach == "network"):
+            return tracked.task if stop.is_here and tracked.task and tracked.task.id == name else None
         from tipstaff.adapters.source import TaskControl
         from tipstaff.records.sources import detect_source
 
-        control = detect_source(self.context, stop.source)
-        return (control.fetch_task(task.id) if isinstance(control, TaskControl) else None) or task
+        try:
+            control = detect_source(self.context, stop.source)
+            return control.fetch_task(name) if isinstance(control, TaskControl) else None
+        except TipstaffError as error:
+            self.context.note_failure(stop.source, error)
+            return None
 
     def _hold(self, agent: str, ledger: LedgerView) -> str | None:
         if (source := ledger.held_in.get(agent, LEDGER)) == LEDGER:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from tipstaff.git.repo import Repo
 from tipstaff.model.work import Task
 from tipstaff.store import guard_records
 from tipstaff.store.engine import StoreFailure
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
 
 _MOST_NEW_EVENTS = 20_000
 """With more than these, starting afresh is quicker."""
-_AUDIT = [f"{origin}/{name}" for origin in ("event", "imported") for name in (INTENT, RESULT, REVERSED)]
+_AUDIT = [
+    f"{origin}/{name}"
+    for origin in ("event", "imported")
+    for name in (INTENT, RESULT, REVERSED, "judgement.lapsed")
+]
 _CHANGES_OF_STATE = ('"task.state"', '"task.created"', f'"{REDATED}"')
 _LONGEST_COMMIT_NS = 2 * 10**9
 """A writer changes the files a moment before readers see its events."""
@@ -37,10 +42,15 @@ class Stop(Struct):
     reason: str
     checkout: str
     unseen: bool
-    """Whether its source has no way to show it."""
+    """Whether its source does not show it."""
+    is_here: bool
+    """Whether it changed one of this clone's own checkouts."""
+    names_branch: bool
+    """Whether it lists the checkout's branch as one of the task's."""
 
 
 class LedgerView(Struct):
+    namespace: str = ""
     position: tuple[int, bytes] = (0, b"")
     tasks: dict[str, Task] = {}
     """Those that the checkout's names might declare."""
@@ -51,6 +61,8 @@ class LedgerView(Struct):
     """Why each agent is held, where the ledger itself holds it."""
     held_in: dict[str, str] = {}
     """The source in which `act` holds each agent."""
+    held_singly: set[str] = set()
+    """Those of them that it holds for one task's fault, and not in a pause."""
     stamps: Stamps | None = None
 
 
@@ -81,21 +93,22 @@ def open_impatiently(context: Context, *, write: bool) -> "Store":
     return store
 
 
-def ledger_view(context: Context, names: list[str]) -> LedgerView:
+def ledger_view(context: Context, branch: str, names: list[str]) -> LedgerView:
     """`names` are the checkout's, and the id of its task in a tracker."""
     if not store_exists(context):
         return LedgerView()
     skip_if_offline(context)
     name = cache_name("ledger", context.repo.root)
-    key = ascii((names, store_url(), context.policy["store.namespace"]))
+    key = ascii((branch, names, store_url()))
     view = context.cache.load(name, LedgerView, key)
     if view and view.stamps and view.stamps.hold:
         return view
     began, store = time.time_ns(), guard_store(context)
     position = guard_records.position(store)
+    view = view if view and view.namespace == store.engine.namespace else None
     is_current = view is not None and view.position == position
     if not (view and is_current):
-        view = _caught_up(store, view, position, _Names(names))
+        view = _caught_up(context.repo, store, view, position, _Names(branch, names))
     # While the embedded store's files stay as they are, it need not even be opened.
     files = [store.engine.location + ending for ending in ("", "-wal")]
     view.stamps = None if store_url() else Stamps.of(files, began - _LONGEST_COMMIT_NS)
@@ -105,7 +118,7 @@ def ledger_view(context: Context, names: list[str]) -> LedgerView:
 
 
 def _caught_up(
-    store: "Store", view: LedgerView | None, position: tuple[int, bytes], names: "_Names"
+    repo: Repo, store: "Store", view: LedgerView | None, position: tuple[int, bytes], names: "_Names"
 ) -> LedgerView:
     is_ours = names.may_declare
     if (
@@ -119,45 +132,58 @@ def _caught_up(
             if not stream.startswith("task/") or any(name in body for name in _CHANGES_OF_STATE)
         }
     else:
-        view = LedgerView()
+        view = LedgerView(store.engine.namespace)
         streams = {"agent", *_AUDIT, *(f"task/{it}" for it in guard_records.task_ids(store) if is_ours(it))}
     view.position = position
+    if not streams.isdisjoint(_AUDIT):
+        _read_actions(repo, store, view, names)
+        streams |= {f"task/{task_id}" for task_id in view.stops}
     for task_id in (stream[5:] for stream in streams if stream.startswith("task/")):
-        if is_ours(task_id) and (task := store.task(task_id)):
+        if (is_ours(task_id) or task_id in view.stops) and (task := store.task(task_id)):
             task.attempts = task.reviews = task.spend = ()
             view.tasks[task_id] = task
     if "agent" in streams:
         view.holds = {it.id: it.hold for it in store.agents().values() if it.hold is not None}
-    if not streams.isdisjoint(_AUDIT):
-        _read_actions(store, view, names)
     return view
 
 
-def _read_actions(store: "Store", view: LedgerView, names: "_Names") -> None:
-    from tipstaff.store.audit import read_audit
+def _read_actions(repo: Repo, store: "Store", view: LedgerView, names: "_Names") -> None:
+    from tipstaff.store.audit import read_audit, was_done_here
 
-    view.stops, view.held_in, view.last_actions = {}, {}, {}
+    view.stops, view.held_in, view.held_singly, view.last_actions = {}, {}, set(), {}
     for entry in read_audit(store):
         own = [[entry.target, entry.source]]
         is_about_task = entry.action in ("stop_task", "start_task")
+        names_branch = names.branch in entry.details.get("branches", ())
         for task_id, source, *_ in own if is_about_task else entry.members("tasks"):
-            if not names.may_declare(task_id):
+            if not (names_branch or names.may_declare(task_id)):
                 continue
             view.last_actions[task_id] = f"{entry.id} {entry.status} {entry.in_force}"
             if entry.in_force and entry.action != "start_task":
-                checkout, unseen = entry.facts.checkout, entry.facts.unseen
+                facts, is_here = entry.facts, was_done_here(entry, repo.worktrees)
                 view.stops[task_id] = Stop(
-                    entry.id, entry.at, source, entry.kind, entry.reason, checkout, unseen
+                    entry.id,
+                    entry.at,
+                    source,
+                    entry.kind,
+                    entry.reason,
+                    facts.checkout,
+                    facts.unseen,
+                    is_here,
+                    names_branch,
                 )
         if entry.in_force:
             held = own if entry.action == "hold_agent" else entry.members("agents")
             view.held_in |= {agent: source for agent, source, *_ in held}
+            if entry.action == "hold_agent" and not entry.part_of:
+                view.held_singly.add(entry.target)
 
 
 class _Names:
     """A quick sieve, which passes every id that `TaskIndex` could find in the names."""
 
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, branch: str, names: list[str]) -> None:
+        self.branch = branch
         self.text = "\n".join(names).lower()
         self.prefixes = re.findall("[0-9a-f]{8,}", self.text)
 

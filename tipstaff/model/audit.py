@@ -30,7 +30,9 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     awaited: list[str] = []
     """The lost dependencies that a stopped task was waiting for."""
     unseen: bool = False
-    """The source cannot show the change."""
+    """The source does not show the change, so only this record does."""
+    branches: list[str] = []
+    """Those of a stopped task's pull requests, whose names need not declare the task."""
     by_command: bool = False
     commands_logged: bool = False
     """Each command is noted before it begins. The first release did not do so."""
@@ -79,6 +81,8 @@ class AuditEntry(Struct, kw_only=True):
     """It came through `ledger import` or `ledger record`. It is history, and is never carried out."""
     misdated: bool = False
     """Its own time lay in the future, so `at` is when it was first seen. It spends no budget."""
+    rehearsed: bool = False
+    """It was only planned. The record `audit` has no such entries."""
     part_of: str = ""
     """For a hold that outlives the pause that made it: the id of that pause."""
 
@@ -91,6 +95,8 @@ class AuditEntry(Struct, kw_only=True):
     reversed_at: datetime | None = None
     reversed_by: str = ""
     """`act`, `person` or `agent`."""
+    lapsed: bool = False
+    """For a stop: its task has since been finished, so that there is nothing left to stop."""
 
     @property
     def facts(self) -> Facts:
@@ -115,7 +121,14 @@ class AuditEntry(Struct, kw_only=True):
     @property
     def in_force(self) -> bool:
         """Whether it is an intervention of `act` that nothing has reversed."""
-        return self.took_effect and not self.reverses and self.reversed_at is None
+        # When a restart is undone, the stop is a person's. But only this record keeps an unseen one.
+        stands_alone = not self.reverses or (self.action == "stop_task" and bool(self.details.get("unseen")))
+        return self.took_effect and stands_alone and self.reversed_at is None and not self.lapsed
+
+    @property
+    def host(self) -> str:
+        """The machine on which it was taken."""
+        return self.actor.rpartition("@")[2]
 
     def members(self, part: str) -> list[list[str]]:
         """Of a pause: `[id, source]` for each agent or project, and a task's state and status too."""

@@ -4,14 +4,16 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from tipstaff.formats.text import comparable
+from tipstaff.errors import Skip
 from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.events import BY_AGENT, lets_work_go_on, time_of
 from tipstaff.model.finding import FLEET
-from tipstaff.model.work import IN_REVIEW, TERMINAL, Work
-from tipstaff.store.audit import load_audit, previous_cycle
+from tipstaff.model.work import IN_REVIEW, LIVE, TERMINAL, Task, Work
+from tipstaff.records.join import joined_tasks
+from tipstaff.records.trackers import recent_edits, trackers
+from tipstaff.store.audit import load_audit, previous_cycle, was_done_here
 from tipstaff.store.opening import run_store
-from tipstaff.workspace.context import Context
+from tipstaff.workspace.context import Context, Record
 
 
 def add_past_actions(context: Context, work: Work) -> None:
@@ -40,29 +42,65 @@ def add_past_actions(context: Context, work: Work) -> None:
     for (verb, target), since in work.reversals.items():
         if verb == "stop_task" and (task := work.tasks.get(target)) and task.live:
             work.tasks[target] = task.counted_from(since)
-    if previous := previous_cycle(run_store(context), context.policy, context.now):
+    if previous := previous_cycle(context):
         work.previously_stalled = _still_the_same_stalls(context, work, *previous)
 
 
 def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetime | None:
     """When someone undid this action without `act undo`, if the sources show that one has."""
-    if entry.source in work.partial or entry.facts.unseen:
+    if entry.source in work.partial:
         return None
-    now, done_at = context.now, entry.finished_at or entry.at
-    if entry.action in ("stop_task", "complete_task") and (task := work.tasks.get(entry.target)):
-        # Another work tree's copy of a tracker has merely not heard of the stop.
-        is_elsewhere = not work.vouched(
-            task.source
-        ).shared_by_worktrees and entry.facts.checkout != comparable(context.repo.root)
-        if is_elsewhere and (task.updated_at or done_at) <= done_at:
-            return None
-        # Restarted and stopped again, it is the person's stop now.
-        restarted = task.restarted_at if task.restarted_at and task.restarted_at > entry.at else None
-        return restarted or (max(done_at, task.updated_at or now) if task.live else None)
+    if entry.action in ("stop_task", "complete_task"):
+        return _task_put_back(entry, context)
+    if entry.facts.unseen:
+        return None
+    now = context.now
     if entry.action == "hold_agent" and (agent := work.agents.get(entry.target)):
         return now if agent.hold != entry.facts.tag else None
     if entry.action == "pause_fleet":
         return now if _fleet_was_resumed(entry, work) else None
+    return None
+
+
+def _task_put_back(entry: AuditEntry, context: Context) -> datetime | None:
+    """Finds when someone who could see the change put the task back. Any other edit is no reversal."""
+    reading = joined_tasks(context).readings.get(entry.source)
+    task = _own_tasks(context).get((entry.source, entry.target))
+    if reading is None or task is None:
+        return None
+    # Restarted and stopped again, it is the person's stop now.
+    if task.restarted_at and task.restarted_at > entry.at:
+        return task.restarted_at
+    if not task.live:
+        return None
+    # A tracker's files and its database may both be this machine's alone.
+    is_one_copy = reading.vouched.shared_by_worktrees or was_done_here(entry, [context.repo.root])
+    if is_one_copy and not entry.facts.unseen:
+        return max(entry.finished_at or entry.at, task.updated_at or context.now)
+    return _put_back_in_history(entry, context)
+
+
+@Record
+def _own_tasks(context: Context) -> dict[tuple[str, str], Task]:
+    """By source and id: the tasks that `act` has changed, each as that source alone has it."""
+    changed = {entry.target for entry in load_audit(context) if entry.in_force}
+    readings = joined_tasks(context).readings.items()
+    return {(name, it.id): it for name, reading in readings for it in reading.tasks if it.id in changed}
+
+
+def _put_back_in_history(entry: AuditEntry, context: Context) -> datetime | None:
+    try:
+        edits = recent_edits(context).get(entry.source, [])
+    except Skip:
+        return None
+    for edit in (it for it in edits if it.after.id == entry.target):
+        statuses, at = trackers(context)[entry.source].statuses, edit.at or context.now
+        was_seen = statuses[edit.before.status] == ("stopped" if entry.action == "stop_task" else "completed")
+        # A merge, or an older copy that is put back, is nobody's decision. Git rounds its times down.
+        is_decision = not (edit.is_merge or edit.after.is_older_than(edit.before))
+        is_later = at >= entry.at.replace(microsecond=0)
+        if was_seen and is_decision and is_later and statuses[edit.after.status] in LIVE:
+            return max(at, entry.finished_at or entry.at)
     return None
 
 

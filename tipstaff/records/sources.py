@@ -31,6 +31,12 @@ def session_sources(context: Context) -> list[SourceState]:
     return read_holding(context, "sessions")
 
 
+@Record
+def expected_sources(context: Context) -> frozenset[str]:
+    """Names the sources whose absence is a failure. `act` provides those that its earlier cycles read."""
+    return frozenset()
+
+
 def read_holding(context: Context, holds: str) -> list[SourceState]:
     return [state for spec in context.sources if spec.holds == holds and (state := _read(context, spec))]
 
@@ -56,19 +62,18 @@ def _read(context: Context, spec: SourceSpec) -> SourceState | None:
         return None
     state = SourceState(name)
     try:
-        state.source = resolve(spec.detect)(context)
-        if state.source and spec.reach == "network" and context.offline:
-            raise Skip(f"{name} was not read, because of --offline")
-        if state.source:
-            if not isinstance(reading := state.source.read(), Reading):
-                raise TypeError(f"read gave a {type(reading).__name__}, not a Reading")
-            state.reading = reading
-        elif enabled is True and context.sees_work_tree:
+        try:
+            _detect_and_read(context, spec, state)
+        except Skip as skip:
+            raise _lost(name, str(skip)) if name in expected_sources(context) else skip from None
+        if state.source is None:
+            if name in expected_sources(context):
+                raise _lost(name, "it was not found")
+            if enabled is not True or not context.sees_work_tree:
+                return None
             raise Unavailable(
                 f"sources.{name}.enabled is true in {context.policy.path}, but it was not found"
             )
-        else:
-            return None
     except Skip as skip:
         state.skipped = str(skip)
         context.note(
@@ -90,6 +95,21 @@ def _read(context: Context, spec: SourceSpec) -> SourceState | None:
         state.failure = failure.message
         context.note_failure(name, failure)
     return state
+
+
+def _detect_and_read(context: Context, spec: SourceSpec, state: SourceState) -> None:
+    state.source = resolve(spec.detect)(context)
+    if state.source and spec.reach == "network" and context.offline:
+        raise Skip(f"{spec.name} was not read, because of --offline")
+    if state.source:
+        if not isinstance(reading := state.source.read(), Reading):
+            raise TypeError(f"read gave a {type(reading).__name__}, not a Reading")
+        state.reading = reading
+
+
+def _lost(name: str, cause: str) -> Unavailable:
+    fix = f"bring it back, or set sources.{name}.enabled: false in the policy"
+    return Unavailable(f"earlier cycles read it, and this one could not: {cause}", fix=fix)
 
 
 def _crash(error: Exception, plugin: str | None) -> TipstaffError:

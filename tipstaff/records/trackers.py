@@ -4,6 +4,7 @@ import os
 
 from tipstaff.adapters.trackers._edits import Edit, committed_edits, uncommitted_edits
 from tipstaff.adapters.trackers._tracker import Tracker
+from tipstaff.git.caught_up import commits_ahead
 from tipstaff.git.trees import Commit, Index
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context, Record
@@ -38,7 +39,9 @@ def _edits(context: Context, tracker: Tracker) -> list[Edit]:
     parents = [repo.head, *_being_merged(context)]
     edits = [edit for parent in parents for edit in uncommitted_edits(tracker, repo, tree, parent, staged)]
     # A commit answers only for what it brings in, so its hook reads no history.
-    return edits if staged else edits + committed_edits(tracker, "edits", [repo.head], merges=True)
+    if staged:
+        return edits
+    return edits + committed_edits(tracker, "edits", [repo.head, *commits_ahead(tree)], merges=True)
 
 
 def _being_merged(context: Context) -> list[str]:

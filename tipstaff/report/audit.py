@@ -7,11 +7,15 @@ from tipstaff.model.times import format_time
 
 
 def standing(entry: AuditEntry) -> str:
+    if entry.rehearsed:
+        return "would have" if entry.status == "planned" else f"would have {entry.status}"
     remarks = [entry.status]
     if entry.by_agent:
         remarks.append(f"run by {entry.by_agent}")
     if entry.reversed_at:
         remarks.append(f"reversed by {entry.reversed_by}")
+    elif entry.lapsed:
+        remarks.append("task finished since")
     return ", ".join(remarks)
 
 
@@ -35,5 +39,6 @@ def entry_as_object(entry: AuditEntry) -> dict[str, Any]:
         "reverses": entry.reverses or None,
         "reversed_by": entry.reversed_by or None,
         "by_agent": entry.by_agent or None,
+        "rehearsed": entry.rehearsed,
         **{part: [member[0] for member in entry.members(part)] for part in PARTS if part in entry.details},
     }

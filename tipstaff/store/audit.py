@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -9,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
+from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import BY_AGENT, Event, time_of
 from tipstaff.model.finding import VERBS
 from tipstaff.model.policy import Policy
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.work import LIVE
-from tipstaff.store.opening import run_store, skip_if_offline, store_exists
+from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.store.redating import first_dated
 from tipstaff.store.rows import CLOCKS_DIFFER_BY, FAR_AHEAD, INTENT, RESULT, REVERSED
+from tipstaff.system.programs import without_program_output
 from tipstaff.workspace.context import Context, Record
 
 if TYPE_CHECKING:
@@ -25,6 +28,10 @@ if TYPE_CHECKING:
 
 CYCLE = "judgement.cycle"
 GOOD_CYCLE = "judgement.cycle_ended"
+REHEARSAL = "judgement.rehearsal"
+"""As `CYCLE`, for one that only kept its plans."""
+PLAN = "judgement.plan"
+LAPSED = "judgement.lapsed"
 
 _INTENT_FIELDS = (
     *("cycle", "action", "target", "kind", "subject", "rule", "reason", "actor", "source"),
@@ -43,7 +50,7 @@ def write_intent(store: "Store", entry: AuditEntry) -> None:
 def write_result(store: "Store", entry: AuditEntry, status: str, error: str = "") -> None:
     fields = _stored(entry, (*_REPEATED_FIELDS, "details")) | {
         "status": status,
-        "error": _spelt(error) or None,
+        "error": _spelt(without_program_output(error)) or None,
     }
     # With an id that could be foreseen, an import might take its place first.
     event = store.record(RESULT, id=f"{entry.id}.result.{os.urandom(4).hex()}", action_id=entry.id, **fields)
@@ -53,6 +60,28 @@ def write_result(store: "Store", entry: AuditEntry, status: str, error: str = ""
 def write_reversal(store: "Store", entry: AuditEntry, since: datetime, by: str) -> None:
     fields = _stored(entry, ("action", "target", "kind"))
     store.record(REVERSED, action_id=entry.id, since=format_time(since, "microseconds"), by=by, **fields)
+
+
+def write_plan(store: "Store", entry: AuditEntry) -> None:
+    fields = _stored(entry, (*_INTENT_FIELDS, "status")) | {
+        "error": _spelt(without_program_output(entry.error))
+    }
+    store.record(PLAN, action_id=entry.id, **fields)
+
+
+def read_plans(store: "Store") -> list[AuditEntry]:
+    """Reads what rehearsals would have done. None of it counts, holds anything or can be undone."""
+    events = store.named(PLAN)
+    plans = _intents(events, imported=False)
+    for event in events:
+        if plan := plans.get(str(event.get("action_id"))):
+            plan.status = event["status"] if event.get("status") in ("withheld", "deferred") else "planned"
+            plan.error, plan.rehearsed = str(event.get("error") or ""), True
+    return list(plans.values())
+
+
+def write_lapse(store: "Store", entry: AuditEntry) -> None:
+    store.record(LAPSED, action_id=entry.id, **_stored(entry, ("action", "target", "kind")))
 
 
 def _stored(entry: AuditEntry, names: tuple[str, ...]) -> dict[str, Any]:
@@ -91,9 +120,11 @@ def read_audit(store: "Store", since: datetime | None = None) -> list[AuditEntry
                 earlier.reversed_at = entry.finished_at
                 earlier.reversed_by = "person" if entry.by_person else "agent" if entry.undo else "act"
     _add_reversals(entries, store.named(REVERSED, since))
+    _add_lapses(entries, store.named(LAPSED, since))
     if imported:
         theirs = {name: entry for name, entry in entries.items() if entry.imported}
         _add_reversals(theirs, store.events(f"imported/{REVERSED}", since))
+        _add_lapses(theirs, store.events(f"imported/{LAPSED}", since))
     return list(entries.values())
 
 
@@ -127,6 +158,12 @@ def _add_reversals(entries: dict[str, AuditEntry], events: list[Event]) -> None:
             entry.reversed_by = "agent" if event.get("by") == "agent" else "person"
             with suppress(ValueError):
                 entry.reversed_at = min(time_of(event), parse_time(str(event.get("since"))))
+
+
+def _add_lapses(entries: dict[str, AuditEntry], events: list[Event]) -> None:
+    for event in events:
+        if entry := entries.get(str(event.get("action_id"))):
+            entry.lapsed = True
 
 
 def _is_sound(entry: AuditEntry) -> bool:
@@ -173,15 +210,27 @@ def _holds_kept_by(resume: AuditEntry) -> list[AuditEntry]:
     ]
 
 
+def was_done_here(entry: AuditEntry, folders: Iterable[str]) -> bool:
+    """Says whether the action changed one of these checkouts. Another machine's may have the same path."""
+    is_this_machine = not store_url() or entry.host == os.uname().nodename
+    return is_this_machine and entry.facts.checkout in map(comparable, folders)
+
+
 def cycle_gap(policy: Policy) -> timedelta:
     """How long after one cycle another counts as later."""
     cycle = policy.minutes("act.cycle_minutes")
     return cycle - min(policy.minutes("act.jitter_minutes"), cycle / 10)
 
 
-def previous_cycle(store: "Store", policy: Policy, now: datetime) -> tuple[datetime, list[str]] | None:
+@Record
+def cycle_event(context: Context) -> str:
+    """Names the event that this run's kind of cycle leaves. No rehearsal brings a real pause nearer."""
+    return CYCLE
+
+
+def previous_cycle(context: Context) -> tuple[datetime, list[str]] | None:
     """When the last cycle that is earlier than now ran, and the reviews that were stalled in it."""
-    event = store.last_named(CYCLE, now - cycle_gap(policy))
+    event = run_store(context).last_named(cycle_event(context), context.now - cycle_gap(context.policy))
     stalled = event.get("stalled") if event else None
     return (time_of(event), list(map(str, stalled))) if event and isinstance(stalled, list) else None
 

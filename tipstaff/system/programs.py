@@ -1,6 +1,7 @@
 """Runs another program: from an argument list, never through a shell, and never for ever."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
@@ -8,15 +9,36 @@ from typing import IO
 from tipstaff.errors import Unavailable
 from tipstaff.system.environment import clean_environment
 
+_USUAL_CAUSES = (
+    *("authentication failed", "connection refused", "could not read username", "could not resolve host"),
+    *("database is locked", "no space left", "not found", "permission denied", "timed out"),
+)
+
 
 class ProgramFailed(Unavailable):
     """Keeps what was printed, for a caller that knows where this program puts the cause."""
 
     def __init__(self, name: str, code: int, printed: str, complained: str) -> None:
         said = (complained.strip() or printed.strip()).splitlines()
-        super().__init__(f"{name} exited with {code}" + (f": {' '.join(said[-3:])[-400:]}" if said else ""))
+        ending = " ".join(" ".join(said[-3:]).split())[-400:]
+        super().__init__(f"{name} exited with {code}" + (f": {ending}" if said else ""))
         self.printed = printed
         self.complained = complained
+
+
+def without_program_output(message: str) -> str:
+    """Gives a message as it may be stored or sent. What a failed program printed may hold any secret."""
+
+    def reduced(failure: re.Match[str]) -> str:
+        causes = [cause for cause in _USUAL_CAUSES if cause in failure[2].lower()]
+        return failure[1] + (f": {', '.join(causes)}" if causes else "") + ")" * _unclosed(message, failure)
+
+    return re.sub(r"(?s)( exited with -?\d+): (.*?)(?=  fix: (?!.*  fix: )|\Z)", reduced, message)
+
+
+def _unclosed(message: str, failure: re.Match[str]) -> int:
+    before = message[: failure.start()]
+    return before.count("(") - before.count(")")
 
 
 def run_program(

@@ -74,6 +74,11 @@ def _licenses(work: Work, task: Task, policy: Policy) -> Iterator[Intervention]:
     if task.published_at and not policy.declares(_LIMIT):
         return
     yield Intervention("stop_task", task.id)
-    owners_part = work.counted_for(task.owner, task) if task.state in IN_FLIGHT else None
-    if task.owner and owners_part and _is_firm(_with_nothing_to_show(work, owners_part, policy), policy):
-        yield Intervention("hold_agent", task.owner)
+    if task.state not in IN_FLIGHT:
+        return
+    # Spend that names nobody is the owner's.
+    for worker in sorted({name for entry in task.spend if (name := entry.agent or task.owner)}):
+        if counted := work.counted_for(worker, task):
+            spend = _with_nothing_to_show(work, counted, policy)
+            if _is_firm([entry for entry in spend if (entry.agent or task.owner) == worker], policy):
+                yield Intervention("hold_agent", worker)

@@ -33,6 +33,11 @@ def released(at):
         "a worker's, but not in flight": (work(burning(owner="w1", state="blocked")), [STOP]),
         "a person's": (work(burning(owner="lead")), [STOP]),
         "an unlisted owner who spent it": (work(burning(owner="x", agent="x")), [f"{STOP} hold_agent:x"]),
+        "spent by another than the owner": (work(burning(owner="w1", agent="x")), [f"{STOP} hold_agent:x"]),
+        "spent by two, neither enough": (
+            work(task(owner="w1", spend=(spend(200_000, agent="x"), spend(200_000)))),
+            [STOP],
+        ),
         "the owner was released as it was spent": (released(50), [STOP]),
         "or just before": (released(50 + SECOND), [f"{STOP} hold_agent:w1"]),
         "from the logs": (work(burning(from_logs=True, owner="w1")), ["WARN t"]),

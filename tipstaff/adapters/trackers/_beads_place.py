@@ -81,6 +81,11 @@ def named_files(tree: Tree, folder: str) -> list[str]:
     return [*places, database[1].strip()] if database else places
 
 
+def sync_branches(tree: Tree, folder: str) -> list[str]:
+    """Names the branches that may hold its export."""
+    return [*filter(None, [setting(tree, folder, "sync", "branch")]), *_SYNC_BRANCHES]
+
+
 def on_sync_branch(repo: Repo, configured: str) -> BranchExport | None:
     """The newest export on the configured branch, or else on one of the usual names."""
     names = [configured] if configured else _SYNC_BRANCHES

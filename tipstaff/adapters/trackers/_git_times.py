@@ -10,6 +10,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.errors import ParseError, Unavailable
+from tipstaff.git.caught_up import commits_ahead, taken_files
 from tipstaff.git.log import changed_files, moment
 from tipstaff.git.repo import Repo
 from tipstaff.model.finding import Finding
@@ -39,19 +40,19 @@ def date_by_file(context: Context, folders: Sequence[str], tasks: list[Task]) ->
     """Date tasks that each have a file, by the last commit that touched it."""
     repo = context.repo
     changes: _Changes = {}
-    if key := _history_key(repo, *folders):
+    tips = ["HEAD", *commits_ahead(context.tree)]
+    if key := _history_key(repo, tips, *folders):
         boundary = repo.shallow_commits()
 
         def walk() -> _Changes:
             found: _Changes = {}
-            for commit, at, paths in changed_files(repo, "--date-order", "HEAD", "--", *folders):
+            for commit, at, paths in changed_files(repo, "--date-order", *tips, "--", *folders):
                 for path in paths:
                     found.setdefault(path, _Change("", at, commit in boundary)).first_at = at
             return found
 
         changes = context.cache.memo(f"{tasks[0].source}-times", key, _Changes, walk)
-        edited = repo.output("diff", "--name-only", "--no-renames", "-z", "HEAD", "--", *folders)
-        for path in os.fsdecode(edited).split("\0"):
+        for path in repo.changed_paths("HEAD", under=folders).difference(taken_files(context.tree)):
             changes.pop(path, None)
     for task in tasks:
         _date(repo, task, changes.get(task.path), changes.get(task.path))
@@ -72,11 +73,12 @@ def date_by_content(
     repo = context.repo
     contents: _Changes = {}
     statuses: _Changes = {}
-    if key := _history_key(repo, path):
+    tip = taken.commit if (taken := taken_files(context.tree).get(path)) else "HEAD"
+    if key := _history_key(repo, [tip], path):
         name = cache_name or f"{tasks[0].source}-times"
         try:
             contents, statuses = context.cache.memo(
-                name, key, list[_Changes], lambda: _walk(repo, path, parse)
+                name, key, list[_Changes], lambda: _walk(repo, tip, path, parse)
             )
         except Unavailable as error:
             _note_no_history(context, tasks, f"the history of {path} cannot be read ({error.message})")
@@ -91,10 +93,10 @@ def date_by_content(
     _note_cut_off(context, cut_off)
 
 
-def _history_key(repo: Repo, *paths: str) -> str | None:
+def _history_key(repo: Repo, tips: list[str], *paths: str) -> str | None:
     """Changes whenever the paths' history does. None if they have none."""
-    last = repo.ask("rev-list", "-1", "HEAD", "--", *paths)
-    return "\0".join([*paths, last, *repo.shallow_commits()]) if last else None
+    last = repo.ask("rev-list", "-1", *tips, "--", *paths)
+    return "\0".join([*paths, *tips, last, *repo.shallow_commits()]) if last else None
 
 
 def _date(repo: Repo, task: Task, content: _Change | None, status: _Change | None) -> None:
@@ -111,16 +113,16 @@ def _written(repo: Repo, path: str) -> datetime | None:
         return None
 
 
-def _walk(repo: Repo, path: str, parse: Callable[[bytes], Version]) -> list[_Changes]:
+def _walk(repo: Repo, tip: str, path: str, parse: Callable[[bytes], Version]) -> list[_Changes]:
     """For each task as committed, the latest commit that brought its content, and its status."""
     found: list[_Changes] = [{}, {}]
-    blob = repo.ask("rev-parse", "--verify", "--quiet", f"HEAD:{path}")
+    blob = repo.ask("rev-parse", "--verify", "--quiet", f"{tip}:{path}")
     if blob is None:
         return found
     head = _versions(repo, {blob}, parse)[blob]
     pending = {(task, aspect) for task in head for aspect in (_CONTENT, _STATUS)}
     boundary = repo.shallow_commits()
-    for commit, at, parents, after in _edits(repo, path, parse):
+    for commit, at, parents, after in _edits(repo, tip, path, parse):
         for task, aspect in list(pending):
             value = head[task][aspect]
             holds = [task in version and version[task][aspect] == value for version in (after, *parents)]
@@ -133,15 +135,14 @@ def _walk(repo: Repo, path: str, parse: Callable[[bytes], Version]) -> list[_Cha
 
 
 def _edits(
-    repo: Repo, path: str, parse: Callable[[bytes], Version]
+    repo: Repo, tip: str, path: str, parse: Callable[[bytes], Version]
 ) -> Iterator[tuple[str, int, list[Version], Version]]:
     """Newest first: each commit, its time, the file in each of its parents, and the file in it."""
     options = ("--date-order", "--root", "--raw", "-c", "--no-abbrev", "--no-renames", "--format=%H %ct")
     edits: list[tuple[str, int, list[str]]] = []
     commit = at = ""
-    for line in os.fsdecode(repo.output("-c", "log.follow=false", "log", *options, "HEAD", "--", path)).split(
-        "\n"
-    ):
+    listing = repo.output("-c", "log.follow=false", "log", *options, tip, "--", path)
+    for line in os.fsdecode(listing).split("\n"):
         if line.startswith(":"):
             # One colon for each parent; then as many modes, and blobs, as parents and one more.
             sides = len(line) - len(line.lstrip(":")) + 1

@@ -87,7 +87,8 @@ class Tracker(ABC):
         return reading
 
     def fetch_task(self, task_id: str) -> Task | None:
-        found = [task for task in self.load(Folder(self.context.repo.root)).tasks if task.id == task_id]
+        tree = self.context.tree if self.context.sees_work_tree else Folder(self.context.repo.root)
+        found = [task for task in self.load(tree).tasks if task.id == task_id]
         if len(found) > 1:
             cause = f"{len(found)} tasks have the id {task_id}, so {self.program} might change the wrong one"
             raise Unavailable(cause, fix="tipstaff doctor --rule tipstaff.duplicate-task-id")

@@ -25,6 +25,7 @@ from tipstaff.adapters.trackers._tracker import (
 )
 from tipstaff.errors import ParseError, Skip, Unavailable
 from tipstaff.formats import limits
+from tipstaff.git.caught_up import taken_files
 from tipstaff.git.log import moment
 from tipstaff.git.trees import Folder, Index, Tree
 from tipstaff.model.finding import Finding
@@ -281,7 +282,7 @@ def _holds_anything(reading: Reading) -> bool:
 
 def _open(tree: Tree, export: str) -> IO[bytes]:
     """An export can be too large to hold. The tree reads whatever is unusual, or says why it cannot."""
-    if isinstance(tree, Folder):
+    if isinstance(tree, Folder) and export not in taken_files(tree):
         path = os.path.join(tree.root, export)
         with suppress(OSError):
             if os.path.isfile(path) and os.path.getsize(path) <= limits.DATA_FILE_BYTES:

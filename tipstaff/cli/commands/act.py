@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tipstaff.act.authority import Authority
-from tipstaff.act.cycle import Outcome
+from tipstaff.act.outcome import Outcome
 from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
 from tipstaff.act.undo import of_cycle, undo as reverse
 from tipstaff.cli.act_output import ActionReport, complain, print_status
@@ -19,7 +19,8 @@ from tipstaff.git.repo import Repo
 from tipstaff.model.times import format_time
 from tipstaff.report.audit import entry_as_object, standing
 from tipstaff.report.lines import json_line
-from tipstaff.store.audit import load_audit
+from tipstaff.store.audit import load_audit, read_plans
+from tipstaff.store.opening import run_store, store_exists
 
 app = typer.Typer()
 act = typer.Typer(invoke_without_command=True)
@@ -30,7 +31,12 @@ app.add_typer(act, name="act")
 def run(
     call: typer.Context,
     apply: Annotated[bool, typer.Option("--apply", help="Do it: one cycle.")] = False,
-    every: Annotated[str | None, typer.Option(metavar="1h", help="With --apply: run as a service.")] = None,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Change nothing, but keep the plan for act log.")
+    ] = False,
+    every: Annotated[
+        str | None, typer.Option(metavar="1h", help="Run as a service. Without --apply, it rehearses.")
+    ] = None,
     metrics_file: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write Prometheus text here.")
     ] = None,
@@ -41,16 +47,17 @@ def run(
 ) -> None:
     """Plan bounded interventions. With --apply, carry them out."""
     if call.invoked_subcommand:
-        if apply or every or metrics_file or as_json or offline or now or policy:
+        if apply or rehearse or every or metrics_file or as_json or offline or now or policy:
             raise BadInput(f"the options of act {call.invoked_subcommand} go after its name")
         return
-    if apply and now is not None:
-        raise BadInput("--now cannot go with --apply: the bounds run on the store's own clock")
-    if every is not None and not apply:
-        raise BadInput("--every needs --apply")
+    if apply and rehearse:
+        raise BadInput("--apply and --rehearse contradict each other")
+    mode = "--apply" if apply else "--rehearse" if rehearse else "" if every is None else "--every"
+    if mode and now is not None:
+        raise BadInput(f"--now cannot go with {mode}: the bounds run on the store's own clock")
     moment, seconds = parse_now(now), None if every is None else parse_interval(every)
     Repo.discover()
-    stopping = stop_on_signals() if apply else Event()
+    stopping = stop_on_signals() if mode else Event()
 
     def cycle() -> int:
         report = ActionReport(as_json or seconds is not None)
@@ -59,13 +66,14 @@ def run(
             report.add,
             stopping,
             apply=apply,
+            rehearse=bool(mode) and not apply,
             now=moment,
             metrics_file=metrics_file,
         )
         if seconds is not None:
-            report.line(json_line(_summary(outcome)))
-            return outcome.exit_code()
-        for _, message in outcome.problems:
+            report.line(json_line(_summary(outcome, apply)))
+            return outcome.exit_code(apply)
+        for message in [*outcome.limits_of_reach, *(message for _, message in outcome.problems)]:
             complain(message)
         if outcome.actions or not outcome.exit_code(apply):
             report.close("act", _advice(outcome))
@@ -77,19 +85,20 @@ def run(
     repeat(cycle, seconds, stopping)
 
 
-def _advice(outcome: "Outcome") -> str:
+def _advice(outcome: Outcome) -> str:
     statuses = {action.status for action in outcome.actions}
     if "planned" in statuses:
         return "nothing was changed; --apply does it"
     return f"to reverse it: tipstaff act undo --cycle {outcome.cycle}" if outcome.acted else ""
 
 
-def _summary(outcome: "Outcome") -> dict[str, object]:
+def _summary(outcome: Outcome, applied: bool) -> dict[str, object]:
     return {
         "event": "cycle",
         "ts": format_time(datetime.now(UTC)),
         "cycle": outcome.cycle or None,
-        "exit_code": outcome.exit_code(),
+        "applied": applied,
+        "exit_code": outcome.exit_code(applied),
         "actions": dict(Counter(action.status for action in outcome.actions)),
         "actions_left": outcome.actions_left,
         "errors": [message for _, message in outcome.problems],
@@ -121,8 +130,10 @@ def log(
     now: Now = None,
     policy: PolicyFile = None,
 ) -> None:
-    """List what act has done, oldest first."""
-    entries = load_audit(Authority(policy, to_undo=True).context(parse_now(now)))
+    """List what act has done, and what its rehearsals would have done, oldest first."""
+    context = Authority(policy, to_undo=True).context(parse_now(now))
+    plans = read_plans(run_store(context)) if store_exists(context) else []
+    entries = sorted([*load_audit(context), *plans], key=lambda entry: entry.at)
     entries = [entry for entry in (of_cycle(entries, cycle) if cycle else entries) if not entry.part_of]
     if as_json:
         print_json(map(entry_as_object, entries))
@@ -140,7 +151,9 @@ def status(
     as_json: Json = False, offline: Offline = False, now: Now = None, policy: PolicyFile = None
 ) -> None:
     """Show the budget that is left, and what act holds."""
-    context = Authority(policy, offline).context(parse_now(now))
+    authority = Authority(policy, offline, fetch=False)
+    authority.require_sound()
+    context = authority.context(parse_now(now))
     print_status(context, as_json)
     errors = [note for note in context.notes if note.level == "ERROR"]
     for note in errors:
