@@ -51,10 +51,10 @@ guard:
   end_loops: true  # end a session that goes on repeating itself long after its note
 
 store:
-  namespace: default  # this repository's part of a shared PostgreSQL database
+  namespace: default  # its part of a shared PostgreSQL database; `default` finds one by the remote's address
 
 act:
-  enabled: true  # false makes `act --apply` refuse
+  enabled: true  # false, in either copy of the trunk, makes `act --apply` refuse
   allow: [stop_task, start_task, hold_agent, resume_agent, pause_fleet, resume_fleet, redeploy, close_pr, reopen_pr]  # trusted if it adds complete_task
   max_actions_per_hour: 20      # in any rolling 60 minutes; 0 is none; trusted if higher
   max_redeploys_per_day: 2      # in any rolling 24 hours; 0 is none; trusted if higher
@@ -64,7 +64,7 @@ act:
   redeploy_timeout_minutes: 30
   command_timeout_seconds: 120  # for each of `commands`, and for the webhook
   commands: {}                  # trusted; by verb, an argument list that carries it out
-  webhook_url: ""               # trusted; gets a digest of each cycle that acted or failed
+  webhook_url: ""               # trusted; is told once of each action, finding, fault and recovery
 
 # Who may judge a model's work at a pipeline's gates.
 judge:

@@ -70,7 +70,12 @@ def test_each_finding_and_action_is_told_once(fleet, hear, mode, said):
     fleet.pull(7, "t-2", approved=True)
     first = hear(mode)
     assert first.startswith("tipstaff act in repo")
-    for line in (f"{said}: stop_task t-1", "withheld: close_pr #7", "FAIL: t-1 (high_token", ": #7 (orphaned"):
+    for line in (
+        f"{said}: stop_task t-1",
+        "withheld: close_pr #7",
+        "FAIL: t-1 (high_token",
+        ": #7 (orphaned",
+    ):
         assert first.count(line) == 1
     assert hear(mode) == ""
     shutil.rmtree(fleet.root / ".git/tipstaff-cache")

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from support.sandbox import Sandbox
+from support.team import BACKLOG, task_file
+from tipstaff.adapters.trackers.backlog import Backlog
 from tipstaff.errors import Refused
 from tipstaff.guard.decision import guard
 from tipstaff.workspace.outside_paths import require_trusted_paths
@@ -100,3 +102,21 @@ def test_another_worktree_and_an_operators_policy_need_no_trust(repo):
     )
     with pytest.raises(Refused):
         require_trusted_paths(repo.context(), "beads", [str(other)])
+
+
+def test_a_note_on_the_trunk_does_not_reverse_a_stop_that_a_worktree_holds(fleet, monkeypatch):
+    monkeypatch.setattr(Backlog, "change_status", lambda _, task, status: write(status, "../runner/"))
+
+    def write(status, folder="", *lines):
+        for path, text in (BACKLOG | task_file("task-1", status, *lines)).items():
+            fleet.write(folder + path, text)
+
+    write("In Progress")
+    fleet.commit()
+    fleet.git("worktree", "add", "--quiet", "../runner")
+    fleet.spend("task-1", 300_000)
+    monkeypatch.chdir("../runner")
+    assert fleet.cycle(0) == ["done stop_task task-1"]
+    write("In Progress", "", "updated_date: '2999-01-01 10:00'")
+    fleet.commit()
+    assert fleet.cycle(0) == [] and fleet.audit()[0].in_force

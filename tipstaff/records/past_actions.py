@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tipstaff.errors import Skip
+from tipstaff.git.caught_up import taken_files
 from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.events import BY_AGENT, lets_work_go_on, time_of
 from tipstaff.model.finding import FLEET
@@ -73,11 +74,17 @@ def _task_put_back(entry: AuditEntry, context: Context) -> datetime | None:
         return task.restarted_at
     if not task.live:
         return None
-    # A tracker's files and its database may both be this machine's alone.
-    is_one_copy = reading.vouched.shared_by_worktrees or was_done_here(entry, [context.repo.root])
-    if is_one_copy and not entry.facts.unseen:
+    if not entry.facts.unseen and (
+        reading.vouched.shared_by_worktrees or _is_that_copy(entry, task, context)
+    ):
         return max(entry.finished_at or entry.at, task.updated_at or context.now)
     return _put_back_in_history(entry, context)
+
+
+def _is_that_copy(entry: AuditEntry, task: Task, context: Context) -> bool:
+    """Says whether the task was read from the very file or database that the action changed."""
+    folders = [context.repo.root] if task.path else context.repo.worktrees
+    return task.path not in taken_files(context.tree) and was_done_here(entry, folders)
 
 
 @Record
