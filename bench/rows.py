@@ -41,7 +41,15 @@ def _count(repo: Sandbox, kind: str) -> int:
 
 
 def _forget(repo: Sandbox) -> Callable[[], None]:
-    return lambda: shutil.rmtree(repo.root / ".git/tipstaff-cache", ignore_errors=True)
+    def forget() -> None:
+        shutil.rmtree(repo.root / ".git/tipstaff-cache", ignore_errors=True)
+        shutil.rmtree(_user_cache(repo), ignore_errors=True)
+
+    return forget
+
+
+def _user_cache(repo: Sandbox) -> Path:
+    return repo.root.with_name("cache") / "tipstaff"
 
 
 def _doctor(repo: Sandbox, exit_code: int = 0) -> dict[str, Job]:
@@ -117,6 +125,7 @@ def _with_logs(repo: Sandbox, megabytes: int) -> tuple[dict[str, str], Job]:
     repo.commit()
     logs_data.write_logs(home / ".claude", repo.root, megabytes)
     variables = {"HOME": str(home), "TOKSCALE_PRICING_CACHE_ONLY": "1"}
+    variables["XDG_CACHE_HOME"] = str(_user_cache(repo).parent)
     return variables, Job([tool("ccusage-20"), "daily", "--offline", "--json"], repo.root, variables)
 
 
@@ -134,6 +143,7 @@ def _usage(repo: Sandbox, megabytes: int) -> dict[str, Timing]:
         "warm": Job(ours, repo.root, variables),
     }
     timings = race(jobs, rounds=7)
+    _expect("indexes where a cold run removes them", _user_cache(repo).is_dir(), 1)
     # The one count that every row of a message repeats, so that the two programs must agree on it.
     wanted = json.loads(timings["ccusage"].output)["totals"]["cacheReadTokens"]
     for name in ("cold", "warm"):

@@ -69,8 +69,8 @@ total           15,100        1,500" ]
         run -0 tipstaff $call
         never_says PRIVATE
     done
-    [ -n "$(ls .git/tipstaff-cache/logs)" ]
-    run -1 grep -r PRIVATE .
+    [ -n "$(ls "$HOME/.cache/tipstaff/logs")" ]
+    run -1 grep -r PRIVATE . "$HOME/.cache"
 }
 
 @test "heavy spend in logs is a WARN that licenses nothing, until the policy sets the limit" {

@@ -53,8 +53,8 @@ setup() {
 }
 
 @test "a cache that cannot be written is done without" {
-    rm -r .git/tipstaff-cache
-    touch .git/tipstaff-cache
+    rm -r .git/tipstaff-cache "$HOME/.cache"
+    touch .git/tipstaff-cache "$HOME/.cache"
     answer m3 989 >>"$LOG"
     spent None=1500
     [ -z "$stderr" ]

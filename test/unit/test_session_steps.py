@@ -227,7 +227,7 @@ def test_only_a_recent_session_has_steps_and_none_of_its_words_are_stored(repo, 
         ("abc-1", 3, 5),
         ("old", 1, 0),
     ]
-    stored = [path.read_bytes() for path in (repo.root / ".git/tipstaff-cache").rglob("*") if path.is_file()]
+    stored = [path.read_bytes() for path in (home / ".cache/tipstaff").rglob("*") if path.is_file()]
     assert any(b"make" in content for content in stored) and not any(
         b"PRIVATE" in content for content in stored
     )

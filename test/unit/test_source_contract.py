@@ -41,7 +41,7 @@ def files(*folders):
     kept = (
         path
         for path in paths
-        if "tipstaff-cache" not in path.parts and path.name[-4:] not in ("-shm", "-wal")
+        if not {"tipstaff-cache", ".cache"} & set(path.parts) and path.name[-4:] not in ("-shm", "-wal")
     )
     return {path: path.read_bytes() for path in kept}
 

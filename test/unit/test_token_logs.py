@@ -119,7 +119,7 @@ def test_a_read_only_cache_that_has_fallen_behind_changes_nothing(logs, monkeypa
 
     logs.add(answer("a", 1))
     logs.tokens()
-    monkeypatch.setattr(cache, "write_atomically", refuse)
+    monkeypatch.setattr(cache, "write_privately", refuse)
     for name, expected in (("b", 3), ("c", 5)):
         logs.add(answer(name, 2))
         assert logs.tokens() == logs.tokens() == expected

@@ -18,6 +18,7 @@ NEVER = {
     "rich",
     "pygit2",
     "jinja2",
+    "platformdirs",
     "genai_prices",
     "tree_sitter",
     "ruamel",

@@ -33,7 +33,9 @@ def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable
     if mode is None and os.path.exists(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
     try:
-        with open(temporary, "xb") as file:
+        # A private file is never open to others, even while it is being written.
+        descriptor = os.open(temporary, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o666 if mode is None else mode)
+        with open(descriptor, "wb") as file:
             file.write(data)
             if mode is not None:
                 os.fchmod(file.fileno(), mode)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from tipstaff.formats.private import open_privately
 from tipstaff.workspace.cache import Cache
 
 
@@ -15,8 +16,7 @@ def locked(cache: Cache, name: str, wait_seconds: float) -> Iterator[bool | None
     path = os.path.join(cache.folder or os.devnull, f"{name}.lock")
     lock = None
     with suppress(OSError):
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        lock = os.open(path, os.O_CREAT | os.O_WRONLY, 0o666)
+        lock = open_privately(path)
     if lock is None:
         yield None
         return

@@ -9,6 +9,7 @@ from msgspec import Struct
 from tipstaff.adapters.source import HostsCommits
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import ask_about, present
+from tipstaff.formats.private import tighten_tree
 from tipstaff.git.fetching import fetch, is_whole
 from tipstaff.git.references import LOCAL, Reference, branch_references
 from tipstaff.git.reflogs import Tip
@@ -109,6 +110,8 @@ def _fetch(
             failure = ""
         except Unavailable as error:
             failure = f"the forge's commits could not be fetched ({error.message})"
+        # Git makes its files by the umask.
+        tighten_tree(git_dir)
         context.cache.save("last-fetch", (time.time(), failure), key)
     return failure
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from tipstaff.adapters.agents.log_index import log_index
 from tipstaff.adapters.agents.log_steps import Transcript
 from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.transcripts import joined, read_transcripts
@@ -25,7 +26,9 @@ def load_sessions(context: Context) -> list[Session]:
     sessions = listed_sessions(context)
     if not sessions:
         raise Skip(NO_SESSIONS)
-    recent = with_steps(context, [session for session in sessions if session.recent], context.cache)
+    # A session may have worked in other projects too, so its steps stay out of this one's cache.
+    cache = log_index(context) if our_logs(context) else None
+    recent = with_steps(context, [session for session in sessions if session.recent], cache)
     return recent + [session for session in sessions if not session.recent]
 
 
@@ -87,7 +90,7 @@ def with_steps(context: Context, sessions: list[Session], cache: Cache | None = 
             (it, ours.sessions[it.id]) for it in sessions if it.agent == agent and it.id in ours.sessions
         ]
         stamps = {path: stamp for _, logs in wanted for path, stamp in logs.logs}
-        transcripts, failures = read_transcripts(agent, stamps, cache or Cache(None))
+        transcripts, failures = read_transcripts(agent, stamps, cache or Cache(None), context.repo.common_dir)
         if failures:
             context.note_failure(agent, Unavailable(f"cannot read {few(failures)}"))
         for session, logs in wanted:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from tipstaff.formats.private import open_privately, tighten
 from tipstaff.store.engine import StoreFailure, damaged, schema
 
 _WAIT_SECONDS = 900
@@ -26,6 +27,9 @@ class Sqlite:
         with self._translated():
             if not os.path.lexists(path):
                 _create(path)
+            # A copy from a backup may be open to others. SQLite gives new side files the database's mode.
+            for ending in ("", "-wal", "-shm"):
+                tighten(path + ending)
             # With no way to write beside it and no log to replay, nobody can be changing it.
             frozen = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(f"{path}-wal")
             # Not `urllib`, whose import the guard would pay for at every call.
@@ -75,9 +79,7 @@ class Sqlite:
     def take_cycle_lock(self) -> bool:
         with self._translated():
             if self._lock is None:
-                self._lock = os.open(
-                    os.path.join(os.path.dirname(self.location), "act.lock"), os.O_CREAT, 0o666
-                )
+                self._lock = open_privately(os.path.join(os.path.dirname(self.location), "act.lock"))
             with suppress(BlockingIOError):
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return True
@@ -100,8 +102,8 @@ class Sqlite:
 
 def _create(path: str) -> None:
     """Build it aside and link it into place, so that a file without tables can only mean damage."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
     draft = f"{path}.{os.urandom(4).hex()}.new"
+    os.close(open_privately(draft))
     connection = sqlite3.connect(draft)
     try:
         connection.executescript(f"BEGIN; {'; '.join(schema('INTEGER PRIMARY KEY', 'BLOB'))}; COMMIT;")

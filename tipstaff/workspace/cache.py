@@ -10,7 +10,7 @@ import msgspec
 
 import tipstaff
 from tipstaff.formats.digests import quick_digest
-from tipstaff.formats.files import write_atomically
+from tipstaff.formats.private import tighten_if_loose, write_privately
 from tipstaff.git.repo import Repo
 from tipstaff.workspace.pack import is_installed
 
@@ -46,6 +46,14 @@ def _header(key: str, payload: bytes | memoryview) -> bytes:
 _HEADER_BYTES = 64
 
 
+def _remove_index_of_logs(folder: str) -> None:
+    """Remove the index that earlier releases kept here, which names other projects' folders and branches."""
+    if os.path.isdir(index := os.path.join(folder, "logs")) and not os.path.islink(folder):
+        import shutil
+
+        shutil.rmtree(index, ignore_errors=True)
+
+
 class Cache:
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
@@ -55,7 +63,13 @@ class Cache:
 
     @classmethod
     def of(cls, repo: Repo) -> "Cache":
-        return cls(os.path.join(repo.common_dir, "tipstaff-cache"))
+        """Open the repository's cache, and close to others what an earlier release left in git's folder."""
+        folder = os.path.join(repo.common_dir, "tipstaff-cache")
+        _remove_index_of_logs(folder)
+        tighten_if_loose(folder)
+        # The embedded ledger is never opened once a shared store has taken its place.
+        tighten_if_loose(os.path.join(repo.common_dir, "tipstaff"))
+        return cls(folder)
 
     def load(self, name: str, shape: type[T], key: str = "") -> T | None:
         """What this build of tipstaff stored under this name and key, if it is intact."""
@@ -85,7 +99,7 @@ class Cache:
         self.writes_late = False
         while self._unwritten:
             with suppress(OSError):
-                write_atomically(*self._unwritten.popitem(), durable=False)
+                write_privately(*self._unwritten.popitem(), durable=False)
 
     def memo(self, name: str, key: str, shape: type[T], compute: Callable[[], T]) -> T:
         """`key` must spell out everything that the result depends on."""

@@ -13,7 +13,8 @@ import msgspec
 
 from tipstaff.errors import Unavailable
 from tipstaff.formats.digests import sha256_hex
-from tipstaff.formats.files import user_config_folder, write_atomically
+from tipstaff.formats.files import user_config_folder
+from tipstaff.formats.private import tighten, tighten_if_loose, write_privately
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.registry import Registry
 
@@ -49,6 +50,9 @@ class Trust:
 
     def __init__(self, common_dir: str, git_dir: str = "") -> None:
         self.path = os.path.join(user_config_folder(), "trusted", _name(common_dir))
+        tighten_if_loose(os.path.dirname(self.path))
+        # The other files in this folder are the user's own.
+        tighten(user_config_folder())
         self._work_tree = _name(git_dir or common_dir)
         self._approved: list[list[str]] = []
         """A digest, and the work tree in which it was approved."""
@@ -64,7 +68,7 @@ class Trust:
         approved = [entry for entry in self._approved if entry[1] != self._work_tree]
         approved += [[_digest(name, value), self._work_tree] for name, value in things]
         try:
-            write_atomically(self.path, "".join(f"{d} {tree}\n" for d, tree in approved).encode(), mode=0o600)
+            write_privately(self.path, "".join(f"{d} {tree}\n" for d, tree in approved).encode())
         except OSError as error:
             raise Unavailable(f"cannot write {self.path}: {error.strerror}") from None
         self._approved = approved

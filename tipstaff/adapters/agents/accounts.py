@@ -4,13 +4,14 @@ The cache holds each log's bookmark and turns, and the account. With nothing cha
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents.catching_up import catch_up
+from tipstaff.adapters.agents.log_index import entry_name
 from tipstaff.adapters.agents.logs import Log, list_logs, read_log
 from tipstaff.adapters.agents.port import Agent, Stamp
 from tipstaff.adapters.agents.stretches import Stretch
@@ -36,21 +37,17 @@ class Account(Struct, array_like=True):
 
 
 def read_account(
-    agent: Agent,
-    places: Iterable[str],
-    cache: Cache,
-    name: str = "",
-    meanwhile: Callable[[], None] = lambda: None,
+    agent: Agent, places: Sequence[str], cache: Cache, meanwhile: Callable[[], None] = lambda: None
 ) -> tuple[Account, list[str]]:
     """The account, and the files and folders that could not be read, each with its cause.
 
-    `name` keeps these places apart in the cache. `meanwhile` is work to do while other processes read.
+    `meanwhile` is work to do while other processes read.
     """
     failures: list[str] = []
     stamps = {os.fsencode(path): stamp for path, stamp in list_logs(agent, places, failures).items()}
     if not stamps:
         return Account(), failures
-    entry = f"logs/{name or agent.name}"
+    entry = entry_name(agent.name, places)
     listing = quick_digest(msgspec.msgpack.encode(stamps))
     if account := cache.load(f"{entry}-account", Account, listing):
         return account, failures

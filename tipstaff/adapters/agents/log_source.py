@@ -2,6 +2,7 @@
 
 from tipstaff.adapters.agents.accounts import Account, read_account
 from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.log_index import log_index
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.source import Reading
 from tipstaff.errors import Unavailable
@@ -28,7 +29,7 @@ class AgentLogs:
                 self.name, Unavailable(absent, fix=f"correct {key} in {context.policy.path}")
             )
         meanwhile = prices_of(context).prepare
-        self.account, failures = read_account(self.agent, self._places, context.cache, meanwhile=meanwhile)
+        self.account, failures = read_account(self.agent, self._places, log_index(context), meanwhile)
         if failures:
             context.note_failure(self.name, Unavailable(f"cannot read {few(failures)}"))
         return Reading(complete=not (failures or self._missing), location=(self._places + self._missing)[0])

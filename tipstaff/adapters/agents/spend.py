@@ -47,11 +47,11 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
     `path` is its main log. Where a subagent's does not lie beside that, give it too, with the same `session`.
     """
     reader = AGENTS[agent]
-    name = f"logs/sessions/{quick_digest(os.fsencode(session or path))}"
+    name = f"session-costs/{quick_digest(os.fsencode(session or path))}"
     key = repr(context.policy["prices"])
     kept = context.cache.load(name, _Kept, key) or _Kept()
     if not kept.logs:
-        forget_old(f"{context.cache.folder}/logs/sessions")
+        forget_old(f"{context.cache.folder}/session-costs")
     has_news = False
     places = {path, *reader.companions(path), *map(os.fsdecode, kept.logs)}
     for log, stamp in list_logs(reader, places, []).items():

@@ -13,6 +13,7 @@ from tipstaff.adapters.agents import opencode_database
 from tipstaff.adapters.agents.catching_up import catch_up
 from tipstaff.adapters.agents.documents import document_rows, is_document
 from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents.log_index import entry_name
 from tipstaff.adapters.agents.log_steps import Transcript, read_steps
 from tipstaff.adapters.agents.port import Agent, Stamp, decode_row
 from tipstaff.adapters.agents.scanning import stamp_of
@@ -29,10 +30,10 @@ _ROWS_TO_TELL_BY = 200
 
 
 def read_transcripts(
-    agent: str, stamps: dict[bytes, Stamp], cache: Cache
+    agent: str, stamps: dict[bytes, Stamp], cache: Cache, repository: str
 ) -> tuple[dict[bytes, Transcript], list[str]]:
-    """These logs' steps, and the logs that could not be read. The cache forgets all others."""
-    entry = f"logs/{agent}-steps"
+    """These logs' steps, and the logs that could not be read. The cache forgets the repository's others."""
+    entry = f"{entry_name(agent, [repository])}-steps"
     earlier = cache.load(entry, dict[bytes, Transcript]) or {}
     transcripts, failures = catch_up(
         agent, stamps, earlier, lambda path, stamp, last: read_steps(agent, path, last, stamp), Transcript
