@@ -40,6 +40,7 @@ _MODELS = (
     "budgets",
     "judge_audit",
     "session_findings",
+    "troubles",
 )
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from tipstaff.model.session_findings import *
     from tipstaff.model.stalls import *
     from tipstaff.model.times import *
+    from tipstaff.model.troubles import *
     from tipstaff.model.unattended import *
     from tipstaff.model.waiting import *
     from tipstaff.model.work import *

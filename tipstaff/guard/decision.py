@@ -31,6 +31,8 @@ class GuardAnswer(Struct):
     reason: str = ""
     action_id: str | None = None
     over_budget: bool = False
+    worker: str | None = None
+    """The name that the guard was given. Unlike `agent`, it is never the task's owner."""
 
     @property
     def blocked(self) -> bool:
@@ -94,6 +96,7 @@ class Checkout:
         tracked, ledger = self._read(afresh)
         task, stop = self._under_stops(self._task(tracked, ledger), tracked, ledger)
         answer = GuardAnswer(task.id if task else None, agent or (task.owner if task and task.live else None))
+        answer.worker = agent
         if task and task.state == "stopped":
             answer.stopped, answer.reason = True, f"the task {task.id} is stopped"
             if stop and (task.restarted_at or stop.at) <= stop.at:

@@ -3,12 +3,24 @@
 import os
 import time
 
+from msgspec.structs import asdict, replace
+
+from tipstaff.formats.text import comparable
 from tipstaff.guard import words
 from tipstaff.guard.decision import Checkout, GuardAnswer
 from tipstaff.guard.ledger_view import guard_store, open_impatiently
 from tipstaff.guard.session import Session
 from tipstaff.guard.spending import Place, spent_without_hooks
-from tipstaff.model.budgets import Budget, Spent, added_up, catch_up, limited_scopes
+from tipstaff.model.budgets import Budget, latest, limited_scopes
+from tipstaff.model.spend_reports import (
+    HiddenClaim,
+    SpendReport,
+    counted_in,
+    gather,
+    new_reports,
+    running_total,
+    totals_of,
+)
 from tipstaff.store import guard_records
 from tipstaff.store.opening import store_exists
 
@@ -21,6 +33,7 @@ def meter(session: Session, checkout: Checkout, standing: GuardAnswer) -> None:
     state, place, moment = session.state, checkout.place(standing), session.event.moment
     scopes, has_ledger = limited_scopes(session.context.policy), checkout.ledger_is_readable
     is_due = moment in ("turn_end", "end") or time.time() - state.recorded_at > _RECORD_EVERY_SECONDS
+    state.worker = comparable(standing.worker or "")
     with session.outcome.surviving("spend"):
         if not scopes and state.place and state.place != place:
             _count(session, state.place, has_ledger)
@@ -29,7 +42,7 @@ def meter(session: Session, checkout: Checkout, standing: GuardAnswer) -> None:
     state.place = place
     is_shared = bool(set(scopes) - {"session"})
     if state.spend is not None and (is_due or is_shared):
-        state.unrecorded_spend |= state.new_spend
+        gather(state.unrecorded_spend, state.new_spend.values())
         state.new_spend, state.recorded_at = {}, time.time()
     with session.outcome.surviving("spend"):
         if has_ledger and session.is_kept and not state.has_caught_up and is_shared:
@@ -47,29 +60,63 @@ def _count(session: Session, place: Place, has_ledger: bool) -> None:
     context, event, state = session.context, session.event, session.state
     if not (session.is_kept and os.path.exists(event.transcript)):
         return
-    from tipstaff.adapters.agents.spend import session_costs
+    totals, claims, settled_until = _read_log(session, place)
+    # The cache is disposable, and a resumed session may have gone on elsewhere meanwhile.
+    if state.spend is None or event.moment == "start":
+        if has_ledger and store_exists(context):
+            _recall(session, totals)
+        state.spend = state.spend or {}
+    reports = new_reports(state.spend, state.counted, totals)
+    if not reports and event.moment in ("turn_end", "end"):
+        # A report also tells of the last commit, which may be new where no spend is.
+        own = [it for it in totals if it.key in state.spend][-1:]
+        reports = [replace(it, **asdict(state.spend[it.key]), turns=[]) for it in own]
+    if reports:
+        reports[-1].claims = [claim for claim in claims if claim not in state.claims]
+        state.claims = claims
+    gather(state.new_spend, reports)
+    state.counted_until = until = max(state.counted_until, settled_until)
+    state.counted = {turn.id: turn.size for total in totals for turn in total.turns if turn.at >= until}
 
-    totals = added_up(
-        Spent(
-            session=event.session,
-            agent=event.agent,
-            day=key.day,
-            branch=place.branch,
-            task_id=place.task,
-            model=key.model,
-            tokens=cost.tokens,
-            cache_read_tokens=cost.cache_read_tokens,
-            usd=cost.usd or 0.0,
-            unpriced_tokens=cost.unpriced_tokens,
-        )
-        for key, cost in session_costs(context, event.agent, event.transcript, event.session).items()
+
+def _recall(session: Session, totals: list[SpendReport]) -> None:
+    """Take up what the ledger knows of the session: its spend so far, and the troubles that are not over."""
+    state, store = session.state, guard_store(session.context)
+    recorded = guard_records.spend_reports(store, session.event.session)
+    troubles = guard_records.recorded_troubles(store, session.event.session)
+    state.spend = latest([*(running_total(it) for _, it in recorded), *(state.spend or {}).values()])
+    state.counted = counted_in(recorded, totals) | state.counted
+    ongoing = {(it.kind, it.subagent): it.ongoing for it in (*troubles, *state.unrecorded_troubles)}
+    state.troubles = [trouble for trouble in ongoing if ongoing[trouble]]
+
+
+def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[HiddenClaim], int]:
+    """Give the totals by day and model with their latest turns, the claims, and where those turns begin."""
+    from tipstaff.adapters.agents.counted_turns import claim_digest, counted_turns
+    from tipstaff.adapters.agents.port import moment_of
+    from tipstaff.adapters.agents.spend import Details, session_costs
+
+    event, details = session.event, Details()
+    whose = SpendReport(
+        session=event.session,
+        agent=event.agent,
+        day="",
+        branch=place.branch,
+        task_id=place.task,
+        worker=session.state.worker,
     )
-    if state.spend is None:
-        # The cache is disposable, and what was put down to an earlier branch must not be counted again.
-        is_known = has_ledger and store_exists(context)
-        rows = guard_records.recorded_spend(guard_store(context), event.session) if is_known else []
-        state.spend = {row.key: row for row in rows if row.session == event.session}
-    state.new_spend |= {row.key: row for row in catch_up(state.spend, totals)}
+    costs = session_costs(session.context, event.agent, event.transcript, event.session, details)
+    parts = [
+        replace(whose, day=key.day, model=key.model, **asdict(cost) | {"usd": cost.usd or 0.0})
+        for key, cost in costs.items()
+    ]
+    for stretch in details.stretches:
+        recent = stretch.between(session.state.counted_until, None)
+        for part in recent.by_day() if recent else ():
+            day = moment_of(part.first_at).date().isoformat()
+            parts.append(replace(whose, day=day, model=part.place.model, turns=counted_turns(part)))
+    claims = [(at, claim_digest(task), taken) for at, task, taken in details.claims]
+    return totals_of(parts), claims, details.settled_until
 
 
 def _count_others(session: Session, place: Place) -> None:

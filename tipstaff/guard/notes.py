@@ -5,8 +5,9 @@ from tipstaff.guard.recent_steps import RecentSteps
 from tipstaff.guard.repeats import REPEATS_TO_END
 from tipstaff.guard.session import Session
 from tipstaff.model import marks
-from tipstaff.model.session import OK
+from tipstaff.model.session import OK, Step
 from tipstaff.model.steps import answer_step
+from tipstaff.model.troubles import FALSE_CLAIM, LOOP
 
 
 def is_still_ended(session: Session) -> bool:
@@ -20,6 +21,7 @@ def watch_for_loops(session: Session) -> None:
     state, recent = session.state, RecentSteps(session.context.cache, session.event)
     loop = recent.watch.new_loop(recent.steps, state.loop_notes)
     recent.save()
+    _follow_loop(session, recent.watch.pattern)
     if recent.watch.has_gone_on_too_long and session.context.policy["guard.end_loops"]:
         reason = state.ended[session.event.subagent] = words.long_loop(recent.watch.noted, REPEATS_TO_END)
         session.end(reason)
@@ -31,16 +33,40 @@ def watch_for_loops(session: Session) -> None:
         session.if_heard = recent.save
 
 
+def _follow_loop(session: Session, pattern: str) -> None:
+    """Record that a loop has begun or is over. A subagent's is over once its parent goes on."""
+    actor, troubles = session.event.subagent, session.state.troubles
+    if not actor:
+        for subagent in [name for kind, name in troubles if kind == LOOP and name]:
+            session.end_trouble(LOOP, subagent)
+    if not pattern:
+        session.end_trouble(LOOP, actor)
+    elif (LOOP, actor) not in troubles:
+        session.begin_trouble(LOOP, actor, pattern)
+
+
 def check_claim(session: Session) -> None:
     from tipstaff.model.claims import false_claim
 
     event, state = session.event, session.state
-    if event.sent_back or marks.CLAIMS_GREEN not in answer_step(event.final_text).marks:
+    claims_green = marks.CLAIMS_GREEN in answer_step(event.final_text).marks
+    may_send_back = claims_green and not event.sent_back
+    if not (may_send_back or (FALSE_CLAIM, event.subagent) in state.troubles):
         return
     recent = RecentSteps(session.context.cache, event)
     recent.wait_for_answer()
     recent.save()
     claim = false_claim(recent.steps, event.final_text)
-    if claim and state.sent_back != (turn := f"{event.subagent} {recent.watch.prompt_at}"):
+    turn = f"{event.subagent} {recent.watch.prompt_at}"
+    is_taken_back = not claims_green and (event.sent_back or state.sent_back == turn)
+    if claim and may_send_back and state.sent_back != turn:
         state.sent_back = turn
         session.send_back(words.false_claim(claim.what))
+        session.begin_trouble(FALSE_CLAIM, event.subagent)
+    elif is_taken_back or _last_test_run_passed(recent.steps):
+        session.end_trouble(FALSE_CLAIM, event.subagent)
+
+
+def _last_test_run_passed(steps: list[Step]) -> bool:
+    runs = [step for step in steps if {marks.TESTS, marks.RED, marks.GREEN} & set(step.marks)]
+    return bool(runs) and runs[-1].outcome == OK and marks.RED not in runs[-1].marks

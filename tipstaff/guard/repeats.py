@@ -31,6 +31,8 @@ class Watch(Struct):
     recent: list[tuple[int, int]] = []
     reply: int = 0
     calm_calls: int = 0
+    pattern: str = ""
+    """Of the loop that is going on, whether or not it has earned a note."""
 
     def follow(self, turn: Sequence[Step]) -> None:
         """`turn` is the prompt and the latest steps, most of which were here the last time too."""
@@ -56,6 +58,7 @@ class Watch(Struct):
     def new_loop(self, turn: Sequence[Step], notes: int) -> Loop | None:
         """A loop that is going on, and that earns a note after so many others."""
         loop = next((loop for loop in reversed(loops_in(turn)) if loop.ongoing), None)
+        self.pattern = loop.pattern if loop else ""
         if loop:
             self.calm_calls = 0
         elif self.calm_calls >= _CALLS_BETWEEN_LOOPS and not self.repeats:

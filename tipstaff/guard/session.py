@@ -1,21 +1,27 @@
 """One session: what the guard remembers between calls, what it says, and what it has yet to record."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import AgentHooks, HookEvent
+from tipstaff.formats.text import comparable
 from tipstaff.guard import words
 from tipstaff.guard.ledger_view import open_impatiently
 from tipstaff.guard.locks import locked
 from tipstaff.guard.outcome import Outcome
 from tipstaff.guard.spending import Place
 from tipstaff.model.budgets import Spent
+from tipstaff.model.spend_reports import HiddenClaim, SpendReport
+from tipstaff.model.troubles import ENDED, Trouble
 from tipstaff.store import guard_records
 from tipstaff.store.guard_records import Intervention
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import cache_name
+from tipstaff.workspace.trunk import branch_of
 
 _LOCK_WAIT_SECONDS = 0.8
 
@@ -24,6 +30,7 @@ class SessionState(Struct):
     checkout: bytes = b""
     """Where the main agent last worked."""
     place: Place | None = None
+    worker: str = ""
     refusals: int = 0
     refused: list[int] = []
     """The last refused payloads. Two settings files may each run the hook for one call."""
@@ -36,13 +43,22 @@ class SessionState(Struct):
     """By agent or subagent: the loop for which it was ended. A person's next message clears it."""
     sent_back: str = ""
     spend: dict[str, Spent] | None = None
-    new_spend: dict[str, Spent] = {}
+    counted: dict[int, int] = {}
+    """The size of each of the latest turns that `spend` includes."""
+    counted_until: int = 0
+    """It includes every turn before this time."""
+    claims: list[HiddenClaim] = []
+    """Those that were reported."""
+    new_spend: dict[str, SpendReport] = {}
     """The rows that have changed, and are not yet due to be recorded."""
     recorded_at: float = 0
     has_caught_up: bool = False
     """Whether the logs of sessions that had no hooks were looked through."""
-    unrecorded_spend: dict[str, Spent] = {}
+    unrecorded_spend: dict[str, SpendReport] = {}
     unrecorded: list[Intervention] = []
+    troubles: list[tuple[str, str]] = []
+    """The kind and the subagent of each that is not over."""
+    unrecorded_troubles: list[Trouble] = []
 
 
 class Session:
@@ -76,11 +92,50 @@ class Session:
     def record(self) -> None:
         """What cannot be written now is tried again at the next call."""
         state = self.state
-        if self.is_kept and (state.unrecorded or state.unrecorded_spend):
+        if not (state.refusals or state.ended):
+            self.end_trouble(ENDED)
+        if self.is_kept and (state.unrecorded or state.unrecorded_spend or state.unrecorded_troubles):
+            reports = state.unrecorded_spend.values()
+            commits = {branch: self._committed_at(branch) for branch in {it.branch for it in reports}}
+            spend = [replace(it, committed_at=commits[it.branch]) for it in reports]
             with open_impatiently(self.context, write=True) as store:
-                guard_records.record(store, state.unrecorded_spend.values(), state.unrecorded)
-            state.unrecorded, state.unrecorded_spend = [], {}
+                guard_records.record(store, spend, state.unrecorded, state.unrecorded_troubles)
+            state.unrecorded, state.unrecorded_spend, state.unrecorded_troubles = [], {}, []
             self.save()
+
+    def _committed_at(self, branch: str) -> int:
+        """Give the time of the branch's last commit, which no other machine knows until it is pushed."""
+        tip = f"refs/heads/{branch}" if branch else "HEAD"
+        seconds = self.context.repo.ask("log", "-1", "--no-show-signature", "--format=%ct", tip, "--") or ""
+        return int(min(int(seconds), time.time())) * 10**6 if seconds.isdigit() else 0
+
+    def begin_trouble(self, kind: str, subagent: str = "", pattern: str = "") -> None:
+        """Let every machine know of a loop, a false claim or the session's end."""
+        if (kind, subagent) not in self.state.troubles:
+            self.state.troubles.append((kind, subagent))
+        self._log_trouble(kind, subagent, pattern, ongoing=True)
+
+    def end_trouble(self, kind: str, subagent: str = "") -> None:
+        if (kind, subagent) in self.state.troubles:
+            self.state.troubles.remove((kind, subagent))
+            self._log_trouble(kind, subagent, "", ongoing=False)
+
+    def _log_trouble(self, kind: str, subagent: str, pattern: str, *, ongoing: bool) -> None:
+        state, branch = self.state, comparable(branch_of(self.context.repo) or "")
+        state.unrecorded_troubles.append(
+            Trouble(
+                at=self.context.now,
+                session=self.event.session,
+                agent=self.event.agent,
+                kind=kind,
+                ongoing=ongoing,
+                pattern=pattern,
+                subagent=subagent,
+                branch=branch,
+                task_id=state.place.task if state.place and state.place.branch == branch else "",
+                worker=state.worker,
+            )
+        )
 
     def speak(self) -> None:
         if self.state.unspoken and self.is_kept:
@@ -100,6 +155,7 @@ class Session:
         self.outcome.answer.ending = words.ending(reason)
         if log:
             self._log("ended" if self.hooks.can_end_session else "refused", reason)
+            self.begin_trouble(ENDED)
 
     def _log(self, kind: str, reason: str) -> None:
         event = self.event

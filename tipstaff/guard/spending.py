@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tipstaff.guard.ledger_view import guard_store
 from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
+from tipstaff.model.spend_reports import SpendReport
 from tipstaff.store import guard_records
 from tipstaff.store.opening import run_store, store_exists
 from tipstaff.workspace.context import Context
@@ -43,7 +44,7 @@ def budgets_at(
     return budgets
 
 
-def spent_without_hooks(own: Context, place: Place, session: str = "") -> list[Spent]:
+def spent_without_hooks(own: Context, place: Place, session: str = "") -> list[SpendReport]:
     """What other sessions' logs show for this task or today, and the ledger lacks. It reads every log."""
     from tipstaff.records.budgets import unrecorded_spend
 
@@ -53,7 +54,7 @@ def spent_without_hooks(own: Context, place: Place, session: str = "") -> list[S
     known = []
     if store_exists(context):
         context.provide(run_store, guard_store(own))
-        known = guard_records.recorded_spend(guard_store(own))
+        known = guard_records.spend_reports(guard_store(own))
     subjects = (place.task or place.branch, context.now.astimezone(UTC).date().isoformat())
     return unrecorded_spend(context, known, session, subjects)
 

@@ -1,6 +1,7 @@
 """Budgets in dollars, and what has been spent against them."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,6 +36,9 @@ class Spent(Struct, kw_only=True):
     def subject(self, scope: str) -> str:
         """What it counts towards. Without a task, a branch has the task's budget."""
         return {"session": self.session, "task": self.task_id or self.branch, "day": self.day}[scope]
+
+
+S = TypeVar("S", bound=Spent)
 
 
 class Budget(Struct, kw_only=True):
@@ -122,9 +126,9 @@ def catch_up(known: dict[str, Spent], totals: Iterable[Spent]) -> list[Spent]:
     return changed
 
 
-def added_up(rows: Iterable[Spent]) -> list[Spent]:
+def added_up(rows: Iterable[S]) -> list[S]:
     """One row for each key."""
-    sums: dict[str, Spent] = {}
+    sums: dict[str, S] = {}
     for row in rows:
         if (known := sums.setdefault(row.key, row)) is not row:
             sums[row.key] = replace(
@@ -133,9 +137,9 @@ def added_up(rows: Iterable[Spent]) -> list[Spent]:
     return list(sums.values())
 
 
-def latest(rows: Iterable[Spent]) -> dict[str, Spent]:
+def latest(rows: Iterable[S]) -> dict[str, S]:
     """By key. Each row is a running total, so the same one may be recorded any number of times."""
-    found: dict[str, Spent] = {}
+    found: dict[str, S] = {}
     for row in rows:
         known = found.get(row.key)
         if not known or row.tokens + row.cache_read_tokens >= known.tokens + known.cache_read_tokens:

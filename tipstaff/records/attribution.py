@@ -72,7 +72,7 @@ class Attribution:
             is_stale = logged_until is not None and any(at <= piece.first_at for at in switches)
             owner = self._owner(piece, location, "" if is_stale else piece.place.branch)
             if claims and not owner.task:
-                owner = Owner(owner.branch, self._claimed(claims, piece.first_at), owner.detached)
+                owner = Owner(owner.branch, self.claimed(claims, piece.first_at), owner.detached)
             yield piece, owner
 
     def _owner(self, piece: Stretch, location: Location | None, logged: str) -> Owner:
@@ -135,7 +135,7 @@ class Attribution:
                 return task
         return None
 
-    def _claimed(self, claims: Sequence[Claim], at: int) -> str | None:
+    def claimed(self, claims: Sequence[Claim], at: int) -> str | None:
         """The task that the session took last, of those that it still held at this time."""
         held: list[str] = []
         for when, word, taken in claims:

@@ -1,19 +1,22 @@
 """The budgets that are set, each held against what logs and ledger say was spent."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, timedelta
 
 from msgspec.structs import replace
 
+from tipstaff.adapters.agents.counted_turns import counted_turns
 from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.model.budgets import Budget, Spent, added_up, budget_of, catch_up, limited_scopes
+from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
+from tipstaff.model.spend_reports import Dated, SpendReport, counted_in, new_reports, running_total, totals_of
 from tipstaff.model.work import TERMINAL
+from tipstaff.records.expense import Expense
 from tipstaff.records.inputs import require_budgets
 from tipstaff.records.join import task_index
-from tipstaff.records.spend import logged_expenses
-from tipstaff.store.guard_records import recorded_spend
-from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
+from tipstaff.records.spend import expenses_in_logs, logged_expenses
+from tipstaff.store.opening import skip_if_offline
 from tipstaff.workspace.context import Context, Record
 
 
@@ -24,23 +27,18 @@ def load_budgets(context: Context) -> list[Budget]:
     scopes = limited_scopes(policy)
     if set(scopes) - {"session"}:
         skip_if_offline(context)
-    from_ledger = store_exists(context) and not (context.offline and store_url())
-    recorded = _by("session", recorded_spend(run_store(context)) if from_ledger else ())
-    logged = _by("session", _logged(context))
     today = context.now.astimezone(UTC).date()
-    rows = [
-        row
-        for session in recorded.keys() | logged.keys()
-        # A log is the better witness, unless part of it is gone or the session went on elsewhere.
-        for row in max(logged.get(session, []), recorded.get(session, []), key=_size)
-        if row.day <= today.isoformat()
-    ]
+    expenses = logged_expenses(context)
+    rows = [row for row, _ in _by_day(context, expenses) if row.day <= today.isoformat()]
     yesterday = (today - timedelta(days=1)).isoformat()
     budgets = []
     for scope in scopes:
         groups = _by(scope, rows)
         if scope == "task":
-            current = _unfinished(context, groups)
+            # A branch that another machine is working on may never have been pushed.
+            idle_since = context.now - policy.minutes("judgement.stranded_minutes")
+            away = {it.branch for it in expenses if it.elsewhere and it.last_at >= idle_since}
+            current = _unfinished(context, groups, away)
         else:
             since = yesterday if scope == "session" else today.isoformat()
             current = [name for name, group in groups.items() if any(row.day >= since for row in group)]
@@ -49,44 +47,48 @@ def load_budgets(context: Context) -> list[Budget]:
 
 
 def unrecorded_spend(
-    context: Context, recorded: list[Spent], own: str, subjects: Collection[str]
-) -> list[Spent]:
+    context: Context, recorded: list[Dated], own: str, subjects: Collection[str]
+) -> list[SpendReport]:
     """What other sessions' logs show and the ledger lacks, of those that spent on these tasks or days."""
-    known = _by("session", recorded)
+    known: dict[str, list[Dated]] = {}
+    for dated in recorded:
+        known.setdefault(dated[1].session, []).append(dated)
+    logged: dict[str, list[tuple[SpendReport, Stretch]]] = {}
+    for row, stretch in _by_day(context, expenses_in_logs(context)):
+        logged.setdefault(row.session, []).append((row, stretch))
     missing = []
-    for session, rows in _by("session", _logged(context)).items():
-        if session == own or not any(row.day in subjects or row.subject("task") in subjects for row in rows):
+    for session, days in logged.items():
+        if session == own or not any(it.day in subjects or it.subject("task") in subjects for it, _ in days):
             continue
-        if session not in known:
-            missing += rows
+        parts = [replace(row, turns=counted_turns(stretch)) for row, stretch in days]
+        if not (reports := known.get(session)):
+            missing += totals_of(parts)
             continue
         # Its hooks have said where it worked. Only the end is missing, as after a kill.
-        last = known[session][-1]
-        totals = added_up(replace(row, branch=last.branch, task_id=last.task_id) for row in rows)
-        missing += catch_up({row.key: row for row in known[session]}, totals)
+        last = reports[-1][1]
+        totals = totals_of([replace(it, branch=last.branch, task_id=last.task_id) for it in parts])
+        rows = latest(running_total(report) for _, report in reports)
+        missing += new_reports(rows, counted_in(reports, totals), totals)
     return missing
 
 
-def _logged(context: Context) -> list[Spent]:
-    rows = []
-    for expense in (it for it in logged_expenses(context) if not it.recorded):
+def _by_day(context: Context, expenses: Iterable[Expense]) -> Iterator[tuple[SpendReport, Stretch]]:
+    for expense in expenses:
         for part in expense.stretch.by_day():
-            cost = prices_of(context).cost(part)
-            rows.append(
-                Spent(
-                    session=expense.session,
-                    agent=expense.agent,
-                    day=moment_of(part.first_at).date().isoformat(),
-                    branch=expense.branch or "",
-                    task_id=expense.task or "",
-                    model=expense.model,
-                    tokens=cost.tokens,
-                    cache_read_tokens=cost.cache_read_tokens,
-                    usd=cost.usd or 0.0,
-                    unpriced_tokens=cost.unpriced_tokens,
-                )
+            cost = expense.recorded or prices_of(context).cost(part)
+            row = SpendReport(
+                session=expense.session,
+                agent=expense.agent,
+                day=moment_of(part.first_at).date().isoformat(),
+                branch=expense.branch or "",
+                task_id=expense.task or expense.reported_task,
+                model=expense.model,
+                tokens=cost.tokens,
+                cache_read_tokens=cost.cache_read_tokens,
+                usd=cost.usd or 0.0,
+                unpriced_tokens=cost.unpriced_tokens,
             )
-    return added_up(rows)
+            yield row, part
 
 
 def _by(scope: str, rows: Iterable[Spent]) -> dict[str, list[Spent]]:
@@ -96,11 +98,7 @@ def _by(scope: str, rows: Iterable[Spent]) -> dict[str, list[Spent]]:
     return groups
 
 
-def _size(rows: list[Spent]) -> int:
-    return sum(row.tokens + row.cache_read_tokens for row in rows)
-
-
-def _unfinished(context: Context, groups: dict[str, list[Spent]]) -> list[str]:
+def _unfinished(context: Context, groups: dict[str, list[Spent]], away: set[str | None]) -> list[str]:
     """Tasks that are not over, and branches that are still there."""
     if not groups:
         return []
@@ -112,7 +110,7 @@ def _unfinished(context: Context, groups: dict[str, list[Spent]]) -> list[str]:
 
     def is_unfinished(name: str) -> bool:
         if not any(row.task_id for row in groups[name]):
-            return name in branches
+            return name in branches or name in away
         return name not in tasks or tasks[name].state not in TERMINAL
 
     return list(filter(is_unfinished, groups))

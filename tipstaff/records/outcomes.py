@@ -4,7 +4,7 @@ from functools import cached_property
 
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.branches import load_branches
-from tipstaff.records.spend import Expense
+from tipstaff.records.expense import Expense
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context
 
@@ -27,7 +27,8 @@ class Outcomes:
         task = self._work.tasks.get(expense.task or "")
         if task and task.published_at and (task.published_at >= expense.last_at or not task.live):
             return "landed"
-        return "active" if task and task.live and not name else "unknown"
+        # Another machine's branch is not gone, though it may never have been pushed.
+        return "active" if task and task.live and (not name or expense.elsewhere) else "unknown"
 
     @cached_property
     def _states(self) -> dict[str, str]:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from tipstaff.adapters.source import HostsCommits
 from tipstaff.errors import Unavailable
-from tipstaff.git.commits import ask_about, present
 from tipstaff.formats.private import tighten_tree
+from tipstaff.git.commits import ask_about, present
 from tipstaff.git.fetching import fetch, is_whole
 from tipstaff.git.references import LOCAL, Reference, branch_references
 from tipstaff.git.reflogs import Tip

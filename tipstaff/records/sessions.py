@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -12,11 +13,14 @@ from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.transcripts import joined, read_transcripts
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.model.session import PROMPT, Session
+from tipstaff.model.troubles import SessionElsewhere
 from tipstaff.model.wording import few
+from tipstaff.records.expense import Expense
 from tipstaff.records.inputs import NO_SESSIONS
 from tipstaff.records.logs import our_logs
 from tipstaff.records.sources import session_sources
-from tipstaff.records.spend import Expense, cost_of, logged_expenses
+from tipstaff.records.spend import cost_of, logged_expenses
+from tipstaff.records.troubles import OpenTrouble, open_troubles
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
 
@@ -35,10 +39,12 @@ def load_sessions(context: Context) -> list[Session]:
 @Record
 def listed_sessions(context: Context) -> list[Session]:
     """The latest first, and without their steps."""
-    sessions = [_session(context, *key, expenses) for key, expenses in expenses_by_session(context).items()]
+    spending, troubles = expenses_by_session(context), open_troubles(context)
+    sessions = [_session(context, *key, expenses) for key, expenses in spending.items()]
+    sessions += [_without_spend(found) for key, found in troubles.items() if key not in spending]
     sessions += [it for state in session_sources(context) if state.reading for it in state.reading.sessions]
     since = context.now - context.policy.minutes("judgement.recent_session_minutes")
-    sessions = [replace(session, recent=session.last_at >= since) for session in sessions]
+    sessions = [_as_it_stands(it, troubles.get((it.agent, it.id), []), since) for it in sessions]
     return sorted(sessions, key=lambda session: (session.last_at, session.id), reverse=True)
 
 
@@ -51,17 +57,40 @@ def expenses_by_session(context: Context) -> dict[tuple[str, str], list[Expense]
     return grouped
 
 
+def _without_spend(troubles: list[OpenTrouble]) -> Session:
+    """Make a session of which only its troubles are known."""
+    first, last = troubles[0].trouble, troubles[-1].trouble
+    return SessionElsewhere(
+        id=last.session,
+        agent=last.agent,
+        started_at=first.at,
+        last_at=last.at,
+        branch=last.branch or None,
+        task=last.task_id or None,
+    )
+
+
+def _as_it_stands(session: Session, troubles: list[OpenTrouble], recent_since: datetime) -> Session:
+    if not isinstance(session, SessionElsewhere):
+        return replace(session, recent=session.last_at >= recent_since)
+    # Spend is recorded only once a minute, so a trouble may be the last that is known of it.
+    last_at = max([session.last_at, *(it.trouble.at for it in troubles)])
+    current = tuple(it.trouble for it in troubles if it.holds_for(session))
+    return replace(session, recent=last_at >= recent_since, troubles=current)
+
+
 def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -> Session:
     ours = our_logs(context).get(agent)
     logs = ours.sessions.get(name) if ours else None
     first = min(expenses, key=lambda expense: expense.stretch.first_at).stretch
     opened_at = logs.started_at if logs and logs.started_at > logs.replayed_until else first.first_at
     cost = cost_of(context, expenses)
-    return Session(
+    last = max(expenses, key=lambda expense: expense.stretch.last_at)
+    return (SessionElsewhere if last.elsewhere else Session)(
         id=name,
         agent=agent,
         started_at=moment_of(min(opened_at, first.first_at)),
-        last_at=max(expense.last_at for expense in expenses),
+        last_at=last.last_at,
         paths=tuple(os.fsdecode(path) for path, _ in logs.logs) if logs else (),
         folder=first.place.folder,
         branch=_costliest((expense.branch, expense.stretch.tokens) for expense in expenses),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -10,11 +11,15 @@ from tipstaff.adapters.agents.stretches import AT, CALLS
 from tipstaff.model.overlap import without_overlap
 from tipstaff.model.work import Spend, Task, Work
 from tipstaff.records.attribution import traces_of
+from tipstaff.records.expense import Expense
 from tipstaff.records.join import task_index
-from tipstaff.records.spend import Expense, expenses_by_task
-from tipstaff.workspace.context import Context
+from tipstaff.records.sources import has_ledger
+from tipstaff.records.spend import expenses_by_task
+from tipstaff.store.audit import load_audit
+from tipstaff.workspace.context import Context, Record
 
-_MINUTE = 60_000_000
+_SECOND = 1_000_000
+_MINUTE = 60 * _SECOND
 
 
 def add_logged_spend(context: Context, work: Work) -> None:
@@ -27,11 +32,30 @@ def add_logged_spend(context: Context, work: Work) -> None:
         is_heavy = task.live and task.tokens + sum(it.stretch.tokens for it in expenses) >= threshold
         if is_heavy and (committed_at := _last_commit(context, task, expenses)):
             work.last_commits[task.id] = committed_at
-        logged = by_minute(expenses, [at for at in (work.last_commits.get(task.id), task.published_at) if at])
+        cuts = [work.last_commits.get(task.id), task.published_at, *_fresh_starts(context, task, expenses)]
+        logged = by_minute(expenses, [at for at in cuts if at])
         if task.spend:
             # The ledger's part stays whole, since only that licenses an intervention.
             logged = sorted((*task.spend, *without_overlap(task.spend, logged)[1]), key=lambda it: it.at)
         work.tasks[task.id] = replace(task, spend=tuple(logged))
+
+
+def _fresh_starts(context: Context, task: Task, expenses: list[Expense]) -> list[datetime | None]:
+    """Give the times from which the task's spend may be counted anew, after `act` was overruled."""
+    actions = _times_of_actions(context)
+    names = {task.id, task.owner, *(expense.worker for expense in expenses)} if actions else ()
+    times = [at for name in names for at in actions.get(name or "", ())]
+    return [*times, task.restarted_at, task.updated_at] if times else []
+
+
+@Record
+def _times_of_actions(context: Context) -> dict[str, list[datetime | None]]:
+    """Give for each task or agent the times at which it was stopped or held, and let go."""
+    times: dict[str, list[datetime | None]] = {}
+    for entry in load_audit(context) if has_ledger(context) else ():
+        if entry.action in ("stop_task", "hold_agent"):
+            times.setdefault(entry.target, []).extend((entry.finished_at or entry.at, entry.reversed_at))
+    return times
 
 
 def _last_commit(context: Context, task: Task, expenses: list[Expense]) -> datetime | None:
@@ -39,13 +63,23 @@ def _last_commit(context: Context, task: Task, expenses: list[Expense]) -> datet
     traces, index = traces_of(context), task_index(context)
     times = [traces.committed_at.get(expense.branch or "", 0) for expense in expenses]
     times += [traces.head_committed_at(expense.detached) for expense in expenses if expense.detached]
+    times += [expense.committed_at // _SECOND for expense in expenses]
     times += [at for branch, at in traces.committed_at.items() if index.of_branch(branch) == task.id]
     # Git rounds down, and what was spent within that second led to the commit.
     return moment_of(0) + timedelta(seconds=max(times) + 1, microseconds=-1) if max(times) else None
 
 
 def by_minute(expenses: Iterable[Expense], cuts: Sequence[datetime] = ()) -> list[Spend]:
-    """An entry a minute, oldest first, at the time of its last turn. No entry spans one of the cuts."""
+    """Give an entry for each worker and minute, oldest first. No entry spans one of the cuts."""
+    by_worker: dict[str | None, list[Expense]] = {}
+    for expense in expenses:
+        by_worker.setdefault(expense.worker, []).append(expense)
+    entries = [entry for worker, own in by_worker.items() for entry in _by_minute(worker, own, cuts)]
+    return sorted(entries, key=attrgetter("at"))
+
+
+def _by_minute(worker: str | None, expenses: list[Expense], cuts: Sequence[datetime]) -> list[Spend]:
+    """Give each minute's entry the time of its last turn."""
     limits = [microseconds(cut) + 1 for cut in cuts]
     minutes: dict[int, list[int]] = {}
     for stretch in (piece for expense in expenses for piece in expense.stretch.split(limits)):
@@ -58,4 +92,6 @@ def by_minute(expenses: Iterable[Expense], cuts: Sequence[datetime] = ()) -> lis
             else:
                 minutes[key] = [at, given + written + output, read]
     entries = sorted(minutes.values())
-    return [Spend(moment_of(at), tokens, read, None, True) for at, tokens, read in entries if tokens or read]
+    return [
+        Spend(moment_of(at), tokens, read, worker, True) for at, tokens, read in entries if tokens or read
+    ]

@@ -3,18 +3,26 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tipstaff.model.budgets import Spent, latest
+from tipstaff.model.spend_reports import Dated, SpendReport
+from tipstaff.model.times import EPOCH
+from tipstaff.model.troubles import Trouble
+from tipstaff.store.rows import MICROSECOND
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
 
+T = TypeVar("T")
+
 SPEND = "session.spend"
 INTERVENTION = "session.intervention"
+TROUBLE = "session.trouble"
 
 
 class Intervention(Struct, kw_only=True):
@@ -29,24 +37,50 @@ class Intervention(Struct, kw_only=True):
     subagent: str = ""
 
 
-def record(store: "Store", spend: Iterable[Spent], said: Iterable[Intervention]) -> None:
+def record(
+    store: "Store", spend: Iterable[Spent], said: Iterable[Intervention], troubles: Iterable[Trouble] = ()
+) -> None:
     with store.engine.writing():
         for row in spend:
-            store.record(SPEND, **msgspec.structs.asdict(row))
+            store.record(SPEND, **msgspec.to_builtins(row))
         for it in said:
             fields = msgspec.to_builtins(it)
             del fields["ts"]
             store.record(INTERVENTION, **fields)
+        for trouble in troubles:
+            store.record(TROUBLE, **msgspec.to_builtins(trouble))
 
 
-def interventions(store: "Store", session: str) -> list[Intervention]:
-    """Oldest first."""
-    return list(_decoded(_bodies(store, INTERVENTION, holding=session), Intervention, session=session))
+def interventions(store: "Store", session: str = "") -> list[Intervention]:
+    """Give those of one session, or of all, oldest first."""
+    found = _decoded(_events(store, INTERVENTION, session), Intervention)
+    return [replace(it, at=EPOCH + at * MICROSECOND) for at, it in found if session in ("", it.session)]
+
+
+def recorded_troubles(store: "Store", session: str = "") -> list[Trouble]:
+    """Give those of one session, or of all, in the order of their recording and dated no later."""
+    return [
+        replace(it, at=min(it.at, EPOCH + at * MICROSECOND))
+        for at, it in _decoded(_events(store, TROUBLE, session), Trouble)
+        if it.at.tzinfo and it.at > EPOCH and session in ("", it.session)
+    ]
 
 
 def recorded_spend(store: "Store", holding: str = "", after: int = 0) -> list[Spent]:
     """The newest totals: of the events that hold this value, and that arrived after this position."""
-    return list(latest(_decoded(_bodies(store, SPEND, holding, after), Spent)).values())
+    return list(latest(row for _, row in _decoded(_events(store, SPEND, holding, after), Spent)).values())
+
+
+def spend_reports(store: "Store", session: str = "") -> list[Dated]:
+    """Give every report of one session, or of all, with the time of its recording, oldest first."""
+    decoder, found = msgspec.json.Decoder(SpendReport, strict=False), []
+    for at, body in _events(store, SPEND, session):
+        try:
+            found.append((at, decoder.decode(body)))
+        except msgspec.DecodeError:
+            # An older event may use the name of a newer field for something else. Its total still counts.
+            found += [(at, SpendReport(**asdict(row))) for _, row in _decoded([(at, body)], Spent)]
+    return [dated for dated in found if dated[1].session == session] if session else found
 
 
 def position(store: "Store") -> tuple[int, bytes]:
@@ -75,20 +109,20 @@ def task_ids(store: "Store") -> list[str]:
     return [name for (name,) in store.engine.rows(statement, (store.engine.namespace,))]
 
 
-def _bodies(store: "Store", name: str, holding: str, after: int = 0) -> Iterator[str]:
+def _events(store: "Store", name: str, holding: str = "", after: int = 0) -> list[tuple[int, str]]:
+    """Give the time and the JSON of each."""
     order = "seq > ? AND namespace || '' = ?" if after else "seq + 0 > ? AND namespace = ?"
-    statement = f"SELECT body FROM tipstaff_events WHERE {order} AND stream = ? AND body LIKE ? ESCAPE '!'"
+    conditions = f"{order} AND stream = ? AND body LIKE ? ESCAPE '!'"
     value = msgspec.json.encode(holding).decode() if holding else ""
     pattern = "".join(f"!{letter}" if letter in "!%_" else letter for letter in value)
     parameters = (after, store.engine.namespace, f"event/{name}", f"%{pattern}%")
-    return (body for (body,) in store.engine.rows(f"{statement} ORDER BY micros, seq", parameters))
+    statement = f"SELECT micros, body FROM tipstaff_events WHERE {conditions} ORDER BY micros, seq"
+    return store.engine.rows(statement, parameters)
 
 
-def _decoded(bodies: Iterable[str], shape: Any, **wanted: str) -> Iterator[Any]:
+def _decoded(events: Iterable[tuple[int, str]], shape: type[T]) -> Iterator[tuple[int, T]]:
     """An imported event may have our name and another shape."""
     decoder = msgspec.json.Decoder(shape, strict=False)
-    for body in bodies:
+    for at, body in events:
         with suppress(msgspec.DecodeError):
-            it = decoder.decode(body)
-            if all(getattr(it, name) == value for name, value in wanted.items()):
-                yield it
+            yield at, decoder.decode(body)

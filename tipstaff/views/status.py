@@ -12,16 +12,16 @@ from tipstaff.model.budgets import Budget, budget_of, limited_scopes
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.idle import CLAIMED
 from tipstaff.model.prices import Cost, total_cost
-from tipstaff.model.session import ANSWER, INTERRUPTED, OK, PENDING, Session
+from tipstaff.model.session import ANSWER, INTERRUPTED, PENDING, Session
 from tipstaff.model.times import format_age
+from tipstaff.model.troubles import ENDED, SessionElsewhere, who_is_in
 from tipstaff.model.work import IN_REVIEW, Task, Work
 from tipstaff.records.budgets import load_budgets
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
-from tipstaff.records.sources import has_ledger, read_sources
+from tipstaff.records.sources import read_sources
+from tipstaff.records.troubles import open_troubles
 from tipstaff.records.work import work_of
-from tipstaff.store.guard_records import interventions
-from tipstaff.store.opening import run_store
 from tipstaff.views.usage import usage_rows
 from tipstaff.views.ways_out import without_ways_out
 from tipstaff.workspace.context import Context
@@ -152,12 +152,10 @@ def _sessions(context: Context) -> list[Session]:
 
 def _ended(context: Context, sessions: list[Session]) -> Iterator[Item]:
     """Those that the guard ended, and that have made no call since."""
-    if not any(session.recent for session in sessions) or not has_ledger(context):
-        return
     for session in (it for it in sessions if it.recent):
-        said = [it for it in interventions(run_store(context), session.id) if it.kind in ("ended", "refused")]
-        if said and not any(step.outcome == OK and step.at > said[-1].at for step in session.steps):
-            yield Item("session_ended", session.id, f"{_who(session)}: {said[-1].reason}")
+        for it in open_troubles(context).get((session.agent, session.id), ()):
+            if it.trouble.kind == ENDED and it.holds_for(session):
+                yield Item(ENDED, session.id, f"{who_is_in(it.trouble, session)}: {it.reason}")
 
 
 def _halted(work: Work) -> Iterator[Item]:
@@ -174,6 +172,8 @@ def _halted(work: Work) -> Iterator[Item]:
 
 def _awaited(session: Session, now: datetime) -> Item | None:
     """What it wants of a person, if its last step says so."""
+    if isinstance(session, SessionElsewhere):
+        return None
     last = next((step for step in reversed(session.steps) if not step.actor), None)
     silence = now - session.last_at
     if last is None or silence > _STILL_OPEN or any(step.at > last.at for step in session.steps):

@@ -13,10 +13,11 @@ from tipstaff.adapters.agents.port import microseconds, moment_of
 from tipstaff.adapters.agents.stretches import Place, Stretch
 from tipstaff.judge.spend import verdict_spend
 from tipstaff.model.overlap import without_overlap
+from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.join import task_index
 from tipstaff.records.outcomes import Outcomes
 from tipstaff.records.sources import has_ledger
-from tipstaff.records.spend import Expense, cost_of, known_task, logged_expenses
+from tipstaff.records.spend import cost_of, logged_expenses
 from tipstaff.records.task_spend import by_minute
 from tipstaff.records.work import work_of
 from tipstaff.store.opening import run_store

@@ -41,10 +41,23 @@ class _Kept(Struct):
     """For a subagent whose log begins with a copy of its parent's turns."""
 
 
-def session_costs(context: Context, agent: str, path: str, session: str = "") -> dict[CostKey, Cost]:
+class Details(Struct):
+    """What lies behind a session's costs."""
+
+    stretches: list[Stretch] = []
+    """Its latest turns, among them all that are new."""
+    settled_until: int = 0
+    """From now on, turns before this time are kept only as totals."""
+    claims: list[tuple[int, str, bool]] = []
+
+
+def session_costs(
+    context: Context, agent: str, path: str, session: str = "", details: Details | None = None
+) -> dict[CostKey, Cost]:
     """With its subagents and compactions. Only what is new in the logs is read.
 
     `path` is its main log. Where a subagent's does not lie beside that, give it too, with the same `session`.
+    `details` is filled in.
     """
     reader = AGENTS[agent]
     name = f"session-costs/{quick_digest(os.fsencode(session or path))}"
@@ -73,6 +86,9 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
         kept.settled_ids += b"".join(array("q", it.column(KEY)).tobytes() for it in old)
         for it in kept.logs.values():
             it.stretches = _between(it.stretches, until, None)
+    if details:
+        details.stretches, details.settled_until = stretches, kept.settled_until
+        details.claims = sorted({claim for it in kept.logs.values() for claim in it.claims})
     if has_news:
         context.cache.save(name, kept, key)
     return costs

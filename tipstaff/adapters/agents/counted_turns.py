@@ -1,0 +1,28 @@
+"""Turns a log's turns into those of the guard's reports, and back."""
+
+from collections.abc import Iterable
+
+from tipstaff.adapters.agents.stretches import Place, Stretch
+from tipstaff.formats.digests import as_number
+from tipstaff.model.spend_reports import CountedTurn
+
+
+def counted_turns(stretch: Stretch) -> list[CountedTurn]:
+    fast = stretch.place.fast
+    return [
+        CountedTurn(key, at, given, written, long, output, read, calls, fast)
+        for key, _, at, given, written, long, output, read, calls in stretch.rows()
+    ]
+
+
+def stretch_of(place: Place, turns: Iterable[CountedTurn]) -> Stretch:
+    rows = (
+        (it.id, 0, it.at, it.input, it.cache_write, it.long_cache_write, it.output, it.cache_read, it.calls)
+        for it in turns
+    )
+    return Stretch.of(place, rows)
+
+
+def claim_digest(task_id: str) -> int:
+    """Give what a report keeps of a claim's id. The id is part of a command, and so is not kept itself."""
+    return as_number(task_id.lower())

@@ -1,0 +1,177 @@
+"""Adds what the guards have reported to what the logs here hold, so that each turn counts once."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from tipstaff.adapters.agents.counted_turns import claim_digest, stretch_of
+from tipstaff.adapters.agents.port import moment_of
+from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.stretches import CACHE_READ, CACHE_WRITE, INPUT, KEY, OUTPUT, Place, Stretch
+from tipstaff.model.budgets import latest
+from tipstaff.model.prices import Cost
+from tipstaff.model.spend_reports import CountedTurn, Dated, HiddenClaim, SpendReport, part_of, unlisted_spend
+from tipstaff.records.attribution import Claim, attribution_of
+from tipstaff.records.expense import Expense, known_task
+from tipstaff.records.join import task_index
+from tipstaff.records.logs import our_logs
+from tipstaff.workspace.context import Context, Record
+
+
+def with_reported(context: Context, logged: list[Expense], recorded: list[Dated]) -> list[Expense]:
+    """Give the logged expenses and those that only the reports hold, each with the worker that spent it."""
+    reports = _Reports(context, recorded)
+    unlisted = unlisted_spend(recorded)
+    expenses = [*logged, *reports.listed_beyond(logged), *reports.unlisted_beyond(logged, unlisted)]
+    workers = _workers(recorded, unlisted)
+    return [piece for it in expenses for piece in _by_worker(it, workers.get(it.session, []))]
+
+
+class _Reports:
+    def __init__(self, context: Context, recorded: list[Dated]) -> None:
+        self._context = context
+        self._reports = [report for _, report in recorded]
+        self._turns: dict[int, tuple[SpendReport, CountedTurn]] = {}
+        self._commits: dict[tuple[str, str], int] = {}
+        self._claims: dict[str, set[HiddenClaim]] = {}
+        for at, report in recorded:
+            for turn in report.turns:
+                # Nothing is spent after it is recorded, whatever the worker's clock says.
+                turn.at = min(turn.at, max(at, 0))
+                first, known = self._turns.setdefault(turn.id, (report, turn))
+                if known is not turn and turn.size > known.size:
+                    self._turns[turn.id] = first, turn
+            branch = report.session, report.branch
+            self._commits[branch] = max(self._commits.get(branch, 0), min(report.committed_at, at))
+            if report.claims:
+                self._claims.setdefault(report.session, set()).update(report.claims)
+
+    def listed_beyond(self, logged: list[Expense]) -> Iterator[Expense]:
+        """Give the turns that the reports list, and that no log here holds."""
+        missing = set(self._turns)
+        for expense in logged if missing else ():
+            missing.difference_update(expense.stretch.column(KEY))
+        groups: dict[tuple[str, bool], list[CountedTurn]] = {}
+        for name, (report, turn) in self._turns.items():
+            if name in missing:
+                groups.setdefault((report.key, turn.fast), []).append(turn)
+        totals = latest(self._reports) if groups else {}
+        for (key, fast), turns in groups.items():
+            yield from self._of_turns(totals[key], fast, turns)
+
+    def _of_turns(self, total: SpendReport, fast: bool, turns: list[CountedTurn]) -> Iterator[Expense]:
+        place = Place(total.session, total.model, fast)
+        stretch = stretch_of(place, turns).between(self._forked_at(total) + 1, None)
+        if stretch and total.usd and prices_of(self._context).cost(stretch).usd is None:
+            # That machine knows a price that this one lacks.
+            for turn in (it for it in turns if it.at >= stretch.first_at):
+                cost = _cost(part_of(total, turn.tokens, turn.cache_read))
+                yield from self._expenses(total, stretch_of(place, [turn]), cost)
+        elif stretch:
+            yield from self._expenses(total, stretch)
+
+    def _forked_at(self, report: SpendReport) -> int:
+        """The guard reads a fork's log alone, and may have taken its parent's turns for the fork's."""
+        ours = our_logs(self._context).get(report.agent)
+        logs = ours.sessions.get(report.session) if ours else None
+        return logs.replayed_until if logs else 0
+
+    def unlisted_beyond(self, logged: list[Expense], unlisted: list[Dated]) -> Iterator[Expense]:
+        """Give what is known only as a total, less its oldest part, which the logs here account for."""
+        tokens, reads = self._logged_and_unlisted(logged, {rest.session for _, rest in unlisted})
+        for at, rest in unlisted:
+            day = rest.session, rest.day, rest.model
+            shared = min(rest.tokens, tokens[day]), min(rest.cache_read_tokens, reads[day])
+            tokens[day] -= shared[0]
+            reads[day] -= shared[1]
+            own = part_of(rest, rest.tokens - shared[0], rest.cache_read_tokens - shared[1])
+            if own.tokens or own.cache_read_tokens:
+                counts = [(at, own.tokens, 0, 0, own.cache_read_tokens)]
+                yield from self._expenses(
+                    own, Stretch.of_counts(Place(own.session, own.model), counts), _cost(own)
+                )
+
+    def _logged_and_unlisted(
+        self, logged: list[Expense], sessions: set[str]
+    ) -> tuple[Counter[tuple[str, str, str]], Counter[tuple[str, str, str]]]:
+        """Sum the tokens and the cache reads of the logged turns that no report lists, by day and model."""
+        tokens: Counter[tuple[str, str, str]] = Counter()
+        reads: Counter[tuple[str, str, str]] = Counter()
+        for part in (part for it in logged if it.session in sessions for part in it.stretch.by_day()):
+            day = moment_of(part.first_at).date().isoformat()
+            rows = [row for row in part.rows() if row[KEY] not in self._turns]
+            # A total that names no model may be any model's.
+            for key in {(part.place.session, day, model) for model in (part.place.model, "")}:
+                tokens[key] += sum([row[INPUT] + row[CACHE_WRITE] + row[OUTPUT] for row in rows])
+                reads[key] += sum([row[CACHE_READ] for row in rows])
+        return tokens, reads
+
+    def _expenses(self, report: SpendReport, stretch: Stretch, cost: Cost | None = None) -> Iterator[Expense]:
+        context = self._context
+        expense = Expense(
+            report.agent,
+            stretch,
+            report.branch or None,
+            known_task(context, report.task_id, report.branch),
+            recorded=cost,
+            elsewhere=True,
+            reported_task=report.task_id,
+            committed_at=self._commits.get((report.session, report.branch), 0),
+        )
+        if expense.task or report.session not in self._claims:
+            yield expense
+            return
+        names = _names_by_digest(context)
+        claims: list[Claim] = [
+            (at, names[digest], taken)
+            for at, digest, taken in self._claims[report.session]
+            if digest in names
+        ]
+        claims.sort(key=lambda claim: (claim[0], claim[2], claim[1]))
+        for piece in stretch.split(at + (not taken) for at, _, taken in claims):
+            yield replace(
+                expense, stretch=piece, task=attribution_of(context).claimed(claims, piece.first_at)
+            )
+
+
+@Record
+def _names_by_digest(context: Context) -> dict[int, str]:
+    """Give the ways in which a claim may name a task: by its id, or by the end of that."""
+    tasks = task_index(context).tasks
+    endings = [task.replace("/", "-").rpartition("-")[2] for task in tasks]
+    return {claim_digest(name): name for name in (*endings, *(f"task-{it}" for it in endings), *tasks)}
+
+
+def _cost(report: SpendReport) -> Cost:
+    usd = report.usd if report.usd or not report.unpriced_tokens else None
+    return Cost(report.tokens, report.cache_read_tokens, usd, report.unpriced_tokens)
+
+
+def _workers(recorded: Iterable[Dated], unlisted: Iterable[Dated]) -> dict[str, list[tuple[int, str]]]:
+    """Give for each session the times from which each worker ran it. It may be resumed under a new name."""
+    starts: dict[str, list[tuple[int, str]]] = {}
+    seen: set[int] = set()
+    for _, report in recorded:
+        if report.worker is not None and (new := [it.at for it in report.turns if it.id not in seen]):
+            starts.setdefault(report.session, []).append((min(new), report.worker))
+            seen.update([turn.id for turn in report.turns])
+    for at, rest in unlisted:
+        if rest.worker is not None:
+            starts.setdefault(rest.session, []).append((at, rest.worker))
+    return {session: _changes(sorted(found)) for session, found in starts.items()}
+
+
+def _changes(starts: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [start for place, start in enumerate(starts) if not place or starts[place - 1][1] != start[1]]
+
+
+def _by_worker(expense: Expense, changes: list[tuple[int, str]]) -> Iterator[Expense]:
+    if not any(worker for _, worker in changes):
+        yield expense
+        return
+    # What the session spent before its first report is its first worker's too.
+    times = [at for at, _ in changes[1:]]
+    for piece in expense.stretch.split(times):
+        yield replace(expense, stretch=piece, worker=changes[bisect_right(times, piece.first_at)][1] or None)
