@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.agent_logs import Claude, write
+from support.branches import start
+from support.github import GitHub
 from support.live_session import PRICES, LiveSession
 from support.sandbox import NOW, Sandbox
 from tipstaff.store import sqlite
@@ -61,6 +63,21 @@ def test_nothing_is_open_to_others_whatever_the_umask(repo, home, no_umask):
         }
         assert any(path.match("guard/*.lock") for path in paths)
         assert open_to_others(paths) == []
+
+
+def test_the_repository_that_is_fetched_into_is_private(fleet, no_umask, monkeypatch):
+    start(fleet)
+    with GitHub() as server:
+        fleet.git("remote", "add", "origin", server.remote)
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        task = server.issue()
+        for name in ("first", "second"):
+            server.pull(body=f"Fixes #{task}", branch=name)
+        fleet.findings("duplicate_pull_request")
+    fetched = fleet.root / ".git/tipstaff-cache/commits.git"
+    assert (fetched / "HEAD").exists()
+    assert open_to_others([fetched.parent, fetched, *fetched.rglob("*")]) == []
 
 
 def test_a_draft_is_private_from_its_first_byte(repo, no_umask, monkeypatch):
