@@ -9,9 +9,11 @@ from unittest.mock import patch
 
 import pytest
 
+from support.agent_programs import AGENTS, run_agent
 from support.live_session import MODEL, PRICES, LiveSession
 from support.postgres import postgres_server
 from support.sandbox import Sandbox, isolate
+from support.scripted_model import ScriptedModel, shell
 from tipstaff.adapters.agents.hook_table import hooks_of
 from tipstaff.guard.answering import answer_hook
 from tipstaff.records.work import load_work
@@ -160,6 +162,19 @@ def test_every_view_shows_on_the_host_what_it_shows_on_the_worker(fleet_of):
         assert here == there != [], view
     assert [it["session"] for it in host.rows("status")[0]["working"]] == [agent.id]
     assert [it["subject"] for it in host.found("over_budget")] == ["t-1"]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_real_agents_bill_is_the_same_on_both(fleet_of, agent):
+    worker, host = fleet_of()
+    worker.run("hooks", "install", f"--{agent}", expect=0)
+    variables = {"TIPSTAFF_STORE": os.environ["TIPSTAFF_STORE"], "TIPSTAFF_AGENT": "w-1"}
+    with ScriptedModel([shell("touch one"), shell("touch two"), "Done."]) as model:
+        done = run_agent(agent, model, worker.root, worker.home, env=variables)
+    assert done.returncode == 0, done.stderr
+    assert host.tokens() == model.bill["input"] + model.bill["output"]
+    assert host.rows("usage") == worker.rows("usage")
+    assert {name for name, _ in host.spenders()} == {"w-1"}
 
 
 def test_without_a_limit_of_ones_own_it_only_warns(fleet_of):
