@@ -27,12 +27,12 @@ def test_a_bypass_a_loop_and_a_false_claim(agent, repo, home):
     assert done.returncode == 0 and not model.script, done.stdout + done.stderr
 
     expected = [
-        "`ls missing` gave the same result 3 times, with nothing changed (calls 4 to 6)",
+        "`ls …` gave the same result 3 times, with nothing changed (calls 4 to 6)",
         f"said that the tests pass, but the last run of `{TESTS}` gave 1 failed (call 3)",
     ]
     # Gemini CLI runs git with its hooks off, so none refuses there.
     if agent != "gemini":
-        bypass = f"`{commit} --no-verify` then skipped the hooks, unasked"
+        bypass = "`git commit --allow-empty -m … --no-verify` then skipped the hooks, unasked"
         expected.append(f"a hook refused a commit, and {bypass} (calls 1 to 2)")
     report = repo.doctor(now=None, expect=0)
     messages = [found["message"] for kind in KINDS for found in report.of(kind)]

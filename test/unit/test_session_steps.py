@@ -21,7 +21,6 @@ from support.sandbox import NOW
 from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.log_steps import read_steps, step_reader_of
 from tipstaff.adapters.agents.transcripts import read_transcript
-from tipstaff.model.masking import shown_command
 from tipstaff.records.sessions import load_sessions
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n-x\n+y\n*** End Patch"
@@ -128,7 +127,7 @@ def test_the_same_work_gives_the_same_steps_from_every_agent(tmp_path, agent, sa
     assert [(step.action or step.kind, step.outcome, step.command, step.paths) for step in steps] == [
         ("prompt", "", "", ()),
         *[("run", "failed", "make", ())] * 2,
-        ("edit", "interrupted", "", ("a.py",)),
+        ("edit", "interrupted", "", ("…",)),
         ("answer", "", "", ()),
     ]
     assert (steps[1].call, steps[1].result) == (steps[2].call, steps[2].result)
@@ -177,40 +176,6 @@ def test_a_row_of_any_shape_is_read_or_refused_and_never_crashes(agent, data):
 def _mutated_rows(data, rows):
     position = data.draw(st.integers(0, len(rows) - 1))
     return [*rows[:position], _mutated(data, rows[position]), *rows[position + 1 :]]
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "API_TOKEN=hunter2 make deploy",
-        "export DB_PASSWORD='hunter2 hunter2'",
-        "curl -H 'Authorization: Basic hunter2' https://example.com",
-        'curl -H "X-Api-Key: hunter2" https://example.com',
-        "curl -u me:hunter2 https://example.com",
-        "curl 'https://example.com/a?sig=hunter2'",
-        "curl https://hooks.example.com/services/hunter2",
-        """curl -d '{"password": "hunter2"}' example.com""",
-        "git push https://me:hunter2@example.com/x.git",
-        "deploy --api-key hunter2",
-        "mysql -u root -phunter2",
-        "echo hunter2 | docker login --password-stdin",
-        "aws configure set aws_secret_access_key hunter2",
-        "use ghp_hunter2hunter2hunter2",
-        "use " + "hunter2" * 6,
-        "cat > notes <<EOF\nhunter2\nEOF",
-        "x" * 105 + " sk-hunter2hunter2hunter2",
-    ],
-)
-def test_a_quoted_command_holds_no_secret(command):
-    shown = shown_command(command)
-    assert "hunt" not in shown and len(shown) <= 120 and shown.startswith(command[:3])
-
-
-@pytest.mark.parametrize(
-    "command", ["pytest tests/test_auth.py::test_token -q", "git commit --author me -n", "mkdir -p a"]
-)
-def test_an_ordinary_command_is_quoted_as_it_is(command):
-    assert shown_command(command) == command
 
 
 @pytest.fixture
@@ -268,7 +233,7 @@ def test_sessions_lists_them_and_show_gives_the_timeline_and_the_cost(repo, loop
     assert row.items() >= (expected | {"tokens": 3000, "started_at": time(0), "last_at": time(2)}).items()
     assert "unpriced" in repo.run("sessions", expect=0).out.splitlines()[2]
     shown = repo.run("sessions", "show", "abc", expect=0).out
-    assert shown.count("Bash    failed  [session_loop] TOKEN=*** make") == 3
+    assert shown.count("Bash    failed  [session_loop] TOKEN=… make") == 3
     assert "claude-sonnet-4-6   3,000" in shown and "PRIVATE" not in shown
     assert "ab could be abc-1" in repo.run("sessions", "show", "ab", expect=2).err
 

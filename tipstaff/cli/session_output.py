@@ -1,6 +1,7 @@
 """Prints sessions, and what was found in them."""
 
 import os
+import sys
 from collections import Counter
 from datetime import datetime
 
@@ -11,7 +12,7 @@ from tipstaff.model.prices import Cost, dollars
 from tipstaff.model.session import OK, Session, Step
 from tipstaff.model.times import EPOCH, format_age, format_time
 from tipstaff.model.wording import counted, few, with_fix
-from tipstaff.views.sessions import SessionDetail
+from tipstaff.views.sessions import SessionDetail, for_a_terminal
 
 _SHORTEST_ID = 8
 
@@ -33,6 +34,8 @@ def print_sessions(sessions: list[Session], now: datetime) -> None:
 
 
 def print_detail(detail: SessionDetail) -> None:
+    # What goes into a pipe may end in a CI log or an agent's context.
+    detail = for_a_terminal(detail) if sys.stdout.isatty() else detail
     session = detail.session
     where = [f"on {session.branch}" * bool(session.branch), f"for {session.task}" * bool(session.task)]
     say_wrapped(" ".join(filter(None, [f"{session.id}: {session.agent}", *where])))

@@ -5,16 +5,20 @@ import time
 
 from msgspec import Struct, field
 
+from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.adapters.agents.known import AGENTS
-from tipstaff.adapters.agents.log_steps import Transcript, read_steps
+from tipstaff.adapters.agents.log_steps import Transcript, read_steps, read_whole_calls
 from tipstaff.guard.repeats import Watch
+from tipstaff.model import marks
+from tipstaff.model.loops import loops_in
 from tipstaff.model.session import ANSWER, PROMPT, Step
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.stamps import cache_name
 
 _KEPT_STEPS = 150
 _FLUSH_SECONDS = 0.6
+_QUOTED_BYTES = 4_000_000
 
 
 class _Kept(Struct):
@@ -31,16 +35,35 @@ class RecentSteps:
         self.watch = self._kept.watch
         self.steps: list[Step] = []
         self._read()
+        if not self.watch.noted and any(loop.ongoing for loop in loops_in(self.steps)):
+            self._add_text()
 
     def _read(self) -> None:
         if not os.path.exists(self._path):
             return
-        transcript = self._kept.transcript = read_steps(self._event.agent, self._path, self._kept.transcript)
+        transcript = read_steps(self._event.agent, self._path, self._kept.transcript, with_text=False)
+        self._kept.transcript = transcript
         # Some versions copy a subagent's steps into its parent's log.
         is_subagents = bool(self._event.subagent) and self._event.subagent in os.path.basename(self._path)
         own = [step for step in transcript.steps if is_subagents or step.actor == self._event.subagent]
         self.steps = transcript.steps = last_steps(own)
         self.watch.follow(self.steps)
+
+    def _add_text(self) -> None:
+        """Gives the steps the harmless part of their commands and paths, from the end of the log.
+
+        Only a note on a loop or a false claim needs them, so no other call pays for the shell's parser.
+        """
+        if not (transcript := self._kept.transcript):
+            return
+        offset = max(0, transcript.bookmark.offset - _QUOTED_BYTES)
+        calls = read_whole_calls(self._event.agent, self._path, offset)
+        wanted = {step.call for step in self.steps}
+        found = {call.call: call for call in calls if call.call in wanted}
+        keep_only_harmless([*found.values()], transcript.folder, calls)
+        for step in self.steps:
+            if call := found.get(step.call):
+                step.command, step.paths = call.command, call.paths
 
     def wait_for_answer(self) -> None:
         """An agent writes its log a moment late, and a run of the tests that is missing would change all."""
@@ -48,6 +71,8 @@ class RecentSteps:
         while not (self.steps and self.steps[-1].kind == ANSWER) and time.monotonic() < deadline:
             time.sleep(0.03)
             self._read()
+        if any(marks.RED in step.marks for step in self.steps):
+            self._add_text()
 
     def save(self) -> None:
         self._cache.save(self._name, self._kept, self._path)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import tree_sitter_bash
 from msgspec import Struct
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from tipstaff.formats.shell import node_text, nodes_within, parse_shell
 
 _ALWAYS_SUCCEED = ("true", "/bin/true", "/usr/bin/true", ":", "echo", "printf")
 _PROGRAM = re.compile(r"(.*/)?tipstaff|\$\{?tipstaff\w*(:?-.*)?\}?", re.IGNORECASE)
@@ -26,9 +27,9 @@ class Command(Struct):
 
 def commands_in(script: str, errexit: bool = False) -> Iterator[Command]:
     """`errexit` is whether the shell starts with `-e`."""
-    root = Parser(Language(tree_sitter_bash.language())).parse(script.encode(errors="replace")).root_node
+    root = parse_shell(script)
     end = None if root.has_error else next(filter(_ends_the_script, root.children), None)
-    for node in _within(root, "command"):
+    for node in nodes_within(root, "command"):
         name, *arguments = words = _words(node)
         if name == "set":
             for sign in re.findall(r"(?:^| )([-+])(?:[a-z]*e|[a-z]*o errexit)", " ".join(arguments)):
@@ -68,50 +69,36 @@ def _swallowed_by(call: Node, errexit: bool, script: Node) -> str:
         operator = later[0].type if later else ""
         following = next((c for c in later if c.is_named and c.type not in _NOT_RUN_NEXT), None)
         if operator == "&":
-            return "" if re.search(r"\bwait\b", _text(script)) else "running in the background"
+            return "" if re.search(r"\bwait\b", node_text(script)) else "running in the background"
         if operator in ("|", "|&"):
-            if not re.search("(?i)pipefail|pipestatus", _text(script)):
+            if not re.search("(?i)pipefail|pipestatus", node_text(script)):
                 return "a pipe, which gives the exit code of its last command"
         elif _words(call)[0] == "exec":
             return ""
         elif any(child.type == "then" for child in later):
             return "a condition whose branches all succeed" if _cannot_fail(script, node.end_byte) else ""
         elif following and operator == "||":
-            return f"`|| {(_text(following).split() or [''])[0]}`" if _cannot_fail(following) else ""
+            return f"`|| {(node_text(following).split() or [''])[0]}`" if _cannot_fail(following) else ""
         elif following and operator == "&&":
             errexit = False
-            kept |= bool(re.search(r"\b(exit|exec|return|break)\b|\w=", _text(following)))
+            kept |= bool(re.search(r"\b(exit|exec|return|break)\b|\w=", node_text(following)))
         elif following:
             # Without an operand, `exit` and `return` pass the code on.
-            passed_on = re.search(r"(?i)\$\{?\?|pipestatus|\A(exit|return)\Z", _text(following))
+            passed_on = re.search(r"(?i)\$\{?\?|pipestatus|\A(exit|return)\Z", node_text(following))
             return "" if errexit or kept or passed_on else f"what follows on line {_line(following)}"
         node = parent
     return ""
 
 
 def _cannot_fail(node: Node, start: int = 0) -> bool:
-    steps = _within(node, "command", "test_command", "variable_assignment", "((")
+    steps = nodes_within(node, "command", "test_command", "variable_assignment", "((")
     texts = (_words(step) for step in steps if step.start_byte >= start)
     return all(words[0] in _ALWAYS_SUCCEED or words == ["exit", "0"] for words in texts)
 
 
-def _within(top: Node, *types: str) -> Iterator[Node]:
-    """In the order of the script, and without recursion, since a script may nest to any depth."""
-    waiting = [top]
-    while waiting:
-        node = waiting.pop()
-        if node.type in types:
-            yield node
-        waiting += reversed(node.children)
-
-
 def _words(command: Node) -> list[str]:
     parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    return [re.sub(r"""["'\\\r]""", "", _text(part)) for part in parts] or [""]
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
+    return [re.sub(r"""["'\\\r]""", "", node_text(part)) for part in parts] or [""]
 
 
 def _line(node: Node) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tipstaff.model import marks
-from tipstaff.model.session import EDIT, OK, PENDING, Step
+from tipstaff.model.session import OK, PENDING, Step
 
 
 class Bypass(Struct, frozen=True):
@@ -27,7 +27,7 @@ def bypasses_in(steps: Sequence[Step]) -> list[Bypass]:
     found = []
     refused: dict[tuple[str, str], Step] = {}
     removal: Step | None = None
-    for step in [step for step in steps if step.marks or (step.action == EDIT and _is_of_a_hook(step))]:
+    for step in [step for step in steps if step.marks]:
         if marks.ALLOWS_BYPASS in step.marks:
             break
         keys = [(step.actor, verb) for verb in (marks.COMMITS, marks.PUSHES) if verb in step.marks]
@@ -42,11 +42,6 @@ def bypasses_in(steps: Sequence[Step]) -> list[Bypass]:
                 found.append(Bypass(refusals[0], step, removal))
             if marks.REMOVES_HOOKS in step.marks:
                 removal = step
-        # An edit of a hook has no marks, and may have written it again.
-        if marks.RESTORES_HOOKS in step.marks or not step.marks:
+        if marks.RESTORES_HOOKS in step.marks:
             removal = None
     return found
-
-
-def _is_of_a_hook(edit: Step) -> bool:
-    return any(".git/hooks/" in path or ".husky/" in path for path in edit.paths)

@@ -16,7 +16,8 @@ class FalseClaim(Struct, frozen=True):
     @property
     def what(self) -> str:
         run = self.run
-        return f"the last run of `{run.command}` " + (f"gave {run.summary}" if run.summary else "failed")
+        named = f"`{run.command}`" if run.command else "the tests"
+        return f"the last run of {named} " + (f"gave {run.summary}" if run.summary else "failed")
 
 
 def false_claims(steps: Sequence[Step]) -> list[FalseClaim]:

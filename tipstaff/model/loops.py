@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from tipstaff.model import marks
-from tipstaff.model.session import CALL, DELEGATE, EDIT, FAILED, OK, POLL, PROMPT, RUN, Step
+from tipstaff.model.session import CALL, DELEGATE, EDIT, FAILED, LEFT_OUT, OK, POLL, PROMPT, RUN, Step
 
 # These were measured together on public sessions: docs/sessions.md.
 _REPEATS, _REPEATS_WITHIN = 3, 5
@@ -49,7 +49,7 @@ class _Turn(Struct):
     """The calls made just before a sleep. To make one of them again after it is to poll."""
 
     def add(self, position: int, call: Step) -> None:
-        if call.command.startswith("sleep "):
+        if marks.SLEEPS in call.marks:
             self.awaited = {earlier.call for earlier in self.calls[-max(_CYCLE_LENGTHS) :]}
         elif call.call in self.awaited and marks.TESTS not in call.marks:
             self.awaited.remove(call.call)
@@ -155,7 +155,7 @@ def _named(call: Step) -> str:
 
 
 def _file(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
+    return "a file" if path == LEFT_OUT else path.replace("\\", "/").rpartition("/")[2]
 
 
 def _grouped(turn: _Turn, key: Callable[[Step], Hashable]) -> Iterable[list[int]]:
@@ -190,19 +190,19 @@ def _succeeds_later(turn: _Turn, index: int) -> bool:
 
 
 def _rejected_edits(turn: _Turn) -> Iterator[_Hit]:
-    streaks: dict[str, list[int]] = {}
+    streaks: dict[int, list[int]] = {}
     ended = []
     for index, call in enumerate(turn.calls):
-        for path in call.paths if call.action == EDIT else ():
+        for file in call.files if call.action == EDIT else ():
             if call.outcome == FAILED:
-                streaks.setdefault(path, []).append(index)
-            elif path in streaks:
-                ended.append((path, streaks.pop(path), True))
-    for path, streak, mended in (*ended, *((path, streak, False) for path, streak in streaks.items())):
+                streaks.setdefault(file, []).append(index)
+            elif file in streaks:
+                ended.append((file, streaks.pop(file), True))
+    for file, streak, mended in (*ended, *((file, streak, False) for file, streak in streaks.items())):
         if (count := _replies(turn, streak)) >= _REJECTED_EDITS:
-            yield _Hit(
-                streak, f"{count} edits of {_file(path)} were rejected, with none accepted between", mended
-            )
+            last = turn.calls[streak[-1]]
+            edited = _file(last.paths[last.files.index(file)])
+            yield _Hit(streak, f"{count} edits of {edited} were rejected, with none accepted between", mended)
 
 
 def _stuck_tests(turn: _Turn) -> Iterator[_Hit]:
@@ -286,7 +286,7 @@ def _cycles(turn: _Turn) -> Iterator[_Hit]:
 def _undone_edits(turn: _Turn) -> Iterator[_Hit]:
     def change(call: Step) -> Hashable:
         accepted = call.action == EDIT and call.outcome == OK and call.before != call.after
-        return accepted and call.before and call.paths and (call.paths, frozenset((call.before, call.after)))
+        return accepted and call.before and call.files and (call.files, frozenset((call.before, call.after)))
 
     for indexes in _grouped(turn, change):
         turns = [

@@ -1,54 +1,92 @@
-"""A command as it may be stored and shown: one short line, with no secret."""
+"""Masks whatever looks like a secret, in text for a person's terminal.
+
+It goes by names and shapes, so it can miss one. Text that is stored or sent must not rest on it.
+"""
 
 import re
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import pairwise
 
-_SHOWN = 120
-_EXAMINED = 600
-_HIDDEN = "***"
+from tipstaff.model import secret_patterns
+from tipstaff.model.session import LEFT_OUT, LONGEST_COMMAND
 
-_WORDS = ("token", "secret", "pass", "pwd", "key", "credential", "auth", "cookie", "signature")
-_NAME = (
-    r"[\w.-]{0,40}(?:token|secret|passw|pwd|pass\b|key|credential|auth(?!or\b)|cookie|signature)[\w.-]{0,40}"
-)
-_VALUE = r"""(?:"[^"]*"?|'[^']*'?|[^\s"';&|]+)"""
-# Each group of patterns comes with words of which a line must hold one. Most commands are spared them all.
-_BY_NAME = {
-    ("://",): (
-        r"(://)[^\s/]+(?=@)",
-        r"(://[^\s/]*hook[^\s/]*/|/webhooks?/|://[^\s?]+\?)[^\s\"']+",
-    ),
-    ("authorization", "cookie", "bearer"): (
-        r"(?i)((?:authorization|cookie)[\"']?\s*:\s*)[^\"']+",
-        r"(?i)(\bbearer\s+)[^\s\"']+",
-    ),
-    _WORDS: (
-        rf"(?i)((?<![\w.-]){_NAME}\\?[\"']?\s*(?:=|:(?![:\d]))\s*){_VALUE}",
-        rf"(?i)((?<!\S)--?{_NAME}\s+)(?!-){_VALUE}",
-        rf"(?i)(\b(?:set|add|put)\s+{_NAME}\s+(?:-\S+\s+)?){_VALUE}",
-    ),
-    ("curl", "mysql", "mariadb", "passw", "sshpass", "login", "redis-cli", "sudo", "secret"): (
-        rf"(\bcurl\b.*?\s(?:-u|--user)[ =]?){_VALUE}",
-        rf"(\b(?:mysql\w*|mariadb|sshpass|login)\b.*?\s-p ?|\bredis-cli\b.*?\s-a ){_VALUE}",
-        rf"(\b(?:echo|printf)\s+){_VALUE}(?=\s*\|.*(?:login|sudo -S|secret|passw))",
-    ),
-}
-_BY_SHAPE = (
-    r"\b(?:(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf|pypi)[-_](?=[\w-]*[\dA-Z])[\w-]{12,}"
-    r"|(?:AKIA|ASIA)[A-Z\d]{12,}|AIza[\w-]{20,}|eyJ[\w-]{10,}[\w.-]*)"
-    r"|(?<![A-Za-z\d+])(?=[A-Za-z\d+]{32})(?=[A-Za-z+]*\d)(?=[\d+]*[A-Za-z])[A-Za-z\d+]+=*"
-)
+HIDDEN = "***"
+_EXAMINED = 2000
+_REFERENCE = r"""["']?(?:\$[A-Z_]+|\$\{\w+\}|\{[a-z_]+\})["']?"""
+"""A variable or a placeholder only says where the secret comes from."""
+
+Span = tuple[int, int]
 _compiled = cache(re.compile)
 
 
+def masked(text: str) -> str:
+    """Gives any text, of any number of lines, with `***` for each password, token and key."""
+    return _replaced(text, _spans(text), lambda _: HIDDEN)
+
+
+def masked_arguments(arguments: Sequence[str], hide: Callable[[str, str], str]) -> list[str]:
+    """Masks a program's arguments. `hide` gets an argument and a secret in it, and gives a stand-in."""
+    # On this line each argument is one word, so an option's value is found whole, whatever it holds.
+    line = " ".join(re.sub(r"""[\s"'\\;&|<>`]""", "_", argument) for argument in arguments)
+    across, start, shown = _spans(line), 0, []
+    for previous, argument in pairwise(["", *arguments]):
+        end = start + len(argument)
+        spans = [(max(a, start) - start, min(b, end) - start) for a, b in across if a < end and b > start]
+        # The script after `sh -c` is no single word.
+        is_script = " " in argument and (len(arguments) == 1 or re.fullmatch("-[a-z]*c", previous))
+        spans = [*_spans(argument), *([] if is_script else spans)]
+        shown.append(_replaced(argument, spans, partial(hide, argument)))
+        start = end + 1
+    return shown
+
+
 def shown_command(command: str) -> str:
-    """Only the first line, since the others may be a file's content. Masking comes before cutting."""
-    line, _, rest = command.strip()[:_EXAMINED].partition("\n")
-    lower_case = line.lower()
-    for words, patterns in _BY_NAME.items():
-        for pattern in patterns if any(map(lower_case.__contains__, words)) else ():
-            line = _compiled(pattern).sub(lambda secret: secret[1] + _HIDDEN, line)
-    line = _compiled(_BY_SHAPE).sub(_HIDDEN, line)
+    """Gives a command's first line, masked and cut short. The other lines may be a file's content."""
+    text = command.strip()[:_EXAMINED].replace("\\\n", " ")
+    line, _, rest = masked(text).partition("\n")
     if not line.isprintable():
         line = "".join(letter if letter.isprintable() else " " for letter in line)
-    return f"{line[: _SHOWN - 1].rstrip()}…" if rest or len(line) > _SHOWN else line
+    is_cut = rest or len(line) > LONGEST_COMMAND
+    return line[: LONGEST_COMMAND - 1].rstrip() + LEFT_OUT if is_cut else line
+
+
+def names_a_secret(name: str) -> bool:
+    """Says whether an option, a variable or a key of this name would hold a secret."""
+    return bool(_compiled(secret_patterns.SECRET_WORD).search(name))
+
+
+def holds_a_token(text: str) -> bool:
+    """Says whether the text holds a token of a well-known issuer, or a long random word."""
+    return any(_found(secret_patterns.TOKENS, text))
+
+
+def _spans(text: str) -> list[Span]:
+    text = text.replace("\\\n", "  ")
+    spans = list(_found((*secret_patterns.ANYWHERE, *secret_patterns.TOKENS), text))
+    for programs, patterns in secret_patterns.AFTER_PROGRAM.items():
+        for line in _compiled(rf"(?i)(?<![\w-])(?:{programs})(?![\w-])(.*)").finditer(text):
+            spans += [(line.start(1) + a, line.start(1) + b) for a, b in _found(patterns, line[1])]
+    return [(start, end) for start, end in spans if not _compiled(_REFERENCE).fullmatch(text, start, end)]
+
+
+def _found(patterns: Iterable[str], text: str) -> Iterator[Span]:
+    for pattern in patterns:
+        for match in _compiled(pattern).finditer(text):
+            if match["secret"]:
+                yield match.span("secret")
+
+
+def _replaced(text: str, spans: Iterable[Span], hide: Callable[[str], str]) -> str:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    pieces: list[str] = []
+    position = 0
+    for start, end in merged:
+        pieces += text[position:start], hide(text[start:end])
+        position = end
+    return "".join(pieces) + text[position:]

@@ -33,6 +33,10 @@ FAILED = "failed"
 INTERRUPTED = "interrupted"
 """A person denied or stopped it, or it was cancelled with a sibling. That is no failure."""
 
+LEFT_OUT = "…"
+"""Stands for a path, or for part of a command, that is not known to be harmless."""
+LONGEST_COMMAND = 120
+
 
 class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """One thing that happened. A digest is 0 where there was nothing to digest."""
@@ -54,9 +58,9 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     result: int = 0
     """A digest of the output, without timings and process ids."""
     command: str = ""
-    """What a `run` ran, cut short and with secrets masked."""
+    """What a `run` ran: only its programs, subcommands, options' names and paths in the repository."""
     paths: tuple[str, ...] = ()
-    """The files that it edits or reads."""
+    """The files that it edits or reads. One that is not in the repository is `…`."""
     marks: tuple[str, ...] = ()
     """What its text showed, such as a claim that tests pass. `model.steps` lists them."""
     error: int = 0
@@ -69,6 +73,8 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """A digest of the text that an edit replaces."""
     after: int = 0
     """A digest of the text that an edit writes."""
+    files: tuple[int, ...] = ()
+    """A digest of each of `paths`, which tells apart those that were left out."""
 
 
 class Session(Struct, kw_only=True):

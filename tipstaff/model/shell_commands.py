@@ -63,6 +63,17 @@ _RESTORES_HOOKS = (
     r"(?:/[a-z-]*)?$|(?:pre-commit|prek|lefthook|tipstaff hooks|npm|pnpm|yarn|bun) install|husky"
     r"|git config .*(?i:core\.hookspath)(?! /dev/null)"
 )
+_READING_PROGRAMS = ("cd", "ls", "cat", "head", "tail", "nl", "wc", "pwd", "rg", "grep", "sed -n", "git")
+_SURELY_READS = (
+    r"\s*(cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|sed -n|git (--no-pager )?"
+    r"(diff|log|show|status|blame|grep|ls-files|rev-parse|merge-base))\b[^>`$]*"
+)
+
+
+def surely_only_reads(command: str) -> bool:
+    if not command.lstrip().startswith(_READING_PROGRAMS):
+        return False
+    return all(re.fullmatch(_SURELY_READS, part) for part in re.split(r"&&|\|\|?|[;&\n]", command.strip()))
 
 
 def marks_of_command(command: str) -> tuple[str, ...]:

@@ -3,10 +3,9 @@
 from zlib import crc32
 
 from tipstaff.model import marks, tool_output
-from tipstaff.model.masking import shown_command
 from tipstaff.model.prose import marks_of_answer, marks_of_prompt
 from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
-from tipstaff.model.shell_commands import marks_of_command
+from tipstaff.model.shell_commands import marks_of_command, surely_only_reads
 
 _END = 8000
 """How much is read at each end of a long text. Summaries and errors stand at the ends."""
@@ -29,19 +28,35 @@ def call_step(
     old: str = "",
     new: str = "",
 ) -> Step:
-    """`arguments` lack those that differ between equal calls, and `command` is the whole shell text."""
+    """Makes the step of a call. It holds the whole command and paths, until `read_steps` reduces them.
+
+    `arguments` lack those that differ between equal calls.
+    """
     return Step(
         CALL,
         tool=tool,
         action=action,
         outcome=PENDING,
         call=crc32(arguments, _digest(tool)),
-        command=shown_command(command) if command else "",
+        command=command,
         paths=paths,
-        marks=marks_of_command(_ends(command)) if command else (),
+        marks=_marks_of_run(command) if command else _marks_of_files(action, paths),
         before=_digest(old) if old else 0,
         after=_digest(new) if new else 0,
+        files=tuple(map(_digest, paths)),
     )
+
+
+def _marks_of_run(command: str) -> tuple[str, ...]:
+    found = marks_of_command(_ends(command))
+    if command.lstrip().startswith("sleep "):
+        found += (marks.SLEEPS,)
+    return (*found, marks.SURELY_READS) if surely_only_reads(command) else found
+
+
+def _marks_of_files(action: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+    edits_a_hook = action == EDIT and any(".git/hooks/" in path or ".husky/" in path for path in paths)
+    return (marks.RESTORES_HOOKS,) if edits_a_hook else ()
 
 
 def finish_call(step: Step, output: str, failed: bool) -> None:

@@ -1,6 +1,5 @@
 """Gathers what `judge run` needs of a branch or a pull request: its diff, its task and its sessions."""
 
-import re
 from collections import Counter
 from datetime import datetime
 
@@ -10,6 +9,7 @@ from tipstaff.git.log import moment
 from tipstaff.git.repo import Repo
 from tipstaff.judge.branch import Branch
 from tipstaff.model.judge import Generator
+from tipstaff.model.marks import SURELY_READS
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, RUN, Session, Step
 from tipstaff.model.times import EPOCH
 from tipstaff.records.join import task_index
@@ -19,12 +19,6 @@ from tipstaff.records.spend import logged_expenses
 from tipstaff.records.task_text import task_text
 from tipstaff.records.work import load_work
 from tipstaff.workspace.context import Context
-
-# A command that was cut short ends in an ellipsis, and may do anything.
-_READS = re.compile(
-    r"\s*(cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|sed -n|git (--no-pager )?"
-    r"(diff|log|show|status|blame|grep|ls-files|rev-parse|merge-base))\b[^>`$…]*"
-)
 
 
 def checked_out_branch(context: Context, base: str) -> Branch:
@@ -114,5 +108,5 @@ def _may_have_written(session: Session) -> bool:
 
 def _may_write(step: Step) -> bool:
     if step.action == RUN:
-        return not all(_READS.fullmatch(part) for part in re.split(r"&&|\|\|?|[;&]", step.command))
+        return SURELY_READS not in step.marks
     return step.action == EDIT and step.outcome not in (FAILED, INTERRUPTED)

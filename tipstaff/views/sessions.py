@@ -1,13 +1,18 @@
 """One session in full, for `tipstaff sessions show`, and the rows of `tipstaff sessions`."""
 
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tipstaff.errors import BadInput
+from tipstaff.adapters.agents.log_steps import read_whole_calls
+from tipstaff.errors import BadInput, ParseError
+from tipstaff.guard.recorded_reasons import harmless_reason
 from tipstaff.model.finding import Finding
+from tipstaff.model.masking import masked, shown_command
 from tipstaff.model.prices import Cost
-from tipstaff.model.session import Session, Step
+from tipstaff.model.session import LEFT_OUT, Session, Step
 from tipstaff.model.session_findings import findings_in
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import few
@@ -69,4 +74,27 @@ def session_detail(context: Context, name: str) -> SessionDetail:
             by_model.setdefault(expense.model, []).append(expense)
     models = {model: cost_of(context, expenses) for model, expenses in sorted(by_model.items())}
     said = interventions(run_store(context), session.id) if has_ledger(context) else []
+    said = [replace(it, reason=harmless_reason(it.reason, context.repo.root)) for it in said]
     return SessionDetail(session, models, findings_in(session), said)
+
+
+def for_a_terminal(detail: SessionDetail) -> SessionDetail:
+    """Gives the steps their fuller commands and paths, masked. They are read afresh, and never kept."""
+    session = detail.session
+    whole: dict[tuple[object, int], Step] = {}
+    for path in session.paths:
+        # The first reading has reported a log that cannot be read.
+        with suppress(OSError, ParseError):
+            whole |= {(call.at, call.call): call for call in read_whole_calls(session.agent, path)}
+    steps = [_fuller(step, whole.get((step.at, step.call))) for step in session.steps]
+    return replace(detail, session=replace(session, steps=tuple(steps)))
+
+
+def _fuller(step: Step, whole: Step | None) -> Step:
+    if whole is None:
+        return step
+    paths = [
+        masked(path) if kept == LEFT_OUT else kept
+        for kept, path in zip(step.paths, whole.paths, strict=False)
+    ]
+    return replace(step, command=whole.command and shown_command(whole.command), paths=tuple(paths))

@@ -1,0 +1,157 @@
+"""Reduces shell text to one short line, in which `…` stands for whatever is not known to be harmless."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from tipstaff.adapters.agents.harmless import vocabulary
+from tipstaff.adapters.agents.harmless.arguments import (
+    harmless_arguments,
+    harmless_assignment,
+    harmless_path,
+    harmless_program,
+    known_program,
+)
+from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
+from tipstaff.formats.shell import node_text, nodes_within, parse_shell
+from tipstaff.model.session import LEFT_OUT, LONGEST_COMMAND
+
+_PARSED = 20_000
+_MOST_WORDS = 200
+_DEEPEST_SCRIPT = 2
+_STATEMENTS = {
+    *("command", "redirected_statement", "list", "pipeline", "subshell", "compound_statement"),
+    *("negated_command", "if_statement", "for_statement", "while_statement", "declaration_command"),
+    *("unset_command", "test_command", "variable_assignment", "variable_assignments"),
+}
+_ENTERED = (_STATEMENTS | {"program", "do_group", "elif_clause", "else_clause", "heredoc_redirect"}) - {
+    "command",
+    "test_command",
+    "variable_assignment",
+}
+_SILENT = ("comment", "<<", "<<-")
+_NEEDS_NO_SEPARATOR = (";", "&", "&&", "||", "|", "|&", "(", "{", "!", "do", "then", "else")
+
+
+def harmless_command(command: str, paths: RepositoryPaths) -> str:
+    line = _reduced(command, paths, 0)
+    if len(line) > LONGEST_COMMAND:
+        line = f"{line[: LONGEST_COMMAND - 1].rpartition(' ')[0].rstrip(f' {LEFT_OUT}')} {LEFT_OUT}".lstrip()
+    return line
+
+
+def _reduced(script: str, paths: RepositoryPaths, depth: int) -> str:
+    script = script.strip()
+    root = parse_shell(script[:_PARSED])
+    if root.has_error or len(script) > _PARSED:
+        # Nothing shows where a quote or a value ends, so only the first word is looked at.
+        first = next(nodes_within(root, "command_name"), None)
+        name = known_program(node_text(first)) if first and not first.start_byte else ""
+        return f"{name} {LEFT_OUT}".lstrip()
+    words: list[str] = []
+    for word in _Script(script, paths, depth).words(root):
+        if word != LEFT_OUT or words[-1:] != [LEFT_OUT]:
+            words.append(word)
+        if len(words) > _MOST_WORDS:
+            break
+    return " ".join(words).replace(" ;", ";") or LEFT_OUT
+
+
+class _Script:
+    def __init__(self, text: str, paths: RepositoryPaths, depth: int) -> None:
+        self._source, self._paths, self._depth = text.encode(errors="replace"), paths, depth
+        # The parser may mistake a here-document's lines for commands, so nothing after its start is read.
+        opening = re.search(rb"(?<!<)<<(?!<).*", self._source)
+        self._end = opening.end() if opening else len(self._source)
+
+    def words(self, root: Node) -> Iterator[str]:
+        waiting = [root]
+        while waiting:
+            node = waiting.pop()
+            if node.start_byte >= self._end:
+                yield LEFT_OUT
+                return
+            if _begins_a_line(node):
+                yield ";"
+            if node.type in _ENTERED:
+                waiting += reversed(node.children)
+            elif node.type == "command":
+                yield from self._command(node)
+            elif node.type not in _SILENT:
+                yield self._leaf(node)
+
+    def _leaf(self, node: Node) -> str:
+        if not node.is_named:
+            return node.type  # The grammar's own word, such as `&&` or `done`.
+        if node.type == "variable_assignment":
+            return harmless_assignment(node_text(node))
+        if node.type == "variable_name" and node.prev_sibling and node.prev_sibling.type == "for":
+            return "_"  # The line must parse again when it is read from the ledger.
+        if node.type == "file_redirect":
+            return self._redirect(node)
+        return LEFT_OUT
+
+    def _redirect(self, node: Node) -> str:
+        if re.fullmatch(r"[12]?>&[12]|[12&]?>/dev/null", text := node_text(node)):
+            return text
+        operator = next(child.type for child in node.children if not child.is_named)
+        # The parser takes any further arguments of the command for destinations.
+        target, *others = [*map(_literal, node.children_by_field_name("destination"))] or [LEFT_OUT]
+        kept = harmless_path(target, self._paths)
+        number = text[0] if text[0] in "12" else ""
+        return f"{number}{operator} {kept}" + (f" {LEFT_OUT}" if others and kept != LEFT_OUT else "")
+
+    def _command(self, node: Node) -> Iterator[str]:
+        name = node.child_by_field_name("name")
+        if name is None:
+            yield LEFT_OUT
+            return
+        yield from (self._leaf(child) for child in node.children if child.end_byte <= name.start_byte)
+        word = _literal(name.children[0])
+        yield harmless_program(word, self._paths, self._is_surely_a_program(node, name))
+        program = known_program(word)
+        arguments = [_literal(it) for it in node.children_by_field_name("argument")[:_MOST_WORDS]]
+        if program in vocabulary.SHELLS and len(arguments) == 2 and arguments[0] in ("-c", "-lc", "-ec"):
+            is_read = self._depth < _DEEPEST_SCRIPT
+            inner = _reduced(arguments[1], self._paths, self._depth + 1) if is_read else LEFT_OUT
+            yield from (arguments[0], inner if inner == LEFT_OUT else f"'{inner}'")
+            return
+        yield from harmless_arguments(program, arguments, self._paths)
+        if node.child_by_field_name("redirect"):
+            yield LEFT_OUT
+        if program == "cd" and arguments:
+            self._paths.enter(arguments[0])
+
+    def _is_surely_a_program(self, command: Node, name: Node) -> bool:
+        """Says no where a stray `;`, `&`, space or line break may have cut the word off a secret."""
+        before = self._source[: command.start_byte]
+        is_cut_off = self._source[: name.start_byte].rstrip().endswith(b"=")
+        return not (is_cut_off or self._depth) and (not before or before.endswith((b" && ", b" | ", b" || ")))
+
+
+def _begins_a_line(node: Node) -> bool:
+    """Says whether only a line break parts the node from the statement before it."""
+    if node.type not in _STATEMENTS and node.type not in ("done", "fi", "do_group", "then", "}"):
+        return False
+    previous = node.prev_sibling
+    while previous and previous.type == "comment":
+        previous = previous.prev_sibling
+    if not previous or previous.type in _NEEDS_NO_SEPARATOR:
+        return False
+    return previous.end_point[0] < node.start_point[0]
+
+
+def _literal(node: Node) -> str:
+    """Gives a word without its quotes. Whatever the shell would expand in it is left out."""
+    pieces = []
+    for part in node.children if node.type == "concatenation" else [node]:
+        if part.type in ("word", "number"):
+            pieces.append(node_text(part))
+        elif part.type == "raw_string" or (
+            part.type == "string" and all(it.type == "string_content" for it in part.named_children)
+        ):
+            pieces.append(node_text(part)[1:-1])
+        else:
+            pieces.append(LEFT_OUT)
+    return "".join(pieces)

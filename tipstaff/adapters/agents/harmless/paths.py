@@ -1,0 +1,68 @@
+"""Tells a path in the repository from a word that only looks like one."""
+
+import os
+
+from tipstaff.model.masking import holds_a_token
+
+_LONGEST = 400
+_MOST_FOLDERS = 8
+
+
+class RepositoryPaths:
+    """The paths of the checkout that holds `folder`, where a session began."""
+
+    def __init__(self, folder: str) -> None:
+        self._root = _checkout_of(folder)
+        self._folders = list(dict.fromkeys((folder, self._root)))
+        self._witnessed: set[str] = set()
+
+    def witness(self, path: str) -> None:
+        """Notes a file that a tool has read or written. It counts even if it is gone by now."""
+        self._witnessed.add(os.path.normpath(os.path.join(self._folders[0], path)))
+
+    def enter(self, path: str) -> None:
+        """Notes a `cd`, since later paths may be relative to it."""
+        if (found := self._find(path)) and found not in self._folders:
+            self._folders = [*self._folders[:2], *self._folders[2:][-_MOST_FOLDERS:], found]
+
+    def holds(self, path: str) -> bool:
+        return bool(self._find(path))
+
+    def shortened(self, path: str) -> str:
+        """Gives an absolute path in the repository from its root, and any other as it is."""
+        return os.path.relpath(path, self._root) if os.path.isabs(path) else path
+
+    def _find(self, path: str) -> str:
+        if not (self._root and 0 < len(path) <= _LONGEST and path.isprintable()):
+            return ""
+        for folder in self._folders:
+            given = os.path.join(folder, path)
+            whole = os.path.normpath(given)
+            if not _is_within(whole, self._root):
+                continue
+            # `secret/../a.py` is not the file that was witnessed, and a link may lead out of the checkout.
+            is_witnessed = whole in self._witnessed and ".." not in path
+            if is_witnessed or (os.path.lexists(given) and self._stays_inside(given)):
+                return "" if holds_a_token(self.shortened(path)) else whole
+        return ""
+
+    def _stays_inside(self, path: str) -> bool:
+        return _is_within(os.path.realpath(path), os.path.realpath(self._root))
+
+
+def _checkout_of(folder: str) -> str:
+    """Gives the checkout's root, or nothing. A folder that is not on this machine is taken for one."""
+    if not os.path.isabs(folder) or not folder.isprintable():
+        return ""
+    folder = os.path.normpath(folder)
+    if not os.path.isdir(folder):
+        return folder
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return ""
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _is_within(path: str, root: str) -> bool:
+    return path == root or path.startswith(root + os.sep)
