@@ -41,6 +41,12 @@ sshpass -p § ssh host
 redis-cli -a § ping
 redis-cli auth §
 vault login §
+cargo login §
+doctl auth init -t §
+netlify env:set MAILER §
+dotnet user-secrets set Db §
+grafana-cli admin reset-admin-password §
+mysql -e "SET PASSWORD FOR 'a'@'%' = '§'"
 htpasswd -b users me §
 zip -P § a.zip a
 openssl enc -aes-256-cbc -pass pass:§
@@ -169,7 +175,17 @@ def test_the_terminal_masks_a_plain_word_that_is_announced_as_a_secret(command):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"use {it}" for it in ("hunter2", "hunt3r2x", "Hunt3rXyz", "hunt!er9x", "ghp_hunterHunterHunter")),
+        *(
+            f"use {it}"
+            for it in (
+                "hunter2",
+                "hunt3r2x",
+                "Hunt3rXyz",
+                "hunt!er9x",
+                "Q7/hunt.9x",
+                "ghp_hunterHunterHunter",
+            )
+        ),
         "use " + "hunter2" * 6,
         "cat > notes <<EOF\nhunter\nEOF",
         "deploy --token \\\n  hunter",
@@ -222,6 +238,7 @@ def test_text_of_many_lines_is_masked_throughout():
         # A person must see what they are asked to trust.
         (["sh", "-c", "TOKEN=$(./steal) make"], None),
         (["sh", "-c", "TOKEN=a;./steal now"], ["sh", "-c", "TOKEN=***;*** now"]),
+        (["./Deploy2Prod"], None),
         (["./deploy.sh", "--token", "${TOKEN}"], None),
     ],
 )
@@ -230,5 +247,10 @@ def test_a_policys_command_is_shown_without_its_secrets(value, shown):
 
 
 def test_a_setting_that_is_named_as_a_secret_is_masked():
-    values = {"api_key": "swordfish", "key_env": "OUR_API_KEY", "model": "gpt-4o"}
+    values = {"api_key": "swordfish", "key_env": "OUR_API_KEY", "model": "gpt-4o", "sum": "ab12" * 16}
     assert without_secrets("ours", values) == values | {"api_key": "***"}
+
+
+def test_a_list_of_scripts_is_masked_one_by_one():
+    shown = without_secrets("backlog onStatusChange", ["notify --token swordfish $TASK_ID", "make"])
+    assert shown == ["notify --token *** $TASK_ID", "make"]

@@ -39,8 +39,11 @@ _NAMED = (
     rf"(?<!\S)--?(?:password|passphrase|token|secret)[ \t]+{_VALUE}",
     rf"(?i)\b(?:set|setx|setenv|add|put|config|write|store)[ \t]+{_OPTIONS}(?:\S{{1,80}}[ \t]+)?"
     rf"""["']?(?:\S{{0,80}}[/:])?{_NAME}["']?[ \t]+{_OPTIONS}{_OPERAND}""",
-    rf"(?i)(?<![\w/-])(?:\w{{0,30}}pass(?:word|wd|phrase)|requirepass|pass|pwd|psk|token|secret|bearer|basic|auth"
-    rf"|api[ _-]?key)[ \t]+(?:(?:is|was|to)[ \t]+)?(?!{_ORDINARY}|[<>(]|\d>){_OPERAND}",
+    rf"(?i)(?<![\w/-])(?:\w[\w-]{{0,30}}pass(?:word|wd|phrase)|pass(?:word|wd|phrase)|requirepass|pass|pwd|psk"
+    rf"|token|secret|bearer|basic|auth|api[ _-]?key)[ \t]+(?:(?:is|was|to)[ \t]+)?"
+    rf"(?!{_ORDINARY}|[<>(]|\d>){_OPERAND}",
+    rf"(?i)\bpassword for \S{{1,100}} ?=[ \t]*{_VALUE}",
+    rf"(?i)(?<![\w/-])(?:\./)?login(?:\.\w\w)?[ \t]+(?!{_ORDINARY}|[<>(-]|\d>){_REST}",
     rf"(?i)\b(?:identified(?: with \w+)? (?:by|as)|password\(|encrypted by)[ \t]*{_VALUE}",
     r"(?i)(?:login|auth\w{0,12}|credentials?|passw\w{0,8}|connect|hashpw)[ =]{0,3}\("
     r"""(?P<secret>b?["'][^)\n]{0,300})""",
@@ -63,6 +66,8 @@ _PIPED = (
 _PASSWORD_SHAPES = (
     # Upper case, lower case and digits in one word; digits among the letters; or a symbol among them.
     r"(?<![^\W_])(?=[^\W_]{0,40}[A-Z])(?=[^\W_]{0,40}[a-z])(?=[^\W_]{0,40}\d)(?P<secret>[^\W_]{8,}+)(?!\.[a-z])",
+    r"""(?<![^\s"'=])(?=[A-Za-z]{0,20}\d)(?=[^\s"']{0,40}[A-Z])(?=[^\s"']{0,40}[a-z])"""
+    r"""(?P<secret>[^\s"']{8,60}+)(?<!\.[a-z]{2})(?<!\.[a-z]{3})(?![^\s"'])""",
     r"(?<![\w/.-])(?![\da-f]+\b)(?P<secret>(?:[a-z]{0,12}+\d{1,6}+(?=[a-z])){2,8}[a-z\d]{1,40}+)(?![/.])",
     r"(?<![\w/.-])(?!python|sqlite|base\d|flake|node\d|ubuntu|debian|alpine|postgres|mysql|float|uint)"
     r"(?P<secret>[A-Za-z]{5,20}+\d{1,8}+[!?#$%*]{0,4})(?![\w/.-])",
@@ -106,7 +111,7 @@ AFTER_PROGRAM = {
     r"openssl": _flags("kK", "iv"),
     r"snmp[a-z]+": _flags("cAX"),
     r"smbclient|rpcclient|lftp": _flags("Uu"),
-    r"codecov|login": _flags("t"),
+    r"codecov|login|auth": _flags("t"),
     r"nuget|choco": _flags("k"),
     r"secrets?|variables?|put-parameter|keyvault|appsettings|vault": (
         *_flags("b", "(?:body|value|data|text|string)"),
@@ -115,10 +120,10 @@ AFTER_PROGRAM = {
     r"config:set|env:set|from-literal": (rf"(?<![\w.-])[\w.]{{1,80}}+={_VALUE}",),
     r"sqlplus|expdp|impdp|rman": (rf"\s\w{{1,60}}/{_VALUE}",),
     r"expect": (rf"\bsend[ \t]+{_VALUE}",),
-    r"(?:vault|bao) login|unseal|openssl passwd|mkpasswd|ConvertTo-SecureString|add-authtoken|authtoken"
+    r"unseal|openssl passwd|mkpasswd|ConvertTo-SecureString|add-authtoken|authtoken"
     r"|bw unlock|(?:redis|valkey)-cli.{0,200}? auth": _operands_after(0),
-    r"htpasswd|wpa_passphrase|add_user|change_password|authenticate_user|net user|secrets? set|bw login"
-    r"|mosquitto_passwd": _operands_after(1),
+    r"htpasswd|wpa_passphrase|add_user|change_password|authenticate_user|net user|(?:user-)?secrets? set"
+    r"|mosquitto_passwd|env:set|setuser": _operands_after(1),
     r"mc alias set": _operands_after(2),
 }
 """By the programs, or other words, after which they apply to the rest of the line."""

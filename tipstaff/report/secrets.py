@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from tipstaff.model.masking import HIDDEN, holds_a_token, masked_arguments
+from tipstaff.model.masking import HIDDEN, masked_arguments
 
 _URL = (
     r"(?P<scheme>[A-Za-z][\w+.-]{0,20}://)(?P<user>\S*@)?(?P<host>[^\s/?#]*)(?P<path>[^\s?#]*)(?P<query>\S*)"
@@ -16,16 +16,24 @@ def without_secrets(key: str, value: Any) -> Any:
     """Masks a value: a URL's user, password and query, a webhook's path, and the secrets in a command."""
     if isinstance(value, dict):
         return {name: without_secrets(f"{key}.{name}", item) for name, item in value.items()}
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+    if _is_a_command(key, value):
         texts = [_text_without_secrets(key, item) for item in value]
-        return masked_arguments(texts, _stand_in) if "command" in key else texts
+        program, *arguments = masked_arguments(texts, _stand_in)
+        # Whatever the program's name looks like, a person must see it.
+        return [program if " " in texts[0] else texts[0], *arguments]
     if isinstance(value, list):
         return [without_secrets(key, item) for item in value]
     if not isinstance(value, str):
         return value
     text = _text_without_secrets(key, value)
-    is_free_text = " " in text or "=" in text or "command" in key.lower() or holds_a_token(text)
-    return masked_arguments([text], _stand_in)[0] if is_free_text else text
+    # A single word is a name, a path or a checksum, whose shape may well be a password's.
+    return masked_arguments([text], _stand_in)[0] if " " in text or "=" in text else text
+
+
+def _is_a_command(key: str, value: Any) -> bool:
+    if not (value and isinstance(value, list) and all(isinstance(item, str) for item in value)):
+        return False
+    return "command" in key or any(item.startswith("-") for item in value)
 
 
 def _stand_in(argument: str, secret: str) -> str:
