@@ -12,9 +12,9 @@ from support.screen import on_screen
 from support.steps import run
 from tipstaff.adapters.agents.log_steps import read_steps
 from tipstaff.guard import recent_steps, words
-from tipstaff.guard.recorded_reasons import harmless_reason
 from tipstaff.model.loops import loops_in
 from tipstaff.model.marks import SURELY_READS
+from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.store.guard_records import INTERVENTION
 from tipstaff.store.opening import open_store
 
@@ -139,3 +139,7 @@ def test_a_command_that_an_earlier_release_recorded_is_shown_reduced(repo, sessi
 def test_a_persons_reason_for_a_stop_is_shown_as_it_is():
     reason = "task t-1 is stopped: see `notes 12`, and 3 calls were refused"
     assert harmless_reason(reason, "") == reason
+
+
+def test_a_recorded_command_that_was_cut_off_is_left_out():
+    assert harmless_reason(f"this looks like a loop: `deploy {SECRET}", "") == "this looks like a loop: …"

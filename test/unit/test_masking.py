@@ -67,6 +67,7 @@ UNANNOUNCED = [
     *("make $(§ a)", 'make "`§ a`"', "make ${A:-§}", "bash -c '§ a'", "bash -c 'echo §'", "echo 'a && § b"),
     *("mysql -pa;§ b", "mysql -pa&§ b", "mysql -p\n§", "A= § make", "for § in §; do make; done"),
     *("[ a = § ] && make", "case § in §) make;; esac", "§() { make; }", "/opt/§/bin/make", "sudo § a"),
+    *("cat <<A\nAB\nmake --§\nA", "cat <<A\n A\nmake --§\nA", "mytool --§ 'a", "mytool --§ )"),
     "make " + "a " * 20_000 + "§",
 ]
 

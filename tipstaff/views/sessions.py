@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.log_steps import read_whole_calls
 from tipstaff.errors import BadInput, ParseError
-from tipstaff.guard.recorded_reasons import harmless_reason
 from tipstaff.model.finding import Finding
 from tipstaff.model.masking import masked, shown_command
 from tipstaff.model.prices import Cost
@@ -16,6 +15,7 @@ from tipstaff.model.session import LEFT_OUT, Session, Step
 from tipstaff.model.session_findings import findings_in
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import few
+from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.records.sessions import expenses_by_session, listed_sessions, with_steps
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import Expense, cost_of
