@@ -13,7 +13,7 @@ from support.github import GitHub
 from support.live_session import PRICES, LiveSession
 from support.sandbox import NOW, Sandbox
 from tipstaff.store import sqlite
-from tipstaff.store.opening import open_store
+from tipstaff.store.opening import open_store, store_exists
 
 
 @pytest.fixture
@@ -174,3 +174,13 @@ def test_without_a_users_cache_the_index_is_kept_nowhere(repo, home):
     (home / ".cache").write_text("")
     assert tokens(repo) == tokens(repo, env={"XDG_CACHE_HOME": "relative"}) == 100
     assert not any(b"a-branch" in path.read_bytes() for path in repo.root.rglob("*") if path.is_file())
+
+
+def test_another_users_ledger_is_not_taken_for_a_missing_one(repo, monkeypatch):
+    def lstat(path):
+        raise PermissionError(13, "Permission denied", path)
+
+    context = repo.context()
+    assert not store_exists(context)
+    monkeypatch.setattr(os, "lstat", lstat)
+    assert store_exists(context)

@@ -10,7 +10,7 @@ from functools import partial
 
 from tipstaff.act.action import REMARKS
 from tipstaff.errors import Unavailable
-from tipstaff.formats.files import write_atomically
+from tipstaff.formats.private import open_privately, write_privately
 from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import Event, time_of
@@ -38,7 +38,7 @@ def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> 
     store, signed = run_store(context), _process_file(context, entry)
     note = partial(store.record, COMMAND, action_id=entry.id, action=verb, target=target)
     with suppress(OSError):
-        os.makedirs(os.path.dirname(signed), exist_ok=True)
+        os.close(open_privately(signed))
     note(stage="begun", place=_this_place(context))
     try:
         seconds = _time_allowed(context, verb).total_seconds()
@@ -63,7 +63,7 @@ def _without_its_output(context: Context, failure: ProgramFailed) -> Unavailable
         without_program_output(failure.message),
     )
     try:
-        write_atomically(path, (failure.printed + failure.complained).encode(), mode=0o600)
+        write_privately(path, (failure.printed + failure.complained).encode())
     except OSError:
         return Unavailable(message)
     REMARKS.warning(f"{message}; what it printed is in {path}")

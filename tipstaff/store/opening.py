@@ -26,7 +26,14 @@ def _embedded_path(context: Context) -> str:
 
 
 def store_exists(context: Context) -> bool:
-    return bool(store_url()) or os.path.lexists(_embedded_path(context))
+    if store_url():
+        return True
+    try:
+        os.lstat(_embedded_path(context))
+    except OSError as error:
+        # Another user's ledger must fail to open, and not pass for one that is not there.
+        return isinstance(error, PermissionError)
+    return True
 
 
 def skip_if_offline(context: Context) -> None:

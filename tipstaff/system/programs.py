@@ -7,8 +7,10 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
 
 from tipstaff.errors import Unavailable
+from tipstaff.model.masking import masked
 from tipstaff.system.environment import clean_environment
 
+_EXAMINED = 4000
 _USUAL_CAUSES = (
     *("authentication failed", "connection refused", "could not read username", "could not resolve host"),
     *("database is locked", "no space left", "not found", "permission denied", "timed out"),
@@ -20,7 +22,7 @@ class ProgramFailed(Unavailable):
 
     def __init__(self, name: str, code: int, printed: str, complained: str) -> None:
         said = (complained.strip() or printed.strip()).splitlines()
-        ending = " ".join(" ".join(said[-3:]).split())[-400:]
+        ending = " ".join(masked("\n".join(said[-3:])[-_EXAMINED:]).split())[-400:]
         super().__init__(f"{name} exited with {code}" + (f": {ending}" if said else ""))
         self.printed = printed
         self.complained = complained

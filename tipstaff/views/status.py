@@ -17,6 +17,7 @@ from tipstaff.model.times import format_age
 from tipstaff.model.troubles import ENDED, SessionElsewhere, who_is_in
 from tipstaff.model.work import IN_REVIEW, Task, Work
 from tipstaff.records.budgets import load_budgets
+from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
 from tipstaff.records.sources import read_sources
@@ -155,7 +156,8 @@ def _ended(context: Context, sessions: list[Session]) -> Iterator[Item]:
     for session in (it for it in sessions if it.recent):
         for it in open_troubles(context).get((session.agent, session.id), ()):
             if it.trouble.kind == ENDED and it.holds_for(session):
-                yield Item(ENDED, session.id, f"{who_is_in(it.trouble, session)}: {it.reason}")
+                reason = harmless_reason(it.reason, context.repo.root)
+                yield Item(ENDED, session.id, f"{who_is_in(it.trouble, session)}: {reason}")
 
 
 def _halted(work: Work) -> Iterator[Item]:

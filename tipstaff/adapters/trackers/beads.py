@@ -29,6 +29,7 @@ from tipstaff.git.caught_up import taken_files
 from tipstaff.git.log import moment
 from tipstaff.git.trees import Folder, Index, Tree
 from tipstaff.model.finding import Finding
+from tipstaff.model.masking import masked
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
 from tipstaff.workspace.context import Context
@@ -273,7 +274,7 @@ def _reason(printed: str) -> str:
     lines = [line.strip() for line in printed.splitlines() if line.strip()]
     errors = [line for line in lines if re.match(r"(?i)\W*(error|fatal|panic)\b", line)]
     others = [line for line in lines if not re.match(r"(?i)\W*(warning|note|hint)\b", line)]
-    return " ".join(errors[:2] or others[:2] or lines[:2])[:400]
+    return " ".join(masked("\n".join(errors[:2] or others[:2] or lines[:2])[:4000]).split())[:400]
 
 
 def _holds_anything(reading: Reading) -> bool:
