@@ -117,6 +117,7 @@ def test_a_status_that_was_pushed_is_as_old_as_its_commit(origin, clone):
     origin.push(taskmaster("review"))
     os.utime(service.root / TASKMASTER, (0, 0))
     assert service.cycle(0) == []
+    assert [it.level for it in service.outcome.findings if it.kind == "stuck_reviewing"] == ["OK"]
 
 
 @pytest.mark.parametrize("local", ["behind", "diverged", "re-enabled", "on a branch", "no origin/HEAD"])

@@ -142,25 +142,25 @@ def test_much_news_goes_in_several_messages(fleet, hear):
 
 @pytest.mark.parametrize("key", ["commands: {stop_task: [./fail]}", "commands: {stop_task: [./fail, out]}"])
 def test_what_a_failing_command_printed_is_neither_stored_nor_sent(fleet, hear, key):
-    script = '#!/bin/sh\n[ "$1" ] || exec >&2\necho "login as tr0ub4dor: Permission denied"\nexit 3\n'
+    script = '#!/bin/sh\n[ "$1" ] || exec >&2\necho "login as marmalade: Permission denied"\nexit 3\n'
     fleet.write("fail", script).chmod(0o755)
     fleet.policy(f"act: {{{key}}}")
     fleet.burning("t-1")
     told, run = hear(expect=12), fleet.run("act", "--apply", expect=12)
     assert "exited with 3: permission denied" in told
-    assert "tr0ub4dor" not in told + run.out + run.err + fleet.run("ledger", "export").out
+    assert "marmalade" not in told + run.out + run.err + fleet.run("ledger", "export").out
     log = fleet.root / ".git/tipstaff/failed-command.log"
-    assert str(log) in run.err and "tr0ub4dor" in log.read_text() and log.stat().st_mode & 0o077 == 0
+    assert str(log) in run.err and "marmalade" in log.read_text() and log.stat().st_mode & 0o077 == 0
 
 
 def test_nor_is_what_a_trackers_program_printed(fleet, hear, monkeypatch):
-    fleet.write("../bin/bd", "#!/bin/sh\necho 'no entry for tr0ub4dor' >&2\nexit 1\n").chmod(0o755)
+    fleet.write("../bin/bd", "#!/bin/sh\necho 'no entry for marmalade' >&2\nexit 1\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(fleet.root.with_name("bin")), prepend=":")
     fleet.write(BEADS, bead("web-1", "in_progress"))
     fleet.spend("web-1", 300_000)
     told = hear(expect=12)
     assert "failed: stop_task web-1" in told
-    assert "tr0ub4dor" not in told + json.dumps(fleet.run("ledger", "export").rows)
+    assert "marmalade" not in told + json.dumps(fleet.run("ledger", "export").rows)
 
 
 @pytest.mark.parametrize(
