@@ -23,7 +23,8 @@ def gitea():
 def hosted(gitea, repo, request, monkeypatch):
     project = Hosted(gitea, request.node.name[:60])
     repo.git("remote", "add", "origin", project.remote)
-    monkeypatch.setenv("GITEA_TOKEN", gitea.tokens["owner"])
+    for name, value in gitea.environment.items():
+        monkeypatch.setenv(name, value)
     return project
 
 
@@ -152,6 +153,18 @@ def test_a_wrong_token_or_repository_is_an_error_and_no_token_a_skip(repo, hoste
     assert "404" in repo.doctor(expect=12).of("source_failed")[0]["message"]
 
 
+def test_a_token_that_names_no_host_is_used_once_the_host_is_trusted(repo, hosted, monkeypatch):
+    monkeypatch.delenv("GITEA_URL")
+    task = hosted.issue()
+    older = hosted.open("First try", "first", f"Fixes #{task}", file="twice")
+    hosted.open("Second try", "second", f"Fixes #{task}", file="twice")
+    assert f"export GITEA_URL={hosted.gitea.url}" in repo.doctor(now=None, expect=0).out
+    repo.run("trust", expect=0)
+    # The repository is private, so only a fetch with the token can have shown that they are rivals.
+    (finding,) = repo.doctor(now=None).of("duplicate_pull_request")
+    assert (finding["subject"], finding["evidence"]["relation"]) == (f"#{older}", "rival")
+
+
 def test_a_users_text_in_a_comment_mentions_nobody_and_closes_nothing(repo, hosted, gitea):
     bystander, number = hosted.issue(), hosted.open("Work", "work")
     text = f"```\n@alice <img src=x> [a](/b) Fixes #{bystander}\n```\n@alice Closes #{bystander}"
@@ -239,7 +252,8 @@ def test_act_fetches_what_the_clone_lacks_and_closes_no_other_work(gitea, tmp_pa
     hosted.git(tmp_path, "clone", hosted.remote, "agent")
     ours, agent = Sandbox(tmp_path / "ours"), Sandbox(tmp_path / "agent")
     ours.policy("agents: {fleet: [bot]}\nact: {cycle_minutes: 0}")
-    monkeypatch.setenv("GITEA_TOKEN", gitea.tokens["owner"])
+    for name, value in gitea.environment.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("TIPSTAFF_TRUST", "1")
 
     def opened(task, name, files, base="main"):

@@ -8,7 +8,8 @@ def test_a_pull_request_that_this_clone_has_never_fetched_is_judged(repo, monkey
     with running_gitea() as gitea, ChatServer() as server:
         hosted = Hosted(gitea, "judged")
         repo.git("remote", "add", "origin", hosted.remote)
-        monkeypatch.setenv("GITEA_TOKEN", gitea.tokens["owner"])
+        for name, value in gitea.environment.items():
+            monkeypatch.setenv(name, value)
         monkeypatch.setenv("TIPSTAFF_TRUST", "1")
         server.configure(repo, local="qwen3-coder")
         task = hosted.issue()

@@ -56,6 +56,7 @@ _POST_RECEIVE = '#!/bin/sh\n[ "$GITEA_INTERNAL_PUSH" = true ] || exec hooks/post
 class Gitea:
     def __init__(self, url, tokens):
         self.url, self.tokens = url, tokens
+        self.environment = {"GITEA_URL": url, "GITEA_TOKEN": tokens["owner"]}
         self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=120, trust_env=False)
 
     def call(self, method, path, user="owner", **body):

@@ -4,12 +4,8 @@ import shutil
 
 import pytest
 
-from tipstaff.adapters.forges.gitea import Gitea
 from tipstaff.adapters.forges.remote import parse_remote, through_ssh_alias
 from tipstaff.adapters.forges.site import find_site
-from tipstaff.errors import Skip
-from tipstaff.system.http.client import Client
-from tipstaff.system.http.failures import OutOfReach
 
 
 @pytest.fixture(autouse=True)
@@ -84,7 +80,7 @@ def test_a_remote_that_names_no_hosted_repository_is_no_forge(url):
         ("ghe.test", "GH_HOST=ghe.test GH_TOKEN=right", "https://ghe.test/api/v3"),
         ("ghe.test", "GH_HOST=ghe.test GH_TOKEN=a GH_ENTERPRISE_TOKEN=right", "https://ghe.test/api/v3"),
         ("ghe.test", "GITHUB_SERVER_URL=https://ghe.test GITHUB_TOKEN=right", "https://ghe.test/api/v3"),
-        ("git.test", "GITEA_TOKEN=right GH_TOKEN=b", "https://git.test/api/v1"),
+        ("git.test", "GITEA_URL=git.test GITEA_TOKEN=right GH_TOKEN=b", "https://git.test/api/v1"),
         ("git.test", "GITEA_URL=http://git.test:30/x/ FORGEJO_TOKEN=right", "http://git.test:30/x/api/v1"),
         (
             "git.test",
@@ -111,6 +107,13 @@ def test_a_host_gets_its_own_token(site, host, variables, api):
         ("github.com", "GITEA_TOKEN=a GH_ENTERPRISE_TOKEN=a"),
         ("github.com", "GITHUB_SERVER_URL=https://ghe.test GITHUB_TOKEN=a"),
         ("git.test", "GITEA_URL=https://mine.test GITEA_TOKEN=a"),
+        ("git.test", "GITEA_TOKEN=a FORGEJO_TOKEN=a"),
+        ("gitea.test", "GITEA_TOKEN=a"),
+        ("git.test", "GITEA_URL=ftp://git.test GITEA_TOKEN=a"),
+        ("git.test:8443", "GITEA_URL=https://git.test GITEA_TOKEN=a"),
+        ("git.test", "GITEA_URL=https://git.test FORGEJO_URL=https://mine.test FORGEJO_TOKEN=a"),
+        ("git.test", "GITHUB_SERVER_URL=https://git.test GITEA_TOKEN=a"),
+        ("git.test", "GITHUB_SERVER_URL=mine.test GITHUB_API_URL=mine.test/api/v1 GITEA_TOKEN=a GH_TOKEN=a"),
     ],
 )
 def test_a_token_for_another_host_is_not_used(site, host, variables, kind):
@@ -125,15 +128,33 @@ def test_a_token_for_an_https_site_is_not_sent_in_the_clear(site, variables):
     assert found.token and found.api.url.startswith("https://git.test/")
 
 
-def test_an_ssh_host_with_no_web_site_is_a_skip_and_a_named_one_an_error(repo, site, monkeypatch):
-    def unreachable(*_, **__):
-        raise OutOfReach("cannot reach it")
+@pytest.mark.parametrize("variables", ["GITEA_URL={} GITEA_TOKEN=a", "GH_HOST={} GH_TOKEN=a"])
+def test_nor_is_it_on_a_port_of_its_own(site, variables):
+    found = site("http://git.test:3000/acme/widgets", variables.format("https://git.test:3000"))
+    assert found.token and found.web.url == "https://git.test:3000"
 
-    monkeypatch.setattr(Client, "_exchange", unreachable)
-    with pytest.raises(Skip, match="GITEA_URL"):
-        Gitea(repo.context(), site("git@git.test:acme/widgets", "GITEA_TOKEN=a"))
-    with pytest.raises(OutOfReach):
-        Gitea(repo.context(), site("https://git.test/acme/widgets"))
+
+def test_a_site_that_only_its_api_names_is_not_fetched_from_in_the_clear(site):
+    found = site("http://ghe.test/acme/widgets", "GITHUB_API_URL=https://ghe.test/api/v3 GH_TOKEN=a")
+    assert found.token and found.web.url == "https://ghe.test"
+
+
+@pytest.mark.parametrize("host", ["ghe.test", "ghe.test:8443", "acme.ghe.com"])
+def test_ghs_token_is_not_sent_in_the_clear(site, program, host):
+    program("gh", "echo stored")
+    found = site(f"http://{host}/acme/widgets")
+    assert (found.token.secret, found.web.url, found.api.scheme) == ("stored", f"https://{host}", "https")
+
+
+def test_a_trusted_url_does_not_get_the_token_of_the_host_in_gh_host(monkeypatch):
+    monkeypatch.setenv("GH_HOST", "acme.ghe.com")
+    monkeypatch.setenv("GH_TOKEN", "a")
+    assert find_site(parse_remote("https://git.test/a/b"), "github", chosen=True, gh_seconds=60).token is None
+
+
+def test_two_servers_each_get_their_own_token(site):
+    both = "GITEA_URL=https://one.test GITEA_TOKEN=1 FORGEJO_URL=https://two.test FORGEJO_TOKEN=2"
+    assert [site(f"git@{host}.test:a/b", both).token.secret for host in ("one", "two")] == ["1", "2"]
 
 
 def test_other_makes_of_forge_are_left_alone(site):

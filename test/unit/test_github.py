@@ -259,14 +259,6 @@ def test_the_token_does_not_follow_a_pointer_to_another_server(repo, github, hea
         assert other.requests == []
 
 
-def test_a_server_that_is_no_gitea_is_not_sent_the_gitea_token(repo):
-    with Loopback() as other:
-        other.fault("", Reply({"message": "401 Unauthorized"}, 401))
-        repo.git("remote", "add", "origin", f"{other.url}/acme/widgets.git")
-        assert "GITEA_URL" in skipped(repo.doctor(env={"GITEA_TOKEN": "a", "GH_TOKEN": "b"}))
-        assert [request.headers.get("authorization") for request in other.requests] == [None]
-
-
 def test_a_renamed_repository_is_followed(repo, github):
     github.pull()
     github.fault(r"widgets/pulls\?", Reply({}, 301, {"Location": "/api/v3/repositories/1/pulls?state=all"}))

@@ -60,8 +60,11 @@ class Trust:
             self._approved = [words for line in file if len(words := line.split()) == 2]
 
     def covers(self, name: str, value: Any) -> bool:
-        digests = (digest for digest, _ in self._approved)
-        return os.environ.get("TIPSTAFF_TRUST") == "1" or _digest(name, value) in digests
+        return os.environ.get("TIPSTAFF_TRUST") == "1" or self.was_granted(name, value)
+
+    def was_granted(self, name: str, value: Any) -> bool:
+        """Tells whether `tipstaff trust` approved this very thing, whatever TIPSTAFF_TRUST says."""
+        return _digest(name, value) in (digest for digest, _ in self._approved)
 
     def grant(self, things: Iterable[tuple[str, Any]]) -> None:
         """Approve these things, and nothing that was approved in this work tree before."""

@@ -19,4 +19,12 @@ _SETTINGS = {
         {"type": "string", "format": "regex"},
     ),
 }
-SOURCES = [SourceSpec("forge", "network", f"{__name__}.detection:detect", _SETTINGS | HTTP_SETTINGS)]
+SOURCES = [
+    SourceSpec(
+        "forge",
+        "network",
+        f"{__name__}.detection:detect",
+        _SETTINGS | HTTP_SETTINGS,
+        approvals=f"{__name__}.detection:approvals",
+    )
+]

@@ -1,6 +1,7 @@
 """Pull requests and issues, from the forge that the git remote is on."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from tipstaff.adapters.forges.remote import (
     remote_url,
     through_ssh_alias,
 )
-from tipstaff.adapters.forges.site import find_site
+from tipstaff.adapters.forges.site import Site, find_site
 from tipstaff.adapters.source import Source
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.system.http.address import Address, named_address
@@ -19,23 +20,15 @@ from tipstaff.workspace.context import Context
 from tipstaff.workspace.registry import resolve
 
 _OFFLINE = "was not read, because of --offline; run without it to check pull requests"
+_APPROVAL = "gitea-token-host"
 
 
 def detect(context: Context) -> Source | None:
     policy = context.policy
-    chosen = bool(policy["sources.forge.url"])
-    if chosen and context.offline:
+    if policy["sources.forge.url"] and context.offline:
         raise Skip(f"the forge {_OFFLINE}")
-    remote, named = _remote(context)
-    site = remote and find_site(
-        remote,
-        policy["sources.forge.kind"],
-        chosen=chosen,
-        gh_seconds=policy["sources.command_timeout_seconds"],
-    )
-    if not site:
+    if not (site := _site(context)):
         return None
-    site.repository = named or site.repository
     where = f"{site.web.authority}/{site.repository}"
     if context.offline:
         raise Skip(f"{where} {_OFFLINE}")
@@ -47,6 +40,40 @@ def detect(context: Context) -> Source | None:
     from tipstaff.adapters.forges.source import ForgeSource
 
     return ForgeSource(context, resolve(site.make.adapter)(context, site))
+
+
+def approvals(context: Context) -> Iterator[tuple[str, str]]:
+    """Gives the remote's site, if a token that names no host waits to go there, or was let go before."""
+    if context.policy["sources.forge.enabled"] is False or context.policy["sources.forge.url"]:
+        return
+    spelt = remote_url(context.repo, context.policy["sources.forge.remote"])
+    if not (remote := parse_remote(spelt) if spelt else None):
+        return
+    site = _site_of(context, through_ssh_alias(remote, context.policy["sources.command_timeout_seconds"]))
+    # A shell that lacks the token must not withdraw what a service goes by.
+    if site and (site.withheld or context.trust.was_granted(_APPROVAL, site.web.url)):
+        yield _APPROVAL, site.web.url
+
+
+def _site(context: Context) -> Site | None:
+    remote, named = _remote(context)
+    if not (site := remote and _site_of(context, remote)):
+        return None
+    site.repository = named or site.repository
+    # TIPSTAFF_TRUST vouches for a repository's files. It names no host, so it does not count here.
+    if site.withheld and context.trust.was_granted(_APPROVAL, site.web.url):
+        site.token = site.withheld
+    return site
+
+
+def _site_of(context: Context, remote: Remote) -> Site | None:
+    policy = context.policy
+    return find_site(
+        remote,
+        policy["sources.forge.kind"],
+        chosen=bool(policy["sources.forge.url"]),
+        gh_seconds=policy["sources.command_timeout_seconds"],
+    )
 
 
 def _remote(context: Context) -> tuple[Remote | None, str | None]:

@@ -15,20 +15,14 @@ from tipstaff.adapters.forges.history import Decision, History, checks_passed
 from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
-from tipstaff.errors import Skip, Unavailable
-from tipstaff.system.http.address import Token
+from tipstaff.errors import Unavailable
 from tipstaff.system.http.client import Client
-from tipstaff.system.http.failures import OutOfReach, Rejected
 from tipstaff.system.http.listing import pages, unless_absent
 from tipstaff.workspace.context import Context
 
 _PAGE_SIZE = 50
 _OUTCOMES = {"APPROVED": "approved", "REQUEST_CHANGES": "rejected"}
 _DRAFT_TITLE = re.compile(r"\s*(WIP:|\[WIP\])", re.IGNORECASE)
-
-
-class Version(Struct):
-    version: str
 
 
 class Event(Struct):
@@ -57,38 +51,14 @@ class Status(Struct):
 class Gitea(RestForge):
     def __init__(self, context: Context, site: Site) -> None:
         super().__init__(context, site)
-        if site.unconfirmed and not self._answers_as_gitea():
-            message = f"{site.web.url} does not answer as Gitea or Forgejo does, so it was sent no token"
-            advice = "if it is one, set GITEA_URL to its address"
-            if self.settings["enabled"] is True or self.settings["kind"] != "auto":
-                raise Unavailable(message, fix=advice)
-            raise Skip(f"{message}; {advice}")
-        self.client = self._connect(site.token)
-
-    def _connect(self, token: Token | None) -> Client:
-        return Client(
-            self.site.api,
-            token,
+        self.client = Client(
+            site.api,
+            site.token,
             timeout_seconds=self.settings["timeout_seconds"],
             max_wait_seconds=self.settings["max_wait_seconds"],
             scheme="token",
             access="the repository and issue scopes",
         )
-
-    def _answers_as_gitea(self) -> bool:
-        try:
-            self._connect(None).get("/version", Version)
-        except Rejected as rejection:
-            if rejection.status >= 500:
-                raise
-            # A site that is closed to visitors does not tell them its version.
-            return rejection.status == 403 and "signed in user" in rejection.said
-        except OutOfReach:
-            # A host that is only known to speak ssh need have no web site at all.
-            if not self.site.guessed:
-                raise
-            return False
-        return True
 
     def _list(self, path: str, shape: Any) -> Iterator[Any]:
         # Its links are built from ROOT_URL, which need not be the name that we reach it by.

@@ -4,6 +4,7 @@ A clone's own policy is not believed on either point: its `kind` never brings a 
 """
 
 import os
+import shlex
 from contextlib import suppress
 
 from msgspec import Struct
@@ -27,10 +28,8 @@ class Site(Struct):
     token: Token | None
     advice: str
     """How to give it a token."""
-    unconfirmed: bool = False
-    """Whether the server must show that it is a Gitea before it is sent the token."""
-    guessed: bool = False
-    """Whether the web address was only inferred from an ssh remote."""
+    withheld: Token | None = None
+    """A token that names no host. It may be used only once the user has approved this one."""
 
 
 def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> Site | None:
@@ -40,8 +39,7 @@ def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> 
         return _github(remote, chosen, gh_seconds)
     if not chosen and any(f".{host}".endswith(f".{other}") for other in OTHER_HOSTS):
         return None
-    gitea = _variable(*GITEA.address_variables)
-    if kind in ("gitea", "forgejo") or (kind == "auto" and remote.is_at(gitea)):
+    if kind in ("gitea", "forgejo") or (kind == "auto" and _named_site(remote, *GITEA.address_variables)):
         return _gitea(remote, chosen)
     # Gitea's own CI sets GitHub's variables.
     if remote.is_at(_variable("GITHUB_SERVER_URL")) and _in_gitea_actions():
@@ -49,21 +47,28 @@ def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> 
     github = _github(
         remote, chosen and (kind == "github" or not first_token(*GITEA.token_variables)), gh_seconds
     )
-    if kind == "github" or github.token or host.startswith(GITHUB.host_words) or _named_github(remote):
+    named_github = _named_site(remote, *GITHUB.address_variables)
+    if kind == "github" or github.token or host.startswith(GITHUB.host_words) or named_github:
         return github
     site = _gitea(remote, chosen)
-    if not site.token and not any(word in host for word in GITEA.host_words):
+    if not (site.token or site.withheld) and not any(word in host for word in GITEA.host_words):
         site.advice = f"for Gitea or Forgejo, {site.advice}; for GitHub Enterprise, {github.advice}"
     return site
 
 
-def _variable(*names: str) -> Address | None:
-    return next((parse_address(os.environ[name]) for name in names if os.environ.get(name)), None)
+def _variable(name: str) -> Address | None:
+    return parse_address(os.environ.get(name, ""))
 
 
-def _knows_better(named: Address, remote: Remote) -> bool:
-    """ssh tells nothing of the web address, and a token for an https site never goes in the clear."""
-    return remote.over_ssh or (named.scheme, remote.site.scheme, remote.site.port) == ("https", "http", 80)
+def _named_site(remote: Remote, *variables: str) -> Address | None:
+    """Gives the remote's web address, if one of these variables names its server."""
+    for name in variables:
+        if (named := _variable(name)) and remote.is_at(named):
+            # ssh tells nothing of the web address, and a token for an https site never goes in the clear.
+            # A bare `host:port` does not say that it is one.
+            says_https = named.scheme == "https" and ("://" in os.environ[name] or named.port == 443)
+            return named if remote.over_ssh or (says_https and remote.site.scheme == "http") else remote.site
+    return None
 
 
 def _in_gitea_actions() -> bool:
@@ -71,23 +76,14 @@ def _in_gitea_actions() -> bool:
     return api is not None and api.path.endswith(GITEA.api_path)
 
 
-def _named_github(remote: Remote) -> bool:
-    return any(remote.is_at(_variable(name)) for name in GITHUB.address_variables)
-
-
 def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
     remote = remote.at_depth(GITHUB.depth)
-    web = remote.site
     server, named_api = _variable("GITHUB_SERVER_URL"), _variable("GITHUB_API_URL")
-    for named in (server, _variable("GH_HOST")):
-        if named and remote.is_at(named) and _knows_better(named, remote):
-            web = named
+    named = _named_site(remote, "GH_HOST", "GITHUB_SERVER_URL")
+    if not named and (by_its_api := _named_site(remote, "GITHUB_API_URL")):
+        named = replace(by_its_api, path=remote.site.path)
+    web = named or remote.site
     hosted = GITHUB.owns(web.host)
-    api = (
-        Address("https", f"api.{web.host}", 443) if hosted else replace(web, path=web.path + GITHUB.api_path)
-    )
-    if named_api and (remote.is_at(server or _GITHUB_COM) or remote.is_at(named_api)):
-        api = named_api
     variables: tuple[str, ...] = ()
     last_resort: tuple[str, ...] = ()
     if remote.is_at(server):
@@ -97,11 +93,21 @@ def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
     elif web.host == _GITHUB_COM.host:
         # In a job on another server, these hold that server's token.
         variables = () if server else GITHUB.token_variables
-    elif chosen or _named_github(remote):
+    elif chosen or named:
         meant_for = _variable("GH_HOST")
-        variables = GITHUB.server_token_variables if meant_for is None or remote.is_at(meant_for) else ()
-        last_resort = () if server else GITHUB.token_variables
+        if meant_for is None or remote.is_at(meant_for):
+            variables = GITHUB.server_token_variables
+            last_resort = () if server else GITHUB.token_variables
     token = first_token(*variables) or _ask_gh(web.authority, gh_seconds) or first_token(*last_resort)
+    if web.scheme == "http" and not (chosen or named or web.is_loopback):
+        # Only gh can have a token for it, and gh logs in over https.
+        web = replace(web, scheme="https", port=443 if web.port == 80 else web.port)
+    if named_api and (remote.is_at(server or _GITHUB_COM) or remote.is_at(named_api)):
+        api = named_api
+    elif hosted:
+        api = Address("https", f"api.{web.host}", 443)
+    else:
+        api = replace(web, path=web.path + GITHUB.api_path)
     if web.host != _GITHUB_COM.host:
         advice = f"set GH_HOST={web.authority} and GH_ENTERPRISE_TOKEN, or run gh auth login"
     elif variables:
@@ -125,20 +131,31 @@ def _ask_gh(host: str, seconds: float) -> Token | None:
 
 def _gitea(remote: Remote, chosen: bool) -> Site:
     remote = remote.at_depth(GITEA.depth)
-    named, job = _variable(*GITEA.address_variables), _variable("GITHUB_SERVER_URL")
-    in_job = _in_gitea_actions() and remote.is_at(job)
-    web = remote.site
-    told = named if remote.is_at(named) else job if in_job else None
-    if told and _knows_better(told, remote):
-        web = told
-    bound = any(os.environ.get(name) for name in GITEA.address_variables)
-    token = first_token(*GITEA.token_variables) if not bound or remote.is_at(named) else None
-    if in_job:
-        token = token or first_token(*GITHUB.token_variables)
-    elsewhere = bound and not remote.is_at(named)
-    advice = f"set GITEA_URL={web.url} and GITEA_TOKEN" if elsewhere else "set GITEA_TOKEN"
+    job = _named_site(remote, "GITHUB_SERVER_URL") if _in_gitea_actions() else None
+    named = _named_site(remote, *GITEA.address_variables)
+    web = named or job or remote.site
+    own = first_token(*(name for name in GITEA.token_variables if remote.is_at(_home_of(name))))
+    has_address = any(os.environ.get(name) for name in GITEA.address_variables)
+    hostless = None if has_address else first_token(*GITEA.token_variables)
+    token = own or (hostless if chosen or job else None)
+    token = token or (first_token(*GITHUB.token_variables) if job else None)
+    withheld = None if token else hostless
+    naming = f"GITEA_URL={shlex.quote(web.url)}"
+    if withheld:
+        advice = (
+            f"{withheld.origin} names no host, so it was not sent;"
+            f" if it is for this one, run `tipstaff trust`, or: export {naming}"
+        )
+    elif remote.is_at(_home_of("GITEA_TOKEN")) or ((chosen or job) and not has_address):
+        advice = "set GITEA_TOKEN"
+    else:
+        advice = f"set {naming} and GITEA_TOKEN"
     api = replace(web, path=web.path + GITEA.api_path)
-    unconfirmed = not (chosen or in_job or remote.is_at(named))
-    return Site(
-        GITEA, web, api, remote.repository, token, advice, unconfirmed, unconfirmed and remote.over_ssh
-    )
+    return Site(GITEA, web, api, remote.repository, token, advice, withheld)
+
+
+def _home_of(token_variable: str) -> Address | None:
+    """Gives the server that a token is for: FORGEJO_URL's for FORGEJO_TOKEN, even beside GITEA_URL."""
+    family = token_variable.removesuffix("TOKEN")
+    given = [name for name in GITEA.address_variables if os.environ.get(name)]
+    return _variable(min(given, key=lambda name: not name.startswith(family))) if given else None

@@ -24,7 +24,7 @@ def trust(
     policy: PolicyFile = None,
     as_json: Json = False,
 ) -> None:
-    """Trust this repository. That covers its validators, and its policy's commands, URLs and limits."""
+    """Trust this repository. That covers its validators, its policy's commands, URLs and limits, and its host."""
     context = open_context(policy=policy)
     found = [] if revoke else _gather(context)
     if revoke and not dry_run:
@@ -67,4 +67,6 @@ def _rows(approval: Approval) -> list[tuple[str, str, str]]:
         return [(approval.place, "validator", f"{path} ({sha[:12]})") for path, sha in approval.value.items()]
     if approval.name == "act-rules":
         return [(approval.place, "rule", f"{rule} may {', '.join(verbs)}") for rule, verbs in approval.value]
+    if approval.name == "gitea-token-host":
+        return [("remote", "host", f"{approval.value} may be sent GITEA_TOKEN or FORGEJO_TOKEN")]
     return [(approval.place, approval.name, as_text(approval.value))]
