@@ -1,12 +1,14 @@
-"""A stand-in for GitHub's REST API, with the paging, ETags and fields that its reference describes."""
+"""A stand-in for GitHub's API, with the paging, ETags, limits and fields that its reference describes."""
 
 import hashlib
 import json
 import re
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from datetime import timedelta
 from urllib.parse import urlencode
 
+from support.github_graphql import answer_query
 from support.loopback import Loopback, Reply
 from support.sandbox import NOW
 from tipstaff.model.times import format_time, parse_time
@@ -30,6 +32,11 @@ class GitHub(Loopback):
         self.issues, self.pulls, self.statuses = {}, {}, {}
         self.timelines, self.reviews, self.comments = defaultdict(list), defaultdict(list), defaultdict(list)
         self.check_runs, self.activity = defaultdict(list), defaultdict(list)
+        self.deleted_commits = set()
+        self.has_graphql = True
+        self.limit = None
+        """Of REST requests, and of GraphQL's points. As on GitHub, a 304 costs nothing."""
+        self.spent = Counter()
 
     def _numbered(self, title, at, fields):
         number = len(self.issues) + len(self.pulls) + 1
@@ -54,6 +61,7 @@ class GitHub(Loopback):
         pull["head"] = {"ref": branch or f"work/{number}x", "repo": repo}
         pull["base"] = {"ref": "main", "repo": _HOME}
         pull["html_url"] = f"{self.url}/acme/widgets/pull/{number}"
+        pull["node_id"] = f"PR_{number}"
         self.pulls[number] = pull
         self.push(number, pull["created_at"])
         return number
@@ -65,6 +73,7 @@ class GitHub(Loopback):
             {"event": "committed", "sha": head["sha"], "committer": {"date": made_at or at}}
         )
         self.activity[f"refs/heads/{head['ref']}"].insert(0, {"timestamp": at, "activity_type": "push"})
+        self._touch(number, at)
         if check:
             self.check(number, check)
 
@@ -74,16 +83,25 @@ class GitHub(Loopback):
 
     def event(self, number, event, at, **fields):
         self.timelines[number].append({"event": event, "created_at": at, **fields})
+        self._touch(number, at)
+
+    def _touch(self, number, at):
+        self.pulls[number]["updated_at"] = max(self.pulls[number]["updated_at"], at)
 
     def request_review(self, number, login, at):
         self.pulls[number]["requested_reviewers"].append({"login": login})
         self.event(number, "review_requested", at, requested_reviewer={"login": login})
+
+    def request_team(self, number, slug, at):
+        self.pulls[number]["requested_teams"].append({"slug": slug})
+        self.event(number, "review_requested", at, requested_team={"slug": slug})
 
     def review(self, number, login, state, at):
         pull = self.pulls[number]
         pull["requested_reviewers"] = [user for user in pull["requested_reviewers"] if user["login"] != login]
         review = {"id": len(self.reviews[number]) + 1, "user": {"login": login}, "state": state}
         self.reviews[number].append(review | {"submitted_at": at, "commit_id": pull["head"]["sha"]})
+        self._touch(number, at)
 
     def merge(self, number, at):
         self.pulls[number] |= {"state": "closed", "merged_at": at, "updated_at": at}
@@ -91,6 +109,19 @@ class GitHub(Loopback):
     def answer(self, request):
         if request.headers.get("authorization") != f"Bearer {TOKEN}":
             return Reply({"message": "Bad credentials"}, 401)
+        is_query = self.has_graphql and (request.method, request.path) == ("POST", "/api/graphql")
+        resource = "graphql" if is_query else "core"
+        if self.limit is not None and self.spent[resource] >= self.limit:
+            spent = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3600}
+            return Reply({"message": "API rate limit exceeded"}, 403, spent)
+        reply = (
+            Reply(answer_query(self, request.body["variables"]["ids"])) if is_query else self._rest(request)
+        )
+        with self._lock:
+            self.spent[resource] += reply.status != 304
+        return reply
+
+    def _rest(self, request):
         route = re.fullmatch(r"/api/v3/(?:repos/acme/widgets|repositories/1)/(.*)", request.path)
         reply = self._route(request, route[1].split("/")) if route else _NOT_FOUND
         if request.method != "GET" or reply.status != 200:

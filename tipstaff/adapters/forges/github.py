@@ -1,24 +1,34 @@
 """GitHub, and GitHub Enterprise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.adapters.forges.catalogue import until
+from tipstaff.adapters.forges.github_batches import Batched, read_in_batches
 from tipstaff.adapters.forges.github_dependencies import Blocker, add_blockers
-from tipstaff.adapters.forges.history import Decision, History, checks_passed
+from tipstaff.adapters.forges.github_shapes import Activity, CheckRuns, Commit, Event, Status, newest_results
+from tipstaff.adapters.forges.history import Checks, Decision, History, checks_passed
+from tipstaff.adapters.forges.needed_details import NeededDetails
 from tipstaff.adapters.forges.port import Failures
-from tipstaff.adapters.forges.rest import RestForge
-from tipstaff.adapters.forges.shapes import Comment, Issue, Mark, Pull, PullReview, Team, Time, User, name_of
+from tipstaff.adapters.forges.rest import DetailsReader, RestForge
+from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, name_of
 from tipstaff.adapters.forges.site import Site
-from tipstaff.model.work import Task
+from tipstaff.model.work import PullRequest, Task
+from tipstaff.system.http.address import Address
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
 from tipstaff.system.http.listing import pages, unless_absent
 from tipstaff.workspace.context import Context
+
+BATCH_ABOVE = 40
+"""Pull requests. Fewer cost little through REST, and nothing once their ETags are known."""
+SPARE_ABOVE = 100
+"""Pull requests that are left to REST. In full they take four requests each, and a job has 1,000."""
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE_SIZE = 100
@@ -31,52 +41,15 @@ _CHECKS_ADVICE = (
 )
 
 
-class Signature(Struct):
-    date: Time | None = None
-
-
-class Event(Struct):
-    """A row of the timeline. A `committed` one is a git commit."""
-
-    event: str = ""
-    created_at: Time | None = None
-    requested_reviewer: User | None = None
-    requested_team: Team | None = None
-    sha: str | None = None
-    commit_id: str | None = None
-    committer: Signature | None = None
-
-
-class Commit(Struct):
-    commit: Event | None = None
-
-
-class Activity(Struct):
-    timestamp: Time
-
-
-class CheckRun(Struct):
-    id: int = 0
-    name: str = ""
-    started_at: Time | None = None
-    conclusion: str | None = None
-
-
-class CheckRuns(Struct):
-    check_runs: list[CheckRun] = []
-
-
-class Status(Struct):
-    state: str = ""
-    statuses: list[Mark] = []
-
-
 class GitHub(RestForge):
     def __init__(self, context: Context, site: Site) -> None:
         super().__init__(context, site)
-        self.client = Client(
-            site.api,
-            site.token,
+        self.client = self._connect(site.api)
+
+    def _connect(self, api: Address) -> Client:
+        return Client(
+            api,
+            self.site.token,
             timeout_seconds=self.settings["timeout_seconds"],
             max_wait_seconds=self.settings["max_wait_seconds"],
             write_gap_seconds=_WRITE_GAP_SECONDS,
@@ -112,24 +85,61 @@ class GitHub(RestForge):
         path = f"/commits/{quote(commit, safe='')}"
         runs = self._list(f"{path}/check-runs", CheckRuns, rows_of=lambda page: page.check_runs)
         try:
-            results = [
-                run.conclusion or "pending" for run in _newest(list(unless_absent(runs, _NO_SUCH_COMMIT)))
-            ]
+            results = newest_results(list(unless_absent(runs, _NO_SUCH_COMMIT)))
         except Rejected as rejection:
             if rejection.status == 403:
                 rejection.fix = _CHECKS_ADVICE
             raise
+        if checks_passed(results) is False:
+            return False
         status = self.client.find(f"{self.root}{path}/status", Status, _NO_SUCH_COMMIT)
         # A commit with no status at all is called pending.
         if status and (status.statuses or status.state != "pending"):
             results.append(status.state)
         return checks_passed(results)
 
+    def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
+        batched = Batched()
+        if len(pulls) > BATCH_ABOVE:
+            # A client of its own, so that GraphQL's rate limit holds up no REST request.
+            graphql = self._connect(replace(self.site.api, path=self.site.api.path.removesuffix("/v3")))
+            batched = read_in_batches(graphql, pulls)
+        is_sparing = sum(pull.head.sha not in batched.checks for pull in pulls) > SPARE_ABOVE
+        needed = NeededDetails(records, self.context.policy, self.context.now) if is_sparing else None
+        return partial(self._details, batched, needed)
+
+    def _details(
+        self, batched: Batched, needed: NeededDetails | None, record: PullRequest, pull: Pull
+    ) -> tuple[History, Checks]:
+        """Takes what the batches gave, and asks for the rest, or for as much of it as is needed."""
+        history = self._review_history(pull, batched.reviews.get(pull.number))
+        if needed is None or pull.number in batched.timelines or needed.timeline(record, history):
+            self._add_timeline(history, pull, batched.timelines.get(pull.number))
+        else:
+            # No push is later than the last change of any kind.
+            history.pushes[pull.head.sha] = pull.updated_at or pull.created_at
+        wanted = needed.checked_commits(record, history) if needed else None
+
+        def checks(commit: str) -> bool | None:
+            if commit in batched.checks:
+                return batched.checks[commit]
+            return self.checks(commit) if wanted is None or commit in wanted else None
+
+        return history, checks
+
     def history(self, pull: Pull, exact: bool) -> History:
+        history = self._review_history(pull)
+        self._add_timeline(history, pull)
+        if exact and (pushed := self._last_push(pull)):
+            history.pushes[pull.head.sha] = max(pushed, history.pushes.get(pull.head.sha, pushed))
+        return history
+
+    def _review_history(self, pull: Pull, reviews: Iterable[PullReview] | None = None) -> History:
+        """Gives the decisions, and who is awaited. It asks for the reviews unless they are given."""
         history = History()
-        for event in unless_absent(self._list(f"/issues/{pull.number}/timeline", list[Event])):
-            _note(history, event)
-        for review in unless_absent(self._list(f"/pulls/{pull.number}/reviews", list[PullReview])):
+        if reviews is None:
+            reviews = unless_absent(self._list(f"/pulls/{pull.number}/reviews", list[PullReview]))
+        for review in reviews:
             if review.state in _OUTCOMES and review.submitted_at:
                 outcome, commit = _OUTCOMES[review.state], review.commit_id or ""
                 reviewer = name_of(review.user)
@@ -137,14 +147,19 @@ class GitHub(RestForge):
                     Decision(str(review.id), reviewer, outcome, commit, review.submitted_at)
                 )
         awaited = [name_of(user) for user in pull.requested_reviewers or ()]
-        for reviewer in awaited + [name_of(None, team) for team in pull.requested_teams or ()]:
-            # A request that the timeline does not show is at least as old as the last change.
-            history.pending[reviewer] = history.last_request(reviewer) or pull.updated_at or pull.created_at
+        awaited += [name_of(None, team) for team in pull.requested_teams or ()]
+        # A request that the timeline does not show is at least as old as the last change.
+        history.pending = dict.fromkeys(awaited, pull.updated_at or pull.created_at)
+        return history
+
+    def _add_timeline(self, history: History, pull: Pull, events: Iterable[Event] | None = None) -> None:
+        if events is None:
+            events = unless_absent(self._list(f"/issues/{pull.number}/timeline", list[Event]))
+        for event in events:
+            _note(history, event)
+        history.pending = {name: history.last_request(name) or at for name, at in history.pending.items()}
         if pull.head.sha and pull.head.sha not in history.pushes and (made := self._made_at(pull.head.sha)):
             history.pushes[pull.head.sha] = made
-        if exact and (pushed := self._last_push(pull)):
-            history.pushes[pull.head.sha] = max(pushed, history.pushes.get(pull.head.sha, pushed))
-        return history
 
     def _made_at(self, commit: str) -> datetime | None:
         found = self.client.find(f"{self.root}/commits/{quote(commit, safe='')}", Commit, _NO_SUCH_COMMIT)
@@ -155,13 +170,6 @@ class GitHub(RestForge):
         branch = quote(f"refs/heads/{pull.head.ref}", safe="")
         newest = self.client.find(f"{self.root}/activity?ref={branch}&per_page=1", list[Activity])
         return newest[0].timestamp if newest else None
-
-
-def _newest(runs: list[CheckRun]) -> list[CheckRun]:
-    """A run that was repeated is still listed, in its old suite."""
-    is_dated = all(run.started_at for run in runs)
-    runs = sorted(runs, key=lambda run: (run.started_at if is_dated else None, run.id))
-    return list({run.name or index: run for index, run in enumerate(runs)}.values())
 
 
 def _note(history: History, event: Event) -> None:

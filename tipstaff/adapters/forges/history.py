@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from tipstaff.model.work import Attempt, PullRequest, Review
 
+Checks = Callable[[str], bool | None]
+"""Tells whether a commit's checks passed."""
+
 
 class Decision(Struct):
     id: str
@@ -44,7 +47,7 @@ def checks_passed(results: Iterable[str]) -> bool | None:
     return True if counted == {"success"} else None
 
 
-def fill_in(pull: PullRequest, head: str, history: History, checks: Callable[[str], bool | None]) -> None:
+def fill_in(pull: PullRequest, head: str, history: History, checks: Checks) -> None:
     decisions = sorted(history.decisions, key=lambda decision: decision.at)
     pull.pushed_at = max(history.pushes.values(), default=None)
     pull.reopened_at = history.reopened_at

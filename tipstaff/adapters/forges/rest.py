@@ -1,11 +1,11 @@
 """The REST API that GitHub and Gitea share, as a `Forge`. The two makes fill in what differs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from tipstaff.adapters.forges.catalogue import catalogue, remembering
-from tipstaff.adapters.forges.history import History, fill_in
+from tipstaff.adapters.forges.history import Checks, History, fill_in
 from tipstaff.adapters.forges.issues import task_of
 from tipstaff.adapters.forges.port import Failures
 from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Pull, name_of
@@ -17,6 +17,8 @@ from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
 from tipstaff.system.http.listing import for_each, unless_absent
 from tipstaff.workspace.context import Context
+
+DetailsReader = Callable[[PullRequest, Pull], tuple[History, Checks]]
 
 
 class RestForge(ABC):
@@ -100,14 +102,19 @@ class RestForge(ABC):
 
     def add_details(self, pulls: list[PullRequest]) -> Failures:
         failures: Failures = []
+        details_of = self.details_reader(pulls, [self._listed[record.number] for record in pulls])
         with remembering(self.client, self.context.cache, "forge-details", failures):
             failures += for_each(
                 "reviews and checks",
                 pulls,
-                lambda record: self._add_details(record, self._listed[record.number], exact=False),
+                lambda record: self._fill_in(record, *details_of(record, self._listed[record.number])),
                 self.settings["parallel_requests"],
             )
         return failures
+
+    def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
+        """Gives the function that reads the details of one of these. A make may have a cheaper way."""
+        return lambda _, pull: (self.history(pull, exact=False), self.checks)
 
     def _as_listed(self, login: str) -> str:
         """Logins ignore letter case, so an agent's is spelt as the policy spells it."""
@@ -149,8 +156,8 @@ class RestForge(ABC):
         home = base.full_name if base and base.full_name else self.site.repository
         return (head.full_name or home).lower() != home.lower()
 
-    def _add_details(self, record: PullRequest, pull: Pull, exact: bool) -> None:
-        fill_in(record, pull.head.sha, self.history(pull, exact), self.checks)
+    def _fill_in(self, record: PullRequest, history: History, checks: Checks) -> None:
+        fill_in(record, record.head, history, checks)
         for review in record.reviews:
             review.reviewer = review.gate = self._as_listed(review.reviewer)
 
@@ -159,7 +166,7 @@ class RestForge(ABC):
         if pull is None:
             return None
         record = self._record(pull)
-        self._add_details(record, pull, exact=True)
+        self._fill_in(record, self.history(pull, exact=True), self.checks)
         return record
 
     def head_reference(self, number: int) -> str:

@@ -57,6 +57,8 @@ class Pull(Struct):
     auto_merge: Mark | None = None
     requested_reviewers: list[User | None] | None = None
     requested_teams: list[Team] | None = None
+    node_id: str = ""
+    """Its name in GitHub's GraphQL API."""
 
     def __post_init__(self) -> None:
         if not 1970 <= self.created_at.year < 9000:

@@ -24,7 +24,7 @@ def trust(
     policy: PolicyFile = None,
     as_json: Json = False,
 ) -> None:
-    """Trust this repository. That covers its validators, its policy's commands, URLs and limits, and its host."""
+    """Trust this repository: its validators, its policy's commands, URLs and limits, and its host."""
     context = open_context(policy=policy)
     found = [] if revoke else _gather(context)
     if revoke and not dry_run:

@@ -91,7 +91,7 @@ class Client:
             raise
 
     def fetch(self, url: str, shape: type[T]) -> tuple[T, Answer]:
-        answer = self._exchange("GET", url, known=self.remembered.get(url))
+        answer = self._exchange("GET", url, known=self.confirmed.get(url) or self.remembered.get(url))
         value = self._decode(answer.body, shape, url)
         if answer.etag:
             # Only the fields that we read are kept.
@@ -100,16 +100,28 @@ class Client:
 
     def write(self, method: str, path: str, content: dict[str, Any]) -> Any:
         url = self.api.url + path
-        return self._decode(self._exchange(method, url, content=content).body or b"null", object, url)
+        answer = self._exchange(method, url, content=content, writing=True)
+        return self._decode(answer.body or b"null", object, url)
+
+    def query(self, path: str, content: dict[str, Any], shape: type[T]) -> T:
+        """Sends a POST that changes nothing, so that it may be repeated as a read is."""
+        url = self.api.url + path
+        return self._decode(self._exchange("POST", url, content=content).body, shape, url)
 
     def _exchange(
-        self, method: str, url: str, *, content: dict[str, Any] | None = None, known: Answer | None = None
+        self,
+        method: str,
+        url: str,
+        *,
+        content: dict[str, Any] | None = None,
+        known: Answer | None = None,
+        writing: bool = False,
     ) -> Answer:
         # A write that may have arrived is never sent again.
-        may_retry = method == "GET"
+        may_retry = not writing
         for _ in range(_MOST_SENDS):
             try:
-                response, body = self._send(method, url, content, known)
+                response, body = self._send(method, url, content, known, writing)
             except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 if may_retry and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
                     may_retry = False
@@ -134,7 +146,7 @@ class Client:
         raise OutOfReach(f"{self._shown(url)} was redirected or rate-limited {_MOST_SENDS} times in a row")
 
     def _send(
-        self, method: str, url: str, content: dict[str, Any] | None, known: Answer | None
+        self, method: str, url: str, content: dict[str, Any] | None, known: Answer | None, writing: bool
     ) -> tuple[httpx.Response, bytes]:
         if not self.serves(url):
             raise Unavailable(
@@ -142,7 +154,6 @@ class Client:
                 "the token is not for that one",
                 fix="if it has moved, use its new address",
             )
-        writing = method != "GET"
         self._pace.wait(writing)
         headers = {"If-None-Match": known.etag} if known else {}
         deadline = time.monotonic() + self._timeout
