@@ -1,5 +1,6 @@
 """A stand-in for GitHub's API, with the paging, ETags, limits and fields that its reference describes."""
 
+import base64
 import hashlib
 import json
 import re
@@ -34,6 +35,8 @@ class GitHub(Loopback):
         self.check_runs, self.activity = defaultdict(list), defaultdict(list)
         self.deleted_commits = set()
         self.has_graphql = True
+        self.repository = None
+        """A `Sandbox` whose branches git may fetch from here, with the token."""
         self.limit = None
         """Of REST requests, and of GraphQL's points. As on GitHub, a 304 costs nothing."""
         self.spent = Counter()
@@ -107,6 +110,8 @@ class GitHub(Loopback):
         self.pulls[number] |= {"state": "closed", "merged_at": at, "updated_at": at}
 
     def answer(self, request):
+        if self.repository and (file := re.fullmatch(r"/acme/widgets(?:\.git)?/(.*)", request.path)):
+            return self._to_git(request, file[1])
         if request.headers.get("authorization") != f"Bearer {TOKEN}":
             return Reply({"message": "Bad credentials"}, 401)
         is_query = self.has_graphql and (request.method, request.path) == ("POST", "/api/graphql")
@@ -120,6 +125,17 @@ class GitHub(Loopback):
         with self._lock:
             self.spent[resource] += reply.status != 304
         return reply
+
+    def _to_git(self, request, path):
+        """Speaks git's dumb protocol, which only asks for files."""
+        credentials = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+        if request.headers.get("authorization") != f"Basic {credentials}":
+            return Reply(b"", 401, {"WWW-Authenticate": 'Basic realm="GitHub"'})
+        if path == "info/refs":
+            rows = self.repository.git("for-each-ref", "--format=%(objectname)%09%(refname)", "refs/heads")
+            return Reply(f"{rows}\n".encode())
+        file = self.repository.root / ".git" / path
+        return Reply(file.read_bytes()) if file.is_file() else _NOT_FOUND
 
     def _rest(self, request):
         route = re.fullmatch(r"/api/v3/(?:repos/acme/widgets|repositories/1)/(.*)", request.path)

@@ -21,6 +21,7 @@ def github(fleet, monkeypatch):
     start(fleet)
     monkeypatch.setattr(adapter, "_WRITE_GAP_SECONDS", 0)
     with GitHub() as server:
+        server.repository = fleet
         fleet.git("remote", "add", "origin", server.remote)
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
@@ -156,6 +157,13 @@ def test_sparing_gives_the_same_findings_and_plan(fleet, github, read):
     assert check(read(sparing=True)).findings == expected
     assert len(github.requests) < requests
     assert fleet.cycle(apply=False) == plan
+
+
+def test_nothing_is_spared_where_a_users_own_rule_may_use_it(fleet, github, read):
+    opened(github, ago(hours=1))
+    assert load_work(read(sparing=True)).pull_requests[0].checks_passed is None
+    fleet.own_rule("#2", ("close_pr", "#2"))
+    assert load_work(read(sparing=True)).pull_requests[0].checks_passed
 
 
 def test_sparing_dates_a_long_idle_pull_request_by_its_last_change(github, read):

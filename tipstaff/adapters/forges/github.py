@@ -13,7 +13,7 @@ from tipstaff.adapters.forges.github_batches import Batched, read_in_batches
 from tipstaff.adapters.forges.github_dependencies import Blocker, add_blockers
 from tipstaff.adapters.forges.github_shapes import Activity, CheckRuns, Commit, Event, Status, newest_results
 from tipstaff.adapters.forges.history import Checks, Decision, History, checks_passed
-from tipstaff.adapters.forges.needed_details import NeededDetails
+from tipstaff.adapters.forges.needed_details import NeededDetails, has_only_shipped_validators
 from tipstaff.adapters.forges.port import Failures
 from tipstaff.adapters.forges.rest import DetailsReader, RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, name_of
@@ -104,7 +104,8 @@ class GitHub(RestForge):
             # A client of its own, so that GraphQL's rate limit holds up no REST request.
             graphql = self._connect(replace(self.site.api, path=self.site.api.path.removesuffix("/v3")))
             batched = read_in_batches(graphql, pulls)
-        is_sparing = sum(pull.head.sha not in batched.checks for pull in pulls) > SPARE_ABOVE
+        left_to_rest = sum(pull.head.sha not in batched.checks for pull in pulls)
+        is_sparing = left_to_rest > SPARE_ABOVE and has_only_shipped_validators(self.context)
         needed = NeededDetails(records, self.context.policy, self.context.now) if is_sparing else None
         return partial(self._details, batched, needed)
 

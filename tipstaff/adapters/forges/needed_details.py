@@ -6,6 +6,13 @@ from datetime import datetime
 from tipstaff.adapters.forges.history import History
 from tipstaff.model.policy import Policy
 from tipstaff.model.work import PullRequest
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.pack import OWN_VALIDATORS
+
+
+def has_only_shipped_validators(context: Context) -> bool:
+    """Tells whether the details that rules use are known. Anyone else's validator may use them all."""
+    return not (context.registry.packs or context.configuration.files(OWN_VALIDATORS))
 
 
 class NeededDetails:
