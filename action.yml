@@ -36,7 +36,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -47,6 +47,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
         COMMAND: ${{ inputs.command }}
         STRICT: ${{ inputs.strict }}
         FOLDER: ${{ inputs.working-directory }}
@@ -59,6 +60,15 @@ runs:
         [[ $STRICT =~ ^(true|false)$ ]] || refuse "strict must be true or false"
         call=("$GITHUB_ACTION_PATH/bin/tipstaff" -C "$FOLDER" "$COMMAND")
         if [ "$STRICT" = true ]; then call+=(--strict); fi
+
+        # actions/checkout leaves out origin/HEAD, without which main or master is taken for the trunk.
+        ask_git() { git -C "$FOLDER" "$@" 2>/dev/null; }
+        origin=$(ask_git remote get-url origin) || true
+        if [[ ${origin%.git} == *[/:]"${GITHUB_REPOSITORY-}" ]] && ! ask_git symbolic-ref refs/remotes/origin/HEAD >/dev/null; then
+          # A shallow checkout of a pull request does not have that branch.
+          ask_git remote set-head origin -- "${DEFAULT_BRANCH-}" || true
+        fi
+        if [[ ${TIPSTAFF_STORE-} == postgres* ]]; then "$GITHUB_ACTION_PATH/scripts/setup" postgres; fi
 
         code=0
         "${call[@]}" --format github || code=$?

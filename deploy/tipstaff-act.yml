@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. docs/fleet.md lists the secrets and the variable that it needs.
+# Copy to .github/workflows/. docs/fleet.md lists the secrets and the variables that it takes.
 name: tipstaff act
 
 on:
@@ -15,7 +15,7 @@ permissions:
   checks: read
   statuses: read
   issues: read
-  pull-requests: write
+  pull-requests: write # to comment and to close
 
 jobs:
   act:
@@ -23,11 +23,14 @@ jobs:
     timeout-minutes: 55
     steps:
       # Only the default branch is checked out, which is why its policy can be trusted.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
           persist-credentials: false
+      # actions/checkout leaves out origin/HEAD, without which main or master is taken for the trunk.
+      - name: Name the trunk
+        run: git remote set-head origin "$(git branch --show-current)"
       - name: Install tipstaff
         env:
           SOURCE: ${{ vars.TIPSTAFF_SOURCE }}
@@ -38,5 +41,11 @@ jobs:
           TIPSTAFF_STORE: ${{ secrets.TIPSTAFF_STORE }}
           TIPSTAFF_WEBHOOK_URL: ${{ secrets.TIPSTAFF_WEBHOOK_URL }}
           TIPSTAFF_TRUST: "1"
-        # 15 means that a bound held something back; without a store it means that nothing ran.
-        run: tipstaff act --apply || { [ $? -eq 15 ] && [ -n "$TIPSTAFF_STORE" ]; }
+          TIPSTAFF_ACT_MODE: ${{ vars.TIPSTAFF_ACT_MODE }} # apply, or rehearse
+        # With exec, the signal that cancels the job goes to tipstaff.
+        run: |
+          refuse() { echo "::error title=tipstaff::$1"; exit 2; }
+          [ -n "$TIPSTAFF_STORE" ] || refuse "set the secret TIPSTAFF_STORE, since a runner keeps nothing"
+          mode=${TIPSTAFF_ACT_MODE:-apply}
+          [[ $mode =~ ^(apply|rehearse)$ ]] || refuse "TIPSTAFF_ACT_MODE must be apply or rehearse"
+          exec tipstaff act "--$mode" --allow-deferred

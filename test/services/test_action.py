@@ -36,7 +36,7 @@ def run_step(repo, tmp_path):
     launcher.symlink_to(TIPSTAFF)
     step = ACTION["runs"]["steps"][-1]
 
-    def run(**given):
+    def run(env=None, **given):
         inputs = {name: value["default"] for name, value in ACTION["inputs"].items()} | {"github-token": ""}
         inputs |= {name.replace("_", "-"): value for name, value in given.items()}
         variables = {
@@ -48,7 +48,7 @@ def run_step(repo, tmp_path):
         variables["GITHUB_ACTION_PATH"] = str(tmp_path / "action")
         shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         return subprocess.run(
-            shell, cwd=repo.root, env=os.environ | variables, capture_output=True, text=True
+            shell, cwd=repo.root, env=os.environ | variables | (env or {}), capture_output=True, text=True
         )
 
     return run
@@ -72,3 +72,25 @@ def test_the_inputs_choose_what_runs(run_step, repo):
     repo.write("backlog/tasks/task-1.md", "---\nid: task-1\n")
     calls = [{}, {"strict": "true"}, {"command": "watch"}, {"command": "act"}, {"working_directory": "gone"}]
     assert [run_step(**inputs).returncode for inputs in calls] == [0, 10, 11, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("repository", "default", "trunk"),
+    [("acme/shop", "develop", "develop"), ("acme/other", "develop", "main"), ("acme/shop", "absent", "main")],
+)
+def test_the_default_branch_of_the_jobs_own_repository_is_the_trunk(
+    run_step, repo, repository, default, trunk
+):
+    commit = repo.commit()
+    repo.git("remote", "add", "origin", "/nowhere/acme/shop")
+    repo.git("update-ref", "refs/remotes/origin/develop", commit)
+    assert run_step({"GITHUB_REPOSITORY": repository, "DEFAULT_BRANCH": default}).returncode == 0
+    assert repo.context().repo.trunk() == trunk
+
+
+def test_a_shared_store_brings_its_driver(run_step, tmp_path):
+    (setup := tmp_path / "action/scripts/setup").parent.mkdir()
+    setup.write_text('#!/bin/sh\necho "installing $1"; exit 12\n')
+    setup.chmod(0o755)
+    assert run_step().returncode == 0
+    assert run_step({"TIPSTAFF_STORE": "postgresql://127.0.0.1/fleet"}).stdout == "installing postgres\n"
