@@ -9,10 +9,12 @@ from support.loopback import Reply
 
 @pytest.fixture
 def github(fleet, monkeypatch):
-    fleet.policy("agents: {fleet: [bot]}")
+    fleet.policy("agents: {fleet: [bot]}\nsources: {forge: {remote: hub}}")
     start(fleet)
     with GitHub() as server:
-        fleet.git("remote", "add", "origin", server.remote)
+        # A cycle must be able to fetch the trunk, so that comes from elsewhere.
+        fleet.git("remote", "add", "origin", fleet.root)
+        fleet.git("remote", "add", "hub", server.remote)
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         yield server
