@@ -101,7 +101,8 @@ class Executor:
 
     def take(self, action: Action) -> None:
         """One action. The caller has made sure of the budget; it is checked again under the store's lock."""
-        entry = self.draft(action, self.drafter.targets if self._store else self.drafter.snapshot)
+        view = self.drafter.targets.for_one_decision() if self._store else self.drafter.snapshot
+        entry = self.draft(action, view)
         if entry is None:
             if self._store and action.status == "failed":
                 self._record_failure(self._store, action)

@@ -2,6 +2,8 @@
 
 import copy
 import os
+from collections.abc import Callable
+from functools import cache
 
 from tipstaff.act.action import Withheld
 from tipstaff.act.changes import STATE_AFTER, Change, progress
@@ -37,6 +39,7 @@ class Targets:
         self._sources = {state.name: state.source for state in read_sources(context) if state.source}
         self.names = sorted(self._sources)
         self.copies = TrackerCopies(context)
+        self._read_pull: Callable[[str, str], PullRequest | None] = self._fetch_pull
 
     def where_it_was_done(self, entry: AuditEntry) -> "Targets":
         """Each worktree has its own copy of a tracker, and an action changed only one of them."""
@@ -57,6 +60,12 @@ class Targets:
         targets = copy.copy(self)
         targets._sources = self._sources | {name: source}
         return targets
+
+    def for_one_decision(self) -> "Targets":
+        """Gives a view that reads each pull request once, since a read costs a forge six requests."""
+        view = copy.copy(self)
+        view._read_pull = cache(self._fetch_pull)
+        return view
 
     def holding(self, change: Change, entry: AuditEntry) -> "Targets":
         """The copy in which this change is still to be made."""
@@ -139,6 +148,9 @@ class Targets:
         return self._snapshot.project(project_id, source)
 
     def pull(self, subject: str, source: str) -> PullRequest | None:
+        return self._read_pull(subject, source)
+
+    def _fetch_pull(self, subject: str, source: str) -> PullRequest | None:
         if isinstance(control := self._source(source), PullRequestControl):
             return control.fetch_pull_request(int(subject[1:]))
         return self._snapshot.pull(subject, source)
@@ -150,7 +162,9 @@ class Targets:
                 run_command(self._context, change.verb, change.target, entry)
             return True
         targets = self.holding(change, entry)
-        if progress(targets, change, entry) != "due":
+        # `close_pr` and `reopen_pr` look at the state themselves.
+        looks_itself = change.verb.endswith("_pr") and not self.has_command(change.verb)
+        if not looks_itself and progress(targets, change, entry) != "due":
             return False
         if not self.has_command(change.verb):
             changed = targets.tell_source(change, entry)

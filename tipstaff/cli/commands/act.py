@@ -37,6 +37,9 @@ def run(
     every: Annotated[
         str | None, typer.Option(metavar="1h", help="Run as a service. Without --apply, it rehearses.")
     ] = None,
+    allow_deferred: Annotated[
+        bool, typer.Option("--allow-deferred", help="Exit 0, not 15, if actions only had to wait.")
+    ] = False,
     metrics_file: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write Prometheus text here.")
     ] = None,
@@ -47,7 +50,17 @@ def run(
 ) -> None:
     """Plan bounded interventions. With --apply, carry them out."""
     if call.invoked_subcommand:
-        if apply or rehearse or every or metrics_file or as_json or offline or now or policy:
+        if (
+            apply
+            or rehearse
+            or every
+            or allow_deferred
+            or metrics_file
+            or as_json
+            or offline
+            or now
+            or policy
+        ):
             raise BadInput(f"the options of act {call.invoked_subcommand} go after its name")
         return
     if apply and rehearse:
@@ -77,6 +90,8 @@ def run(
             complain(message)
         if outcome.actions or not outcome.exit_code(apply):
             report.close("act", _advice(outcome))
+        if allow_deferred:
+            outcome.actions = [action for action in outcome.actions if action.status != "deferred"]
         code = outcome.exit_code(apply)
         return worst_exit([code, report.exit_code]) or code
 
