@@ -1,7 +1,14 @@
-"""The events of the work ledger: their fields, and checking one against them."""
+"""The events of the work ledger: their fields, and checking one against them.
+
+Every release keeps the fields and events that it does not know, so a store may hold any JSON under a name
+that gets its meaning later. Only `FIELDS` is therefore checked on the way in, and it never changes. A new
+field or event goes into `LATER_FIELDS`, which is applied on the way out.
+"""
 
 import math
+from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -51,8 +58,6 @@ FIELDS: dict[str, dict[str, FieldType]] = {
         "base?": "text",
         "fork?": "flag",
         "approved?": "flag",
-        "auto_merge?": "flag",
-        "head?": "text",
     },
     "pr.merged": {"number": "count"},
     "pr.closed": {"number": "count"},
@@ -82,10 +87,32 @@ FIELDS: dict[str, dict[str, FieldType]] = {
         "winner": "any",
     },
 }
+"""What the first release checked. It decides what an import refuses, and an event's stream and identity."""
+LATER_FIELDS: dict[str, dict[str, FieldType]] = {
+    "pr.opened": {"auto_merge?": "switch", "head?": "commit"},
+    "judge.verdict": {
+        "artifact_kind?": "text",
+        "branch?": "text",
+        "commit?": "commit",
+        "task?": "id",
+        "replaces?": "flag",
+        "co_generators?": "list",
+        "spend?": "list",
+    },
+    "judgement.command": {
+        "action_id": "text",
+        "action": "text",
+        "target": "text",
+        "stage": ("begun", "succeeded", "failed"),
+        "place": "text",
+    },
+}
+"""A reader gets each of these in its type, or not at all. See `understood`."""
 OWN_ACTOR = "tipstaff"
 """The `actor` of the events with which `act` changes the ledger."""
 BY_AGENT = "by_agent"
 """On any event: the coding agent inside which it was recorded."""
+_ON_ANY_EVENT: dict[str, FieldType] = {f"{BY_AGENT}?": "id"}
 LONGEST_ID = 500
 _DEEPEST = 64
 _LARGEST_COUNT = 10**15
@@ -140,6 +167,47 @@ def checked(event: Event) -> Event:
     return event
 
 
+def understood(event: Event) -> Event | None:
+    """Returns a stored event as readers see it: a later field is in its type, or is left out.
+
+    A text that it needs is empty instead. Without any other field that it needs, it is another program's
+    event of the same name, and the answer is None.
+    """
+    if event["event"] not in LATER_FIELDS and BY_AGENT not in event:
+        return event
+    seen = dict(event)
+    for field, kind, is_optional in _later_fields(event["event"]):
+        try:
+            if event.get(field) is not None or not is_optional:
+                seen[field] = _typed(field, event.get(field), kind)
+        except ValueError:
+            if is_optional:
+                del seen[field]
+            elif kind == "text":
+                seen[field] = ""
+            else:
+                return None
+    return seen
+
+
+def unread_fields(event: Event) -> Iterator[tuple[str, str]]:
+    """Yields each later field whose value readers will not see, with the reason."""
+    if event["event"] not in LATER_FIELDS:
+        return
+    for field, kind, _ in _later_fields(event["event"]):
+        try:
+            if event.get(field) not in (None, ""):
+                _typed(field, event[field], kind)
+        except ValueError as error:
+            yield field, str(error)
+
+
+@cache
+def _later_fields(name: str) -> list[tuple[str, FieldType, bool]]:
+    fields = LATER_FIELDS.get(name, {}) | _ON_ANY_EVENT
+    return [(field.removesuffix("?"), kind, field.endswith("?")) for field, kind in fields.items()]
+
+
 def _check_depth(value: Any, room: int) -> None:
     if room < 0:
         raise ValueError(f"nested deeper than the limit of {_DEEPEST}")
@@ -168,7 +236,16 @@ def _typed(field: str, value: Any, kind: FieldType) -> Any:
         if type(number) in (int, float) and 0 <= number <= _LARGEST_COUNT and number == int(number):
             return int(number)
         wanted = "a whole number, zero or more"
-    elif kind == "flag":
+    elif kind == "commit":
+        # A forge gives a pull request's head as an object, with the commit under `sha`.
+        commit = value.get("sha") if isinstance(value, dict) else value
+        if type(commit) in (str, int) and "\0" not in str(commit):
+            return str(commit)
+        wanted = "a commit's id, or an object with one under sha"
+    elif kind == "switch" and isinstance(value, dict):
+        # GitHub says that auto-merge is on by giving its settings.
+        return bool(value)
+    elif kind in ("flag", "switch"):
         if (flag := _FLAGS.get(str(value).strip().lower())) is not None:
             return flag
         wanted = "true or false"
@@ -214,6 +291,9 @@ def from_arguments(event_name: str, pairs: list[str]) -> dict[str, Any]:
 def _from_text(event_name: str, field: str, text: str) -> Any:
     fields = FIELDS.get(event_name.lower(), {})
     kind = fields.get(field) or fields.get(f"{field}?")
+    later = LATER_FIELDS.get(event_name.lower(), {}).get(f"{field}?")
+    if later in ("flag", "switch") and text:
+        return _typed(field, text, later)
     if kind not in ("ids", "list", "scores", "any"):
         return text
     if text.lstrip()[:1] in ("[", "{"):

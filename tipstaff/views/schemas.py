@@ -9,7 +9,7 @@ from tipstaff.engine.plugins import load_registry
 from tipstaff.engine.rule_file import RULE_SHAPE
 from tipstaff.formats.shape import COUNT, FLAG, TEXT, TEXTS, Shape, list_of, map_of, one_of, section
 from tipstaff.formats.yaml import parse_yaml
-from tipstaff.model.events import FIELDS, LONGEST_ID, FieldType
+from tipstaff.model.events import FIELDS, LATER_FIELDS, LONGEST_ID, FieldType
 from tipstaff.model.finding import LEVELS, VERBS
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.policy import shipped_policy_text
@@ -30,6 +30,14 @@ _FIELD_SHAPES: dict[str, Shape] = {
     "list": {"type": "array"},
     "scores": map_of({"type": "number"}),
     "any": {},
+}
+_READ_AS: dict[FieldType, str] = {
+    "id": "a name",
+    "text": "text",
+    "flag": "true or false",
+    "list": "a list",
+    "switch": "true, false or an object of settings",
+    "commit": "a commit's id, or an object with one under sha",
 }
 
 
@@ -99,18 +107,22 @@ def _event() -> Shape:
     cases = [
         {
             "if": {"properties": {"event": {"const": name}}, "required": ["event"]},
-            "then": _event_fields(fields),
+            "then": _event_fields(fields, LATER_FIELDS.get(name, {})),
         }
         for name, fields in FIELDS.items()
     ]
     return section(common, required=("ts", "event"), shared=True) | {"allOf": cases}
 
 
-def _event_fields(fields: dict[str, FieldType]) -> Shape:
+def _event_fields(fields: dict[str, FieldType], later: dict[str, FieldType]) -> Shape:
     properties = {}
     for name, kind in fields.items():
         shape = one_of(*kind) if isinstance(kind, tuple) else _FIELD_SHAPES[kind]
         properties[name.removesuffix("?")] = _or_null(shape) if name.endswith("?") else shape
+    for name, kind in later.items():
+        properties[name.removesuffix("?")] = {
+            "description": f"Any value is kept, and is read if it is {_READ_AS[kind]}."
+        }
     return {"properties": properties, "required": [name for name in fields if not name.endswith("?")]}
 
 
