@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from tipstaff.errors import Unavailable
-from tipstaff.model.events import BY_AGENT, Event, new_event, time_of
+from tipstaff.model.events import BY_AGENT, Event, new_event, time_of, understood
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Agent, Project, PullRequest, Task
 from tipstaff.store.engine import SCHEMA_VERSION, Engine, damaged
@@ -75,7 +75,7 @@ class Store:
                 and self.engine.rows(statement, (self._namespace, stream, micros_of(now)))
             ):
                 return
-            ahead = {mark_of(e) for e in self.events(stream) if time_of(e) > now and (not only or only(e))}
+            ahead = {mark_of(e) for e in self._stored(stream) if time_of(e) > now and (not only or only(e))}
             if ahead:
                 self.append([row_of(new_event(REDATED, now, stream=stream, events=sorted(ahead)))])
 
@@ -119,8 +119,20 @@ class Store:
                 self._summarise(touched)
         return added
 
+    def holding(self, identities: Iterable[bytes]) -> set[bytes]:
+        """Returns those of the identities that the store has."""
+        found: set[bytes] = set()
+        for batch in batches(identities):
+            slots = ", ".join("?" * len(batch))
+            statement = f"SELECT identity FROM tipstaff_events WHERE namespace = ? AND identity IN ({slots})"
+            found.update(bytes(it) for (it,) in self.engine.rows(statement, (self._namespace, *batch)))
+        return found
+
     def events(self, stream: str, since: datetime | None = None) -> list[Event]:
         """One stream, in order of time and then of arrival."""
+        return list(filter(None, map(understood, self._stored(stream, since))))
+
+    def _stored(self, stream: str, since: datetime | None = None) -> list[Event]:
         earliest = micros_of(since) if since else -(1 << 62)
         rows = self.engine.rows(
             "SELECT body FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros >= ?"
@@ -139,7 +151,7 @@ class Store:
             " ORDER BY micros DESC, seq DESC LIMIT 1",
             (self._namespace, f"event/{name}", micros_of(until)),
         )
-        return self._decode(rows[0][0]) if rows else None
+        return understood(self._decode(rows[0][0])) if rows else None
 
     def export(self) -> Iterator[str]:
         statement = "SELECT body FROM tipstaff_events WHERE namespace = ? ORDER BY micros, seq"
@@ -218,7 +230,7 @@ class Store:
             )
             for stream, group in groupby(rows, key=lambda row: str(row[0])):
                 kind, _, name = stream.partition("/")
-                events = redated([self._decode(body) for _, body in group])
+                events = filter(None, map(understood, redated([self._decode(body) for _, body in group])))
                 record = fold_task(name, events) if kind == "task" else fold_pull_request(int(name), events)
                 if record:
                     yield stream, record
