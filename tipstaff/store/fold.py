@@ -20,8 +20,8 @@ from tipstaff.model.work import (
     Task,
 )
 
-SUMMARY_VERSION = 2
-"""Raise it when `fold_task` or the layout of `Task` changes: stored summaries are then rebuilt."""
+SUMMARY_VERSION = 3
+"""Raise it when a fold, a field that it reads or its record's layout changes: summaries are then rebuilt."""
 
 
 def fold_task(task_id: str, events: Iterable[Event]) -> Task | None:

@@ -8,13 +8,26 @@ from typing import IO, Any
 
 from tipstaff.errors import ParseError, suggestion
 from tipstaff.formats.jsonl import numbered_lines, parse_object
-from tipstaff.model.events import BY_AGENT, FIELDS, Event, checked, lets_work_go_on, new_event, time_of
-from tipstaff.store.rows import AUDIT_EVENTS, Row, row_of, stream_of
+from tipstaff.model.events import (
+    BY_AGENT,
+    FIELDS,
+    Event,
+    checked,
+    lets_work_go_on,
+    new_event,
+    time_of,
+    unread_fields,
+)
+from tipstaff.store.rows import AUDIT_EVENTS, Row, former_identities, row_of, stream_of, whole_identity
 from tipstaff.store.store import Store, batches
 from tipstaff.system.caller import calling_agent
 from tipstaff.system.progress import progress
 
 _NEAR_MISS = 0.85
+
+
+_Line = tuple[Row, bytes, list[bytes]]
+"""A line's row, its identity with `by_agent` counted, and the others that it may be stored under."""
 
 
 class CheckedLines:
@@ -27,16 +40,19 @@ class CheckedLines:
         self._names = set(FIELDS)
         self._agent = calling_agent()
         self.lifts_by_agent = False
+        self._unread: set[str] = set()
+        self._has_other_identities = False
+        self._with_agent: set[bytes] = set()
 
     def read(self, stream: IO[bytes]) -> None:
         with progress("checking events") as advance:
-            for batch in batches(self._row(number, line) for number, line in numbered_lines(stream)):
+            for batch in batches(self._line(number, line) for number, line in numbered_lines(stream)):
                 packed = marshal.dumps(batch)
                 self._spool.write(len(packed).to_bytes(8) + packed)
                 self.count += len(batch)
                 advance(len(batch))
 
-    def _row(self, number: int, line: bytes) -> Row:
+    def _line(self, number: int, line: bytes) -> _Line:
         try:
             event = checked(parse_object(line, number))
         except ValueError as error:
@@ -45,23 +61,59 @@ class CheckedLines:
             self._names.add(event["event"])
             if warning := misspelling(event["event"]):
                 self.warnings.append(f"line {number}: {warning}")
+        for field, cause in unread_fields(event):
+            if field not in self._unread:
+                self._unread.add(field)
+                self.warnings.append(f"line {number}: {cause}; such a value is kept, and no rule reads it")
+        whole = whole_identity(event) if BY_AGENT in event else b""
+        former = former_identities(event)
+        self._has_other_identities |= bool(former)
         if self._agent and lets_work_go_on(event):
             event[BY_AGENT], self.lifts_by_agent = self._agent, True
-        return row_of(event, imported=True)
+        row = row_of(event, imported=True)
+        if whole:
+            self._with_agent.add(row[0])
+        return row, whole or row[0], former
 
-    def __iter__(self) -> Iterator[Row]:
-        self._spool.seek(0)
+    def new_to(self, store: Store) -> Iterator[Row]:
+        """Yields the rows, but for those that the store holds under another identity."""
+        twins, stored = self._twins(), self._stored_otherwise(store)
         with progress("storing events", self.count) as advance:
-            while size := int.from_bytes(self._spool.read(8)):
-                batch = marshal.loads(self._spool.read(size))
-                yield from batch
+            for batch in self._batches():
+                for row, whole, former in batch:
+                    if row[0] in twins:
+                        yield whole, *row[1:]
+                    elif stored.isdisjoint(former):
+                        yield row
                 advance(len(batch))
+
+    def _twins(self) -> set[bytes]:
+        """Returns the identities of lines that differ only in `by_agent`. The first release kept them all."""
+        if not self._with_agent:
+            return set()
+        first: dict[bytes, bytes] = {}
+        twins = set()
+        for batch in self._batches():
+            for row, whole, _ in batch:
+                if row[0] in self._with_agent and first.setdefault(row[0], whole) != whole:
+                    twins.add(row[0])
+        return twins
+
+    def _stored_otherwise(self, store: Store) -> set[bytes]:
+        if not self._has_other_identities:
+            return set()
+        return store.holding(it for batch in self._batches() for _, _, former in batch for it in former)
+
+    def _batches(self) -> Iterator[list[_Line]]:
+        self._spool.seek(0)
+        while size := int.from_bytes(self._spool.read(8)):
+            yield marshal.loads(self._spool.read(size))
 
 
 def add_lines(store: Store, lines: CheckedLines) -> int:
     """Returns how many were new."""
     with store.engine.writing():
-        added = store.append(lines)
+        added = store.append(lines.new_to(store))
         _redate_imported_audit(store)
     return added
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from tipstaff.formats.digests import blake2b_16
-from tipstaff.model.events import BY_AGENT, FIELDS, LONGEST_ID, Event, time_of
+from tipstaff.model.events import BY_AGENT, FIELDS, LONGEST_ID, Event, time_of, understood
 from tipstaff.model.times import EPOCH
 
 Row = tuple[bytes, str, int, str]
@@ -60,10 +60,30 @@ def row_of(event: Event, *, imported: bool = False) -> Row:
     micros, stream = micros_of(time_of(event)), stream_of(event)
     if imported and stream.removeprefix("event/") in AUDIT_EVENTS:
         stream = stream.replace("event/", "imported/")
+    identity = _identity(event, micros, without=BY_AGENT)
+    return identity, stream, micros, msgspec.json.encode(event).decode()
+
+
+def whole_identity(event: Event) -> bytes:
+    """Returns the identity in which `by_agent` counts like any other field, as in the first release."""
+    return _identity(event, micros_of(time_of(event)))
+
+
+def former_identities(event: Event) -> list[bytes]:
+    """Returns the other identities under which a release may have stored this line."""
+    former = [whole_identity(event)] if BY_AGENT in event else []
+    if event["event"] == "pr.opened" and (seen := understood(event)):
+        # The second release gave these two their types before it stored them.
+        names = [name for name in ("auto_merge", "head") if name in seen and type(event[name]) is not dict]
+        if typed := {name: seen[name] for name in names if seen[name] is not event[name]}:
+            former.append(row_of(event | typed)[0])
+    return former
+
+
+def _identity(event: Event, micros: int, without: str | None = None) -> bytes:
     if event.get("id") not in (None, ""):
-        identity = b"id " + str(event["id"]).encode()
-    else:
-        content = event | {"ts": micros}
-        content.pop(BY_AGENT, None)
-        identity = msgspec.json.encode(content, order="sorted")
-    return blake2b_16(identity), stream, micros, msgspec.json.encode(event).decode()
+        return blake2b_16(b"id " + str(event["id"]).encode())
+    content = event | {"ts": micros}
+    if without:
+        content.pop(without, None)
+    return blake2b_16(msgspec.json.encode(content, order="sorted"))
