@@ -14,12 +14,13 @@ from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.jsonl import parse_object
 from tipstaff.guard.once import is_first
-from tipstaff.guard.outcome import Outcome
+from tipstaff.guard.outcome import TOO_SLOW, Outcome
 from tipstaff.model.work import LEDGER
 from tipstaff.system.deadline import answer_within
 
 _DEADLINE_SECONDS = 1.5
 """With the start of Python, an agent waits less than 2 s."""
+_TRACE_SECONDS = 0.2
 _SAME_START_SECONDS = 10
 
 
@@ -91,10 +92,24 @@ def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> Answer
     with outcome.surviving("guard"):
         line, ended = answer_within(_DEADLINE_SECONDS, job)
         outcome = msgspec.json.decode(line, type=Outcome) if line else _unanswered(event, ended)
+    if not outcome.faults.keys().isdisjoint((LEDGER, TOO_SLOW)):
+        with outcome.surviving("guard"):
+            _leave_trace(event, outcome)
     # A refusal, a briefing and a session's end have no room for a word to the person, so that waits.
     if outcome.faults and not outcome.answer.refusal and event.moment not in ("start", "end"):
         outcome.answer.notice = _notice(event, outcome.faults)
     return outcome.answer
+
+
+def _leave_trace(event: HookEvent, outcome: Outcome) -> None:
+    """Records the fault for `doctor`, in a process of its own, since it may be the disk that hangs."""
+
+    def job(_: object) -> None:
+        from tipstaff.guard.answering import trace_store_fault
+
+        trace_store_fault(event, outcome)
+
+    answer_within(_TRACE_SECONDS, job)
 
 
 def _unanswered(event: HookEvent, ended: bool) -> Outcome:
@@ -106,7 +121,7 @@ def _unanswered(event: HookEvent, ended: bool) -> Outcome:
         return Outcome(
             faults={LEDGER: f"no answer within {_DEADLINE_SECONDS} s; is the store in TIPSTAFF_STORE up?"}
         )
-    return Outcome(faults={"time": f"no answer within {_DEADLINE_SECONDS} s"})
+    return Outcome(faults={TOO_SLOW: f"no answer within {_DEADLINE_SECONDS} s"})
 
 
 def _notice(event: HookEvent, faults: dict[str, str]) -> str:

@@ -77,6 +77,11 @@ def run_check(
     except BrokenPipeError:
         # `doctor | head` must still fail where doctor does.
         drop_output()
+    else:
+        if reach != "tree" and not calling_agent():
+            from tipstaff.store.outages import mark_as_read
+
+            mark_as_read(context.repo, result.findings)
     return result.exit_code
 
 

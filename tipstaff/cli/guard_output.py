@@ -6,13 +6,22 @@ from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import EXIT_REFUSED, worst_exit
 from tipstaff.guard.decision import guard
+from tipstaff.model.work import LEDGER
+from tipstaff.store.engine import StoreFailure
+from tipstaff.store.outages import record_outage
 from tipstaff.system.caller import calling_agent
 
 
 def print_standing(agent: str | None, as_json: bool) -> int:
     context = open_context()
-    answer = guard(context, agent)
+    try:
+        answer = guard(context, agent)
+    except StoreFailure as failure:
+        record_outage(context.repo, failure.message, unchecked_call=True)
+        raise
     errors = [note for note in context.notes if note.level == "ERROR"]
+    if cause := next((note.message for note in errors if note.subject == LEDGER), None):
+        record_outage(context.repo, cause, unchecked_call=not answer.blocked)
     for note in errors:
         warn(f"{note.subject}: {note.message}")
     if as_json:

@@ -84,7 +84,9 @@ def check(
             complete.add(rule.id)
     keep_needs(context)
     if not only and tidies:
-        findings += _foreign_rules(context)
+        from tipstaff.store.outages import outage_findings  # `watch` has no use for it.
+
+        findings += _foreign_rules(context) + _with_rule(outage_findings(context.repo, context.now))
     findings += _with_rule(context.notes)
     waivers: list[Waiver] = []
     try:

@@ -11,6 +11,9 @@ from tipstaff.model.wording import printable
 from tipstaff.model.work import LEDGER
 from tipstaff.store.engine import StoreFailure
 
+TOO_SLOW = "time"
+"""The subject of the fault when no answer came, and no server is there to blame."""
+
 
 class Outcome(Struct):
     answer: Answer = field(default_factory=Answer)
