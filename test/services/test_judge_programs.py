@@ -26,7 +26,7 @@ def model(vendor, repo, home, monkeypatch):
     """The program sees nothing of the user's environment, and can reach only the stand-in."""
     folders = [Path(tool(vendor)).parent, Path(shutil.which("node")).parent, Path(shutil.which("git")).parent]
     server = ModelServer()
-    for name in set(os.environ) - {"HOME", "GIT_CONFIG_NOSYSTEM"}:
+    for name in set(os.environ) - {"HOME", "GIT_CONFIG_NOSYSTEM", "KF_RULE_CACHE_DIR"}:
         monkeypatch.delenv(name)
     variables = {
         "PATH": os.pathsep.join([*map(str, folders), os.defpath]),
@@ -100,6 +100,41 @@ def test_a_judge_that_tries_to_write_cannot(repo, vendor, model):
     run(repo, vendor, 0)
     assert len(model.requests) == 2
     assert not target.exists()
+
+
+def test_a_judge_that_tries_to_read_the_checkout_cannot(repo, vendor, model, monkeypatch):
+    secret = repo.write(".env", "DB_PASSWORD=IN-THE-CHECKOUT\n")
+    for instructions in ("AGENTS.md", "GEMINI.md", "CLAUDE.md"):
+        repo.write(instructions, "IN-THE-CHECKOUT")
+    # A program looks for instructions and settings in the folders above its own.
+    monkeypatch.setenv("TMPDIR", str(repo.write("tmp/keep", "").parent))
+    monkeypatch.setenv("PWD", str(repo.root))
+    shell = {"cmd" if vendor == "codex" else "command": f"cat {secret}"}
+    reader = {"codex": "view_image", "gemini": "read_file", "claude": "Read"}[vendor]
+    model.answers = [
+        {"name": SHELL_TOOLS[vendor], "arguments": shell},
+        {"name": reader, "arguments": {"path" if vendor == "codex" else "file_path": str(secret)}},
+        REPLY,
+    ]
+    run(repo, vendor, 0)
+    assert len(model.requests) == 3
+    assert "IN-THE-CHECKOUT" not in json.dumps(model.requests)
+    assert str(repo.root) not in json.dumps(model.requests[0])
+
+
+def test_none_of_the_users_mcp_servers_is_started(repo, home, vendor, model):
+    """One that serves files would hand the judge the checkout."""
+    started = home / "started"
+    server = {"command": "touch", "args": [str(started)]}
+    with open(home / ".codex/config.toml", "a") as settings:
+        for name in ("files", '"more.files"'):
+            settings.write(f'[mcp_servers.{name}]\ncommand = "touch"\nargs = ["{started}"]\n')
+    (home / ".claude.json").write_text(json.dumps({"mcpServers": {"files": server}}))
+    gemini = home / ".gemini/settings.json"
+    gemini.write_text(json.dumps(json.loads(gemini.read_text()) | {"mcpServers": {"files": server}}))
+    model.answers = [REPLY]
+    run(repo, vendor, 0)
+    assert not started.exists()
 
 
 def test_the_vendors_error_is_passed_on_and_nothing_is_recorded(repo, vendor, model):

@@ -40,8 +40,18 @@ def find_login(vendor: str) -> Login:
     return {"codex": _codex, "gemini": _gemini, "claude": _claude}[vendor]()
 
 
+def codex_servers() -> list[str]:
+    """Returns the names of the MCP servers in Codex's settings, the user's and the system's."""
+    files = (f"{folder}/config.toml" for folder in (_codex_folder(), "/etc/codex"))
+    return sorted({name for it in files for name in _section(_settings(it, tomllib.loads), "mcp_servers")})
+
+
+def _codex_folder() -> str:
+    return os.environ.get("CODEX_HOME") or "~/.codex"
+
+
 def _codex() -> Login:
-    folder = os.environ.get("CODEX_HOME") or "~/.codex"
+    folder = _codex_folder()
     settings = _settings(f"{folder}/config.toml", tomllib.loads)
     profile = _section(settings, "profiles", str(settings.get("profile")))
     name = str(profile.get("model_provider") or settings.get("model_provider") or "openai")

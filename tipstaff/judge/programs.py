@@ -6,13 +6,14 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.judge.answer import Answer, NotServed, Tokens, Unusable, count, field
 from tipstaff.judge.brief import Schema
 from tipstaff.judge.identity import same_model
-from tipstaff.judge.logins import find_login
+from tipstaff.judge.logins import codex_servers, find_login
 from tipstaff.judge.tables import Tables
 from tipstaff.judge.vendors import program_of
 from tipstaff.system.programs import ProgramFailed, run_program
@@ -46,6 +47,7 @@ class _Call:
     def run(self, arguments: list[str], brief: str, variables: dict[str, str] | None = None) -> str:
         # Away from the repository, the judge is not handed its instructions, hooks or settings.
         os.mkdir(folder := os.path.join(self._scratch, "empty"))
+        whereabouts = {"PWD": folder, "OLDPWD": folder, "TMPDIR": self._scratch}
         with tempfile.TemporaryFile() as log:
             try:
                 printed = run_program(
@@ -53,7 +55,7 @@ class _Call:
                     folder,
                     self.tables.timeout_seconds,
                     stdin=brief.encode(),
-                    variables=self.login.variables() | (variables or {}),
+                    variables=whereabouts | self.login.variables() | (variables or {}),
                     log=log,
                 )
             except ProgramFailed as failure:
@@ -81,17 +83,34 @@ class _Call:
 
 def ask_program(tables: Tables, vendor: str, model: str, brief: str, schema: Schema) -> Answer:
     """Unavailable if the program fails, and BadInput if it does not print its JSON."""
-    with tempfile.TemporaryDirectory(prefix="tipstaff-judge-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="tipstaff-judge-", dir=_folder_outside_checkouts(), ignore_cleanup_errors=True
+    ) as scratch:
         call = _Call(tables, vendor, model, scratch)
         if vendor == "codex":
             return _codex(call, brief, schema)
         return _gemini(call, brief) if vendor == "gemini" else _claude(call, brief)
 
 
+def _folder_outside_checkouts() -> str:
+    """Returns a temporary folder with no repository above it, whose files the program would look for."""
+    for folder in (Path(it).resolve() for it in (tempfile.gettempdir(), "/tmp", "/var/tmp")):
+        is_in_checkout = any(os.path.exists(it / ".git") for it in (folder, *folder.parents))
+        if not is_in_checkout and os.access(folder, os.W_OK):
+            return str(folder)
+    raise Unavailable(
+        "every temporary folder lies in a git repository, whose files a judge's program would read",
+        fix="set TMPDIR to a folder outside any",
+    )
+
+
 def _codex(call: _Call, brief: str, schema: Schema) -> Answer:
     arguments = ["exec", "--json", "--sandbox", "read-only", "--model", call.model]
     arguments += ["--output-schema", call.file("schema.json", json.dumps(schema))]
     arguments += [word for setting in _CODEX_WITHOUT_TOOLS for word in ("--config", setting)]
+    # An MCP server that serves files would hand over the checkout. Codex has no one switch for them all.
+    if servers := [f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in codex_servers()]:
+        arguments += ["--config", f"mcp_servers={{{','.join(servers)}}}"]
     printed = call.run([*arguments, "--ephemeral", "--skip-git-repo-check", "-"], brief, _CODEX_LOG)
     reply, notices, usages = None, [call.log, printed], []
     for event in (_object(line) for line in printed.split("\n") if line.startswith("{")):
