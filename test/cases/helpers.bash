@@ -16,6 +16,7 @@ isolate() {
         "${!CLAUDE@}" "${!CODEX_@}" "${!GEMINI_@}" "${!OPENCODE@}" "${!XDG_@}" "${!PP_@}" "${!PRE_COMMIT@}" \
         $(compgen -e -X '!*_API_KEY') CI NO_COLOR PYTHONDONTWRITEBYTECODE
     export HOME=$BATS_TEST_TMPDIR/home PATH=$PROJECT/.venv/bin:$PATH GIT_CONFIG_NOSYSTEM=1
+    export KF_RULE_CACHE_DIR=$PROJECT/.venv/secret-rules
     mkdir -p "$HOME"
     printf '%s\n' '[user]' 'name = Test' 'email = test@example.com' '[init]' 'defaultBranch = main' \
         '[maintenance]' 'auto = false' >"$HOME/.gitconfig"

@@ -50,7 +50,9 @@ def isolate(home):
         "[user]\nname = Test\nemail = test@example.com\n"
         "[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
     )
-    os.environ.update(HOME=str(home), GIT_CONFIG_NOSYSTEM="1")
+    # The rules for secrets take seconds to compile, so the tests share them.
+    rules = str(PROJECT / ".venv/secret-rules")
+    os.environ.update(HOME=str(home), GIT_CONFIG_NOSYSTEM="1", KF_RULE_CACHE_DIR=rules)
 
 
 def tool(name):

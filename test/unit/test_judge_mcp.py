@@ -111,3 +111,15 @@ def test_without_the_extra_it_says_what_to_install(repo):
     repo.write("hidden/sitecustomize.py", "import sys\nsys.modules['mcp'] = None\n")
     run = repo.run("mcp", env={"PYTHONPATH": str(repo.root / "hidden")}, expect=12)
     assert "its mcp extra" in run.err
+
+
+def test_a_secret_in_the_prompt_or_the_critique_is_not_recorded(repo):
+    repo.policy("judge: {vendors: [codex, claude]}")
+    texts = {"prompt": "log in with DB_PASSWORD=Tr0ub4dor-77", "critique": 'password = "Tr0ub4dor-77" is bad'}
+
+    async def talk(client):
+        await answer(client, "record_verdict", attempt="a1", judge="codex", scores={"a": 0.1}, **WORK | texts)
+
+    converse(repo, talk)
+    export = repo.run("ledger", "export").out
+    assert "Tr0ub4dor" not in export and export.count("[withheld]") == 2

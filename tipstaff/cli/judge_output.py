@@ -77,6 +77,10 @@ def show_verdict(verdict: dict[str, Any]) -> None:
         _show_branch(verdict)
     say(f"  judged by {verdict['judge']} {verdict['judge_model']} ({', '.join(notes)})")
     say("  " + ", ".join(f"{name} {score:g}" for name, score in verdict["scores"].items()))
+    if verdict.get("withheld_files"):
+        say(f"  keys or credentials, so withheld: {few(verdict['withheld_files'])}")
+    if verdict.get("withheld_values_in"):
+        say(f"  secret values withheld from: {few(verdict['withheld_values_in'])}")
     if verdict.get("unscored"):
         say(f"  in the rubric, but not scored: {', '.join(verdict['unscored'])}")
     if verdict.get("critique"):

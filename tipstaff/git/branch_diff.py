@@ -20,6 +20,12 @@ class Commit(Struct):
     message: str
 
 
+class FileVersion(Struct):
+    path: str
+    blob: str
+    text: str
+
+
 class BranchDiff(Struct):
     base: str
     """The commit where the branch left its base."""
@@ -30,6 +36,8 @@ class BranchDiff(Struct):
     """The text names these, and does not show them."""
     commits: list[Commit]
     """Oldest first, without merges."""
+    versions: list[FileVersion] = []
+    """Each changed text file, whole, as it was and as it is."""
 
     def added_lines(self) -> dict[str, list[str]]:
         """By path."""
@@ -66,9 +74,18 @@ def branch_diff(repo: Repo, base: str, head: str) -> BranchDiff:
     # `.gitattributes` can mark any file as binary, and the branch may have written that file too.
     if hidden := [path for path in unshown if path not in binary]:
         patch += diff("--unified=3", "--text", paths=hidden)
-    return BranchDiff(
-        start, head, patch.decode(errors="replace"), list(blobs), binary, _commits(repo, base, head)
-    )
+    versions = _versions(repo, {path: ids for path, ids in blobs.items() if path not in binary})
+    text = patch.decode(errors="replace")
+    return BranchDiff(start, head, text, list(blobs), binary, _commits(repo, base, head), versions)
+
+
+def _versions(repo: Repo, blobs: dict[str, tuple[str, str]]) -> list[FileVersion]:
+    named = [(path, blob) for path, ids in blobs.items() for blob in ids if not _NO_BLOB.fullmatch(blob)]
+    contents = repo.blobs([blob for _, blob in named])
+    return [
+        FileVersion(path, blob, (content or b"").decode(errors="replace"))
+        for (path, blob), content in zip(named, contents, strict=True)
+    ]
 
 
 def _is_binary(repo: Repo, blobs: tuple[str, str]) -> bool:

@@ -20,6 +20,7 @@ from tipstaff.judge.tables import Tables, look_up, plain, read_tables
 from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import Flags, choose
 from tipstaff.judge.vendors import how_to_set_up, readiness, ready_routes
+from tipstaff.judge.withholding import without_secrets
 from tipstaff.model.events import Event
 from tipstaff.model.judge import (
     CROSS_VENDOR,
@@ -168,8 +169,8 @@ class Gatekeeper:
             "endpoint": judge.endpoint,
             "co_generators": msgspec.to_builtins(list(work.co_generators)),
             "unknown_family": judge.tier == UNKNOWN_VENDOR,
-            "critique": critique,
-            "prompt": work.prompt,
+            "critique": without_secrets(critique),
+            "prompt": without_secrets(work.prompt),
             "profile": work.profile,
             "artifact_kind": work.artifact_kind,
             "escalated": work.escalate,

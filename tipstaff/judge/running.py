@@ -13,13 +13,16 @@ from tipstaff.judge import journal
 from tipstaff.judge.asking import Asker
 from tipstaff.judge.best_of import ballot_orders, check_candidates, shuffled
 from tipstaff.judge.branch import ABOUT, Branch, describe
+from tipstaff.judge.credential_files import is_credential_file
 from tipstaff.judge.gatekeeper import Gatekeeper, Question
 from tipstaff.judge.inputs import read_text
 from tipstaff.judge.rankings import new_seed, ranking_fields
 from tipstaff.judge.reply import Assessment
 from tipstaff.judge.spend import cost_fields
 from tipstaff.judge.vendors import how_to_set_up
+from tipstaff.judge.withholding import Withholder
 from tipstaff.model.events import Event
+from tipstaff.model.wording import few
 
 
 class RunOptions(Struct):
@@ -27,7 +30,7 @@ class RunOptions(Struct):
     """A vendor or an endpoint. Empty is the first allowed one that is served."""
     seed: str
     tell: Callable[[str], None]
-    """Is told of each judge that is passed over."""
+    """Is told of what is withheld, and of each judge that is passed over."""
 
 
 class RunResult(Struct):
@@ -47,17 +50,36 @@ def judge_files(
     gatekeeper: Gatekeeper, question: Question, files: list[str], options: RunOptions
 ) -> RunResult:
     texts = _read(gatekeeper, files)
+    withholder = Withholder()
+    withholder.learn(question.work.prompt)
+    for (name, text), path in zip(texts.items(), files, strict=True):
+        if is_credential_file(name, text) or is_credential_file(os.path.realpath(path), text):
+            raise _only_credentials([name])
+        withholder.learn(text, name)
     candidates = {
-        name: _Candidate(text, _attempt(question.attempt, name, texts), {"file": name})
+        name: _Candidate(
+            withholder.text(text, name, name), _attempt(question.attempt, name, texts), {"file": name}
+        )
         for name, text in texts.items()
     }
-    return _run(gatekeeper, question, candidates, options)
+    return _run(gatekeeper, question, candidates, options, withholder)
 
 
 def judge_branch(gatekeeper: Gatekeeper, asked: Question, branch: Branch, options: RunOptions) -> RunResult:
     question, fields = describe(gatekeeper.tables, branch, asked)
-    candidate = _Candidate(branch.diff.text, question.attempt, fields)
-    return _run(gatekeeper, question, {branch.label: candidate}, options, ABOUT)
+    diff, withholder = branch.diff, Withholder()
+    withholder.learn(question.work.prompt)
+    candidate = _Candidate(withholder.diff(diff), question.attempt, fields)
+    if set(diff.paths) <= {*withholder.withheld.files, *diff.binary_paths}:
+        raise _only_credentials(withholder.withheld.files)
+    return _run(gatekeeper, question, {branch.label: candidate}, options, withholder, ABOUT)
+
+
+def _only_credentials(paths: list[str]) -> BadInput:
+    return BadInput(
+        f"keys and credentials are withheld from every judge, so there is nothing to judge in {few(paths)}",
+        fix="leave such files out of the work",
+    )
 
 
 def _run(
@@ -65,6 +87,7 @@ def _run(
     question: Question,
     candidates: dict[str, _Candidate],
     options: RunOptions,
+    withholder: Withholder,
     about: str = "",
 ) -> RunResult:
     context, replace, seed = gatekeeper.context, question.replace, options.seed or new_seed()
@@ -75,11 +98,22 @@ def _run(
     judges = gatekeeper.pick(ruling, options.judge)
     if not judges[0].ready:
         raise Refused("no vendor is ready to judge", fix=how_to_set_up(gatekeeper.vendors))
+    # Only now, since the gate goes by the whole prompt, and may have taken it from an earlier verdict.
+    ruling.work = structs.replace(ruling.work, prompt=withholder.text(ruling.work.prompt, "the prompt"))
+    withheld = withholder.withheld
+    if withheld.files or withheld.values_in:
+        options.tell(withheld.for_user)
+        about = f"{about} {withheld.for_judge}".strip()
     asker = Asker(gatekeeper, ruling, judges, options.tell)
 
     def verdict(candidate: _Candidate, scores: dict[str, float], critique: str) -> dict[str, Any]:
         fields = gatekeeper.verdict_fields(ruling, asker.judge, candidate.attempt, scores, critique, replace)
-        return fields | candidate.fields | ({"not_served": asker.not_served} if asker.not_served else {})
+        more = {
+            "not_served": asker.not_served,
+            "withheld_files": withheld.files,
+            "withheld_values_in": withheld.values_in,
+        }
+        return fields | candidate.fields | {name: value for name, value in more.items() if value}
 
     # Found now, what cannot be recorded costs no call to a model.
     for candidate in candidates.values():
