@@ -120,10 +120,12 @@ def test_only_a_persons_doctor_clears_it_and_a_new_outage_is_counted_afresh(repo
     reported(repo, 1)
 
 
-def test_calls_side_by_side_are_all_counted_after_a_spoilt_trace(repo):
+def test_calls_side_by_side_are_all_counted_after_a_spoilt_trace(repo, monkeypatch):
     repo.write(TRACE, b"\xff" * 999)
     assert levels(repo) == []
     ours = repo.context().repo
+    # A pause between reading and writing gives the others their chance.
+    monkeypatch.setattr("tipstaff.store.outages._read_at", lambda *_: time.sleep(0.002))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda it: record_outage(ours, f"cause {it}", unchecked_call=True), range(200)))
     assert len(reported(repo, 200)["evidence"]["causes"]) == 3
