@@ -262,3 +262,8 @@ def test_a_task_is_not_completed_by_an_edit_that_would_block_a_pull(origin, clon
     service.add("pr.merged", number=1)
     assert service.cycle(0) == ["withheld complete_task task-1"]
     assert "keep this checkout from pulling" in service.outcome.actions[0].obstacle
+
+
+def test_no_imported_event_ends_a_stop(stopped):
+    stopped.run("ledger", "record", "judgement.lapsed", f"action_id={stopped.audit()[0].id}", expect=0)
+    assert is_stopped(stopped)

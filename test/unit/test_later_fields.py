@@ -6,6 +6,7 @@ import io
 import json
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -219,3 +220,13 @@ def test_an_unread_value_is_a_warning_and_a_bad_checked_one_is_refused(repo):
         in repo.run("ledger", "import", "events.jsonl", expect=2).err
     )
     assert "line 1: head must be" in repo.run("ledger", "import", "-", stdin=lines[0], expect=0).err
+
+
+@pytest.mark.parametrize("usd", ["nan", "inf", "-5"])
+def test_spend_that_is_no_amount_hides_no_other(repo, usd):
+    repo.policy("budgets: {day_usd: 1}")
+    day = f"day={datetime.now(UTC):%F}"
+    for session, amount in (("a", usd), ("b", "2")):
+        fields = (f"session={session}", "agent=claude", day, "tokens=9", f"usd={amount}")
+        repo.run("ledger", "record", "session.spend", *fields, expect=0)
+    assert "$2.00" in repo.run("guard", expect=15).out

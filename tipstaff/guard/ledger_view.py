@@ -13,7 +13,7 @@ from tipstaff.model.work import Task
 from tipstaff.store import guard_records
 from tipstaff.store.engine import StoreFailure
 from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
-from tipstaff.store.rows import INTENT, REDATED, RESULT, REVERSED
+from tipstaff.store.rows import INTENT, LAPSED, REDATED, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.stamps import Stamps, cache_name
 
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 _MOST_NEW_EVENTS = 20_000
 """With more than these, starting afresh is quicker."""
 _AUDIT = [
-    f"{origin}/{name}"
-    for origin in ("event", "imported")
-    for name in (INTENT, RESULT, REVERSED, "judgement.lapsed")
+    f"{origin}/{name}" for origin in ("event", "imported") for name in (INTENT, RESULT, REVERSED, LAPSED)
 ]
 _CHANGES_OF_STATE = ('"task.state"', '"task.created"', f'"{REDATED}"')
 _LONGEST_COMMIT_NS = 2 * 10**9

@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import suppress
 
+from tipstaff.formats.private import make_private_folder
 from tipstaff.workspace.stamps import KEPT_SECONDS, cache_name, forget_old
 
 
@@ -12,7 +13,7 @@ def is_first(*subject: str, within: float = KEPT_SECONDS) -> bool:
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     path = os.path.join(cache, "tipstaff", cache_name("said", *subject))
     try:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
+        make_private_folder(os.path.dirname(path))
         with suppress(FileNotFoundError):
             if time.time() - os.stat(path).st_mtime > within:
                 os.unlink(path)

@@ -1,9 +1,9 @@
 """Budgets in dollars, and what has been spent against them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from tipstaff.model.policy import Policy
@@ -12,6 +12,9 @@ SCOPES = ("session", "task", "day")
 """Each has the policy key `budgets.SCOPE_usd`."""
 NEARLY_SPENT = 0.8
 _AMOUNTS = ("tokens", "cache_read_tokens", "usd", "unpriced_tokens")
+# An imported event may hold anything, and one that says `nan` would defeat every budget.
+_Count = Annotated[int, Meta(ge=0, le=10**15)]
+_Dollars = Annotated[float, Meta(ge=0, le=1e12)]
 
 
 class Spent(Struct, kw_only=True):
@@ -24,10 +27,10 @@ class Spent(Struct, kw_only=True):
     branch: str = ""
     task_id: str = ""
     model: str = ""
-    tokens: int = 0
-    cache_read_tokens: int = 0
-    usd: float = 0.0
-    unpriced_tokens: int = 0
+    tokens: _Count = 0
+    cache_read_tokens: _Count = 0
+    usd: _Dollars = 0.0
+    unpriced_tokens: _Count = 0
 
     @property
     def key(self) -> str:

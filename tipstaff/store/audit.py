@@ -19,7 +19,7 @@ from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.work import LIVE
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.store.redating import first_dated
-from tipstaff.store.rows import CLOCKS_DIFFER_BY, FAR_AHEAD, INTENT, RESULT, REVERSED
+from tipstaff.store.rows import CLOCKS_DIFFER_BY, FAR_AHEAD, INTENT, LAPSED, RESULT, REVERSED
 from tipstaff.system.programs import without_program_output
 from tipstaff.workspace.context import Context, Record
 
@@ -31,7 +31,6 @@ GOOD_CYCLE = "judgement.cycle_ended"
 REHEARSAL = "judgement.rehearsal"
 """As `CYCLE`, for one that only kept its plans."""
 PLAN = "judgement.plan"
-LAPSED = "judgement.lapsed"
 
 _INTENT_FIELDS = (
     *("cycle", "action", "target", "kind", "subject", "rule", "reason", "actor", "source"),

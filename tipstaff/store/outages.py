@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes, write_atomically
+from tipstaff.formats.private import make_private_folder
 from tipstaff.git.repo import Repo
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import format_time
@@ -46,7 +47,7 @@ def record_outage(repo: Repo, cause: str, *, unchecked_call: bool) -> None:
     """Adds one failure to the trace. If that cannot be written, the guard carries on."""
     path = _trace_path(repo)
     with suppress(OSError):
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        make_private_folder(os.path.dirname(path))
         with open(os.open(path, os.O_RDWR | os.O_CREAT, _OWNER_ONLY), "r+b") as file:
             # Calls that run side by side must all be counted.
             fcntl.flock(file, fcntl.LOCK_EX)

@@ -23,9 +23,11 @@ COMMAND = "judgement.command"
 """One of the policy's commands is about to begin, or has ended."""
 REVERSED = "judgement.reversed"
 """Someone reversed an action behind our back, and a cycle noticed."""
+LAPSED = "judgement.lapsed"
+"""The task that an action stopped has been finished."""
 REDATED = "judgement.redated"
 """Lists the events of a stream that were already there at its own time, though they are dated later."""
-AUDIT_EVENTS = (INTENT, RESULT, COMMAND, REVERSED)
+AUDIT_EVENTS = (INTENT, RESULT, COMMAND, REVERSED, LAPSED)
 
 _AUDIT_STREAMS = [f"{origin}/{name}" for origin in ("event", "imported") for name in AUDIT_EVENTS]
 _WORK_STREAM = rf"agent|project|pr/[0-9]{{1,16}}|task/[^\0]{{1,{LONGEST_ID}}}"
