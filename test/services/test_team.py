@@ -204,14 +204,15 @@ def test_a_stop_that_is_an_edit_is_not_reversed_by_another_machines_copy(tmp_pat
     assert first.audit()[0].in_force and refusal(first, home)
 
 
-@pytest.mark.parametrize("known_by", ["pull request", "pattern"])
+@pytest.mark.parametrize("known_by", ["pull request", "pattern", "name"])
 def test_a_stop_of_an_issue_reaches_a_guard_that_has_no_token(hosted, tmp_path, home, monkeypatch, known_by):
     worker, issue = clone_of(hosted, tmp_path / "worker"), hosted.issue()
+    branch = f"claude/issue-{issue}-search" if known_by == "name" else f"fix-{issue}"
     if known_by == "pattern":
         worker.policy(r"sources: {forge: {branch_pattern: '^fix-(\d+)'}}")
         publish(hosted, worker)
-    else:
-        hosted.open("Work", f"fix-{issue}", f"Fixes #{issue}")
+    elif known_by == "pull request":
+        hosted.open("Work", branch, f"Fixes #{issue}")
     service = clone_of(hosted, tmp_path / "service")
     service.record("usage.recorded", task=f"#{issue}", input_tokens=401_100, output_tokens=0)
     with Loopback() as slack:
@@ -220,8 +221,9 @@ def test_a_stop_of_an_issue_reaches_a_guard_that_has_no_token(hosted, tmp_path, 
     assert f"in {hosted.path.removeprefix('/repos/').lower()}" in text and f"{page}/issues/{issue}" in text
     with monkeypatch.context() as no_token:
         no_token.delenv("GITEA_TOKEN")
-        assert not refusal(worker, home)
-        worker.git("switch", "--quiet", "--create", f"fix-{issue}")
+        worker.git("switch", "--quiet", "--create", f"issue-{issue}0")
+        assert not refusal(worker, home) and ("branch_pattern" in text) == (known_by == "name")
+        worker.git("switch", "--quiet", "--create", branch)
         assert f"#{issue} is stopped" in refusal(worker, home)
     hosted.call("PATCH", f"/issues/{issue}", state="closed")
     service.run("act", "--apply", expect=0)
@@ -245,3 +247,17 @@ def test_a_token_that_goes_missing_or_bad_fails_the_cycle_and_is_told_once(hoste
     assert (
         "no token" in told[1] and "401" in told[3] and "recovered" not in told[3] and "recovered" in told[5]
     )
+
+
+def test_one_hosts_good_cycle_does_not_end_anothers_fault(hosted, tmp_path):
+    sick, well = (clone_of(hosted, tmp_path / name) for name in ("sick", "well"))
+
+    def cycle(clone, **variables):
+        with Loopback() as slack:
+            clone.run("act", "--apply", env={"TIPSTAFF_WEBHOOK_URL": slack.url} | variables)
+        return "".join(request.body["text"] for request in slack.requests)
+
+    assert cycle(sick) == cycle(well) == ""
+    assert str(sick.root) in cycle(sick, GITEA_TOKEN="0" * 40)
+    assert cycle(well) == cycle(sick, GITEA_TOKEN="0" * 40) == ""
+    assert "recovered" in cycle(sick)

@@ -267,3 +267,16 @@ def test_a_task_is_not_completed_by_an_edit_that_would_block_a_pull(origin, clon
 def test_no_imported_event_ends_a_stop(stopped):
     stopped.run("ledger", "record", "judgement.lapsed", f"action_id={stopped.audit()[0].id}", expect=0)
     assert is_stopped(stopped)
+
+
+def test_an_undo_waits_for_trust_in_the_command_that_reverses_it(origin, clone, monkeypatch):
+    service = clone()
+    origin.push({POLICY: "act: {commands: {stop_task: ['true'], start_task: [touch, ../started]}}"})
+    service.burning("t-1")
+    service.cycle(0)
+    service.git("update-ref", "refs/remotes/origin/main", "main")
+    monkeypatch.delenv("TIPSTAFF_TRUST")
+    assert "tipstaff trust" in service.run("act", "undo", service.audit()[0].id, expect=15).out
+    service.run("trust", expect=0)
+    service.run("act", "undo", service.audit()[0].id, expect=0)
+    assert service.root.with_name("started").exists()

@@ -63,3 +63,13 @@ def test_a_registered_worker_is_held_though_its_earlier_task_is_in_review(fleet)
     fleet.task("t-0", "needs_review", owner="w1", ago=1)
     fleet.burning("t-1", owner="w1")
     assert fleet.cycle(0) == ["done hold_agent w1", "done stop_task t-1"]
+
+
+def test_an_undo_of_the_stop_names_the_hold_that_is_left(fleet):
+    fleet.workers("w1")
+    fleet.burning("t-1", owner="w1")
+    fleet.cycle(0)
+    hold, stop = fleet.audit()
+    assert (
+        f"w1 is still held for it  fix: tipstaff act undo {hold.id}" in fleet.run("act", "undo", stop.id).err
+    )

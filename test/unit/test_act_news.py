@@ -78,7 +78,7 @@ def test_each_finding_and_action_is_told_once(fleet, hear, mode, said):
     ):
         assert first.count(line) == 1
     assert hear(mode) == ""
-    shutil.rmtree(fleet.root / ".git/tipstaff-cache")
+    (fleet.root / ".git/tipstaff/told.json").unlink()
     fleet.burning("t-3")
     later = hear(mode)
     assert "t-3" in later and "t-1" not in later and "#7" not in later
@@ -129,7 +129,8 @@ def test_what_the_webhook_did_not_take_is_told_the_next_time(fleet, hear):
     fleet.burning("t-1")
     hear.slack.fault("POST", Reply({}, 500), times=1)
     hear(expect=12)
-    assert hear().count("done: stop_task t-1") == 1
+    late = hear()
+    assert late.count("done: stop_task t-1") == 1 and f"undo --cycle {fleet.audit()[0].cycle}" in late
     assert hear() == ""
 
 
@@ -173,3 +174,13 @@ def test_nor_is_what_a_trackers_program_printed(fleet, hear, monkeypatch):
 )
 def test_a_message_keeps_all_but_the_programs_own_words(message, kept):
     assert without_program_output(message) == kept
+
+
+def test_a_rehearsal_says_that_act_is_off_and_not_that_it_has_recovered(fleet, hear):
+    fleet.burning("t-1")
+    fleet.configure(enabled=False)
+    assert "act.enabled is false" in hear(expect=15)
+    assert "recovered" not in hear("--rehearse")
+    assert hear(expect=15) == ""
+    assert "act is switched off" in fleet.run("act", expect=0).out
+    assert "act.enabled is false" in fleet.run("act", "status", expect=0).err

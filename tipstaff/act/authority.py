@@ -43,7 +43,7 @@ class Authority:
         self._mistake: TipstaffError | None = None
         self._unfetched: TipstaffError | None = None
         fetcher = None
-        if fetch and not (offline or to_undo):
+        if fetch and not offline:
             try:
                 fetcher = fetch_trunk(self._configured)
             except Unavailable as failure:
@@ -51,6 +51,8 @@ class Authority:
         context = self._configured()
         if to_undo and self._mistake:
             REMARKS.warning(f"{self._mistake.message}; going by the rest of the policy")
+        if to_undo and self._unfetched:
+            REMARKS.warning(f"{self._repo.remote} could not be fetched; going by the policy that is here")
         self.policy = self._without_the_untrusted(context)
         self.copies = TrunkCopies(self._repo, self.policy["trunk"], fetcher, not offline)
         self._files = None if to_undo else self.copies.newest_files()
@@ -95,19 +97,28 @@ class Authority:
         if failure := self._unfetched or self._mistake:
             raise failure
 
-    def require_switched_on(self) -> None:
-        """Refuses unless `act` may change things. An off switch holds in either copy of the trunk."""
+    def switched_off(self) -> Refused | None:
+        """Gives the refusal that an off switch calls for. One holds in either copy of the trunk."""
         if not self.policy["act.enabled"] and not self._mistake:
-            raise Refused(f"act.enabled is false ({self.policy.origin('act.enabled')})")
+            return Refused(f"act.enabled is false ({self.policy.origin('act.enabled')})")
         for trunk in () if self._policy_file else self.copies.both:
             if policy_path(trunk) and (off := self._switched_off_in(trunk)):
-                name = self.copies.name
-                place = (
-                    f"this clone's {name}" if trunk is self.copies.local else f"{self._repo.remote}/{name}"
+                is_local = trunk is self.copies.local
+                place = ("this clone's " if is_local else f"{self._repo.remote}/") + str(self.copies.name)
+                return Refused(
+                    f"{off} on {place}, and an off switch holds in either copy of the trunk",
+                    fix=f"if it was lifted in the other: git {'pull' if is_local else 'push'}",
                 )
-                raise Refused(f"{off} on {place}, and an off switch holds in either copy of the trunk")
-        if self.is_out_of_touch:
-            raise Refused("the newest policy and tasks cannot be fetched with --offline, so nothing was done")
+        return None
+
+    def lack_of_trust(self) -> list[str]:
+        """Says of each setting that is not trusted what applies in its place."""
+        return [
+            f"{key} in {self.policy.path} is not trusted, so "
+            + ("the verbs that it adds are not used" if key == "act.allow" else "the shipped value applies")
+            + "  fix: read it, then: tipstaff trust"
+            for key in self.untrusted
+        ]
 
     def _switched_off_in(self, trunk: Tree) -> str:
         try:

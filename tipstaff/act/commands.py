@@ -39,7 +39,7 @@ def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> 
     note = partial(store.record, COMMAND, action_id=entry.id, action=verb, target=target)
     with suppress(OSError):
         os.close(open_privately(signed))
-    note(stage="begun", place=_this_place(context))
+    note(stage="begun", place=this_place(context))
     try:
         seconds = _time_allowed(context, verb).total_seconds()
         run_program(
@@ -80,7 +80,7 @@ def still_running(context: Context, entry: AuditEntry) -> str:
     notes = _notes(context, entry) if entry.status == "pending" else []
     if not notes or notes[-1]["stage"] != "begun":
         return ""
-    if notes[-1]["place"] == _this_place(context):
+    if notes[-1]["place"] == this_place(context):
         pid = running_process(_process_file(context, entry))
         return f"its command is still running, as process {pid}" if pid else ""
     until = time_of(notes[-1]) + _time_allowed(context, notes[-1]["action"])
@@ -105,7 +105,7 @@ def _time_allowed(context: Context, verb: str) -> timedelta:
     return timedelta(seconds=context.policy["act.command_timeout_seconds"])
 
 
-def _this_place(context: Context) -> str:
+def this_place(context: Context) -> str:
     return comparable(f"{socket.gethostname()}:{context.repo.common_dir}")
 
 

@@ -79,6 +79,7 @@ class Cycle:
     def plan(self, now: datetime | None) -> None:
         self._authority.require_sound()
         self._say_what_is_ignored(exit_code=0)
+        self._say_if_switched_off()
         self._run(self._drafter(self._authority.context(now)), None)
 
     def rehearse(self, opened: ExitStack) -> None:
@@ -86,6 +87,7 @@ class Cycle:
         outcome = self._outcome
         self._authority.require_sound()
         self._say_what_is_ignored(exit_code=0)
+        self._say_if_switched_off()
         store = self.store = opened.enter_context(locked_store(self._authority, self._stopping))
         context = context_on(self._authority, store)
         context.provide(cycle_event, REHEARSAL)
@@ -96,7 +98,10 @@ class Cycle:
 
     def apply(self, opened: ExitStack) -> None:
         authority, outcome = self._authority, self._outcome
-        authority.require_switched_on()
+        if refusal := authority.switched_off():
+            raise refusal
+        if authority.is_out_of_touch:
+            raise Refused("the newest policy and tasks cannot be fetched with --offline, so nothing was done")
         authority.require_sound()
         if not store_url():
             refuse_throwaway_disk()
@@ -112,6 +117,11 @@ class Cycle:
         if not outcome.failed:
             outcome.last_good_cycle = time_of(store.record(GOOD_CYCLE, cycle=outcome.cycle))
 
+    def _say_if_switched_off(self) -> None:
+        if refusal := self._authority.switched_off():
+            self._outcome.switched_off = refusal.message
+            REMARKS.warning(with_fix(f"--apply would do nothing: {refusal.message}", refusal.fix))
+
     def _say_what_is_ignored(self, exit_code: int) -> None:
         authority = self._authority
         authority.require_no_strays()
@@ -119,12 +129,7 @@ class Cycle:
             REMARKS.warning("the trunk was not fetched, so its policy and tasks may have changed")
         for path in authority.ignored_edits():
             REMARKS.warning(f"{path} differs from the trunk's, which is the one that act goes by")
-        for key in authority.untrusted:
-            effect = (
-                "the verbs that it adds are not used" if key == "act.allow" else "the shipped value applies"
-            )
-            message = f"{key} in {authority.policy.path} is not trusted, so {effect}"
-            self._outcome.problems.append((exit_code, f"{message}  fix: read it, then: tipstaff trust"))
+        self._outcome.problems += [(exit_code, message) for message in authority.lack_of_trust()]
 
     def _drafter(self, context: Context) -> Drafter:
         self._outcome.cycle = new_cycle_id(context.now)

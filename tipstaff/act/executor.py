@@ -116,7 +116,7 @@ class Executor:
         else:
             action.defer("the budget is spent")
             return
-        action.entry, action.reach = entry, self.drafter.targets.reach_of(changed)
+        action.entry, action.reach = entry, self.drafter.targets.reach_of(changed, entry)
         for change in changed:
             self.drafter.snapshot.note(change, entry.facts.tag)
 

@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 
 from msgspec import Struct
 
 from tipstaff.act.action import Action
 from tipstaff.act.outcome import Outcome
 from tipstaff.model.finding import VIOLATIONS, Finding
+from tipstaff.model.wording import printable
 from tipstaff.system.programs import without_program_output
 
 _ORDER = ("failed", "unknown", "done", "planned", "withheld", "deferred")
+
+
+class Fault(Struct):
+    text: str
+    seen_on: date
+    place: str = ""
+    """The checkout that has it. Another host's good cycle says nothing about this one's token."""
 
 
 class Told(Struct, kw_only=True):
@@ -18,7 +27,7 @@ class Told(Struct, kw_only=True):
 
     by_rule: dict[str, list[str]] = {}
     """Findings, and what became of their actions. Each begins with the finding's fingerprint."""
-    faults: list[str] = []
+    faults: list[Fault] = []
     unsent: list[tuple[str, str]] = []
     """Lines that no later cycle would repeat, and that the webhook did not take."""
 
@@ -31,7 +40,16 @@ class Line(Struct):
     """Whether the next cycle would have this to say too."""
 
 
-def news(outcome: Outcome, told: Told) -> tuple[list[Line], Told]:
+class Witness(Struct):
+    """The checkout in which a cycle ran."""
+
+    place: str
+    today: date
+    has_run_before: bool
+    """A throwaway runner has not, and will not be there to see its fault end."""
+
+
+def news(outcome: Outcome, told: Told, witness: Witness) -> tuple[list[Line], Told]:
     """Gives what is new, and what will have been told once that is sent."""
     findings = [it for it in outcome.findings if it.level in VIOLATIONS]
     by_rule = _still_so(outcome, told, {finding.fingerprint for finding in findings})
@@ -42,13 +60,15 @@ def news(outcome: Outcome, told: Told) -> tuple[list[Line], Told]:
         by_rule.setdefault(_rule_of(finding), set()).add(key)
         return key not in known
 
-    lines, faults = _about_faults(outcome, told)
+    lines, faults = _about_faults(outcome, told, witness)
     lines += [Line(text, about, repeats=False) for text, about in told.unsent]
     lines += [Line(f"recovered: {text}", repeats=False) for text in outcome.recoveries]
     for action in sorted(outcome.actions, key=lambda action: _ORDER.index(action.status)):
         happened = action.status in ("done", "unknown")
         if happened or is_new(action.finding, f"{action.status} {action.verb} {action.target}"):
-            lines.append(Line(_said_of(action), action.target, repeats=not happened))
+            lines.append(Line(printable(_said_of(action)), action.target, repeats=not happened))
+    if outcome.acted:
+        lines.append(Line(f"undo: tipstaff act undo --cycle {outcome.cycle}", repeats=False))
     lines += [
         Line(f"{it.level}: {it.subject} ({it.kind}): {without_program_output(it.message)}", it.subject)
         for it in findings
@@ -71,16 +91,28 @@ def _still_so(outcome: Outcome, told: Told, found: set[str]) -> dict[str, set[st
     }
 
 
-def _about_faults(outcome: Outcome, told: Told) -> tuple[list[Line], list[str]]:
-    now = {_gist(text): text for text in (without_program_output(it) for _, it in outcome.problems)}
-    before = {_gist(text): text for text in told.faults}
-    lines = [Line(f"error: {text}") for gist, text in now.items() if gist not in before]
-    if outcome.checked is None:
-        return lines, list((now | before).values())
-    lines += map(
-        Line, _recovered([text for gist, text in before.items() if gist not in now], list(now.values()))
-    )
-    return lines, [before.get(gist, text) for gist, text in now.items()]
+def _about_faults(outcome: Outcome, told: Told, witness: Witness) -> tuple[list[Line], list[Fault]]:
+    now = {
+        _gist(text): text for text in (printable(without_program_output(it)) for _, it in outcome.problems)
+    }
+    faults = {_gist(fault.text): fault for fault in told.faults}
+    lines = [Line(f"error: {text} (in {witness.place})") for gist, text in now.items() if gist not in faults]
+    for gist, text in now.items():
+        known = faults.get(gist, Fault(text, witness.today))
+        place = known.place or (witness.place if witness.has_run_before else "")
+        faults[gist] = Fault(known.text, witness.today, place)
+    lasting = now.keys() | {_gist(outcome.switched_off)}
+    gone = [
+        faults.pop(gist).text
+        for gist, fault in list(faults.items())
+        if outcome.checked and gist not in lasting and _could_be_seen(fault, witness)
+    ]
+    return [*lines, *map(Line, _recovered(gone, list(now.values())))], list(faults.values())
+
+
+def _could_be_seen(fault: Fault, witness: Witness) -> bool:
+    """A host that has not had its fault for a whole day is taken to be gone."""
+    return fault.place in ("", witness.place) or (witness.today - fault.seen_on).days > 1
 
 
 def _gist(fault: str) -> str:

@@ -19,6 +19,8 @@ class Outcome(Struct):
     """None if the cycle ended before the rules had run."""
     problems: list[tuple[int, str]] = []
     """An exit code and a message each."""
+    switched_off: str = ""
+    """For a plan: why `--apply` would refuse."""
     recoveries: list[str] = []
     """What became of the actions that an earlier run was killed in."""
     actions_left: int | None = None

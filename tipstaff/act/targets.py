@@ -115,15 +115,21 @@ class Targets:
             except TipstaffError as error:
                 raise Withheld(with_fix(error.message, error.fix), refused=True) from None
 
-    def reach_of(self, changes: list[Change]) -> str:
-        """Says how far these stops and holds go, unless every machine hears of them."""
-        halts = [change for change in changes if change.verb in ("stop_task", "hold_agent")]
-        if store_url() or not halts:
-            return ""
-        return (
-            "without a shared store, a stop or a hold reaches only the guards in this clone and its"
-            " worktrees; for other clones, set TIPSTAFF_STORE in each"
-        )
+    def reach_of(self, changes: list[Change], entry: AuditEntry) -> str:
+        """Says how far these stops and holds go, unless every worker that they are for hears of them."""
+        limits = []
+        if not store_url() and any(change.verb in ("stop_task", "hold_agent") for change in changes):
+            limits.append(
+                "without a shared store, a stop or a hold reaches only the guards in this clone and its"
+                " worktrees; for other clones, set TIPSTAFF_STORE in each"
+            )
+        has_known_branch = entry.facts.branches or self._context.policy["sources.forge.branch_pattern"]
+        if (entry.action, entry.source) == ("stop_task", "forge") and not has_known_branch:
+            limits.append(
+                f"{entry.target} has no open pull request, so its stop reaches only a branch with a name"
+                f" such as issue-{entry.target[1:]}; for other names, set sources.forge.branch_pattern"
+            )
+        return ". ".join(limits)
 
     def why_not_stop(self, task: Task) -> str:
         source = self._sources.get(task.source)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from threading import Event
 
-from tipstaff.act.action import Action, Withheld
+from tipstaff.act.action import REMARKS, Action, Withheld
 from tipstaff.act.authority import Authority
 from tipstaff.act.cycle import context_on, locked_store, new_cycle_id, settle
 from tipstaff.act.drafting import SO_ALREADY, Drafter
@@ -13,7 +13,7 @@ from tipstaff.errors import BadInput, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.wording import few
 from tipstaff.records.past_actions import reverser
-from tipstaff.store.audit import load_audit, write_reversal
+from tipstaff.store.audit import load_audit, read_plans, write_reversal
 from tipstaff.store.opening import store_exists
 from tipstaff.system.caller import calling_agent
 
@@ -31,6 +31,8 @@ def undo(
         store.redate_all()
         context = context_on(authority, store)
         entries = load_audit(context)
+        if not whole_cycle and any(plan.id == name for plan in read_plans(store)):
+            raise Unavailable(f"{name} was only rehearsed, so there is nothing to undo")
         chosen = _lasting(of_cycle(entries, name)) if whole_cycle else [_named(entries, name)]
         drafter = Drafter(Result(context, []), new_cycle_id(context.now), undo=True)
         executor = Executor(drafter, store, report, stopping)
@@ -47,6 +49,12 @@ def undo(
                 action.withhold(
                     Withheld("it has been reversed already" if entry.reversed_at else "it changed nothing")
                 )
+            elif entry.facts.by_command and "act.commands" in authority.untrusted:
+                # Or whatever the command told would never hear of the undo, and no second one could tell it.
+                reason = (
+                    "it was done by act.commands, which is not trusted here; read it, then: tipstaff trust"
+                )
+                action.withhold(Withheld(reason, refused=True))
             elif stopping.is_set():
                 action.defer("tipstaff was asked to stop")
             else:
@@ -56,6 +64,13 @@ def undo(
                 by = "agent" if agent else reverser(entry, context)
                 write_reversal(store, entry, store.engine.now(), by)
             report(action)
+        for hold in [] if whole_cycle or agent else _holds_beside(chosen[0], entries):
+            REMARKS.warning(f"{hold.target} is still held for it  fix: tipstaff act undo {hold.id}")
+
+
+def _holds_beside(stop: AuditEntry, entries: list[AuditEntry]) -> list[AuditEntry]:
+    holds = [it for it in entries if it.action == "hold_agent" and it.in_force and stop.action == "stop_task"]
+    return [hold for hold in holds if (hold.cycle, hold.subject) == (stop.cycle, stop.subject)]
 
 
 def _may_stand(entry: AuditEntry) -> bool:

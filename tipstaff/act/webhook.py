@@ -3,24 +3,22 @@
 import html
 import os
 from collections import Counter
-from contextlib import suppress
 
 import httpx
-import msgspec
 from msgspec.structs import replace
 
-from tipstaff.act.news import Line, Told, news
+from tipstaff.act.commands import this_place
+from tipstaff.act.news import Line, Witness, news
+from tipstaff.act.news_memory import NewsMemory
 from tipstaff.act.outcome import Outcome
 from tipstaff.errors import Unavailable
 from tipstaff.git.remotes import Location, upstream_of
 from tipstaff.model.wording import printable, shortened
 from tipstaff.records.sources import read_sources
 from tipstaff.records.work import load_work
-from tipstaff.store.engine import StoreFailure
 from tipstaff.store.store import Store, batches
 from tipstaff.workspace.context import Context
 
-_TOLD = "judgement.told"
 _LINES = 50
 _MOST_MESSAGES = 10
 _LONGEST_LINE = 400
@@ -31,8 +29,9 @@ def webhook_url(context: Context) -> str:
 
 
 def tell_webhook(context: Context, store: Store | None, outcome: Outcome, applied: bool) -> None:
-    memory = _Memory(context, store)
-    lines, told = news(outcome, memory.told)
+    memory = NewsMemory(context, store)
+    witness = Witness(this_place(context), context.now.date(), memory.has_run_before)
+    lines, told = news(outcome, memory.told, witness)
     try:
         for text in _messages(context, outcome, lines, applied):
             _post(context, text)
@@ -43,39 +42,13 @@ def tell_webhook(context: Context, store: Store | None, outcome: Outcome, applie
     memory.keep(told)
 
 
-class _Memory:
-    """It is in the store, for every host. The cache stands in while the store is what has failed."""
-
-    def __init__(self, context: Context, store: Store | None) -> None:
-        self._cache, self._store = context.cache, store
-        self._stored = self._load()
-        own, is_ahead = self._cache.load("told", tuple[Told, bool]) or (Told(), False)
-        self.told = own if self._stored is None else self._stored
-        if is_ahead:
-            self.told = replace(self.told, faults=own.faults, unsent=own.unsent)
-
-    def _load(self) -> Told | None:
-        with suppress(StoreFailure, msgspec.ValidationError):
-            if self._store:
-                return msgspec.convert(self._store.last_named(_TOLD, self._store.engine.now()) or {}, Told)
-        return None
-
-    def keep(self, told: Told) -> None:
-        is_stored = told == self._stored
-        with suppress(StoreFailure):
-            if self._store and not is_stored:
-                self._store.record(_TOLD, **msgspec.to_builtins(told))
-                is_stored = True
-        self._cache.save("told", (told, not is_stored))
-
-
 def _messages(context: Context, outcome: Outcome, lines: list[Line], applied: bool) -> list[str]:
     if not lines:
         return []
     name, site = _repository(context, outcome)
     counts = Counter(action.status for action in outcome.actions)
-    totals = ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "nothing done"
-    title = f"tipstaff act in {name}{'' if applied else ', changing nothing'}: {totals} {site}"
+    totals = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    title = f"tipstaff act in {name}{'' if applied else ', changing nothing'}{totals and ': '}{totals} {site}"
     links = _links(outcome, site)
     shown = lines[: _LINES * _MOST_MESSAGES]
     texts = [
@@ -83,7 +56,6 @@ def _messages(context: Context, outcome: Outcome, lines: list[Line], applied: bo
     ]
     ending = [f"and {len(lines) - len(shown):,} more; see tipstaff doctor"] if len(shown) < len(lines) else []
     ending += outcome.limits_of_reach
-    ending += [f"undo: tipstaff act undo --cycle {outcome.cycle}"] if outcome.acted else []
     messages = [[title, *batch] for batch in batches(texts, _LINES)]
     messages[-1] += ending
     return ["\n".join(map(_inert, message)) for message in messages]

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from tipstaff.workspace.stamps import cache_name
 from tipstaff.workspace.trunk import Trunk, branch_of, trunk_of
 
 WIND_DOWN = "Do no more work on it. Save your work with git, report where it stands, and end your turn."
+_NAMED_ISSUE = r"(?i)(?:(?<![a-z])(?:issues?|gh)[-_/]?|#)([0-9]+)(?![0-9a-z])"
 
 
 class GuardAnswer(Struct):
@@ -114,7 +116,7 @@ class Checkout:
         tracked = self._tracked(afresh=afresh)
         task_id = tracked.task.id if tracked.task else ""
         try:
-            ledger = ledger_view(context, self.branch or "", [*self.names, task_id, self._issue])
+            ledger = ledger_view(context, self.branch or "", [*self.names, task_id, *self._issues])
         except (TipstaffError, Skip) as error:
             ledger = LedgerView()
             self.ledger_is_readable = False
@@ -166,12 +168,12 @@ class Checkout:
         )
         return next((index.tasks[it] for it in map(index.of_branch, self.names) if it), None)
 
-    @property
-    def _issue(self) -> str:
-        """The forge's issue that the branch is named after, or nothing."""
-        pattern = self.context.policy["sources.forge.branch_pattern"]
-        found = re.search(pattern, self.branch or "") if pattern else None
-        return f"#{(found[1] or '').lstrip('#0')}" if found and found.re.groups else ""
+    @cached_property
+    def _issues(self) -> list[str]:
+        """The forge's issues that the branch is named after."""
+        pattern = self.context.policy["sources.forge.branch_pattern"] or _NAMED_ISSUE
+        found = (it for it in re.finditer(pattern, self.branch or "") if it.re.groups)
+        return [f"#{(it[1] or '').lstrip('#0')}" for it in found]
 
     def _under_stops(
         self, own: Task | None, tracked: TrackedTask, ledger: LedgerView
@@ -179,7 +181,7 @@ class Checkout:
         """Gives the checkout's task as it stands, and the stop of `act` that it is under, if any."""
         for name, stop in ledger.stops.items():
             is_own = own is not None and own.id == name
-            if is_own or stop.names_branch or name == self._issue:
+            if is_own or stop.names_branch or name in self._issues:
                 seen = self._in_its_source(name, stop, tracked, ledger)
                 if seen is None or seen.state == "stopped":
                     return seen or Task(name, stop.source, "stopped"), stop

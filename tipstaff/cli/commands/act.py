@@ -17,6 +17,7 @@ from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import BadInput, worst_exit
 from tipstaff.git.repo import Repo
 from tipstaff.model.times import format_time
+from tipstaff.model.wording import with_fix
 from tipstaff.report.audit import entry_as_object, standing
 from tipstaff.report.lines import json_line
 from tipstaff.store.audit import load_audit, read_plans
@@ -103,7 +104,9 @@ def run(
 def _advice(outcome: Outcome) -> str:
     statuses = {action.status for action in outcome.actions}
     if "planned" in statuses:
-        return "nothing was changed; --apply does it"
+        return "nothing was changed; " + (
+            "act is switched off" if outcome.switched_off else "--apply does it"
+        )
     return f"to reverse it: tipstaff act undo --cycle {outcome.cycle}" if outcome.acted else ""
 
 
@@ -146,7 +149,7 @@ def log(
     policy: PolicyFile = None,
 ) -> None:
     """List what act has done, and what its rehearsals would have done, oldest first."""
-    context = Authority(policy, to_undo=True).context(parse_now(now))
+    context = Authority(policy, to_undo=True, fetch=False).context(parse_now(now))
     plans = read_plans(run_store(context)) if store_exists(context) else []
     entries = sorted([*load_audit(context), *plans], key=lambda entry: entry.at)
     entries = [entry for entry in (of_cycle(entries, cycle) if cycle else entries) if not entry.part_of]
@@ -170,6 +173,10 @@ def status(
     authority.require_sound()
     context = authority.context(parse_now(now))
     print_status(context, as_json)
+    for message in authority.lack_of_trust():
+        warn(message)
+    if refusal := authority.switched_off():
+        warn(with_fix(refusal.message, refusal.fix))
     errors = [note for note in context.notes if note.level == "ERROR"]
     for note in errors:
         warn(f"{note.subject}: {note.message}")
