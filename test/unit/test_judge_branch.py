@@ -67,10 +67,11 @@ def test_with_no_arguments_another_vendor_judges_the_branch_against_the_trunk(re
     assert verdict.items() >= {
         "commit": commit, "branch": "bd-7-discount", "gate_type": "code", "rubric_id": "general@1",
         "generator": "claude", "generator_model": OPUS, "judge": "codex", "judge_model": GPT,
-        "cross_vendor": True, "prompt": "Add a discount", "tokens": 1100,
+        "cross_vendor": True, "tokens": 1100,
     }.items()  # fmt: skip
     assert verdict["usd"] == pytest.approx(1000 * 2.5e-6 + 100 * 15e-6)
     (brief,) = server.briefs
+    assert "\nAdd a discount\n" in brief
     assert "+total = 1" in brief and not re.search("on_the_trunk|uncommitted|Claude", brief)
     assert "not committed" in run.err
     assert objections(repo) == []
@@ -149,7 +150,7 @@ def test_the_prompt_is_the_tasks_text(repo, server):
     task = {"id": "bd-7", "title": "Discounts", "description": "Ten percent off.", "status": "open"}
     change(repo, path=".beads/issues.jsonl", text=json.dumps(task) + "\n")
     (verdict,) = judge(repo, "run").rows
-    assert (verdict["task"], verdict["prompt"]) == ("bd-7", "Discounts\n\nTen percent off.")
+    assert verdict["task"] == "bd-7" and "\nDiscounts\n\nTen percent off.\n" in server.briefs[0]
 
 
 def test_base_and_pr_choose_other_work(repo, server):

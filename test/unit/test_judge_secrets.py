@@ -5,9 +5,12 @@ import hashlib
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from support.judging import ChatServer, judge
 from tipstaff.judge.credential_files import is_credential_file
+from tipstaff.judge.gate import Submission, decide
+from tipstaff.judge.gatekeeper import Gatekeeper
 from tipstaff.judge.withholding import MARK, WHOLE_FILE, Withholder
 
 
@@ -18,6 +21,7 @@ def made_up(seed, length=40):
 
 
 KEY, WORD, HEX = made_up("key"), "Tr0ub4dor-77", hashlib.md5(b"key").hexdigest()
+SHORT = made_up("short", 14)
 BODY = [made_up(str(line), 64) for line in range(20)]
 BEGIN, END = (f"-----{it} RSA PRIVATE KEY-----" for it in ("BEGIN", "END"))
 PEM = "\n".join([BEGIN, *BODY, END, ""])
@@ -69,12 +73,52 @@ SECRETS = [
     ("Dockerfile", "ENV API_TOKEN @", KEY),
     (".npmrc", "//registry.npmjs.org/:_authToken=@", KEY),
     (".env.example", "API_KEY=@", KEY),
+    ("a.yaml", "password: @", "Xk3.pQ9zLm2"),
+    ("a.yaml", "password: @", "blue.otter"),
+    ("a.yaml", "password: @", "pa55(word)"),
+    ("a.yaml", "password: @", "$ecretPa55"),
+    ("a.yaml", 'password: "@"', "%Tr0ub4dor"),
+    ("a.sh", "DB_PASSWORD=@", "Spring.Rain4"),
+    ("a.sh", "export X_PASSWORD='@'", "$ecretQa66"),
+    ("a.properties", "db.password=@", "Autumn.Leaf7"),
+    ("a.py", 'db_password = "@"', "$ecretPa55w0rd"),
+    ("a.py", 'db_password = "@"', "$uperman"),
+    ("a.py", 'if password == "@":\n    pass', SHORT),
+    ("a.py", 'OPENAI_KEY = "@"', SHORT),
+    ("a.py", 'os.system("mysql -u root -p@ shop")', "swordfish"),
+    ("a.java", 'if (password.equals("@")) {', SHORT),
+    ("build.gradle", "release {\n  storePassword '@'\n}", "swordfish"),
+    ("a.go", 'sql.Open("mysql", "app:@@tcp(localhost:3306)/shop")', SHORT),
+    ("a.sh", "docker login -u ci \\\n  -p @ registry.test", SHORT),
+    ("a.sh", "sshpass -p '@' ssh host", "$ecretQa66"),
+    ("a.sh", "curl -su admin:@ https://a.test", "swordfish"),
+    ("a.sh", "redis-cli -a @ ping", "swordfish"),
+    ("a.sh", "sqlcmd -U sa -P @", SHORT),
+    ("a.sh", "keytool -list -storepass @", "swordfish"),
+    ("ci.yml", '- run: echo "@" | docker login --password-stdin', SHORT),
+    ("a.md", "Run `az login -p @`.", SHORT),
+    ("a.md", "**Password:** @", "hunter22"),
+    ("a.md", "- **API key**: `@`", SHORT),
+    ("a.md", "| password | @ |", SHORT),
+    ("", "API key: @", SHORT),
+    ("", 'Set the API key to "@"', SHORT),
+    ("", "token @", "wkjesLaQutYDtD"),
+    ("", "Access key for staging: @", SHORT),
+    ("a.sh", "openssl pkcs12 -export -passout pass:@", "swordfish"),
+    ("a.cs", 'new NetworkCredential("ann", "@");', SHORT),
+    ("", "Try DB_PASSWORD=@", "Spring.Rain4"),
     ("", "Set the staging password to @.", WORD),
     ("", "Run it with DB_PASSWORD=@ for now", "swordfish"),
     ("", "Post to https://hooks.slack.com/services/@", f"T0A1B2C3D/B0E4F5G6H/{KEY[:24]}"),
 ]
 ORDINARY = [
     ("a.py", 'password = request.form["password"]'),
+    ("a.py", 'password = form.password1\nSORT_KEY = "createdAtDesc"\nif token == "identifier":\n    pass'),
+    ("a.sh", 'read -r answer\nPASSWORD="$answer"\nmysql -u root -p shop\nsqlcmd -P "$dbPassword"'),
+    ("a.sh", "docker run --name mongo -p 27017:27017 mongo\ncurl -b cookies.txt -u admin https://a.test"),
+    ("a.sh", 'echo "Building v2 for Linux" | tee log\nssh-keygen -N "" -f id\ntool --key-file Server2.pem'),
+    ("a.yaml", "password: var.db_password\nsecret: '%env(APP_SECRET)%'\nimage: app:v1@sha256:abc"),
+    ("a.md", "**Password:** required\nAPI key: see below. Use --password to set it.\ntoken = oauth2.token"),
     ("a.py", 'password = os.environ.get("DB_PASSWORD", "")\ntoken = getenv("TOKEN")'),
     ("a.py", "login(user, password=password, token=token2, api_key=settings.API_KEY)"),
     ("a.py", 'password: str = Field(min_length=8)\nsecret: Optional[str] = None'),
@@ -85,6 +129,7 @@ ORDINARY = [
     ("a.py", f'sha256 = "{HEX}{HEX}"\nPUBLIC_KEY = "{KEY}"\nmax_tokens = 4096\ncache_key = "user:1"'),
     ("a.js", "const { password, token } = req.body; fetch(url, { credentials: 'same-origin' });"),
     ("a.js", "const labels = { password: 'Password', token: 'Your token has expired' };"),
+    ("a.md", "The secret in `docker/eks/*.yaml` is read.\nprivateKey: Uint8Array;"),
     ("a.go", 'Password string `json:"password" binding:"required,min=8"`'),
     ("a.html", '<input type="password" name="password" autocomplete="current-password">'),
     ("a.yaml", "password: ${{ secrets.DB_PASSWORD }}\nid-token: write"),
@@ -222,7 +267,7 @@ def test_a_secret_of_one_file_is_withheld_from_the_others_and_from_the_messages(
     branch(repo, {}, files, f"Use {WORD}\n\nTried with API_TOKEN={KEY}")
     (verdict,) = run(repo).rows
     assert_kept_in(repo, server, WORD, KEY)
-    assert verdict["prompt"] == f"Use {MARK}\n\nTried with API_TOKEN={MARK}"
+    assert f"Use {MARK}\n\nTried with API_TOKEN={MARK}" in server.briefs[0]
     assert verdict["withheld_values_in"] == ["a.py", "the prompt"]
 
 
@@ -232,8 +277,31 @@ def test_the_text_of_a_task_and_a_pull_request_of_the_ledger(repo, server):
     repo.run("ledger", "record", "task.created", "task=web-1", f"title=Log in with token={KEY}", expect=0)
     repo.run("ledger", "record", "pr.opened", "number=4", "title=web-1: log in", "branch=work", expect=0)
     (verdict,) = run(repo, "--pr", 4).rows
-    assert verdict["prompt"] == f"Log in with token={MARK}"
+    assert "prompt" not in verdict and f"Log in with token={MARK}" in server.briefs[0]
     assert KEY not in server.briefs[0] and WORD not in server.briefs[0]
+
+
+def test_of_a_composed_prompt_the_ledger_keeps_only_the_words_that_raise_a_gate(repo, server):
+    message = "Let swordfish in\n\nFix Authentication in refreshJwt: tool-permission, authorizedzebra"
+    branch(repo, {}, {}, message)
+    (verdict,) = run(repo).rows
+    assert message in server.briefs[0]
+    assert verdict["prompt"] == "Authentication, Jwt, authoriz, tool-permission"
+    assert not any(it in repo.run("ledger", "export").out for it in ("swordfish", "zebra"))
+    assert run(repo, "--prompt", "Let them in").rows[0]["prompt"] == "Let them in"
+
+
+@pytest.mark.parametrize("profile", ["", "ai-agentic"])
+@pytest.mark.parametrize(
+    "prompt",
+    ["Tidy up", "An OAuth lock", "Run the migrations concurrently", "evalAuth", "Ask for toolPermission",
+     "A tool, and its permission", "Reauthenticating: CVE-2026-1"],
+)  # fmt: skip
+def test_the_stored_words_give_the_rules_the_same_gate_and_reason(repo, prompt, profile):
+    gatekeeper = Gatekeeper(repo.context())
+    work = Submission(gate_type="code_style", generator="claude", prompt=prompt, profile=profile)
+    stored = gatekeeper._stored_prompt(replace(work, prompt_is_composed=True))
+    assert decide(gatekeeper.tables, replace(work, prompt=stored)) == decide(gatekeeper.tables, work)
 
 
 def test_ordinary_work_is_sent_as_git_shows_it(repo, server):

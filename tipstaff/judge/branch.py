@@ -72,7 +72,10 @@ def describe(tables: Tables, branch: Branch, asked: Question) -> tuple[Question,
     raised = why_security(tables, diff) if gate == CODE else ""
     messages = "\n\n".join(without_credits(commit.message) for commit in diff.commits)
     work = structs.replace(
-        work, gate_type=SECURITY if raised else gate, prompt=work.prompt or branch.task_text or messages
+        work,
+        gate_type=SECURITY if raised else gate,
+        prompt=work.prompt or branch.task_text or messages,
+        prompt_is_composed=not work.prompt,
     )
     fields = {
         "commit": diff.head,

@@ -21,6 +21,8 @@ class Submission(Struct, kw_only=True):
     generator: str
     generator_model: str = ""
     prompt: str = ""
+    prompt_is_composed: bool = False
+    """It was taken from commits or a task, so nobody chose to have it stored."""
     profile: str = ""
     artifact_kind: str = ""
     rubric_hint: str = ""

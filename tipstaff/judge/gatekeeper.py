@@ -21,6 +21,7 @@ from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import Flags, choose
 from tipstaff.judge.vendors import how_to_set_up, readiness, ready_routes
 from tipstaff.judge.withholding import without_secrets
+from tipstaff.judge.words import listed_words
 from tipstaff.model.events import Event
 from tipstaff.model.judge import (
     CROSS_VENDOR,
@@ -170,7 +171,7 @@ class Gatekeeper:
             "co_generators": msgspec.to_builtins(list(work.co_generators)),
             "unknown_family": judge.tier == UNKNOWN_VENDOR,
             "critique": without_secrets(critique),
-            "prompt": without_secrets(work.prompt),
+            "prompt": self._stored_prompt(work),
             "profile": work.profile,
             "artifact_kind": work.artifact_kind,
             "escalated": work.escalate,
@@ -193,6 +194,12 @@ class Gatekeeper:
             "scores": scores,
             "rubric_id": rubric.id,
         } | {name: value for name, value in optional.items() if value}
+
+    def _stored_prompt(self, work: Submission) -> str:
+        """Returns what the ledger keeps. Of a composed prompt, that is the words that can raise a gate."""
+        prompt, tables = without_secrets(work.prompt), self.tables
+        lists = [tables.upgrade_words, *(it.upgrade_words for it in tables.profiles.values())]
+        return listed_words(prompt, lists, tables.word_forms) if work.prompt_is_composed else prompt
 
     def _rule(self, work: Submission, ready: list[str]) -> Ruling:
         decision = decide(self.tables, work, self.rubrics, ready)

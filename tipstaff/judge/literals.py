@@ -5,7 +5,7 @@ import re
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _STANDS_FOR_ANOTHER = re.compile(
     r"""(?ix) \$\{ | \$\( | \{\{ | \#\{ | <% | \{% | %\(\w+\) | \{[\w.\[\]'"]*\} | ^%\w+%?$ | ^@[\w.]+@$
-    | ^\$[a-z_][\w.:>-]*$ | ^\$\d$ | ^\\\w+$ | ^<.*>$ | ^\[.*\]$ | ^__\w+__$
+    | ^\$[a-z_][\w.:>-]*$ | ^\$\d$ | ^\\\w+$ | ^<.*>$ | ^\[.*\]$ | ^__\w+__$ | ^u?int\d+array\W*$ | ^%env\(
     | ^[\W_]*(your|insert|replace|enter|paste)([\W_]|(?-i:[A-Z])|$) | [\W_]here$
     | change[\W_]?(me|this|it) | placeholder | redacted | x{4} | \*{3} | \.{3} | …
     | ^(\.{0,2}|~)/[a-z_.-]+(/[\w.:-]*)*$ | ^[a-z][a-z+.-]*:// | ^arn: | ^ENC\[ | ^[a-z]+(\\+[a-z]+){2,}$
@@ -49,6 +49,19 @@ def looks_random(value: str) -> bool:
     return len(pieces) >= 5 and sum(map(len, pieces)) / len(pieces) < 3.1 and _mixes_kinds(value)
 
 
+def is_jumble(value: str) -> bool:
+    """Returns whether the value looks random, or is a shorter run of letters and digits that has no words."""
+    if not re.fullmatch(r"[A-Za-z0-9]{12,15}", value):
+        return looks_random(value)
+    return len(value) / len(words_of(value)) < (3 if value.isalpha() else 4)
+
+
+def is_made_up(value: str) -> bool:
+    """Returns whether the value is a password by its looks, where its place only hints at one."""
+    mixes_kinds = re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^\s/=:,()<>\[\]]{8,}", value)
+    return bool(mixes_kinds) or is_jumble(value)
+
+
 def _mixes_kinds(value: str) -> bool:
     return len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]", value)) >= 3
 
@@ -69,7 +82,7 @@ def may_be_token(value: str, name: str = "") -> bool:
     """Returns whether the value may be a key or a token, which a short word or a name is not."""
     if len(value) < 8 or " " in value or is_placeholder(value, name):
         return False
-    return looks_random(value) or len(value) >= 20 or not _NAME_OF_A_VALUE.fullmatch(value)
+    return is_jumble(value) or len(value) >= 20 or not _NAME_OF_A_VALUE.fullmatch(value)
 
 
 def is_wording(value: str) -> bool:

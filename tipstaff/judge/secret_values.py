@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from tipstaff.judge.credential_files import is_sample
 from tipstaff.judge.literals import is_placeholder, is_wording, may_be_password, may_be_token
-from tipstaff.judge.named_secrets import Span, named_secrets
+from tipstaff.judge.named_secrets import named_secrets, secrets_in_commands
+from tipstaff.model.masking import Span
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -27,11 +28,9 @@ _PASSWORDS = [
     for pattern in (
         r"""://[^\s/:@"'`]{0,200}:([^\s/"'`]{1,200})@[\w\[$<{]""",
         r"""(?i)\bidentified(?: with \w+)? by ["']([^"'\n]+)""",
-        r"""\bcurl\b[^\n]{0,300}?\s(?:-[a-zA-Z]*u|--user)[ =]?["']?[^\s:"']+:([^\s"']+)""",
-        r"""\b(?:mysql|mariadb)\w*\b[^\n]{0,200}?\s-p["']?([^\s"']+)""",
-        r"""\b(?:sshpass -p ?|redis-cli\b[^\n]{0,200}?\s-a )["']?([^\s"']+)""",
+        r"""(?<![\w:/.-])[\w.-]{1,60}+:([^\s/"'`]{1,200})@(?:tcp6?\(|unix\(|/\w|[\w.-]{1,99}:\d+/)""",
         r"""\bmachine\s+\S+\s+login\s+\S+\s+password\s+(\S+)""",
-        r"""(?i)(?:auth ?= ?|BasicAuth|\.login)\(["'][^"'\n]+["'], ?["']([^"'\n]+)["']\)""",
+        r"""(?i)(?:auth ?= ?|BasicAuth|Credentials?|\.login)\(["'][^"'\n]+["'], ?["']([^"'\n]+)["']\)""",
     )
 ]
 _TOKENS = [
@@ -57,6 +56,7 @@ def find_secrets(text: str, path: str = "") -> list[Span]:
         *_private_keys(text),
         *_kubernetes_secrets(text),
         *named_secrets(text, path),
+        *secrets_in_commands(text, path),
         *(it.span(1) for form in _PASSWORDS for it in form.finditer(text) if may_be_password(it[1])),
         *(it.span(1) for form in _TOKENS for it in form.finditer(text) if may_be_token(it[1])),
         *_vendors_tokens(text),

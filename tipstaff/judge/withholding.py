@@ -8,8 +8,8 @@ from msgspec import Struct
 from tipstaff.git.branch_diff import BranchDiff, FileVersion
 from tipstaff.judge.credential_files import is_credential_file
 from tipstaff.judge.literals import is_unmistakable
-from tipstaff.judge.named_secrets import Span
 from tipstaff.judge.secret_values import find_secrets
+from tipstaff.model.masking import Span
 from tipstaff.model.wording import counted, with_fix
 
 MARK = "[withheld]"

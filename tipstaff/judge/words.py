@@ -1,27 +1,46 @@
 """Finds listed words in a prompt: in any case, inflected, and inside identifiers."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 # Latin letters only, so that a word is also found between characters of a script without spaces.
 _RUN = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏ]+")
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PREFIX = "(?:un|re|non|multi)?"
+_ENDINGS = r"(?:e[drs]?|ing|(?:at)?ions?|ors?|c?y|ic(?:ally)?|t|tly|s)?"
 _MOST_PARTS = 3
 """`OAuth`, `OpenID` and `JWTs` change case inside a word, so neighbouring parts are tried together."""
 
 
 def find_word(text: str, words: Sequence[str], forms: Mapping[str, Sequence[str]]) -> tuple[str, str] | None:
     """A listed word that the text has, and how the text spells it."""
+    return next(_found_words(text, words, forms), None)
+
+
+def listed_words(text: str, lists: Iterable[Sequence[str]], forms: Mapping[str, Sequence[str]]) -> str:
+    """Returns only the text's listed words, in which `find_word` finds what it does in the whole text."""
+    kept = []
+    for words in lists:
+        for word, spelling in _found_words(text, words, forms):
+            # What `*` matched is the text's own, and so is kept only if it is a common ending.
+            for form in (it for it in (word, *forms.get(word, ())) if it.endswith("*")):
+                stem = re.escape(re.split(r"[ _-]", form[:-1])[-1])
+                spelling = re.sub(rf"(?i)({stem})(?!{_ENDINGS}$).*", r"\1", spelling)
+            kept.append(spelling)
+    return ", ".join(dict.fromkeys(kept))
+
+
+def _found_words(
+    text: str, words: Sequence[str], forms: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[str, str]]:
     if not text or not words:
-        return None
+        return
     in_run, phrase = _matchers(tuple((word, *forms.get(word, ())) for word in words))
-    if found := next(filter(None, map(in_run, _RUN.findall(text))), None):
-        return words[_index(found)], found[0]
-    if phrase and (found := phrase.search(_CASE_CHANGE.sub(" ", text))):
-        return words[_index(found)], " ".join(found[0].split())
-    return None
+    for found in filter(None, map(in_run, _RUN.findall(text))):
+        yield words[_index(found)], found[0]
+    for found in phrase.finditer(_CASE_CHANGE.sub(" ", text)) if phrase else ():
+        yield words[_index(found)], " ".join(found[0].split())
 
 
 def named_word(word: str, spelling: str) -> str:

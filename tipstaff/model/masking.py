@@ -61,12 +61,18 @@ def holds_a_token(text: str) -> bool:
     return any(_found(secret_patterns.TOKENS, text))
 
 
-def _spans(text: str) -> list[Span]:
+def command_spans(text: str) -> Iterator[Span]:
+    """Yields where the commands in a text take a secret: after an option, as an operand or from a pipe."""
     text = text.replace("\\\n", "  ")
-    spans = list(_found((*secret_patterns.ANYWHERE, *secret_patterns.TOKENS), text))
+    yield from _found(secret_patterns.IN_ANY_COMMAND, text)
     for programs, patterns in secret_patterns.AFTER_PROGRAM.items():
         for line in _compiled(rf"(?i)(?<![\w-])(?:{programs})(?![\w-])(.*)").finditer(text):
-            spans += [(line.start(1) + a, line.start(1) + b) for a, b in _found(patterns, line[1])]
+            yield from ((line.start(1) + a, line.start(1) + b) for a, b in _found(patterns, line[1]))
+
+
+def _spans(text: str) -> list[Span]:
+    text = text.replace("\\\n", "  ")
+    spans = [*_found((*secret_patterns.ANYWHERE, *secret_patterns.TOKENS), text), *command_spans(text)]
     return [(start, end) for start, end in spans if not _compiled(_REFERENCE).fullmatch(text, start, end)]
 
 

@@ -35,8 +35,6 @@ _NAMED = (
     # Any variable may hold a secret, whatever it is called.
     rf"(?<![\w.$-])(?!(?:{_HARMLESS_VARIABLES})=)[A-Z][A-Z\d_]{{1,80}}+="
     rf"(?!(?:\d{{1,3}}|true|false)(?![^\s;\"'])){_VALUE}",
-    rf"(?<![\w-])(?=-)(?!--no-|[\w-]{{1,60}}-(?:stdin|file)\b){_NAME}[ \t]+(?!--?[a-z-]+(?!\S)){_VALUE}",
-    rf"(?<!\S)--?(?:password|passphrase|token|secret)[ \t]+{_VALUE}",
     rf"(?i)\b(?:set|setx|setenv|add|put|config|write|store)[ \t]+{_OPTIONS}(?:\S{{1,80}}[ \t]+)?"
     rf"""["']?(?:\S{{0,80}}[/:])?{_NAME}["']?[ \t]+{_OPTIONS}{_OPERAND}""",
     rf"(?i)(?<![\w/-])(?:\w[\w-]{{0,30}}pass(?:word|wd|phrase)|pass(?:word|wd|phrase)|requirepass|pass|pwd|psk"
@@ -54,10 +52,12 @@ _ADDRESSES = (
     r"""://[^\s?#"']{1,500}+[?#](?P<secret>[^\s"']+)""",
     r"""(?:://[^\s/]{0,100}hook[^\s/]{0,100}/|/webhooks?/|://[^\s/]{1,99}/(?:hooks/|bot))(?P<secret>[^\s"']+)""",
     r"(?<![\w:/.-])[\w.-]{1,60}+:(?!//)(?P<secret>[^\s@]{1,200}+)@[\w(]",
-    rf"(?<!\S)--?(?:[a-z]{{1,10}}-)?user(?:name)?[ =][\"']?[^\s:%]{{0,80}}[:%]{_VALUE}",
 )
 
-_PIPED = (
+IN_ANY_COMMAND = (
+    rf"(?<![\w-])(?=-)(?!--no-|[\w-]{{1,60}}-(?:stdin|file)\b){_NAME}[ \t]+(?!--?[a-z-]+(?!\S)){_VALUE}",
+    rf"(?<!\S)--?(?:password|passphrase|token|secret)[ \t]+{_VALUE}",
+    rf"(?<!\S)--?(?:[a-z]{{1,10}}-)?user(?:name)?[ =][\"']?[^\s:%]{{0,80}}[:%]{_VALUE}",
     rf"\b(?:echo|printf)[ \t]+{_OPTIONS}(?P<secret>{_WORD}(?:[ \t]+{_WORD}){{0,8}}+)[ \t]*"
     rf"(?=\|(?!\|)|>.{{0,80}}(?:{SECRET_WORD}|\.env|\.netrc|\.npmrc))",
     rf"<<<[ \t]*{_VALUE}",
@@ -75,7 +75,7 @@ _PASSWORD_SHAPES = (
     r"""(?P<secret>[A-Za-z\d][\w!#$%^&*@]{7,60}+)(?![^\s"'])""",
 )
 
-ANYWHERE = (*_NAMED, *_ADDRESSES, *_PIPED, *_PASSWORD_SHAPES)
+ANYWHERE = (*_NAMED, *_ADDRESSES, *_PASSWORD_SHAPES)
 
 TOKENS = (
     r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?P<secret>.*?)(?:-----END |\Z)",
