@@ -4,6 +4,7 @@ import json
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -12,6 +13,8 @@ from support.branches import start
 from support.github import GitHub
 from support.live_session import PRICES, LiveSession
 from support.sandbox import NOW, Sandbox
+from tipstaff.knowledge.logbook import append
+from tipstaff.model.knowledge import LEDGER
 from tipstaff.store import sqlite
 from tipstaff.store.opening import open_store, store_exists
 
@@ -136,6 +139,57 @@ def test_a_repositorys_cache_tells_of_no_other_project(repo, home, tmp_path):
     repo.run("status", "--now", NOW, expect=0)
     kept = [path.read_bytes() for path in (repo.root / ".git/tipstaff-cache").rglob("*") if path.is_file()]
     assert kept and not any(b"secret-" in content for content in kept)
+
+
+def told_of_secrets(repo):
+    kept = [path for path in (repo.root / ".git/tipstaff-cache").rglob("*") if path.is_file()]
+    assert any(path.match("guard/session-*") for path in kept)
+    told = [path.name for path in kept if b"secret-" in path.read_bytes()]
+    return told + [line for line in repo.run("ledger", "export").out.splitlines() if "secret-" in line]
+
+
+@pytest.mark.parametrize("begins_there", [False, True])
+def test_the_guard_keeps_nothing_of_a_logs_other_project(repo, home, tmp_path, begins_there):
+    other = Sandbox(tmp_path / "secret-project")
+    plan = other.write("secret-plan.py", "")
+    repo.write(".git/tipstaff-cache/session-costs/left", "secret-project")
+    session = LiveSession((other if begins_there else repo).root, home)
+    session.folder, session.branch = str(other.root), "secret-branch"
+    session.reply(usd=1)
+    for _ in range(3):
+        session.log_call(f"python {plan}", "Error", failed=True)
+    assert session.ask("PostToolBatch", cwd=str(repo.root)).note
+    session.finish("Stuck.", cwd=str(repo.root))
+    assert not session.faults and told_of_secrets(repo) == []
+
+
+def test_the_guard_keeps_nothing_of_another_projects_stop(repo, home, tmp_path, monkeypatch):
+    other = Sandbox(tmp_path / "secret-project")
+    other.commit()
+    other.git("switch", "--quiet", "--create", "secret-1")
+    other.run("ledger", "record", "task.state", "task=secret-1", "state=stopped", expect=0)
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(repo.root))
+    session = LiveSession(other.root, home)
+    session.reply(usd=1)
+    assert "secret-1" in [session.ask() for _ in range(3)][-1].ending
+    session.finish("Stopped.")
+    assert told_of_secrets(repo) == []
+
+
+def test_a_loop_is_noted_once_and_ended_where_the_users_cache_cannot_be_written(repo, home, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
+    session = LiveSession(repo.root, home)
+    answers = [session.run("make", "Error", failed=True) for _ in range(23)]
+    assert sum(bool(it.note) for it in answers) == 1 and answers[-1].ending
+
+
+def test_the_local_ledger_is_private_and_an_older_one_becomes_so(repo, no_umask):
+    ledger = repo.root / LEDGER
+    for _ in range(2):
+        append(repo.context().repo, "note", datetime.now(UTC))
+        assert open_to_others([ledger]) == []
+        ledger.chmod(0o644)
+    assert len(ledger.read_text().splitlines()) == 2
 
 
 def test_repositories_share_one_index_and_keep_their_own_prices(repo, home, tmp_path):

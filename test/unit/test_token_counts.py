@@ -150,8 +150,8 @@ def test_a_note_that_overtakes_the_first_answer_does_not_hide_it(repo, claude, p
     assert guards_count(repo, path) == 120
 
 
-def test_the_cache_forgets_a_session_that_has_long_been_quiet(repo, claude, projects):
-    kept = repo.root / ".git/tipstaff-cache/session-costs"
+def test_the_cache_forgets_a_session_that_has_long_been_quiet(repo, home, claude, projects):
+    kept = home / ".cache/tipstaff/guard"
     session_costs(repo.context(), "claude", str(write(projects / "old.jsonl", claude.answer(1))))
     old = set(kept.iterdir())
     for path in old:

@@ -25,10 +25,10 @@ def write_privately(path: str, data: bytes, *, durable: bool = True) -> None:
     write_atomically(path, data, mode=_FILE, durable=durable)
 
 
-def open_privately(path: str) -> int:
+def open_privately(path: str, flags: int = os.O_WRONLY) -> int:
     """Give a descriptor for writing to the file, which is made if it is missing."""
     make_private_folder(os.path.dirname(path))
-    descriptor = os.open(path, os.O_CREAT | os.O_WRONLY, _FILE)
+    descriptor = os.open(path, os.O_CREAT | flags, _FILE)
     if stat.S_IMODE(os.fstat(descriptor).st_mode) != _FILE:
         _set_mode(descriptor, _FILE)
     return descriptor

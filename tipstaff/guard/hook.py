@@ -49,9 +49,7 @@ class Hook:
             is_all = self.event.moment in ("before_call", "after_call") and not session.state.unrecorded
             is_heard = send(self.outcome, is_all)
             session.context.cache.flush()
-            if is_heard:
-                session.if_heard()
-            elif self.outcome.answer != Answer():
+            if not is_heard and self.outcome.answer != Answer():
                 return  # It came too late, so the next call says it again.
             session.save()
             with self.outcome.surviving(LEDGER):
@@ -81,10 +79,14 @@ class Hook:
         session, moment = self.session, self.event.moment
         if not self.event.subagent and not self.strayed:
             session.state.checkout = os.fsencode(self.repos[0].root)
+        # The session's own repository must not learn another's branch or task.
+        is_foreign = self.strayed and checkout is self.here
         if not standing.blocked or moment in ("turn_end", "end"):
-            meter(session, checkout, standing)
+            meter(
+                session, *((self.home, self.home.answer(self.agent)) if is_foreign else (checkout, standing))
+            )
         if moment == "before_call":
-            self._before_call(standing)
+            self._before_call(standing, is_foreign)
         elif moment == "start" and standing.blocked:
             self.outcome.answer.note = standing.instruction
         elif moment == "turn_end" and session.is_kept:
@@ -93,12 +95,12 @@ class Hook:
             with self.outcome.surviving("steps"):
                 check_claim(session)
 
-    def _before_call(self, standing: GuardAnswer) -> None:
+    def _before_call(self, standing: GuardAnswer, is_foreign: bool) -> None:
         state, answer = self.session.state, self.outcome.answer
         if standing.blocked:
             state.unspoken = ""
             if not self._is_allowed(self._stash_is_harmless):
-                self._refuse(standing)
+                self._refuse(standing, is_foreign)
             return
         state.refusals = 0
         if (reason := self._ended_loop()) and not self._is_allowed(self._stash_is_harmless):
@@ -107,7 +109,7 @@ class Hook:
         elif self.hooks.hears_before_call:
             self.session.speak()
 
-    def _refuse(self, standing: GuardAnswer) -> None:
+    def _refuse(self, standing: GuardAnswer, is_foreign: bool) -> None:
         state, identity = self.session.state, self.event.identity
         self.outcome.answer.refusal = words.from_tipstaff(standing.instruction)
         if is_new := identity not in state.refused:
@@ -115,7 +117,9 @@ class Hook:
             state.refused = [*state.refused[-_REMEMBERED_CALLS:], *filter(None, [identity])]
         if state.refusals >= REFUSALS_TO_END:
             is_news = is_new and (self.hooks.can_end_session or state.refusals == REFUSALS_TO_END)
-            self.session.end(f"{standing.reason}, and {state.refusals} calls were refused", log=is_news)
+            refused = f"{state.refusals} calls were refused"
+            logged_as = f"{refused} in another repository" if is_foreign else ""
+            self.session.end(f"{standing.reason}, and {refused}", log=is_news, logged_as=logged_as)
 
     def _after_call(self) -> None:
         from tipstaff.guard.notes import watch_for_loops

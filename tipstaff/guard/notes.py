@@ -12,15 +12,14 @@ from tipstaff.model.troubles import FALSE_CLAIM, LOOP
 
 def is_still_ended(session: Session) -> bool:
     """For an agent that was ended in a loop. A person's next message lets it go on."""
-    recent = RecentSteps(session.context.cache, session.event)
+    recent = RecentSteps(session)
     recent.save()
     return bool(recent.watch.noted and session.context.policy["guard.end_loops"])
 
 
 def watch_for_loops(session: Session) -> None:
-    state, recent = session.state, RecentSteps(session.context.cache, session.event)
+    state, recent = session.state, RecentSteps(session)
     loop = recent.watch.new_loop(recent.steps, state.loop_notes)
-    recent.save()
     _follow_loop(session, recent.watch.pattern)
     if recent.watch.has_gone_on_too_long and session.context.policy["guard.end_loops"]:
         reason = state.ended[session.event.subagent] = words.long_loop(recent.watch.noted, REPEATS_TO_END)
@@ -30,7 +29,7 @@ def watch_for_loops(session: Session) -> None:
         state.loop_notes += 1
         session.note(words.loop_note(loop.pattern, loop.what))
         recent.watch.note(loop)
-        session.if_heard = recent.save
+    recent.save()
 
 
 def _follow_loop(session: Session, pattern: str) -> None:
@@ -53,7 +52,7 @@ def check_claim(session: Session) -> None:
     may_send_back = claims_green and not event.sent_back
     if not (may_send_back or (FALSE_CLAIM, event.subagent) in state.troubles):
         return
-    recent = RecentSteps(session.context.cache, event)
+    recent = RecentSteps(session)
     recent.wait_for_answer()
     recent.save()
     claim = false_claim(recent.steps, event.final_text)

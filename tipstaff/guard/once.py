@@ -5,13 +5,12 @@ import time
 from contextlib import suppress
 
 from tipstaff.formats.private import make_private_folder
-from tipstaff.workspace.stamps import KEPT_SECONDS, cache_name, forget_old
+from tipstaff.workspace.stamps import KEPT_SECONDS, forget_old, users_cache_path
 
 
 def is_first(*subject: str, within: float = KEPT_SECONDS) -> bool:
     """True for only one of the processes that ask. True also if no mark can be made."""
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    path = os.path.join(cache, "tipstaff", cache_name("said", *subject))
+    path = users_cache_path("said", *subject)
     try:
         make_private_folder(os.path.dirname(path))
         with suppress(FileNotFoundError):

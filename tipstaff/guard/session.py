@@ -1,7 +1,7 @@
 """One session: what the guard remembers between calls, what it says, and what it has yet to record."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
@@ -39,6 +39,8 @@ class SessionState(Struct):
     unspoken: str = ""
     """A note that waits for a moment at which the agent hears it."""
     loop_notes: int = 0
+    watches: dict[str, bytes] = {}
+    """Each log's `Watch`, packed, so that only the calls that look for loops load its code."""
     ended: dict[str, str] = {}
     """By agent or subagent: the loop for which it was ended. A person's next message clears it."""
     sent_back: str = ""
@@ -68,8 +70,6 @@ class Session:
         self.state = SessionState()
         self.is_kept = False
         """False if the event names no session, or another call is busy with it."""
-        self.if_heard: Callable[[], None] = lambda: None
-        """What to do once the answer is known to have reached the agent."""
 
     def peek(self) -> SessionState:
         return self.context.cache.load(self._name, SessionState) or SessionState()
@@ -151,10 +151,10 @@ class Session:
         self.outcome.answer.send_back = words.from_tipstaff(text)
         self._log("sent_back", text)
 
-    def end(self, reason: str, *, log: bool = True) -> None:
+    def end(self, reason: str, *, log: bool = True, logged_as: str = "") -> None:
         self.outcome.answer.ending = words.ending(reason)
         if log:
-            self._log("ended" if self.hooks.can_end_session else "refused", reason)
+            self._log("ended" if self.hooks.can_end_session else "refused", logged_as or reason)
             self.begin_trouble(ENDED)
 
     def _log(self, kind: str, reason: str) -> None:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import tipstaff
 from tipstaff.errors import Unavailable
+from tipstaff.formats.private import open_privately
 from tipstaff.formats.text import encode_like
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.ledger import DERIVED, WRITER
@@ -27,7 +28,7 @@ def append(repo: Repo, event: str, at: datetime, session: str = "", **fields: ob
     }
     entry = envelope | ({"session": session} if session else {}) | fields
     line = json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
-    with open(place_for(repo, LEDGER), "a+b", buffering=0) as file:
+    with open(place_for(repo, LEDGER), "a+b", buffering=0, opener=open_privately) as file:
         start = os.pread(file.fileno(), _ENOUGH_FOR_A_LINE, 0)
         mark = len(encode_like(start, ""))
         line_end = encode_like(start, "\n")[mark:]

@@ -47,14 +47,17 @@ _HEADER_BYTES = 64
 
 
 def _remove_index_of_logs(folder: str) -> None:
-    """Remove the index that earlier releases kept here, which names other projects' folders and branches."""
-    if os.path.isdir(index := os.path.join(folder, "logs")) and not os.path.islink(folder):
-        import shutil
+    """Remove what earlier releases kept here of the logs, which names other projects."""
+    for name in ("logs", "session-costs"):
+        if os.path.isdir(index := os.path.join(folder, name)) and not os.path.islink(folder):
+            import shutil
 
-        shutil.rmtree(index, ignore_errors=True)
+            shutil.rmtree(index, ignore_errors=True)
 
 
 class Cache:
+    """An entry's name is a path below the folder, or an absolute one for what must be kept elsewhere."""
+
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
         self.writes_late = False

@@ -54,6 +54,13 @@ def cache_name(kind: str, *owner: str) -> str:
     return f"guard/{kind}-{quick_digest(ascii(owner).encode())}"
 
 
+def users_cache_path(kind: str, *owner: str) -> str:
+    """Returns a place in the user's own cache folder, for what may tell of several projects."""
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    # For a user without a home, nothing can be written there.
+    return os.path.join(folder if os.path.isabs(folder) else os.devnull, "tipstaff", cache_name(kind, *owner))
+
+
 def forget_old(folder: str) -> None:
     """Every session leaves a few small files."""
     with suppress(OSError):

@@ -16,10 +16,9 @@ from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.stretches import AT, KEY, Stretch
 from tipstaff.adapters.agents.tally import tally
-from tipstaff.formats.digests import quick_digest
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.stamps import forget_old
+from tipstaff.workspace.stamps import forget_old, users_cache_path
 
 _KEPT_TURNS = 100
 """A turn may be written again, but not after this many newer ones."""
@@ -60,11 +59,12 @@ def session_costs(
     `details` is filled in.
     """
     reader = AGENTS[agent]
-    name = f"session-costs/{quick_digest(os.fsencode(session or path))}"
+    # A log names the folder, the branch and the tasks of every project that the session has visited.
+    name = users_cache_path("costs", context.repo.common_dir, session or path)
     key = repr(context.policy["prices"])
     kept = context.cache.load(name, _Kept, key) or _Kept()
     if not kept.logs:
-        forget_old(f"{context.cache.folder}/session-costs")
+        forget_old(os.path.dirname(name))
     has_news = False
     places = {path, *reader.companions(path), *map(os.fsdecode, kept.logs)}
     for log, stamp in list_logs(reader, places, []).items():
