@@ -17,7 +17,7 @@ from hypothesis import given, strategies as st
 from support.sandbox import NOW, PROJECT, Sandbox
 from tipstaff.model.audit import Facts
 from tipstaff.model.budgets import Spent
-from tipstaff.model.events import FIELDS, LATER_FIELDS, checked, understood
+from tipstaff.model.events import FIELDS, LATER_FIELDS, checked, from_arguments, understood
 from tipstaff.model.times import parse_time
 from tipstaff.store.guard_records import Intervention
 from tipstaff.store.importing import add_lines, checked_lines
@@ -230,3 +230,26 @@ def test_spend_that_is_no_amount_hides_no_other(repo, usd):
         fields = (f"session={session}", "agent=claude", day, "tokens=9", f"usd={amount}")
         repo.run("ledger", "record", "session.spend", *fields, expect=0)
     assert "$2.00" in repo.run("guard", expect=15).out
+
+
+def test_record_takes_json_for_a_later_field_that_may_be_an_object_or_a_list(repo):
+    opened = ("ledger", "record", "pr.opened", "number=1", 'title={"a":1}', "branch=b")
+    repo.run(*opened, 'head={"sha":"abcdef1"}', 'auto_merge={"by":"ann"}', expect=0)
+    (event,) = repo.run("ledger", "export").rows
+    assert (event["head"], event["title"]) == ({"sha": "abcdef1"}, '{"a":1}')
+    assert understood(event).items() >= {"head": "abcdef1", "auto_merge": True}.items()
+    assert "head is not JSON" in repo.run(*opened, "head={sha", expect=2).err
+    assert "under sha" in repo.run(*opened, 'head={"ref":"b"}', expect=2).err
+    assert from_arguments("judge.verdict", ['co_generators=[{"name":"a"}]'])["co_generators"] == [
+        {"name": "a"}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [(r'\ud83d"}', r"\ud83d is half"), (r'\ud83d\ude00 \uDE00 and more"}', r"\uDE00 is half"),
+     (r'\ud83d\u0041"}', r"\ud83d is half"), (r"\\ud83d \ud83d\ude00", "not JSON")],
+)  # fmt: skip
+def test_an_import_names_a_lone_surrogate(repo, text, cause):
+    path = repo.write("in.jsonl", f'{{"ts":"{AT}","event":"note","text":"{text}\n')
+    assert cause in repo.run("ledger", "import", path, expect=2).err

@@ -1,6 +1,7 @@
 """JSON lines, read one at a time."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -9,6 +10,9 @@ import msgspec
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.text import encoding_of, not_utf8
+
+# The group is a surrogate that stands alone.
+_ESCAPES = rb"(?i)\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(?!ud[89a-f]).)|(\\ud[89a-f][\da-f]{2})"
 
 
 def numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -43,6 +47,9 @@ def parse_object(line: bytes, number: int) -> dict[str, Any]:
             raise ParseError(
                 "JSON that spans lines; write one object a line, as jq -c does", number
             ) from None
+        if half := next(filter(None, re.findall(_ESCAPES, line)), None):
+            cause = f"{half.decode()} is half of a surrogate pair, and so no character; complete or remove it"
+            raise ParseError(cause, number) from None
         cause = str(error).removeprefix("JSON is malformed: ")
         raise ParseError(f"not JSON: {cause}", number) from None
     if not isinstance(value, dict):

@@ -292,15 +292,19 @@ def _from_text(event_name: str, field: str, text: str) -> Any:
     fields = FIELDS.get(event_name.lower(), {})
     kind = fields.get(field) or fields.get(f"{field}?")
     later = LATER_FIELDS.get(event_name.lower(), {}).get(f"{field}?")
-    if later in ("flag", "switch") and text:
-        return _typed(field, text, later)
-    if kind not in ("ids", "list", "scores", "any"):
-        return text
-    if text.lstrip()[:1] in ("[", "{"):
+    is_compound = kind in ("ids", "list", "scores", "any")
+    if text.lstrip()[:1] in ("[", "{") and (is_compound or later in ("commit", "switch", "list")):
         try:
-            return msgspec.json.decode(text)
+            value = msgspec.json.decode(text)
         except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError(f"{field} is not JSON: {error}") from None
+        if later:
+            _typed(field, value, later)
+        return value
+    if later in ("flag", "switch") and text:
+        return _typed(field, text, later)
+    if not is_compound:
+        return text
     if field == "seed":
         return int(text) if text.isdecimal() else text
     if kind == "scores" or field == "winner":
