@@ -292,10 +292,12 @@ def test_act_fetches_what_the_clone_lacks_and_closes_no_other_work(gitea, tmp_pa
         if row["subject"].startswith("#") and row["licenses"]
     }
     assert about_pulls == {("duplicate_pull_request", f"#{retry}"), ("orphaned_pull_request", f"#{landed}")}
+    assert stored() == before
     ours.run("act", "--apply", expect=0)
     closed = [pull["number"] for pull in hosted.call("GET", "/pulls?state=closed") if not pull["merged"]]
     assert sorted(closed) == [retry, landed]
-    assert stored() == before
+    moved = set(stored()[1].splitlines()) - set(before[1].splitlines())
+    assert {row.split()[1] for row in moved} == {"refs/remotes/origin/HEAD", "refs/remotes/origin/main"}
     secrets = (gitea.tokens["owner"].encode(), b"Authorization")
     assert not any(
         it in file.read_bytes() for file in ours.root.rglob("*") if file.is_file() for it in secrets

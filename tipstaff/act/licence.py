@@ -76,20 +76,20 @@ class Licences:
     def require_one_worker(self, finding: Finding, step: Intervention) -> None:
         """A hold halts everyone who goes by that name, so it must be one worker's."""
         at_fault = {task.id for task in self._snapshot.tasks_behind(finding)}
-        agent = self._work.agents.get(step.target)
-        if agent and agent.source != LEDGER:  # A hub registers each worker itself.
-            return
         others = [
-            it.id for it in self._work.live if it.id not in at_fault and self._works_on(step.target, it)
+            it.id
+            for it in self._work.live
+            if it.id not in at_fault and self._may_be_anothers(step.target, it)
         ]
         if others:
             raise Withheld(f"{step.target} also has {few(others)}, so several workers may share that name")
 
-    def _works_on(self, name: str, task: Task) -> bool:
-        """An orchestrator's worker moves on from a task that is in review. A tracker does not show that."""
-        if task.state in CLAIMED:
-            return task.owner == name or any(entry.agent == name for entry in task.spend)
-        return task.owner == name and task.source in self._work.trackers
+    def _may_be_anothers(self, name: str, task: Task) -> bool:
+        """An orchestrator registers each worker by itself. A tracker's assignee may be a team's login."""
+        is_its = task.owner == name or (task.state in CLAIMED and any(it.agent == name for it in task.spend))
+        if task.source in self._work.trackers:
+            return is_its
+        return is_its and task.state in CLAIMED and name not in self._snapshot.registered_workers
 
     def _resting_on(self, finding: Finding, step: Intervention) -> list[Task]:
         """Gives the finding's tasks, and the lost ones that they wait for."""

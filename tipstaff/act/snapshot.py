@@ -70,6 +70,11 @@ class Snapshot:
         return sorted(own - shared - {self._trunk})
 
     @cached_property
+    def registered_workers(self) -> set[str]:
+        """Those that a source registers. The policy's list is of logins, which workers may share."""
+        return {it.id for reading in self._readings.values() for it in reading.agents if it.registered}
+
+    @cached_property
     def spenders(self) -> set[str | None]:
         return {entry.agent for task in self.work.live for entry in task.spend}
 
