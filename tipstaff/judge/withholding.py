@@ -9,7 +9,7 @@ from tipstaff.git.branch_diff import BranchDiff, FileVersion
 from tipstaff.judge.credential_files import is_credential_file
 from tipstaff.judge.literals import is_unmistakable
 from tipstaff.judge.secret_values import find_secrets
-from tipstaff.model.masking import Span
+from tipstaff.model.masking import Span, with_spans_replaced
 from tipstaff.model.wording import counted, with_fix
 
 MARK = "[withheld]"
@@ -127,7 +127,7 @@ class Withholder:
         spans = [span for path in paths for span in self._found[text, path]]
         for value in (it for it in self._known if it in text):
             spans += (it.span() for it in re.finditer(re.escape(value), text))
-        return _without(text, spans)
+        return with_spans_replaced(text, spans, _marks_for)
 
 
 def without_secrets(text: str) -> str:
@@ -135,18 +135,9 @@ def without_secrets(text: str) -> str:
     return Withholder().text(text, "") if text else text
 
 
-def _without(text: str, spans: list[Span]) -> str:
-    """Returns the text with a mark for each span, or for each of its lines, so that line numbers stay."""
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            start, end = merged[-1][0], max(end, merged.pop()[1])
-        merged.append((start, end))
-    parts, done = [], 0
-    for start, end in merged:
-        parts += [text[done:start], re.sub(r"\S(?:[^\n]*\S)?", MARK, text[start:end])]
-        done = end
-    return "".join([*parts, text[done:]])
+def _marks_for(secret: str) -> str:
+    """Returns a mark for each line of the secret, so that line numbers stay."""
+    return re.sub(r"\S(?:[^\n]*\S)?", MARK, secret)
 
 
 def _named_in(header: str, versions: list[FileVersion]) -> list[str]:

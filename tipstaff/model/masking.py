@@ -22,7 +22,7 @@ _compiled = cache(re.compile)
 
 def masked(text: str) -> str:
     """Gives any text, of any number of lines, with `***` for each password, token and key."""
-    return _replaced(text, _spans(text), lambda _: HIDDEN)
+    return with_spans_replaced(text, _spans(text), lambda _: HIDDEN)
 
 
 def masked_arguments(arguments: Sequence[str], hide: Callable[[str, str], str]) -> list[str]:
@@ -36,7 +36,7 @@ def masked_arguments(arguments: Sequence[str], hide: Callable[[str, str], str]) 
         # The script after `sh -c` is no single word.
         is_script = " " in argument and (len(arguments) == 1 or re.fullmatch("-[a-z]*c", previous))
         spans = [*_spans(argument), *([] if is_script else spans)]
-        shown.append(_replaced(argument, spans, partial(hide, argument)))
+        shown.append(with_spans_replaced(argument, spans, partial(hide, argument)))
         start = end + 1
     return shown
 
@@ -83,7 +83,8 @@ def _found(patterns: Iterable[str], text: str) -> Iterator[Span]:
                 yield match.span("secret")
 
 
-def _replaced(text: str, spans: Iterable[Span], hide: Callable[[str], str]) -> str:
+def with_spans_replaced(text: str, spans: Iterable[Span], hide: Callable[[str], str]) -> str:
+    """Puts what `hide` gives in place of each span. Spans that touch count as one."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
