@@ -15,11 +15,12 @@ from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import Event, time_of
 from tipstaff.model.times import format_time
-from tipstaff.store.opening import run_store, store_folder
+from tipstaff.store.opening import run_store
 from tipstaff.store.rows import COMMAND
 from tipstaff.system.programs import ProgramFailed, run_program, without_program_output
 from tipstaff.system.running import running_process, sign
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.store_paths import store_folder
 
 
 def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> None:
@@ -59,7 +60,7 @@ def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> 
 def _without_its_output(context: Context, failure: ProgramFailed) -> Unavailable:
     """Puts what the command printed where only its owner can read it. `act`'s own output is often kept."""
     path, message = (
-        os.path.join(store_folder(context), "failed-command.log"),
+        os.path.join(store_folder(context.repo), "failed-command.log"),
         without_program_output(failure.message),
     )
     try:
@@ -110,7 +111,7 @@ def this_place(context: Context) -> str:
 
 
 def _process_file(context: Context, entry: AuditEntry) -> str:
-    return os.path.join(store_folder(context), f"command-{entry.id.encode().hex()[:48]}.pid")
+    return os.path.join(store_folder(context.repo), f"command-{entry.id.encode().hex()[:48]}.pid")
 
 
 def redeploy_obstacle(context: Context) -> str:

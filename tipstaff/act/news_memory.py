@@ -11,16 +11,16 @@ from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.private import write_privately
 from tipstaff.store.engine import StoreFailure
-from tipstaff.store.opening import store_folder
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.store_paths import store_folder
 
 _TOLD = "judgement.told"
 
 
 class NewsMemory:
     def __init__(self, context: Context, store: Store | None) -> None:
-        self._path, self._store = os.path.join(store_folder(context), "told.json"), store
+        self._path, self._store = os.path.join(store_folder(context.repo), "told.json"), store
         self._stored = self._from_store()
         self.has_run_before = os.path.exists(self._path)
         own, is_ahead = self._from_file()

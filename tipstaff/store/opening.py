@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from tipstaff.errors import BadInput, Skip
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.store_paths import embedded_path
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
@@ -17,19 +18,11 @@ def store_url() -> str:
     return url
 
 
-def store_folder(context: Context) -> str:
-    return os.path.join(context.repo.common_dir, "tipstaff")
-
-
-def _embedded_path(context: Context) -> str:
-    return os.path.join(store_folder(context), "ledger.sqlite")
-
-
 def store_exists(context: Context) -> bool:
     if store_url():
         return True
     try:
-        os.lstat(_embedded_path(context))
+        os.lstat(embedded_path(context.repo))
     except OSError as error:
         # Another user's ledger must fail to open, and not pass for one that is not there.
         return isinstance(error, PermissionError)
@@ -64,4 +57,4 @@ def open_embedded_store(context: Context, *, write: bool) -> "Store":
     from tipstaff.store.sqlite import Sqlite
     from tipstaff.store.store import Store
 
-    return Store(Sqlite(_embedded_path(context), write=write))
+    return Store(Sqlite(embedded_path(context.repo), write=write))

@@ -13,19 +13,19 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.files import read_bytes, write_atomically
-from tipstaff.formats.private import make_private_folder
+from tipstaff.formats.files import read_bytes
+from tipstaff.formats.private import open_privately, write_privately
 from tipstaff.git.repo import Repo
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import format_time
 from tipstaff.model.wording import counted, printable, shortened
 from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.store_paths import embedded_path, store_folder
 
 KIND = "guard_unchecked"
 _SHOWN_AFTER_READING = timedelta(days=1)
 _MOST_CAUSES = 3
 _LONGEST_CAUSE = 400
-_OWNER_ONLY = 0o600
 
 
 class Outage(Struct):
@@ -45,26 +45,23 @@ class _ReadMark(Struct):
 
 def record_outage(repo: Repo, cause: str, *, unchecked_call: bool) -> None:
     """Adds one failure to the trace. If that cannot be written, the guard carries on."""
-    path = _trace_path(repo)
-    with suppress(OSError):
-        make_private_folder(os.path.dirname(path))
-        with open(os.open(path, os.O_RDWR | os.O_CREAT, _OWNER_ONLY), "r+b") as file:
-            # Calls that run side by side must all be counted.
-            fcntl.flock(file, fcntl.LOCK_EX)
-            now, outage = datetime.now(UTC), _decoded(file.read())
-            if not outage or _read_at(repo, outage):
-                outage = Outage(now, now)
-            cause = shortened(printable(cause), _LONGEST_CAUSE)
-            outage.last, outage.calls = now, outage.calls + unchecked_call
-            outage.causes = [*(it for it in outage.causes if it != cause), cause][-_MOST_CAUSES:]
-            file.seek(0)
-            file.write(msgspec.json.encode(outage))
-            file.truncate()
+    with suppress(OSError), open(open_privately(_trace_path(repo), os.O_RDWR), "r+b") as file:
+        # Calls that run side by side must all be counted.
+        fcntl.flock(file, fcntl.LOCK_EX)
+        now, outage = datetime.now(UTC), _decoded(file.read())
+        if not outage or _read_at(repo, outage):
+            outage = Outage(now, now)
+        cause = shortened(printable(cause), _LONGEST_CAUSE)
+        outage.last, outage.calls = now, outage.calls + unchecked_call
+        outage.causes = [*(it for it in outage.causes if it != cause), cause][-_MOST_CAUSES:]
+        file.seek(0)
+        file.write(msgspec.json.encode(outage))
+        file.truncate()
 
 
 def record_silence(repo: Repo, cause: str) -> None:
     """Records a call that got no answer in time, if the repository has an embedded store to wait for."""
-    if os.path.lexists(os.path.join(os.path.dirname(_trace_path(repo)), "ledger.sqlite")):
+    if os.path.lexists(embedded_path(repo)):
         record_outage(repo, cause, unchecked_call=True)
 
 
@@ -106,7 +103,7 @@ def mark_as_read(repo: Repo, findings: list[Finding]) -> None:
         if finding.kind == KIND and finding.level == "WARN" and "last" in finding.evidence:
             mark = {"last": finding.evidence["last"], "at": datetime.now(UTC)}
             with suppress(OSError):
-                write_atomically(_mark_path(repo), msgspec.json.encode(mark), mode=_OWNER_ONLY, durable=False)
+                write_privately(_mark_path(repo), msgspec.json.encode(mark), durable=False)
 
 
 def _decoded(content: bytes) -> Outage | None:
@@ -123,7 +120,7 @@ def _read_at(repo: Repo, outage: Outage) -> datetime | None:
 
 
 def _trace_path(repo: Repo) -> str:
-    return os.path.join(repo.common_dir, "tipstaff", "guard-outage.json")
+    return os.path.join(store_folder(repo), "guard-outage.json")
 
 
 def _mark_path(repo: Repo) -> str:

@@ -13,6 +13,7 @@ from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.private import tighten_if_loose, write_privately
 from tipstaff.git.repo import Repo
 from tipstaff.workspace.pack import is_installed
+from tipstaff.workspace.store_paths import store_folder
 
 T = TypeVar("T")
 
@@ -71,7 +72,7 @@ class Cache:
         _remove_index_of_logs(folder)
         tighten_if_loose(folder)
         # The embedded ledger is never opened once a shared store has taken its place.
-        tighten_if_loose(os.path.join(repo.common_dir, "tipstaff"))
+        tighten_if_loose(store_folder(repo))
         return cls(folder)
 
     def load(self, name: str, shape: type[T], key: str = "") -> T | None:
