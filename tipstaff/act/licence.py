@@ -10,6 +10,7 @@ from tipstaff.act.tracker_copies import TrackerCopies
 from tipstaff.act.trunk import CONFIGURATION
 from tipstaff.act.trunk_copies import trunk_copies
 from tipstaff.engine.check import Result
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.idle import CLAIMED
 from tipstaff.model.wording import few
@@ -107,9 +108,7 @@ class Licences:
         if view is not self._snapshot:
             paths = (*CONFIGURATION, *(task.path for task in tasks if task.path))
             pushed = trunk_copies(self._context).pushed_since()
-            if changed := sorted(
-                it for it in pushed if any(f"{it}/".startswith(f"{path}/") for path in paths)
-            ):
+            if changed := sorted(it for it in pushed if any(is_at_or_below(it, path) for path in paths)):
                 raise Withheld(f"{few(changed)} has changed on the remote since it was read")
         for known in tasks:
             before, now = self._snapshot.task(known.id, known.source), view.task(known.id, known.source)

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from tipstaff.act.trunk_copies import trunk_copies
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.git.caught_up import taken_files
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.work import TERMINAL, Task
@@ -24,7 +25,7 @@ class TrackerCopies:
         return {
             name
             for name, path in self._paths.items()
-            if any(f"{file}/".startswith(f"{path}/") for file in taken)
+            if any(is_at_or_below(file, path) for file in taken)
             or (has_remote and self._repo.ask("ls-files", "--", path))
         }
 

@@ -49,6 +49,11 @@ def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable
         raise
 
 
+def is_at_or_below(path: str, folder: str) -> bool:
+    """Compares the two as they are spelt. The folder has no slash at its end."""
+    return path == folder or path.startswith(f"{folder}/")
+
+
 def user_config_folder() -> str:
     base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     return os.path.join(base, "tipstaff")

@@ -80,10 +80,7 @@ class Traces:
 
     def _continues(self, commit: str, start: str) -> bool:
         """Whether the commit was made after the start, and on no branch: it is no other's, now or before."""
-        return (
-            len(self._visitors.get(commit, ())) == 1
-            and self._repo.ask("merge-base", "--is-ancestor", start, commit) is not None
-        )
+        return len(self._visitors.get(commit, ())) == 1 and self._repo.is_ancestor(start, commit)
 
     def started_on(self, commit: str, checked_out: str) -> str:
         """The branch, other than the trunk, that a worktree at this commit was made from."""

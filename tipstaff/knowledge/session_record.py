@@ -55,6 +55,6 @@ def _commits(repo: Repo, start: str, end: str) -> list[str]:
     """None are claimed where a rebase or a switch has cut the line between the two."""
     if start == end or not (_COMMIT.fullmatch(start) and _COMMIT.fullmatch(end)):
         return []
-    if repo.ask("merge-base", "--is-ancestor", start, end) is None:
+    if not repo.is_ancestor(start, end):
         return []
     return (repo.ask("rev-list", "--reverse", "--first-parent", f"{start}..{end}", "--") or "").split()

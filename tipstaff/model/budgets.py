@@ -13,7 +13,7 @@ SCOPES = ("session", "task", "day")
 NEARLY_SPENT = 0.8
 _AMOUNTS = ("tokens", "cache_read_tokens", "usd", "unpriced_tokens")
 # An imported event may hold anything, and one that says `nan` would defeat every budget.
-_Count = Annotated[int, Meta(ge=0, le=10**15)]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
 _Dollars = Annotated[float, Meta(ge=0, le=1e12)]
 
 
@@ -27,10 +27,10 @@ class Spent(Struct, kw_only=True):
     branch: str = ""
     task_id: str = ""
     model: str = ""
-    tokens: _Count = 0
-    cache_read_tokens: _Count = 0
+    tokens: Count = 0
+    cache_read_tokens: Count = 0
     usd: _Dollars = 0.0
-    unpriced_tokens: _Count = 0
+    unpriced_tokens: Count = 0
 
     @property
     def key(self) -> str:

@@ -11,12 +11,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from tipstaff.model.budgets import Spent, added_up, catch_up
+from tipstaff.model.budgets import Count, Spent, added_up, catch_up
 from tipstaff.model.prices import DAY
 from tipstaff.model.times import EPOCH, parse_time
 
 _Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-_Count = Annotated[int, Meta(ge=0, le=10**15)]
 
 HiddenClaim = tuple[_Number, _Number, bool]
 """When an agent took a task (True) or gave it up, with a digest in place of the task's id."""
@@ -28,12 +27,12 @@ class CountedTurn(Struct, array_like=True, gc=False):
     id: _Number
     """A digest, which is the same in every copy of the log."""
     at: _Number
-    input: _Count
-    cache_write: _Count
-    long_cache_write: _Count
-    output: _Count
-    cache_read: _Count
-    calls: _Count
+    input: Count
+    cache_write: Count
+    long_cache_write: Count
+    output: Count
+    cache_read: Count
+    calls: Count
     fast: bool = False
 
     @property

@@ -154,9 +154,7 @@ def _claim(
             for name, _, at in rows
             if name.rpartition("/")[2] not in _SYNC_BRANCHES
         ]
-        holders = [
-            c for c in checkouts if repo.ask("merge-base", "--is-ancestor", edit.commit, c.head) is not None
-        ]
+        holders = [c for c in checkouts if repo.is_ancestor(edit.commit, c.head)]
         place = rows[0][0] if rows else holders[0].repo.root if holders else edit.commit[:8]
     for folder in (holder.repo.root for holder in holders):
         if files := uncommitted_files(context, folder):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.records.attribution import attribution_of
-from tipstaff.records.expense import Expense as Expense
+from tipstaff.records.expense import Expense
 from tipstaff.records.logs import our_logs
 from tipstaff.records.reported_spend import with_reported
 from tipstaff.records.sources import has_ledger

@@ -2,6 +2,7 @@
 
 import os
 
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.model.masking import holds_a_token
 
 _LONGEST = 400
@@ -38,7 +39,7 @@ class RepositoryPaths:
         for folder in self._folders:
             given = os.path.join(folder, path)
             whole = os.path.normpath(given)
-            if not _is_within(whole, self._root):
+            if not is_at_or_below(whole, self._root):
                 continue
             # `secret/../a.py` is not the file that was witnessed, and a link may lead out of the checkout.
             is_witnessed = whole in self._witnessed and ".." not in path
@@ -47,7 +48,7 @@ class RepositoryPaths:
         return ""
 
     def _stays_inside(self, path: str) -> bool:
-        return _is_within(os.path.realpath(path), os.path.realpath(self._root))
+        return is_at_or_below(os.path.realpath(path), os.path.realpath(self._root))
 
 
 def _checkout_of(folder: str) -> str:
@@ -62,7 +63,3 @@ def _checkout_of(folder: str) -> str:
             return ""
         folder = os.path.dirname(folder)
     return folder
-
-
-def _is_within(path: str, root: str) -> bool:
-    return path == root or path.startswith(root + os.sep)
