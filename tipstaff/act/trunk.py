@@ -7,7 +7,6 @@ from tipstaff.engine.opening import new_context
 from tipstaff.errors import Invalid, ParseError
 from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import parse_yaml
-from tipstaff.git.remotes import following_its_remote
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder, Tree, WholeCommit
 from tipstaff.model.wording import few
@@ -19,8 +18,6 @@ CONFIGURATION = (OWN_POLICY, ROOT_POLICY, WAIVERS, OWN_RULES, OWN_VALIDATORS)
 
 def trunk_configuration(repo: Repo, policy_file: str | None, fetch: bool = True) -> WholeCommit | None:
     """None if the trunk holds no configuration. A branch's policy cannot depose a trunk that has one."""
-
-    repo = following_its_remote(repo)
 
     def configured(named: str) -> WholeCommit | None:
         commit = _deciding(repo, repo.trunk_with_tips(named)[1])
