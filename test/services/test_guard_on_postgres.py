@@ -3,15 +3,8 @@
 import pytest
 
 from support.live_session import PRICES, LiveSession
-from support.postgres import postgres_server
 from support.sandbox import Sandbox
 from support.team import Origin
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres_server("fsync=off") as server:
-        yield server
 
 
 @pytest.fixture

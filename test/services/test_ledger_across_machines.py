@@ -11,7 +11,6 @@ import pytest
 
 from support.agent_programs import AGENTS, run_agent
 from support.live_session import MODEL, PRICES, LiveSession
-from support.postgres import postgres_server
 from support.sandbox import Sandbox, isolate
 from support.scripted_model import ScriptedModel, shell
 from tipstaff.adapters.agents.hook_table import hooks_of
@@ -87,12 +86,6 @@ class Agent(LiveSession):
         moved = Agent(machine, self.id, worker)
         shutil.copy(self.transcript, moved.transcript)
         return moved
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres_server("fsync=off") as server:
-        yield server
 
 
 @pytest.fixture

@@ -25,16 +25,10 @@ from unit.test_act_releases import *  # noqa: F403
 from unit.test_act_simulation import *  # noqa: F403
 from unit.test_store import *  # noqa: F403
 
-from support.postgres import PASSWORD, postgres_server
+from support.postgres import PASSWORD
 from support.sandbox import TIPSTAFF, Sandbox
 from tipstaff.act import executor
 from tipstaff.model.events import time_of
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres_server("fsync=off") as server:
-        yield server
 
 
 @pytest.fixture(autouse=True)

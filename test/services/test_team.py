@@ -10,18 +10,11 @@ from support.fleet import Fleet
 from support.gitea import Hosted, running_gitea
 from support.live_session import LiveSession
 from support.loopback import Loopback
-from support.postgres import postgres_server
 from support.sandbox import tool
 from support.team import POLICY, Origin
 from tipstaff.model.events import new_event
 from tipstaff.store.postgres import Postgres
 from tipstaff.store.store import Store, row_of
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres_server("fsync=off") as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
