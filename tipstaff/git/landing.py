@@ -59,6 +59,9 @@ class Base:
         starts = (own.roots or own.commits for own in owned.values() if own.commits)
         history.read_from([commit for start in starts for commit in start if commit in history.entered])
         found = {tip: self._landing(tip, own, ignored) for tip, own in owned.items()}
+        for tip, it in found.items():
+            if it.state == "unlanded":
+                found[tip] = replace(it, remainder=it.commits, start=it.fork)
         return found | self._left_behind([tip for tip in tips if tip.made and not owned[tip].commits])
 
     def _left_behind(self, tips: list[Tip]) -> dict[Tip, Landing]:

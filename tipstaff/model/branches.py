@@ -31,10 +31,15 @@ class Landing(Struct, array_like=True, frozen=True, gc=False):
     commits: tuple[str, ...] = ()
     """Its own, newest first."""
     files: tuple[str, ...] = ()
+    """What the remainder changes; once it has landed, what all of its commits do."""
     landed_as: str = ""
-    """The commit of the base that brought it in."""
+    """The commit of the base that brought it in, or the part of it before the remainder."""
     landed_at: datetime | None = None
     reverted_by: str = ""
+    remainder: tuple[str, ...] = ()
+    """Those of its commits that come after the last point up to which it has landed, newest first."""
+    start: str = ""
+    """The commit that the remainder's change is measured from: that point, or else the fork."""
 
     @property
     def holds_work(self) -> bool:
@@ -51,7 +56,7 @@ class Branch(Struct, frozen=True, kw_only=True):
     name: str
     """Without a remote's name. For a detached worktree, its folder."""
     tip: str
-    state: Literal["active", "stranded", "landed", "unknown"]
+    state: Literal["active", "stranded", "landed", "reverted", "unknown"]
     reason: str = ""
     """How it landed, what reverted it, or why the state is not known."""
     task: str | None = None
@@ -66,15 +71,24 @@ class Branch(Struct, frozen=True, kw_only=True):
     """The changed and the untracked files in its worktree, apart from a tracker's own."""
     commits: tuple[Commit, ...] = ()
     """Its own, newest first. A branch that has landed keeps them."""
+    remainder: tuple[Commit, ...] = ()
+    """Those after the last point up to which it has landed."""
     files: tuple[str, ...] = ()
-    """What those commits change, taken together."""
+    """What the remainder changes, taken together; once it has landed, what all of its commits do."""
+    base: str = ""
+    """The name of the branch that it is meant for: the trunk, or a long-lived one."""
+    base_tip: str = ""
     fork: str = ""
-    """The commit of the trunk that they start from."""
+    """The commit of the base that its commits start from."""
+    stacked_on: str | None = None
+    """The branch whose unlanded commits it is built on."""
     last_at: datetime
     """Its last commit or uncommitted edit; with neither, when it was made."""
     landed_as: str = ""
     landed_at: datetime | None = None
-    """When its commits reached the trunk. Set even if uncommitted changes keep it from being `landed`."""
+    """When its commits, or those before the remainder, reached the base. It may be `active` all the same."""
+    reverted_by: str = ""
+    """The commit of the base that took its work out again."""
 
     @property
     def dirty(self) -> bool:

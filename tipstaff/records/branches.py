@@ -117,11 +117,15 @@ def _branch(context: Context, found: _Found, landings: Landings, unpushed: set[s
         detached=not found.copies,
         uncommitted=tuple(files or ()),
         commits=tuple(landings.commits[commit] for commit in landing.commits),
+        remainder=tuple(landings.commits[commit] for commit in landing.remainder),
         files=landing.files,
+        base=trunk_tips(context)[0] or "",
+        base_tip="".join(trunk_tips(context)[1][-1:]),
         fork=landing.fork,
         last_at=max(times),
         landed_as=landing.landed_as,
         landed_at=landing.landed_at,
+        reverted_by=landing.reverted_by,
     )
 
 

@@ -1,0 +1,35 @@
+"""The one test for a revert by its words. What a commit does to files is `taking_back`'s question."""
+
+import re
+
+from msgspec import Struct
+
+_NAMED = r"(?i)\breverts?(?: commit)? ([0-9a-f]{7,64})\b"
+# As git, Conventional Commits and GitHub's branch for a revert put it.
+_FORM = r'(?i)\s*revert(?:\s+"(.*)"|\s+"|(?:\(.*?\))?!?: *(.*)|\(|-\d+-)'
+_WORDS = r"(?i)\b(revert|roll(ed|ing)? ?(it )?back|back(ed|ing)? ?(it )?out\b|undo)"
+_NUMBER = r"( \(#\d+\))+$"
+
+
+class Revert(Struct, frozen=True):
+    """What a message says that it takes back."""
+
+    is_sure: bool
+    """False if it only has a word for reverting, as "Add an undo button" does."""
+    subject: str = ""
+    """The one that it quotes, without a forge's number."""
+    commits: tuple[str, ...] = ()
+    """The ids that it names, which may be short."""
+
+
+def read_revert(subject: str, body: str = "") -> Revert | None:
+    """Reads a commit's message, a title or a branch's name. None if it says nothing of a revert."""
+    commits = tuple(re.findall(_NAMED, f"{subject}\n{body}"))
+    if form := re.match(_FORM, subject):
+        return Revert(True, plain_subject(form[1] or form[2] or ""), commits)
+    return Revert(bool(commits), "", commits) if commits or re.search(_WORDS, subject) else None
+
+
+def plain_subject(subject: str) -> str:
+    """Drops the number that a forge adds to a squash."""
+    return re.sub(_NUMBER, "", subject) if subject.endswith(")") else subject
