@@ -1,24 +1,17 @@
 """The history of a base: the order in which its commits arrived, what each changed, and the reverts."""
 
-import os
-import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from tipstaff.errors import Unavailable
-from tipstaff.git.commits import ask_about, graph, log, walk
+from tipstaff.git.commits import FileChanges, Version, file_changes, file_renames, graph, log, walk
 from tipstaff.git.log import moment
-
-_NAMED = re.compile(r"(?i)\breverts?(?: commit)? ([0-9a-f]{7,64})\b")
-_QUOTED = re.compile(r'(?i)revert "(.*)"|revert(?:\(.*?\))?!?: *(.*)')
-_SAYS_REVERT = re.compile(r"(?i)\b(revert|roll(ed|ing)? ?(it )?back|back(ed|ing)? ?(it )?out\b|undo)")
-_NUMBER = re.compile(r"( \(#\d+\))+$")
-
-Version = tuple[str, int] | None
-"""A file's blob and mode; None where there is no file."""
+from tipstaff.git.reverts import plain_subject, read_revert
 
 
 class Step(Struct, gc=False):
@@ -28,15 +21,20 @@ class Step(Struct, gc=False):
     position: int
     at: datetime
     subject: str
-    files: dict[str, tuple[Version, Version]]
+    files: FileChanges
     """Before and after, against its first parent. Empty if the clone lacks the trees."""
     says_revert: bool
     reverts: list[str]
 
 
-def plain_subject(subject: str) -> str:
-    """Without the number that a forge adds to a squash."""
-    return _NUMBER.sub("", subject)
+class FileStep(NamedTuple):
+    """What a commit of the line did to one file."""
+
+    step: Step
+    path: str
+    """The file's name afterwards."""
+    before: Version
+    after: Version
 
 
 class BaseHistory:
@@ -60,9 +58,42 @@ class BaseHistory:
         self._read_from = len(self._order)
         self._touching: dict[str, list[Step]] = {}
         self._reverts: list[Step] = []
+        self._renames: dict[str, dict[str, str]] | None = None
 
     def on_line(self, commit: str) -> bool:
         return commit in self.entered and self.line[self.entered[commit]] == commit
+
+    def entry(self, commit: str) -> Step:
+        """Gives the commit of the line with which this one became part of the base."""
+        return self.steps[self.line[self.entered[commit]]]
+
+    def follow(self, path: str, after: int) -> Iterator[FileStep]:
+        """Yields what the line did to a file past this position, under whatever names it gave it."""
+        steps = iter(self.touching(path, after))
+        while step := next(steps, None):
+            before, version = step.files[path]
+            if not version and (moved := self.renames(step).get(path)):
+                path, version = moved, step.files[moved][1]
+                steps = iter(self.touching(path, step.position))
+            yield FileStep(step, path, before, version)
+
+    def renames(self, step: Step) -> dict[str, str]:
+        """Gives the new path of each file that a commit of the line renamed."""
+        if self._renames is None:
+            moving = (it.id for it in self.steps.values() if self.on_line(it.id) and _may_rename(it.files))
+            self._renames = self._read_renames(list(moving))
+        return self._renames.get(step.id, {})
+
+    def _read_renames(self, commits: list[str]) -> dict[str, dict[str, str]]:
+        pairs = [(commit, self.parents[commit][0]) for commit in commits]
+        try:
+            return file_renames(self._git_dir, pairs)
+        except Unavailable:
+            # This clone lacks a file's content, which only the search for edited ones needs.
+            if len(commits) == 1:
+                return file_renames(self._git_dir, pairs, only_exact=True)
+            half = len(commits) // 2
+            return self._read_renames(commits[:half]) | self._read_renames(commits[half:])
 
     def touching(self, path: str, after: int) -> list[Step]:
         """The commits of the line past this position that changed the file, oldest first."""
@@ -78,21 +109,26 @@ class BaseHistory:
         if start >= self._read_from:
             return
         self._read_from, wanted = start, self._order[start:]
-        changes = self._changes(wanted)
-        self.steps, self._touching = {}, {}
+        changes: dict[str, FileChanges] = {}
+        with suppress(Unavailable):
+            changes = file_changes(
+                self._git_dir, ((it, self.parents[it][0]) for it in wanted if self.parents[it])
+            )
+        self.steps, self._touching, self._renames = {}, {}, None
         by_subject: dict[str, str] = {}
         by_effect: dict[int, str] = {}
         for commit, at, subject, body in log(self._git_dir, wanted, "%H", "%ct", "%s", "%b"):
             files = changes.get(commit, {})
-            reverts = self._named(f"{subject}\n{body}")
-            if not reverts and (quoted := _QUOTED.fullmatch(plain_subject(subject))):
-                reverts = list(filter(None, [by_subject.get(plain_subject(quoted[1] or quoted[2] or ""))]))
+            said = read_revert(subject, body)
+            reverts = self._named(said.commits) if said else []
+            if said and not reverts and said.subject in by_subject:
+                reverts = [by_subject[said.subject]]
             if files and len(self.parents[commit]) == 1:
                 inverse = by_effect.get(hash(frozenset((path, *it[::-1]) for path, it in files.items())))
                 reverts += [inverse] if inverse else []
             by_effect[hash(frozenset((path, *it) for path, it in files.items()))] = commit
             by_subject[plain_subject(subject)] = commit
-            says_revert = bool(reverts or _SAYS_REVERT.search(subject))
+            says_revert = bool(reverts or said)
             step = Step(
                 commit, self.position[commit], moment(int(at or 0)), subject, files, says_revert, reverts
             )
@@ -101,9 +137,9 @@ class BaseHistory:
                 self._touching.setdefault(path, []).append(step)
         self._reverts = self._standing([step for step in self.steps.values() if step.says_revert])
 
-    def _named(self, message: str) -> list[str]:
+    def _named(self, names: tuple[str, ...]) -> list[str]:
         named = []
-        for name in _NAMED.findall(message):
+        for name in names:
             short = (commit for commit in self.steps if commit.startswith(name))
             named += [name] if name in self.parents else list(short)
         return named
@@ -116,26 +152,9 @@ class BaseHistory:
                 undone.update(step.reverts)
         return standing[::-1]
 
-    def _changes(self, commits: list[str]) -> dict[str, dict[str, tuple[Version, Version]]]:
-        pairs = (f"{commit} {self.parents[commit][0]}" for commit in commits if self.parents[commit])
-        options = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none", "--stdin")
-        listing = b""
-        with suppress(Unavailable):
-            listing = ask_about(self._git_dir, "diff-tree", *options, lines=pairs)
-        changes: dict[str, dict[str, tuple[Version, Version]]] = {}
-        files: dict[str, tuple[Version, Version]] = {}
-        fields = iter(os.fsdecode(listing).split("\0")[:-1])
-        for field in fields:
-            if field.startswith(":"):
-                old_mode, new_mode, old, new, _ = field[1:].split(" ")
-                files[next(fields)] = (_version(old, old_mode), _version(new, new_mode))
-            else:
-                files = changes[field] = {}
-        return changes
 
-
-def _version(blob: str, mode: str) -> Version:
-    return None if mode == "000000" else (blob, int(mode, 8))
+def _may_rename(files: FileChanges) -> bool:
+    return any(not before for before, _ in files.values()) and any(not after for _, after in files.values())
 
 
 def _past(steps: list[Step], position: int) -> list[Step]:

@@ -3,8 +3,7 @@
 import os
 from functools import cache
 
-from tipstaff.git.base_history import Version
-from tipstaff.git.commits import ask_about
+from tipstaff.git.commits import Version, ask_about
 from tipstaff.git.merging import Merger, reading_objects
 from tipstaff.model.branches import Branch
 

@@ -1,7 +1,7 @@
 """Commits and their graph, from the git program: one process for any number of them."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.log import moment
@@ -11,6 +11,10 @@ from tipstaff.model.branches import Commit
 _FIELDS = ("%H %ct %at %P", "%an <%ae>", "%s", "%(trailers:only,unfold)")
 
 Parents = Mapping[str, tuple[str, ...]]
+Version = tuple[str, int] | None
+"""A file's blob and mode; None where there is no file."""
+FileChanges = dict[str, tuple[Version, Version]]
+"""By path: before and after."""
 
 
 def ask_about(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> bytes:
@@ -77,3 +81,44 @@ def read_commits(git_dir: str, ids: Iterable[str], known: Container[str] = ()) -
             tuple((key.strip(), value.strip()) for key, _, value in pairs),
         )
     return commits
+
+
+def file_changes(git_dir: str, pairs: Iterable[tuple[str, str]]) -> dict[str, FileChanges]:
+    """Gives what each commit changed since the one that it is paired with, if it changed anything."""
+    changes: dict[str, FileChanges] = {}
+    files: FileChanges = {}
+    fields = _compared(git_dir, pairs, "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+    for field in fields:
+        if field[0] == ":":
+            old_mode, new_mode, old, new, _ = field[1:].split(" ")
+            files[next(fields)] = (_version(old, old_mode), _version(new, new_mode))
+        else:
+            files = changes[field] = {}
+    return changes
+
+
+def file_renames(
+    git_dir: str, pairs: Iterable[tuple[str, str]], only_exact: bool = False
+) -> dict[str, dict[str, str]]:
+    """Gives the new path of each file that a commit renamed since the one that it is paired with."""
+    renames: dict[str, dict[str, str]] = {}
+    moves: dict[str, str] = {}
+    alike = "--find-renames=100%" if only_exact else "--find-renames=50%"
+    fields = _compared(git_dir, pairs, "--name-status", alike, "-l2000", "--diff-filter=R")
+    for field in fields:
+        if field[0] == "R":
+            old = next(fields)
+            moves[old] = next(fields)
+        else:
+            moves = renames[field] = {}
+    return renames
+
+
+def _compared(git_dir: str, pairs: Iterable[tuple[str, str]], *options: str) -> Iterator[str]:
+    lines = [f"{commit} {before}" for commit, before in pairs]
+    listing = ask_about(git_dir, "diff-tree", "-r", "-z", *options, "--stdin", lines=lines) if lines else b""
+    return iter(os.fsdecode(listing).split("\0")[:-1])
+
+
+def _version(blob: str, mode: str) -> Version:
+    return None if mode == "000000" else (blob, int(mode, 8))

@@ -1,43 +1,55 @@
-"""Whether a change has landed on a base: by ancestry, or else by what it contains."""
+"""Whether tips have landed on a base: by ancestry, by what they contain, or inside another that has."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from heapq import merge
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
-from tipstaff.git.base_history import BaseHistory, Step, plain_subject
-from tipstaff.git.commits import Parents, graph, present, read_commits, walk
-from tipstaff.git.merging import Change, Merger, reading_objects
+from tipstaff.git.answers import Answer, Ask, carried_asks
+from tipstaff.git.base_history import BaseHistory
+from tipstaff.git.commits import FileChanges, file_changes, graph, present, read_commits
+from tipstaff.git.forks import Forks
+from tipstaff.git.hunks import Differ
+from tipstaff.git.merging import Merger, reading_objects
+from tipstaff.git.named_reverts import Arrived, named_revert, possible_revert
+from tipstaff.git.own_commits import Own, own_inside, own_outside, recent_line
+from tipstaff.git.points import Points, Progress
 from tipstaff.git.reflogs import Tip
+from tipstaff.git.rewritten import former_commits
+from tipstaff.git.search import CHANGES_NOTHING, Search, taken_out
+from tipstaff.git.taking_back import TakingBack
 from tipstaff.model.branches import Commit, Landing
+from tipstaff.system.progress import counting
 
 _CUT = "this clone is shallow, and lacks the commit that it starts from"
 _NO_RECORD = "its tip is a commit of the base, and nothing shows whether it was made on this branch"
 
 
-class _Own(NamedTuple):
-    """A tip's own commits, and the commits of the base that they stand on."""
-
-    commits: list[str]
-    roots: set[str]
-
-
 class Base:
-    """A branch that changes are meant to land on."""
+    """A branch that changes are meant to land on. Those inside the `ignored` folders need not."""
 
-    def __init__(self, git_dir: str, tip: str) -> None:
-        self._git_dir = git_dir
+    def __init__(
+        self, git_dir: str, tip: str, ignored: tuple[str, ...] = (), is_strict: bool = False
+    ) -> None:
+        self._git_dir, self._ignored, self._is_strict = git_dir, ignored, is_strict
         self.history = BaseHistory(git_dir, tip)
         self.commits: dict[str, Commit] = {}
         """The own commits of every tip that was asked about."""
+        self.answers: dict[Ask, Answer] = {}
+        """Those that are here already are not looked for again."""
+        self._twins: dict[str, str] = {}
+        self._changes: dict[str, FileChanges] = {}
+        self._progress: dict[object, dict[str, Progress]] = {}
 
     @cached_property
     def merger(self) -> Merger:
         return Merger(self._git_dir)
+
+    @cached_property
+    def taking_back(self) -> TakingBack:
+        return TakingBack(self.history, self.merger, Differ(self.merger), self._is_strict)
 
     @cached_property
     def _cuts(self) -> set[str]:
@@ -46,243 +58,140 @@ class Base:
         with open(path) as file:
             return set(file.read().split())
 
-    def landings(self, tips: Sequence[Tip], ignored: tuple[str, ...] = ()) -> dict[Tip, Landing]:
-        """Changes inside the `ignored` folders need not have landed."""
-        history = self.history
-        outside = graph(self._git_dir, {tip.commit for tip in tips}, [history.tip])
-        on_line = [tip for tip in tips if tip.made and history.on_line(tip.commit)]
-        recent = [commit for tip in on_line for commit in self._line_to(tip.commit, len(tip.made))]
-        self.commits |= read_commits(self._git_dir, recent, self.commits)
-        owned = {tip: self._own(tip, outside) for tip in tips}
-        wanted = (commit for own in owned.values() for commit in own.commits)
-        self.commits |= read_commits(self._git_dir, wanted, self.commits)
-        starts = (own.roots or own.commits for own in owned.values() if own.commits)
-        history.read_from([commit for start in starts for commit in start if commit in history.entered])
-        found = {tip: self._landing(tip, own, ignored) for tip, own in owned.items()}
-        for tip, it in found.items():
-            if it.state == "unlanded":
-                found[tip] = replace(it, remainder=it.commits, start=it.fork)
-        return found | self._left_behind([tip for tip in tips if tip.made and not owned[tip].commits])
+    def landings(self, tips: Collection[Tip]) -> dict[Tip, Landing]:
+        outside = graph(self._git_dir, {tip.commit for tip in tips}, [self.history.tip])
+        asks = {tip: Ask(tip) for tip in tips}
+        self._answer(list(asks.values()))
+        again = carried_asks({tip: self.answers[ask] for tip, ask in asks.items()}, outside)
+        self._answer(list(again.values()))
+        self.answers = {ask: self.answers[ask] for ask in (*asks.values(), *again.values())}
+        return {tip: self.answers[ask].landing for tip, ask in (asks | again).items()}
 
-    def _left_behind(self, tips: list[Tip]) -> dict[Tip, Landing]:
-        """After a squash, a rebase or a reset onto the base leaves a branch's commits only in its reflog."""
-        kept = present(self._git_dir, [tip.last_made for tip in tips]) if tips else set()
-        before = self.landings([Tip(commit) for commit in kept]) if kept else {}
-        earlier = {tip: before[Tip(tip.last_made)] for tip in tips if tip.last_made in kept}
-        return {tip: landing for tip, landing in earlier.items() if landing.state == "landed"}
+    def _answer(self, asks: Sequence[Ask]) -> None:
+        if not (asks := [ask for ask in asks if ask not in self.answers]):
+            return
+        owned = self._read([ask.tip for ask in asks], [it.arrival for ask in asks for it in ask.carried])
+        for ask in counting("Looking for what has landed", asks):
+            self.answers[ask] = self._answer_one(ask, owned[ask.tip])
 
-    def _line_to(self, commit: str, count: int) -> list[str]:
-        index = self.history.entered[commit]
-        return self.history.line[max(index + 1 - count, 0) : index + 1][::-1]
+    def _alone(self, tip: Tip) -> Answer:
+        """Answers for a commit that stands in for a tip."""
+        return self._answer_one(Ask(tip), self._read([tip])[tip])
 
-    def _own(self, tip: Tip, outside: Parents) -> _Own:
-        history = self.history
-        if tip.commit in outside:
-            return _Own(*walk(outside, tip.commit, outside.__contains__))
-        if tip.unused:
-            return _Own([], set())
-        if not history.on_line(tip.commit):
-            index = history.entered[tip.commit]
-            return _Own(*walk(history.parents, tip.commit, lambda commit: history.entered[commit] == index))
-        # After a fast-forward the graph no longer shows where the branch began.
-        recent = self._line_to(tip.commit, len(tip.made))
-        made = [c for c in recent if c in tip.made or self.commits[c].subject in tip.made]
-        if made:
-            return _Own(made, set(history.parents[made[-1]][:1]))
-        # It has landed, and followed the base since.
-        last = next((commit for commit in reversed(tip.made) if commit in history.entered), None)
-        if last and history.on_line(last):
-            made = [commit for commit in self._line_to(last, len(tip.made)) if commit in tip.made]
-            return _Own(made, set(history.parents[made[-1]][:1]))
-        return self._own(Tip(last), outside) if last else _Own([], set())
+    def _read(self, tips: Sequence[Tip], arrivals: Sequence[str] = ()) -> dict[Tip, Own]:
+        """Finds each tip's own commits, and reads all that the search needs, in a few calls to git."""
+        git_dir, history = self._git_dir, self.history
+        outside = graph(git_dir, {tip.commit for tip in tips}, [history.tip])
+        self._twins |= {} if self._cuts else former_commits(git_dir, history, outside)
+        outside = {commit: parents for commit, parents in outside.items() if commit not in self._twins}
+        inside = {
+            tip: replace(tip, commit=self._in_base(tip.commit)) for tip in tips if tip.commit not in outside
+        }
+        recent = (commit for tip in inside.values() for commit in recent_line(history, tip))
+        self.commits |= read_commits(git_dir, recent, self.commits)
+        owned = {tip: own_inside(history, twin, self.commits) for tip, twin in inside.items()}
+        owned |= {tip: own_outside(outside, tip.commit) for tip in tips if tip not in inside}
+        self.commits |= read_commits(
+            git_dir, (it for own in owned.values() for it in own.commits), self.commits
+        )
+        starts = [
+            self._in_base(it) for own in owned.values() if own.commits for it in own.roots or own.commits
+        ]
+        history.read_from([commit for commit in (*starts, *arrivals) if commit in history.entered])
+        several = (own for tip, own in owned.items() if tip not in inside and len(own.commits) > 1)
+        self._read_changes({it for own in several if own.roots or arrivals for it in own.commits})
+        return owned
 
-    def _landing(self, tip: Tip, own: _Own, ignored: tuple[str, ...]) -> Landing:
-        history = self.history
-        is_ancestor = tip.commit in history.entered
-        if not own.commits and not (tip.unused or tip.made or tip.commit == history.tip):
-            return Landing("unknown", _NO_RECORD, fork=tip.commit)
-        if is_ancestor and not own.commits:
-            return Landing("empty")
-        found = Landing("unlanded", commits=tuple(own.commits))
+    def _read_changes(self, commits: set[str]) -> None:
+        unread = [self.commits[it] for it in commits - self._changes.keys()]
+        try:
+            found = file_changes(
+                self._git_dir, ((it.id, it.parents[0]) for it in unread if len(it.parents) == 1)
+            )
+        except Unavailable:
+            return  # The search then fails for want of the same trees.
+        self._changes |= {it.id: found.get(it.id, {}) for it in unread}
+
+    def _in_base(self, commit: str) -> str:
+        return self._twins.get(commit, commit)
+
+    def _answer_one(self, ask: Ask, own: Own) -> Answer:
+        tip, history = self._in_base(ask.tip.commit), self.history
+        is_ancestor = tip in history.entered
+        if not own.commits:
+            return self._without_commits(ask.tip)
         if not is_ancestor and self._cuts and (not own.roots or self._cuts.intersection(own.commits)):
-            return Landing("unknown", _CUT, commits=(tip.commit,))
-        if not is_ancestor and not own.roots:
-            return replace(found, reason="it shares no history with the base")
+            return Answer(Landing("unknown", _CUT, commits=(tip,)), is_stable=False)
         try:
             with reading_objects():
-                change = self._change(own.commits[0], own)
-                found = replace(found, fork=change.fork, files=tuple(sorted(change.files)))
-                return self._by_content(found, change.without(ignored), is_ancestor)
+                if is_ancestor and (not own.roots or self._cuts.intersection(own.commits)):
+                    raise Unavailable(_CUT)
+                search = self._search(own, ask)
+                if ask.carried:
+                    return search.carried(ask.carried) or self.answers[Ask(ask.tip)]
+                answer = search.merged() if is_ancestor else search.by_content()
         except Unavailable as error:
-            return self._by_ancestry(found, own.commits[0], error.message)
+            return Answer(self._by_ancestry(own, error.message), is_stable=False)
+        if answer.landing.reason == CHANGES_NOTHING and all(
+            len(self.commits[it].parents) > 1 for it in own.commits
+        ):
+            return self._only_merges(own)
+        return answer
 
-    def _change(self, tip: str, own: _Own) -> Change:
-        if not own.roots or self._cuts.intersection(own.commits):
-            raise Unavailable(_CUT)
-        fork = max(own.roots, key=self.history.position.__getitem__)
-        return self.merger.change(fork, tip, quick=True)
+    def _search(self, own: Own, ask: Ask) -> Search:
+        commits = {it: self.commits[it] for it in _parents_first(own.commits, self.commits)}
+        parents = {it.id: it.parents for it in commits.values()}
+        forks = Forks(self.history, self.merger, parents, self._twins)
+        points = Points(self.history, self.merger, forks, parents, self._changes, self._ignored)
+        # Branches that share commits share what was found out about them.
+        points.progress = self._progress.setdefault(ask.carried, {})
+        return Search(self.history, self.merger, self.taking_back, commits, forks, self._changes, points)
 
-    def _by_ancestry(self, found: Landing, tip: str, obstacle: str) -> Landing:
-        """What the git program alone can tell."""
-        history = self.history
-        if tip not in history.entered:
-            return replace(found, state="unknown", reason=obstacle)
-        arrival = history.steps[history.line[history.entered[tip]]]
-        if revert := self._named_revert(found, arrival):
-            return _reverted(found, revert)
-        if revert := self._restoring(arrival):
-            return replace(found, state="unknown", reason=f"{revert.id[:8]} may revert it; {obstacle}")
-        changed = {path for commit in (arrival.id, *found.commits) for path in self._files_of(commit)}
-        for revert in history.reverts(arrival.position):
-            if not revert.reverts and not (revert.files and changed.isdisjoint(revert.files)):
-                return replace(found, state="unknown", reason=f"{revert.id[:8]} may revert it; {obstacle}")
-        return _landed(found, arrival, "merged")
+    def _without_commits(self, tip: Tip) -> Answer:
+        commit = self._in_base(tip.commit)
+        if tip.made and present(self._git_dir, [tip.last_made]):
+            # After a squash, a rebase or a reset onto the base leaves its commits only in its reflog.
+            return _if_it_arrived(self._alone(Tip(tip.last_made)))
+        if tip.made or tip.unused or commit == self.history.tip:
+            return Answer(Landing("empty"), is_stable=bool(tip.made or tip.unused))
+        return Answer(Landing("unknown", _NO_RECORD, fork=commit))
 
-    def _restoring(self, arrival: Step) -> Step | None:
-        """The commit that left every file as it was before the arrival. It takes only the ids of blobs."""
-        last = []
-        for path, (before, _) in arrival.files.items():
-            later = self.history.touching(path, arrival.position)
-            if not (step := next((it for it in later if it.files[path][1] == before), None)):
-                return None
-            last.append(step)
-        return max(last, key=lambda step: step.position, default=None)
+    def _only_merges(self, own: Own) -> Answer:
+        """Answers for a branch that may have been merged, and then have merged the base into itself."""
+        commit = own.commits[0]
+        while commit in own.commits:
+            commit = self.commits[commit].parents[0]
+        answer = _if_it_arrived(self._alone(Tip(commit)))
+        return replace(answer, is_stable=False)
 
-    def _files_of(self, commit: str) -> list[str]:
-        return list(self.history.steps[commit].files) if commit in self.history.steps else []
-
-    def _by_content(self, found: Landing, change: Change, is_ancestor: bool) -> Landing:
-        history = self.history
-        if is_ancestor:
-            arrival: Step | None = history.steps[history.line[history.entered[change.tip]]]
-        elif change.edits:
-            arrival = self._arrival(change, history.position[change.fork])
-        else:
-            return found if found.files else self._without_a_change(found)
-        how, revert = "merged" if is_ancestor else "squashed, rebased or picked", None
-        while arrival and (revert := self._revert(found, change, arrival)):
-            how, arrival = "applied again", self._arrival(change, revert.position)
-        if arrival:
-            return _landed(found, arrival, how)
-        if change.edits and self.merger.holds(history.tip, self._moved(change, history.tip)):
-            return _landed(found, history.steps[history.tip], "already in the base")
-        return _reverted(found, revert) if revert else found
-
-    def _without_a_change(self, found: Landing) -> Landing:
-        last = next((commit for commit in found.commits if len(self.commits[commit].parents) < 2), None)
-        if last is None:
-            return Landing("empty")
-        # It may have landed, and then merged the base into itself.
-        if last != found.commits[0] and (before := self.landings([Tip(last)])[Tip(last)]).state == "landed":
-            return replace(before, commits=found.commits)
-        # An agent may open its pull request with an empty commit, before it starts.
-        return replace(found, reason="its commits change nothing")
-
-    def _arrival(self, change: Change, after: int) -> Step | None:
-        for step in self._arrivals(change, after):
-            # A file that the base has only moved is not one that the change has deleted.
-            if self._moved(change, step.id, deletions_only=True) == change:
-                return step
-        moved = self._moved(change, self.history.tip)
-        return None if moved == change else next(self._arrivals(moved, after), None)
-
-    def _moved(self, change: Change, until: str, deletions_only: bool = False) -> Change:
-        """The change, for the names that the base had given its files by then."""
-        history, edits = self.history, []
-        for edit in change.edits:
-            path, after = edit.path, history.position[change.fork]
-            while edit.old and edit.old_path == edit.path and not (deletions_only and edit.new):
-                gone = next((s for s in history.touching(path, after) if not s.files[path][1]), None)
-                if (
-                    not gone
-                    or gone.position > history.position[until]
-                    or all(v[0] for v in gone.files.values())
-                ):
-                    break
-                if not (to := self.merger.renames(history.parents[gone.id][0], gone.id, True).get(path)):
-                    break
-                path, after = to, gone.position
-            edits.append(edit if path == edit.path else edit._replace(path=path, old_path=path))
-        return change._replace(edits=edits)
-
-    def _arrivals(self, change: Change, after: int) -> Iterator[Step]:
-        """The commits past this position with which the base came to hold the change."""
-        history, merger = self.history, self.merger
-        touching = [(edit, history.touching(edit.path, after)) for edit in change.edits]
-        touching.sort(key=lambda pair: len(pair[1]))
-        first = after
-        for edit, steps in touching:
-            holding = (s for s in steps if merger.may_hold(s.files[edit.path][1], edit))
-            if (step := next(holding, None)) is None:
-                return
-            first = max(first, step.position)
-        later = (history.touching(edit.path, first - 1) for edit, _ in touching)
-        seen = None
-        for step in merge(*later, key=lambda step: step.position):
-            if step is not seen and self._brings(seen := step, change):
-                yield step
-
-    def _brings(self, step: Step, change: Change) -> bool:
-        merger = self.merger
-        touched = [edit for edit in change.edits if edit.path in step.files]
-        if not all(merger.may_hold(step.files[edit.path][1], edit) for edit in touched):
-            return False
-        is_alike = len(touched) == len(change.edits) and step.files.keys() == change.files
-        if is_alike and all(merger.same_patch(edit, *step.files[edit.path]) for edit in touched):
-            return True
-        return merger.holds(step.id, change) and not merger.holds(self.history.parents[step.id][0], change)
-
-    def _revert(self, found: Landing, change: Change, arrival: Step) -> Step | None:
-        """The first commit after the arrival that takes the change, or a part of it, back."""
-        reverts = [self._named_revert(found, arrival)]
-        reverts += [step for step in self.history.reverts(arrival.position) if self._removes(step, change)]
-        only_adds = not any(edit.old for edit in change.edits)
-        for step in self._arrivals(change.inverse(), arrival.position) if change.edits else ():
-            # Later work that moves or replaces new files builds on them.
-            if not only_adds or step.files.keys() <= change.files:
-                reverts.append(step)
-                break
-        return min(filter(None, reverts), key=lambda step: step.position, default=None)
-
-    def _removes(self, revert: Step, change: Change) -> bool:
-        three_way = self.merger.three_way
-        return any(
-            [three_way(edit.old, version, edit.new) for version in revert.files[edit.path]]
-            == ["same", "adds"]
-            for edit in change.edits
-            if edit.path in revert.files
-        )
-
-    def _named_revert(self, found: Landing, arrival: Step) -> Step | None:
-        history = self.history
-        subjects = {plain_subject(self.commits[commit].subject) for commit in found.commits}
-        start = history.position.get(found.fork, arrival.position)
-
-        def is_part(commit: str) -> bool:
-            if commit == arrival.id or commit in found.commits:
-                return True
-            # A rebase gives each commit a new id.
-            copy = history.steps.get(commit)
-            return (
-                copy is not None
-                and start < copy.position < arrival.position
-                and plain_subject(copy.subject) in subjects
-                and not copy.files.keys().isdisjoint(found.files)
-            )
-
-        def takes_back(revert: Step) -> bool:
-            # One squash may bring in several branches, and be reverted for some files only.
-            apart = revert.files and found.files and revert.files.keys().isdisjoint(found.files)
-            return not apart and any(map(is_part, revert.reverts))
-
-        return next(filter(takes_back, history.reverts(arrival.position)), None)
+    def _by_ancestry(self, own: Own, obstacle: str) -> Landing:
+        """Gives what the git program alone can tell."""
+        history, found = self.history, Landing("unknown", obstacle, commits=tuple(own.commits))
+        if own.commits[0] not in history.entered:
+            return replace(found, remainder=found.commits)
+        arrival = history.entry(own.commits[0])
+        change = Arrived([self.commits[it] for it in own.commits], (), arrival.position, [arrival])
+        if revert := named_revert(history, change, arrival):
+            return taken_out(found, revert.id)
+        if revert := possible_revert(history, own.commits, arrival):
+            return replace(found, reason=f"{revert.id[:8]} may revert it; {obstacle}")
+        return replace(found, state="landed", reason="merged", landed_as=arrival.id, landed_at=arrival.at)
 
 
-def _landed(found: Landing, arrival: Step, how: str) -> Landing:
-    return replace(found, state="landed", reason=how, landed_as=arrival.id, landed_at=arrival.at)
+def _if_it_arrived(answer: Answer) -> Answer:
+    """Keeps an answer about a branch's earlier tip if that has landed. Otherwise the branch has no work."""
+    if answer.landing.state == "landed":
+        return answer
+    return Answer(Landing("empty"), is_stable=False)
 
 
-def _reverted(found: Landing, revert: Step) -> Landing:
-    return replace(
-        found, state="unlanded", reason=f"it landed, and {revert.id[:8]} reverted it", reverted_by=revert.id
-    )
+def _parents_first(commits: list[str], known: dict[str, Commit]) -> list[str]:
+    own, ordered, pending = set(commits), [], [(commits[0], False)]
+    while pending:
+        commit, is_ready = pending.pop()
+        if is_ready:
+            ordered.append(commit)
+        elif commit in own:
+            own.remove(commit)
+            pending += [(commit, True), *((parent, False) for parent in reversed(known[commit].parents))]
+    return ordered

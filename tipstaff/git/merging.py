@@ -17,7 +17,7 @@ import pygit2
 from pygit2.enums import DeltaStatus, DiffFind, FileMode, ObjectType, Option, RepositoryOpenFlag
 
 from tipstaff.errors import Unavailable
-from tipstaff.git.base_history import Version
+from tipstaff.git.commits import Version
 
 Outcome = Literal["same", "adds", "conflict"]
 
@@ -47,9 +47,6 @@ class Change(NamedTuple):
     def files(self) -> set[str]:
         return {path for edit in self.edits for path in (edit.path, edit.old_path)}
 
-    def inverse(self) -> "Change":
-        return Change(self.tip, self.fork, [Edit(e.old_path, e.new, e.old, e.path) for e in self.edits])
-
     def without(self, folders: tuple[str, ...]) -> "Change":
         return self._replace(edits=[edit for edit in self.edits if not edit.path.startswith(folders)])
 
@@ -65,6 +62,8 @@ def reading_objects() -> Iterator[None]:
 
 class Merger:
     def __init__(self, git_dir: str) -> None:
+        # Git has accepted this repository already, and libgit2 reads `safe.directory` in its own way.
+        pygit2.option(Option.SET_OWNER_VALIDATION, False)
         try:
             self._repo = pygit2.Repository(git_dir, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
         except (pygit2.GitError, ValueError, OSError) as error:
@@ -77,8 +76,9 @@ class Merger:
         self._contents: dict[str, bytes] = {}
         self._kept_bytes = 0
         self._tree = lru_cache(4096)(self._tree)  # type: ignore[method-assign]
-        self._entries = lru_cache(256)(self._entries)  # type: ignore[method-assign]
-        self._diff = lru_cache(1)(self._diff)  # type: ignore[method-assign]
+        self._entries = lru_cache(1024)(self._entries)  # type: ignore[method-assign]
+        self._edits = lru_cache(4096)(self._edits)  # type: ignore[method-assign]
+        self.diff = lru_cache(8)(self.diff)  # type: ignore[method-assign]
         self.renames = cache(self.renames)  # type: ignore[method-assign]
         self._marks = cache(self._marks)  # type: ignore[method-assign]
         self.three_way = cache(self.three_way)  # type: ignore[method-assign]
@@ -97,7 +97,7 @@ class Merger:
         return None if entry.filemode == FileMode.TREE else (str(entry.id), int(entry.filemode))
 
     def change(self, fork: str, tip: str, quick: bool = False) -> Change:
-        edits = dict(self._diff(fork, tip))
+        edits = dict(self.diff(fork, tip))
         for old_path, path in self.renames(fork, tip, quick).items():
             if old_path in edits and path in edits:
                 edits[path] = Edit(path, edits.pop(old_path).old, edits[path].new, old_path)
@@ -151,9 +151,9 @@ class Merger:
             return "adds" if new_mode else "same"
         if old and ours[0] == old[0]:
             return "adds"
-        merged = self._merged(old, ours, theirs)
+        merged = self.merged(old, ours, theirs)
         return (
-            "conflict" if merged is None else "adds" if new_mode or merged != self._content(ours) else "same"
+            "conflict" if merged is None else "adds" if new_mode or merged != self.content(ours) else "same"
         )
 
     def may_hold(self, version: Version, edit: Edit) -> bool:
@@ -163,17 +163,8 @@ class Merger:
         if version == edit.old or not (version and edit.new and stat.S_ISREG(version[1])):
             return False
         added, removed = self._marks(edit.old, edit.new)
-        content = self._content(version)
+        content = self.content(version)
         return added in content and not (removed and removed in content)
-
-    def same_patch(self, edit: Edit, old: Version, new: Version) -> bool:
-        """What git's patch id compares, except that indentation counts: it can be all that a fix changes."""
-        if (edit.old, edit.new) == (old, new):
-            return True
-        if not (edit.old and edit.new and old and new and new[1] == edit.new[1] and stat.S_ISREG(new[1])):
-            return False
-        lines = self._patch_lines(edit.old, edit.new)
-        return bool(lines) and lines == self._patch_lines(old, new)
 
     def working_version(self, file: str) -> Version:
         """A file that is not committed, kept in a temporary folder so that it can be merged."""
@@ -199,28 +190,31 @@ class Merger:
     def _entries(self, tree: str | None) -> frozenset[bytes]:
         return frozenset(_TREE_ENTRY.findall(self._repo.odb.read(tree)[1]) if tree else ())
 
-    def _diff(self, old: str, new: str) -> dict[str, Edit]:
+    def diff(self, old: str, new: str) -> dict[str, Edit]:
         return {edit.path: edit for edit in self._edits(self._root(old), self._root(new), "")}
 
     def _root(self, commit: str) -> str:
         return str(self._repo[commit].peel(pygit2.Commit).tree_id)
 
-    def _edits(self, old: str | None, new: str | None, folder: str) -> Iterator[Edit]:
+    def _edits(self, old: str | None, new: str | None, folder: str) -> list[Edit]:
         """libgit2's own diff visits every file, even in folders that did not change."""
         before, after = self._entries(old), self._entries(new)
-        sides = [dict(map(_parse_entry, only)) for only in (before - after, after - before)]
-        for name in sides[0].keys() | sides[1].keys():
-            path, entries = folder + name, [side.get(name) for side in sides]
-            old_tree, new_tree = (it[0] if it and stat.S_ISDIR(it[1]) else None for it in entries)
-            was, now = (it if it and not stat.S_ISDIR(it[1]) else None for it in entries)
+        removed, added = (dict(map(_parse_entry, only)) for only in (before - after, after - before))
+        edits = []
+        for name in sorted(removed.keys() | added.keys()):
+            path, was, now = folder + name, removed.get(name), added.get(name)
+            old_tree = was[0] if was and was[1] == stat.S_IFDIR else None
+            new_tree = now[0] if now and now[1] == stat.S_IFDIR else None
             if old_tree or new_tree:
-                yield from self._edits(old_tree, new_tree, f"{path}/")
+                edits += self._edits(old_tree, new_tree, f"{path}/")
+                was, now = None if old_tree else was, None if new_tree else now
             if was or now:
-                yield Edit(path, was, now, path)
+                edits.append(Edit(path, was, now, path))
+        return edits
 
     def renames(self, old: str, new: str, quick: bool = False) -> dict[str, str]:
         """Each file's new path, by its old one. Among many, `quick` misses those that were also edited."""
-        edits = self._diff(old, new).values()
+        edits = self.diff(old, new).values()
         gone, added = [it for it in edits if not it.new], {it.new: it.path for it in edits if not it.old}
         if not (gone and added) or (quick and len(gone) * len(added) > _MOST_QUICK_PAIRS):
             return {edit.path: added.pop(edit.old) for edit in gone if edit.old in added}
@@ -229,7 +223,7 @@ class Merger:
         moves = (delta for delta in diff.deltas if delta.status == DeltaStatus.RENAMED)
         return {os.fsdecode(move.old_file.raw_path): os.fsdecode(move.new_file.raw_path) for move in moves}
 
-    def _content(self, version: Version) -> bytes:
+    def content(self, version: Version) -> bytes:
         if version is None or version[1] == FileMode.COMMIT:
             return b""
         if (content := self._contents.get(version[0])) is None:
@@ -240,16 +234,16 @@ class Merger:
         return content
 
     def _marks(self, old: Version, new: Version) -> tuple[bytes, bytes]:
-        before, after = self._content(old), self._content(new)
+        before, after = self.content(old), self.content(new)
         old_lines, new_lines = set(before.split(b"\n")), set(after.split(b"\n"))
         removed = max(sorted(old_lines - new_lines), key=len, default=b"").strip()
         added = max(sorted(new_lines - old_lines), key=len, default=b"").strip()
         # A short line turns up in later work by chance.
         return added, removed if len(removed) > 20 and removed not in after else b""
 
-    def _merged(self, *versions: Version) -> bytes | None:
+    def merged(self, *versions: Version) -> bytes | None:
         """None if they conflict."""
-        if any(b"\0" in self._content(version) for version in versions):
+        if any(b"\0" in self.content(version) for version in versions):
             return None
         old, ours, theirs = [
             it and pygit2.IndexEntry("file", pygit2.Oid(hex=it[0]), FileMode(it[1])) for it in versions
@@ -260,10 +254,6 @@ class Merger:
             # pygit2 insists on UTF-8, and the error is then all that is left of the result.
             return None if _CONFLICT_MARK in error.object else error.object
         return result.contents.encode() if result.automergeable else None
-
-    def _patch_lines(self, old: tuple[str, int], new: tuple[str, int]) -> list[tuple[str, bytes]]:
-        patch = pygit2.Patch.create_from(self._content(old), self._content(new))
-        return [(line.origin, line.raw_content.rstrip()) for hunk in patch.hunks for line in hunk.lines]
 
 
 def _parse_entry(entry: bytes) -> tuple[str, tuple[str, int]]:

@@ -238,16 +238,19 @@ class Repo:
     @cached_property
     def worktrees(self) -> dict[str, str | None]:
         """Each work tree's folder and its branch, the main one first."""
-        found: dict[str, str | None] = {}
-        folder = ""
-        for line in os.fsdecode(self.output(*_WORKTREES)).split("\n"):
-            label, _, value = line.partition(" ")
-            if label == "worktree":
-                folder = os.path.realpath(value)
-                found[folder] = None
-            elif label == "branch":
-                found[folder] = value.removeprefix("refs/heads/")
-        return found
+        listed = self._listed_worktrees.items()
+        return {folder: it.get("branch", "").removeprefix("refs/heads/") or None for folder, it in listed}
+
+    @property
+    def locked_worktrees(self) -> dict[str, str]:
+        """The commit of each that is locked, as one on a drive that is not always there may be."""
+        return {folder: it.get("HEAD", "") for folder, it in self._listed_worktrees.items() if "locked" in it}
+
+    @cached_property
+    def _listed_worktrees(self) -> dict[str, dict[str, str]]:
+        entries = os.fsdecode(self.output(*_WORKTREES)).split("\n\n")[:-1]
+        listed = (dict(line.partition(" ")[::2] for line in entry.split("\n")) for entry in entries)
+        return {os.path.realpath(it["worktree"]): it for it in listed if "worktree" in it}
 
 
 class Discovery:

@@ -94,6 +94,17 @@ class Branch(Struct, frozen=True, kw_only=True):
     def dirty(self) -> bool:
         return bool(self.uncommitted)
 
+    @property
+    def landed_until(self) -> datetime | None:
+        """When the work on its landed part ended, if there is such a part and more is left."""
+        if not self.landed_at or self.state in ("landed", "unknown"):
+            return None
+        left = {commit.id for commit in self.remainder}
+        ended = max((it.authored_at for it in self.commits if it.id not in left), default=self.landed_at)
+        began = min((it.authored_at for it in self.remainder), default=self.last_at)
+        # Seeing a change through to its landing is work on that change.
+        return self.landed_at if ended <= self.landed_at < began else ended
+
 
 class Collision(Struct, frozen=True):
     """The record `collisions` lists these: two active branches that would conflict if both were merged."""

@@ -15,7 +15,7 @@ def load_collisions(context: Context) -> list[Collision]:
     bookkeeping = tracker_folders(context)
     changing: dict[str, list[int]] = {}
     for index, branch in enumerate(active):
-        for path in {*(() if branch.landed_as else branch.files), *branch.uncommitted}:
+        for path in {*(branch.files if branch.remainder else ()), *branch.uncommitted}:
             if not path.startswith(bookkeeping):
                 changing.setdefault(path, []).append(index)
     shared: dict[tuple[int, int], set[str]] = {}

@@ -3,8 +3,8 @@
 from tipstaff.model.idle_branches import IdleBranch
 from tipstaff.model.prices import Cost
 from tipstaff.model.work import PullRequest
+from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branches import require_branches
-from tipstaff.records.spend import cost_by_branch
 from tipstaff.records.unpushed import load_unpushed
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context, Record

@@ -1,4 +1,4 @@
-"""Whether tips have landed on the trunk. The answers are kept until the trunk or the tip moves."""
+"""Whether tips have landed on a base. Answers are kept until a commit bears on them."""
 
 import os
 from collections.abc import Collection
@@ -7,14 +7,11 @@ from contextlib import suppress
 from msgspec import Struct
 
 from tipstaff.errors import Unavailable
-from tipstaff.git.commits import ask_about
+from tipstaff.formats.digests import quick_digest
+from tipstaff.git.answers import Answer, Ask
 from tipstaff.git.reflogs import Tip
 from tipstaff.model.branches import Commit, Landing
-from tipstaff.records.history import trunk_tips
 from tipstaff.workspace.context import Context
-
-_NO_TRUNK = "there is no trunk to compare it with; name one under `trunk` in the policy"
-_BEST_FIRST = ("landed", "empty", "unknown", "unlanded")
 
 
 class Landings(Struct):
@@ -23,21 +20,32 @@ class Landings(Struct):
     """Every commit that those name as their own."""
 
 
-def trunk_landings(context: Context, tips: Collection[Tip], ignored: tuple[str, ...] = ()) -> Landings:
-    """Changes inside the `ignored` folders need not have landed."""
-    git_dir, trunks = context.repo.common_dir, trunk_tips(context)[1]
-    if not (tips and trunks):
-        return Landings(dict.fromkeys(tips, Landing("unknown", _NO_TRUNK)))
-    name, key = (
-        "landings-of-code" if ignored else "landings",
-        "\0".join([*trunks, *ignored, objects_stamp(context)]),
-    )
-    stored = context.cache.load(name, Landings, key) or Landings()
-    if missing := [tip for tip in tips if tip not in stored.of]:
-        found = _compute(git_dir, trunks, missing, ignored)
-        stored = Landings(stored.of | found.of, stored.commits | found.commits)
-        context.cache.save(name, stored, key)
-    return stored
+class _Searched(Struct):
+    """What the last search found."""
+
+    base: str = ""
+    tips: frozenset[Tip] = frozenset()
+    commits: dict[str, Commit] = {}
+    answers: dict[Ask, Answer] = {}
+
+
+def landings_on(
+    context: Context, name: str, base: str, tips: Collection[Tip], ignored: tuple[str, ...] = ()
+) -> Landings:
+    """Answers for all the tips of one base, whose `name` tells it from others in the cache."""
+    if not tips:
+        return Landings()
+    entry = f"landings/{quick_digest(os.fsencode(' '.join([name, *ignored])))}"
+    stamp = objects_stamp(context)
+    last = context.cache.load(entry, _Searched, stamp) or _Searched()
+    if (last.base, last.tips) != (base, frozenset(tips)):
+        try:
+            last = _search(context.repo.common_dir, base, tips, ignored, last)
+        except Unavailable as error:
+            return Landings(dict.fromkeys(tips, Landing("unknown", error.message)))
+        context.cache.save(entry, last, stamp)
+    # A second question about a tip comes after the first, and has the last word.
+    return Landings({ask.tip: answer.landing for ask, answer in last.answers.items()}, last.commits)
 
 
 def objects_stamp(context: Context) -> str:
@@ -50,24 +58,20 @@ def objects_stamp(context: Context) -> str:
     )
 
 
-def _compute(git_dir: str, trunks: list[str], tips: list[Tip], ignored: tuple[str, ...]) -> Landings:
+def _search(
+    git_dir: str, tip: str, tips: Collection[Tip], ignored: tuple[str, ...], last: _Searched
+) -> _Searched:
     # pygit2 takes longer to import than a run that finds every answer in the cache.
     from tipstaff.git.landing import Base
+    from tipstaff.git.second_look import still_true
 
-    if len(trunks) > 1:
-        trunks = ask_about(git_dir, "merge-base", "--independent", *trunks).decode().split()
-    answers = []
-    commits: dict[str, Commit] = {}
-    for trunk in trunks:
-        try:
-            base = Base(git_dir, trunk)
-            answers.append(base.landings(tips, ignored))
-            commits |= base.commits
-        except Unavailable as error:
-            answers.append(dict.fromkeys(tips, Landing("unknown", error.message)))
-    return Landings({tip: min((answer[tip] for answer in answers), key=_rank) for tip in tips}, commits)
-
-
-def _rank(landing: Landing) -> int:
-    """Where the local trunk and `origin`'s have diverged, either can land a change, or revert it."""
-    return -1 if landing.reverted_by else _BEST_FIRST.index(landing.state)
+    base = Base(git_dir, tip, ignored)
+    base.commits = last.commits
+    if last.base == tip:
+        base.answers = last.answers
+    else:
+        with suppress(Unavailable):
+            base.answers = still_true(git_dir, base, last.base, last.answers)
+    base.landings(tips)
+    named = {it: base.commits[it] for answer in base.answers.values() for it in answer.landing.commits}
+    return _Searched(tip, frozenset(tips), named, base.answers)

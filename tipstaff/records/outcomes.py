@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from tipstaff.records.attribution import traces_of
+from tipstaff.records.branch_costs import is_for_landed_part
 from tipstaff.records.branches import load_branches
 from tipstaff.records.expense import Expense
 from tipstaff.records.work import work_of
@@ -15,10 +16,12 @@ class Outcomes:
         self._work = work_of(context)
 
     def of(self, expense: Expense) -> str:
-        """`landed`, `active`, `stranded`, `trunk` or `unknown`."""
+        """`landed`, `active`, `stranded`, `reverted`, `trunk` or `unknown`."""
         name = expense.detached or expense.branch
         if name == traces_of(self._context).trunk:
             return "trunk"
+        if is_for_landed_part(self._context, expense):
+            return "landed"
         if name in self._states:
             return self._states[name]
         if name and name in self._merged:

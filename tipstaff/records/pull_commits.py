@@ -14,7 +14,7 @@ from tipstaff.git.fetching import fetch, is_whole
 from tipstaff.git.references import LOCAL, Reference, branch_references
 from tipstaff.git.reflogs import Tip
 from tipstaff.model.work import PullRequest
-from tipstaff.records.branches import tips_of
+from tipstaff.records.branch_tips import tips_of
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context
 

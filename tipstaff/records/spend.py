@@ -43,16 +43,6 @@ def cost_of(context: Context, expenses: Iterable[Expense]) -> Cost:
 
 
 @Record
-def cost_by_branch(context: Context) -> dict[str, Cost]:
-    """By a branch's name, or a detached worktree's folder."""
-    grouped: dict[str, list[Expense]] = {}
-    for expense in logged_expenses(context):
-        if name := expense.detached or expense.branch:
-            grouped.setdefault(name, []).append(expense)
-    return {name: cost_of(context, expenses) for name, expenses in grouped.items()}
-
-
-@Record
 def expenses_by_task(context: Context) -> dict[str | None, list[Expense]]:
     grouped: dict[str | None, list[Expense]] = {}
     for expense in logged_expenses(context):

@@ -1,12 +1,12 @@
 """The record `unpushed`: what an abandoned or stopped task alone holds."""
 
 from tipstaff.git.commits import graph, walk
-from tipstaff.git.reflogs import Tip, read_reflog
 from tipstaff.git.repo import Repo
 from tipstaff.model.idle import UnpushedWork
 from tipstaff.records.abandoned_claims import load_abandoned_claims
-from tipstaff.records.history import tracker_folders, trunk_tips
-from tipstaff.records.landings import trunk_landings
+from tipstaff.records.branch_landings import branch_landings
+from tipstaff.records.branches import every_landing
+from tipstaff.records.history import tracker_folders
 from tipstaff.records.task_branches import TaskBranch, task_branches
 from tipstaff.records.work import load_work
 from tipstaff.workspace.context import Context, Record
@@ -50,26 +50,25 @@ def load_unpushed(context: Context) -> list[UnpushedWork]:
 
 def _unlanded(context: Context, branches: list[TaskBranch]) -> list[TaskBranch]:
     """Those with a change that the trunk lacks, other than to a tracker's own files."""
-    common_dir, trunk, bookkeeping = (
-        context.repo.common_dir,
-        trunk_tips(context)[0] or "",
-        tracker_folders(context),
-    )
-    # The same tips as for the record `branches`, so that the two share their answers.
-    tips = [
-        read_reflog(common_dir, it.reference, it.commit, trunk)[0] if it.reference else Tip(it.commit)
-        for it in branches
-    ]
-    whole = trunk_landings(context, tips).of
-    mixed = {tip for tip in tips if any(path.startswith(bookkeeping) for path in whole[tip].files)}
-    code = trunk_landings(context, mixed, bookkeeping).of
+    bookkeeping, wanted = tracker_folders(context), {(it.name, it.commit) for it in branches}
+    every = every_landing(context).items()
+    whole = {name: (tip, it.landing) for (name, tip), it in every if (name, tip.commit) in wanted}
+    mixed = {
+        name: [tip]
+        for name, (tip, landing) in whole.items()
+        if landing.state == "unlanded" and any(path.startswith(bookkeeping) for path in landing.files)
+    }
+    code = branch_landings(context, mixed, bookkeeping)
 
-    def is_safe(tip: Tip) -> bool:
-        if tip not in mixed:
-            return whole[tip].state in ("landed", "empty")
-        return code[tip].state == "landed" or all(path.startswith(bookkeeping) for path in whole[tip].files)
+    def is_safe(name: str) -> bool:
+        tip, landing = whole[name]
+        if name not in mixed:
+            return landing.state in ("landed", "empty")
+        return code[name, tip].landing.state == "landed" or all(
+            it.startswith(bookkeeping) for it in landing.files
+        )
 
-    return [branch for branch, tip in zip(branches, tips, strict=True) if not is_safe(tip)]
+    return [branch for branch in branches if branch.name not in whole or not is_safe(branch.name)]
 
 
 def _pushed_unseen(repo: Repo) -> set[str]:

@@ -5,8 +5,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.model.prices import Cost
+from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branches import load_branches
-from tipstaff.records.spend import cost_by_branch
 from tipstaff.workspace.context import Context
 
 

@@ -19,7 +19,7 @@ from tipstaff.views.ways_out import is_read_by_stopped_agent
 DEADLOCK = "failed_dependency_deadlock"
 _TIMELINES = 100
 _SESSIONS = 12
-_STATES = ("stranded", "active", "unknown", "landed")
+_STATES = ("stranded", "active", "unknown", "reverted", "landed")
 
 
 class Page:

@@ -13,6 +13,7 @@ from tipstaff.adapters.agents.port import microseconds, moment_of
 from tipstaff.adapters.agents.stretches import Place, Stretch
 from tipstaff.judge.spend import verdict_spend
 from tipstaff.model.overlap import without_overlap
+from tipstaff.records.branch_costs import parted_at_landing
 from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.join import task_index
 from tipstaff.records.outcomes import Outcomes
@@ -25,7 +26,7 @@ from tipstaff.workspace.context import Context
 
 GROUPINGS = ("task", "branch", "session", "model", "agent", "day", "outcome")
 
-_OUTCOMES = ("landed", "active", "stranded", "trunk", "unknown")
+_OUTCOMES = ("landed", "active", "stranded", "reverted", "trunk", "unknown")
 
 
 class Usage(Struct, kw_only=True):
@@ -61,7 +62,10 @@ def usage_rows(
     start, stop = microseconds(since) if since else None, microseconds(until) + 1 if until else None
     key_of = _key_function(context, by)
     groups: dict[str | None, list[Expense]] = {}
-    for expense in [*logged_expenses(context), *_reported(context), *_of_judges(context)]:
+    spent = [*logged_expenses(context), *_reported(context), *_of_judges(context)]
+    if by == "outcome":
+        spent = [part for expense in spent for part in parted_at_landing(context, expense)]
+    for expense in spent:
         stretch = expense.stretch.between(start, stop) if expense.stretch.replies else None
         for part in () if stretch is None else stretch.by_day() if by == "day" else (stretch,):
             if part.replies:

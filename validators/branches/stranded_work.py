@@ -76,7 +76,7 @@ def _is_only_copy(branch: Branch) -> bool:
 
 def _finding(idle: IdleBranch, now: datetime) -> Finding:
     branch, cost = idle.branch, idle.cost
-    commits = () if branch.landed_as else branch.commits
+    commits = () if branch.reverted_by else branch.remainder
     held = [f"{counted(len(commits), 'commit')} to {few(branch.files)}"] if commits else []
     if branch.dirty:
         held.append(f"uncommitted changes to {few(branch.uncommitted)} in {branch.worktree}")
@@ -87,6 +87,7 @@ def _finding(idle: IdleBranch, now: datetime) -> Finding:
         subject=branch.name,
         title=commits[0].subject if commits else "",
         message=f"idle for {format_age(now - branch.last_at)}, and not landed: {', and '.join(held)}; "
+        + (f"its earlier commits landed as {branch.landed_as[:8]}; " if commits and branch.landed_as else "")
         + (f"it cost {cost.tokens:,} tokens{price}; " if cost.tokens else "")
         + _copies(branch, bool(commits))
         + (f"; {few(closed)} closed unmerged" if closed else "")
@@ -114,7 +115,12 @@ def _fix(branch: Branch) -> str:
         if branch.remotes
         else branch.tip
     )
-    look = command("git log --stat", f"{branch.fork[:12]}..{name}" if branch.fork else name)
+    left = {commit.id for commit in branch.remainder}
+    starts = dict.fromkeys(it[:12] for commit in branch.remainder for it in commit.parents if it not in left)
+    if len(starts) == 1:
+        look = command("git log --stat", f"{next(iter(starts))}..{name}")
+    else:
+        look = command("git log --stat", name, *(["--not", *starts] if starts else []))
     return f"land it{'' if branch.pushed else ', push it'} or delete it; see {look}"
 
 
@@ -125,8 +131,10 @@ def _evidence(idle: IdleBranch) -> dict[str, Any]:
         "task": branch.task,
         "worktree": branch.worktree,
         "last_at": format_time(branch.last_at),
-        "commits": 0 if branch.landed_as else len(branch.commits),
-        "files": [] if branch.landed_as else list(branch.files),
+        "commits": len(branch.remainder),
+        "files": list(branch.files) if branch.remainder else [],
+        "base": branch.base,
+        "landed_as": branch.landed_as or None,
         "uncommitted": list(branch.uncommitted),
         "only_copy": _is_only_copy(branch),
         "tokens": idle.cost.tokens,

@@ -12,6 +12,7 @@ _OUTCOMES = {
     "landed": "landed",
     "active": "in flight",
     "stranded": "stranded",
+    "reverted": "landed, and taken out",
     "trunk": "spent on the trunk",
     "unknown": "not known",
 }

@@ -1,0 +1,63 @@
+"""What the search through history is asked and what it answers, in a form that can be kept."""
+
+from msgspec import Struct
+
+from tipstaff.git.commits import Parents, Version
+from tipstaff.git.reflogs import Tip
+from tipstaff.model.branches import Landing
+
+
+class Carried(Struct, array_like=True, frozen=True, gc=False):
+    """A commit that reached the base inside another branch."""
+
+    commit: str
+    carrier: str
+    """The commit up to which that branch has landed."""
+    arrival: str
+    reverted_by: str
+
+
+class Ask(Struct, array_like=True, frozen=True, gc=False):
+    tip: Tip
+    carried: tuple[Carried, ...] = ()
+
+
+class Answer(Struct, array_like=True, gc=False):
+    """A landing, with what it rests on. That tells which later commits of the base call for a second look."""
+
+    landing: Landing
+    point: str = ""
+    """The commit up to which it has landed, even if that was taken back."""
+    arrival: str = ""
+    watched: frozenset[str] = frozenset()
+    """A commit that changes one of these files may change the answer."""
+    landed: tuple[tuple[str, Version, Version], ...] = ()
+    """So may one that takes back one of these edits: a file's present name, and its two versions."""
+    is_stable: bool = True
+    """False if any commit may."""
+
+
+def carried_asks(answers: dict[Tip, Answer], outside: Parents) -> dict[Tip, Ask]:
+    """Gives a second question for each tip that has unlanded commits which another branch took along."""
+    carriers: dict[str, Answer] = {}
+    landed = (answer for answer in answers.values() if answer.point)
+    for answer in sorted(
+        landed, key=lambda it: (bool(it.landing.reverted_by), it.landing.landed_at or 0, it.point)
+    ):
+        pending = [answer.point]
+        while pending:
+            if (commit := pending.pop()) in outside and commit not in carriers:
+                carriers[commit] = answer
+                pending += outside[commit]
+    asks = {}
+    for tip, answer in answers.items():
+        is_open = answer.landing.state == "unlanded" and not answer.landing.reverted_by
+        taken = [it for it in answer.landing.remainder if it in carriers] if is_open else []
+        below = {parent for commit in taken for parent in outside[commit]}
+        if carried := tuple(
+            Carried(it, carriers[it].point, carriers[it].arrival, carriers[it].landing.reverted_by)
+            for it in taken
+            if it not in below
+        ):
+            asks[tip] = Ask(tip, carried)
+    return asks

@@ -1,0 +1,241 @@
+"""The search through a base's history for one tip: how far it has landed, and whether that still stands."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from tipstaff.git.answers import Answer, Carried
+from tipstaff.git.arrivals import Missing, Question
+from tipstaff.git.base_history import BaseHistory, Step
+from tipstaff.git.commits import FileChanges, walk
+from tipstaff.git.forks import Forks
+from tipstaff.git.merging import Merger
+from tipstaff.git.named_reverts import Arrived, named_revert
+from tipstaff.git.points import Point, Points, Progress
+from tipstaff.git.taking_back import TakingBack
+from tipstaff.model.branches import Commit, Landing
+from tipstaff.model.wording import counted
+
+CHANGES_NOTHING = "its commits change nothing"
+_UNRELATED = "it shares no history with the base"
+_BY_CONTENT = "squashed, rebased or picked"
+
+
+class Search:
+    def __init__(
+        self,
+        history: BaseHistory,
+        merger: Merger,
+        taking_back: TakingBack,
+        own: dict[str, Commit],
+        forks: Forks,
+        changes: Mapping[str, FileChanges],
+        points: Points,
+    ) -> None:
+        """`own` has the tip's commits, with parents before children."""
+        self._history, self._merger, self._taking_back = history, merger, taking_back
+        self._own, self._forks, self._changes, self._points = own, forks, changes, points
+        self._tip = next(reversed(own))
+        self._watched: set[str] = set()
+        fork = forks.fork(self._tip)
+        self._found = Landing("unlanded", fork=forks.in_base(fork), commits=tuple(reversed(own)), start=fork)
+
+    def merged(self) -> Answer:
+        """Answers for a tip that is an ancestor of the base."""
+        arrival = self._history.entry(self._tip)
+        question = self._points.whole(self._tip)
+        # The branch that was merged may have been one that was built on this, and had dropped its work.
+        if any(self._taking_back.withdrawn(question.edits, self._tip, arrival.id)):
+            return self._left_out(Point(self._tip, arrival))
+        return self._whole(Point(self._tip, arrival), "merged")
+
+    def by_content(self) -> Answer:
+        """Answers for a tip that is not."""
+        if not self._found.fork:
+            return self._with_remainder(None)
+        question = self._points.whole(self._tip)
+        arrival = self._points.arrival(question) if question.edits else None
+        if isinstance(arrival, Step) and not self._may_have_withdrawn(question, arrival):
+            return self._whole(Point(self._tip, arrival), _BY_CONTENT)
+        self._watched |= arrival.names if isinstance(arrival, Missing) else set()
+        point = self._last_point(self._own)
+        if point and point.commit == self._tip:
+            return self._whole(point, _BY_CONTENT)
+        if isinstance(arrival, Step) and not (point and point.arrival.position <= arrival.position):
+            return self._whole(Point(self._tip, arrival), _BY_CONTENT)
+        return self._with_remainder(point)
+
+    def carried(self, carried: Sequence[Carried]) -> Answer | None:
+        """Answers for a tip of which another branch took some along. None if that had dropped it all."""
+        kept = [it for it in carried if not self._was_dropped(it)]
+        if not kept:
+            return None
+        for it in kept:
+            self._points.progress[it.commit] = Progress(Point(it.commit, self._history.entry(it.arrival)))
+        below = self._ancestors(it.commit for it in kept)
+        point = self._last_point([it for it in self._own if it not in below])
+        if not (point and point.commit == self._tip):
+            return self._with_remainder(point)
+        if kept[0].commit != self._tip:
+            return self._whole(point, _BY_CONTENT)
+        if kept[0].reverted_by:
+            return self._taken_out(point, kept[0].reverted_by)
+        if any(self._withdrawn(kept[0])):
+            return self._left_out(point)
+        return self._whole(point, "carried by another branch")
+
+    def _withdrawn(self, carried: Carried) -> Iterable[bool]:
+        edits = self._points.whole(carried.commit).edits if self._forks.fork(carried.commit) else ()
+        return self._taking_back.withdrawn(edits, carried.commit, carried.carrier)
+
+    def _was_dropped(self, carried: Carried) -> bool:
+        parts = iter(self._withdrawn(carried))
+        return next(parts, False) and all(parts)
+
+    def _may_have_withdrawn(self, question: Question, arrival: Step) -> bool:
+        """Tells whether the base may hold something that the branch once had, and has since taken out."""
+        if len(self._own) == 1:
+            return False
+        version, last = self._merger.version, {edit.path: edit.new for edit in question.edits}
+        earlier = ((path, now) for it in self._own for path, (_, now) in self._changes.get(it, {}).items())
+        for path, then in earlier:
+            final = last[path] if path in last else version(self._tip, path)
+            if then != final and self._merger.three_way(then, version(arrival.id, path), final) != "same":
+                return True
+        return False
+
+    def _last_point(self, commits: Iterable[str]) -> Point | None:
+        self._points.walk(commits)
+        progress = self._points.progress
+        for missing in {progress[it].missing for it in self._own if it in progress}:
+            self._watched |= missing.names if missing else set()
+        return progress[self._tip].point
+
+    def _ancestors(self, commits: Iterable[str]) -> set[str]:
+        """Gives these commits, and those of the tip's own that come before them."""
+        parents = {"": tuple(commits)} | {it.id: it.parents for it in self._own.values()}
+        return set(walk(parents, "", parents.__contains__)[0][1:])
+
+    def _with_remainder(self, point: Point | None) -> Answer:
+        undone = None
+        while point and (revert := self._named_revert(point, ())):
+            undone = point.arrival, revert
+            self._watched |= revert.files.keys()
+            point = next((it for it in point.chain() if it.arrival is not undone[0]), None)
+        remainder = self._remainder(point, is_undone=undone is not None)
+        found = replace(self._found, remainder=remainder)
+        if point is None and not found.fork:
+            return Answer(replace(found, reason=_UNRELATED), watched=frozenset(self._changed_by_tip()))
+        touched = frozenset(path for it in remainder for path in self._changes.get(it, ()))
+        question = self._points.since(point, self._tip, touched)
+        files = {edit.path for edit in question.edits}
+        if len(remainder) < len(self._own):
+            files = files & touched or files
+        found = replace(found, files=tuple(sorted(files)), start=question.start)
+        if point:
+            since = f"landed as {point.arrival.id[:8]}, with {counted(len(remainder), 'commit')} since"
+            found = _arrived(replace(found, reason=since, fork=found.fork or point.arrival.id), point.arrival)
+            self._watched |= set(sorted(point.arrival.files)[:1])
+        elif undone:
+            found = replace(
+                found, reason=f"a part landed as {undone[0].id[:8]}, and {undone[1].id[:8]} reverted it"
+            )
+        elif not files and not self._forks.edits(self._tip):
+            # An agent may open its pull request with an empty commit, before it starts.
+            found = replace(found, reason=CHANGES_NOTHING)
+        return Answer(found, point.commit if point else "", found.landed_as, frozenset(self._watched))
+
+    def _changed_by_tip(self) -> list[str]:
+        parents = self._own[self._tip].parents
+        return list(self._merger.diff(parents[0], self._tip)) if parents else []
+
+    def _remainder(self, point: Point | None, is_undone: bool) -> tuple[str, ...]:
+        """Lists the commits after the point, less the landed ones of other branches that it merged."""
+        points = [point.commit] if point else []
+        if not is_undone:
+            progress = self._points.progress
+            reached = ((it, progress[it].point) for it in self._own if it in progress)
+            points += [commit for commit, last in reached if last and last.commit == commit]
+        landed = self._ancestors(points) if points else ()
+        return tuple(it for it in reversed(self._own) if it not in landed)
+
+    def _whole(self, point: Point, how: str) -> Answer:
+        """Answers for a tip that has arrived whole, by what the base has done since."""
+        history, chain = self._history, point.chain()
+        questions = self._questions(chain)
+        first = min(it.arrival.position for it in chain)
+        # A file that is new, or that was removed, has no earlier names in the base.
+        edits = [(it, one.named_at if it.old and it.new else first) for one in questions for it in one.edits]
+        trails = [[edit.path, *(it.path for it in history.follow(edit.path, at))] for edit, at in edits]
+        names = set[str]().union(*trails)
+        arrival, undoing = point.arrival, []
+        while revert := self._named_revert(Point(point.commit, arrival, point), names):
+            again = self._arrival_again(questions, revert)
+            if isinstance(again, Missing):
+                undoing.append((revert, again.names.union(revert.files)))
+                break
+            arrival, how = again, "applied again"
+        if loss := self._taking_back.first_loss(edits, first, {it.arrival.id for it in chain}):
+            later = (it.path for it in history.follow(loss.path, loss.step.position))
+            undoing.append((loss.step, frozenset([loss.path, *later])))
+        if undoing:
+            step, watched = min(undoing, key=lambda pair: pair[0].position)
+            self._watched |= watched
+            return self._taken_out(point, step.id)
+        now = tuple((trail[-1], it.old, it.new) for (it, _), trail in zip(edits, trails, strict=True))
+        found = replace(self._found, state="landed", reason=how, files=_files(questions))
+        return Answer(_arrived(found, arrival), point.commit, point.arrival.id, frozenset(self._watched), now)
+
+    def _questions(self, chain: list[Point]) -> list[Question]:
+        """Gives the whole change, in a part for each time that the branch took its own landing in."""
+        ends = [chain[0].commit]
+        ends += [
+            it.before.commit for it in chain if it.before and self._points.has_taken_in(it.commit, it.before)
+        ]
+        return [self._points.whole(commit) for commit in ends if self._forks.fork(commit)]
+
+    def _arrival_again(self, questions: list[Question], revert: Step) -> Step | Missing:
+        found: Step | Missing = self._history.entry(revert.id)
+        if not any(question.edits for question in questions):
+            return Missing("", frozenset(), True)
+        for question in reversed(questions):
+            if isinstance(found, Step):
+                found = self._points.arrival(question, found)
+        return found
+
+    def _named_revert(self, point: Point, names: Iterable[str]) -> Step | None:
+        forked_at = self._forks.position(self._forks.fork(next(iter(self._own))))
+        if names:
+            change = Arrived(
+                list(self._own.values()), set(names), forked_at, [it.arrival for it in point.chain()]
+            )
+        else:
+            change = Arrived([], (), forked_at, [point.arrival])
+        return named_revert(self._history, change, point.arrival)
+
+    def _left_out(self, point: Point) -> Answer:
+        """Answers for a tip whose commits arrived without some of their change."""
+        question = self._points.whole(self._tip)
+        again = self._points.arrival(question, point.arrival)
+        if isinstance(again, Step):
+            return self._whole(Point(self._tip, again), "applied again")
+        self._watched |= again.names
+        return self._taken_out(point, point.arrival.id)
+
+    def _taken_out(self, point: Point, revert: str) -> Answer:
+        files = _files(self._questions(point.chain()))
+        found = taken_out(replace(self._found, files=files), revert)
+        return Answer(found, point.commit, point.arrival.id, frozenset(self._watched))
+
+
+def taken_out(found: Landing, revert: str) -> Landing:
+    reason = f"it landed, and was taken out: {revert[:8]} reverted it, or a part of it"
+    return replace(found, state="unlanded", reason=reason, reverted_by=revert, remainder=found.commits)
+
+
+def _arrived(found: Landing, arrival: Step) -> Landing:
+    return replace(found, landed_as=arrival.id, landed_at=arrival.at)
+
+
+def _files(questions: Iterable[Question]) -> tuple[str, ...]:
+    return tuple(sorted({edit.path for question in questions for edit in question.edits}))

@@ -1,0 +1,38 @@
+"""Which answers a base's new commits may have changed. What a commit did not touch needs no second look."""
+
+from tipstaff.git.answers import Answer, Ask
+from tipstaff.git.commits import read_commits
+from tipstaff.git.landing import Base
+from tipstaff.git.merging import Edit, reading_objects
+
+
+def still_true(git_dir: str, base: Base, earlier_tip: str, answers: dict[Ask, Answer]) -> dict[Ask, Answer]:
+    """Gives those answers about an earlier state of the base that hold for the present one."""
+    history = base.history
+    if not history.on_line(earlier_tip):
+        return {}
+    history.read_from([earlier_tip])
+    since = history.position[earlier_tip]
+    new = {it.id: it for it in history.steps.values() if it.position > since}
+    touched = {path for step in new.values() for path in step.files}
+    gone = {path for step in new.values() for path, (_, after) in step.files.items() if not after}
+    reverts = [step for step in new.values() if step.says_revert]
+    reverted = {path for step in reverts for path in step.files}
+    identities = {(it.authored_at, it.subject) for it in read_commits(git_dir, new).values()}
+
+    def holds(ask: Ask, answer: Answer) -> bool:
+        if not answer.is_stable or ask.tip.commit in new or not touched.isdisjoint(answer.watched):
+            return False
+        own = (base.commits[it] for it in answer.landing.commits)
+        if any(it.id in new or (it.authored_at, it.subject) in identities for it in own):
+            return False
+        if reverts and answer.point and not (answer.landed and all(step.files for step in reverts)):
+            return False
+        paths = touched.intersection(path for path, _, _ in answer.landed)
+        if not (paths.isdisjoint(gone) and paths.isdisjoint(reverted)):
+            return False
+        edits = [(Edit(path, old, now, path), since) for path, old, now in answer.landed if paths]
+        return not (edits and base.taking_back.first_loss(edits, since))
+
+    with reading_objects():
+        return {ask: answer for ask, answer in answers.items() if holds(ask, answer)}

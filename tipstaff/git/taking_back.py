@@ -1,0 +1,146 @@
+"""Whether a part of a change was taken back, by what commits do and whatever they say.
+
+To take back is to restore what was there before. To rewrite it, or to move it, is to build on it.
+"""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from tipstaff.git.base_history import BaseHistory, FileStep, Step
+from tipstaff.git.commits import Version
+from tipstaff.git.hunks import Differ
+from tipstaff.git.merging import Edit, Merger
+
+_MOST_FILES_FOR_EACH_LOSS = 5
+"""A commit that changes more than this is about something else, and what it drops in passing is rework."""
+
+_Touch = tuple[Edit, FileStep]
+
+
+class TakingBack:
+    def __init__(self, history: BaseHistory, merger: Merger, differ: Differ, is_strict: bool) -> None:
+        """If it `is_strict`, what a large commit drops in passing counts too."""
+        self._history, self._merger, self._differ, self._is_strict = history, merger, differ, is_strict
+        self._added_by = lru_cache(16)(self._added_by)  # type: ignore[method-assign]
+
+    def first_loss(
+        self, edits: Sequence[tuple[Edit, int]], after: int, own: Container[str] = ()
+    ) -> FileStep | None:
+        """Finds the first thing that the line took back past a position, and has not put back since.
+
+        Each edit comes with a position at which its file had that name. The `own` commits are passed over.
+        """
+        by_position: dict[int, list[_Touch]] = {}
+        for edit, named_at in edits:
+            for it in self._history.follow(edit.path, named_at):
+                if it.step.position > after and it.step.id not in own:
+                    by_position.setdefault(it.step.position, []).append((edit, it))
+        for _, touches in sorted(by_position.items()):
+            for edit, loss in self._losses(touches[0][1].step, touches, len(edits)):
+                if not self._was_put_back(edit, loss) and (
+                    loss.step.says_revert or not self._was_moved(edit, loss)
+                ):
+                    return loss
+        return None
+
+    def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[bool]:
+        """Yields for each edit of a tip whether a commit that is built on it lacks some of it."""
+        merger = self._merger
+        for edit in edits:
+            version = merger.version(carrier, edit.path)
+            if edit.new and not version and (moved := merger.renames(tip, carrier, True).get(edit.path)):
+                version = merger.version(carrier, moved)
+            yield version != edit.new and self._restores(edit, edit.new, version)
+
+    def _losses(self, step: Step, touches: list[_Touch], files_of_change: int) -> list[_Touch]:
+        """Picks the files in which one commit takes something back."""
+        restored = [(edit, it) for edit, it in touches if it.before != it.after == edit.old]
+        if step.says_revert:
+            return [it for it in touches if self._only_undoes(*it) or self._takes_back(*it)]
+        if step.files.keys() == {it.path for _, it in touches} and all(
+            self._only_undoes(*it) for it in touches
+        ):
+            return touches
+        if len(restored) * 2 > files_of_change:
+            return restored
+        fewest = 1 if self._is_strict else len(step.files) / _MOST_FILES_FOR_EACH_LOSS
+        if len(touches) >= fewest:
+            losses: list[_Touch] = []
+            for done, touch in enumerate(touches):
+                if len(losses) + len(touches) - done >= fewest and self._takes_back(*touch):
+                    losses.append(touch)
+            if len(losses) >= fewest:
+                return losses
+        # No rework leaves a file just as it was before. It may well delete a new one.
+        return [(edit, it) for edit, it in restored if edit.old]
+
+    def _takes_back(self, edit: Edit, it: FileStep) -> bool:
+        if it.after == edit.old or _restores_mode(edit, it.before, it.after):
+            return it.before != it.after
+        # Marks spare nearly every comparison, but the same lines may have gone from another place.
+        undone = [-mark for mark in self._differ.marks(it.before, it.after)] if edit.old else ()
+        is_alike = undone and not self._differ.marks(edit.old, edit.new).isdisjoint(undone)
+        return bool(is_alike) and self._restores(edit, it.before, it.after)
+
+    def _restores(self, edit: Edit, before: Version, after: Version) -> bool:
+        """Tells whether the file, its mode or one hunk went back to what it was before the edit."""
+        if after == edit.old or _restores_mode(edit, before, after):
+            return before != after
+        if not (edit.old and before and after):
+            return False
+        hunks = self._differ.hunks
+        still_changed = hunks(edit.old, after)
+        restored = [it for it in hunks(edit.old, edit.new) if not any(map(it.meets, still_changed))]
+        return any(it.meets(other) for it in restored for other in hunks(edit.old, before))
+
+    def _only_undoes(self, edit: Edit, it: FileStep) -> bool:
+        """Tells whether a commit removes only lines that the edit added, and adds only the others."""
+        if it.after == edit.old or not it.after:
+            return it.before != it.after == edit.old
+        added, removed = self._differ.lines(it.before, it.after)
+        # Most commits add a line that the file never had, which shows without a look at the edit.
+        if not (added or removed) or (added and max(added, key=len) not in self._merger.content(edit.old)):
+            return False
+        ours, theirs = self._differ.lines(edit.old, edit.new)
+        return set(added) <= set(theirs) and set(removed) <= set(ours)
+
+    def _was_put_back(self, edit: Edit, loss: FileStep) -> bool:
+        later = [it.after for it in self._history.follow(loss.path, loss.step.position)]
+        if not later or loss.before in later or edit.new in later:
+            return bool(later)
+        ours, theirs = self._differ.lines(edit.old, edit.new)
+        added, removed = self._differ.lines(loss.before, loss.after)
+        gone, returned = set(removed).intersection(ours), set(added).intersection(theirs)
+        if not (gone or returned) or not set(ours).symmetric_difference(theirs):
+            return any(self._merger.three_way(edit.old, it, edit.new) == "same" for it in later)
+        then = self._merger.content(loss.after)
+        for now in (self._merger.content(version) for version in later if version):
+            if all(now.count(line) > then.count(line) for line in gone) and (
+                gone or all(now.count(line) < then.count(line) for line in returned)
+            ):
+                return True
+        return False
+
+    def _was_moved(self, edit: Edit, loss: FileStep) -> bool:
+        """Tells whether most of what a commit took from here is text that it added elsewhere."""
+        ours = set(self._differ.lines(edit.old, edit.new)[0])
+        gone = _phrases(line for line in self._differ.lines(loss.before, loss.after)[1] if line in ours)
+        return bool(gone) and len(gone & self._added_by(loss.step.id)) * 2 > len(gone)
+
+    def _added_by(self, commit: str) -> set[int]:
+        versions = self._history.steps[commit].files.values()
+        return _phrases(
+            line for before, after in versions if after for line in self._differ.lines(before, after)[0]
+        )
+
+
+def _restores_mode(edit: Edit, before: Version, after: Version) -> bool:
+    if not (edit.old and edit.new and before and after):
+        return False
+    return after[1] == edit.old[1] != edit.new[1] == before[1]
+
+
+def _phrases(lines: Iterable[bytes]) -> set[int]:
+    """Gives a number for each three words in a row."""
+    words = b" ".join(lines).split()
+    return set(map(hash, zip(words, words[1:], words[2:], strict=False)))
