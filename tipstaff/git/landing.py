@@ -18,7 +18,7 @@ from tipstaff.git.own_commits import Own, own_inside, own_outside, recent_line
 from tipstaff.git.points import Points, Progress
 from tipstaff.git.reflogs import Tip
 from tipstaff.git.rewritten import former_commits
-from tipstaff.git.search import CHANGES_NOTHING, Search, taken_out
+from tipstaff.git.search import CHANGES_NOTHING, Search, partly_landed, taken_out
 from tipstaff.git.taking_back import TakingBack
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.system.progress import counting
@@ -136,7 +136,20 @@ class Base:
             len(self.commits[it].parents) > 1 for it in own.commits
         ):
             return self._only_merges(own)
-        return answer
+        return answer if is_ancestor else self._with_merged_part(answer, ask.tip)
+
+    def _with_merged_part(self, answer: Answer, tip: Tip) -> Answer:
+        """Adds what had been merged of a branch before it went on, which only its reflog shows."""
+        merged = next((it for it in reversed(tip.made) if it in self.history.entered), None)
+        if merged is None:
+            return answer
+        found, earlier = answer.landing, self._alone(Tip(merged, tip.made)).landing
+        if found.state == "landed" and earlier.reverted_by:
+            found = taken_out(replace(found, landed_as="", landed_at=None), earlier.reverted_by)
+        elif earlier.state == "landed" and found.remainder and not (found.landed_as or found.reverted_by):
+            found = partly_landed(found, self.history.steps[earlier.landed_as])
+            found = replace(found, commits=(*found.commits, *earlier.commits))
+        return replace(answer, landing=found, is_stable=False)
 
     def _search(self, own: Own, ask: Ask) -> Search:
         commits = {it: self.commits[it] for it in _parents_first(own.commits, self.commits)}
@@ -180,7 +193,7 @@ class Base:
 
 def _if_it_arrived(answer: Answer) -> Answer:
     """Keeps an answer about a branch's earlier tip if that has landed. Otherwise the branch has no work."""
-    if answer.landing.state == "landed":
+    if answer.landing.state == "landed" or answer.landing.reverted_by:
         return answer
     return Answer(Landing("empty"), is_stable=False)
 

@@ -121,7 +121,7 @@ class Search:
         while point and (revert := self._named_revert(point, ())):
             undone = point.arrival, revert
             self._watched |= revert.files.keys()
-            point = next((it for it in point.chain() if it.arrival is not undone[0]), None)
+            point = next((it for it in point.chain() if it.arrival.id != undone[0].id), None)
         remainder = self._remainder(point, is_undone=undone is not None)
         found = replace(self._found, remainder=remainder)
         if point is None and not found.fork:
@@ -133,8 +133,7 @@ class Search:
             files = files & touched or files
         found = replace(found, files=tuple(sorted(files)), start=question.start)
         if point:
-            since = f"landed as {point.arrival.id[:8]}, with {counted(len(remainder), 'commit')} since"
-            found = _arrived(replace(found, reason=since, fork=found.fork or point.arrival.id), point.arrival)
+            found = partly_landed(replace(found, fork=found.fork or point.arrival.id), point.arrival)
             self._watched |= set(sorted(point.arrival.files)[:1])
         elif undone:
             found = replace(
@@ -231,6 +230,11 @@ class Search:
 def taken_out(found: Landing, revert: str) -> Landing:
     reason = f"it landed, and was taken out: {revert[:8]} reverted it, or a part of it"
     return replace(found, state="unlanded", reason=reason, reverted_by=revert, remainder=found.commits)
+
+
+def partly_landed(found: Landing, arrival: Step) -> Landing:
+    reason = f"landed as {arrival.id[:8]}, with {counted(len(found.remainder), 'commit')} since"
+    return _arrived(replace(found, reason=reason), arrival)
 
 
 def _arrived(found: Landing, arrival: Step) -> Landing:

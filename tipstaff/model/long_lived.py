@@ -6,7 +6,8 @@ _LONG_LIVED = (
     r"main|master|trunk|dev|devel|develop(?:ment)?|next|canary|nightly|beta|alpha|integration|staging|stage|qa|uat"
     r"|prod(?:uction)?|live|stable|lts|maint(?:enance)?|gh-pages|releases?(?:/.*)?"
     # A line of versions, as in `v1.x`, `2.4`, `release-1.2` and `4.2-stable`.
-    r"|(?:(?:rel(?:ease)?|stable|maint(?:enance)?|support|lts|branch|version)[-_/]?)?v?\d+(?:(?:\.(?:\d+|x))+|-\d+(?=-stable))"
+    r"|(?:(?:rel(?:ease)?|stable|maint(?:enance)?|support|lts|branch|version)[-_/]?)?"
+    r"v?\d+(?:(?:\.(?:\d+|x))+|-\d+(?=-stable))"
     r"(?:[-_/](?:stable|maint(?:enance)?|lts|dev(?:elop)?|release|branch|main))?|v\d+|(?:stable|lts|support)/[^/]+"
 )
 # GitHub's and Mergify's, Trunk's, Graphite's and Aviator's. Only GitHub's name says where it will land.

@@ -120,7 +120,7 @@ def _fix(branch: Branch) -> str:
     if len(starts) == 1:
         look = command("git log --stat", f"{next(iter(starts))}..{name}")
     else:
-        look = command("git log --stat", name, *(["--not", *starts] if starts else []))
+        look = command("git log --stat", name, *(f"^{start}" for start in starts))
     return f"land it{'' if branch.pushed else ', push it'} or delete it; see {look}"
 
 
