@@ -2,11 +2,13 @@
 
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from bench.branches import BRANCHES, REACH, measure_branches
+from bench.histories import SEEDS, measure_histories
 from bench.rows import ROWS, Row
 from bench.simulation import measure_simulation
 from bench.writers import WRITERS, measure_writers
@@ -94,13 +96,18 @@ def _report_branches() -> None:
             _line(name, seconds, REACH.get(name, ""), f"{it.megabytes:,.0f}")
 
 
-def _report_simulation() -> None:
-    _heading("in the simulation", "count")
-    for what, count in sorted(measure_simulation().items()):
+def _report_counts(heading: str, counts: Counter[str]) -> None:
+    _heading(heading, "count")
+    for what, count in sorted(counts.items()):
         _line(what, f"{count:,}")
 
 
-_TABLES = {"writers": _report_writers, "branches": _report_branches, "simulation": _report_simulation}
+_TABLES = {
+    "writers": _report_writers,
+    "branches": _report_branches,
+    "simulation": lambda: _report_counts("in the simulation", measure_simulation()),
+    "histories": lambda: _report_counts(f"in {SEEDS} random histories", measure_histories()),
+}
 
 
 def main(names: list[str]) -> None:

@@ -3,11 +3,11 @@
 import json
 import random
 import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count
 
+from bench.importing import commit_text, import_history
 from bench.timing import Job, Timing, race
 from support.sandbox import NOW, TIPSTAFF, Sandbox
 
@@ -18,9 +18,7 @@ _START = 1_700_000_000
 
 
 def measure_branches(repo: Sandbox) -> dict[str, Timing]:
-    stream = "".join(_history()).encode()
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=repo.root, input=stream, check=True)
-    repo.git("reset", "--quiet", "--hard")
+    import_history(repo.root, _history())
     claim = {"title": "Work", "status": "in_progress", "updated_at": "2023-11-01T00:00:00Z"}
     repo.write(
         ".beads/issues.jsonl", "".join(json.dumps(claim | {"id": f"bd-{n}"}) + "\n" for n in range(BRANCHES))
@@ -55,13 +53,8 @@ def _history() -> Iterator[str]:
 
     def commit(branch: str, at: int, changed: dict[str, list[str]], parent: int = 0) -> tuple[int, str]:
         mark = next(marks)
-        text = f"commit refs/heads/{branch}\nmark :{mark}\n"
-        text += f"committer T <t@example.com> {_START + at * 600} +0000\n"
-        text += f"data <<END\nChange {mark}\nEND\n" + (f"from :{parent}\n" if parent else "")
-        return mark, text + "".join(
-            f"M 644 inline {path}\ndata <<END\n" + "\n".join(lines) + "\nEND\n"
-            for path, lines in changed.items()
-        )
+        parents = [parent] if parent else []
+        return mark, commit_text(f"refs/heads/{branch}", mark, _START + at * 600, changed, parents)
 
     def edited(label: str) -> dict[str, list[str]]:
         changed = {path: list(files[path]) for path in (chance.choice(paths), "NEWS")}

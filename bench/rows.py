@@ -8,9 +8,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
-from bench import knowledge_data, ledger_data, logs_data, tracker_data
+from bench import fleet_data, knowledge_data, ledger_data, logs_data, tracker_data
 from bench.guard_row import EMPTY_HOOK, measure_guard
 from bench.timing import Job, Timing, race
 from support.sandbox import NOW, TIPSTAFF, Sandbox, tool
@@ -171,6 +172,60 @@ def _candidates(repo: Sandbox, candidates: int) -> dict[str, Timing]:
     return timings
 
 
+def _fleet(repo: Sandbox, branches: int, rounds: int = 5) -> dict[str, Timing]:
+    states = fleet_data.write_history(repo, branches)
+    numbers = count()
+
+    def commit_on_the_trunk() -> None:
+        number = next(numbers)
+        for path in list(fleet_data.HOT_FILES)[:3]:
+            lines = (repo.root / path).read_text().splitlines(keepends=True)
+            lines[500 + 100 * number] = f"changed in round {number}\n"
+            repo.write(path, "".join(lines))
+        repo.commit(f"Round {number}", NOW)
+        repo.git("update-ref", "refs/remotes/origin/main", "main")
+
+    doctor = Job([TIPSTAFF, "doctor", "--json", "--now", NOW], repo.root)
+    jobs = {
+        "git merge-tree": _merge_every_branch(repo),
+        "cold": replace(doctor, before=_forget(repo)),
+        "after a commit": replace(doctor, before=commit_on_the_trunk),
+        "warm": doctor,
+    }
+    timings = race(jobs, rounds)
+    stranded = {name for name, state in states.items() if state == "stranded"}
+    for name in list(jobs)[1:]:
+        rows = [json.loads(line) for line in timings[name].output.splitlines()]
+        findings = [row for row in rows if row.get("kind") == "stranded_work"]
+        found = {it for row in findings for it in row["evidence"].get("branches", [row["subject"]])}
+        _expect(f"branches wrongly called stranded or not, {name}", len(found ^ stranded), 0)
+    rows = repo.run("branches", "--all", "--json", "--now", NOW).rows
+    right = sum(states[row["branch"]] == row["state"] for row in rows)
+    _expect("branches in the right state", right, len(states))
+    return timings
+
+
+def _merge_every_branch(repo: Sandbox) -> Job:
+    """Return the job that merges each unmerged branch into the trunk, with new objects kept apart."""
+    unmerged = repo.git("for-each-ref", "--no-merged=main", "--format=main %(refname)", "refs/remotes")
+    objects = repo.root.with_name("objects")
+
+    def empty_the_folder() -> None:
+        shutil.rmtree(objects, ignore_errors=True)
+        objects.mkdir()
+
+    return Job(
+        ["git", "merge-tree", "--stdin", "--name-only"],
+        repo.root,
+        {
+            "GIT_OBJECT_DIRECTORY": str(objects),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(repo.root / ".git/objects"),
+        },
+        before=empty_the_folder,
+        stdin=repo.write("../merges", unmerged + "\n"),
+    )
+
+
 _HOOK_REACH = {"by hand": 0.5, "in the hook": 0.35}
 _USAGE = Row(
     "`usage`, 1 GB of logs",
@@ -215,5 +270,12 @@ ROWS = {
     "sessions-300": replace(_SESSIONS, size=300),
     "candidates": Row(
         "`doctor`, 2,000 candidates, 20,000 commits", 2_000, _candidates, {"cold": 3, "warm": 1}
+    ),
+    "fleet": Row(
+        "`doctor`, 950 remote branches, 1,400 commits",
+        fleet_data.BRANCHES,
+        _fleet,
+        {"cold": 0.6, "after a commit": 0.08, "warm": 0.08},
+        500,
     ),
 }
