@@ -270,10 +270,12 @@ def test_an_older_copy_is_found_in_every_tracker_committed_or_not(repo):
     [
         ("Reopen it", bead("w-1", "closed", 5), bead("w-1", "open", 4)),
         ('Revert "Close it"', bead("w-1", "closed", 5), bead("w-1")),
+        ("Revert the tracker", bead("w-1", "closed", 5), bead("w-1")),
+        ("Tracker: revert abc1234", bead("w-1", "closed", 5), bead("w-1")),
         ("Migrate", bead("w-1", "open", 5), bead("w-1")),
         ("Renumber", bead("w-1", "closed", 5), bead("w-1", title="Login", created_at=ago(50))),
     ],
-    ids=["reopened", "reverted", "time alone", "another task"],
+    ids=["reopened", "reverted", "in its own words", "by id", "time alone", "another task"],
 )
 def test_what_is_no_overwrite(repo, subject, before, after):
     for content, message in ((before, "Before"), (after, subject)):

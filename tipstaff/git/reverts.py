@@ -20,14 +20,25 @@ class Revert(Struct, frozen=True):
     """The one that it quotes, without a forge's number."""
     commits: tuple[str, ...] = ()
     """The ids that it names, which may be short."""
+    leads: bool = False
+    """Whether the subject begins with the word, as "Revert the tracker" does."""
+    repeats: bool = False
+    """Whether it has a tool's form, which repeats the title or the branch of the work that it takes back."""
 
 
 def read_revert(subject: str, body: str = "") -> Revert | None:
     """Reads a commit's message, a title or a branch's name. None if it says nothing of a revert."""
-    commits = tuple(re.findall(_NAMED, f"{subject}\n{body}"))
+    text = f"{subject}\n{body}"
+    lowered = text.lower()
+    # Every subject of a long history comes through here.
+    if "revert" not in lowered and "back" not in lowered and "undo" not in lowered:
+        return None
+    commits = tuple(re.findall(_NAMED, text))
     if form := re.match(_FORM, subject):
-        return Revert(True, plain_subject(form[1] or form[2] or ""), commits)
-    return Revert(bool(commits), "", commits) if commits or re.search(_WORDS, subject) else None
+        return Revert(True, plain_subject(form[1] or form[2] or ""), commits, leads=True, repeats=True)
+    if commits or re.search(_WORDS, subject):
+        return Revert(bool(commits), "", commits, leads=lowered.startswith("revert"))
+    return None
 
 
 def plain_subject(subject: str) -> str:

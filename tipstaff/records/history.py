@@ -1,6 +1,5 @@
 """Which tasks the trunk's history shows as published."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -8,6 +7,7 @@ from datetime import datetime
 from tipstaff.git.log import changed_files, moment
 from tipstaff.git.references import branch_references
 from tipstaff.git.repo import Repo
+from tipstaff.git.reverts import plain_subject, read_revert
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.subjects import without_mere_mentions
 from tipstaff.model.times import EPOCH
@@ -82,13 +82,11 @@ def _standing(repo: Repo, tips: list[str]) -> Iterator[_Commit]:
     undone: Counter[str] = Counter()
     for row in listing.decode(errors="replace").split("\0")[:-1]:
         commit, at, subject = row.split(" ", 2)
-        if undone.get(subject):
-            undone[subject] -= 1
-        elif subject[:6].lower() != "revert":
-            yield commit, int(at or 0), subject
-        elif revert := re.fullmatch(r'Revert "(.*)"(?: \(#\d+\))?|revert(?:\(.*?\))?!?: *(.*)', subject):
+        if undone and undone.get(plain := plain_subject(subject)):
+            undone -= Counter([plain])
+        elif (revert := read_revert(subject)) and revert.repeats:
             # By subject, since a squash or a rebase changes the id that the message names.
-            undone[revert[1] or revert[2]] += 1
+            undone.update(filter(None, [revert.subject]))
         else:
             yield commit, int(at or 0), subject
 

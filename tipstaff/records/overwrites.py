@@ -31,7 +31,7 @@ def _overwritten(context: Context, tracker: Tracker, edits: list[Edit]) -> list[
     found: dict[str, OverwrittenTask] = {}
     # The last commit that did it is to blame. A merge may only have handed that on.
     for edit in sorted(edits, key=lambda edit: edit.is_merge):
-        if not edit.after.is_older_than(edit.before) or edit.subject.lower().startswith("revert"):
+        if not edit.after.is_older_than(edit.before) or _is_meant(edit):
             continue
         mention = index.named(edit.after.id)
         task = index.tasks[mention.tasks[0]] if mention and mention.tasks else None
@@ -55,3 +55,11 @@ def _is_still_so(task: Task, edit: Edit) -> bool:
         after.title,
     )
     return bool(same_task and untouched and task.state not in TERMINAL)
+
+
+def _is_meant(edit: Edit) -> bool:
+    """Tells whether the commit says that it puts something back."""
+    from tipstaff.git.reverts import read_revert
+
+    revert = read_revert(edit.subject)
+    return revert is not None and (revert.is_sure or revert.leads)

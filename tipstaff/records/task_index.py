@@ -19,8 +19,6 @@ _WORD = r"[^\W_]+"
 _PREFIX = r"[A-Za-z]+"
 _HEX = rf"[0-9a-f]{{{SHORTEST_PREFIX},}}"
 _HEX_TAIL = rf"(?<![^\W_])[0-9a-f]{{{SHORTEST_PREFIX},}}(?:-[0-9a-f]{{4,}})*$"
-# A revert quotes the title, and repeats the branch, of the work that it takes back.
-_REVERT = r'(?i)\s*revert(\s+"|:|\(|-\d+-)'
 
 
 class Mention(Struct, frozen=True):
@@ -120,7 +118,7 @@ class TaskIndex:
         if not self.tasks:
             return []
         found = [] if place == "body" else self._scan(text[:_LONGEST_TEXT].lower(), place)
-        if not (found or self._spellings) or (place != "body" and _compiled(_REVERT).match(text)):
+        if not (found or self._spellings) or (place != "body" and _is_revert(text)):
             return []
         if not self._spellings:
             return found
@@ -204,3 +202,11 @@ def _is_part_of_a_name(before: str, after: str) -> bool:
 def _sole(mentions: list[Mention]) -> str | None:
     named = {mention.tasks for mention in mentions}
     return tasks[0] if len(named) == 1 and len(tasks := named.pop()) == 1 else None
+
+
+def _is_revert(text: str) -> bool:
+    """Tells whether a title or a branch names a task only because it takes that task's work back."""
+    from tipstaff.git.reverts import read_revert
+
+    revert = read_revert(text[:_LONGEST_TEXT])
+    return revert is not None and revert.repeats
