@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from support.fleet import fleet  # noqa: F401
 from support.preload import import_everything
+from support.ref_formats import ref_format  # noqa: F401
 from support.sandbox import Sandbox, isolate
 
 # Seeded, and with no deadline: a slow machine must not fail a test.

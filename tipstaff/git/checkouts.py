@@ -8,12 +8,13 @@ from functools import cached_property
 from msgspec import Struct
 
 from tipstaff.formats.digests import sha256_hex
+from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.git.repo import Repo
 
 _LONGEST_PATH = 4096
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees")
-_SWITCH = r"(?m)> (\d+) [-+]\d+\tcheckout: moving from (\S+) to (\S+)$"
-_RENAME = r"(?m)\tBranch: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
+_SWITCH = r"checkout: moving from (\S+) to (\S+)$"
+_RENAME = r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
 
 
 class Location(Struct, frozen=True):
@@ -112,11 +113,12 @@ class Checkouts:
     def history(self, root: str) -> list[tuple[int, str]]:
         """The branches that a checkout has been on, each from a time in seconds. The first is from 0."""
         if root not in self._histories:
-            reflog = read_reflog(os.path.join(self._git_dir(root), "logs", "HEAD"))
-            switches = re.findall(_SWITCH, reflog) if "\tcheckout: " in reflog else []
+            entries = reflog_entries(self._git_dir(root), "HEAD")
+            switch, rename = re.compile(_SWITCH), re.compile(_RENAME)
+            switches = [(entry.at, it[1], it[2]) for entry in entries if (it := switch.match(entry.message))]
             history = [(0, switches[0][1])] if switches else [(0, "")]
-            history += [(int(at), name) for at, _, name in switches]
-            for old, new in re.findall(_RENAME, reflog) if "\tBranch: " in reflog else ():
+            history += [(at, name) for at, _, name in switches]
+            for old, new in (it.groups() for entry in entries if (it := rename.match(entry.message))):
                 history = [(at, new if name == old else name) for at, name in history]
             history[-1] = history[-1][0], self.head(root)
             self._histories[root] = history
@@ -128,12 +130,6 @@ class Checkouts:
 
 def is_a_path(folder: str) -> bool:
     return os.path.isabs(folder) and "\0" not in folder and len(folder) <= _LONGEST_PATH
-
-
-def read_reflog(path: str) -> str:
-    with suppress(OSError, ValueError), open(path, encoding="utf-8", errors="replace") as file:
-        return file.read()
-    return ""
 
 
 def _first_line(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from tipstaff.errors import BadInput, Unavailable
@@ -176,6 +177,15 @@ class Repo:
                 return sorted(file.read().split())
         except FileNotFoundError:
             return []
+
+    def may_have(self, references: Sequence[str]) -> bool:
+        """Tells, without a call to git, whether any of these references may exist."""
+        if any(os.path.exists(os.path.join(self.common_dir, name)) for name in ("reftable", *references)):
+            return True
+        with suppress(OSError), open(os.path.join(self.common_dir, "packed-refs"), "rb") as file:
+            packed = file.read()
+            return any(os.fsencode(f" {name}\n") in packed for name in references)
+        return False
 
     def commit(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

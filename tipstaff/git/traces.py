@@ -1,15 +1,17 @@
 """What git still shows of work whose worktree is detached, or gone. Times are in seconds."""
 
-import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 
-from tipstaff.git.checkouts import is_detached, read_reflog
-from tipstaff.git.repo import Repo, run_git
+from tipstaff.errors import Unavailable
+from tipstaff.git.checkouts import is_detached
+from tipstaff.git.references import LOCAL, REMOTE, head_of, list_references
+from tipstaff.git.reflog_entries import Entry, reflog_entries
+from tipstaff.git.repo import Repo
 
-_ENTRY = r"(?m)^\w+ (\w+) .*> (\d+) [-+]\d+\t?(.*)$"
-_MERGED_LOCALLY = r"(?m)> (\d+) [-+]\d+\tmerge (\S+): "
+_MERGED_LOCALLY = r"merge (\S+): "
 _MERGE_SUBJECT = r"(?m)^Merge (?:(?:remote-tracking )?branch '([^']+)'|pull request .*? from (\S+))"
 _SLACK = 3600
 """A worktree is made a little before the first turn in it, and committed in a little after the last."""
@@ -22,7 +24,7 @@ class Traces:
     def __init__(self, repo: Repo, named_trunk: str) -> None:
         self._repo = repo
         self._named_trunk = named_trunk
-        self._reflogs: dict[str, list[tuple[str, int, str]]] = {}
+        self._reflogs: dict[str, list[Entry]] = {}
         self._holders: dict[str, list[str]] = {}
 
     @cached_property
@@ -32,25 +34,21 @@ class Traces:
     @cached_property
     def tips(self) -> dict[str, str]:
         """The local branches."""
-        listing = self._repo.ask("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
-        return dict(line.split(" ") for line in (listing or "").splitlines())
+        return {it.branch: it.commit for it in list_references(self._repo.common_dir, LOCAL)}
 
     @cached_property
     def committed_at(self) -> dict[str, int]:
         """The time of each branch's last commit, here or on a remote."""
-        question = "for-each-ref", "--format=%(committerdate:unix) %(refname)", "refs/heads", "refs/remotes"
         times: dict[str, int] = {}
-        for at, name in re.findall(
-            r"(?m)^(\d+) refs/(?:heads|remotes/[^/]+)/(.*)$", self._repo.ask(*question) or ""
-        ):
-            times[name] = max(times.get(name, 0), min(int(at), _LATEST))
+        # Git lists nothing if one branch is damaged, and spend is counted all the same.
+        with suppress(Unavailable):
+            for it in list_references(self._repo.common_dir, LOCAL, REMOTE, dated=True):
+                times[it.branch] = max(times.get(it.branch, 0), min(it.committed_at, _LATEST))
         return times
 
     def head_committed_at(self, worktree: str) -> int:
-        said = (
-            run_git(worktree, "log", "-1", "--format=%ct").stdout.strip() if os.path.isdir(worktree) else b""
-        )
-        return min(int(said), _LATEST) if said.isdigit() else 0
+        head = head_of(worktree)
+        return min(head.committed_at, _LATEST) if head else 0
 
     def known_commits(self, commits: Collection[str]) -> set[str]:
         asked = [commit for commit in commits if len(commit) >= 40 and is_detached(commit)]
@@ -97,26 +95,29 @@ class Traces:
         """By commit: the branches that are, or once were, at it."""
         found: dict[str, set[str]] = {}
         for branch, tip in self.tips.items():
-            for commit in (tip, *(entry[0] for entry in self._reflog(branch))):
+            for commit in (tip, *(entry.commit for entry in self._reflog(branch))):
                 found.setdefault(commit, set()).add(branch)
         return found
 
     def holders(self, commit: str) -> list[str]:
         """The local branches that have the commit."""
         if commit not in self._holders:
-            question = "for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}", "refs/heads"
-            self._holders[commit] = (self._repo.ask(*question) or "").splitlines()
+            self._holders[commit] = []
+            # A log may name a commit that this clone lacks.
+            with suppress(Unavailable):
+                holders = list_references(self._repo.common_dir, f"--contains={commit}", LOCAL)
+                self._holders[commit] = [it.branch for it in holders]
         return self._holders[commit]
 
     @cached_property
     def merged_locally(self) -> dict[str, int]:
-        reflog = read_reflog(os.path.join(self._repo.common_dir, "logs", "HEAD"))
-        return {branch: int(at) for at, branch in re.findall(_MERGED_LOCALLY, reflog)}
+        entries = reflog_entries(self._repo.common_dir, "HEAD")
+        return {it[1]: entry.at for entry in entries if (it := re.match(_MERGED_LOCALLY, entry.message))}
 
     @cached_property
     def merged_into_trunk(self) -> set[str]:
         """The branches that the trunk's reflog or its merge commits name. They may be deleted by now."""
-        said = (entry[2] for entry in self._reflog(self.trunk))
+        said = (entry.message for entry in self._reflog(self.trunk))
         names = {text[6:].partition(":")[0] for text in said if text.startswith("merge ")}
         if tip := self._repo.trunk_commit(self._named_trunk):
             subjects = self._repo.ask("log", "--merges", "--format=%s", "--max-count=5000", tip) or ""
@@ -125,10 +126,7 @@ class Traces:
                 names |= {local, pulled, pulled.partition("/")[2]}
         return {name.removeprefix("origin/") for name in names} - {""}
 
-    def _reflog(self, branch: str) -> list[tuple[str, int, str]]:
-        """Where the branch was moved to, when and why."""
+    def _reflog(self, branch: str) -> list[Entry]:
         if branch not in self._reflogs:
-            is_a_name = bool(branch) and ".." not in branch
-            text = read_reflog(f"{self._repo.common_dir}/logs/refs/heads/{branch}") if is_a_name else ""
-            self._reflogs[branch] = [(commit, int(at), said) for commit, at, said in re.findall(_ENTRY, text)]
+            self._reflogs[branch] = reflog_entries(self._repo.common_dir, LOCAL + branch)
         return self._reflogs[branch]

@@ -9,6 +9,7 @@ from tipstaff.adapters.agents.counted_turns import counted_turns
 from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.git.references import LOCAL, list_references
 from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
 from tipstaff.model.spend_reports import Dated, SpendReport, counted_in, new_reports, running_total, totals_of
 from tipstaff.model.work import TERMINAL
@@ -103,9 +104,7 @@ def _unfinished(context: Context, groups: dict[str, list[Spent]], away: set[str 
     if not groups:
         return []
     tasks = task_index(context).tasks
-    branches = set(
-        (context.repo.ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads") or "").split()
-    )
+    branches = {it.branch for it in list_references(context.repo.common_dir, LOCAL)}
     branches.add(context.repo.branch or "")
 
     def is_unfinished(name: str) -> bool:

@@ -11,6 +11,7 @@ from tipstaff.adapters.trackers._edits import Edit, committed_edits, uncommitted
 from tipstaff.adapters.trackers._tracker import Tracker
 from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.git.log import moment
+from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
 from tipstaff.model.finding import Finding
@@ -144,18 +145,14 @@ def _claim(
         committed = int(repo.output("log", "-1", "--format=%ct", checkout.head, "--"))
         signs = [Sign(moment(committed), task.id, f"a commit in {place}")]
     else:
-        fields = "--format=%(refname:short) %(objectname) %(committerdate:unix)"
-        options = (fields, "--contains", edit.commit, "refs/heads", "refs/remotes")
-        rows = [
-            row.split(" ") for row in os.fsdecode(repo.output("for-each-ref", *options)).split("\n") if row
-        ]
+        copies = list_references(repo.common_dir, f"--contains={edit.commit}", LOCAL, REMOTE, dated=True)
         signs = [
-            Sign(moment(int(at or 0)), task.id, f"a commit on {name}")
-            for name, _, at in rows
-            if name.rpartition("/")[2] not in _SYNC_BRANCHES
+            Sign(moment(copy.committed_at), task.id, f"a commit on {copy.short_name}")
+            for copy in copies
+            if copy.branch.rpartition("/")[2] not in _SYNC_BRANCHES
         ]
         holders = [c for c in checkouts if repo.is_ancestor(edit.commit, c.head)]
-        place = rows[0][0] if rows else holders[0].repo.root if holders else edit.commit[:8]
+        place = copies[0].short_name if copies else holders[0].repo.root if holders else edit.commit[:8]
     for folder in (holder.repo.root for holder in holders):
         if files := uncommitted_files(context, folder):
             seconds, path = last_edit(folder, files)

@@ -6,6 +6,7 @@ from datetime import datetime
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.git.branch_diff import BranchDiff, branch_diff
 from tipstaff.git.log import moment
+from tipstaff.git.references import LOCAL, list_references
 from tipstaff.git.repo import Repo
 from tipstaff.judge.branch import Branch
 from tipstaff.model.judge import Generator
@@ -78,13 +79,11 @@ def _branch(
 
 def _within(repo: Repo, diff: BranchDiff) -> list[str]:
     """The branches that it is stacked on, or has merged: their work is in its diff too."""
-    within = (
-        f"--merged={diff.head}",
-        f"--no-merged={diff.base}",
-        "--format=%(refname:lstrip=2)",
-        "refs/heads",
-    )
-    return (repo.ask("for-each-ref", *within) or "").split()
+    selection = (f"--merged={diff.head}", f"--no-merged={diff.base}", LOCAL)
+    try:
+        return [it.branch for it in list_references(repo.common_dir, *selection)]
+    except Unavailable:
+        return []  # a pull request's commits may be only in the copy that was fetched from the forge
 
 
 def _logged(context: Context, names: set[str], since: datetime) -> list[Generator]:

@@ -7,14 +7,13 @@ from functools import cached_property
 from msgspec import Struct
 
 from tipstaff.git.log import moment
-from tipstaff.git.repo import run_git
+from tipstaff.git.references import LOCAL, REMOTE, Reference, head_of
+from tipstaff.git.reflogs import last_commit_time
 from tipstaff.model.idle import Sign
 from tipstaff.records.history import references, trunk_tips
 from tipstaff.records.join import task_index
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context, Record
-
-_LOCAL = "refs/heads/"
 
 
 class TaskBranch(Struct):
@@ -29,7 +28,7 @@ class TaskBranch(Struct):
 
     @property
     def remote(self) -> bool:
-        return self.reference.startswith("refs/remotes/")
+        return self.reference.startswith(REMOTE)
 
 
 class TaskBranches:
@@ -55,28 +54,29 @@ class TaskBranches:
     @cached_property
     def references(self) -> dict[str, tuple[str, int]]:
         """Every branch's commit, and the time of that."""
+        return {copy.full_name: (copy.commit, copy.committed_at) for copy in self._copies}
+
+    @cached_property
+    def _copies(self) -> list[Reference]:
         copies = (copy for copies in references(self._context).values() for copy in copies)
-        return dict(sorted((copy.full_name, (copy.commit, copy.committed_at)) for copy in copies))
+        return sorted(copies, key=lambda copy: copy.full_name)
 
     @property
     def tips(self) -> set[str]:
-        return {commit for commit, _ in self.references.values()}
+        return {copy.commit for copy in self._copies}
 
     @cached_property
     def _branches(self) -> list[TaskBranch]:
         index, found = task_index(self._context), []
         checked_out = {self._repo.worktrees[folder]: task for folder, task in self._checkouts.items()}
-        for reference, (commit, at) in self.references.items():
-            name = reference.split("/", 2)[2]
-            plain = name if reference.startswith(_LOCAL) else name.partition("/")[2]
-            if plain not in (self._trunk, "HEAD") and (
-                task := index.of_branch(plain) or checked_out.get(plain)
+        for it in self._copies:
+            if it.branch != self._trunk and (
+                task := index.of_branch(it.branch) or checked_out.get(it.branch)
             ):
-                found.append(TaskBranch(task, name, commit, at, reference))
+                found.append(TaskBranch(task, it.short_name, it.commit, it.committed_at, it.full_name))
         for folder, task in self._checkouts.items():
-            if self._repo.worktrees[folder] is None and is_present(folder):
-                head = run_git(folder, "log", "-1", "--format=%H %ct").stdout.decode().split()
-                found += [TaskBranch(task, folder, head[0], int(head[1]))] if len(head) == 2 else []
+            if self._repo.worktrees[folder] is None and is_present(folder) and (head := head_of(folder)):
+                found.append(TaskBranch(task, folder, head.commit, head.committed_at))
         return found
 
     def of(self, tasks: Container[str]) -> list[TaskBranch]:
@@ -103,22 +103,14 @@ class TaskBranches:
     def _commit_signs(self, branches: list[TaskBranch]) -> Iterator[Sign]:
         """A commit that a branch merely took from the trunk is someone else's work."""
         own = set(self.commits(branches, trunk_tips(self._context)[1]))
-        merged = [b.reference for b in branches if b.commit not in own and b.reference.startswith(_LOCAL)]
-        made_there = self._last_commits(merged) if merged else {}
         for branch in branches:
-            if at := branch.committed_at if branch.commit in own else made_there.get(branch.reference):
+            if at := branch.committed_at if branch.commit in own else self._last_commit_time(branch):
                 yield Sign(moment(at), branch.task, f"a commit on {branch.name}")
 
-    def _last_commits(self, references: list[str]) -> dict[str, int]:
-        """When a commit was last made on each branch, which only its reflog tells once it has merged."""
-        options = ("--walk-reflogs", "--format=%gD %ct %gs", "--stdin")
-        latest: dict[str, int] = {}
-        for row in os.fsdecode(self._repo.output("log", *options, stdin=as_lines(references))).split("\n"):
-            reference, _, rest = row.partition("@{")
-            words = rest.split(" ", 2)
-            if len(words) == 3 and words[2].startswith("commit"):
-                latest.setdefault(reference, int(words[1] or 0))
-        return latest
+    def _last_commit_time(self, branch: TaskBranch) -> int | None:
+        """Tells when a commit was last made on a branch, which only its reflog knows once it has merged."""
+        is_local = branch.reference.startswith(LOCAL)
+        return last_commit_time(self._repo.common_dir, branch.reference) if is_local else None
 
 
 task_branches = Record(TaskBranches)

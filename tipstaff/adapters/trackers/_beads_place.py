@@ -90,26 +90,17 @@ def on_sync_branch(repo: Repo, configured: str) -> BranchExport | None:
     """The newest export on the configured branch, or else on one of the usual names."""
     names = [configured] if configured else _SYNC_BRANCHES
     references = [f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin")]
-    if not _may_exist(repo, references):
+    # Nearly every repository has no such branch, and is spared a call to git.
+    if not repo.may_have(references):
         return None
-    fields = "--format=%(refname) %(refname:short) %(committerdate:unix)"
-    listing = repo.ask("for-each-ref", "--sort=-committerdate", fields, *references) or ""
-    for reference, short, at in (row.split(" ") for row in listing.split("\n") if row):
-        paths = [f"{USUAL_FOLDER}/{name}" for name in EXPORTS] if reference in references else []
+    from tipstaff.git.references import list_references
+
+    for copy in list_references(repo.common_dir, "--sort=-committerdate", *references, dated=True):
+        paths = [f"{USUAL_FOLDER}/{name}" for name in EXPORTS] if copy.full_name in references else []
         for path in paths:
-            if blob := repo.ask("rev-parse", "--verify", "--quiet", f"{reference}:{path}"):
-                return BranchExport(f"{short}:{path}", blob, int(at or 0))
+            if blob := repo.ask("rev-parse", "--verify", "--quiet", f"{copy.full_name}:{path}"):
+                return BranchExport(f"{copy.short_name}:{path}", blob, copy.committed_at)
     return None
-
-
-def _may_exist(repo: Repo, references: list[str]) -> bool:
-    """Nearly every repository has no such branch, and is spared a call to git."""
-    if any(os.path.exists(os.path.join(repo.common_dir, name)) for name in ("reftable", *references)):
-        return True
-    with suppress(OSError), open(os.path.join(repo.common_dir, "packed-refs"), "rb") as file:
-        packed = file.read()
-        return any(os.fsencode(f" {name}\n") in packed for name in references)
-    return False
 
 
 def program_for(tree: Tree, folder: str) -> str:
