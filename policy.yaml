@@ -2,7 +2,7 @@
 # so it needs only what it changes. Keys marked "trusted" take effect only after `tipstaff trust`.
 tipstaff: 1
 
-trunk: ""  # the trunk's name where origin/HEAD does not give it; empty tries main, then master
+trunk: ""  # set it on the default branch; empty tries origin/HEAD, then main, master and trunk
 
 rules: {}  # by rule id: `class`, `enforced_by`, or `enabled: false`
 

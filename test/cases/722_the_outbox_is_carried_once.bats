@@ -73,7 +73,7 @@ derive_on_trunk() {
     [ "$(state | grep .ai/repo)" = "$before" ]
 }
 
-@test "origin/HEAD names the trunk, else the policy; an unprotected trunk needs no outbox" {
+@test "the default branch's policy names the trunk, else origin/HEAD; an unprotected trunk needs no outbox" {
     goes_to() {
         tipstaff knowledge note "$RANDOM $RANDOM"
         run -0 tipstaff derive --dry-run
@@ -86,8 +86,10 @@ derive_on_trunk() {
     goes_to $OUTBOX/candidates
     git update-ref refs/remotes/origin/main HEAD
     git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/main
-    goes_to $CANDIDATES
+    goes_to $OUTBOX/candidates
     git switch --quiet main
+    goes_to $CANDIDATES
+    policy 'trunk: ""' && commit
     goes_to $OUTBOX/candidates
     policy 'knowledge: {protected_trunk: false}'
     goes_to $CANDIDATES

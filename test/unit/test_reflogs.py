@@ -23,6 +23,7 @@ def clone(repo, tmp_path, ref_format):
     """`repo` is its remote, where `x` and `team/x` have a commit each."""
     shell(repo, f"{COMMIT} a; {COMMIT} b; git switch -c x; {COMMIT} x; git switch -c team/x; {COMMIT} t")
     repo.git("switch", "main")
+    repo.git("config", "receive.denyCurrentBranch", "ignore")
     repo.git("clone", *ref_format, ".", tmp_path / "clone")
     clone = Sandbox(tmp_path / "clone")
     shell(clone, f"git switch -c other; {COMMIT} other; git switch main")
@@ -93,9 +94,8 @@ def test_work_that_reached_the_trunk_later_was_not_taken_from_it(clone):
 
 def test_a_move_that_was_not_logged_is_not_taken_for_standing_still(clone):
     clone.git("branch", "x")
-    assert not read_reflog(str(clone.root / ".git"), LOCAL + "x", clone.git("rev-parse", "other"), "main")[
-        0
-    ].unused
+    moved_to = clone.git("rev-parse", "other")
+    assert not read_reflog(str(clone.root / ".git"), LOCAL + "x", moved_to, "main")[0].unused
 
 
 @pytest.mark.parametrize(
@@ -135,9 +135,8 @@ def test_branches_are_told_from_their_remotes(clone, repo):
     found = branch_references(git_dir)
     assert sorted(found) == ["main", "other", "team/x", "x"]
     assert [copy.short_name for copy in found["team/x"]] == ["origin/team/x", "our/fork/team/x"]
-    assert [it.branch for it in list_references(git_dir, f"--contains={LOCAL}other", LOCAL, REMOTE)] == [
-        "other"
-    ]
+    holders = list_references(git_dir, f"--contains={LOCAL}other", LOCAL, REMOTE)
+    assert [it.branch for it in holders] == ["other"]
 
 
 def test_a_worktree_that_is_gone_or_has_no_commit_has_no_head(repo):

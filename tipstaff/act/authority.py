@@ -12,7 +12,6 @@ from tipstaff.act.trunk_copies import TrunkCopies, fetch_trunk, trunk_copies
 from tipstaff.engine.opening import new_context
 from tipstaff.engine.rule_set import act_rules
 from tipstaff.errors import BadInput, Invalid, Refused, TipstaffError, Unavailable
-from tipstaff.git.remotes import following_its_remote
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder, Tree, WholeCommit
 from tipstaff.model.policy import Policy
@@ -21,6 +20,7 @@ from tipstaff.workspace.pack import WAIVERS
 from tipstaff.workspace.policy import policy_path, read_policy_file, shipped_policy_text
 from tipstaff.workspace.policy_layers import require_no_slips, salvage_policy
 from tipstaff.workspace.stray_settings import stray_files, stray_variables
+from tipstaff.workspace.trunk import find_trunk, given_trunk
 from tipstaff.workspace.trust import ACT_KEYS
 
 _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD_BUILD_ID")
@@ -33,7 +33,7 @@ class Authority:
         self, policy_file: str | None = None, offline: bool = False, to_undo: bool = False, fetch: bool = True
     ) -> None:
         """Neither a mistake in the configuration nor a remote that is down keeps a person from undoing."""
-        self._repo = following_its_remote(Repo.discover())
+        self._repo = Repo.discover()
         self._policy_file = policy_file and os.path.abspath(policy_file)
         self._offline = offline
         self._configuration: Tree | None = None
@@ -54,14 +54,14 @@ class Authority:
         if to_undo and self._unfetched:
             REMARKS.warning(f"{self._repo.remote} could not be fetched; going by the policy that is here")
         self.policy = self._without_the_untrusted(context)
-        self.copies = TrunkCopies(self._repo, self.policy["trunk"], fetcher, not offline)
+        self.copies = TrunkCopies(self._repo, find_trunk(context), fetcher, not offline)
         self._files = None if to_undo else self.copies.newest_files()
 
     def _configured(self) -> Context:
         """Finds the configuration afresh. If it has a mistake, the valid part of the policy applies."""
         self._mistake = None
         try:
-            self._configuration = trunk_configuration(self._repo, self._policy_file, not self._offline)
+            self._configuration = trunk_configuration(self._context(None), not self._offline)
             context = self._context(None)
             if context.policy.path:
                 require_no_slips(shipped_policy_text(), context.registry, *self._own_policy())
@@ -101,10 +101,14 @@ class Authority:
         """Gives the refusal that an off switch calls for. One holds in either copy of the trunk."""
         if not self.policy["act.enabled"] and not self._mistake:
             return Refused(f"act.enabled is false ({self.policy.origin('act.enabled')})")
-        for trunk in () if self._policy_file else self.copies.both:
-            if policy_path(trunk) and (off := self._switched_off_in(trunk)):
-                is_local = trunk is self.copies.local
-                place = ("this clone's " if is_local else f"{self._repo.remote}/") + str(self.copies.name)
+        if self._policy_file:
+            return None
+        branch = self.copies.trunk.branch
+        if not any(map(policy_path, self.copies.both)) and self.copies.trunk.named_by == "default":
+            branch = self.copies.trunk.default
+        for is_local, trunk in zip((True, False), self.copies.of(branch), strict=True):
+            if branch and trunk and policy_path(trunk) and (off := self._switched_off_in(trunk)):
+                place = ("this clone's " if is_local else f"{self._repo.remote}/") + branch.name
                 return Refused(
                     f"{off} on {place}, and an off switch holds in either copy of the trunk",
                     fix=f"if it was lifted in the other: git {'pull' if is_local else 'push'}",
@@ -132,7 +136,7 @@ class Authority:
 
     def _own_policy(self) -> tuple[str, bytes]:
         here = Folder(self._repo.root)
-        files = [(tree, path) for tree in (*self._trunk(""), here) if (path := policy_path(tree))]
+        files = [(tree, path) for tree in (*self._trunk(), here) if (path := policy_path(tree))]
         if self._policy_file:
             files = [(here, self._repo.relative(self._policy_file) or self._policy_file)]
         return (files[0][1], read_policy_file(*files[0])) if files else ("", b"")
@@ -143,18 +147,20 @@ class Authority:
         policy.values["act"]["enabled"] = False
         return policy
 
-    def _trunk(self, named: str) -> list[Tree]:
+    def _trunk(self) -> list[Tree]:
         """Its commit, if there is one, even if it holds no configuration that we read."""
         if self._configuration:
             return [self._configuration]
-        commit = self._repo.trunk_commit(named)
+        trunk = find_trunk(self._context(None))
+        branch = trunk.default if trunk.is_missing else trunk.branch
+        commit = branch.newest(self._repo) if branch else None
         return [WholeCommit(self._repo, commit, not self._offline)] if commit else []
 
     def require_no_strays(self) -> None:
         """A limit that is in the wrong place must not give way to the shipped value."""
         strays = list(stray_variables())
         if not self._policy_file:
-            for tree in (Folder(self._repo.root), *self._trunk(self.policy["trunk"])):
+            for tree in (Folder(self._repo.root), *self._trunk()):
                 strays += stray_files(tree, self.policy)
         if strays:
             raise Invalid(f"{strays[0].message}; nothing was done", fix=strays[0].fix)
@@ -174,6 +180,7 @@ class Authority:
         context = self._context(now)
         context.policy = self.policy
         context.provide(trunk_copies, self.copies)
+        context.provide(given_trunk, self.copies.name or "")
         return context
 
     def ignored_edits(self) -> list[str]:

@@ -1,104 +1,51 @@
 """Finds the commit whose policy, rules and waivers `act` goes by."""
 
-import re
-from contextlib import suppress
-
-from tipstaff.engine.opening import new_context
-from tipstaff.errors import Invalid, ParseError
-from tipstaff.formats.text import decode
-from tipstaff.formats.yaml import parse_yaml
-from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Folder, Tree, WholeCommit
-from tipstaff.model.wording import few
-from tipstaff.workspace.pack import OWN_POLICY, OWN_RULES, OWN_VALIDATORS, WAIVERS
-from tipstaff.workspace.policy import ROOT_POLICY, policy_path
-
-CONFIGURATION = (OWN_POLICY, ROOT_POLICY, WAIVERS, OWN_RULES, OWN_VALIDATORS)
+from tipstaff.errors import Invalid
+from tipstaff.git.trees import Commit, Folder
+from tipstaff.git.trunk import BranchTips, TrunkFinder
+from tipstaff.model.wording import command, few
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.policy import policy_path
+from tipstaff.workspace.trunk import CONFIGURATION as CONFIGURATION, TrunkSettings, missing_trunk
 
 
-def trunk_configuration(repo: Repo, policy_file: str | None, fetch: bool = True) -> WholeCommit | None:
-    """None if the trunk holds no configuration. A branch's policy cannot depose a trunk that has one."""
+def trunk_configuration(context: Context, fetch: bool = True) -> Commit | None:
+    """Gives the trunk's configuration, or None if it holds none. Invalid if the trunk cannot be told."""
+    repo, settings = context.repo, TrunkSettings(context.repo, context.cache, whole=True, may_fetch=fetch)
+    finder = TrunkFinder(repo, settings)
 
-    def configured(named: str) -> WholeCommit | None:
-        commit = _deciding(repo, repo.trunk_with_tips(named)[1])
-        tree = WholeCommit(repo, commit, fetch) if commit else None
-        return tree if tree and _is_configured(tree) else None
+    def configuration_of(branch: BranchTips | None) -> Commit | None:
+        commit = finder.deciding_commit(branch) if branch else None
+        return settings.open(commit) if commit and settings.is_configured(settings.open(commit)) else None
 
-    def named_by(tree: WholeCommit | None) -> str:
-        return str(new_context(repo, configuration=tree, policy_file=policy_file).policy["trunk"])
-
-    trunk = configured(named_by(None) if policy_file else "")
-    if named := named_by(trunk):
-        trunk = configured(named) or trunk
-    if policy_file or (trunk and policy_path(trunk)) or policy_path(Folder(repo.root)):
-        return trunk
-    return _named_by_a_branch(repo, fetch) or trunk
-
-
-def _is_configured(tree: Tree) -> bool:
-    return bool(policy_path(tree) or tree.exists(WAIVERS) or tree.files(OWN_RULES))
-
-
-def _deciding(repo: Repo, tips: list[str]) -> str | None:
-    """Picks the remote's copy of a branch, unless only the local one has changed the configuration."""
-    if len(tips) < 2:
-        return tips[0] if tips else None
-    local, remote = tips
-    if (fork := repo.ask("merge-base", local, remote)) is None:
-        return remote if _is_configured(WholeCommit(repo, remote, False)) else local
-    return remote if fork == local or repo.changed_paths(fork, remote, under=CONFIGURATION) else local
+    trunk = finder.find(settings.given(context.policy_file))
+    if trunk.is_missing and repo.head:
+        raise missing_trunk(repo, trunk)
+    tree = configuration_of(trunk.branch)
+    if not (tree and policy_path(tree)) and (default := configuration_of(trunk.default)):
+        # The policy that named the trunk holds until the trunk has one of its own.
+        if tree and (path := policy_path(default)):
+            tree.borrow(default, path)
+        tree = tree or default
+    if context.policy_file or (tree and policy_path(tree)) or policy_path(Folder(repo.root)):
+        return tree
+    return configuration_of(_claimant(finder, repo.remote, has_trunk=bool(trunk.tips))) or tree
 
 
-def _named_by_a_branch(repo: Repo, fetch: bool) -> WholeCommit | None:
-    """Only the policy says which branch is the trunk, and neither this branch nor `main` has the file."""
-    claims = _claims(repo, fetch)
-    trunks = {
-        name: tree
-        for name in set(claims.values())
-        if name
-        and (commit := _deciding(repo, repo.tips(name)))
-        and _trunk_in(tree := WholeCommit(repo, commit, fetch)) == name
-    }
-    if len(trunks) == 1:
-        return trunks.popitem()[1]
-    fix = "name the trunk with: git remote set-head origin BRANCH; or pass --policy FILE"
-    if trunks:
-        raise Invalid(
-            f"the policies of {few(sorted(trunks))} each say that their branch is the trunk", fix=fix
-        )
-    has_trunk = repo.trunk_commit() is not None
-    for branch, name in claims.items():
+def _claimant(finder: TrunkFinder, remote: str, has_trunk: bool) -> BranchTips | None:
+    """Looks for a policy on other branches, since a limit there must not give way to the shipped value."""
+    claimants = finder.claimants()
+    if len(claimants) == 1:
+        return claimants[0]
+    fix = f"name the trunk with: {command('git remote set-head', remote)} BRANCH; or pass --policy FILE"
+    if claimants:
+        names = few([it.name for it in claimants])
+        raise Invalid(f"the policies of {names} each say that their branch is the trunk", fix=fix)
+    for branch, name in finder.claims.items():
         # Beside a trunk that is known, a policy on a branch is only a proposal.
-        if not has_trunk or (name and not repo.tips(name)):
+        if not has_trunk or (name and not finder.branch(name).tips):
             cause = (
                 f"it names the trunk {name}, which is no branch here" if name else "the trunk is not known"
             )
             raise Invalid(f"this branch has no policy; {branch} has one, but {cause}", fix=fix)
     return None
-
-
-def _claims(repo: Repo, fetch: bool) -> dict[str, str]:
-    """By branch, one for each version of the policy: the trunk that it names, or nothing."""
-    listing = repo.ask(
-        "for-each-ref", "--format=%(objectname) %(refname:short)", "refs/heads", "refs/remotes"
-    )
-    tips = dict(row.split(" ", 1) for row in reversed((listing or "").split("\n")) if row)
-    wanted = [(commit, path) for commit in tips for path in (OWN_POLICY, ROOT_POLICY)]
-    ids = repo.object_ids([f"{commit}:{path}" for commit, path in wanted], fetch)
-    commits = {blob: commit for (commit, _), blob in zip(wanted, ids, strict=True) if blob}.values()
-    named = {tips[commit]: _trunk_in(WholeCommit(repo, commit, fetch)) for commit in commits}
-    return {branch: name for branch, name in named.items() if name is not None}
-
-
-def _trunk_in(tree: WholeCommit) -> str | None:
-    """None if it has no policy."""
-    if (path := policy_path(tree)) is None:
-        return None
-    with suppress(ParseError):
-        text = decode(tree.read(path))
-        try:
-            return str(parse_yaml(text).data.get("trunk") or "")
-        except ParseError:
-            # A policy with a slip in it still says whose it is. The slip is named once it is loaded.
-            return "".join(re.findall(r"""(?m)^trunk: *["']?([^\s"']+)""", text)[:1])
-    return ""

@@ -8,30 +8,32 @@ from tipstaff.adapters.trackers._beads_place import sync_branches
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.caught_up import CaughtUp
 from tipstaff.git.fetching import variables_for
-from tipstaff.git.references import LOCAL
-from tipstaff.git.remotes import Fetcher, main_remote
+from tipstaff.git.remotes import Fetcher
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder, Tree, WholeCommit
+from tipstaff.git.trunk import BranchTips, Trunk
 from tipstaff.model.wording import command
 from tipstaff.records.sources import detect_source
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import find_trunk
 
 
 class TrunkCopies:
     """The trunk's commits as a cycle found them."""
 
-    def __init__(self, repo: Repo, named: str, fetcher: Fetcher | None = None, online: bool = True) -> None:
+    def __init__(self, repo: Repo, trunk: Trunk, fetcher: Fetcher | None = None, online: bool = True) -> None:
         self._repo = repo
         self._fetcher = fetcher
         self._online = online
-        self.has_remote = main_remote(repo) is not None
-        self.name = repo.trunk(named)
-        self.local = self._commit(LOCAL)
-        self.remote = self._commit(f"refs/remotes/{repo.remote}/")
+        self.has_remote = repo.main_remote is not None
+        self.trunk = trunk
+        self.name = trunk.name
+        self.local, self.remote = self.of(trunk.branch)
 
-    def _commit(self, folder: str) -> WholeCommit | None:
-        commit = self._repo.commit(folder + self.name) if self.name else None
-        return WholeCommit(self._repo, commit, self._online) if commit else None
+    def of(self, branch: BranchTips | None) -> list[WholeCommit | None]:
+        """Opens a branch's copy here and the one on the remote."""
+        commits = (branch.local, branch.remote) if branch else (None, None)
+        return [WholeCommit(self._repo, commit, self._online) if commit else None for commit in commits]
 
     @property
     def both(self) -> list[WholeCommit]:
@@ -56,7 +58,7 @@ class TrunkCopies:
 @Record
 def trunk_copies(context: Context) -> TrunkCopies:
     """Gives the copies as this clone last saw them. A cycle provides the ones that it fetched."""
-    return TrunkCopies(context.repo, context.policy["trunk"], online=not context.offline)
+    return TrunkCopies(context.repo, find_trunk(context), online=not context.offline)
 
 
 def fetch_trunk(known: Callable[[], Context]) -> Fetcher | None:
@@ -65,7 +67,7 @@ def fetch_trunk(known: Callable[[], Context]) -> Fetcher | None:
     `known` gives a context under the newest policy that the clone has.
     """
     context = known()
-    if main_remote(context.repo) is None:
+    if context.repo.main_remote is None:
         return None
     failures = []
     for fetcher in _ways(context):
@@ -89,8 +91,13 @@ def fetch_trunk(known: Callable[[], Context]) -> Fetcher | None:
 
 
 def _branches(context: Context) -> set[str]:
-    trunk = context.repo.trunk(context.policy["trunk"])
-    return {*filter(None, [trunk]), *sync_branches(context.tree, context.policy["sources.beads.path"])}
+    return {*_deciding_branches(context), *sync_branches(context.tree, context.policy["sources.beads.path"])}
+
+
+def _deciding_branches(context: Context) -> list[str]:
+    """Names the trunk, and the branch whose policy has made it that."""
+    trunk = find_trunk(context)
+    return [it.name for it in (trunk.branch, trunk.default if trunk.named_by == "default" else None) if it]
 
 
 def _ways(context: Context) -> Iterator[Fetcher]:
@@ -106,10 +113,11 @@ def _ways(context: Context) -> Iterator[Fetcher]:
 
 def _require_still_there(context: Context, found: dict[str, str]) -> None:
     """A trunk that was renamed would otherwise seem never to change again."""
-    repo, trunk = context.repo, context.repo.trunk(context.policy["trunk"])
-    if trunk and trunk not in found and repo.commit(f"refs/remotes/{repo.remote}/{trunk}"):
-        steps = (command(it, repo.remote) for it in ("git fetch --prune", "git remote set-head --auto"))
-        raise Unavailable(
-            f"{repo.remote} no longer has the trunk {trunk}, so nothing was done",
-            fix=" && ".join(steps),
-        )
+    repo = context.repo
+    for name in _deciding_branches(context):
+        if name not in found and repo.commit(f"refs/remotes/{repo.remote}/{name}"):
+            steps = (command(it, repo.remote) for it in ("git fetch --prune", "git remote set-head --auto"))
+            role = "trunk" if name == find_trunk(context).name else "default branch"
+            raise Unavailable(
+                f"{repo.remote} no longer has the {role} {name}, so nothing was done", fix=" && ".join(steps)
+            )

@@ -42,8 +42,10 @@ def detached_tip(git_dir: str, commit: str) -> tuple[Tip, datetime | None]:
         return Tip(commit), None
     recent = _since_last(entries, "checkout:")
     made = _made(recent)
-    # It may have gone away from its own work, and come back.
-    has_work = made or commit in _made(entries) or any(re.match(_MAKES_A_MERGE, it.message) for it in recent)
+    # It may have left its own work for a while. Git names the commit that it left only if it was detached.
+    left = f"checkout: moving from {commit} "
+    came_back = commit in _made(entries) and any(it.message.startswith(left) for it in entries)
+    has_work = made or came_back or any(re.match(_MAKES_A_MERGE, it.message) for it in recent)
     return Tip(commit, made, not has_work), moment(recent[0].at)
 
 
@@ -52,9 +54,8 @@ def read_reflog(common_dir: str, reference: str, commit: str, trunk: str) -> tup
     if not (entries := _own_entries(common_dir, reference)):
         return Tip(commit), None
     made = _made(entries)
-    unused = (
-        not made and entries[-1].commit == commit and _Moves(common_dir, reference, entries, trunk).idle()
-    )
+    is_logged = entries[-1].commit == commit
+    unused = not made and is_logged and _Moves(common_dir, reference, entries, trunk).bring_no_work()
     return Tip(commit, made, unused), moment(entries[0].at)
 
 
@@ -90,7 +91,7 @@ class _Moves:
         former = (it[1] for entry in entries if (it := re.match(_RENAMED, entry.message)))
         self._names = {reference.removeprefix(LOCAL), *former}
 
-    def idle(self) -> bool:
+    def bring_no_work(self) -> bool:
         """Tells whether it was cut from something else, and has only followed that or the trunk since."""
         first = self._entries[0].message
         start = re.match(_START, first) or re.match(_COPIED, first)

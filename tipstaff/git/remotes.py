@@ -40,27 +40,13 @@ class Location(Struct, frozen=True):
         return f"{self.web or self.host}{'/' if self.web else ':'}{self.path}" if self.host else self.path
 
 
-def main_remote(repo: Repo) -> str | None:
-    """Gives `origin`, else the remote that the trunk follows, else the only one."""
-    names = (repo.ask("remote") or "").splitlines()
-    if "origin" in names or not names:
-        return "origin" if names else None
-    followed = repo.ask("config", f"branch.{repo.trunk() or repo.branch}.remote")
-    return followed if followed in names else names[0] if len(names) == 1 else None
-
-
-def following_its_remote(repo: Repo) -> Repo:
-    """Gives the repository with the trunk's other copy looked for on its main remote."""
-    return repo.with_remote(main_remote(repo) or repo.remote)
-
-
 def upstream_of(repo: Repo, remote: str = "") -> Location | Repo:
     """Finds where this clone's work goes to, through any clones and mirrors on this disk.
 
     That chain may end in a checkout which has no remote, such as this one.
     """
     for _ in range(_LONGEST_CHAIN):
-        url = _url(repo, remote) or _url(repo, main_remote(repo))
+        url = _url(repo, remote) or _url(repo, repo.main_remote)
         if not url:
             break
         location, remote = parse_location(url, repo.root), ""

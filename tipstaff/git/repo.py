@@ -18,6 +18,7 @@ _READ_ONLY = {
     "LC_ALL": "C",
 }
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "color.ui=never")
+USUAL_TRUNKS = ("main", "master", "trunk")
 _HEAD = ("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
 _HOOKS = ("rev-parse", "--git-path", "hooks")
 _OWN_SETTINGS = ("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)")
@@ -45,10 +46,8 @@ def _start_git(
 
 
 class Repo:
-    def __init__(self, root: str, git_dir: str, common_dir: str, remote: str = "origin") -> None:
+    def __init__(self, root: str, git_dir: str, common_dir: str) -> None:
         self.root = root
-        self.remote = remote
-        """The remote that holds the trunk's other copy."""
         self.git_dir = git_dir
         self.common_dir = common_dir
         self.hook_index = self._hook_index()
@@ -60,9 +59,6 @@ class Repo:
     @staticmethod
     def discover(folder: str = ".") -> "Repo":
         return Discovery(folder).repo()
-
-    def with_remote(self, remote: str) -> "Repo":
-        return self if remote == self.remote else Repo(self.root, self.git_dir, self.common_dir, remote)
 
     def _hook_index(self) -> str | None:
         """The index that git is committing from, unless it belongs to another repository."""
@@ -111,7 +107,7 @@ class Repo:
 
     def ask_ahead(self) -> None:
         """Has git answer the usual questions on another core. For a run that changes nothing."""
-        for question in (_WORKTREES, self._remotes_head, _HOOKS, _OWN_SETTINGS, _HEAD):
+        for question in (_WORKTREES, ("remote",), _HOOKS, _OWN_SETTINGS, _HEAD):
             self._asked_ahead[question] = self._start(question)
 
     def _start(self, arguments: tuple[str, ...]) -> Callable[[bytes], Finished]:
@@ -201,41 +197,30 @@ class Repo:
         reference = self.ask("symbolic-ref", "--quiet", "HEAD")
         return reference.removeprefix("refs/heads/") if reference else None
 
-    def trunk(self, named: str = "") -> str | None:
-        """The trunk's name: what `origin/HEAD` points to, else `named`, else `main` or `master`."""
-        return self._declared_trunk(named) or self._usual_trunk()[0]
+    @cached_property
+    def remotes(self) -> list[str]:
+        return (self.ask("remote") or "").splitlines()
 
-    def trunk_with_tips(self, named: str = "") -> tuple[str | None, list[str]]:
-        declared = self._declared_trunk(named)
-        return (declared, self.tips(declared)) if declared else self._usual_trunk()
+    @cached_property
+    def main_remote(self) -> str | None:
+        """Gives `origin`, else the remote that the usual trunk or this branch follows, else the only one."""
+        if "origin" in self.remotes:
+            return "origin"
+        if len(self.remotes) < 2:
+            return next(iter(self.remotes), None)
+        usual = next((name for name in USUAL_TRUNKS if self.commit(f"refs/heads/{name}")), self.branch)
+        followed = self.ask("config", f"branch.{usual}.remote")
+        return followed if followed in self.remotes else None
 
     @property
-    def _remotes_head(self) -> tuple[str, ...]:
-        return ("symbolic-ref", "--quiet", f"refs/remotes/{self.remote}/HEAD")
+    def remote(self) -> str:
+        """The remote that holds the trunk's other copy."""
+        return self.main_remote or "origin"
 
-    def _declared_trunk(self, named: str) -> str:
-        target = self.ask(*self._remotes_head)
-        return target.removeprefix(f"refs/remotes/{self.remote}/") if target else named
-
-    def _usual_trunk(self) -> tuple[str | None, list[str]]:
-        return next(((name, tips) for name in ("main", "master") if (tips := self.tips(name))), (None, []))
-
-    def tips(self, branch: str) -> list[str]:
-        """The commits of a branch here and on `origin`, in that order, as far as they exist."""
-        names = (f"refs/heads/{branch}", f"refs/remotes/{self.remote}/{branch}")
-        listing = self.ask("for-each-ref", "--format=%(refname) %(objectname)", *names) or ""
-        # Git takes each name as a pattern, which may match more.
-        rows = (row.partition(" ") for row in listing.split("\n"))
-        return list(dict.fromkeys(commit for name, _, commit in rows if name in names))
-
-    def trunk_commit(self, named: str = "") -> str | None:
-        """The local trunk, or `origin`'s where that is ahead of it."""
-        return self.newest_of(self.trunk_with_tips(named)[1])
-
-    def newest_of(self, tips: list[str]) -> str | None:
-        if len(tips) == 2 and self.is_ancestor(*tips):
-            return tips[1]
-        return tips[0] if tips else None
+    def remotes_head(self) -> str:
+        """Names the default branch of that remote as it was last seen, even if the branch has gone."""
+        folder = f"refs/remotes/{self.remote}/"
+        return (self.ask("symbolic-ref", "--quiet", f"{folder}HEAD") or "").removeprefix(folder)
 
     def is_ancestor(self, commit: str, descendant: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, descendant) is not None

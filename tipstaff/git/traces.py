@@ -1,7 +1,7 @@
 """What git still shows of work whose worktree is detached, or gone. Times are in seconds."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from tipstaff.git.checkouts import is_detached
 from tipstaff.git.references import LOCAL, REMOTE, head_of, list_references
 from tipstaff.git.reflog_entries import Entry, reflog_entries
 from tipstaff.git.repo import Repo
+from tipstaff.git.trunk import Trunk
 
 _MERGED_LOCALLY = r"merge (\S+): "
 _MERGE_SUBJECT = r"(?m)^Merge (?:(?:remote-tracking )?branch '([^']+)'|pull request .*? from (\S+))"
@@ -21,15 +22,15 @@ _MERGED_WITHIN = 7 * 24 * 3600
 
 
 class Traces:
-    def __init__(self, repo: Repo, named_trunk: str) -> None:
+    def __init__(self, repo: Repo, trunk: Callable[[], Trunk]) -> None:
         self._repo = repo
-        self._named_trunk = named_trunk
+        self._find_trunk = trunk
         self._reflogs: dict[str, list[Entry]] = {}
         self._holders: dict[str, list[str]] = {}
 
     @cached_property
     def trunk(self) -> str:
-        return self._repo.trunk(self._named_trunk) or self._repo.branch or ""
+        return self._find_trunk().name or self._repo.branch or ""
 
     @cached_property
     def tips(self) -> dict[str, str]:
@@ -119,12 +120,12 @@ class Traces:
         """The branches that the trunk's reflog or its merge commits name. They may be deleted by now."""
         said = (entry.message for entry in self._reflog(self.trunk))
         names = {text[6:].partition(":")[0] for text in said if text.startswith("merge ")}
-        if tip := self._repo.trunk_commit(self._named_trunk):
+        if tip := self._find_trunk().newest(self._repo):
             subjects = self._repo.ask("log", "--merges", "--format=%s", "--max-count=5000", tip) or ""
             for local, pulled in re.findall(_MERGE_SUBJECT, subjects):
                 # GitHub puts the owner before the branch, and Gitea does not.
                 names |= {local, pulled, pulled.partition("/")[2]}
-        return {name.removeprefix("origin/") for name in names} - {""}
+        return {name.removeprefix(f"{self._repo.remote}/") for name in names} - {""}
 
     def _reflog(self, branch: str) -> list[Entry]:
         if branch not in self._reflogs:

@@ -230,6 +230,11 @@ class Commit(_GitTree):
         super().__init__(repo)
         self.commit = commit
 
+    def borrow(self, other: "Commit", path: str) -> None:
+        """Shows one file as another commit has it."""
+        self._blobs(path)[path] = other._blobs(path)[path]
+        self._links = (self._links - {path}) | (other._links & {path})
+
     def _entries(self, tops: Sequence[str]) -> Iterable[tuple[str, str, str]]:
         listing = os.fsdecode(self.repo.output("ls-tree", "-r", "-z", self.commit, "--", *tops))
         for row in listing.split("\0")[:-1]:

@@ -19,7 +19,7 @@ from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LEDGER, UNDECLARED, Task
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import cache_name
-from tipstaff.workspace.trunk import Trunk, branch_of, trunk_of
+from tipstaff.workspace.trunk_policy import TrunkPolicy, branch_of, trunk_policy
 
 WIND_DOWN = "Do no more work on it. Save your work with git, report where it stands, and end your turn."
 _NAMED_ISSUE = r"(?i)(?:(?<![a-z])(?:issues?|gh)[-_/]?|#)([0-9]+)(?![0-9a-z])"
@@ -70,7 +70,7 @@ class Checkout:
     def __init__(self, context: Context) -> None:
         self.context = context.variant(context.reach, context.tree, context.tree)
         self.context.notes = []
-        self.trunk: Trunk = trunk_of(self.context)
+        self.trunk: TrunkPolicy = trunk_policy(self.context)
         if not context.policy_file:
             self.context.policy = self.trunk.policy
         if self.trunk.fault:

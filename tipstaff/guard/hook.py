@@ -13,7 +13,7 @@ from tipstaff.guard.outcome import Outcome, Send
 from tipstaff.guard.session import Session
 from tipstaff.model.budgets import limited_scopes
 from tipstaff.model.work import LEDGER
-from tipstaff.workspace.trunk import POLICY_FILES
+from tipstaff.workspace.policy import POLICY_FILES
 
 REFUSALS_TO_END = 3
 _REMEMBERED_CALLS = 20

@@ -21,7 +21,7 @@ from tipstaff.store import guard_records
 from tipstaff.store.guard_records import Intervention
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import cache_name
-from tipstaff.workspace.trunk import branch_of
+from tipstaff.workspace.trunk_policy import branch_of
 
 _LOCK_WAIT_SECONDS = 0.8
 

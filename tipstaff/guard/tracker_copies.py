@@ -19,7 +19,7 @@ from tipstaff.records.join import joined_tasks
 from tipstaff.records.sources import detect_source
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import LONGEST_SECONDS, Stamps, cache_name
-from tipstaff.workspace.trunk import Trunk
+from tipstaff.workspace.trunk_policy import TrunkPolicy
 
 _MOST_WATCHED = 400
 _RETRY_SECONDS = 30
@@ -38,7 +38,7 @@ class _Copy(Struct):
 
 
 class Copies:
-    def __init__(self, context: Context, trunk: Trunk, names: list[str], afresh: bool) -> None:
+    def __init__(self, context: Context, trunk: TrunkPolicy, names: list[str], afresh: bool) -> None:
         self.context, self.repo, self.trunk = context, context.repo, trunk
         self.names, self.afresh = names, afresh
 

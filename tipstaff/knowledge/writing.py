@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import write_atomically
-from tipstaff.git.repo import Repo
+from tipstaff.git.repo import USUAL_TRUNKS, Repo
 from tipstaff.git.trees import Folder
 from tipstaff.knowledge.clone import HALF_WRITTEN
 from tipstaff.model.knowledge import CANDIDATES, CURATED, LOCAL, OUTBOX, SESSIONS
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.trunk import find_trunk
 
 TRAYS = {SESSIONS: f"{OUTBOX}/sessions", CANDIDATES: f"{OUTBOX}/candidates"}
 """For each tracked folder, where its records wait."""
@@ -66,9 +67,9 @@ def on_protected_trunk(context: Context) -> bool:
     branch = context.repo.branch
     if branch is None or not context.policy["knowledge.protected_trunk"]:
         return False
-    trunk = context.repo.trunk(context.policy["trunk"])
+    trunk = find_trunk(context).name
     # Before the first commit there is no branch yet to recognise as the trunk.
-    return branch == trunk if trunk else branch in ("main", "master")
+    return branch == trunk if trunk else branch in USUAL_TRUNKS
 
 
 def new_path(folder: str, record_id: str, waits: bool) -> str:

@@ -11,6 +11,7 @@ from tipstaff.git.checkouts import Checkouts, Location, is_a_path, is_detached, 
 from tipstaff.git.traces import Traces
 from tipstaff.records.join import task_index
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import find_trunk
 
 _SECOND = 1_000_000
 _SUBAGENTS_BRANCH = "worktree-agent-"
@@ -25,7 +26,7 @@ class Owner(Struct, frozen=True):
     """The detached worktree that holds the work, if there is one."""
 
 
-traces_of = Record(lambda context: Traces(context.repo, context.policy["trunk"]))
+traces_of = Record(lambda context: Traces(context.repo, lambda: find_trunk(context)))
 
 
 class Attribution:

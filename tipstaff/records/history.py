@@ -14,6 +14,7 @@ from tipstaff.model.times import EPOCH
 from tipstaff.records.join import task_index
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import load_trunk
 
 _Commit = tuple[str, int, str]
 """Its id, time and subject."""
@@ -66,8 +67,9 @@ def trunk_subjects(context: Context) -> list[_Commit]:
 
 @Record
 def trunk_tips(context: Context) -> tuple[str | None, list[str]]:
-    """The trunk's name, and its commits here and on `origin`."""
-    return context.repo.trunk_with_tips(context.policy["trunk"])
+    """Gives the trunk's name, and its commits here and on the main remote."""
+    trunk = load_trunk(context)
+    return trunk.name, trunk.tips
 
 
 def tracker_folders(context: Context) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from tipstaff.records.recorded_verdicts import all_verdicts, ranking_events
 from tipstaff.records.sources import has_ledger, session_sources
 from tipstaff.store.opening import skip_if_offline
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.trunk import trunk_of
+from tipstaff.workspace.trunk_policy import trunk_policy
 
 NO_SESSIONS = "no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository"
 
@@ -25,7 +25,7 @@ def require_session_source(context: Context) -> None:
 @Record
 def require_budgets(context: Context) -> Policy:
     """The guard goes by the trunk's policy, so that is the one to report on."""
-    policy = context.policy if context.policy_file else trunk_of(context).policy
+    policy = context.policy if context.policy_file else trunk_policy(context).policy
     if not limited_scopes(policy):
         raise Skip("no budget is set; the policy's `budgets` takes session_usd, task_usd and day_usd")
     return policy

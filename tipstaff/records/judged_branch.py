@@ -20,21 +20,25 @@ from tipstaff.records.spend import logged_expenses
 from tipstaff.records.task_text import task_text
 from tipstaff.records.work import load_work
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.trunk import find_trunk, missing_trunk
 
 
 def checked_out_branch(context: Context, base: str) -> Branch:
     """Against `base`, or else the trunk."""
-    repo, named = context.repo, context.policy["trunk"]
+    repo, trunk = context.repo, find_trunk(context)
     if not repo.head:
         raise BadInput("there is no commit yet, so there is nothing to judge")
-    if not (start := repo.commit(base) if base else repo.trunk_commit(named)):
+    if trunk.is_missing and not base:
+        error = missing_trunk(repo, trunk)
+        raise BadInput(error.message, fix=f"pass --base, or {error.fix}")
+    if not (start := repo.commit(base) if base else trunk.newest(repo)):
         cause = (
             f"--base {base} is no commit here" if base else "there is no trunk to judge this branch against"
         )
         raise BadInput(cause, fix="name a branch or a commit with --base")
     diff, name = branch_diff(repo, start, repo.head), repo.branch or ""
     # The trunk's sessions go back for ever, and only the latest made these commits.
-    is_trunk = name == repo.trunk(named)
+    is_trunk = name == trunk.name
     since = moment(int(repo.output("log", "-1", "--format=%ct", diff.base))) if is_trunk else EPOCH
     logged = _logged(context, {name or repo.root, *_within(repo, diff)}, since)
     return _branch(context, name, diff, task_index(context).of_checkout(repo.root, name), logged)

@@ -70,9 +70,9 @@ class TaskBranches:
         index, found = task_index(self._context), []
         checked_out = {self._repo.worktrees[folder]: task for folder, task in self._checkouts.items()}
         for it in self._copies:
-            if it.branch != self._trunk and (
-                task := index.of_branch(it.branch) or checked_out.get(it.branch)
-            ):
+            if it.branch == self._trunk:
+                continue
+            if task := index.of_branch(it.branch) or checked_out.get(it.branch):
                 found.append(TaskBranch(task, it.short_name, it.commit, it.committed_at, it.full_name))
         for folder, task in self._checkouts.items():
             if self._repo.worktrees[folder] is None and is_present(folder) and (head := head_of(folder)):

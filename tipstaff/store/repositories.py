@@ -11,11 +11,13 @@ from msgspec import Struct
 
 from tipstaff.formats.text import comparable
 from tipstaff.git.remotes import Location, upstream_of
+from tipstaff.git.trunk import TrunkFinder
 from tipstaff.model.finding import Finding
 from tipstaff.model.work import LEDGER
 from tipstaff.store.engine import Engine
 from tipstaff.store.rows import micros_of
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.trunk import TrunkSettings, given_trunk
 
 DEFAULT = "default"
 """The namespace of the first repository to write. It used to be that of all."""
@@ -90,7 +92,9 @@ class _Clone:
         known = cache.load("oldest-commits", list[str], key)
         if known and all(repo.object_ids(known)):
             return known
-        tip = repo.trunk_commit(self._context.policy["trunk"]) or repo.head
+        # The chain of clones may end in another checkout, so this is not always the context's trunk.
+        trunk = TrunkFinder(repo, TrunkSettings(repo, cache)).find(given_trunk(self._context))
+        tip = trunk.newest(repo) or repo.head
         found = repo.output("rev-list", "--max-parents=0", tip, "--").decode().split() if tip else []
         cache.save("oldest-commits", found, key)
         return found

@@ -17,6 +17,7 @@ from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.work import work_of
 from tipstaff.views.curated import Selection, select
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.trunk import find_trunk
 
 
 class Briefing(Struct, kw_only=True):
@@ -57,7 +58,7 @@ def gather(context: Context, agent: str = "") -> Briefing:
         finding for finding in violations if finding.subject in subjects or finding.kind == "hook_not_reached"
     ]
     queue = load_review_queue(context)
-    trunk = repo.trunk_commit(context.policy["trunk"])
+    trunk = find_trunk(context).newest(repo)
     fork = repo.ask("merge-base", trunk, "HEAD") if trunk else None
     episode = current_episode(episodes_of(read_ledger(repo.root).lines), agent or calling_agent())
     return Briefing(
@@ -88,8 +89,8 @@ def _answer(context: Context, task: Task | None) -> GuardAnswer:
 
 def _of_this_branch(context: Context, candidates: list[Candidate], fork: str | None) -> list[Candidate]:
     """Those that it did not inherit from the trunk, or that were derived on it. The trunk answers for all."""
-    repo, named = context.repo, context.policy["trunk"]
-    if not candidates or repo.branch == repo.trunk(named):
+    repo = context.repo
+    if not candidates or repo.branch == find_trunk(context).name:
         return candidates
     inherited = set(Commit(repo, fork).files(CANDIDATES)) if fork else set()
     listings = first_listings(read_ledger(repo.root).lines)

@@ -26,7 +26,7 @@ from tipstaff.records.work import work_of
 from tipstaff.views.usage import usage_rows
 from tipstaff.views.ways_out import without_ways_out
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.trunk import trunk_of
+from tipstaff.workspace.trunk_policy import trunk_policy
 
 STUCK = {
     "session_loop": "looping",
@@ -246,7 +246,7 @@ def _today(context: Context) -> Cost:
 def _budgets(context: Context) -> list[Budget]:
     with suppress(Skip, TipstaffError):  # The rules report why not.
         budgets = list(load_budgets(context))
-        policy = context.policy if context.policy_file else trunk_of(context).policy
+        policy = context.policy if context.policy_file else trunk_policy(context).policy
         if "day" in limited_scopes(policy) and not any(it.scope == "day" for it in budgets):
             # The record lists only the budgets that something was spent against.
             budgets.append(budget_of(policy, "day", f"{context.now.astimezone(UTC):%F}", []))

@@ -15,6 +15,7 @@ from tipstaff.workspace.policy_variables import VARIABLES
 from tipstaff.workspace.registry import Registry
 
 ROOT_POLICY = "policy.yaml"
+POLICY_FILES = (OWN_POLICY, ROOT_POLICY)
 
 
 def policy_path(tree: Tree) -> str | None:

@@ -1,143 +1,151 @@
-"""Finds the trunk and its policy. An agent writes its own branch, so its limits are not read there."""
+"""The trunk of a run: `git.trunk`'s finder, given the policies to read and the words for what is wrong."""
 
-import os
-import time
-from contextlib import suppress
+import re
+from collections.abc import Sequence
 
-from msgspec import Struct
-
-from tipstaff.errors import TipstaffError
+from tipstaff.errors import Invalid, ParseError, Unavailable, suggestion
+from tipstaff.formats.digests import quick_digest
+from tipstaff.formats.text import decode
+from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Commit, Folder, Tree
-from tipstaff.model.policy import Policy
-from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_POLICY
-from tipstaff.workspace.policy import load_policy, policy_path, read_policy_file
-from tipstaff.workspace.policy_variables import VARIABLES
-from tipstaff.workspace.stamps import Stamps, cache_name
+from tipstaff.git.trees import Commit, Folder, NotFetched, Tree, WholeCommit
+from tipstaff.git.trunk import Trunk, TrunkFinder
+from tipstaff.model.finding import Finding, Level
+from tipstaff.model.wording import command
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.pack import OWN_RULES, OWN_VALIDATORS, WAIVERS
+from tipstaff.workspace.policy import POLICY_FILES, policy_path
 
-POLICY_FILES = (OWN_POLICY, "policy.yaml")
-_HEADS = "refs/heads/"
-# In the middle of a rebase or a bisection HEAD is detached, and one of these names the branch.
-_INTERRUPTED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
-
-
-class Trunk(Struct):
-    name: str | None
-    commit: str | None
-    folder: bytes
-    """The worktree that has it checked out, if one has."""
-    policy: Policy
-    fault: str
-    """Why the policy in force is not the one that should be."""
-    fault_exit_code: int
-    stamps: Stamps
+CONFIGURATION = (*POLICY_FILES, WAIVERS, OWN_RULES, OWN_VALIDATORS)
+_VERSIONS_KEPT = 64
+_LONGEST_NAME = 1024
 
 
-def branch_of(repo: Repo) -> str | None:
-    """The branch that is being worked on, even while git has HEAD detached from it."""
-    head = _first_line(repo.git_dir, "HEAD")
-    if head.startswith(f"ref: {_HEADS}") and not head.endswith("/.invalid"):
-        return head.removeprefix(f"ref: {_HEADS}")
-    # With the reftable format that file says nothing.
-    if head.startswith("ref:") and repo.branch:
-        return repo.branch
-    named = next(filter(None, (_first_line(repo.git_dir, name) for name in _INTERRUPTED)), "")
-    return named.removeprefix(_HEADS) if named not in ("", "detached HEAD") else None
+class TrunkSettings:
+    """Reads `trunk` from policies, even from one that has mistakes. Those are named once it is loaded."""
+
+    policy_files: Sequence[str] = POLICY_FILES
+    configuration: Sequence[str] = CONFIGURATION
+
+    def __init__(self, repo: Repo, cache: Cache, *, whole: bool = False, may_fetch: bool = False) -> None:
+        """With `whole`, a policy that a partial clone lacks is an error, and not one that names nothing."""
+        self._repo = repo
+        self._cache = cache
+        self._whole = whole
+        self.may_fetch = may_fetch
+        self._commits: dict[str, Commit] = {}
+
+    def open(self, commit: str) -> Commit:
+        if commit not in self._commits:
+            repo = self._repo
+            tree = WholeCommit(repo, commit, self.may_fetch) if self._whole else Commit(repo, commit)
+            self._commits[commit] = tree
+        return self._commits[commit]
+
+    def is_configured(self, tree: Tree) -> bool:
+        return self.trunk_in(tree) is not None or bool(tree.exists(WAIVERS) or tree.files(OWN_RULES))
+
+    def trunk_in(self, tree: Tree) -> str | None:
+        try:
+            return self._read(tree, path) if (path := policy_path(tree)) else None
+        except (NotFetched, Unavailable):
+            if self._whole:
+                raise
+            return ""
+
+    def given(self, file: str | None) -> str:
+        """Gives the setting of the file that `--policy` names."""
+        return self._read(Folder(self._repo.root), self._repo.relative(file) or file) if file else ""
+
+    def _read(self, tree: Tree, path: str) -> str:
+        """Keeps the answer by the file's content, which spares a warm run git and the YAML parser."""
+        blob = tree.content_ids([path]).get(path)
+        try:
+            key = blob or quick_digest(tree.read(path))
+            known = self._cache.load("trunk-settings", dict[str, str]) or {}
+            if key not in known:
+                known = dict([*known.items(), (key, _setting(tree.read(path)))][-_VERSIONS_KEPT:])
+                self._cache.save("trunk-settings", known)
+        except ParseError:
+            return ""
+        return known[key]
 
 
-def _first_line(folder: str, name: str) -> str:
-    with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
-        return os.fsdecode(file.readline()).strip()
-    return ""
+def _setting(content: bytes) -> str:
+    from tipstaff.formats.yaml import parse_yaml
+
+    text = decode(content, errors="replace")
+    try:
+        name = str(parse_yaml(text).data.get("trunk") or "")
+    except ParseError:
+        name = "".join(re.findall(r"""(?m)^trunk: *["']?([^\s"'#]+)""", text)[:1])
+    # It becomes part of a path, and of a command line.
+    return name[:_LONGEST_NAME].replace("\0", "\\0")
 
 
-def trunk_of(context: Context) -> Trunk:
-    # Sessions in one checkout may each have been given their own budgets.
-    name = cache_name("trunk", context.repo.root, *(os.environ.get(it, "") for it in VARIABLES))
-    trunk = context.cache.load(name, Trunk)
-    if not (trunk and trunk.stamps.hold):
-        trunk = _find(context)
-        context.cache.save(name, trunk)
+given_trunk = Record(lambda context: TrunkSettings(context.repo, context.cache).given(context.policy_file))
+"""The name that outranks the repository's. `act` provides the one that its cycle has settled on."""
+
+
+@Record
+def find_trunk(context: Context) -> Trunk:
+    """Finds the trunk, and says nothing of what is wrong with its setting."""
+    return TrunkFinder(context.repo, TrunkSettings(context.repo, context.cache)).find(given_trunk(context))
+
+
+@Record
+def load_trunk(context: Context) -> Trunk:
+    """Finds the trunk, and notes a setting that names no branch, or that has no effect."""
+    trunk, repo = find_trunk(context), context.repo
+    if trunk.is_missing and repo.head:
+        error = missing_trunk(repo, trunk)
+        if lacks_branches(repo):
+            context.note(_note("SKIP", error.message, error.fix))
+        else:
+            context.note_failure("git", error)
+    elif trunk.default and not context.policy_file:
+        own = TrunkSettings(repo, context.cache).trunk_in(context.tree)
+        if own and own != trunk.name:
+            message = f"this checkout's policy says `trunk: {own}`, but the trunk is {trunk.name}"
+            fix = f"the default branch's policy decides: commit that line on {trunk.default.name}"
+            if repo.main_remote:
+                fix += f", or if that has changed: {command('git remote set-head --auto', repo.remote)}"
+            context.note(_note("INFO", message, fix))
     return trunk
 
 
-def _find(context: Context) -> Trunk:
-    repo, began = context.repo, time.time_ns()
-    main = next(iter(repo.worktrees))
-    name, tips = repo.trunk_with_tips()
-    commit = repo.newest_of(tips)
-    if (named := _named(context, main, commit)) not in ("", name):
-        name, tips = repo.trunk_with_tips(named)
-        commit = repo.newest_of(tips)
-    folder = next((it for it, branch in repo.worktrees.items() if name and branch == name), "")
-    folder = folder if os.path.isdir(folder) else ""
-    # What a person has just saved there counts, unless `origin` has moved on.
-    is_newest = bool(folder and name) and repo.commit(f"{_HEADS}{name}") == commit
-    trees: list[Tree] = [Folder(folder)] if is_newest or (folder and _has_edits(folder)) else []
-    trees += [Commit(repo, commit)] if commit and (not trees or policy_path(trees[0])) else []
-    stand_ins: list[Tree] = [Folder(it) for it in dict.fromkeys((main, repo.root)) if it != folder]
-    policy, fault = _policy(context, trees, stand_ins)
-    _add_own_settings(context, policy)
-    refs = [f"{_HEADS}{name}", f"refs/remotes/origin/{name}", "refs/remotes/origin/HEAD", "packed-refs"]
-    watched = [f"{repo.common_dir}/{it}" for it in (*refs, "HEAD", "worktrees", "reftable/tables.list")]
-    watched += [f"{root}/{it}" for root in {repo.root, main, folder or main} for it in POLICY_FILES]
-    stamps = Stamps.of([*watched, f"{repo.git_dir}/HEAD"], began)
-    return Trunk(name, commit, os.fsencode(folder), policy, *fault, stamps)
+def missing_trunk(repo: Repo, trunk: Trunk) -> Invalid:
+    """Words the error for a setting that names no branch."""
+    name = trunk.name or ""
+    where = (
+        f"the policy on {trunk.default.name}"
+        if trunk.default and trunk.named_by == "default"
+        else "the policy"
+    )
+    branches = {it.branch for it in list_references(repo.common_dir, LOCAL, REMOTE)} - {name}
+    fix = "correct `trunk`, or create that branch"
+    if repo.main_remote:
+        fetch = command("git fetch", repo.remote, f"{name}:{REMOTE}{repo.remote}/{name}")
+        fix = f"correct `trunk`, or fetch that branch: {fetch}"
+    return Invalid(
+        f"{where} names the trunk {name}, which is no branch here{suggestion(name, branches)}", fix=fix
+    )
 
 
-def _named(context: Context, main: str, usual: str | None) -> str:
-    """Without `origin/HEAD` a policy names the trunk. No branch can depose `main` by naming itself."""
-    repo = context.repo
-    for tree in (*([Commit(repo, usual)] if usual else ()), Folder(main), Folder(repo.root)):
-        with suppress(TipstaffError):
-            if policy := _read(context, tree):
-                names_itself = usual and isinstance(tree, Folder) and policy["trunk"] == branch_of(repo)
-                return "" if names_itself else policy["trunk"]
-    return ""
+def lacks_branches(repo: Repo) -> bool:
+    """Tells whether the clone fetches only some branches, as a job's does. A setting may be right then."""
+    fetched = repo.ask("config", "--get-all", f"remote.{repo.remote}.fetch")
+    return bool(fetched and ("*" not in fetched or repo.shallow_commits()))
 
 
-def _has_edits(folder: str) -> bool:
-    return bool(Repo.discover(folder).ask("status", "--porcelain", "--", *POLICY_FILES))
-
-
-def _read(context: Context, tree: Tree) -> Policy | None:
-    path = policy_path(tree)
-    return load_policy(context.cache, context.registry, path, read_policy_file(tree, path)) if path else None
-
-
-def _policy(context: Context, trunks: list[Tree], stand_ins: list[Tree]) -> tuple[Policy, tuple[str, int]]:
-    """The first that can be read, and what was wrong before it. A broken policy must not lift a stop."""
-    fault = ("", 0)
-    for tree in (*trunks, *stand_ins):
-        try:
-            if policy := _read(context, tree):
-                return (policy if tree in trunks else _unblinded(policy)), fault
-        except TipstaffError as error:
-            fault = fault if fault[0] else (error.message, error.exit_code)
-    try:
-        return load_policy(context.cache, context.registry), fault
-    except TipstaffError as error:
-        return context.shipped_policy, (error.message, error.exit_code)
-
-
-def _unblinded(policy: Policy) -> Policy:
-    """A branch's policy stands in for a trunk that has none, but it may not hide a tracker or its stops."""
-    for source in policy["sources"].values():
-        if isinstance(source, dict) and "statuses" in source:
-            source["enabled"] = source["enabled"] or "auto"
-            source["statuses"] = {word: it for word, it in source["statuses"].items() if it == "stopped"}
-    return policy
-
-
-def _add_own_settings(context: Context, policy: Policy) -> None:
-    """Where the trunk is silent, a branch may set what cannot lift a stop or a budget of the trunk's."""
-    with suppress(TipstaffError):
-        own = _read(context, Folder(context.repo.root)) or policy
-        if not any(key.startswith("budgets.") and at[0] != "$" for key, at in policy.origins.items()):
-            policy.values["prices"] = own.get("prices", {}) | policy.get("prices", {})
-        if not policy.declares("guard.end_loops"):
-            policy.values["guard"] = own["guard"]
-        for key in own["budgets"].keys() - policy["budgets"].keys():
-            policy["budgets"][key] = own["budgets"][key]
-            policy.origins[f"budgets.{key}"] = own.origin(f"budgets.{key}")
+def _note(level: Level, message: str, fix: str) -> Finding:
+    return Finding(
+        level=level,
+        category="sources",
+        kind="trunk_setting_unused",
+        subject="git",
+        message=message,
+        fix=fix,
+        reproduce="tipstaff doctor",
+    )

@@ -1,0 +1,160 @@
+"""The trunk's policy, for the guard. An agent writes its own branch, so its limits are not read there."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from tipstaff.errors import TipstaffError
+from tipstaff.git.repo import USUAL_TRUNKS, Repo
+from tipstaff.git.trees import Commit, Folder, Tree
+from tipstaff.model.policy import Policy
+from tipstaff.workspace.context import Context
+from tipstaff.workspace.policy import POLICY_FILES, load_policy, policy_path, read_policy_file
+from tipstaff.workspace.policy_variables import VARIABLES
+from tipstaff.workspace.stamps import Stamps, cache_name
+
+_HEADS = "refs/heads/"
+# In the middle of a rebase or a bisection HEAD is detached, and one of these names the branch.
+_INTERRUPTED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+
+
+class TrunkPolicy(Struct):
+    name: str | None
+    commit: str | None
+    folder: bytes
+    """The worktree that has it checked out, if one has."""
+    policy: Policy
+    fault: str
+    """Why the policy in force is not the one that should be."""
+    fault_exit_code: int
+    stamps: Stamps
+
+
+def branch_of(repo: Repo) -> str | None:
+    """The branch that is being worked on, even while git has HEAD detached from it."""
+    head = _first_line(repo.git_dir, "HEAD")
+    if head.startswith(f"ref: {_HEADS}") and not head.endswith("/.invalid"):
+        return head.removeprefix(f"ref: {_HEADS}")
+    # With the reftable format that file says nothing.
+    if head.startswith("ref:") and repo.branch:
+        return repo.branch
+    named = next(filter(None, (_first_line(repo.git_dir, name) for name in _INTERRUPTED)), "")
+    return named.removeprefix(_HEADS) if named not in ("", "detached HEAD") else None
+
+
+def _first_line(folder: str, name: str) -> str:
+    with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
+        return os.fsdecode(file.readline()).strip()
+    return ""
+
+
+def trunk_policy(context: Context) -> TrunkPolicy:
+    # Sessions in one checkout may each have been given their own budgets.
+    variables = (os.environ.get(it, "") for it in VARIABLES)
+    name = cache_name("trunk", context.repo.root, context.policy_file or "", *variables)
+    trunk = context.cache.load(name, TrunkPolicy)
+    if not (trunk and trunk.stamps.hold):
+        trunk = _find(context)
+        context.cache.save(name, trunk)
+    return trunk
+
+
+def _find(context: Context) -> TrunkPolicy:
+    from tipstaff.workspace.trunk import find_trunk, lacks_branches, missing_trunk
+
+    repo, began = context.repo, time.time_ns()
+    main, found = next(iter(repo.worktrees)), find_trunk(context)
+    # No branch escapes its limits by naming itself the trunk, or by naming one that does not exist.
+    names_itself = found.named_by == "itself" or (
+        found.named_by == "checkout" and found.name == branch_of(repo)
+    )
+    trunk = (found.default if names_itself or found.is_missing else None) or found.branch
+    name, commit = (trunk.name, trunk.newest(repo)) if trunk else (None, None)
+    folder, trees = _trees_of(repo, name, trunk.local if trunk else None, commit)
+    folders = {repo.root, main, folder}
+    if (default := found.default) and default.name != name and found.named_by in ("default", "caller"):
+        # The policy that named the trunk holds until the trunk has one of its own.
+        defaults_folder, defaults_trees = _trees_of(repo, default.name, default.local, default.newest(repo))
+        trees += defaults_trees
+        folders.add(defaults_folder)
+    stand_ins: list[Tree] = [Folder(it) for it in dict.fromkeys((main, repo.root)) if it != folder]
+    if found.named_by == "itself" and not found.default:
+        trees, stand_ins = [], [*trees, *stand_ins]
+    policy, fault = _policy(context, trees, stand_ins)
+    if found.is_missing and not fault[0] and repo.head and not lacks_branches(repo):
+        error = missing_trunk(repo, found)
+        fault = error.message, error.exit_code
+    _add_own_settings(context, policy)
+    names = {it.name for it in (found.branch, found.default) if it} or USUAL_TRUNKS
+    watched = _files_of_references(repo, names)
+    watched += [f"{root}/{it}" for root in folders if root for it in POLICY_FILES]
+    stamps = Stamps.of([*watched, *filter(None, [context.policy_file])], began)
+    return TrunkPolicy(name, commit, os.fsencode(folder), policy, *fault, stamps)
+
+
+def _trees_of(repo: Repo, name: str | None, local: str | None, newest: str | None) -> tuple[str, list[Tree]]:
+    """Gives the worktree that has a branch checked out, if any, and the places to read its policy from."""
+    folder = next((it for it, branch in repo.worktrees.items() if name and branch == name), "")
+    folder = folder if os.path.isdir(folder) else ""
+    # What a person has just saved there counts, unless the remote has moved on.
+    trees: list[Tree] = [Folder(folder)] if folder and (local == newest or _has_edits(folder)) else []
+    if newest and (not trees or policy_path(trees[0])):
+        trees.append(Commit(repo, newest))
+    return folder, trees
+
+
+def _files_of_references(repo: Repo, branches: Iterable[str]) -> list[str]:
+    """Lists the files that change when these branches move, or when another is checked out."""
+    remote = f"refs/remotes/{repo.remote}/"
+    names = [place + name for name in branches for place in (_HEADS, remote)]
+    names += [f"{remote}HEAD", "packed-refs", "HEAD", "worktrees", "reftable/tables.list"]
+    return [*(f"{repo.common_dir}/{name}" for name in names), f"{repo.git_dir}/HEAD"]
+
+
+def _has_edits(folder: str) -> bool:
+    return bool(Repo.discover(folder).ask("status", "--porcelain", "--", *POLICY_FILES))
+
+
+def _read(context: Context, tree: Tree) -> Policy | None:
+    path = policy_path(tree)
+    return load_policy(context.cache, context.registry, path, read_policy_file(tree, path)) if path else None
+
+
+def _policy(context: Context, trunks: list[Tree], stand_ins: list[Tree]) -> tuple[Policy, tuple[str, int]]:
+    """The first that can be read, and what was wrong before it. A broken policy must not lift a stop."""
+    fault = ("", 0)
+    for tree in (*trunks, *stand_ins):
+        try:
+            if policy := _read(context, tree):
+                return (policy if tree in trunks else _unblinded(policy)), fault
+        except TipstaffError as error:
+            fault = fault if fault[0] else (error.message, error.exit_code)
+    try:
+        return load_policy(context.cache, context.registry), fault
+    except TipstaffError as error:
+        return context.shipped_policy, (error.message, error.exit_code)
+
+
+def _unblinded(policy: Policy) -> Policy:
+    """A branch's policy stands in for a trunk that has none, but it may not hide a tracker or its stops."""
+    for source in policy["sources"].values():
+        if isinstance(source, dict) and "statuses" in source:
+            source["enabled"] = source["enabled"] or "auto"
+            source["statuses"] = {word: it for word, it in source["statuses"].items() if it == "stopped"}
+    return policy
+
+
+def _add_own_settings(context: Context, policy: Policy) -> None:
+    """Where the trunk is silent, a branch may set what cannot lift a stop or a budget of the trunk's."""
+    with suppress(TipstaffError):
+        own = _read(context, Folder(context.repo.root)) or policy
+        if not any(key.startswith("budgets.") and at[0] != "$" for key, at in policy.origins.items()):
+            policy.values["prices"] = own.get("prices", {}) | policy.get("prices", {})
+        if not policy.declares("guard.end_loops"):
+            policy.values["guard"] = own["guard"]
+        for key in own["budgets"].keys() - policy["budgets"].keys():
+            policy["budgets"][key] = own["budgets"][key]
+            policy.origins[f"budgets.{key}"] = own.origin(f"budgets.{key}")
