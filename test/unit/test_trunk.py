@@ -153,6 +153,28 @@ def test_the_remotes_copy_of_the_setting_decides_unless_only_this_one_changed(re
     assert trunk_tips(clone.context())[0] == trunk_policy(clone.context()).name == "main"
 
 
+def test_a_local_copy_that_shares_no_history_with_the_remotes_does_not_decide(repo, clone_of):
+    repo.policy(limits(1))
+    repo.commit()
+    clone = clone_of(repo)
+    clone.git("switch", "--quiet", "--orphan", "lenient")
+    clone.policy(limits(9, "lenient"))
+    clone.commit()
+    clone.git("branch", "--force", "main")
+    act = authority(clone)
+    assert (act.copies.name, act.policy["act.max_actions_per_hour"]) == ("main", 1)
+
+
+def test_an_empty_setting_that_is_committed_outranks_an_edit(repo):
+    repo.policy(limits(1))
+    repo.commit()
+    repo.git("branch", "lenient")
+    repo.policy(limits(1, "lenient"))
+    assert agreed(repo) == ("main", 1)
+    repo.git("switch", "--quiet", "--create", "work")
+    assert agreed(repo) == ("main", 1)
+
+
 def test_act_fetches_a_trunk_that_has_just_been_named_and_keeps_it_for_the_cycle(repo, clone_of):
     repo.commit()
     clone = clone_of(repo)
