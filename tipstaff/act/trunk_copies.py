@@ -1,6 +1,6 @@
 """The trunk here and on the remote: fetching it, and noticing that it has moved since."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from tipstaff.adapters.source import HostsCommits
@@ -46,6 +46,11 @@ class TrunkCopies:
             copies = copies[:1]
         ahead = [copy for copy in copies if not (repo.head and repo.is_ancestor(copy.commit, repo.head))]
         return CaughtUp(repo, ahead) if ahead else Folder(repo.root)
+
+    def fetch(self, branches: Collection[str]) -> None:
+        """Fetches other branches in the way that worked for the trunk, if that was fetched."""
+        if self._fetcher and branches:
+            self._fetcher.fetch(branches)
 
     def pushed_since(self) -> set[str]:
         """Fetches again, and lists the files that have changed on the remote since the cycle began."""
