@@ -69,6 +69,21 @@ def test_trouble_is_found_on_every_page_of_over_100_pull_requests(repo, hosted, 
     assert "cut short" in repo.doctor(now=None, expect=12).of("source_failed")[0]["message"]
 
 
+def test_a_skipped_check_or_another_users_hides_no_failure(repo, hosted):
+    number = hosted.open("Work", "work", f"Fixes #{hosted.issue()}")
+
+    def passed_after(*states, user="owner"):
+        for state in states:
+            hosted.check(number, state, user)
+        return detect(repo.context()).fetch_pull_request(number).checks_passed
+
+    assert passed_after("pending", "skipped") is None
+    assert passed_after("pending", "failure", "pending", "skipped") is False
+    assert passed_after("success", user="alice") is False
+    assert passed_after("pending") is None
+    assert passed_after(*["failure"] * 50, "success", "skipped") is True
+
+
 def test_a_rejection_loop_shows_without_a_ledger(repo, hosted):
     def rejected_twice(branch, check, reviewer):
         task = hosted.issue()

@@ -136,8 +136,8 @@ class Hosted:
     def pull(self, number):
         return self.call("GET", f"/pulls/{number}")
 
-    def check(self, number, state):
-        self.call("POST", f"/statuses/{self.pull(number)['head']['sha']}", state=state, context="ci")
+    def check(self, number, state, user="owner"):
+        self.call("POST", f"/statuses/{self.pull(number)['head']['sha']}", user, state=state, context="ci")
 
     def request_review(self, number, reviewer):
         self.call("POST", f"/pulls/{number}/requested_reviewers", reviewers=[reviewer])

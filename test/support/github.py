@@ -33,6 +33,7 @@ class GitHub(Loopback):
         self.issues, self.pulls, self.statuses = {}, {}, {}
         self.timelines, self.reviews, self.comments = defaultdict(list), defaultdict(list), defaultdict(list)
         self.check_runs, self.activity = defaultdict(list), defaultdict(list)
+        self.workflow_runs = defaultdict(list)
         self.deleted_commits = set()
         self.has_graphql = True
         self.repository = None
@@ -80,9 +81,14 @@ class GitHub(Loopback):
         if check:
             self.check(number, check)
 
-    def check(self, number, conclusion, name="test"):
-        runs = self.check_runs[self.pulls[number]["head"]["sha"]]
-        runs.insert(0, {"id": len(runs) + 1, "name": name, "conclusion": conclusion})
+    def check(self, number, conclusion, name="test", app=1, suite=1, workflow=None, event="pull_request"):
+        head = self.pulls[number]["head"]["sha"]
+        runs, origin = self.check_runs[head], {"app": {"id": app}, "check_suite": {"id": suite}}
+        runs.insert(0, {"id": len(runs) + 1, "name": name, "conclusion": conclusion} | origin)
+        if workflow:
+            self.workflow_runs[head].append(
+                {"check_suite_id": suite, "workflow_id": workflow, "event": event}
+            )
 
     def event(self, number, event, at, **fields):
         self.timelines[number].append({"event": event, "created_at": at, **fields})
@@ -132,7 +138,9 @@ class GitHub(Loopback):
         if request.headers.get("authorization") != f"Basic {credentials}":
             return Reply(b"", 401, {"WWW-Authenticate": 'Basic realm="GitHub"'})
         if path == "info/refs":
-            rows = self.repository.git("for-each-ref", "--format=%(objectname)%09%(refname)", "refs/heads")
+            rows = self.repository.git(
+                "for-each-ref", "--format=%(objectname)%09%(refname)", "refs/heads", "refs/pull"
+            )
             return Reply(f"{rows}\n".encode())
         file = self.repository.root / ".git" / path
         return Reply(file.read_bytes()) if file.is_file() else _NOT_FOUND
@@ -169,10 +177,13 @@ class GitHub(Loopback):
                 self.comments[int(number)].append(request.body)
                 return Reply(request.body, 201)
             case "GET", "commits", commit, "check-runs":
-                page = self._page(request, self.check_runs[commit])
-                return Reply(
-                    {"total_count": len(self.check_runs[commit]), "check_runs": page.body}, 200, page.headers
-                )
+                runs = self.check_runs[commit]
+                if request.query.get("filter") != "all":
+                    runs = [*{(run["check_suite"]["id"], run["name"]): run for run in runs[::-1]}.values()]
+                page = self._page(request, runs)
+                return Reply({"total_count": len(runs), "check_runs": page.body}, 200, page.headers)
+            case "GET", "actions", "runs":
+                return Reply({"workflow_runs": self.workflow_runs[request.query["head_sha"]]})
             case "GET", "commits", commit, "status":
                 state = self.statuses.get(commit)
                 return Reply({"state": state or "pending", "statuses": [{"state": state}] if state else []})

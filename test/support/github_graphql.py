@@ -73,6 +73,7 @@ def _checked_commit(github, sha):
             "name": run["name"],
             "startedAt": None,
             "conclusion": run["conclusion"] and run["conclusion"].upper(),
+            "checkSuite": {"databaseId": run["check_suite"]["id"]},
         }
         for run in github.check_runs[sha]
     ]

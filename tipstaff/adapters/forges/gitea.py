@@ -1,7 +1,7 @@
 """Gitea, and Forgejo, which has the same API."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.forges.catalogue import until
-from tipstaff.adapters.forges.history import Decision, History, checks_passed
+from tipstaff.adapters.forges.history import NO_VERDICT, Decision, History, checks_passed
 from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
@@ -45,7 +45,10 @@ class Push(Struct):
 
 
 class Status(Struct):
-    state: str = ""
+    id: int = 0
+    status: str = ""
+    context: str = ""
+    creator: User | None = None
 
 
 class Gitea(RestForge):
@@ -102,9 +105,9 @@ class Gitea(RestForge):
         return bool(_DRAFT_TITLE.match(pull.title)) if pull.draft is None else pull.draft
 
     def checks(self, commit: str) -> bool | None:
-        path = f"{self.root}/commits/{quote(commit, safe='')}/status?limit={_PAGE_SIZE}"
-        status = self.client.find(path, Status)
-        return checks_passed([status.state] if status else [])
+        # The combined status takes a skipped check for a pass, and lets it hide the failure before it.
+        rows = self._list(f"/commits/{quote(commit, safe='')}/statuses?sort=oldest", list[Status])
+        return checks_passed(_newest_results(unless_absent(rows)))
 
     def history(self, pull: Pull, exact: bool) -> History:
         history = History()
@@ -127,6 +130,17 @@ class Gitea(RestForge):
             # The timeline is written from a queue, some time after the push.
             history.pushes[pull.head.sha] = datetime.now(UTC)
         return history
+
+
+def _newest_results(statuses: Iterable[Status]) -> list[str]:
+    """Gives each creator's last verdict in each context, or `pending` where it has started again."""
+    ordered = sorted(statuses, key=lambda status: status.id)
+    last = {status.context: status for status in ordered}
+    results = {}
+    for status in ordered:
+        if status.status not in NO_VERDICT and (status.status != "pending" or status is last[status.context]):
+            results[name_of(status.creator), status.context] = status.status
+    return list(results.values())
 
 
 def _note(history: History, event: Event) -> None:

@@ -10,8 +10,17 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.forges.catalogue import until
 from tipstaff.adapters.forges.github_batches import Batched, read_in_batches
+from tipstaff.adapters.forges.github_checks import needs_workflows, newest_results
 from tipstaff.adapters.forges.github_dependencies import Blocker, add_blockers
-from tipstaff.adapters.forges.github_shapes import Activity, CheckRuns, Commit, Event, Status, newest_results
+from tipstaff.adapters.forges.github_shapes import (
+    Activity,
+    CheckRuns,
+    Commit,
+    Event,
+    Status,
+    WorkflowRun,
+    WorkflowRuns,
+)
 from tipstaff.adapters.forges.history import Checks, Decision, History, checks_passed
 from tipstaff.adapters.forges.needed_details import NeededDetails, has_only_shipped_validators
 from tipstaff.adapters.forges.port import Failures
@@ -83,13 +92,17 @@ class GitHub(RestForge):
 
     def checks(self, commit: str) -> bool | None:
         path = f"/commits/{quote(commit, safe='')}"
-        runs = self._list(f"{path}/check-runs", CheckRuns, rows_of=lambda page: page.check_runs)
+        # By default a skipped run would hide the one before it.
+        rows = self._list(
+            f"{path}/check-runs", CheckRuns, "filter=all&", rows_of=lambda page: page.check_runs
+        )
         try:
-            results = newest_results(list(unless_absent(runs, _NO_SUCH_COMMIT)))
+            runs = list(unless_absent(rows, _NO_SUCH_COMMIT))
         except Rejected as rejection:
             if rejection.status == 403:
                 rejection.fix = _CHECKS_ADVICE
             raise
+        results = newest_results(runs, self._workflow_runs(commit) if needs_workflows(runs) else ())
         if checks_passed(results) is False:
             return False
         status = self.client.find(f"{self.root}{path}/status", Status, _NO_SUCH_COMMIT)
@@ -97,6 +110,12 @@ class GitHub(RestForge):
         if status and (status.statuses or status.state != "pending"):
             results.append(status.state)
         return checks_passed(results)
+
+    def _workflow_runs(self, commit: str) -> list[WorkflowRun]:
+        """Lists them, or none if the token may not read Actions."""
+        query = f"head_sha={quote(commit, safe='')}&"
+        rows = self._list("/actions/runs", WorkflowRuns, query, rows_of=lambda page: page.workflow_runs)
+        return list(unless_absent(rows, (403, 404)))
 
     def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
         batched = Batched()

@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
-from tipstaff.adapters.forges.github_shapes import CheckRun, Event, Signature, newest_results
+from tipstaff.adapters.forges.github_checks import needs_workflows, newest_results
+from tipstaff.adapters.forges.github_shapes import CheckRun, Event, Numbered, Signature
 from tipstaff.adapters.forges.history import checks_passed
 from tipstaff.adapters.forges.shapes import Pull, PullReview, Time, User, name_of
 from tipstaff.errors import Unavailable
@@ -59,7 +60,7 @@ query Checks($ids: [ID!]!) {
         contexts(first: 100) {
           pageInfo { hasNextPage }
           nodes {
-            ... on CheckRun { databaseId name startedAt conclusion }
+            ... on CheckRun { databaseId name startedAt conclusion checkSuite { databaseId } }
             ... on StatusContext { state }
           }
         }
@@ -128,6 +129,10 @@ class _Pull(_Node):
     timeline_items: _Page[_Item]
 
 
+class _Suite(_Node):
+    database_id: int | None = None
+
+
 class _Check(_Node):
     """A check run, or else a commit status, which has a `state`."""
 
@@ -135,6 +140,7 @@ class _Check(_Node):
     name: str = ""
     started_at: Time | None = None
     conclusion: str | None = None
+    check_suite: _Suite | None = None
     state: str = ""
 
 
@@ -185,8 +191,8 @@ def read_in_batches(client: Client, pulls: list[Pull]) -> Batched:
         commits |= {commit.id: commit.oid for commit in (*heads, *reviewed)}
     for node_id, node in _nodes(client, "checks", CHECKS_QUERY, list(commits), _Reply[_CheckedCommit]):
         checks = node.status_check_rollup.contexts.whole() if node.status_check_rollup else []
-        if checks is not None:
-            found.checks[commits[node_id]] = checks_passed(_results(checks))
+        if checks is not None and (results := _results(checks)) is not None:
+            found.checks[commits[node_id]] = checks_passed(results)
     return found
 
 
@@ -261,11 +267,14 @@ def _user(actor: _Actor | None) -> User | None:
     return User(actor.login.removesuffix("[bot]") + "[bot]" if actor.kind == "Bot" else actor.login)
 
 
-def _results(checks: Iterable[_Check]) -> list[str]:
+def _results(checks: Iterable[_Check]) -> list[str] | None:
+    """Gives those that count, or None if that depends on workflows, which a job's token may not see here."""
     runs, states = [], []
     for check in checks:
         if check.state:
-            states.append("pending" if check.state == "EXPECTED" else check.state)
+            states.append("pending" if check.state == "EXPECTED" else check.state.lower())
         else:
-            runs.append(CheckRun(check.database_id or 0, check.name, check.started_at, check.conclusion))
-    return [result.lower() for result in (*newest_results(runs), *states)]
+            conclusion = check.conclusion.lower() if check.conclusion else None
+            suite = Numbered(check.check_suite.database_id) if check.check_suite else None
+            runs.append(CheckRun(check.database_id or 0, check.name, check.started_at, conclusion, suite))
+    return None if needs_workflows(runs) else [*newest_results(runs), *states]

@@ -29,24 +29,33 @@ class Activity(Struct):
     timestamp: Time
 
 
+class Numbered(Struct, frozen=True):
+    id: int | None = None
+
+
 class CheckRun(Struct):
     id: int = 0
     name: str = ""
     started_at: Time | None = None
     conclusion: str | None = None
+    check_suite: Numbered | None = None
+    app: Numbered | None = None
 
 
 class CheckRuns(Struct):
     check_runs: list[CheckRun] = []
 
 
+class WorkflowRun(Struct):
+    check_suite_id: int | None = None
+    workflow_id: int = 0
+    event: str = ""
+
+
+class WorkflowRuns(Struct):
+    workflow_runs: list[WorkflowRun] = []
+
+
 class Status(Struct):
     state: str = ""
     statuses: list[Mark] = []
-
-
-def newest_results(runs: list[CheckRun]) -> list[str]:
-    """Gives the result of each check's newest run. A repeated one is still listed, in its old suite."""
-    is_dated = all(run.started_at for run in runs)
-    runs = sorted(runs, key=lambda run: (run.started_at if is_dated else None, run.id))
-    return list({run.name or index: run.conclusion or "pending" for index, run in enumerate(runs)}.values())

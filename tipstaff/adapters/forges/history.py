@@ -9,6 +9,7 @@ from tipstaff.model.work import Attempt, PullRequest, Review
 
 Checks = Callable[[str], bool | None]
 """Tells whether a commit's checks passed."""
+NO_VERDICT = ("neutral", "skipped")
 
 
 class Decision(Struct):
@@ -41,7 +42,7 @@ class History(Struct, kw_only=True):
 
 def checks_passed(results: Iterable[str]) -> bool | None:
     """None if there are no checks, or some have not finished and none has failed."""
-    counted = set(results) - {"", "neutral", "skipped"}
+    counted = set(results) - {"", *NO_VERDICT}
     if counted - {"success", "pending"}:
         return False
     return True if counted == {"success"} else None
