@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from tipstaff.git.appending import append_unlike_things
 from tipstaff.git.landing import Base
 from tipstaff.git.merging import Change
 from tipstaff.model.branches import Commit, Landing
@@ -13,10 +14,15 @@ _BY_PRODUCT = re.compile(
 )
 
 
-def relation(base: Base, ours: Landing, theirs: Landing, bookkeeping: tuple[str, ...]) -> Relation:
-    """Ours to theirs. A conflict inside the `bookkeeping` folders makes no rivals: all work changes those."""
+def relation(
+    git_dir: str, base: Base, ours: Landing, theirs: Landing, bookkeeping: tuple[str, ...]
+) -> Relation:
+    """Tells how ours stands to theirs, each from its `start`.
+
+    A conflict inside the `bookkeeping` folders makes no rivals: all work changes those.
+    """
     merger = base.merger
-    change, other = (merger.change(it.fork, it.commits[0]) for it in (ours, theirs))
+    change, other = (merger.change(it.start, it.commits[0]) for it in (ours, theirs))
     outcome = merger.merge(change, other.tip)
     is_below = change.tip in theirs.commits
     # If theirs has these very commits, a conflict only means that it went on to rework them.
@@ -30,19 +36,27 @@ def relation(base: Base, ours: Landing, theirs: Landing, bookkeeping: tuple[str,
         return Relation("other")
     # Both ways round: a conflict that only one of them sees is with what the base did between their forks.
     clashes = _conflicts(base, change, other.tip) & _conflicts(base, other, change.tip)
+    clashes -= _appended_to(git_dir, clashes, change, other)
     if not clashes or _is_built_on(base, ours, theirs):
         return Relation("other")
     return Relation("rival", tuple(sorted(clashes)))
 
 
 def _substance(change: Change) -> Change:
-    """Unrelated work conflicts in change logs and lock files all the time."""
+    """Leaves out change logs and lock files, where unrelated work conflicts all the time."""
     edits = [edit for edit in change.edits if not _BY_PRODUCT.fullmatch(edit.path.rpartition("/")[2])]
     return change._replace(edits=edits or change.edits)
 
 
 def _conflicts(base: Base, change: Change, onto: str) -> set[str]:
     return {path for path, outcome in base.merger.outcomes(change, onto) if outcome == "conflict"}
+
+
+def _appended_to(git_dir: str, paths: set[str], change: Change, other: Change) -> set[str]:
+    """Picks the files to which the two only append unlike things."""
+    theirs = {edit.path: edit for edit in other.edits}
+    both = (edit for edit in change.edits if edit.path in paths and edit.path in theirs)
+    return {edit.path for edit in both if append_unlike_things(git_dir, edit, theirs[edit.path])}
 
 
 def _is_built_on(base: Base, ours: Landing, theirs: Landing) -> bool:
@@ -61,5 +75,5 @@ def _is_built_on(base: Base, ours: Landing, theirs: Landing) -> bool:
 
 
 def _identities(commits: Mapping[str, Commit], ids: tuple[str, ...]) -> set[tuple[object, ...]]:
-    """What an amendment or a rebase leaves as it was."""
+    """Gives what an amendment or a rebase leaves of these commits."""
     return {(commits[it].author, commits[it].authored_at, commits[it].subject) for it in ids if it in commits}

@@ -15,6 +15,7 @@ _HELD_UP = ("failed", "blocked", "waiting")
 _PART = re.compile(
     r"(?i)\b(?:part|pt|step|phase|stage)\W{0,2}(\d+|[ivx]+|one|two|three)\b|\b(\d+) ?(?:/|of) ?\d+\b"
 )
+_TRY = re.compile(r"(?i)\b(?:attempt|(?:re)?try)\W{0,2}\d+ ?(?:/|of) ?\d+")
 
 
 class Relation(Struct, frozen=True):
@@ -71,8 +72,8 @@ class Standing(Struct):
         return f"{self.kept.subject} redoes its work, and conflicts with it in {few(self.relation.files)}"
 
     @property
-    def at_stake(self) -> str:
-        """Why closing it could lose work. Empty if it could not."""
+    def why_closing_loses_work(self) -> str:
+        """Says why closing it could lose work. Empty if it could not."""
         landing = self.landing
         if self.landed or self.task.state == "cancelled":
             return ""
@@ -85,8 +86,11 @@ class Standing(Struct):
         if landing and landing.state == "unknown":
             return f"it could not be compared with {self.pull.base}: {landing.reason}"
         if landing and landing.holds_work:
-            return f"it holds {counted(len(landing.commits), 'commit')} not landed on {self.pull.base}"
+            return f"it holds {counted(len(landing.remainder), 'commit')} not landed on {self.pull.base}"
         return ""
+
+    at_stake = why_closing_loses_work
+    """The name that rules of one's own may know it by."""
 
     @property
     def evidence(self) -> dict[str, Any]:
@@ -96,7 +100,7 @@ class Standing(Struct):
         return found | {
             "landing": landing.state if landing else "unseen",
             "landed_as": landing.landed_as or None if landing else None,
-            "commits": list(landing.commits) if landing else [],
+            "commits": list(landing.remainder or landing.commits) if landing else [],
             "files": list(landing.files) if landing else [],
             "relation": self.relation.kind if self.relation else None,
             "conflicts": list(self.relation.files) if self.relation else [],
@@ -129,14 +133,16 @@ def competitors(pull: PullRequest, pulls: Sequence[PullRequest]) -> list[PullReq
 def standings(work: Work, comparisons: Mapping[int, Comparison] | None = None) -> list[Standing]:
     """Of the open pull requests that have an owner, oldest first. Left out, no commits are consulted."""
     groups = pulls_by_task(work).items()
-    found = (it for task, pulls in groups for it in weigh(work, work.tasks[task], pulls, comparisons or {}))
+    found = (
+        it for task, pulls in groups for it in classify(work, work.tasks[task], pulls, comparisons or {})
+    )
     return sorted(found, key=lambda standing: _age(standing.pull))
 
 
-def weigh(
+def classify(
     work: Work, task: Task, pulls: Sequence[PullRequest], comparisons: Mapping[int, Comparison]
 ) -> list[Standing]:
-    """The standing of each open one among a task's pull requests, newest first."""
+    """Gives the standing of each open one among a task's pull requests, newest first."""
     # Only one that stays can supersede: two that each hold the next's work may not hold the first's.
     staying = sorted((pull for pull in pulls if pull.state == "merged"), key=_age, reverse=True)
     found = []
@@ -146,6 +152,10 @@ def weigh(
         if not standing.kept:
             staying.append(pull)
     return found
+
+
+weigh = classify
+"""The name that rules of one's own may know it by."""
 
 
 def _standing(
@@ -178,19 +188,19 @@ def _standing(
 
 
 def _is_new_work(task: Task, pull: PullRequest, other: PullRequest, relation: Relation) -> bool:
-    """What the labels tell, which counts only in favour of leaving a pull request open."""
+    """Tells whether titles or history set the two apart. They only ever keep a pull request open."""
     merged_at = other.merged_at
     # A task that has not moved since the merge was not reopened. An issue keeps no time for that.
     moved_at = pull.opened_at if task.state_since in (None, task.created_at) else task.state_since
     if task.live and merged_at and moved_at and merged_at < min(pull.opened_at, moved_at):
         return relation.kind != "contained"
-    may_be_a_part = relation.is_below or relation.kind in ("unseen", "unknown")
-    return may_be_a_part and _part(pull.title) != _part(other.title)
+    may_be_a_part = relation.is_below or relation.kind != "contained"
+    return may_be_a_part and _parts(pull.title) != _parts(other.title)
 
 
-def _part(title: str) -> str:
-    found = _PART.search(title)
-    return (found[1] or found[2]).lower() if found else ""
+def _parts(title: str) -> list[str]:
+    """Lists the numbers that a title gives its part: two for "Phase 2, step 1"."""
+    return [(found[1] or found[2]).lower() for found in _PART.finditer(_TRY.sub("", title))]
 
 
 def _age(pull: PullRequest) -> tuple[datetime, int]:

@@ -1,11 +1,15 @@
 """Compares the pull requests that are meant for one base, by their commits."""
 
 import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.comparing import relation
 from tipstaff.git.landing import Base
 from tipstaff.git.merging import reading_objects
+from tipstaff.git.reverts import read_revert
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation
 from tipstaff.model.work import PullRequest
@@ -16,6 +20,7 @@ class Comparer:
     def __init__(
         self, git_dir: str, base: str, places: dict[int, Place], bookkeeping: tuple[str, ...]
     ) -> None:
+        self._git_dir = git_dir
         self._places = places
         self._bookkeeping = bookkeeping
         heads = {
@@ -49,7 +54,7 @@ class Comparer:
             # All that the git program can show: the other has these very commits.
             held = theirs and other.state == "open" and ours.commits and ours.commits[0] in theirs.commits
             subjects = (self._base.commits[it].subject for it in (theirs.commits if theirs and held else ()))
-            if held and not any(subject.lower().startswith("revert") for subject in subjects):
+            if held and not any(map(read_revert, subjects)):
                 return Relation("contained", is_below=True)
             raise Unavailable(ours.reason)
         if not (ours.fork and ours.files):
@@ -63,7 +68,7 @@ class Comparer:
             )
         if theirs.state == "landed":
             return self._to_merged(pull, ours, other, theirs)
-        return relation(self._base, ours, theirs, self._bookkeeping) if theirs.files else Relation("other")
+        return self._between(ours, theirs) if theirs.files else Relation("other")
 
     def _to_merged(
         self, pull: PullRequest, ours: Landing, other: PullRequest, theirs: Landing | None
@@ -74,29 +79,43 @@ class Comparer:
         if ours.reverted_by or (theirs and theirs.reverted_by):
             return Relation("other")
         # Once the other has merged, it is the base that is kept.
-        if base.merger.merge(base.merger.change(ours.fork, ours.commits[0]), base.history.tip) != "conflict":
+        if base.merger.merge(base.merger.change(ours.start, ours.commits[0]), base.history.tip) != "conflict":
             return Relation("other")
-        if theirs and theirs.files:
-            return relation(base, ours, theirs, self._bookkeeping)
-        stand_ins = self._commits_that_may_be(other, ours)
-        found = (relation(base, ours, stand_in, self._bookkeeping) for stand_in in stand_ins)
+        if part := _landed_part(theirs):
+            return self._between(ours, part)
+        found = (self._between(ours, commit) for commit in self._commits_that_merged(other, ours))
         return next((it for it in found if it.kind == "rival"), Relation("other"))
 
-    def _commits_that_may_be(self, merged: PullRequest, ours: Landing) -> list[Landing]:
-        """A merged branch is often deleted. What is left of it is a commit of the base since our fork."""
+    def _between(self, ours: Landing, theirs: Landing) -> Relation:
+        return relation(self._git_dir, self._base, ours, theirs, self._bookkeeping)
+
+    def _commits_that_merged(self, merged: PullRequest, ours: Landing) -> Iterator[Landing]:
+        """Yields the base's commits since our fork that say they merged it. Its branch is often deleted."""
         history = self._base.history
-        steps = [history.steps[commit] for commit in history.line[history.entered[ours.fork] + 1 :]]
-        name = re.compile(
-            rf"#{merged.number}\b|(?<!\w){re.escape(merged.task or merged.branch)}(?!\w)", re.IGNORECASE
-        )
-        named = [step for step in steps if name.search(step.subject)]
-        undone = {
-            commit
-            for step in history.reverts(history.position[ours.fork])
-            for commit in (step.id, *step.reverts)
-        }
-        return [
-            Landing("landed", fork=history.parents[step.id][0], commits=(step.id,), landed_as=step.id)
-            for step in named or steps
-            if step.id not in undone and not step.files.keys().isdisjoint(ours.files)
-        ]
+        reverts = history.reverts(history.position[ours.fork])
+        undone = {commit for step in reverts for commit in step.reverts}
+        for commit in history.line[history.entered[ours.fork] + 1 :]:
+            if commit not in undone and _says_it_merged(history.steps[commit].subject, merged):
+                parent = history.parents[commit][0]
+                yield Landing("landed", fork=parent, commits=(commit,), landed_as=commit, start=parent)
+
+
+def _landed_part(landing: Landing | None) -> Landing | None:
+    """Gives what the base has of a merged branch, which may have been worked on since."""
+    if landing and landing.state == "landed" and landing.files:
+        return replace(landing, start=landing.fork)
+    if landing and landing.landed_as and landing.start in landing.commits:
+        earlier = (it for it in landing.commits if it != landing.start and it not in landing.remainder)
+        return replace(landing, commits=(landing.start, *earlier), start=landing.fork)
+    return None
+
+
+def _says_it_merged(subject: str, pull: PullRequest) -> bool:
+    """Tells whether this is the subject that git or a forge gives to the squash or the merge of it."""
+    forms = (
+        rf".*\(#{pull.number}\)$",
+        rf"Merge pull request (#{pull.number}|'.*' \(#{pull.number}\)) from ",
+        rf"Merge (branch '|remote-tracking branch '[^/']+/){re.escape(pull.branch)}'",
+    )
+    revert = read_revert(subject)
+    return any(re.match(form, subject) for form in forms) and not (revert and revert.is_sure)

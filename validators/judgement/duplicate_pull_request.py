@@ -18,7 +18,7 @@ def _finding(standing: Standing, newest: PullRequest, numbers: list[int]) -> Fin
     pull, task = standing.pull, standing.task
     message = f"is one of {len(numbers):,} open pull requests for {task.id}; {newest.subject} is the newest"
     if standing.doubted:
-        message += f", but {standing.at_stake}"
+        message += f", but {standing.why_closing_loses_work}"
         fix = f"compare it with {newest.subject} yourself: it may be other work"
     elif standing.proof:
         message += f", and {standing.proof}"

@@ -14,7 +14,7 @@ def orphaned_pull_request(work: Work, comparisons: dict[int, Comparison]) -> Ite
                 title=task.title or pull.title,
                 level=None if standing.orphaned else "WARN",
                 message=f"is still open, but {cause}"
-                + (f"; {standing.at_stake}" if standing.at_stake else ""),
+                + (f"; {standing.why_closing_loses_work}" if standing.why_closing_loses_work else ""),
                 fix=_fix(standing),
                 evidence=standing.evidence | {"superseded_by": merged.number if merged else None},
                 licenses=() if pull.reopened_at else (Intervention("close_pr", pull.subject),),
@@ -36,7 +36,7 @@ def _cause(standing: Standing) -> str:
 
 def _fix(standing: Standing) -> str:
     pull, task = standing.pull, standing.task
-    if standing.at_stake:
+    if standing.why_closing_loses_work:
         return f"see whether {pull.base} has its work; if not, merge {pull.subject}"
     is_spare = standing.landed or standing.merged_sibling or task.published_at or task.state == "cancelled"
     if pull.checks_passed and not is_spare:

@@ -1,0 +1,96 @@
+"""Which of two conflicting changes redoes the other."""
+
+import pytest
+
+from support.branches import branch, commit, numbered, start
+from tipstaff.git.comparing import relation
+from tipstaff.git.landing import Base
+from tipstaff.git.reflogs import Tip
+
+
+def kind(repo, ours, theirs):
+    git_dir, tips = str(repo.root / ".git"), [Tip(ours), Tip(theirs)]
+    base = Base(git_dir, repo.git("rev-parse", "main"))
+    landings = base.landings(tips)
+    return relation(git_dir, base, *(landings[tip] for tip in tips), ("backlog/",)).kind
+
+
+def between(repo, ours, theirs):
+    return kind(repo, branch(repo, "ours", ours), branch(repo, "theirs", theirs))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        ("a b c", "a b", "rival"),
+        ("a b", "a", "other"),
+        ("a", "a b", "rival"),
+        ("a b", "a b c d e", "other"),
+        ("a CHANGELOG.md uv.lock backlog/task.md", "a", "rival"),
+        ("a", "a CHANGELOG.md uv.lock backlog/task.md backlog/other.md", "rival"),
+        ("a CHANGELOG.md NEWS", "b CHANGELOG.md NEWS", "other"),
+        ("a uv.lock go.sum", "b uv.lock go.sum", "other"),
+        ("backlog/task.md", "backlog/task.md", "other"),
+    ],
+)
+def test_rivals_share_over_half_of_the_older_ones_files_and_half_of_the_newer(repo, ours, theirs, expected):
+    changes = dict.fromkeys(ours.split(), "ours\n"), dict.fromkeys(theirs.split(), "theirs\n")
+    assert between(start(repo), *changes) == expected
+
+
+def test_one_that_is_built_on_a_commit_of_the_other_is_no_rival(repo):
+    branch(start(repo), "lower", {"app.py": numbered(l5="lower")})
+    ours = branch(repo, "ours", {"app.py": numbered(l5="ours")}, base="lower")
+    theirs = branch(repo, "theirs", {"app.py": numbered(l5="theirs")}, base="lower")
+    assert kind(repo, ours, theirs) == "other"
+
+
+PYTHON = "import sys\n\nFORMATS = [text]\n\n\ndef text(rows):\n    return str(rows)\n"
+APPENDED = {
+    "function": "\n\n@exporter\ndef NAME(rows):\n    check(rows)\n    return BODY\n",
+    "with a helper": "\n\ndef _a(): pass\ndef _b(): pass\n\ndef NAME(rows):\n    return BODY\n",
+    "method": "    def NAME(self, BODY):\n        pass\n",
+    "go": "\n// Writes BODY.\nfunc (w *Writer) NAME(rows []Row) error {\n\treturn BODY\n}\n",
+    "typescript": "\nexport async function NAME(BODY) {\n  return 1;\n}\n",
+    "rust": "\n#[inline]\npub(crate) fn NAME(rows: BODY) -> u8 {\n    1\n}\n",
+    "c": "\nstatic int *NAME(int BODY) {\n  return 0;\n}\n",
+    "test": "\ntest('NAME', () => {\n  expect(BODY);\n});\n",
+    "setting": "NAME: BODY\n",
+    "section": "\n## NAME\n\n### Usage\n\n### Limits\n\nBODY\n",
+}
+
+
+@pytest.mark.parametrize("form", APPENDED)
+def test_appended_things_are_rivals_only_if_they_have_one_name(repo, form):
+    def appending(name, body):
+        text = PYTHON + APPENDED[form].replace("NAME", name).replace("BODY", body)
+        return branch(repo, name + body, {path: text})
+
+    path = "export.md" if form == "section" else "export"
+    commit(repo, {path: PYTHON})
+    ours = appending("csv", "first")
+    assert kind(repo, ours, appending("json", "first")) == "other"
+    assert kind(repo, ours, appending("csv", "second")) == "rival"
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "expected"),
+    [
+        (PYTHON, ("import sys", "import NAME\nimport sys"), "other"),
+        (PYTHON, ("[text]", "[text, NAME]"), "other"),
+        (PYTHON.rstrip(), ("", ""), "other"),
+        (PYTHON, ("str(rows)", "NAME(rows)"), "rival"),
+        (None, ("", ""), "rival"),
+    ],
+    ids=["an import", "an item", "no last newline", "a rewritten line", "a new file"],
+)
+def test_a_change_that_does_more_than_add_to_a_file_can_have_a_rival(repo, before, change, expected):
+    commit(repo, {"export.py": before} if before else {})
+    text = PYTHON.replace(*change) + APPENDED["function"]
+    assert between(repo, *({"export.py": text.replace("NAME", it)} for it in ("csv", "json"))) == expected
+
+
+def test_tries_at_one_line_are_rivals_though_each_appends_a_test_of_its_own(repo):
+    commit(start(repo), {"test_app.py": PYTHON})
+    tries = ({"app.py": numbered(l5=it), "test_app.py": f"{PYTHON}def test_{it}(): pass\n"} for it in "ab")
+    assert between(repo, *tries) == "rival"
