@@ -4,6 +4,7 @@ import subprocess
 from threading import Event
 
 import pytest
+from msgspec.structs import replace
 
 from support.sandbox import TIPSTAFF
 from tipstaff.act import executor
@@ -184,3 +185,43 @@ def test_a_task_may_be_called_fleet(fleet):
     fleet.workers("fleet")
     fleet.burning("fleet", "fleet")
     assert fleet.cycle(0) == ["done hold_agent fleet", "done stop_task fleet"]
+
+
+def test_budget_that_another_run_spent_after_the_plan_is_gone(fleet, monkeypatch):
+    fleet.configure(max_actions_per_hour=1)
+    burning(fleet, 2)
+    spend_first(fleet, monkeypatch, "stop_task")
+    assert fleet.cycle(15) == ["deferred stop_task t-0", "deferred stop_task t-1"]
+    assert fleet.outcome.actions[0].obstacle == "the budget is spent"
+
+
+def test_a_redeploy_that_another_run_made_after_the_plan_counts(fleet, monkeypatch):
+    fleet.configure(max_redeploys_per_day=1, redeploy_command=["touch", "deployed"])
+    fleet.workers("w1")
+    for number in range(3):
+        fleet.in_review(f"t-{number}", "w1", ago=0)
+    spend_first(fleet, monkeypatch, "redeploy")
+    assert "deferred redeploy fleet" in fleet.cycle()
+    assert not (fleet.root / "deployed").exists()
+
+
+def spend_first(fleet, monkeypatch, verb):
+    """Another run records an action just before this one takes the lock for its own."""
+    commit_to = executor.Executor._commit_to
+
+    def late(self, store, entry):
+        if entry.action == verb:
+            executor.write_intent(store, other := replace(entry, id="f" * 12, target="other"))
+            executor.write_result(store, other, "done", "")
+        return commit_to(self, store, entry)
+
+    monkeypatch.setattr(executor.Executor, "_commit_to", late)
+
+
+def test_a_rule_that_crashed_licenses_nothing(fleet):
+    fleet.task("t-1")
+    fleet.own_rule("t-1", ("stop_task", "t-1"))
+    validator = fleet.root / ".ai/repo/validators/own.py"
+    validator.write_text(validator.read_text() + "    raise KeyError('late')\n")
+    assert fleet.command("act", "--apply") == 13
+    assert (fleet.audit(), fleet.states()) == ([], {"t-1": "running"})

@@ -3,46 +3,25 @@
 import pytest
 
 from support.branches import branch, commit, land, numbered, revert, start
-from tipstaff.act.executor import Executor
-from tipstaff.engine.check import check
-
-SCHEMA, PAGE = {"schema.sql": "create table a\n"}, {"page.html": "<p>\n"}
-TRY, RETRY = {"app.py": numbered(l5="first try")}, {"app.py": numbered(l5="second try")}
+from support.pulls import (
+    PAGE,
+    RETRY,
+    SCHEMA,
+    TRY,
+    ask_to_close,
+    before_the_close,
+    findings,
+    merge,
+    pull,
+    push,
+    withheld,
+)
 
 
 @pytest.fixture
 def fleet(fleet):
     fleet.task("t-1")
     return start(fleet)
-
-
-def pull(fleet, number, *commits, on="main", title="Work", passed=None, ago=None, **fields):
-    """With no commits, its branch is not in the clone."""
-    name = f"agent/t-1/{number}"
-    if commits:
-        branch(fleet, name, *commits, base=on)
-    fleet.add(
-        "pr.opened", 300 - number if ago is None else ago, number=number, title=title, branch=name, **fields
-    )
-    if passed is not None:
-        fleet.add("pr.checked", 0, number=number, passed=passed)
-    return name
-
-
-def merge(fleet, number, how="squash", ago=100):
-    fleet.add("pr.merged", ago, number=number)
-    return how and land(fleet, f"agent/t-1/{number}", how, f"Work (#{number})")
-
-
-def findings(fleet):
-    fleet.save()
-    found = check(fleet.context(now=fleet.now().isoformat())).findings
-    return [it for it in found if it.subject.startswith("#") and it.level not in ("OK", "SKIP")]
-
-
-def withheld(fleet):
-    assert fleet.cycle(0) == ["withheld close_pr #1"]
-    return fleet.outcome.actions[0].obstacle
 
 
 @pytest.mark.parametrize("merged", [None, "squash", "merge"])
@@ -193,14 +172,7 @@ def test_a_rule_of_ones_own_cannot_close_the_only_green_one_or_other_work(fleet,
 
 def test_a_push_between_the_plan_and_the_close_is_seen(fleet, monkeypatch):
     older, _ = pull(fleet, 1, TRY), pull(fleet, 2, TRY | SCHEMA)
-    take = Executor.take
-
-    def push_first(self, action):
-        fleet.git("switch", "--quiet", older)
-        commit(fleet, PAGE)
-        take(self, action)
-
-    monkeypatch.setattr(Executor, "take", push_first)
+    before_the_close(monkeypatch, lambda: push(fleet, older, PAGE))
     assert "not landed" in withheld(fleet)
 
 
@@ -214,3 +186,182 @@ def test_a_dependency_that_was_cancelled_after_it_published_stops_nothing(fleet,
     assert "the work of t-1 has been published" in finding.message
     assert finding.fix.startswith("drop the dependency on t-1") and "retry t-1" not in finding.fix
     assert len(finding.licenses) == len(others)
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"), [({"approved": True}, "it is approved"), ({"auto_merge": True}, "automatically")]
+)
+def test_an_approval_or_an_auto_merge_after_the_plan_is_seen(fleet, monkeypatch, fields, reason):
+    pull(fleet, 1), pull(fleet, 2)
+    before_the_close(monkeypatch, lambda: (pull(fleet, 1, ago=0, **fields), fleet.save()))
+    assert reason in withheld(fleet)
+
+
+def test_one_that_was_reopened_after_the_plan_stays(fleet, monkeypatch):
+    pull(fleet, 1), pull(fleet, 2)
+    before_the_close(monkeypatch, lambda: [fleet.record(it, number=1) for it in ("pr.closed", "pr.reopened")])
+    assert "reopened before" in withheld(fleet)
+
+
+@pytest.mark.parametrize("fields", [{"head": "1" * 40}, {"base": "release"}])
+@pytest.mark.parametrize(("number", "who"), [(1, "it"), (2, "#2, which would supersede it,")])
+def test_a_new_head_or_base_of_either_one_is_seen(fleet, monkeypatch, fields, number, who):
+    pull(fleet, 1), pull(fleet, 2)
+    before_the_close(monkeypatch, lambda: (pull(fleet, number, ago=0, **fields), fleet.save()))
+    assert withheld(fleet) == f"{who} has changed since it was read"
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_a_successor_that_was_closed_after_the_plan_supersedes_nothing(fleet, monkeypatch, commits):
+    pull(fleet, 1, *[TRY][:commits]), pull(fleet, 2, *[RETRY][:commits])
+    if commits:
+        fleet.add("task.state", 5, task="t-1", state="completed")
+    ask_to_close(fleet, 1)
+    before_the_close(monkeypatch, lambda: fleet.record("pr.closed", number=2))
+    assert "#2, which would supersede it, has been closed" in withheld(fleet)
+
+
+def test_an_ended_task_with_no_commits_needs_no_successor(fleet):
+    pull(fleet, 1), pull(fleet, 2)
+    fleet.add("task.state", 5, task="t-1", state="completed")
+    ask_to_close(fleet, 2, 1)
+    assert fleet.cycle(0) == ["done close_pr #2", "done close_pr #1"]
+
+
+def test_one_that_another_is_stacked_on_stays_until_that_is_closed(fleet):
+    lower, _ = pull(fleet, 1), pull(fleet, 2)
+    fleet.task("t-2")
+    fleet.pull(3, "t-2", ago=400, base=lower)
+    assert withheld(fleet) == "#3 is stacked on it"
+    fleet.add("task.state", 5, task="t-2", state="cancelled")
+    ask_to_close(fleet, 3, 1)
+    assert fleet.cycle(0) == ["done close_pr #3", "done close_pr #1"]
+
+
+def test_one_from_a_forks_trunk_is_not_stacked_on_itself(fleet):
+    fleet.add("pr.opened", 300, number=1, title="Work", branch="main", fork=True)
+    ask_to_close(fleet, 1)
+    assert fleet.cycle(0) == ["done close_pr #1"]
+
+
+def test_a_green_one_is_closed_only_for_a_green_try_at_the_same_work(fleet):
+    pull(fleet, 1, TRY, passed=True), pull(fleet, 2, RETRY, passed=False), pull(fleet, 3, PAGE, passed=True)
+    assert "only one of the duplicates with passing checks" in withheld(fleet)
+    fleet.add("pr.checked", number=2, passed=True)
+    assert fleet.cycle(0) == ["done close_pr #1"]
+
+
+def test_of_two_green_tries_before_a_red_one_the_second_stays(fleet):
+    pull(fleet, 1, passed=True), pull(fleet, 2, passed=True), pull(fleet, 3, passed=False)
+    assert sorted(line.split()[0] for line in fleet.cycle(0)) == ["done", "withheld"]
+
+
+@pytest.mark.parametrize(
+    ("state", "commits", "status"),
+    [("completed", False, "done"), ("completed", True, "withheld"), ("running", False, "withheld")],
+)
+def test_publishing_frees_a_green_one_only_if_the_task_ended_and_has_no_commits(
+    fleet, state, commits, status
+):
+    pull(fleet, 1, *[TRY][:commits], passed=True), pull(fleet, 2, *[RETRY][:commits], passed=False)
+    fleet.add("publication.recorded", 6, task="t-1")
+    fleet.add("task.state", 5, task="t-1", state=state)
+    assert f"{status} close_pr #1" in fleet.cycle(0)
+
+
+def test_a_green_one_that_has_landed_needs_no_other(fleet):
+    land(fleet, pull(fleet, 1, TRY, passed=True), "merge")
+    assert fleet.cycle(0) == ["done close_pr #1"]
+
+
+@pytest.mark.parametrize("state", ["failed", "blocked", "waiting"])
+def test_a_task_that_is_held_up_keeps_every_try_until_one_merges(fleet, state):
+    pull(fleet, 1, TRY), pull(fleet, 2, RETRY)
+    fleet.add("task.state", 5, task="t-1", state=state)
+    ask_to_close(fleet, 1)
+    assert "withheld close_pr #1" in fleet.cycle(0)
+    assert "it holds work that has not landed" in [action.obstacle for action in fleet.outcome.actions]
+    merge(fleet, 2)
+    assert "done close_pr #1" in fleet.cycle(0)
+
+
+def test_one_that_was_closed_supersedes_nothing(fleet):
+    pull(fleet, 1, TRY), pull(fleet, 2, RETRY)
+    fleet.add("pr.closed", 5, number=2)
+    ask_to_close(fleet, 1)
+    assert "1 commit not landed" in withheld(fleet)
+
+
+def test_a_close_keeps_the_branch_and_can_be_undone_for_good(fleet):
+    tip = fleet.git("rev-parse", pull(fleet, 1, TRY))
+    pull(fleet, 2, RETRY)
+    assert fleet.cycle(0) == ["done close_pr #1"]
+    assert fleet.git("rev-parse", "agent/t-1/1") == tip
+    assert fleet.undo(fleet.audit()[0].id) == ["done reopen_pr #1"]
+    fleet.wait(9000)
+    ask_to_close(fleet, 1)
+    assert "withheld close_pr #1" in fleet.cycle(0)
+
+
+@pytest.mark.parametrize("how", ["squash", "merge"])
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_work_after_the_ledgers_head_keeps_it_open(fleet, how, is_rewritten):
+    name = pull(fleet, 1, TRY)
+    pull(fleet, 1, head=fleet.git("rev-parse", name))
+    land(fleet, name, how)
+    assert fleet.cycle(0, apply=False) == ["planned close_pr #1"]
+    if is_rewritten:
+        fleet.git("branch", "--force", name, "main~")
+    push(fleet, name, RETRY)
+    assert fleet.cycle(0) == []
+    ask_to_close(fleet, 1)
+    assert ("recorded as its head" if is_rewritten else "not landed on main") in withheld(fleet)
+
+
+def test_a_successor_that_was_reset_no_longer_has_what_its_head_had(fleet):
+    pull(fleet, 1, TRY)
+    newer = pull(fleet, 2, PAGE, TRY)
+    pull(fleet, 2, head=fleet.git("rev-parse", newer))
+    assert fleet.cycle(0, apply=False) == ["planned close_pr #1"]
+    fleet.git("branch", "--force", newer, f"{newer}~")
+    assert "could not be compared with #2" in withheld(fleet)
+
+
+@pytest.mark.parametrize("has_head", [False, True])
+def test_what_came_after_a_merge_did_not_merge(fleet, has_head):
+    pull(fleet, 1, TRY)
+    merged = pull(fleet, 2, PAGE)
+    if has_head:
+        pull(fleet, 2, head=fleet.git("rev-parse", merged))
+    merge(fleet, 2)
+    push(fleet, merged, RETRY)
+    commit(fleet, {"app.py": numbered(l5="someone else's")})
+    assert findings(fleet) == []
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_proof"),
+    [
+        ("Work (#2)", True),
+        ("Merge pull request #2 from acme/work", True),
+        ("Merge pull request 'Work' (#2) from work into main", True),
+        ("Merge branch 'agent/t-1/2'", True),
+        ("Merge remote-tracking branch 'origin/agent/t-1/2'", True),
+        ("Merge branch 'agent/t-1/22'", False),
+        ("Tidy up", False),
+        ("Prepare for t-1", False),
+        ("Follow up on #2 (#21)", False),
+        ("revert: Work (#2)", False),
+    ],
+)
+def test_a_deleted_branch_is_known_only_by_a_commit_that_says_it_merged_it(fleet, subject, is_proof):
+    pull(fleet, 1, TRY), pull(fleet, 2), merge(fleet, 2, None)
+    commit(fleet, RETRY, subject)
+    assert fleet.cycle(0) == ["done close_pr #1"] * is_proof
+
+
+def test_the_reverted_squash_of_a_deleted_branch_supersedes_nothing(fleet):
+    pull(fleet, 1, TRY), pull(fleet, 2), merge(fleet, 2, None)
+    commit(fleet, RETRY, "Work (#2)"), revert(fleet)
+    commit(fleet, {"app.py": numbered(l5="someone else's")})
+    assert findings(fleet) == []

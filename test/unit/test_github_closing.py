@@ -5,6 +5,10 @@ import pytest
 from support.branches import branch, land, numbered, start
 from support.github import GitHub, ago
 from support.loopback import Reply
+from support.pulls import PAGE, before_the_close, push
+from tipstaff.model.branches import Landing
+from tipstaff.model.landing import Comparison
+from tipstaff.records.comparer import Comparer
 
 
 @pytest.fixture
@@ -71,3 +75,38 @@ def test_one_500_is_retried(fleet, github):
     older, _ = retries(fleet, github)
     github.fault(r"GET .*/pulls\?", Reply({}, 500), times=1)
     assert fleet.cycle(0, apply=False) == [f"planned close_pr #{older}"]
+
+
+def test_only_an_agents_pull_request_is_closed(fleet, github):
+    older, _ = retries(fleet, github)
+    github.pulls[older]["user"] = {"login": "ann"}
+    assert "ann is not listed as an agent" in obstacle(fleet, older)
+    github.pulls[older]["user"] = {"login": "BOT"}
+    assert fleet.cycle(0) == [f"done close_pr #{older}"]
+
+
+def test_one_that_was_pushed_to_after_its_successor_was_opened_stays(fleet, github):
+    older, _ = retries(fleet, github)
+    github.activity["refs/heads/first"].insert(0, {"timestamp": ago(hours=1)})
+    assert "pushed to after" in obstacle(fleet, older)
+
+
+@pytest.mark.parametrize("moved", ["first", "second"])
+def test_a_head_that_git_shows_to_have_moved_is_not_judged_by_the_old_one(fleet, github, monkeypatch, moved):
+    github.repository = fleet
+    numbers = dict(zip(("first", "second"), retries(fleet, github), strict=True))
+    for name, number in numbers.items():
+        fleet.git("symbolic-ref", f"refs/pull/{number}/head", f"refs/heads/{name}")
+    assert fleet.cycle(0, apply=False) == [f"planned close_pr #{numbers['first']}"]
+    before_the_close(monkeypatch, lambda: push(fleet, moved, PAGE))
+    assert f"#{numbers[moved]} has changed since it was read" in obstacle(fleet, numbers["first"])
+
+
+def test_the_last_check_guards_a_forges_pull_request_and_needs_the_present_base(fleet, github, monkeypatch):
+    number = github.pull(body=f"Fixes #{github.issue()}", branch="work")
+    github.pulls[number]["head"]["sha"] = branch(fleet, "work", PAGE)
+    monkeypatch.setattr(Comparer, "compare", lambda *_: Comparison(Landing("landed")))
+    assert obstacle(fleet, number) == "merging it would still change main"
+    land(fleet, "work")
+    github.pulls[number]["base"]["sha"] = "1" * 40
+    assert "last check: the forge's commits could not be fetched" in obstacle(fleet, number)

@@ -1,6 +1,6 @@
 """When a pull request stays open, whatever a finding says and whichever rule it comes from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -8,10 +8,16 @@ from msgspec.structs import replace
 from tipstaff.act.action import Withheld
 from tipstaff.act.changes import View
 from tipstaff.act.snapshot import Snapshot
-from tipstaff.model.landing import Standing, weigh
+from tipstaff.act.trunk_copies import trunk_copies
+from tipstaff.errors import Unavailable
+from tipstaff.git.last_check import would_add
+from tipstaff.model.landing import Comparison, Standing, classify, pulls_by_task
 from tipstaff.model.work import PullRequest, Task
-from tipstaff.records.comparisons import compare, load_comparisons
+from tipstaff.records.comparisons import compare
+from tipstaff.records.pull_commits import Place, branches_to_fetch, locate
 from tipstaff.workspace.context import Context
+
+_Commits = tuple[dict[int, Place], dict[int, Comparison]]
 
 
 class Closing:
@@ -20,10 +26,11 @@ class Closing:
         self._snapshot = snapshot
         self._work = snapshot.work
         self._agents = {name.lower() for name in context.policy["agents.fleet"]}
+        self._planned: _Commits | Withheld | None = None
 
     @cached_property
     def _stacked(self) -> dict[str, list[PullRequest]]:
-        """By the branch that they are for."""
+        """Groups the open pull requests by the branch that they are for."""
         stacked: dict[str, list[PullRequest]] = {}
         for pull in self._work.pull_requests_that_are("open"):
             stacked.setdefault(pull.base, []).append(pull)
@@ -44,22 +51,42 @@ class Closing:
                 raise Withheld(f"{above.subject} is stacked on it")
         if (pull.head, pull.base or known.base) != (known.head, known.base):
             raise Withheld("it has changed since it was read")
-        standings = self._standings(replace(pull, task=known.task, base=known.base), view)
-        standing = next(it for it in standings if it.pull.number == pull.number)
-        if standing.at_stake:
-            raise Withheld(standing.at_stake)
-        if not (standing.landed or standing.task.state == "cancelled"):
-            self._require_a_successor(standing, view)
-            self._require_a_green_one(standing, standings, view)
+        task = self._work.tasks[known.task] if known.task else Task(pull.subject, pull.source, "open")
+        if task.state != "cancelled":
+            self._require_no_loss(replace(pull, task=known.task, base=known.base), task, view)
 
-    def _standings(self, pull: PullRequest, view: View) -> list[Standing]:
-        """Of its task's pull requests. Just before a close, their commits are compared again."""
+    def _require_no_loss(self, pull: PullRequest, task: Task, view: View) -> None:
         owned = self._snapshot.pulls_by_task[pull.task] if pull.task else []
         pulls = [pull, *(it for it in owned if it.number != pull.number and it.state != "closed")]
-        is_as_read = pull.task and view is self._snapshot
-        comparisons = load_comparisons(self._context) if is_as_read else compare(self._context, [pulls])
-        task = self._work.tasks[pull.task] if pull.task else Task(pull.subject, pull.source, "open")
-        return weigh(self._work, task, pulls, comparisons)
+        is_plan = pull.task and view is self._snapshot
+        places, comparisons = self._commits_for_the_plan() if is_plan else self._read_commits([pulls])
+        standings = classify(self._work, task, pulls, comparisons)
+        standing = next(it for it in standings if it.pull.number == pull.number)
+        if standing.why_closing_loses_work:
+            raise Withheld(standing.why_closing_loses_work)
+        if not standing.landed:
+            self._require_a_successor(standing, view)
+            self._require_a_green_one(standing, standings, view)
+        _require_nothing_to_merge(standing, places)
+
+    def _commits_for_the_plan(self) -> _Commits:
+        """Reads the commits of every task at once. A failure is kept too, for each try may wait long."""
+        if self._planned is None:
+            try:
+                self._planned = self._read_commits(list(pulls_by_task(self._work).values()))
+            except Withheld as withheld:
+                self._planned = withheld
+        if isinstance(self._planned, Withheld):
+            raise self._planned
+        return self._planned
+
+    def _read_commits(self, groups: list[list[PullRequest]]) -> _Commits:
+        """Fetches these pull requests, and compares each with the others of its group."""
+        context, pulls = self._context, [pull for group in groups for pull in group]
+        if failure := fetch_branches(context, pulls):
+            raise Withheld(failure)
+        places = locate(context, pulls)
+        return places, compare(context, groups, places)
 
     def _require_a_successor(self, standing: Standing, view: View) -> None:
         pull, kept = standing.pull, standing.kept
@@ -87,8 +114,43 @@ class Closing:
             )
 
 
+def fetch_branches(context: Context, pulls: Sequence[PullRequest]) -> str:
+    """Fetches the branches of those that no forge serves. Gives why it could not, or nothing."""
+    try:
+        trunk_copies(context).fetch(branches_to_fetch(context, pulls))
+    except Unavailable as error:
+        return f"the branches of pull requests could not be fetched: {error.message}"
+    return ""
+
+
+def _require_nothing_to_merge(standing: Standing, places: dict[int, Place]) -> None:
+    """Makes the last check. Of the standing, it takes only which pull request is kept."""
+    pull, kept, place = standing.pull, standing.kept, places[standing.pull.number]
+    if not (place.head or place.obstacle):
+        return
+    successor = kept if kept and kept.state == "open" else None
+    name = successor.subject if successor else pull.base
+    try:
+        if successor:
+            adds = would_add(place.git_dir, _head(place), _head(places[successor.number]), place.base)
+        elif place.stale:
+            raise Unavailable(place.stale)
+        else:
+            adds = would_add(place.git_dir, _head(place), place.base)
+    except Unavailable as error:
+        raise Withheld(f"it could not be merged into {name} as a last check: {error.message}") from None
+    if adds:
+        raise Withheld(f"merging it would still change {name}")
+
+
+def _head(place: Place) -> str:
+    if place.head is None:
+        raise Unavailable(place.obstacle or "this clone lacks its branch")
+    return place.head.commit
+
+
 def _copies(standing: Standing, standings: list[Standing]) -> Iterator[PullRequest]:
-    """The other tries at the same work, newest first."""
+    """Yields the other tries at the same work, newest first."""
     kept = standing.kept or standing.pull
     for other in standings:
         if other is not standing and (other.kept or other.pull).number == kept.number:

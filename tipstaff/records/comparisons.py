@@ -22,14 +22,14 @@ def load_comparisons(context: Context) -> dict[int, Comparison]:
     work = load_work(context)
     groups = pulls_by_task(work)
     in_question = any(len(pulls) > 1 or work.tasks[task].state in TERMINAL for task, pulls in groups.items())
-    return compare(context, list(groups.values()), in_question)
+    places = locate(context, [pull for pulls in groups.values() for pull in pulls], in_question)
+    return compare(context, list(groups.values()), places)
 
 
 def compare(
-    context: Context, groups: Sequence[Sequence[PullRequest]], urgent: bool = True
+    context: Context, groups: Sequence[Sequence[PullRequest]], places: dict[int, Place]
 ) -> dict[int, Comparison]:
-    """Each open pull request with its base, and with those of its group that could take its place."""
-    places = locate(context, [pull for pulls in groups for pull in pulls], urgent)
+    """Compares each open pull request with its base, and with those of its group that could replace it."""
     seen = {number for number, place in places.items() if place.head or place.obstacle}
     if not seen:
         return {}
@@ -40,7 +40,7 @@ def compare(
     for pulls in (pulls for pulls in groups if any(pull.number in seen for pull in pulls)):
         for pull in (pull for pull in pulls if pull.state == "open"):
             place, others = places[pull.number], competitors(pull, pulls)
-            asked = [(it.number, it.state, it.task, places[it.number]) for it in (pull, *others)]
+            asked = [(it.number, it.state, it.branch, places[it.number]) for it in (pull, *others)]
             key = quick_digest(msgspec.msgpack.encode(asked))
             if not place.head:
                 found[pull.number] = _without_commits(pull, others, places, seen)

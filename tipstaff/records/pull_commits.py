@@ -34,16 +34,25 @@ class Place(Struct, frozen=True):
 
 
 def locate(context: Context, pulls: Sequence[PullRequest], urgent: bool = True) -> dict[int, Place]:
-    """As things are this moment; unless it is `urgent`, as they were a few minutes ago will do."""
-    sources = {state.name: state.source for state in read_sources(context)}
+    """Finds their commits as they are now. Unless it is `urgent`, a fetch of a few minutes ago will do."""
+    forges = _forges(context)
     places: dict[int, Place] = {}
     for name in {pull.source for pull in pulls}:
-        own, source = [pull for pull in pulls if pull.source == name], sources.get(name)
-        if isinstance(source, HostsCommits):
-            places |= _on_forge(context, source, own, urgent)
-        else:
-            places |= _in_clone(context, own)
+        own = [pull for pull in pulls if pull.source == name]
+        places |= _on_forge(context, forges[name], own, urgent) if name in forges else _in_clone(context, own)
     return places
+
+
+def branches_to_fetch(context: Context, pulls: Sequence[PullRequest]) -> set[str]:
+    """Names the branches that `locate` looks for in this clone, and so finds as they were last fetched."""
+    forges = _forges(context)
+    own = [pull for pull in pulls if pull.source not in forges and pull.state == "open"]
+    return {pull.branch for pull in own if not pull.fork} | {pull.base for pull in own if pull.base}
+
+
+def _forges(context: Context) -> dict[str, HostsCommits]:
+    sources: dict[str, object] = {state.name: state.source for state in read_sources(context)}
+    return {name: source for name, source in sources.items() if isinstance(source, HostsCommits)}
 
 
 def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int, Place]]:
@@ -52,21 +61,34 @@ def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int,
     for pull in pulls:
         copies = [] if pull.fork else known.get(pull.branch, [])
         tips = list(tips_of(context, copies)[0]) if copies else []
-        if pull.head in held:
-            tips = [tip for tip in tips if tip.commit == pull.head] or [Tip(pull.head)]
-        elif pull.head and tips:
-            yield pull.number, Place(git_dir, obstacle=f"this clone lacks the last commit of {pull.branch}")
+        base = _base(known.get(pull.base, []), context.repo.remote)
+        try:
+            head = _present_head(git_dir, pull, tips, pull.head in held)
+        except Unavailable as error:
+            yield pull.number, Place(git_dir, base, obstacle=error.message)
             continue
-        if len(tips) > 1:
-            ahead = ask_about(git_dir, "merge-base", "--independent", *(tip.commit for tip in tips)).decode()
-            tips = [tip for tip in tips if tip.commit in ahead]
-        base = _base(known.get(pull.base, []), "origin")
-        if len(tips) > 1:
-            yield pull.number, Place(git_dir, base, obstacle=f"{pull.branch} differs here and on a remote")
-        elif tips and not base:
+        if head and not base:
             yield pull.number, Place(git_dir, obstacle=f"this clone lacks the branch {pull.base}")
         else:
-            yield pull.number, Place(git_dir, base, tips[0] if tips else None)
+            yield pull.number, Place(git_dir, base, head)
+
+
+def _present_head(git_dir: str, pull: PullRequest, tips: list[Tip], has_head: bool) -> Tip | None:
+    """Picks the newest tip of its branch. A ledger's `head` is only as new as its last event."""
+    if has_head and (pull.state == "merged" or not tips):
+        return next((tip for tip in tips if tip.commit == pull.head), Tip(pull.head))
+    if not tips:
+        return None
+    if pull.head and not has_head:
+        raise Unavailable(f"this clone lacks the last commit of {pull.branch}")
+    if len(tips) > 1:
+        ahead = ask_about(git_dir, "merge-base", "--independent", *(tip.commit for tip in tips)).decode()
+        tips = [tip for tip in tips if tip.commit in ahead]
+    if len(tips) > 1:
+        raise Unavailable(f"{pull.branch} differs here and on a remote")
+    if pull.head not in ("", tips[0].commit) and not _contains(git_dir, tips[0].commit, pull.head):
+        raise Unavailable(f"{pull.branch} does not have {pull.head[:8]}, which is recorded as its head")
+    return tips[0]
 
 
 def _on_forge(
@@ -76,15 +98,26 @@ def _on_forge(
     failure = _fetch(context, forge, pulls, git_dir, urgent)
     git_dir = context.repo.common_dir if failure else git_dir
     known, held = branch_references(git_dir), _held(git_dir, pulls)
+    fetched = {} if failure else _fetched_heads(git_dir, forge, pulls)
     for pull in pulls:
         base = _base(known.get(pull.base, []), context.policy["sources.forge.remote"])
-        if base and pull.head in held:
+        if pull.state == "open" and fetched.get(pull.number, pull.head) != pull.head:
+            yield pull.number, Place(git_dir, base, obstacle=f"{pull.subject} has changed since it was read")
+        elif base and pull.head in held:
             # The forge's record of a push shows that it had commits, should they be in the base by now.
             head = Tip(pull.head, (pull.head,) if pull.pushed_at or pull.merged_at else ())
             is_behind = failure and pull.base_commit and not _contains(git_dir, base, pull.base_commit)
             yield pull.number, Place(git_dir, base, head, stale=failure if is_behind else "")
         else:
             yield pull.number, Place(git_dir, base, obstacle=failure or "the forge did not give its commits")
+
+
+def _fetched_heads(git_dir: str, forge: HostsCommits, pulls: list[PullRequest]) -> dict[int, str]:
+    """Gives the heads that git fetched. A push may have come after the forge's API named them."""
+    numbers = {forge.head_reference(pull.number): pull.number for pull in pulls}
+    listing = os.fsdecode(ask_about(git_dir, "for-each-ref", "--format=%(refname) %(objectname)"))
+    rows = (row.partition(" ") for row in listing.split("\n"))
+    return {numbers[name]: commit for name, _, commit in rows if name in numbers}
 
 
 def _fetch(
