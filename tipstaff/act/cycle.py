@@ -10,6 +10,7 @@ from tipstaff.act.action import FLEET_VERBS, REMARKS, Action
 from tipstaff.act.authority import Authority, refuse_throwaway_disk
 from tipstaff.act.backpressure import Backpressure
 from tipstaff.act.budget import Budget
+from tipstaff.act.closing import fetch_branches
 from tipstaff.act.cycle_log import record_cycle, record_rehearsal, sources_read_before
 from tipstaff.act.drafting import Drafter
 from tipstaff.act.executor import Executor
@@ -25,6 +26,7 @@ from tipstaff.knowledge.lessons import propose_lessons
 from tipstaff.model.events import OWN_ACTOR, time_of
 from tipstaff.model.wording import with_fix
 from tipstaff.records.sources import expected_sources
+from tipstaff.records.work import load_work
 from tipstaff.store.audit import GOOD_CYCLE, REHEARSAL, cycle_event, load_audit, read_audit
 from tipstaff.store.opening import open_store, run_store, store_exists, store_url
 from tipstaff.store.rows import AUDIT_EVENTS
@@ -137,6 +139,9 @@ class Cycle:
         with suppress(TipstaffError):
             if store_exists(context) and (self.store or not context.offline):
                 context.provide(expected_sources, sources_read_before(context))
+        with suppress(TipstaffError):
+            if failure := fetch_branches(context, load_work(context).pull_requests):
+                REMARKS.warning(failure)
         return Drafter(self._check(context), self._outcome.cycle)
 
     def _run(self, drafter: Drafter, store: Store | None) -> None:
