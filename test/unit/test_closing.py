@@ -3,6 +3,7 @@
 import pytest
 
 from support.branches import branch, commit, land, numbered, revert, start
+from support.fleet import new_fleet
 from support.pulls import (
     PAGE,
     RETRY,
@@ -16,6 +17,7 @@ from support.pulls import (
     push,
     withheld,
 )
+from support.sandbox import Sandbox
 
 
 @pytest.fixture
@@ -365,3 +367,40 @@ def test_the_reverted_squash_of_a_deleted_branch_supersedes_nothing(fleet):
     commit(fleet, RETRY, "Work (#2)"), revert(fleet)
     commit(fleet, {"app.py": numbered(l5="someone else's")})
     assert findings(fleet) == []
+
+
+def test_a_merged_one_that_changed_after_the_plan_is_looked_at_again(fleet, monkeypatch):
+    pull(fleet, 1), pull(fleet, 2), merge(fleet, 2, None)
+    before_the_close(monkeypatch, lambda: (pull(fleet, 2, ago=0, base="release"), fleet.save()))
+    assert "#2, which would supersede it, has changed" in withheld(fleet)
+
+
+def test_a_merged_one_that_was_reverted_supersedes_nothing_though_the_base_conflicts(fleet):
+    pull(fleet, 1, TRY), pull(fleet, 2, RETRY), merge(fleet, 2)
+    revert(fleet)
+    commit(fleet, {"app.py": numbered(l5="someone else's")})
+    assert findings(fleet) == []
+
+
+def test_one_that_landed_and_was_reverted_is_not_superseded_by_a_merged_one(fleet):
+    older, _ = pull(fleet, 1, TRY), pull(fleet, 2, RETRY)
+    land(fleet, older), revert(fleet), merge(fleet, 2)
+    assert findings(fleet) == []
+
+
+def test_a_merged_rival_supersedes_only_while_the_base_conflicts(fleet):
+    pull(fleet, 1, TRY), pull(fleet, 2), merge(fleet, 2, None)
+    commit(fleet, RETRY | PAGE, "Work (#2)")
+    commit(fleet, {"app.py": numbered()}, "Fix the build")
+    assert findings(fleet) == []
+
+
+def test_with_only_ancestry_to_go_by_a_revert_on_the_successor_keeps_it_open(tmp_path, monkeypatch, home):
+    Sandbox(tmp_path / "long", "--object-format=sha256")
+    fleet = start(new_fleet(tmp_path / "long", monkeypatch))
+    fleet.task("t-1")
+    newer = pull(fleet, 2, PAGE, on=pull(fleet, 1, TRY))
+    assert fleet.cycle(0, apply=False) == ["planned close_pr #1"]
+    fleet.git("switch", "--quiet", newer)
+    commit(fleet, {"app.py": numbered()}, "Roll back the first try")
+    assert "could not be compared with #2" in withheld(fleet)

@@ -82,6 +82,7 @@ def test_only_an_agents_pull_request_is_closed(fleet, github):
     github.pulls[older]["user"] = {"login": "ann"}
     assert "ann is not listed as an agent" in obstacle(fleet, older)
     github.pulls[older]["user"] = {"login": "BOT"}
+    fleet.policy("agents: {fleet: [Bot]}\nsources: {forge: {remote: hub}}")
     assert fleet.cycle(0) == [f"done close_pr #{older}"]
 
 
@@ -110,3 +111,20 @@ def test_the_last_check_guards_a_forges_pull_request_and_needs_the_present_base(
     land(fleet, "work")
     github.pulls[number]["base"]["sha"] = "1" * 40
     assert "last check: the forge's commits could not be fetched" in obstacle(fleet, number)
+
+
+def test_a_successor_that_is_gone_supersedes_nothing(fleet, github, monkeypatch):
+    older, newer = retries(fleet, github)
+    before_the_close(monkeypatch, lambda: github.pulls.pop(newer))
+    assert "has been closed" in obstacle(fleet, older)
+
+
+def test_a_green_try_that_is_gone_frees_no_other(fleet, github, monkeypatch):
+    older, second = retries(fleet, github)
+    third = github.pull(body=github.pulls[older]["body"], branch="third")
+    github.pulls[third]["head"]["sha"] = branch(fleet, "third", {"app.py": numbered(l5="third")})
+    github.check(older, "success"), github.check(second, "success")
+    github.review(second, "ann", "APPROVED", ago(hours=1))
+    before_the_close(monkeypatch, lambda: github.pulls.pop(second))
+    assert f"withheld close_pr #{older}" in fleet.cycle(0)
+    assert any("only one of the duplicates" in action.obstacle for action in fleet.outcome.actions)

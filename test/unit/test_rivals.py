@@ -1,18 +1,21 @@
 """Which of two conflicting changes redoes the other."""
 
 import pytest
+from msgspec.structs import replace
 
 from support.branches import branch, commit, numbered, start
+from support.pulls import PAGE, RETRY, TRY
 from tipstaff.git.comparing import relation
 from tipstaff.git.landing import Base
 from tipstaff.git.reflogs import Tip
 
 
-def kind(repo, ours, theirs):
+def kind(repo, ours, theirs, **our_landing):
     git_dir, tips = str(repo.root / ".git"), [Tip(ours), Tip(theirs)]
     base = Base(git_dir, repo.git("rev-parse", "main"))
     landings = base.landings(tips)
-    return relation(git_dir, base, *(landings[tip] for tip in tips), ("backlog/",)).kind
+    first = replace(landings[tips[0]], **our_landing)
+    return relation(git_dir, base, first, landings[tips[1]], ("backlog/",)).kind
 
 
 def between(repo, ours, theirs):
@@ -42,6 +45,24 @@ def test_one_that_is_built_on_a_commit_of_the_other_is_no_rival(repo):
     branch(start(repo), "lower", {"app.py": numbered(l5="lower")})
     ours = branch(repo, "ours", {"app.py": numbered(l5="ours")}, base="lower")
     theirs = branch(repo, "theirs", {"app.py": numbered(l5="theirs")}, base="lower")
+    assert kind(repo, ours, theirs) == "other"
+
+
+def test_one_that_took_the_others_commits_back_does_not_contain_it(repo):
+    ours = branch(start(repo), "ours", TRY)
+    assert kind(repo, ours, branch(repo, "theirs", {"app.py": numbered()} | PAGE, base="ours")) == "other"
+
+
+def test_only_the_remainder_is_compared(repo):
+    ours, theirs = branch(start(repo), "ours", PAGE, TRY), branch(repo, "theirs", RETRY)
+    assert kind(repo, ours, theirs) == "other"
+    assert kind(repo, ours, theirs, start=repo.git("rev-parse", "ours~")) == "rival"
+
+
+def test_a_conflict_with_what_the_trunk_did_between_them_makes_no_rivals(repo):
+    ours = branch(start(repo), "ours", TRY)
+    commit(repo, RETRY)
+    theirs = branch(repo, "theirs", {"app.py": numbered(l5="second try", l25="other work")})
     assert kind(repo, ours, theirs) == "other"
 
 

@@ -29,6 +29,10 @@ class Closing:
         self._planned: _Commits | Withheld | None = None
 
     @cached_property
+    def _groups(self) -> dict[str, list[PullRequest]]:
+        return pulls_by_task(self._work)
+
+    @cached_property
     def _stacked(self) -> dict[str, list[PullRequest]]:
         """Groups the open pull requests by the branch that they are for."""
         stacked: dict[str, list[PullRequest]] = {}
@@ -38,7 +42,7 @@ class Closing:
 
     def require_closable(self, pull: PullRequest, view: View) -> None:
         known = self._snapshot.pulls[pull.subject]
-        if pull.reopened_at or known.reopened_at:
+        if pull.reopened_at:
             raise Withheld("it has been reopened before")
         if pull.author is not None and pull.author.lower() not in self._agents:
             raise Withheld(f"its author {pull.author} is not listed as an agent under agents.fleet")
@@ -56,8 +60,8 @@ class Closing:
             self._require_no_loss(replace(pull, task=known.task, base=known.base), task, view)
 
     def _require_no_loss(self, pull: PullRequest, task: Task, view: View) -> None:
-        owned = self._snapshot.pulls_by_task[pull.task] if pull.task else []
-        pulls = [pull, *(it for it in owned if it.number != pull.number and it.state != "closed")]
+        owned = self._groups.get(pull.task or "", [])
+        pulls = [pull, *(it for it in owned if it.number != pull.number)]
         is_plan = pull.task and view is self._snapshot
         places, comparisons = self._commits_for_the_plan() if is_plan else self._read_commits([pulls])
         standings = classify(self._work, task, pulls, comparisons)
@@ -73,7 +77,7 @@ class Closing:
         """Reads the commits of every task at once. A failure is kept too, for each try may wait long."""
         if self._planned is None:
             try:
-                self._planned = self._read_commits(list(pulls_by_task(self._work).values()))
+                self._planned = self._read_commits(list(self._groups.values()))
             except Withheld as withheld:
                 self._planned = withheld
         if isinstance(self._planned, Withheld):
