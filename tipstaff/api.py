@@ -11,7 +11,12 @@ from tipstaff.model.times import (
     format_time as format_time,
     parse_time as parse_time,
 )
-from tipstaff.model.wording import command as command, counted as counted, few as few
+from tipstaff.model.wording import (
+    command as command,
+    counted as counted,
+    few as few,
+    shell_words as shell_words,
+)
 
 # Each is imported when a name is first asked for, so those that `watch` needs come first.
 _MODELS = (
@@ -36,6 +41,7 @@ _MODELS = (
     "session",
     "prices",
     "idle_branches",
+    "merges",
     "agent_hooks",
     "budgets",
     "judge_audit",
@@ -59,6 +65,7 @@ if TYPE_CHECKING:
     from tipstaff.model.judge_audit import *
     from tipstaff.model.knowledge import *
     from tipstaff.model.landing import *
+    from tipstaff.model.merges import *
     from tipstaff.model.out_of_date import *
     from tipstaff.model.prices import *
     from tipstaff.model.rule import *
@@ -83,6 +90,7 @@ else:
         "format_age",
         "format_time",
         "parse_time",
+        "shell_words",
     ]
 
     def __getattr__(name):

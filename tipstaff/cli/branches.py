@@ -8,9 +8,13 @@ from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, war
 from tipstaff.errors import worst_exit
 from tipstaff.model.prices import dollars
 from tipstaff.model.times import format_age
-from tipstaff.model.wording import counted, with_fix
+from tipstaff.model.wording import counted, few, with_fix
+from tipstaff.records.history import trunk_tips
 from tipstaff.views.branches import BranchRow, branch_rows
 from tipstaff.workspace.context import Context
+
+_ALL_COMMITS = ("landed", "unknown")
+"""The states in which the table counts all of a branch's commits, and not only those that have not landed."""
 
 
 def run_branches(
@@ -46,24 +50,30 @@ def _print_rows(context: Context, rows: list[BranchRow]) -> None:
         "BRANCH": [row.branch for row in rows],
         "STATE": [row.state for row in rows],
         "LAST": [f"{format_age(context.now - row.last_at)} ago" for row in rows],
-        "COMMITS": [row.commits for row in rows],
+        "COMMITS": [row.commits if row.state in _ALL_COMMITS else row.unlanded_commits for row in rows],
         "TASK": [row.task or "" for row in rows],
         "TOKENS": [row.tokens or "" for row in rows],
         "EST. USD": [dollars(row.usd, row.unpriced_tokens) if row.tokens else "" for row in rows],
         "WORKTREE": [os.path.relpath(row.worktree) if row.worktree else "" for row in rows],
-        "NOTE": [_note(row) for row in rows],
+        "NOTE": [_note(row, trunk_tips(context)[0]) for row in rows],
     }
     filled = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
     print_table(list(filled), zip(*filled.values(), strict=True))
 
 
-def _note(row: BranchRow) -> str:
+def _note(row: BranchRow, trunk: str | None) -> str:
     notes = [
         f"{row.reason} as {row.landed_as[:8]}" if row.state == "landed" and row.landed_as else row.reason
     ]
+    if row.conflicts:
+        notes.append(f"conflicts with {row.base} in {few(row.conflicts)}")
+    elif row.base and row.base != trunk:
+        notes.append(f"based on {row.base}")
+    if row.stacked_on:
+        notes.append(f"stacked on {row.stacked_on}")
     if row.dirty:
         notes.append("uncommitted changes")
-    if row.commits and not (row.pushed or row.landed_as):
+    if row.unlanded_commits and not row.pushed:
         notes.append("not pushed")
     return "; ".join(filter(None, notes))
 

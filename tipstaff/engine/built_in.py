@@ -14,6 +14,7 @@ _RECORD_MODULES = {
     "abandoned_claims": "records.abandoned_claims",
     "agent_hooks": "records.agent_hooks",
     "audit": "store.audit",
+    "base_conflicts": "records.base_conflicts",
     "branches": "records.branches",
     "collisions": "records.collisions",
     "comparisons": "records.comparisons",
@@ -42,6 +43,7 @@ _RECORD_MODULES = {
 # Where this skips, so would the record, and its module is not imported. Most repositories have few inputs.
 _ASKED_FIRST = {
     "abandoned_claims": "work:load_work",
+    "base_conflicts": "branches:require_branches",
     "budgets": "inputs:require_budgets",
     "comparisons": "work:load_work",
     "idle_branches": "branches:require_branches",

@@ -1,54 +1,134 @@
 """The files in which two pieces of unfinished work would conflict, uncommitted changes included."""
 
 import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
-from tipstaff.git.commits import Version, ask_about
-from tipstaff.git.merging import Merger, reading_objects
+from tipstaff.errors import Unavailable
+from tipstaff.git.ancestry import Ancestry
+from tipstaff.git.conflicts import ConflictFinder, Conflicts, Merge
+from tipstaff.git.merge_settings import AttributeFiles
+from tipstaff.git.staging import Staged, Stager
 from tipstaff.model.branches import Branch
+from tipstaff.model.merges import has_commits_to_land, remainder_start
+from tipstaff.system.progress import counting
+
+Pair = tuple[str, str]
+"""The names of two branches."""
+
+
+class _Footprint(NamedTuple):
+    changed: frozenset[str]
+    """The files that a branch changes, and the folders that it removes."""
+    touched: frozenset[str]
+    """Those files, and every folder above them."""
 
 
 class Collider:
-    def __init__(self, git_dir: str) -> None:
-        self._git_dir = git_dir
-        self._merger = Merger(git_dir)
-        self._working_version = cache(self._merger.working_version)
+    def __init__(
+        self,
+        git_dir: str,
+        finder: ConflictFinder,
+        branches: Iterable[Branch],
+        bookkeeping: tuple[str, ...],
+    ) -> None:
+        self._git_dir, self._finder, self._stager, self._bookkeeping = (
+            git_dir,
+            finder,
+            Stager(finder),
+            bookkeeping,
+        )
+        self._branches = {branch.name: branch for branch in branches}
+        self._starts = {name: remainder_start(branch) for name, branch in self._branches.items()}
+        self._footprint = cache(self._footprint)  # type: ignore[method-assign]
 
-    def conflicts(self, one: Branch, other: Branch, files: set[str]) -> list[str]:
-        """Of these files, which both change."""
-        with reading_objects():
-            start = self._merger.merge_base(one.tip, other.tip)
-            found = [path for path in sorted(files) if start and self._clash(start, one, other, path)]
-            if not found or all(len(it.parents) < 2 for it in (*one.commits, *other.commits)):
-                return found
-            # After merges in both directions they have several starts, and git merges from all of them.
-            starts = ask_about(self._git_dir, "merge-base", "--all", one.tip, other.tip).decode().split()
-            return [path for path in found if all(self._clash(it, one, other, path) for it in starts)]
-
-    def _clash(self, start: str, one: Branch, other: Branch, path: str) -> bool:
-        merger = self._merger
-        ours, theirs = self._version(one, path), self._version(other, path)
-        # From each one's fork too: a conflict that only one of them sees is with the trunk, not the other.
-        olds = {
-            merger.version(commit, path) for commit in (start, one.fork or one.tip, other.fork or other.tip)
+    def collisions(self, pairs: Sequence[Pair], attributes: AttributeFiles) -> dict[Pair, Conflicts]:
+        """Answer for those pairs that change the same paths. The others do not collide."""
+        pairs = [pair for pair in pairs if self._overlap(*pair)]
+        if not pairs:
+            return {}
+        staged = self._stage({name for pair in pairs for name in pair})
+        found = {pair: Conflicts(is_complete=False) for pair in pairs}
+        ancestry = Ancestry(self._git_dir, (self._branches[name].tip for name in staged))
+        merges = {
+            (one, other): Merge(
+                staged[one].tree,
+                staged[other].tree,
+                ancestry.merge_bases(self._branches[one].tip, self._branches[other].tip),
+                attributes,
+                self._both_touch(one, other),
+            )
+            for one, other in pairs
+            if one in staged and other in staged
         }
-        clash = all(merger.three_way(old, ours, theirs) == "conflict" for old in olds)
-        return clash and not self._was_only_moved(start, one, other, path)
+        found |= zip(merges, self._finder.conflicts(list(merges.values())), strict=True)
+        for side in (0, 1):
+            found |= self._seen_from_start(side, merges, found)
+        for one, other in merges:
+            doubtful, conflicts = staged[one].doubtful | staged[other].doubtful, found[one, other]
+            files = (it for it in conflicts.files - doubtful if not it.startswith(self._bookkeeping))
+            is_complete = conflicts.is_complete and doubtful.isdisjoint(conflicts.files)
+            found[one, other] = Conflicts(frozenset(files), is_complete)
+        return found
 
-    def _version(self, branch: Branch, path: str) -> Version:
-        if branch.worktree and path in branch.uncommitted:
-            return self._working_version(os.path.join(branch.worktree, path))
-        return self._merger.version(branch.tip, path)
+    def _seen_from_start(
+        self, side: int, merges: dict[Pair, Merge], found: dict[Pair, Conflicts]
+    ) -> dict[Pair, Conflicts]:
+        """Keep the conflicts that are also there if one side's own work is all that it changes.
 
-    def _was_only_moved(self, start: str, one: Branch, other: Branch, path: str) -> bool:
-        """Git carries an edit over to a file's new name."""
-        merger = self._merger
-        for mover, editor in ((one, other), (other, one)):
-            if not self._version(mover, path) and (to := merger.renames(start, mover.tip).get(path)):
-                versions = (
-                    merger.version(start, path),
-                    self._version(mover, to),
-                    self._version(editor, path),
-                )
-                return merger.three_way(*versions) != "conflict"
-        return False
+        The others come from what that side took over from the base, or has landed there.
+        """
+        again = {
+            pair: merge._replace(
+                bases=(start,), is_of_interest=(found[pair].files | found[pair].moves).__contains__
+            )
+            for pair, merge in merges.items()
+            if found[pair].files
+            and (start := self._starts[pair[side]]) != self._starts[pair[1 - side]]
+            and merge.bases != (start,)
+        }
+        return {
+            pair: Conflicts(
+                found[pair].files & it.files, found[pair].is_complete and it.is_complete, found[pair].moves
+            )
+            for pair, it in zip(again, self._finder.conflicts(list(again.values())), strict=True)
+        }
+
+    def _overlap(self, one: str, other: str) -> bool:
+        ours, theirs = self._footprint(one), self._footprint(other)
+        return not (ours.changed.isdisjoint(theirs.touched) and theirs.changed.isdisjoint(ours.touched))
+
+    def _both_touch(self, one: str, other: str) -> Callable[[str], bool]:
+        ours, theirs = self._footprint(one).touched, self._footprint(other).touched
+        return lambda path: path in ours and path in theirs
+
+    def _footprint(self, name: str) -> _Footprint:
+        branch, trees = self._branches[name], self._finder.trees
+        committed = branch.files if has_commits_to_land(branch) else ()
+        files = {path for path in (*committed, *branch.uncommitted) if not path.startswith(self._bookkeeping)}
+        removed = {it for it in _folders(branch.uncommitted) if not os.path.isdir(f"{branch.worktree}/{it}")}
+        with suppress(Unavailable):
+            if committed:
+                removed.update(trees.removed_folders(trees.root(self._starts[name]), trees.root(branch.tip)))
+        return _Footprint(frozenset(files | removed), frozenset(files | _folders(files)))
+
+    def _stage(self, names: set[str]) -> dict[str, Staged]:
+        """Give each one's tree, and leave out a worktree that cannot be read."""
+        staged = {name: Staged(self._branches[name].tip) for name in names if not self._branches[name].dirty}
+        if dirty := [self._branches[name] for name in sorted(names - staged.keys())]:
+            changers = Counter(path for name in names for path in self._footprint(name).changed)
+            shared = {path for path, count in changers.items() if count > 1}
+            for branch in counting("reading worktrees", dirty):
+                with suppress(Unavailable, OSError):
+                    folder = branch.worktree or ""
+                    staged[branch.name] = self._stager.stage(folder, branch.tip, branch.uncommitted, shared)
+        return staged
+
+
+def _folders(paths: Collection[str]) -> set[str]:
+    """Give every folder above these paths."""
+    parents = {path.rpartition("/")[0] for path in paths} - {""}
+    return parents | _folders(parents) if parents else set()

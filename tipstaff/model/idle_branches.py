@@ -34,13 +34,16 @@ class IdleBranch(Struct, kw_only=True):
 
     @property
     def agents_sign(self) -> str:
-        """What shows it to be an agent's: `spend`, `name` or `trailer`. Empty if nothing does."""
-        branch = self.branch
-        if self.cost.tokens:
-            return "spend"
-        if branch.name.startswith(_PREFIXES) or re.search(_WORKTREE_FOLDER, branch.worktree or ""):
-            return "name"
-        return "trailer" if any(map(_credits_an_agent, branch.commits)) else ""
+        return agents_sign(self.branch, self.cost)
+
+
+def agents_sign(branch: Branch, cost: Cost) -> str:
+    """Say what shows a branch to be an agent's: `spend`, `name` or `trailer`. Empty if nothing does."""
+    if cost.tokens:
+        return "spend"
+    if branch.name.startswith(_PREFIXES) or re.search(_WORKTREE_FOLDER, branch.worktree or ""):
+        return "name"
+    return "trailer" if any(map(_credits_an_agent, branch.commits)) else ""
 
 
 def is_long_lived(branch: Branch) -> bool:

@@ -1,16 +1,13 @@
 from collections.abc import Iterator
 
-from tipstaff.api import Branch, Collision, Finding, few, is_long_lived
-
-# These make their branches anew whenever the trunk moves, so nobody has to resolve their conflicts.
-_UPDATE_BOTS = ("dependabot/", "renovate/", "release-please--", "changeset-release/")
+from tipstaff.api import Branch, Collision, Finding, few, needs_no_rebase
 
 
 def colliding_work(collisions: list[Collision]) -> Iterator[Finding]:
     by_branch: dict[str, list[Collision]] = {}
     for collision in collisions:
         pair = (collision.one, collision.other)
-        if not any(it.name.startswith(_UPDATE_BOTS) or is_long_lived(it) for it in pair):
+        if not any(map(needs_no_rebase, pair)):
             # By name, so that the finding stays the same whichever of the two was worked on last.
             by_branch.setdefault(min(it.name for it in pair), []).append(collision)
     for name, group in by_branch.items():
