@@ -49,7 +49,7 @@ KINDS = {
     "rename and edit": ({"a": APP}, {"a": None, "b": FAR}, {"a": ONE}, ""),
     "rename and the same lines": ({"a": APP}, {"a": None, "b": TWO}, {"a": ONE}, "b"),
     "rename and union": (attributes("b merge=union"), {"d/a": None, "d/b": TWO}, {"d/a": ONE}, ""),
-    "two renames": ({"a": APP}, {"a": None, "b": APP}, {"a": None, "c": APP}, "a b c"),
+    "two renames": ({"a": APP}, {"a": None, "b": APP}, {"a": None, "c": APP, "x": "x"}, "a b c"),
     "two renames out of a folder": (
         FOLDER,
         {"d/app": None, "b": FAR},

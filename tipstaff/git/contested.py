@@ -142,6 +142,7 @@ class TreeWalker:
         return frozenset(_TREE_ENTRY.findall(self.read(tree)) if tree else ())
 
 
+@lru_cache(1 << 16)
 def _parse(entry: bytes) -> tuple[str, tuple[str, int]]:
     mode, _, name = entry[:-21].partition(b" ")
     return os.fsdecode(name), (entry[-20:].hex(), int(mode, 8))
