@@ -11,7 +11,10 @@ _LONG_LIVED = (
     r"(?:[-_/](?:stable|maint(?:enance)?|lts|dev(?:elop)?|release|branch|main))?|v\d+|(?:stable|lts|support)/[^/]+"
 )
 # GitHub's and Mergify's, Trunk's, Graphite's and Aviator's. Only GitHub's name says where it will land.
-_MERGE_QUEUE = r"gh-readonly-queue/(.+)/pr-\d+-\w+|(?:tmp-)?mergify/merge-queue/.+|trunk-(?:merge|temp)/.+|gtmq_.+|mq-(?:bot|tmp)-.+"
+_MERGE_QUEUE = (
+    r"gh-readonly-queue/(.+)/pr-\d+-\w+"
+    r"|(?:tmp-)?mergify/merge-queue/.+|trunk-(?:merge|temp)/.+|gtmq_.+|mq-(?:bot|tmp)-.+"
+)
 
 
 def is_long_lived_name(name: str) -> bool:

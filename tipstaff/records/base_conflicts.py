@@ -5,10 +5,10 @@ from tipstaff.model.idle_branches import agents_sign
 from tipstaff.model.merges import BaseConflict, has_commits_to_land, is_due_to_merge, needs_no_rebase
 from tipstaff.model.prices import Cost
 from tipstaff.model.work import PullRequest
+from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branches import require_branches
 from tipstaff.records.history import references
 from tipstaff.records.merges import base_merges
-from tipstaff.records.spend import cost_by_branch
 from tipstaff.records.work import work_of
 from tipstaff.workspace.context import Context, Record
 

@@ -27,7 +27,7 @@ class Comparer:
             number: place.head for number, place in places.items() if place.head and place.git_dir == git_dir
         }
         try:
-            self._base = Base(git_dir, base)
+            self._base = Base(git_dir, base, is_strict=True)
             landings = self._base.landings(list(heads.values()))
         except Unavailable as error:
             landings = dict.fromkeys(heads.values(), Landing("unknown", error.message))
