@@ -7,7 +7,6 @@ settles a question ends it.
 import os
 import re
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -72,7 +71,6 @@ class Merger:
         pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, _LARGEST_CACHED_TREE)
         # Hashing every object again takes longer than reading it, and git does not do it either.
         pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._contents: dict[str, bytes] = {}
         self._kept_bytes = 0
         self._tree = lru_cache(4096)(self._tree)  # type: ignore[method-assign]
@@ -165,24 +163,6 @@ class Merger:
         added, removed = self._marks(edit.old, edit.new)
         content = self.content(version)
         return added in content and not (removed and removed in content)
-
-    def working_version(self, file: str) -> Version:
-        """A file that is not committed, kept in a temporary folder so that it can be merged."""
-        if os.path.islink(file):
-            content, mode = os.fsencode(os.readlink(file)), FileMode.LINK
-        elif os.path.isfile(file):
-            with open(file, "rb") as opened:
-                content = opened.read()
-            mode = FileMode.BLOB_EXECUTABLE if os.stat(file).st_mode & stat.S_IXUSR else FileMode.BLOB
-        else:
-            return None
-        # Writing an object that exists would still touch the file that holds it.
-        if (blob := pygit2.hash(content)) not in self._repo.odb:
-            if self._scratch is None:
-                self._scratch = tempfile.TemporaryDirectory(prefix="tipstaff-")
-                self._repo.odb.add_backend(pygit2.OdbBackendLoose(self._scratch.name, 1, False), 1000)
-            self._repo.odb.write(ObjectType.BLOB, content)
-        return str(blob), int(mode)
 
     def _tree(self, commit: str) -> pygit2.Tree:
         return self._repo[commit].peel(pygit2.Tree)

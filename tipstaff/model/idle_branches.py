@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from tipstaff.model.branches import Branch, Commit
+from tipstaff.model.long_lived import is_long_lived_name, queued_for
 from tipstaff.model.prices import Cost
 from tipstaff.model.work import PullRequest
 
@@ -18,7 +19,6 @@ _AGENT = (
     r"|\bcopilot\b(?! autofix)|cursoragent|^cursor\b|\bgemini[ -](?:cli|code|\d)|^gemini$|\bopencode\b"
     r"|@ampcode\.com|\baider\b|devin-ai|labs-jules|\bopenhands\b"
 )
-_LONG_LIVED = r"main|master|dev|develop(?:ment)?|next|stable|staging|production|gh-pages|releases?/.*"
 
 
 class IdleBranch(Struct, kw_only=True):
@@ -47,8 +47,9 @@ def agents_sign(branch: Branch, cost: Cost) -> str:
 
 
 def is_long_lived(branch: Branch) -> bool:
-    """Such a branch is where work lands. It is not itself a piece of work."""
-    return re.fullmatch(_LONG_LIVED, branch.name) is not None
+    """Such a branch is where work lands, or a merge queue's. It is not itself a piece of work."""
+    name = branch.name
+    return name == branch.base or is_long_lived_name(name) or queued_for(name) is not None
 
 
 def _credits_an_agent(commit: Commit) -> bool:
