@@ -99,7 +99,7 @@ def _check_closes(fleet, trial, truths):
     for number, work in branches.items():
         truth, is_closed = truths[work.name], f"done close_pr #{number}" in actions
         trial.counts["pull requests closed" if is_closed else "pull requests left open"] += 1
-        if is_closed and truth.not_landed:
-            trial.fail("closing", work, f"closed, but {truth.not_landed}")
+        if is_closed and truth.not_closed:
+            trial.fail("closing", work, f"closed, but {truth.not_closed}")
         if not is_closed and truth.kind == "landed":
             trial.fail("closing", work, "left open, but it has landed")

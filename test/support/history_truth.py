@@ -1,8 +1,8 @@
 """Says what is true of a branch in a random history, from the record of what happened and from git."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from support.marked_files import facts
+from support.marked_files import facts, is_sound
 
 
 @dataclass
@@ -13,9 +13,23 @@ class Truth:
     """Why it must not be called landed, if it must not."""
     remainder: frozenset[str] | None = None
     """Without merges. None if there is more than one fair answer."""
+    not_closed: str = ""
+    """Why its pull request must stay open, even if it may be called landed."""
 
 
 def truth_of(history, work):
+    truth = _truth_of_landing(history, work)
+    if not truth.not_landed and _merge_changes_trunk(history, work):
+        kind = "ambiguous: merging it would add a renamed or removed file again"
+        return Truth(kind, not_closed="merging it is clean, and changes the trunk")
+    return replace(truth, not_closed=truth.not_landed)
+
+
+def _merge_changes_trunk(history, work):
+    return history.store.merge(history.head, work.tip) not in (None, history.store.trees[history.head])
+
+
+def _truth_of_landing(history, work):
     pending = history.pending(work.tip)
     fate = _fate_of_landings(history, work)
     not_landed = _why_not_landed(history, work, fate)
@@ -55,7 +69,9 @@ def _why_not_landed(history, work, fate):
         return "some of its last state never reached the trunk"
     if fate == "taken out":
         return "some of it was taken back"
-    if store.merge(history.head, work.tip) not in (None, store.trees[history.head]):
+    # After a squash, git adds a file again that other work has since renamed or removed.
+    is_readded = fate == "unclear" or not is_sound(store.merge(history.head, work.tip))
+    if _merge_changes_trunk(history, work) and not is_readded:
         return "merging it is clean, and changes the trunk"
     is_held = (store.merge(it.id, work.tip) == store.trees[it.id] for it in reversed(history.trunk))
     if pending and not work.carried and not any(is_held):

@@ -47,6 +47,11 @@ def paths_by_name(tree):
     return {file.lines[0]: path for path, file in tree.items()}
 
 
+def is_sound(tree):
+    """Tell whether a merge was clean and left no file under two paths, which facts cannot tell apart."""
+    return tree is not None and len(paths_by_name(tree)) == len(tree)
+
+
 def edit(kind, tree, marker, chance):
     """Return the tree after one edit of this kind, which writes `marker` if it writes anything."""
     path = chance.choice([path for path in sorted(tree) if tree[path].lines[0] != _REPEATED])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from support import marked_files
-from support.marked_files import difference, holds, paths_by_name
+from support.marked_files import difference, holds, is_sound, paths_by_name
 from support.object_store import ObjectStore
 
 _MOST_BRANCHES = 10
@@ -185,7 +185,7 @@ class History:
         tree, before = self.store.merge(work.tip, commit), self._tree(work.tip)
         kept = {fact: wanted for fact, wanted in work.landed.items() if holds({fact: wanted}, before)}
         # A merge can silently undo a commit of the branch, which is then no longer its work.
-        if not _is_sound(tree) or not holds(kept | self.net(c for c in own if c not in self.arrived), tree):
+        if not is_sound(tree) or not holds(kept | self.net(c for c in own if c not in self.arrived), tree):
             return False
         merge = self.store.commit(tree, [work.tip, commit], f"Merge branch '{name}' into {work.name}")
         self._own[merge] = own
@@ -225,7 +225,7 @@ class History:
             # After an earlier squash, a person would first rebase the rest.
             copies = self._copies(work, "rebase", commits)
             tree = self._tree(copies[-1]) if copies else None
-        if not _is_sound(tree):
+        if not is_sound(tree):
             return []
         if how == "merge":
             return [self.store.commit(tree, [self.head, point], f"Merge branch '{work.name}'")]
@@ -235,7 +235,7 @@ class History:
         made = [self.head]
         for commit in commits:
             tree = self.store.apply(*self._around(commit), self._tree(made[-1]))
-            if commit not in work.points or not _is_sound(tree) or tree == self._tree(made[-1]):
+            if commit not in work.points or not is_sound(tree) or tree == self._tree(made[-1]):
                 return []
             ending = f"\n\n(cherry picked from commit {commit})" if how == "pick" else ""
             made.append(self.store.copy(commit, tree, made[-1], ending))
@@ -260,7 +260,7 @@ class History:
         restored = restore(before, after, self.chance) if restore else before
         now = self._tree(self.head)
         tree = self.store.apply(after, restored, now)
-        if not _is_sound(tree) or tree == now:
+        if not is_sound(tree) or tree == now:
             return
         kinds = [f"revert: {'unnamed' if restore and restored == before else kind}"]
         if target.reverts:
@@ -310,7 +310,7 @@ class History:
         self.store.move("main", commit, "pull: Fast-forward")
 
     def _extend(self, work, tree, what, others=()):
-        if not _is_sound(tree) or tree == self._tree(work.tip):
+        if not is_sound(tree) or tree == self._tree(work.tip):
             return False
         subject = f"Step {next(self._numbers)} of {work.name}"
         commit = self.store.commit(tree, [work.tip], subject)
@@ -337,8 +337,3 @@ class History:
 
     def _marker(self, name):
         return f"{name}-{next(self._numbers)}"
-
-
-def _is_sound(tree):
-    """Tell whether a merge was clean and left no file under two paths, which facts cannot tell apart."""
-    return tree is not None and len(paths_by_name(tree)) == len(tree)

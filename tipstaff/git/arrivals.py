@@ -42,8 +42,7 @@ class Arrivals:
         while agreeing < len(edits):
             edit = edits[index % len(edits)]
             if (step := self._first_holding(question, edit, at)) is None:
-                names = {edit.path, *(it.path for it in history.follow(edit.path, question.named_at))}
-                return Missing(edit.path, frozenset(names), at is since)
+                return Missing(edit.path, frozenset(history.names(edit.path, question.named_at)), at is since)
             at, agreeing, index = step, (agreeing + 1 if step is at else 1), index + 1
         return at
 

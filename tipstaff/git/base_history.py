@@ -77,6 +77,10 @@ class BaseHistory:
                 steps = iter(self.touching(path, step.position))
             yield FileStep(step, path, before, version)
 
+    def names(self, path: str, after: int) -> list[str]:
+        """Lists a file's names past this position. The present one comes last."""
+        return [path, *(it.path for it in self.follow(path, after))]
+
     def renames(self, step: Step) -> dict[str, str]:
         """Gives the new path of each file that a commit of the line renamed."""
         if self._renames is None:

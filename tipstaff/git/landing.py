@@ -1,7 +1,7 @@
 """Whether tips have landed on a base: by ancestry, by what they contain, or inside another that has."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tipstaff.errors import Unavailable
 from tipstaff.git.answers import Answer, Ask, carried_asks
 from tipstaff.git.base_history import BaseHistory
-from tipstaff.git.commits import FileChanges, file_changes, graph, present, read_commits
+from tipstaff.git.commits import FileChanges, Version, file_changes, graph, present, read_commits
 from tipstaff.git.forks import Forks
 from tipstaff.git.hunks import Differ
 from tipstaff.git.merging import Merger, reading_objects
@@ -74,9 +74,9 @@ class Base:
         for ask in counting("Looking for what has landed", asks):
             self.answers[ask] = self._answer_one(ask, owned[ask.tip])
 
-    def _alone(self, tip: Tip) -> Answer:
-        """Answers for a commit that stands in for a tip."""
-        return self._answer_one(Ask(tip), self._read([tip])[tip])
+    def _alone(self, tip: Tip, later: Mapping[str, Version] = {}) -> Answer:
+        """Answers for a commit that stands in for a tip. `later` has what its branch changed since."""
+        return self._answer_one(Ask(tip), self._read([tip])[tip], later)
 
     def _read(self, tips: Sequence[Tip], arrivals: Sequence[str] = ()) -> dict[Tip, Own]:
         """Finds each tip's own commits, and reads all that the search needs, in a few calls to git."""
@@ -115,7 +115,7 @@ class Base:
     def _in_base(self, commit: str) -> str:
         return self._twins.get(commit, commit)
 
-    def _answer_one(self, ask: Ask, own: Own) -> Answer:
+    def _answer_one(self, ask: Ask, own: Own, later: Mapping[str, Version] = {}) -> Answer:
         tip, history = self._in_base(ask.tip.commit), self.history
         is_ancestor = tip in history.entered
         if not own.commits:
@@ -129,7 +129,7 @@ class Base:
                 search = self._search(own, ask)
                 if ask.carried:
                     return search.carried(ask.carried) or self.answers[Ask(ask.tip)]
-                answer = search.merged() if is_ancestor else search.by_content()
+                answer = search.merged(later) if is_ancestor else search.by_content()
         except Unavailable as error:
             return Answer(self._by_ancestry(own, error.message), is_stable=False)
         if answer.landing.reason == CHANGES_NOTHING and all(
@@ -143,7 +143,11 @@ class Base:
         merged = next((it for it in reversed(tip.made) if it in self.history.entered), None)
         if merged is None:
             return answer
-        found, earlier = answer.landing, self._alone(Tip(merged, tip.made)).landing
+        found = answer.landing
+        later = {
+            path: self.merger.version(tip.commit, path) for path in found.files if found.state == "landed"
+        }
+        earlier = self._alone(Tip(merged, tip.made), later).landing
         if found.state == "landed" and earlier.reverted_by:
             found = taken_out(replace(found, landed_as="", landed_at=None), earlier.reverted_by)
         elif earlier.state == "landed" and found.remainder and not (found.landed_as or found.reverted_by):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tipstaff.git.arrivals import Arrivals, Missing, Question
 from tipstaff.git.base_history import BaseHistory, Step
-from tipstaff.git.commits import FileChanges, Parents
+from tipstaff.git.commits import FileChanges, Parents, Version
 from tipstaff.git.forks import Forks
 from tipstaff.git.merging import Edit, Merger
 
@@ -36,6 +36,8 @@ class Progress(NamedTuple):
     touched: frozenset[str] = frozenset()
     """The files that its commits have changed since, apart from merges."""
     missing: Missing | None = None
+    merged: frozenset[tuple[str, Version]] = frozenset()
+    """The landed version of each file that a branch which it merged had changed again."""
 
 
 class Points:
@@ -64,8 +66,22 @@ class Points:
         fork = self._forks.fork(commit)
         return self._question(fork, commit, self._forks.edits(commit), self._forks.position(fork))
 
-    def since(self, point: Point | None, commit: str, touched: frozenset[str]) -> Question:
-        """Gives what a commit has changed since a point."""
+    def since(
+        self, point: Point | None, commit: str, touched: frozenset[str], merged: Iterable[tuple[str, Version]]
+    ) -> Question:
+        """Gives what a commit has changed since a point, and since those of the branches that it merged."""
+        question = self._since(point, commit, touched)
+        shown = {edit.path for edit in question.edits}
+        hidden = (Edit(path, was, self._merger.version(commit, path), path) for path, was in merged)
+        undoing = sorted((it for it in hidden if it.path not in shown and it.old != it.new), key=str)
+        return self._question(question.start, commit, [*question.edits, *undoing], question.named_at)
+
+    def lacks_merged(self, commit: str) -> bool:
+        """Tells whether the base lacks a follow-up on a branch that this commit has merged."""
+        _, _, missing, merged = self.progress[commit]
+        return missing is not None and any(path == missing.path for path, _ in merged)
+
+    def _since(self, point: Point | None, commit: str, touched: frozenset[str]) -> Question:
         if point is None or self.has_taken_in(commit, point):
             return self.whole(commit)
         edits = self._merger.diff(point.commit, commit)
@@ -89,20 +105,24 @@ class Points:
 
     def _next(self, commit: str) -> Progress:
         earlier = [self.progress.get(parent, Progress()) for parent in self._parents[commit]] or [Progress()]
-        point, _, missing = earlier[0]
+        point, missing = earlier[0].point, earlier[0].missing
         changes = self._changes.get(commit, {})
         touched = frozenset(changes).union(*(it.touched for it in earlier))
+        merged = earlier[0].merged.union(*map(self._landed_versions, earlier[1:]))
         if not (point or self._forks.fork(commit)):
             return Progress(None, touched)
         may_differ = len(earlier) > 1 or not all(after for _, after in changes.values())
         if missing and missing.is_never_held and missing.path not in changes and not may_differ:
-            return Progress(point, touched, missing)
-        question = self.since(point, commit, touched)
+            return Progress(point, touched, missing, merged)
+        question = self.since(point, commit, touched, merged)
         if not question.edits:
             return Progress(Point(commit, point.arrival, point)) if point else Progress(None, touched)
         found = self.arrival(question, point.arrival if point and question.start == point.commit else None)
-        return (
-            Progress(point, touched, found)
-            if isinstance(found, Missing)
-            else Progress(Point(commit, found, point))
-        )
+        if isinstance(found, Missing):
+            return Progress(point, touched, found, merged)
+        return Progress(Point(commit, found, point))
+
+    def _landed_versions(self, other: Progress) -> frozenset[tuple[str, Version]]:
+        if not (point := other.point):
+            return other.merged
+        return other.merged.union((path, self._merger.version(point.commit, path)) for path in other.touched)

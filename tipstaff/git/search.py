@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from tipstaff.git.aftermath import Aftermath
 from tipstaff.git.answers import Answer, Carried
 from tipstaff.git.arrivals import Missing, Question
 from tipstaff.git.base_history import BaseHistory, Step
-from tipstaff.git.commits import FileChanges, walk
+from tipstaff.git.commits import FileChanges, Version, walk
 from tipstaff.git.forks import Forks
 from tipstaff.git.merging import Merger
-from tipstaff.git.named_reverts import Arrived, named_revert
 from tipstaff.git.points import Point, Points, Progress
 from tipstaff.git.taking_back import TakingBack
 from tipstaff.model.branches import Commit, Landing
@@ -35,13 +35,16 @@ class Search:
         """`own` has the tip's commits, with parents before children."""
         self._history, self._merger, self._taking_back = history, merger, taking_back
         self._own, self._forks, self._changes, self._points = own, forks, changes, points
+        self._aftermath = Aftermath(history, merger, taking_back, own, forks, changes, points)
+        self._later: Mapping[str, Version] = {}
         self._tip = next(reversed(own))
         self._watched: set[str] = set()
         fork = forks.fork(self._tip)
         self._found = Landing("unlanded", fork=forks.in_base(fork), commits=tuple(reversed(own)), start=fork)
 
-    def merged(self) -> Answer:
-        """Answers for a tip that is an ancestor of the base."""
+    def merged(self, later: Mapping[str, Version]) -> Answer:
+        """Answers for a tip that is an ancestor of the base. `later` has what its branch changed since."""
+        self._later = later
         arrival = self._history.entry(self._tip)
         question = self._points.whole(self._tip)
         # The branch that was merged may have been one that was built on this, and had dropped its work.
@@ -59,11 +62,15 @@ class Search:
             return self._whole(Point(self._tip, arrival), _BY_CONTENT)
         self._watched |= arrival.names if isinstance(arrival, Missing) else set()
         point = self._last_point(self._own)
-        if point and point.commit == self._tip:
-            return self._whole(point, _BY_CONTENT)
-        if isinstance(arrival, Step) and not (point and point.arrival.position <= arrival.position):
-            return self._whole(Point(self._tip, arrival), _BY_CONTENT)
-        return self._with_remainder(point)
+        is_whole = point and point.commit == self._tip
+        if isinstance(arrival, Step) and not is_whole and not self._has_withdrawn(point, arrival):
+            point = Point(self._tip, arrival)
+        if not (point and point.commit == self._tip):
+            return self._with_remainder(point)
+        if kept := self._files_kept_against_it(point.arrival):
+            self._watched.update(*(self._history.names(it, point.arrival.position) for it in kept))
+            return self._with_remainder(point.before, kept)
+        return self._whole(point, _BY_CONTENT)
 
     def carried(self, carried: Sequence[Carried]) -> Answer | None:
         """Answers for a tip of which another branch took some along. None if that had dropped it all."""
@@ -78,11 +85,18 @@ class Search:
             return self._with_remainder(point)
         if kept[0].commit != self._tip:
             return self._whole(point, _BY_CONTENT)
-        if kept[0].reverted_by:
+        if kept[0].reverted_by and self._bears_on(kept[0].reverted_by, point):
             return self._taken_out(point, kept[0].reverted_by)
         if any(self._withdrawn(kept[0])):
             return self._left_out(point)
         return self._whole(point, "carried by another branch")
+
+    def _bears_on(self, revert: str, point: Point) -> bool:
+        """Tells whether a revert of the carrier came after this work, and touched its files."""
+        at, files = self._forks.position(self._found.start), self._aftermath.files(point)
+        if (step := self._history.steps.get(revert)) is None or step.position < point.arrival.position:
+            return False
+        return any(name in step.files for path in files for name in self._history.names(path, at))
 
     def _withdrawn(self, carried: Carried) -> Iterable[bool]:
         edits = self._points.whole(carried.commit).edits if self._forks.fork(carried.commit) else ()
@@ -104,6 +118,24 @@ class Search:
                 return True
         return False
 
+    def _has_withdrawn(self, point: Point | None, arrival: Step) -> bool:
+        """Tells whether an earlier state had landed by then, so that the commits since are a follow-up."""
+        has_landed = point is not None and point.arrival.position <= arrival.position
+        return has_landed or self._points.lacks_merged(self._tip)
+
+    def _files_kept_against_it(self, arrival: Step) -> set[str]:
+        """Picks the files that it added and removed again, and that the base got in a reworked form."""
+        version, fork = self._merger.version, self._found.start
+        changes = (change for it in self._own for change in self._changes.get(it, {}).items())
+        removed = ((path, was) for path, (was, now) in changes if not (now or version(self._tip, path)))
+        return {
+            path
+            for path, was in removed
+            if not version(fork, path)
+            and self._taking_back.is_alike(was, version(arrival.id, path))
+            and version(self._history.tip, self._history.names(path, arrival.position)[-1])
+        }
+
     def _last_point(self, commits: Iterable[str]) -> Point | None:
         self._points.walk(commits)
         progress = self._points.progress
@@ -116,19 +148,25 @@ class Search:
         parents = {"": tuple(commits)} | {it.id: it.parents for it in self._own.values()}
         return set(walk(parents, "", parents.__contains__)[0][1:])
 
-    def _with_remainder(self, point: Point | None) -> Answer:
+    def _with_remainder(self, point: Point | None, removed: Iterable[str] = ()) -> Answer:
+        # Merging the base in after a revert keeps the reverted work, which is not new work for that.
+        only_merges = all(len(self._own[it].parents) > 1 for it in self._remainder(point, True))
+        answer = self._whole(point, _BY_CONTENT) if point and only_merges else None
+        if answer and answer.landing.reverted_by:
+            return answer
         undone = None
-        while point and (revert := self._named_revert(point, ())):
-            undone = point.arrival, revert
-            self._watched |= revert.files.keys()
+        while point and (fate := self._aftermath.by_name(point)).revert:
+            undone = point.arrival, fate.revert
+            self._watched |= fate.watched
             point = next((it for it in point.chain() if it.arrival.id != undone[0].id), None)
         remainder = self._remainder(point, is_undone=undone is not None)
         found = replace(self._found, remainder=remainder)
         if point is None and not found.fork:
             return Answer(replace(found, reason=_UNRELATED), watched=frozenset(self._changed_by_tip()))
         touched = frozenset(path for it in remainder for path in self._changes.get(it, ()))
-        question = self._points.since(point, self._tip, touched)
-        files = {edit.path for edit in question.edits}
+        merged = self._points.progress.get(self._tip, Progress()).merged
+        question = self._points.since(point, self._tip, touched, merged)
+        files = {edit.path for edit in question.edits}.union(removed)
         if len(remainder) < len(self._own):
             files = files & touched or files
         found = replace(found, files=tuple(sorted(files)), start=question.start)
@@ -142,7 +180,8 @@ class Search:
         elif not files and not self._forks.edits(self._tip):
             # An agent may open its pull request with an empty commit, before it starts.
             found = replace(found, reason=CHANGES_NOTHING)
-        return Answer(found, point.commit if point else "", found.landed_as, frozenset(self._watched))
+        landed = answer.landed if answer else ()
+        return Answer(found, point.commit if point else "", found.landed_as, frozenset(self._watched), landed)
 
     def _changed_by_tip(self) -> list[str]:
         parents = self._own[self._tip].parents
@@ -154,63 +193,20 @@ class Search:
         if not is_undone:
             progress = self._points.progress
             reached = ((it, progress[it].point) for it in self._own if it in progress)
-            points += [commit for commit, last in reached if last and last.commit == commit]
+            points += [commit for commit, last in reached if last and last.commit == commit != self._tip]
         landed = self._ancestors(points) if points else ()
         return tuple(it for it in reversed(self._own) if it not in landed)
 
     def _whole(self, point: Point, how: str) -> Answer:
         """Answers for a tip that has arrived whole, by what the base has done since."""
-        history, chain = self._history, point.chain()
-        questions = self._questions(chain)
-        first = min(it.arrival.position for it in chain)
-        # A file that is new, or that was removed, has no earlier names in the base.
-        edits = [(it, one.named_at if it.old and it.new else first) for one in questions for it in one.edits]
-        trails = [[edit.path, *(it.path for it in history.follow(edit.path, at))] for edit, at in edits]
-        names = set[str]().union(*trails)
-        arrival, undoing = point.arrival, []
-        while revert := self._named_revert(Point(point.commit, arrival, point), names):
-            again = self._arrival_again(questions, revert)
-            if isinstance(again, Missing):
-                undoing.append((revert, again.names.union(revert.files)))
-                break
-            arrival, how = again, "applied again"
-        if loss := self._taking_back.first_loss(edits, first, {it.arrival.id for it in chain}):
-            later = (it.path for it in history.follow(loss.path, loss.step.position))
-            undoing.append((loss.step, frozenset([loss.path, *later])))
-        if undoing:
-            step, watched = min(undoing, key=lambda pair: pair[0].position)
-            self._watched |= watched
-            return self._taken_out(point, step.id)
-        now = tuple((trail[-1], it.old, it.new) for (it, _), trail in zip(edits, trails, strict=True))
-        found = replace(self._found, state="landed", reason=how, files=_files(questions))
-        return Answer(_arrived(found, arrival), point.commit, point.arrival.id, frozenset(self._watched), now)
-
-    def _questions(self, chain: list[Point]) -> list[Question]:
-        """Gives the whole change, in a part for each time that the branch took its own landing in."""
-        ends = [chain[0].commit]
-        ends += [
-            it.before.commit for it in chain if it.before and self._points.has_taken_in(it.commit, it.before)
-        ]
-        return [self._points.whole(commit) for commit in ends if self._forks.fork(commit)]
-
-    def _arrival_again(self, questions: list[Question], revert: Step) -> Step | Missing:
-        found: Step | Missing = self._history.entry(revert.id)
-        if not any(question.edits for question in questions):
-            return Missing("", frozenset(), True)
-        for question in reversed(questions):
-            if isinstance(found, Step):
-                found = self._points.arrival(question, found)
-        return found
-
-    def _named_revert(self, point: Point, names: Iterable[str]) -> Step | None:
-        forked_at = self._forks.position(self._forks.fork(next(iter(self._own))))
-        if names:
-            change = Arrived(
-                list(self._own.values()), set(names), forked_at, [it.arrival for it in point.chain()]
-            )
-        else:
-            change = Arrived([], (), forked_at, [point.arrival])
-        return named_revert(self._history, change, point.arrival)
+        fate = self._aftermath.fate(point, self._later)
+        self._watched |= fate.watched
+        if fate.revert:
+            return self._taken_out(point, fate.revert.id)
+        how = how if fate.arrival is point.arrival else "applied again"
+        found = replace(self._found, state="landed", reason=how, files=self._aftermath.files(point))
+        found = _arrived(found, fate.arrival)
+        return Answer(found, point.commit, point.arrival.id, frozenset(self._watched), fate.landed)
 
     def _left_out(self, point: Point) -> Answer:
         """Answers for a tip whose commits arrived without some of their change."""
@@ -222,8 +218,7 @@ class Search:
         return self._taken_out(point, point.arrival.id)
 
     def _taken_out(self, point: Point, revert: str) -> Answer:
-        files = _files(self._questions(point.chain()))
-        found = taken_out(replace(self._found, files=files), revert)
+        found = taken_out(replace(self._found, files=self._aftermath.files(point)), revert)
         return Answer(found, point.commit, point.arrival.id, frozenset(self._watched))
 
 
@@ -239,7 +234,3 @@ def partly_landed(found: Landing, arrival: Step) -> Landing:
 
 def _arrived(found: Landing, arrival: Step) -> Landing:
     return replace(found, landed_as=arrival.id, landed_at=arrival.at)
-
-
-def _files(questions: Iterable[Question]) -> tuple[str, ...]:
-    return tuple(sorted({edit.path for question in questions for edit in question.edits}))

@@ -3,7 +3,8 @@
 To take back is to restore what was there before. To rewrite it, or to move it, is to build on it.
 """
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+import math
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from tipstaff.git.base_history import BaseHistory, FileStep, Step
@@ -24,24 +25,42 @@ class TakingBack:
         self._added_by = lru_cache(16)(self._added_by)  # type: ignore[method-assign]
 
     def first_loss(
-        self, edits: Sequence[tuple[Edit, int]], after: int, own: Container[str] = ()
+        self,
+        edits: Sequence[tuple[Edit, int]],
+        after: int,
+        later: Mapping[str, Version] = {},
+        is_part: bool = False,
     ) -> FileStep | None:
         """Finds the first thing that the line took back past a position, and has not put back since.
 
-        Each edit comes with a position at which its file had that name. The `own` commits are passed over.
+        Each edit comes with a position at which its file had that name. `later` has the branch's last
+        version of files that it changed again: what it has given up itself is no loss.
         """
         by_position: dict[int, list[_Touch]] = {}
+        added = {edit.path for edit, _ in edits if not edit.old}
         for edit, named_at in edits:
             for it in self._history.follow(edit.path, named_at):
-                if it.step.position > after and it.step.id not in own:
+                if not edit.new and it.path in added:
+                    break  # From here on it is the file that the branch added.
+                if it.step.position > after:
                     by_position.setdefault(it.step.position, []).append((edit, it))
+        half = math.inf if is_part else len(edits) / 2
         for _, touches in sorted(by_position.items()):
-            for edit, loss in self._losses(touches[0][1].step, touches, len(edits)):
-                if not self._was_put_back(edit, loss) and (
+            for edit, loss in self._losses(touches[0][1].step, touches, half):
+                if edit.path in later:
+                    last = edit._replace(new=later[edit.path])
+                    if not self._undoes(last, loss) or self._was_put_back(last, loss, added):
+                        continue
+                if not self._was_put_back(edit, loss, added) and (
                     loss.step.says_revert or not self._was_moved(edit, loss)
                 ):
                     return loss
         return None
+
+    def is_alike(self, one: Version, other: Version) -> bool:
+        """Tells whether the other has most of the lines of the one."""
+        lines, others = (set(self._differ.lines(None, it)[0]) if it else set() for it in (one, other))
+        return len(lines & others) * 2 > len(lines)
 
     def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[bool]:
         """Yields for each edit of a tip whether a commit that is built on it lacks some of it."""
@@ -52,16 +71,16 @@ class TakingBack:
                 version = merger.version(carrier, moved)
             yield version != edit.new and self._restores(edit, edit.new, version)
 
-    def _losses(self, step: Step, touches: list[_Touch], files_of_change: int) -> list[_Touch]:
-        """Picks the files in which one commit takes something back."""
+    def _losses(self, step: Step, touches: list[_Touch], half: float) -> list[_Touch]:
+        """Picks the files in which one commit takes something back. `half` is half of the change's files."""
         restored = [(edit, it) for edit, it in touches if it.before != it.after == edit.old]
         if step.says_revert:
-            return [it for it in touches if self._only_undoes(*it) or self._takes_back(*it)]
+            return [it for it in touches if self._undoes(*it)]
         if step.files.keys() == {it.path for _, it in touches} and all(
             self._only_undoes(*it) for it in touches
         ):
             return touches
-        if len(restored) * 2 > files_of_change:
+        if len(restored) > half:
             return restored
         fewest = 1 if self._is_strict else len(step.files) / _MOST_FILES_FOR_EACH_LOSS
         if len(touches) >= fewest:
@@ -74,9 +93,15 @@ class TakingBack:
         # No rework leaves a file just as it was before. It may well delete a new one.
         return [(edit, it) for edit, it in restored if edit.old]
 
+    def _undoes(self, edit: Edit, it: FileStep) -> bool:
+        return edit.old != edit.new and (self._only_undoes(edit, it) or self._takes_back(edit, it))
+
     def _takes_back(self, edit: Edit, it: FileStep) -> bool:
         if it.after == edit.old or _restores_mode(edit, it.before, it.after):
             return it.before != it.after
+        if not (edit.new or it.before):
+            # A removed file is back, with what the base had changed in it meanwhile.
+            return self.is_alike(edit.old, it.after)
         # Marks spare nearly every comparison, but the same lines may have gone from another place.
         undone = [-mark for mark in self._differ.marks(it.before, it.after)] if edit.old else ()
         is_alike = undone and not self._differ.marks(edit.old, edit.new).isdisjoint(undone)
@@ -104,8 +129,11 @@ class TakingBack:
         ours, theirs = self._differ.lines(edit.old, edit.new)
         return set(added) <= set(theirs) and set(removed) <= set(ours)
 
-    def _was_put_back(self, edit: Edit, loss: FileStep) -> bool:
-        later = [it.after for it in self._history.follow(loss.path, loss.step.position)]
+    def _was_put_back(self, edit: Edit, loss: FileStep, added_files: Container[str]) -> bool:
+        steps = list(self._history.follow(loss.path, loss.step.position))
+        if not edit.new and any(it.path in added_files for it in steps):
+            return True  # The branch renamed the file, and so has the base, once more.
+        later = [it.after for it in steps]
         if not later or loss.before in later or edit.new in later:
             return bool(later)
         ours, theirs = self._differ.lines(edit.old, edit.new)

@@ -1,0 +1,134 @@
+"""What a base has done to a branch's work since it arrived: kept it, taken it out, or applied it again."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from tipstaff.git.arrivals import Missing, Question
+from tipstaff.git.base_history import BaseHistory, FileStep, Step
+from tipstaff.git.commits import FileChanges, Version
+from tipstaff.git.forks import Forks
+from tipstaff.git.merging import Edit, Merger
+from tipstaff.git.named_reverts import Arrived, named_revert
+from tipstaff.git.points import Point, Points
+from tipstaff.git.taking_back import TakingBack
+from tipstaff.model.branches import Commit
+
+
+class Fate(NamedTuple):
+    arrival: Step
+    """The last one, if the work was reverted and applied again."""
+    revert: Step | None = None
+    watched: frozenset[str] = frozenset()
+    """A commit that changes one of these files may change it."""
+    landed: tuple[tuple[str, Version, Version], ...] = ()
+    """The edits that stand, each with its file's present name."""
+
+
+class Aftermath:
+    def __init__(
+        self,
+        history: BaseHistory,
+        merger: Merger,
+        taking_back: TakingBack,
+        own: dict[str, Commit],
+        forks: Forks,
+        changes: Mapping[str, FileChanges],
+        points: Points,
+    ) -> None:
+        self._history, self._merger, self._taking_back = history, merger, taking_back
+        self._own, self._forks, self._changes, self._points = own, forks, changes, points
+
+    def files(self, point: Point) -> tuple[str, ...]:
+        return tuple(sorted({edit.path for question in self._questions(point) for edit in question.edits}))
+
+    def fate(self, point: Point, later: Mapping[str, Version]) -> Fate:
+        """Goes by what commits say and do. `later` has the files that the branch changed again."""
+        history, questions = self._history, self._questions(point)
+        first = min(it.arrival.position for it in point.chain())
+        if len(questions) > 1:
+            later = self._changed_again(point, questions) | dict(later)
+        # A file that is new, or that was removed, has no earlier names in the base.
+        edits = [
+            (it, one.named_at if it.old and it.new else first)
+            for one in questions
+            for it in one.edits
+            if it.path not in later or later[it.path] != it.old
+        ]
+        trails = [history.names(edit.path, at) for edit, at in edits]
+        named = self.by_name(point, set[str]().union(*trails)) if edits or not later else Fate(point.arrival)
+        follow_ups = list(self._follow_ups(point))
+        losses = [self._taking_back.first_loss(edits, first, later)]
+        losses += [
+            self._taking_back.first_loss([it], point.arrival.position, is_part=True) for it in follow_ups
+        ]
+        undone = [named] if named.revert else []
+        if undone := undone + [self._lost(named.arrival, loss) for loss in losses if loss]:
+            return min(undone, key=lambda it: it.revert.position if it.revert else 0)
+        watched = frozenset(name for edit, at in follow_ups for name in history.names(edit.path, at))
+        landed = tuple((trail[-1], it.old, it.new) for (it, _), trail in zip(edits, trails, strict=True))
+        return Fate(named.arrival, None, watched, landed)
+
+    def by_name(self, point: Point, names: Collection[str] = ()) -> Fate:
+        """Goes by reverts that name the arrival; given the files' `names`, by those of any part."""
+        arrival = point.arrival
+        while revert := self._named_revert(Point(point.commit, arrival, point), names):
+            again = self._arrival_again(self._questions(point), revert)
+            if isinstance(again, Missing):
+                return Fate(arrival, revert, again.names.union(revert.files))
+            arrival = again
+        return Fate(arrival)
+
+    def _lost(self, arrival: Step, loss: FileStep) -> Fate:
+        return Fate(arrival, loss.step, frozenset(self._history.names(loss.path, loss.step.position)))
+
+    def _questions(self, point: Point) -> list[Question]:
+        """Gives the whole change, in a part for each time that the branch took its own landing in."""
+        ends = [point.commit]
+        ends += [
+            it.before.commit
+            for it in point.chain()
+            if it.before and self._points.has_taken_in(it.commit, it.before)
+        ]
+        return [self._points.whole(commit) for commit in ends if self._forks.fork(commit)]
+
+    def _changed_again(self, point: Point, questions: list[Question]) -> dict[str, Version]:
+        paths = [edit.path for question in questions for edit in question.edits]
+        return {path: self._merger.version(point.commit, path) for path in paths if paths.count(path) > 1}
+
+    def _follow_ups(self, point: Point) -> Iterator[tuple[Edit, int]]:
+        """Yields the edits by which the branch replaced a version of its own that had landed.
+
+        The whole change does not show them: it is empty if a file was added and then removed.
+        """
+        history, version = self._history, self._merger.version
+        versions: dict[str, dict[Version, str]] = {}
+        for commit in self._own:
+            for path, (_, now) in self._changes.get(commit, {}).items():
+                versions.setdefault(path, {})[now] = commit
+        for path, made in versions.items():
+            for then, commit in made.items() if len(made) > 1 else ():
+                fork = self._forks.fork(commit)
+                at = self._forks.position(fork)
+                steps = [it for it in history.follow(path, at) if it.step.position <= point.arrival.position]
+                if fork and len(steps) > 1 and then != (final := version(point.commit, path)):
+                    earlier = Question(fork, commit, [Edit(path, version(fork, path), then, path)], at)
+                    arrival = self._points.arrival(earlier)
+                    if isinstance(arrival, Step) and arrival.position < point.arrival.position:
+                        yield Edit(path, then, final, path), at
+
+    def _arrival_again(self, questions: list[Question], revert: Step) -> Step | Missing:
+        found: Step | Missing = self._history.entry(revert.id)
+        if not any(question.edits for question in questions):
+            return Missing("", frozenset(), True)
+        for question in reversed(questions):
+            if isinstance(found, Step):
+                found = self._points.arrival(question, found)
+        return found
+
+    def _named_revert(self, point: Point, names: Collection[str]) -> Step | None:
+        forked_at = self._forks.position(self._forks.fork(next(iter(self._own))))
+        if names:
+            change = Arrived(list(self._own.values()), names, forked_at, [it.arrival for it in point.chain()])
+        else:
+            change = Arrived([], (), forked_at, [point.arrival])
+        return named_revert(self._history, change, point.arrival)
