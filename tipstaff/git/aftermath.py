@@ -49,13 +49,13 @@ class Aftermath:
             later = self._changed_again(point, questions) | dict(later)
         # A file that is new, or that was removed, has no earlier names in the base.
         edits = [
-            (it, one.named_at if it.old and it.new else first)
+            (self._with_origin(one, it), one.named_at if it.old and it.new else first)
             for one in questions
             for it in one.edits
-            if it.path not in later or later[it.path] != it.old
         ]
         trails = [history.names(edit.path, at) for edit, at in edits]
-        named = self.by_name(point, set[str]().union(*trails)) if edits or not later else Fate(point.arrival)
+        names = {name for trail in trails if trail[0] not in later for name in trail}
+        named = self.by_name(point, names) if names or not later else Fate(point.arrival)
         follow_ups = list(self._follow_ups(point))
         losses = [self._taking_back.first_loss(edits, first, later)]
         losses += [
@@ -77,6 +77,16 @@ class Aftermath:
                 return Fate(arrival, revert, again.names.union(revert.files))
             arrival = again
         return Fate(arrival)
+
+    def _with_origin(self, question: Question, edit: Edit) -> Edit:
+        """The lines of a file that it only moved are not its work."""
+        renames = {} if edit.old else self._merger.renames(question.start, question.tip, True)
+        origin = next((old for old, new in renames.items() if new == edit.path), None)
+        return (
+            edit._replace(old=self._merger.version(question.start, origin), old_path=origin)
+            if origin
+            else edit
+        )
 
     def _lost(self, arrival: Step, loss: FileStep) -> Fate:
         return Fate(arrival, loss.step, frozenset(self._history.names(loss.path, loss.step.position)))
@@ -108,7 +118,7 @@ class Aftermath:
         for path, made in versions.items():
             for then, commit in made.items() if len(made) > 1 else ():
                 fork = self._forks.fork(commit)
-                at = self._forks.position(fork)
+                at = self._forks.named_at(fork)
                 steps = [it for it in history.follow(path, at) if it.step.position <= point.arrival.position]
                 if fork and len(steps) > 1 and then != (final := version(point.commit, path)):
                     earlier = Question(fork, commit, [Edit(path, version(fork, path), then, path)], at)

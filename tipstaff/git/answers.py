@@ -26,9 +26,8 @@ class Answer(Struct, array_like=True, gc=False):
     """A landing, with what it rests on. That tells which later commits of the base call for a second look."""
 
     landing: Landing
-    point: str = ""
-    """The commit up to which it has landed, even if that was taken back."""
-    arrival: str = ""
+    points: tuple[tuple[str, str], ...] = ()
+    """Each commit up to which it has landed, with its arrival; oldest first, and even if taken back."""
     watched: frozenset[str] = frozenset()
     """A commit that changes one of these files may change the answer."""
     landed: tuple[tuple[str, Version, Version], ...] = ()
@@ -39,25 +38,24 @@ class Answer(Struct, array_like=True, gc=False):
 
 def carried_asks(answers: dict[Tip, Answer], outside: Parents) -> dict[Tip, Ask]:
     """Gives a second question for each tip that has unlanded commits which another branch took along."""
-    carriers: dict[str, Answer] = {}
-    landed = (answer for answer in answers.values() if answer.point)
-    for answer in sorted(
-        landed, key=lambda it: (bool(it.landing.reverted_by), it.landing.landed_at or 0, it.point)
-    ):
-        pending = [answer.point]
-        while pending:
-            if (commit := pending.pop()) in outside and commit not in carriers:
-                carriers[commit] = answer
-                pending += outside[commit]
+    carriers: dict[str, Carried] = {}
+    for answer in sorted(answers.values(), key=_standing_and_earliest):
+        for point, arrival in answer.points:
+            pending = [point]
+            while pending:
+                if (commit := pending.pop()) in outside and commit not in carriers:
+                    carriers[commit] = Carried(commit, point, arrival, answer.landing.reverted_by)
+                    pending += outside[commit]
     asks = {}
     for tip, answer in answers.items():
         is_open = answer.landing.state == "unlanded" and not answer.landing.reverted_by
         taken = [it for it in answer.landing.remainder if it in carriers] if is_open else []
         below = {parent for commit in taken for parent in outside[commit]}
-        if carried := tuple(
-            Carried(it, carriers[it].point, carriers[it].arrival, carriers[it].landing.reverted_by)
-            for it in taken
-            if it not in below
-        ):
+        if carried := tuple(carriers[it] for it in taken if it not in below):
             asks[tip] = Ask(tip, carried)
     return asks
+
+
+def _standing_and_earliest(answer: Answer) -> tuple[object, ...]:
+    landed_at = answer.landing.landed_at
+    return bool(answer.landing.reverted_by), landed_at.timestamp() if landed_at else 0, answer.points

@@ -58,10 +58,18 @@ class BaseHistory:
         self._read_from = len(self._order)
         self._touching: dict[str, list[Step]] = {}
         self._reverts: list[Step] = []
+        self._left_at: dict[str, str] = {}
         self._renames: dict[str, dict[str, str]] | None = None
 
     def on_line(self, commit: str) -> bool:
         return commit in self.entered and self.line[self.entered[commit]] == commit
+
+    def left_line_at(self, commit: str) -> str:
+        """Gives the last commit of the line that this one has, or itself if there is none."""
+        if commit not in self._left_at:
+            _, on_line = walk(self.parents, commit, lambda other: not self.on_line(other))
+            self._left_at[commit] = max(on_line, key=self.position.__getitem__, default=commit)
+        return self._left_at[commit]
 
     def entry(self, commit: str) -> Step:
         """Gives the commit of the line with which this one became part of the base."""

@@ -26,6 +26,10 @@ class Forks:
     def position(self, fork: str) -> int:
         return self._history.position.get(self.in_base(fork), -1)
 
+    def named_at(self, fork: str) -> int:
+        """Gives the position at which the line had the names that a fork has for its files."""
+        return self.position(self._history.left_line_at(self.in_base(fork))) if fork else -1
+
     def entry(self, commit: str) -> Step:
         """Gives the first commit of the line that has this one's fork."""
         return self._history.entry(self.in_base(self.fork(commit)))

@@ -25,17 +25,28 @@ class Hunk(NamedTuple):
     def meets(self, other: "Hunk") -> bool:
         return self.start <= other.end and other.start <= self.end
 
-    @property
-    def mark(self) -> int:
-        """A number for what it does, wherever it does it. That of its inverse is the negative."""
-        return _checksum(self.added) - _checksum(self.removed)
+    def keeps_out(self, other: "Hunk") -> bool:
+        """Tells whether it replaces an old line that the other does, or has one of its new lines there."""
+        shares_old = max(self.start, other.start) < min(self.end, other.end)
+        return shares_old or (self.meets(other) and not set(self.added).isdisjoint(other.added))
+
+    def undoes(self, earlier: "Hunk") -> bool:
+        """Tells whether it has the inverse of an earlier hunk in it, whatever it does beside that."""
+        if not earlier.removed:
+            # Lines that were only inserted may as well have been rewritten, unless fewer are left.
+            is_shorter = len(self.added) <= len(self.removed) - len(earlier.added)
+            return is_shorter and set(earlier.added) <= set(self.removed).difference(self.added)
+        gone = set(earlier.added).difference(earlier.removed)
+        return set(earlier.removed) <= set(self.added) and gone.isdisjoint(self.added)
 
 
 class Differ:
     def __init__(self, merger: Merger) -> None:
         self._merger = merger
         self.hunks = lru_cache(256)(self.hunks)  # type: ignore[method-assign]
-        self._marks: dict[tuple[Version, Version], frozenset[int]] = {}
+        # Checksums of lines, which take little room to keep. Those of a removal are negative.
+        self._telling: dict[tuple[Version, Version], frozenset[int]] = {}
+        self._changed: dict[tuple[Version, Version], frozenset[int]] = {}
 
     def hunks(self, old: Version, new: Version) -> list[Hunk]:
         """Lists the hunks that change more than blank space. Only a text file that stays has any."""
@@ -63,11 +74,35 @@ class Differ:
         whole = list(filter(bytes.strip, self._merger.content(old or new).split(b"\n")))
         return ([], whole) if old else (whole, [])
 
-    def marks(self, old: Version, new: Version) -> frozenset[int]:
-        """Gives the marks of the hunks, which take little room to keep."""
-        if (old, new) not in self._marks:
-            self._marks[old, new] = frozenset(hunk.mark for hunk in self.hunks(old, new))
-        return self._marks[old, new]
+    def lacks_hunk(self, old: Version, new: Version, before: Version, after: Version) -> bool:
+        """Tells whether a merge of an edit into another version left that as it was at one of its hunks."""
+        if new in (before, after):
+            return False
+        if not (old and new and before and after):
+            return before == after
+        ours, theirs = (set(lines) for lines in self.lines(old, new))
+        return any(
+            not any(map(it.meets, self.hunks(before, after)))
+            for it in self.hunks(before, new)
+            if ours.intersection(it.added) or theirs.intersection(it.removed)
+        )
+
+    def is_alike(self, one: Version, other: Version) -> bool:
+        """Tells whether the other has most of the lines of the one."""
+        lines, others = (set(self.lines(None, it)[0]) for it in (one, other))
+        return len(lines & others) * 2 > len(lines)
+
+    def may_undo(self, earlier: tuple[Version, Version], later: tuple[Version, Version]) -> bool:
+        """A quick test of two edits: the later one removes or restores a telling line of the earlier."""
+        if earlier not in self._telling:
+            self._telling[earlier] = frozenset(
+                crc32(max(it.removed, key=len)) if it.removed else -crc32(max(it.added, key=len))
+                for it in self.hunks(*earlier)
+            )
+        if later not in self._changed:
+            added, removed = self.lines(*later) if all(later) else ([], [])
+            self._changed[later] = frozenset([*map(crc32, added), *(-crc32(it) for it in removed)])
+        return not self._telling[earlier].isdisjoint(self._changed[later])
 
 
 def _same_ends(one: bytes, other: bytes) -> tuple[int, int]:
@@ -83,8 +118,3 @@ def _same_ends(one: bytes, other: bytes) -> tuple[int, int]:
 
 def _unsigned(signed: bytes) -> list[bytes]:
     return list(filter(bytes.strip, signed[1:-1].split(b"\n" + signed[:1])))
-
-
-def _checksum(lines: list[bytes]) -> int:
-    # Sorted, since a diff may cut a block of added lines at any line that repeats.
-    return crc32(b"\n".join(sorted(lines)))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from tipstaff.git.own_commits import Own, own_inside, own_outside, recent_line
 from tipstaff.git.points import Points, Progress
 from tipstaff.git.reflogs import Tip
 from tipstaff.git.rewritten import former_commits
-from tipstaff.git.search import CHANGES_NOTHING, Search, partly_landed, taken_out
+from tipstaff.git.search import CHANGES_NOTHING, Search, partly_landed, partly_reverted, taken_out
 from tipstaff.git.taking_back import TakingBack
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.system.progress import counting
@@ -97,7 +98,7 @@ class Base:
         starts = [
             self._in_base(it) for own in owned.values() if own.commits for it in own.roots or own.commits
         ]
-        history.read_from([commit for commit in (*starts, *arrivals) if commit in history.entered])
+        history.read_from([history.left_line_at(it) for it in (*starts, *arrivals) if it in history.entered])
         several = (own for tip, own in owned.items() if tip not in inside and len(own.commits) > 1)
         self._read_changes({it for own in several if own.roots or arrivals for it in own.commits})
         return owned
@@ -136,24 +137,40 @@ class Base:
             len(self.commits[it].parents) > 1 for it in own.commits
         ):
             return self._only_merges(own)
-        return answer if is_ancestor else self._with_merged_part(answer, ask.tip)
+        return self._with_merged_part(answer, ask.tip, own)
 
-    def _with_merged_part(self, answer: Answer, tip: Tip) -> Answer:
-        """Adds what had been merged of a branch before it went on, which only its reflog shows."""
-        merged = next((it for it in reversed(tip.made) if it in self.history.entered), None)
-        if merged is None:
+    def _with_merged_part(self, answer: Answer, tip: Tip, own: Own) -> Answer:
+        """Adds what had been merged of a branch before it went on."""
+        if not (merged := self._merged_part(tip, own)):
             return answer
         found = answer.landing
-        later = {
-            path: self.merger.version(tip.commit, path) for path in found.files if found.state == "landed"
-        }
-        earlier = self._alone(Tip(merged, tip.made), later).landing
-        if found.state == "landed" and earlier.reverted_by:
+        has_landed = found.state == "landed"
+        later = {path: self.merger.version(tip.commit, path) for path in found.files if has_landed}
+        made = tuple(takewhile(merged.__ne__, tip.made))
+        earlier = self._alone(Tip(merged, (*made, merged) if merged in tip.made else ()), later).landing
+        if has_landed and earlier.reverted_by:
             found = taken_out(replace(found, landed_as="", landed_at=None), earlier.reverted_by)
-        elif earlier.state == "landed" and found.remainder and not (found.landed_as or found.reverted_by):
-            found = partly_landed(found, self.history.steps[earlier.landed_as])
-            found = replace(found, commits=(*found.commits, *earlier.commits))
+        elif found.remainder and not (found.landed_as or found.reverted_by):
+            if earlier.state == "landed":
+                found = partly_landed(found, self.history.steps[earlier.landed_as])
+                found = replace(found, commits=(*found.commits, *earlier.commits))
+            elif earlier.reverted_by:
+                found = partly_reverted(found, self.history.entry(merged).id, earlier.reverted_by)
         return replace(answer, landing=found, is_stable=False)
+
+    def _merged_part(self, tip: Tip, own: Own) -> str:
+        """Finds its last commit that was merged earlier: by its reflog, or as a merge that was reverted."""
+        history = self.history
+        before = history.entered.get(own.commits[-1], len(history.line))
+        for commit in reversed(tip.made):
+            if history.entered.get(commit, before) < before and commit not in own.commits:
+                return commit
+        for root in sorted(own.roots.intersection(history.entered)):
+            merge = history.entry(root)
+            is_reverted = any(merge.id in it.reverts for it in history.reverts(merge.position))
+            if is_reverted and root in history.parents[merge.id][1:]:
+                return root
+        return ""
 
     def _search(self, own: Own, ask: Ask) -> Search:
         commits = {it: self.commits[it] for it in _parents_first(own.commits, self.commits)}

@@ -64,7 +64,7 @@ class Points:
     def whole(self, commit: str) -> Question:
         """Gives all that a commit has changed since its fork."""
         fork = self._forks.fork(commit)
-        return self._question(fork, commit, self._forks.edits(commit), self._forks.position(fork))
+        return self._question(fork, commit, self._forks.edits(commit), self._forks.named_at(fork))
 
     def since(
         self, point: Point | None, commit: str, touched: frozenset[str], merged: Iterable[tuple[str, Version]]
@@ -90,7 +90,7 @@ class Points:
         if fork and len(own) < len(edits):
             # What a merge brought from the base is not the branch's, but what it did in passing is.
             own += [it for it in self._forks.edits(commit) if it.path in edits and it.path not in touched]
-        return self._question(point.commit, commit, own, self._forks.position(fork))
+        return self._question(point.commit, commit, own, self._forks.named_at(fork))
 
     def has_taken_in(self, commit: str, point: Point) -> bool:
         """Tells whether the branch had merged the base's copy of that point by then."""

@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from tipstaff.git.aftermath import Aftermath
 from tipstaff.git.answers import Answer, Carried
-from tipstaff.git.arrivals import Missing, Question
+from tipstaff.git.arrivals import Missing
 from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version, walk
 from tipstaff.git.forks import Forks
 from tipstaff.git.merging import Merger
 from tipstaff.git.points import Point, Points, Progress
+from tipstaff.git.second_thoughts import SecondThoughts
 from tipstaff.git.taking_back import TakingBack
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.model.wording import counted
@@ -36,6 +37,7 @@ class Search:
         self._history, self._merger, self._taking_back = history, merger, taking_back
         self._own, self._forks, self._changes, self._points = own, forks, changes, points
         self._aftermath = Aftermath(history, merger, taking_back, own, forks, changes, points)
+        self._second_thoughts = SecondThoughts(history, merger, taking_back.differ, own, changes)
         self._later: Mapping[str, Version] = {}
         self._tip = next(reversed(own))
         self._watched: set[str] = set()
@@ -50,6 +52,8 @@ class Search:
         # The branch that was merged may have been one that was built on this, and had dropped its work.
         if any(self._taking_back.withdrawn(question.edits, self._tip, arrival.id)):
             return self._left_out(Point(self._tip, arrival))
+        if self._taking_back.was_resolved_away(question.edits, arrival):
+            return self._left_out(Point(self._tip, arrival))
         return self._whole(Point(self._tip, arrival), "merged")
 
     def by_content(self) -> Answer:
@@ -58,16 +62,16 @@ class Search:
             return self._with_remainder(None)
         question = self._points.whole(self._tip)
         arrival = self._points.arrival(question) if question.edits else None
-        if isinstance(arrival, Step) and not self._may_have_withdrawn(question, arrival):
+        self._watched |= self._second_thoughts.unchanged(question) if isinstance(arrival, Step) else set()
+        if isinstance(arrival, Step) and not self._second_thoughts.may_have_landed(question, arrival):
             return self._whole(Point(self._tip, arrival), _BY_CONTENT)
         self._watched |= arrival.names if isinstance(arrival, Missing) else set()
         point = self._last_point(self._own)
-        is_whole = point and point.commit == self._tip
-        if isinstance(arrival, Step) and not is_whole and not self._has_withdrawn(point, arrival):
+        if isinstance(arrival, Step) and not (point or self._points.lacks_merged(self._tip)):
             point = Point(self._tip, arrival)
         if not (point and point.commit == self._tip):
             return self._with_remainder(point)
-        if kept := self._files_kept_against_it(point.arrival):
+        if kept := self._second_thoughts.landed_reworked(question, point.arrival):
             self._watched.update(*(self._history.names(it, point.arrival.position) for it in kept))
             return self._with_remainder(point.before, kept)
         return self._whole(point, _BY_CONTENT)
@@ -93,7 +97,7 @@ class Search:
 
     def _bears_on(self, revert: str, point: Point) -> bool:
         """Tells whether a revert of the carrier came after this work, and touched its files."""
-        at, files = self._forks.position(self._found.start), self._aftermath.files(point)
+        at, files = self._forks.named_at(self._found.start), self._aftermath.files(point)
         if (step := self._history.steps.get(revert)) is None or step.position < point.arrival.position:
             return False
         return any(name in step.files for path in files for name in self._history.names(path, at))
@@ -105,36 +109,6 @@ class Search:
     def _was_dropped(self, carried: Carried) -> bool:
         parts = iter(self._withdrawn(carried))
         return next(parts, False) and all(parts)
-
-    def _may_have_withdrawn(self, question: Question, arrival: Step) -> bool:
-        """Tells whether the base may hold something that the branch once had, and has since taken out."""
-        if len(self._own) == 1:
-            return False
-        version, last = self._merger.version, {edit.path: edit.new for edit in question.edits}
-        earlier = ((path, now) for it in self._own for path, (_, now) in self._changes.get(it, {}).items())
-        for path, then in earlier:
-            final = last[path] if path in last else version(self._tip, path)
-            if then != final and self._merger.three_way(then, version(arrival.id, path), final) != "same":
-                return True
-        return False
-
-    def _has_withdrawn(self, point: Point | None, arrival: Step) -> bool:
-        """Tells whether an earlier state had landed by then, so that the commits since are a follow-up."""
-        has_landed = point is not None and point.arrival.position <= arrival.position
-        return has_landed or self._points.lacks_merged(self._tip)
-
-    def _files_kept_against_it(self, arrival: Step) -> set[str]:
-        """Picks the files that it added and removed again, and that the base got in a reworked form."""
-        version, fork = self._merger.version, self._found.start
-        changes = (change for it in self._own for change in self._changes.get(it, {}).items())
-        removed = ((path, was) for path, (was, now) in changes if not (now or version(self._tip, path)))
-        return {
-            path
-            for path, was in removed
-            if not version(fork, path)
-            and self._taking_back.is_alike(was, version(arrival.id, path))
-            and version(self._history.tip, self._history.names(path, arrival.position)[-1])
-        }
 
     def _last_point(self, commits: Iterable[str]) -> Point | None:
         self._points.walk(commits)
@@ -174,14 +148,12 @@ class Search:
             found = partly_landed(replace(found, fork=found.fork or point.arrival.id), point.arrival)
             self._watched |= set(sorted(point.arrival.files)[:1])
         elif undone:
-            found = replace(
-                found, reason=f"a part landed as {undone[0].id[:8]}, and {undone[1].id[:8]} reverted it"
-            )
+            found = partly_reverted(found, undone[0].id, undone[1].id)
         elif not files and not self._forks.edits(self._tip):
             # An agent may open its pull request with an empty commit, before it starts.
             found = replace(found, reason=CHANGES_NOTHING)
         landed = answer.landed if answer else ()
-        return Answer(found, point.commit if point else "", found.landed_as, frozenset(self._watched), landed)
+        return Answer(found, _listed(point), frozenset(self._watched), landed)
 
     def _changed_by_tip(self) -> list[str]:
         parents = self._own[self._tip].parents
@@ -206,7 +178,7 @@ class Search:
         how = how if fate.arrival is point.arrival else "applied again"
         found = replace(self._found, state="landed", reason=how, files=self._aftermath.files(point))
         found = _arrived(found, fate.arrival)
-        return Answer(found, point.commit, point.arrival.id, frozenset(self._watched), fate.landed)
+        return Answer(found, _listed(point), frozenset(self._watched), fate.landed)
 
     def _left_out(self, point: Point) -> Answer:
         """Answers for a tip whose commits arrived without some of their change."""
@@ -219,7 +191,7 @@ class Search:
 
     def _taken_out(self, point: Point, revert: str) -> Answer:
         found = taken_out(replace(self._found, files=self._aftermath.files(point)), revert)
-        return Answer(found, point.commit, point.arrival.id, frozenset(self._watched))
+        return Answer(found, _listed(point), frozenset(self._watched))
 
 
 def taken_out(found: Landing, revert: str) -> Landing:
@@ -230,6 +202,14 @@ def taken_out(found: Landing, revert: str) -> Landing:
 def partly_landed(found: Landing, arrival: Step) -> Landing:
     reason = f"landed as {arrival.id[:8]}, with {counted(len(found.remainder), 'commit')} since"
     return _arrived(replace(found, reason=reason), arrival)
+
+
+def partly_reverted(found: Landing, arrival: str, revert: str) -> Landing:
+    return replace(found, reason=f"a part landed as {arrival[:8]}, and {revert[:8]} reverted it")
+
+
+def _listed(point: Point | None) -> tuple[tuple[str, str], ...]:
+    return tuple((it.commit, it.arrival.id) for it in reversed(point.chain())) if point else ()
 
 
 def _arrived(found: Landing, arrival: Step) -> Landing:

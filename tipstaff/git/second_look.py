@@ -26,7 +26,7 @@ def still_true(git_dir: str, base: Base, earlier_tip: str, answers: dict[Ask, An
         own = (base.commits[it] for it in answer.landing.commits)
         if any(it.id in new or (it.authored_at, it.subject) in identities for it in own):
             return False
-        if reverts and answer.point and not (answer.landed and all(step.files for step in reverts)):
+        if reverts and answer.points and not (answer.landed and all(step.files for step in reverts)):
             return False
         paths = touched.intersection(path for path, _, _ in answer.landed)
         if not (paths.isdisjoint(gone) and paths.isdisjoint(reverted)):

@@ -21,7 +21,7 @@ _Touch = tuple[Edit, FileStep]
 class TakingBack:
     def __init__(self, history: BaseHistory, merger: Merger, differ: Differ, is_strict: bool) -> None:
         """If it `is_strict`, what a large commit drops in passing counts too."""
-        self._history, self._merger, self._differ, self._is_strict = history, merger, differ, is_strict
+        self._history, self._merger, self.differ, self._is_strict = history, merger, differ, is_strict
         self._added_by = lru_cache(16)(self._added_by)  # type: ignore[method-assign]
 
     def first_loss(
@@ -37,9 +37,9 @@ class TakingBack:
         version of files that it changed again: what it has given up itself is no loss.
         """
         by_position: dict[int, list[_Touch]] = {}
-        added = {edit.path for edit, _ in edits if not edit.old}
+        added = {edit.path for edit, _ in edits if not edit.old or edit.old_path != edit.path}
         for edit, named_at in edits:
-            for it in self._history.follow(edit.path, named_at):
+            for it in self._history.follow(edit.path, named_at) if edit.old != edit.new else ():
                 if not edit.new and it.path in added:
                     break  # From here on it is the file that the branch added.
                 if it.step.position > after:
@@ -57,10 +57,22 @@ class TakingBack:
                     return loss
         return None
 
-    def is_alike(self, one: Version, other: Version) -> bool:
-        """Tells whether the other has most of the lines of the one."""
-        lines, others = (set(self._differ.lines(None, it)[0]) if it else set() for it in (one, other))
-        return len(lines & others) * 2 > len(lines)
+    def was_resolved_away(self, edits: Sequence[Edit], merge: Step) -> bool:
+        """Tells whether a merge settled its conflicts by leaving some of these edits out."""
+        parents = self._history.parents[merge.id]
+        if len(parents) < 2:
+            return False
+        merger, lost = self._merger, 0
+        for edit in edits:
+            before, after = merger.version(parents[0], edit.path), merger.version(merge.id, edit.path)
+            lost += bool(
+                before
+                and before != edit.old
+                and (self._is_strict or before == after)
+                and self.differ.lacks_hunk(edit.old, edit.new, before, after)
+                and merger.three_way(edit.old, before, edit.new) == "conflict"
+            )
+        return lost > 0 and (self._is_strict or lost * _MOST_FILES_FOR_EACH_LOSS >= len(edits))
 
     def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[bool]:
         """Yields for each edit of a tip whether a commit that is built on it lacks some of it."""
@@ -101,11 +113,12 @@ class TakingBack:
             return it.before != it.after
         if not (edit.new or it.before):
             # A removed file is back, with what the base had changed in it meanwhile.
-            return self.is_alike(edit.old, it.after)
-        # Marks spare nearly every comparison, but the same lines may have gone from another place.
-        undone = [-mark for mark in self._differ.marks(it.before, it.after)] if edit.old else ()
-        is_alike = undone and not self._differ.marks(edit.old, edit.new).isdisjoint(undone)
-        return bool(is_alike) and self._restores(edit, it.before, it.after)
+            return self.differ.is_alike(edit.old, it.after)
+        # The quick test spares nearly every comparison, but the same lines may have gone from another place.
+        is_alike = edit.old and self.differ.may_undo((edit.old, edit.new), (it.before, it.after))
+        if is_alike and self._restores(edit, it.before, it.after):
+            return True
+        return self._is_strict and self._only_undoes(edit, it)
 
     def _restores(self, edit: Edit, before: Version, after: Version) -> bool:
         """Tells whether the file, its mode or one hunk went back to what it was before the edit."""
@@ -113,20 +126,29 @@ class TakingBack:
             return before != after
         if not (edit.old and before and after):
             return False
-        hunks = self._differ.hunks
-        still_changed = hunks(edit.old, after)
-        restored = [it for it in hunks(edit.old, edit.new) if not any(map(it.meets, still_changed))]
-        return any(it.meets(other) for it in restored for other in hunks(edit.old, before))
+        hunks = self.differ.hunks
+        was_changed, still_changed = hunks(edit.old, before), hunks(edit.old, after)
+        return any(
+            any(map(it.meets, was_changed))
+            and (
+                not any(map(it.meets, still_changed))
+                or (
+                    not any(other.keeps_out(it) for other in still_changed)
+                    and any(other.undoes(it) for other in hunks(before, after))
+                )
+            )
+            for it in hunks(edit.old, edit.new)
+        )
 
     def _only_undoes(self, edit: Edit, it: FileStep) -> bool:
         """Tells whether a commit removes only lines that the edit added, and adds only the others."""
         if it.after == edit.old or not it.after:
             return it.before != it.after == edit.old
-        added, removed = self._differ.lines(it.before, it.after)
+        added, removed = self.differ.lines(it.before, it.after)
         # Most commits add a line that the file never had, which shows without a look at the edit.
         if not (added or removed) or (added and max(added, key=len) not in self._merger.content(edit.old)):
             return False
-        ours, theirs = self._differ.lines(edit.old, edit.new)
+        ours, theirs = self.differ.lines(edit.old, edit.new)
         return set(added) <= set(theirs) and set(removed) <= set(ours)
 
     def _was_put_back(self, edit: Edit, loss: FileStep, added_files: Container[str]) -> bool:
@@ -136,8 +158,8 @@ class TakingBack:
         later = [it.after for it in steps]
         if not later or loss.before in later or edit.new in later:
             return bool(later)
-        ours, theirs = self._differ.lines(edit.old, edit.new)
-        added, removed = self._differ.lines(loss.before, loss.after)
+        ours, theirs = self.differ.lines(edit.old, edit.new)
+        added, removed = self.differ.lines(loss.before, loss.after)
         gone, returned = set(removed).intersection(ours), set(added).intersection(theirs)
         if not (gone or returned) or not set(ours).symmetric_difference(theirs):
             return any(self._merger.three_way(edit.old, it, edit.new) == "same" for it in later)
@@ -151,14 +173,14 @@ class TakingBack:
 
     def _was_moved(self, edit: Edit, loss: FileStep) -> bool:
         """Tells whether most of what a commit took from here is text that it added elsewhere."""
-        ours = set(self._differ.lines(edit.old, edit.new)[0])
-        gone = _phrases(line for line in self._differ.lines(loss.before, loss.after)[1] if line in ours)
+        ours = set(self.differ.lines(edit.old, edit.new)[0])
+        gone = _phrases(line for line in self.differ.lines(loss.before, loss.after)[1] if line in ours)
         return bool(gone) and len(gone & self._added_by(loss.step.id)) * 2 > len(gone)
 
     def _added_by(self, commit: str) -> set[int]:
         versions = self._history.steps[commit].files.values()
         return _phrases(
-            line for before, after in versions if after for line in self._differ.lines(before, after)[0]
+            line for before, after in versions if after for line in self.differ.lines(before, after)[0]
         )
 
 

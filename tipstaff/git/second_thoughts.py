@@ -1,0 +1,67 @@
+"""What a branch once had and has taken out again. Its whole change hides that, though the base may have it."""
+
+from collections.abc import Iterator, Mapping
+
+from tipstaff.git.arrivals import Question
+from tipstaff.git.base_history import BaseHistory, Step
+from tipstaff.git.commits import FileChanges, Version
+from tipstaff.git.hunks import Differ
+from tipstaff.git.merging import Merger
+from tipstaff.model.branches import Commit
+
+
+class SecondThoughts:
+    def __init__(
+        self,
+        history: BaseHistory,
+        merger: Merger,
+        differ: Differ,
+        own: Mapping[str, Commit],
+        changes: Mapping[str, FileChanges],
+    ) -> None:
+        self._history, self._merger, self._differ = history, merger, differ
+        self._own, self._changes = own, changes
+
+    def unchanged(self, whole: Question) -> set[str]:
+        """Picks the files that its commits changed, and that it leaves as it found them."""
+        return {path for _, path, _, _ in self._replaced(whole)}.difference(it.path for it in whole.edits)
+
+    def may_have_landed(self, whole: Question, arrival: Step) -> bool:
+        """Tells whether the base may have got an earlier version, though it holds the whole change."""
+        unchanged = self.unchanged(whole)
+        for commit, path, then, final in self._replaced(whole):
+            # A rebase brings in the commits after the one that happens to complete the change.
+            for it in self._history.follow(path, arrival.position):
+                if it.step.subject == commit.subject or (path in unchanged and it.after == then):
+                    return True
+            if self._merger.three_way(then, self._merger.version(arrival.id, path), final) != "same":
+                return True
+        return False
+
+    def landed_reworked(self, whole: Question, arrival: Step) -> set[str]:
+        """Picks the unchanged files in which the arrival brought a reworked form of an earlier version."""
+        candidates = self.unchanged(whole).intersection(arrival.files)
+        return {
+            path
+            for _, path, then, final in self._replaced(whole)
+            if path in candidates
+            and self._reworks(final, then, *arrival.files[path])
+            and not any(it.after == final for it in self._history.follow(path, arrival.position))
+        }
+
+    def _reworks(self, final: Version, then: Version, before: Version, after: Version) -> bool:
+        if not final:
+            return self._differ.is_alike(then, after)
+        hunks = self._differ.hunks
+        made = [it for it in hunks(final, after) if it not in hunks(final, before)]
+        return any(it.meets(other) for it in hunks(final, then) for other in made)
+
+    def _replaced(self, whole: Question) -> Iterator[tuple[Commit, str, Version, Version]]:
+        """Yields each version that a commit made and the tip no longer has, with the tip's."""
+        last = {edit.path: edit.new for edit in whole.edits}
+        for commit in self._own.values() if len(self._own) > 1 else ():
+            for path, (_, then) in self._changes.get(commit.id, {}).items():
+                if path not in last:
+                    last[path] = self._merger.version(whole.tip, path)
+                if then != last[path]:
+                    yield commit, path, then, last[path]
