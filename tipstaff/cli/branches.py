@@ -67,7 +67,7 @@ def _note(row: BranchRow, trunk: str | None) -> str:
     ]
     if row.conflicts:
         notes.append(f"conflicts with {row.base} in {few(row.conflicts)}")
-    elif row.base and row.base != trunk:
+    elif row.base and row.base not in (trunk, row.branch):
         notes.append(f"based on {row.base}")
     if row.stacked_on:
         notes.append(f"stacked on {row.stacked_on}")

@@ -26,6 +26,12 @@ def append_unlike_things(git_dir: str, ours: Edit, theirs: Edit) -> bool:
     return len(things & _things(ours.path, their_lines)) * 2 <= len(things)
 
 
+def defined_name(line: str) -> str:
+    """Gives the name of the public function or class that a line defines at the top level, if any."""
+    found = re.match(_DEFINITIONS[0], line[:200])
+    return found[1] if found and not found[1].startswith("_") else ""
+
+
 def _added_lines(git_dir: str, edit: Edit) -> list[str]:
     """Gives the lines that an edit adds to an existing file, or none if it also takes something away."""
     if not (edit.old and edit.new and stat.S_ISREG(edit.old[1]) and stat.S_ISREG(edit.new[1])):

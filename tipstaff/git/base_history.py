@@ -11,7 +11,7 @@ from msgspec import Struct
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import FileChanges, Version, file_changes, file_renames, graph, log, walk
 from tipstaff.git.log import moment
-from tipstaff.git.reverts import plain_subject, read_revert
+from tipstaff.git.reverts import Revert, plain_subject, read_revert
 
 
 class Step(Struct, gc=False):
@@ -25,6 +25,8 @@ class Step(Struct, gc=False):
     """Before and after, against its first parent. Empty if the clone lacks the trees."""
     says_revert: bool
     reverts: list[str]
+    said: Revert | None
+    """What its message says that it reverts. That may be a commit which the base never had."""
 
 
 class FileStep(NamedTuple):
@@ -142,7 +144,14 @@ class BaseHistory:
             by_subject[plain_subject(subject)] = commit
             says_revert = bool(reverts or said)
             step = Step(
-                commit, self.position[commit], moment(int(at or 0)), subject, files, says_revert, reverts
+                commit,
+                self.position[commit],
+                moment(int(at or 0)),
+                subject,
+                files,
+                says_revert,
+                reverts,
+                said,
             )
             self.steps[commit] = step
             for path in files if self.on_line(commit) else ():

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from tipstaff.errors import Unavailable
 from tipstaff.git.ancestry import Ancestry
 from tipstaff.git.conflicts import ConflictFinder, Conflicts, Merge
+from tipstaff.git.hunks import Differ
 from tipstaff.git.merge_settings import AttributeFiles
+from tipstaff.git.overlaps import meeting_hunks
 from tipstaff.git.staging import Staged, Stager
 from tipstaff.model.branches import Branch
 from tipstaff.model.merges import has_commits_to_land, remainder_start
@@ -43,6 +45,7 @@ class Collider:
         )
         self._branches = {branch.name: branch for branch in branches}
         self._starts = {name: remainder_start(branch) for name, branch in self._branches.items()}
+        self._differ = Differ(lambda version: finder.trees.read(version[0]) if version else b"")
         self._footprint = cache(self._footprint)  # type: ignore[method-assign]
 
     def collisions(self, pairs: Sequence[Pair], attributes: AttributeFiles) -> dict[Pair, Conflicts]:
@@ -69,7 +72,11 @@ class Collider:
             found |= self._seen_from_start(side, merges, found)
         for one, other in merges:
             doubtful, conflicts = staged[one].doubtful | staged[other].doubtful, found[one, other]
-            files = (it for it in conflicts.files - doubtful if not it.startswith(self._bookkeeping))
+            files = (
+                it
+                for it in conflicts.files - doubtful
+                if not it.startswith(self._bookkeeping) and self._may_meet(it, (one, other), staged)
+            )
             is_complete = conflicts.is_complete and doubtful.isdisjoint(conflicts.files)
             found[one, other] = Conflicts(frozenset(files), is_complete)
         return found
@@ -96,6 +103,26 @@ class Collider:
             )
             for pair, it in zip(again, self._finder.conflicts(list(again.values())), strict=True)
         }
+
+    def _may_meet(self, path: str, pair: Pair, staged: dict[str, Staged]) -> bool:
+        """False if their own edits lie apart, so that each conflicts only with what the base did between."""
+        trees = self._finder.trees
+        try:
+            ours, theirs = (
+                (
+                    trees.entry(trees.root(self._starts[it]), path),
+                    trees.entry(trees.root(staged[it].tree), path),
+                )
+                for it in pair
+            )
+            if ours[0] == theirs[0] or any(
+                not it or it[0] in self._finder.stand_ins for it in (*ours, *theirs)
+            ):
+                return True
+            is_text = self._differ.all_hunks(*ours) and self._differ.all_hunks(*theirs)
+            return not is_text or any(meeting_hunks(self._differ, ours, theirs))
+        except Unavailable:
+            return True
 
     def _overlap(self, one: str, other: str) -> bool:
         ours, theirs = self._footprint(one), self._footprint(other)

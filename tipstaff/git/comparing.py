@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from tipstaff.git.appending import append_unlike_things
 from tipstaff.git.landing import Base
 from tipstaff.git.merging import Change
+from tipstaff.git.rivalry import adds_a_feature, contested_files
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.model.landing import Relation
 
@@ -26,7 +26,8 @@ def relation(
     outcome = merger.merge(change, other.tip)
     is_below = change.tip in theirs.commits
     # If theirs has these very commits, a conflict only means that it went on to rework them.
-    if change.edits and (outcome == "same" or (outcome == "conflict" and is_below)):
+    is_reworked = outcome == "conflict" and is_below and not _was_dropped(base, change, other)
+    if change.edits and (outcome == "same" or is_reworked):
         return Relation("contained", is_below=is_below)
     if outcome != "conflict":
         return Relation("other")
@@ -36,8 +37,9 @@ def relation(
         return Relation("other")
     # Both ways round: a conflict that only one of them sees is with what the base did between their forks.
     clashes = _conflicts(base, change, other.tip) & _conflicts(base, other, change.tip)
-    clashes -= _appended_to(git_dir, clashes, change, other)
-    if not clashes or _is_built_on(base, ours, theirs):
+    differ = base.taking_back.differ
+    clashes = contested_files(git_dir, differ, clashes, change, other)
+    if not clashes or adds_a_feature(differ, change, other) or _is_built_on(base, ours, theirs):
         return Relation("other")
     return Relation("rival", tuple(sorted(clashes)))
 
@@ -52,11 +54,14 @@ def _conflicts(base: Base, change: Change, onto: str) -> set[str]:
     return {path for path, outcome in base.merger.outcomes(change, onto) if outcome == "conflict"}
 
 
-def _appended_to(git_dir: str, paths: set[str], change: Change, other: Change) -> set[str]:
-    """Picks the files to which the two only append unlike things."""
-    theirs = {edit.path: edit for edit in other.edits}
-    both = (edit for edit in change.edits if edit.path in paths and edit.path in theirs)
-    return {edit.path for edit in both if append_unlike_things(git_dir, edit, theirs[edit.path])}
+def _was_dropped(base: Base, change: Change, other: Change) -> bool:
+    """Tells whether a branch that has these commits took a part of them back, or lost it in a merge."""
+    version, differ = base.merger.version, base.taking_back.differ
+    kept = (it for it in change.edits if it.old and version(other.tip, it.path))
+    return any(base.taking_back.withdrawn(change.edits, change.tip, other.tip)) or any(
+        differ.lacks_hunk(it.old, it.new, version(other.fork, it.old_path), version(other.tip, it.path))
+        for it in kept
+    )
 
 
 def _is_built_on(base: Base, ours: Landing, theirs: Landing) -> bool:

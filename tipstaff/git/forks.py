@@ -46,17 +46,13 @@ class Forks:
         """Takes from an edit what a second fork has brought."""
         merger = self._merger
         was, brought = merger.version(start, edit.path) if start else None, merger.version(other, edit.path)
-        if brought == edit.new and brought != was:
-            return None
         if brought == was:
             return edit
         if edit.old == was:
-            return edit._replace(old=brought)
-        is_their_merge = (
-            edit.new
-            and merger.three_way(was, edit.old, brought) != "conflict"
-            and merger.merged(was, edit.old, brought) == merger.content(edit.new)
-        )
+            return None if brought == edit.new else edit._replace(old=brought)
+        if merger.three_way(was, edit.old, brought) == "conflict":
+            return None if brought == edit.new else edit
+        is_their_merge = edit.new and merger.merged(was, edit.old, brought) == merger.content(edit.new)
         return None if is_their_merge else edit
 
     def _newest(self, roots: set[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import stat
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
@@ -9,7 +10,6 @@ from zlib import crc32
 import pygit2
 
 from tipstaff.git.commits import Version
-from tipstaff.git.merging import Merger
 
 _BLOCK = 4096
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? .*\n((?:-.*\n)*)(?:\\.*\n)?((?:\+.*\n)*)", re.MULTILINE)
@@ -21,6 +21,9 @@ class Hunk(NamedTuple):
     """The lines of the old version that it replaces, as a slice."""
     removed: list[bytes]
     added: list[bytes]
+    """Both without blank lines."""
+    length: int
+    """How many lines it puts there."""
 
     def meets(self, other: "Hunk") -> bool:
         return self.start <= other.end and other.start <= self.end
@@ -41,18 +44,22 @@ class Hunk(NamedTuple):
 
 
 class Differ:
-    def __init__(self, merger: Merger) -> None:
-        self._merger = merger
-        self.hunks = lru_cache(256)(self.hunks)  # type: ignore[method-assign]
+    def __init__(self, content: Callable[[Version], bytes]) -> None:
+        self._content = content
+        self.all_hunks = lru_cache(1024)(self.all_hunks)  # type: ignore[method-assign]
         # Checksums of lines, which take little room to keep. Those of a removal are negative.
         self._telling: dict[tuple[Version, Version], frozenset[int]] = {}
         self._changed: dict[tuple[Version, Version], frozenset[int]] = {}
 
     def hunks(self, old: Version, new: Version) -> list[Hunk]:
-        """Lists the hunks that change more than blank space. Only a text file that stays has any."""
+        """Lists the hunks that change more than blank space."""
+        return [it for it in self.all_hunks(old, new) if it.removed or it.added]
+
+    def all_hunks(self, old: Version, new: Version) -> list[Hunk]:
+        """Only a text file that stays has any."""
         if not (old and new and old[0] != new[0] and stat.S_ISREG(old[1]) and stat.S_ISREG(new[1])):
             return []
-        before, after = self._merger.content(old), self._merger.content(new)
+        before, after = self._content(old), self._content(new)
         # Most edits are to one part of a long file, and the rest needs no diff.
         head, tail = _same_ends(before, after)
         skipped = before.count(b"\n", 0, head)
@@ -61,9 +68,8 @@ class Differ:
         found = []
         for line, count, removed, added in _HUNK.findall(patch.data):
             start = skipped + int(line) - (count != b"0")
-            hunk = Hunk(start, start + int(count or 1), _unsigned(removed), _unsigned(added))
-            if hunk.removed or hunk.added:
-                found.append(hunk)
+            end = start + int(count or 1)
+            found.append(Hunk(start, end, _unsigned(removed), _unsigned(added), added.count(b"\n")))
         return found
 
     def lines(self, old: Version, new: Version) -> tuple[list[bytes], list[bytes]]:
@@ -71,7 +77,7 @@ class Differ:
         if old and new:
             hunks = self.hunks(old, new)
             return [line for it in hunks for line in it.added], [line for it in hunks for line in it.removed]
-        whole = list(filter(bytes.strip, self._merger.content(old or new).split(b"\n")))
+        whole = list(filter(bytes.strip, self._content(old or new).split(b"\n")))
         return ([], whole) if old else (whole, [])
 
     def lacks_hunk(self, old: Version, new: Version, before: Version, after: Version) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.answers import Answer, Ask, carried_asks
-from tipstaff.git.base_history import BaseHistory
+from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version, file_changes, graph, present, read_commits
 from tipstaff.git.forks import Forks
 from tipstaff.git.hunks import Differ
@@ -50,7 +50,7 @@ class Base:
 
     @cached_property
     def taking_back(self) -> TakingBack:
-        return TakingBack(self.history, self.merger, Differ(self.merger), self._is_strict)
+        return TakingBack(self.history, self.merger, Differ(self.merger.content), self._is_strict)
 
     @cached_property
     def _cuts(self) -> set[str]:
@@ -142,7 +142,8 @@ class Base:
     def _with_merged_part(self, answer: Answer, tip: Tip, own: Own) -> Answer:
         """Adds what had been merged of a branch before it went on."""
         if not (merged := self._merged_part(tip, own)):
-            return answer
+            files = (path for merge in self._merges_below(own).values() for path in sorted(merge.files)[:1])
+            return replace(answer, watched=answer.watched.union(files))
         found = answer.landing
         has_landed = found.state == "landed"
         later = {path: self.merger.version(tip.commit, path) for path in found.files if has_landed}
@@ -165,12 +166,15 @@ class Base:
         for commit in reversed(tip.made):
             if history.entered.get(commit, before) < before and commit not in own.commits:
                 return commit
-        for root in sorted(own.roots.intersection(history.entered)):
-            merge = history.entry(root)
-            is_reverted = any(merge.id in it.reverts for it in history.reverts(merge.position))
-            if is_reverted and root in history.parents[merge.id][1:]:
+        for root, merge in self._merges_below(own).items():
+            if any(merge.id in it.reverts for it in history.reverts(merge.position)):
                 return root
         return ""
+
+    def _merges_below(self, own: Own) -> dict[str, Step]:
+        """Gives the merge of each tip that these commits stand on."""
+        entries = ((it, self.history.entry(it)) for it in sorted(own.roots) if it in self.history.entered)
+        return {root: merge for root, merge in entries if root in self.history.parents[merge.id][1:]}
 
     def _search(self, own: Own, ask: Ask) -> Search:
         commits = {it: self.commits[it] for it in _parents_first(own.commits, self.commits)}

@@ -36,10 +36,18 @@ def named_revert(history: BaseHistory, change: Arrived, after: Step) -> Step | N
             and not copy.files.keys().isdisjoint(change.files)
         )
 
+    def names_own_commit(revert: Step) -> bool:
+        said = revert.said
+        if not (said and revert.files and change.files) or revert.reverts:
+            return False
+        return any(it.startswith(said.commits) for it in own) or bool(
+            said.subject and said.subject in subjects
+        )
+
     def takes_back(revert: Step) -> bool:
         # One squash may bring in several branches, and be reverted for some files only.
         is_apart = revert.files and change.files and revert.files.keys().isdisjoint(change.files)
-        return not is_apart and any(map(is_part, revert.reverts))
+        return not is_apart and (any(map(is_part, revert.reverts)) or names_own_commit(revert))
 
     return next(filter(takes_back, reverts), None)
 

@@ -1,4 +1,4 @@
-"""What a branch once had and has taken out again. Its whole change hides that, though the base may have it."""
+"""What a branch once had and took out again. Its whole change hides that, though the base may have it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -28,7 +28,11 @@ class SecondThoughts:
 
     def may_have_landed(self, whole: Question, arrival: Step) -> bool:
         """Tells whether the base may have got an earlier version, though it holds the whole change."""
-        unchanged = self.unchanged(whole)
+        unchanged, shown = self.unchanged(whole), {edit.path for edit in whole.edits}
+        # Merging the base in hides a part that had landed by then.
+        has_merged = any(len(it.parents) > 1 for it in self._own.values())
+        if has_merged and not all(shown.issuperset(self._changes.get(it, ())) for it in self._own):
+            return True
         for commit, path, then, final in self._replaced(whole):
             # A rebase brings in the commits after the one that happens to complete the change.
             for it in self._history.follow(path, arrival.position):

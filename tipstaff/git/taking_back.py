@@ -3,17 +3,18 @@
 To take back is to restore what was there before. To rewrite it, or to move it, is to build on it.
 """
 
-import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from tipstaff.git.base_history import BaseHistory, FileStep, Step
 from tipstaff.git.commits import Version
-from tipstaff.git.hunks import Differ
+from tipstaff.git.hunks import Differ, Hunk
 from tipstaff.git.merging import Edit, Merger
 
-_MOST_FILES_FOR_EACH_LOSS = 5
-"""A commit that changes more than this is about something else, and what it drops in passing is rework."""
+_MOST_FOR_EACH_LOSS = 5
+"""A commit that changes more files or hunks than this is about something else. What it drops is rework."""
+_LEAST_SHARE = 1 / 50
+"""To drop less of a change than this is to tidy it."""
 
 _Touch = tuple[Edit, FileStep]
 
@@ -44,9 +45,8 @@ class TakingBack:
                     break  # From here on it is the file that the branch added.
                 if it.step.position > after:
                     by_position.setdefault(it.step.position, []).append((edit, it))
-        half = math.inf if is_part else len(edits) / 2
         for _, touches in sorted(by_position.items()):
-            for edit, loss in self._losses(touches[0][1].step, touches, half):
+            for edit, loss in self._losses(touches[0][1].step, touches, len(edits), is_part):
                 if edit.path in later:
                     last = edit._replace(new=later[edit.path])
                     if not self._undoes(last, loss) or self._was_put_back(last, loss, added):
@@ -72,7 +72,7 @@ class TakingBack:
                 and self.differ.lacks_hunk(edit.old, edit.new, before, after)
                 and merger.three_way(edit.old, before, edit.new) == "conflict"
             )
-        return lost > 0 and (self._is_strict or lost * _MOST_FILES_FOR_EACH_LOSS >= len(edits))
+        return lost > 0 and (self._is_strict or lost * _MOST_FOR_EACH_LOSS >= len(edits))
 
     def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[bool]:
         """Yields for each edit of a tip whether a commit that is built on it lacks some of it."""
@@ -83,27 +83,48 @@ class TakingBack:
                 version = merger.version(carrier, moved)
             yield version != edit.new and self._restores(edit, edit.new, version)
 
-    def _losses(self, step: Step, touches: list[_Touch], half: float) -> list[_Touch]:
-        """Picks the files in which one commit takes something back. `half` is half of the change's files."""
-        restored = [(edit, it) for edit, it in touches if it.before != it.after == edit.old]
+    def _losses(self, step: Step, touches: list[_Touch], files: int, is_part: bool) -> list[_Touch]:
+        """Picks the files in which one commit takes something back from a change to so many `files`."""
         if step.says_revert:
             return [it for it in touches if self._undoes(*it)]
-        if step.files.keys() == {it.path for _, it in touches} and all(
-            self._only_undoes(*it) for it in touches
-        ):
-            return touches
-        if len(restored) > half:
+        restored = [(edit, it) for edit, it in touches if it.before != it.after == edit.old]
+        if len(restored) * 2 > files and not is_part:
             return restored
-        fewest = 1 if self._is_strict else len(step.files) / _MOST_FILES_FOR_EACH_LOSS
-        if len(touches) >= fewest:
-            losses: list[_Touch] = []
-            for done, touch in enumerate(touches):
-                if len(losses) + len(touches) - done >= fewest and self._takes_back(*touch):
-                    losses.append(touch)
-            if len(losses) >= fewest:
-                return losses
         # No rework leaves a file just as it was before. It may well delete a new one.
-        return [(edit, it) for edit, it in restored if edit.old]
+        losses = self._partial_losses(step, touches) or [(edit, it) for edit, it in restored if edit.old]
+        is_material = self._is_strict or sum(self._share(*it) for it in losses) >= files * _LEAST_SHARE
+        return losses if is_material else []
+
+    def _partial_losses(self, step: Step, touches: list[_Touch]) -> list[_Touch]:
+        if self._is_strict:
+            return [it for it in touches if self._undoes(*it)]
+        is_confined = step.files.keys() == {it.path for _, it in touches}
+        if is_confined and all(self._only_undoes(*it) for it in touches):
+            return touches
+        fewest = len(step.files) / _MOST_FOR_EACH_LOSS
+        losses: list[_Touch] = []
+        for done, touch in enumerate(touches):
+            if len(losses) + len(touches) - done >= fewest and self._takes_back(*touch):
+                losses.append(touch)
+        if len(losses) < fewest:
+            return []
+        undoing = sum(max(len(self._undoing_hunks(*it)), 1) for it in losses)
+        hunks = sum(max(len(self.differ.hunks(*versions)), 1) for versions in step.files.values())
+        return losses if undoing * _MOST_FOR_EACH_LOSS >= hunks else []
+
+    def _undoing_hunks(self, edit: Edit, it: FileStep) -> list[Hunk]:
+        made = self.differ.hunks(edit.old, edit.new)
+        return [hunk for hunk in self.differ.hunks(it.before, it.after) if any(map(hunk.undoes, made))]
+
+    def _share(self, edit: Edit, loss: FileStep) -> float:
+        """Gives how much of an edit a commit takes back, by lines."""
+        is_whole = loss.after == edit.old or not (loss.before and loss.after)
+        if is_whole or _restores_mode(edit, loss.before, loss.after):
+            return 1
+        ours, theirs = map(set, self.differ.lines(edit.old, edit.new))
+        added, removed = self.differ.lines(loss.before, loss.after)
+        lost = len(ours.intersection(removed)) + len(theirs.intersection(added))
+        return lost / max(len(ours) + len(theirs), 1)
 
     def _undoes(self, edit: Edit, it: FileStep) -> bool:
         return edit.old != edit.new and (self._only_undoes(edit, it) or self._takes_back(edit, it))
@@ -116,9 +137,7 @@ class TakingBack:
             return self.differ.is_alike(edit.old, it.after)
         # The quick test spares nearly every comparison, but the same lines may have gone from another place.
         is_alike = edit.old and self.differ.may_undo((edit.old, edit.new), (it.before, it.after))
-        if is_alike and self._restores(edit, it.before, it.after):
-            return True
-        return self._is_strict and self._only_undoes(edit, it)
+        return bool(is_alike) and self._restores(edit, it.before, it.after)
 
     def _restores(self, edit: Edit, before: Version, after: Version) -> bool:
         """Tells whether the file, its mode or one hunk went back to what it was before the edit."""
