@@ -1,0 +1,212 @@
+"""How far a branch has landed, and what is left of it."""
+
+import pytest
+
+from support.branches import OLD, RECENT, branch, commit, land, numbered, start
+from support.listing import LATER, clone, left, listed, states
+from support.merges import collisions
+from support.pulls import PAGE, RETRY, SCHEMA, TRY, push
+
+
+@pytest.fixture
+def repo(repo):
+    return start(repo)
+
+
+def merge_into(repo, name, *others):
+    repo.git("switch", "--quiet", name)
+    repo.git("merge", "--quiet", "--no-ff", "--no-edit", *others)
+    repo.git("switch", "--quiet", "main")
+
+
+@pytest.mark.parametrize(
+    ("how", "follow_up"),
+    [
+        ("squash", {"page.html": None}),
+        ("squash", {"lib.py": None}),
+        ("squash", {"app.py": numbered()}),
+        ("squash", RETRY),
+        ("rebase", {"page.html": None}),
+        ("merge", {"page.html": None}),
+        ("fast-forward", {"page.html": None}),
+    ],
+)
+def test_what_follows_a_landing_is_measured_from_there(repo, how, follow_up):
+    branch(repo, "work", TRY, PAGE)
+    if how != "fast-forward":
+        commit(repo, {"NEWS": "more\n"})
+    arrival = land(repo, "work", how)
+    tip = push(repo, "work", follow_up)
+    work = listed(repo)["work"]
+    assert (work.state, work.reason) == ("active", f"landed as {arrival[:8]}, with 1 commit since")
+    assert left(work) == ([tip], tuple(follow_up))
+    assert len(work.commits) == 3
+
+
+def test_the_last_of_several_landings_counts_and_the_remainder_can_land_too(repo):
+    branch(repo, "work", TRY)
+    land(repo, "work")
+    push(repo, "work", PAGE)
+    second = commit(repo, PAGE, "Land the page")
+    third, fourth = push(repo, "work", SCHEMA), push(repo, "work", {"page.html": None})
+    work = listed(repo)["work"]
+    assert work.reason == f"landed as {second[:8]}, with 2 commits since"
+    assert left(work) == ([fourth, third], ("page.html", "schema.sql"))
+    last = commit(repo, SCHEMA | {"page.html": None}, "Land the rest")
+    work = listed(repo)["work"]
+    assert (work.state, work.landed_as, work.remainder) == ("landed", last, ())
+
+
+def test_what_it_merged_in_after_its_squash_is_not_left_to_land(repo):
+    branch(repo, "work", TRY)
+    land(repo, "work")
+    commit(repo, SCHEMA)
+    merge_into(repo, "work", "main")
+    tip = push(repo, "work", PAGE)
+    assert left(listed(repo)["work"]) == ([tip], ("page.html",))
+
+
+@pytest.mark.parametrize("gap", [0, 20])
+@pytest.mark.parametrize("fix", ["    flush()\n    close()\n", ""], ids=["adds", "removes"])
+def test_the_same_edit_in_another_place_has_not_landed(repo, gap, fix):
+    def module(read="    close()\n", write="    close()\n"):
+        before, after = "    a()\n    b()\n    c()\n", "    x()\n    y()\n    z()\n"
+        return f"def read():\n{before}{read}{after}" + "#\n" * gap + f"def write():\n{before}{write}{after}"
+
+    commit(repo, {"io.py": module()})
+    tip = branch(repo, "work", {"io.py": module(write=fix)})
+    commit(repo, {"io.py": module(read=fix)}, "Work on work, step 1")
+    assert left(listed(repo)["work"]) == ([tip], ("io.py",))
+    land(repo, "work")
+    assert states(repo) == {"work": "landed"}
+
+
+def test_a_state_that_the_trunk_itself_never_had_does_not_count(repo):
+    tip = branch(repo, "work", TRY)
+    branch(repo, "other", TRY | PAGE, RETRY)
+    land(repo, "other", "merge")
+    work = listed(repo)["work"]
+    assert (work.state, work.landed_as, left(work)) == ("active", "", ([tip], ("app.py",)))
+
+
+def test_a_squash_into_a_file_that_the_trunk_had_renamed_stays_landed_when_reworked(repo):
+    branch(repo, "work", TRY)
+    commit(repo, {"app.py": None, "src/app.py": numbered(l25="theirs")})
+    arrival = land(repo, "work")
+    commit(repo, {"src/app.py": numbered(l5="reworked", l25="theirs")})
+    work = listed(repo)["work"]
+    assert (work.state, work.landed_as) == ("landed", arrival)
+
+
+@pytest.mark.parametrize("joined", ["merged into", "cut from"])
+def test_a_branch_lands_inside_another_that_reworked_it(repo, joined):
+    branch(repo, "inner", TRY)
+    branch(repo, "outer", PAGE, base="inner" if joined == "cut from" else "main")
+    if joined == "merged into":
+        merge_into(repo, "outer", "inner")
+    push(repo, "outer", RETRY)
+    arrival = land(repo, "outer")
+    branch(repo, "later", {"app.py": numbered(l5="third try")})
+    inner = listed(repo, now=LATER)["inner"]
+    assert (inner.state, inner.landed_as, inner.reason) == ("landed", arrival, "carried by another branch")
+    assert collisions(repo) == {}
+
+    tip = push(repo, "inner", SCHEMA)
+    assert left(listed(repo)["inner"]) == ([tip], ("schema.sql",))
+
+
+def test_a_branch_does_not_land_inside_one_that_dropped_all_of_it(repo):
+    tip = branch(repo, "inner", TRY)
+    branch(repo, "outer", PAGE | {"app.py": numbered()}, base="inner")
+    land(repo, "outer")
+    inner = listed(repo, now=LATER)["inner"]
+    assert (inner.state, left(inner)) == ("stranded", ([tip], ("app.py",)))
+
+
+@pytest.mark.parametrize("how", ["squash", "merge", "rebase"])
+def test_a_new_branch_that_is_cut_from_landed_work_has_not_begun(repo, how):
+    branch(repo, "work", TRY)
+    commit(repo, PAGE)
+    land(repo, "work", how)
+    repo.git("branch", "fresh", "work")
+    repo.git("worktree", "add", "--quiet", "-b", "tree", "../tree", "work")
+    assert states(repo, now=LATER) == {"work": "landed", "fresh": "active", "tree": "active"}
+    assert listed(repo)["fresh"].reason == "it has no commit of its own"
+
+
+@pytest.mark.parametrize("commits", [({},), (PAGE, {"page.html": None})])
+def test_commits_that_change_nothing_have_not_landed(repo, commits):
+    branch(repo, "work", *commits)
+    commit(repo, TRY)
+    work = listed(repo)["work"]
+    assert (work.state, work.reason, work.files) == ("active", "its commits change nothing", ())
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [(SCHEMA, {"NEWS": "more\n"}), ({"app.py": numbered(l5="five")}, {"app.py": numbered(l25="more")})],
+    ids=["two files", "one file"],
+)
+def test_what_came_from_either_of_two_merge_bases_is_not_its_work(repo, one, other):
+    branch(repo, "one", one), branch(repo, "other", other)
+    repo.git("branch", "work", "one")
+    merge_into(repo, "work", "other")
+    land(repo, "one", "merge"), land(repo, "other", "merge")
+    assert len(repo.git("merge-base", "--all", "main", "work").split()) == 2
+    work = listed(repo, now=LATER)["work"]
+    assert (work.state != "stranded", work.files if work.remainder else ()) == (True, ())
+
+    tip = push(repo, "work", PAGE)
+    work = listed(repo)["work"]
+    assert (work.remainder[0].id, work.files) == (tip, ("page.html",))
+    land(repo, "work")
+    assert states(repo)["work"] == "landed"
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        ("--msg-filter", "sed s/^/core:/"),
+        ("--index-filter", "git update-index --force-remove lib.py"),
+        ("--index-filter", "git update-index --force-remove secret"),
+    ],
+    ids=["new subjects", "without a file of the first commit", "without a later file"],
+)
+def test_the_trunks_former_commits_are_not_its_work(repo, rewrite):
+    commit(repo, {"secret": "x\n"} | SCHEMA, "Add the schema", "2026-05-02T12:00:00Z")
+    for day in (3, 4):
+        commit(repo, {"NEWS": f"{day}\n"}, f"News of day {day}", f"2026-05-0{day}T12:00:00Z")
+    tip = branch(repo, "work", PAGE)
+    repo.git("filter-branch", *rewrite, "main", env={"FILTER_BRANCH_SQUELCH_WARNING": "1"})
+    work = listed(repo)["work"]
+    assert (work.state, left(work)) == ("active", ([tip], ("page.html",)))
+    repo.git("cherry-pick", tip)
+    assert states(repo) == {"work": "landed"}
+
+
+def test_a_commit_that_only_shares_a_date_and_a_subject_with_the_new_history_is_its_own(repo):
+    tip = branch(repo, "work", PAGE)
+    repo.git("commit", "--quiet", "--amend", "--message", "A new start", "--date", OLD)
+    commit(repo, SCHEMA, "Work on work, step 1", RECENT)
+    assert left(listed(repo)["work"]) == ([tip], ("page.html",))
+
+
+def test_with_no_reflog_an_older_commit_of_the_trunk_cannot_be_told(repo):
+    branch(repo, "work", TRY)
+    land(repo, "work", "fast-forward")
+    commit(repo, PAGE)
+    repo.git("branch", "level")
+    assert states(repo) == {"work": "landed", "level": "active"}
+    ours = clone(repo)
+    assert states(ours) == {"work": "unknown", "level": "active"}
+    assert "nothing shows whether it was made on this branch" in listed(ours)["work"].reason
+
+
+def test_a_shallow_clone_cannot_tell_until_it_has_the_start(repo):
+    branch(repo, "work", TRY, PAGE)
+    land(repo, "work")
+    ours = clone(repo, "--depth=1", "--no-single-branch")
+    work = listed(ours)["work"]
+    assert (work.state, "shallow" in work.reason) == ("unknown", True)
+    ours.git("fetch", "--quiet", "--unshallow")
+    assert states(ours) == {"work": "landed"}

@@ -1,0 +1,200 @@
+"""Which later commits take a landing out again, and which build on it."""
+
+import pytest
+
+from support.branches import branch, commit, land, numbered, revert, start
+from support.listing import LATER, listed, states
+from support.merges import collisions
+from support.pulls import PAGE, RETRY, SCHEMA, TRY, push
+from support.sandbox import Sandbox
+
+HUNKS = {"app.py": numbered(l5="five", l15="fifteen")}
+ONE_HUNK = {"app.py": numbered(l5="five", l25="later")}
+"""It restores one of those two, and edits another line."""
+PROSE = "def total(prices):\n    return sum(price for price in prices if price)\n"
+
+
+@pytest.fixture
+def repo(repo):
+    return start(repo)
+
+
+def others(count):
+    return {f"other{number}.txt": f"{number}\n" for number in range(count)}
+
+
+def landed(repo, *commits, how="squash"):
+    branch(repo, "work", *commits)
+    return land(repo, "work", how)
+
+
+def taken_out_by(repo):
+    """The commit that did it, or None if the work still stands."""
+    work = listed(repo, now=LATER)["work"]
+    assert work.state == ("reverted" if work.reverted_by else "landed")
+    return work.reverted_by or None
+
+
+@pytest.mark.parametrize("how", ["squash", "merge"])
+@pytest.mark.parametrize("message", [None, "Fix the build"])
+def test_a_revert_is_followed_through_a_rename(repo, how, message):
+    arrival = landed(repo, TRY, how=how)
+    commit(repo, {"app.py": None, "src/app.py": numbered(l5="first try", l25="later")})
+    assert taken_out_by(repo) is None
+    revert(repo, arrival, message)
+    assert taken_out_by(repo) == repo.git("rev-parse", "HEAD")
+
+
+@pytest.mark.parametrize(
+    ("message", "files", "undoes"),
+    [
+        ("Go back\n\nThis reverts commit {arrival}.", RETRY, True),
+        ("Go back\n\nThis reverts commit {arrival:.8}.", RETRY, True),
+        ("Go back\n\nThis reverts commit {tip}.", RETRY, True),
+        ('Revert "Land it"', RETRY, True),
+        ('Revert "Work on work, step 1"', RETRY, True),
+        ('Revert "Something else"', RETRY, False),
+        ("Go back\n\nThis reverts commit {arrival}.", PAGE, False),
+    ],
+)
+def test_a_commit_that_names_it_as_reverted_counts_if_it_touches_its_files(repo, message, files, undoes):
+    arrival = landed(repo, TRY, how="merge" if "step" in message or "tip" in message else "squash")
+    later = commit(repo, files, message.format(arrival=arrival, tip=repo.git("rev-parse", "work")))
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize("message", ["This reverts commit {first}.", 'Revert "Work on work, step 1"'])
+def test_it_may_name_a_commit_that_was_squashed_away(repo, message):
+    landed(repo, TRY, PAGE)
+    later = commit(repo, RETRY, message.format(first=repo.git("rev-parse", "work~")))
+    assert taken_out_by(repo) == later
+
+
+@pytest.mark.parametrize(
+    ("work", "later", "undoes"),
+    [
+        (numbered(l5="a\nb\nc"), numbered(l5="a\nc"), True),
+        (numbered(l5="a\nb\nc"), numbered(l5="a\nd\nc"), False),
+        (numbered(l5="a\nb\nc"), numbered(l5="a\nb\nc").replace("line 25\n", ""), False),
+        (numbered().replace("line 5\nline 6\n", ""), numbered().replace("line 5\n", ""), True),
+        (numbered().replace("line 5\nline 6\n", ""), numbered(l6="line 25").replace("line 5\n", ""), False),
+    ],
+    ids=["drops its line", "rewrites its line", "drops another line", "returns a line", "adds another line"],
+)
+def test_a_commit_that_only_undoes_some_of_its_lines_counts(repo, work, later, undoes):
+    landed(repo, {"app.py": work})
+    last = commit(repo, {"app.py": later}, "Tidy up")
+    assert taken_out_by(repo) == (last if undoes else None)
+
+
+@pytest.mark.parametrize(
+    ("lost", "undoes"),
+    [
+        ({"app.py": numbered()}, True),
+        ({"page.html": None, "schema.sql": None}, False),
+        ({"page.html": None, "schema.sql": None, "notes": None}, True),
+    ],
+    ids=["an edited file", "half of its files", "most of its files"],
+)
+def test_a_large_commit_counts_if_it_restores_an_edited_file_or_most_files(repo, lost, undoes):
+    landed(repo, TRY | PAGE | SCHEMA | {"notes": "notes\n"})
+    later = commit(repo, lost | others(20), "Rework everything")
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize("loss", ["hunk", "file", "mode"])
+@pytest.mark.parametrize(
+    ("files", "subject", "undoes"),
+    [(5, "Fix the build", True), (6, "Fix the build", False), (6, "Roll back the experiment", True)],
+)
+def test_one_loss_counts_in_a_commit_of_five_files_or_in_a_revert(repo, loss, files, subject, undoes):
+    repo.git("switch", "--quiet", "--create", "work")
+    (repo.root / "lib.py").chmod(0o755)
+    commit(repo, HUNKS | PAGE | {"lib.py": numbered(l1="# lib", l9="nine")})
+    repo.git("switch", "--quiet", "main")
+    land(repo, "work")
+    if loss == "mode":
+        (repo.root / "lib.py").chmod(0o644)
+    lost = {"hunk": ONE_HUNK, "file": {"page.html": None}, "mode": {}}[loss]
+    later = commit(repo, lost | others(files - 1), subject)
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize(("files", "undoes"), [(10, True), (11, False)])
+def test_two_losses_count_in_a_commit_of_ten_files(repo, files, undoes):
+    landed(repo, HUNKS | PAGE | SCHEMA)
+    later = commit(repo, ONE_HUNK | {"page.html": None} | others(files - 2), "Fix the build")
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize(("moved", "undoes"), [(PROSE, False), ("def other(things):\n    pass\n", True)])
+def test_to_move_its_text_to_another_file_is_to_build_on_it(repo, moved, undoes):
+    landed(repo, {"app.py": numbered() + PROSE})
+    later = commit(repo, {"app.py": numbered(), "lib.py": numbered(l1="# lib") + moved}, "Tidy up")
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize("message", [None, "Fix the build"])
+@pytest.mark.parametrize("beside", [{}, {"l25": "later"}])
+def test_work_that_is_put_back_has_landed_again(repo, message, beside):
+    landed(repo, TRY)
+    revert(repo, message=message)
+    assert taken_out_by(repo)
+    commit(repo, {"app.py": numbered(l5="first try", **beside)} | PAGE, "Try it once more")
+    assert taken_out_by(repo) is None
+
+
+@pytest.mark.parametrize("how", ["squash", "merge"])
+@pytest.mark.parametrize("dropped", [ONE_HUNK, {"page.html": None}])
+def test_a_branch_of_which_its_carrier_dropped_a_part_was_taken_out(repo, how, dropped):
+    branch(repo, "work", HUNKS | PAGE)
+    branch(repo, "outer", SCHEMA | dropped, base="work")
+    arrival = land(repo, "outer", how)
+    assert taken_out_by(repo) == arrival
+    assert states(repo)["outer"] == "landed"
+
+
+def test_a_branch_goes_out_with_the_one_that_carried_it(repo):
+    branch(repo, "work", TRY)
+    branch(repo, "outer", RETRY, base="work")
+    land(repo, "outer"), revert(repo)
+    assert taken_out_by(repo) == repo.git("rev-parse", "HEAD")
+
+
+def test_it_is_active_until_it_is_idle_and_does_not_collide(repo):
+    landed(repo, TRY)
+    undone = commit(repo, {"app.py": numbered()}, "Fix the build")
+    branch(repo, "retry", RETRY)
+    early, late = (listed(repo, now=f"2026-06-07T{it}Z")["work"] for it in ("11:59:59", "12:00:00"))
+    assert (early.state, late.state) == ("active", "reverted")
+    assert early.reason == late.reason and f"was taken out: {undone[:8]}" in late.reason
+    assert collisions(repo) == {}
+
+
+def test_new_work_on_it_can_be_stranded(repo):
+    landed(repo, TRY), revert(repo)
+    repo.git("worktree", "add", "--quiet", "../tree", "work")
+    draft = repo.write("../tree/draft.txt", "draft")
+    assert states(repo, now=LATER) == {"work": "stranded"}
+    draft.unlink()
+    repo.git("worktree", "remove", "../tree")
+    push(repo, "work", PAGE)
+    work = listed(repo, now=LATER)["work"]
+    assert (work.state, work.files) == ("stranded", ("app.py", "page.html"))
+
+
+@pytest.mark.parametrize(
+    ("files", "message", "state"),
+    [
+        (RETRY, 'Revert "Land it"', "reverted"),
+        ({"app.py": numbered()}, "Tidy up", "reverted"),
+        ({"app.py": numbered()} | PAGE, "Tidy up", "unknown"),
+        (RETRY, "Roll back the experiment", "unknown"),
+        (RETRY, "Tidy up", "landed"),
+    ],
+)
+def test_without_pygit2_a_revert_counts_by_name_or_as_an_exact_inverse(tmp_path, files, message, state):
+    repo = start(Sandbox(tmp_path / "long", "--object-format=sha256"))
+    landed(repo, TRY, how="merge")
+    commit(repo, files, message)
+    assert states(repo, now=LATER) == {"work": state}
