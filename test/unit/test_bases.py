@@ -6,7 +6,8 @@ from support.branches import branch, commit, land, start
 from support.listing import LATER, clone, left, listed, states
 from support.pulls import PAGE, SCHEMA, TRY, push
 
-LONG_LIVED = "dev develop next staging production stable release/2.4 v1.x 2.4 release-1.2 4.2-stable".split()
+USUAL = ["dev", "develop", "next", "staging", "production", "stable", "release/2.4"]
+VERSIONS = ["v1.x", "2.4", "release-1.2", "4.2-stable"]
 QUEUES = [
     "gh-readonly-queue/main/pr-12-1a2b3c4d",
     "mergify/merge-queue/1a2b3c4d",
@@ -42,10 +43,11 @@ def open_pull(fleet, number, name, base, then=None):
 
 def test_long_lived_branches_and_merge_queues_are_never_stranded(repo):
     tip = branch(repo, "work", TRY)
-    for name in LONG_LIVED + QUEUES:
+    names = USUAL + VERSIONS + QUEUES
+    for name in names:
         repo.git("branch", name, tip)
     found = states(clone(repo), now=LATER)
-    assert {name: found[name] for name in LONG_LIVED + QUEUES} == dict.fromkeys(LONG_LIVED + QUEUES, "active")
+    assert {name: found[name] for name in names} == dict.fromkeys(names, "active")
 
 
 def test_a_name_that_is_only_like_those_is_ordinary_work(repo):
