@@ -8,6 +8,7 @@ from support.pulls import PAGE, SCHEMA, TRY, push
 
 USUAL = ["dev", "develop", "next", "staging", "production", "stable", "release/2.4"]
 VERSIONS = ["v1.x", "2.4", "release-1.2", "4.2-stable"]
+LOOKALIKES = ["dev-tools", "fix/next", "v2-rewrite", "release-notes", "1234", "mergify-config"]
 QUEUES = [
     "gh-readonly-queue/main/pr-12-1a2b3c4d",
     "mergify/merge-queue/1a2b3c4d",
@@ -41,21 +42,17 @@ def open_pull(fleet, number, name, base, then=None):
     fleet.save()
 
 
-def test_long_lived_branches_and_merge_queues_are_never_stranded(repo):
-    tip = branch(repo, "work", TRY)
-    names = USUAL + VERSIONS + QUEUES
-    for name in names:
-        repo.git("branch", name, tip)
-    found = states(clone(repo), now=LATER)
-    assert {name: found[name] for name in names} == dict.fromkeys(names, "active")
-
-
-def test_a_name_that_is_only_like_those_is_ordinary_work(repo):
-    names = ["dev-tools", "fix/next", "v2-rewrite", "release-notes", "1234", "mergify-config"]
-    branch(repo, "work", TRY)
-    for name in names:
-        repo.git("branch", name, "work")
-    assert states(clone(repo), now=LATER) == dict.fromkeys(["work", *names], "stranded")
+@pytest.mark.parametrize(
+    ("names", "are_bases", "state"),
+    [(USUAL + VERSIONS, True, "active"), (QUEUES, False, "active"), (LOOKALIKES, False, "stranded")],
+    ids=["long-lived", "merge queues", "lookalikes"],
+)
+def test_long_lived_branches_and_merge_queues_are_never_stranded(repo, names, are_bases, state):
+    branch(repo, names[0], TRY)
+    for name in names[1:]:
+        repo.git("branch", name, names[0])
+    found = {name: (it.base, it.state) for name, it in listed(clone(repo), now=LATER).items()}
+    assert found == {name: (name if are_bases else "main", state) for name in names}
 
 
 @pytest.mark.parametrize("name", ["dev", QUEUES[0]])
@@ -100,6 +97,14 @@ def test_where_both_have_its_start_landing_on_either_counts(repo, target):
     land_on(repo, target, "work")
     work = listed(repo)["work"]
     assert (work.state, work.base) == ("landed", target)
+
+
+def test_where_the_trunk_lacks_its_start_landing_there_does_not_count(repo):
+    branch(repo, "v1.x", SCHEMA)
+    branch(repo, "work", TRY, base="v1.x")
+    land(repo, "work")
+    work = listed(repo)["work"]
+    assert (work.state, work.base) == ("active", "v1.x")
 
 
 def test_a_pull_requests_base_outranks_where_it_was_cut(fleet):

@@ -60,10 +60,42 @@ def test_the_last_of_several_landings_counts_and_the_remainder_can_land_too(repo
 def test_what_it_merged_in_after_its_squash_is_not_left_to_land(repo):
     branch(repo, "work", TRY)
     land(repo, "work")
-    commit(repo, SCHEMA)
+    commit(repo, SCHEMA | {"app.py": numbered(l5="first try", l15="theirs")})
     merge_into(repo, "work", "main")
-    tip = push(repo, "work", PAGE)
-    assert left(listed(repo)["work"]) == ([tip], ("page.html",))
+    tip = push(repo, "work", {"app.py": numbered(l5="first try", l15="theirs", l25="more")})
+    assert left(listed(repo)["work"]) == ([tip], ("app.py",))
+    commit(repo, {"app.py": numbered(l5="first try", l15="reworked")})
+    land(repo, "work")
+    assert states(repo) == {"work": "landed"}
+
+
+@pytest.mark.parametrize(("how", "reason"), [("merge", "merged"), ("squash", "squashed, rebased or picked")])
+def test_it_says_how_a_branch_landed(repo, how, reason):
+    branch(repo, "work", TRY)
+    land(repo, "work", how)
+    assert listed(repo)["work"].reason == reason
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_a_follow_up_that_drops_one_hunk_of_its_last_commit_is_left(repo, how):
+    branch(repo, "work", TRY, {"app.py": numbered(l5="first try", l25="debug")})
+    commit(repo, SCHEMA)
+    land(repo, "work", how)
+    tip = push(repo, "work", TRY)
+    assert left(listed(repo)["work"]) == ([tip], ("app.py",))
+
+
+def test_a_follow_up_that_only_moves_a_file_or_changes_its_mode_is_left(repo):
+    branch(repo, "moves", PAGE), branch(repo, "mode", TRY)
+    land(repo, "moves"), land(repo, "mode")
+    moved = push(repo, "moves", {"page.html": None, "site/page.html": PAGE["page.html"]})
+    repo.git("switch", "--quiet", "mode")
+    (repo.root / "app.py").chmod(0o755)
+    mode = commit(repo, {})
+    assert {name: left(it) for name, it in listed(repo).items()} == {
+        "moves": ([moved], ("page.html", "site/page.html")),
+        "mode": ([mode], ("app.py",)),
+    }
 
 
 @pytest.mark.parametrize("gap", [0, 20])
@@ -142,24 +174,20 @@ def test_commits_that_change_nothing_have_not_landed(repo, commits):
     assert (work.state, work.reason, work.files) == ("active", "its commits change nothing", ())
 
 
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [(SCHEMA, {"NEWS": "more\n"}), ({"app.py": numbered(l5="five")}, {"app.py": numbered(l25="more")})],
-    ids=["two files", "one file"],
-)
-def test_what_came_from_either_of_two_merge_bases_is_not_its_work(repo, one, other):
-    branch(repo, "one", one), branch(repo, "other", other)
+@pytest.mark.parametrize("rework", [{}, RETRY], ids=["the trunk has its tree", "the trunk never had it"])
+@pytest.mark.parametrize("other", [SCHEMA, {"app.py": numbered(l25="more")}], ids=["two files", "one file"])
+def test_what_came_from_either_of_two_merge_bases_is_not_its_work(repo, other, rework):
+    branch(repo, "one", TRY), branch(repo, "other", other)
     repo.git("branch", "work", "one")
     merge_into(repo, "work", "other")
-    land(repo, "one", "merge"), land(repo, "other", "merge")
+    land(repo, "one", "merge"), commit(repo, rework), land(repo, "other", "merge")
     assert len(repo.git("merge-base", "--all", "main", "work").split()) == 2
-    work = listed(repo, now=LATER)["work"]
-    assert (work.state != "stranded", work.files if work.remainder else ()) == (True, ())
+    assert listed(repo)["work"].remainder == ()
 
     tip = push(repo, "work", PAGE)
     work = listed(repo)["work"]
     assert (work.remainder[0].id, work.files) == (tip, ("page.html",))
-    land(repo, "work")
+    commit(repo, PAGE, "Land the page")
     assert states(repo)["work"] == "landed"
 
 

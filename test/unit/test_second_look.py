@@ -73,9 +73,23 @@ def test_a_commit_reopens_the_answers_that_it_bears_on(repo, look_again, files, 
     assert look_again() == expected
 
 
-def test_a_merge_that_changes_no_file_is_seen(repo, look_again):
-    repo.git("merge", "--quiet", "--strategy=ours", "--no-edit", "open")
-    assert list(look_again()) == ["open"]
+@pytest.mark.parametrize("merged", ["open", "open~"])
+def test_a_merge_that_changes_no_file_is_seen(repo, look_again, merged):
+    push(repo, "open", {"notes": "notes\n"})
+    look_again()
+    repo.git("merge", "--quiet", "--strategy=ours", "--no-edit", merged)
+    assert "open" in look_again()
+
+
+@pytest.mark.parametrize(("how", "message"), [("merge", "Fix the build"), ("squash", 'Revert "Land both"')])
+def test_the_loss_of_a_part_that_had_landed_is_seen(repo, look_again, how, message):
+    branch(repo, "work", {"a": "a\n", "b": "b\n"})
+    land(repo, "work", how, "Land both")
+    push(repo, "work", {"c": "c\n"})
+    look_again()
+    commit(repo, {"b": None}, message)
+    assert "work" in look_again()
+    assert not listed(repo)["work"].landed_as
 
 
 def test_a_revert_by_name_is_seen_and_so_is_its_own(repo, look_again):

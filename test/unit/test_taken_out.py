@@ -154,11 +154,20 @@ def test_a_branch_of_which_its_carrier_dropped_a_part_was_taken_out(repo, how, d
     assert states(repo)["outer"] == "landed"
 
 
-def test_a_branch_goes_out_with_the_one_that_carried_it(repo):
+@pytest.mark.parametrize("later", [numbered(), numbered(l5="second")], ids=["whole", "in part"])
+def test_a_branch_goes_out_with_the_one_that_carried_and_reworked_it(repo, later):
     branch(repo, "work", TRY)
-    branch(repo, "outer", RETRY, base="work")
-    land(repo, "outer"), revert(repo)
-    assert taken_out_by(repo) == repo.git("rev-parse", "HEAD")
+    branch(repo, "outer", {"app.py": numbered(l5="second\ntry")}, base="work")
+    land(repo, "outer")
+    undone = commit(repo, {"app.py": later}, "Fix the build")
+    assert taken_out_by(repo) == undone
+
+
+def test_a_squash_of_two_branches_can_be_reverted_for_one(repo):
+    branch(repo, "work", TRY), branch(repo, "other", PAGE)
+    commit(repo, TRY | PAGE, "Land both"), commit(repo, RETRY, "Rework it")
+    commit(repo, {"page.html": None}, 'Revert "Land both"')
+    assert states(repo, now=LATER) == {"work": "landed", "other": "reverted"}
 
 
 def test_it_is_active_until_it_is_idle_and_does_not_collide(repo):
