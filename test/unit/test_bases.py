@@ -6,7 +6,7 @@ from support.branches import branch, commit, land, start
 from support.listing import LATER, clone, left, listed, states
 from support.pulls import PAGE, SCHEMA, TRY, push
 
-USUAL = ["dev", "develop", "next", "staging", "production", "stable", "release/2.4"]
+USUAL = ["dev", "develop", "next", "staging", "production", "stable", "release/2.4", "release/spring"]
 VERSIONS = ["v1.x", "2.4", "release-1.2", "4.2-stable"]
 LOOKALIKES = ["dev-tools", "fix/next", "v2-rewrite", "release-notes", "1234", "mergify-config"]
 QUEUES = [
@@ -97,6 +97,16 @@ def test_where_both_have_its_start_landing_on_either_counts(repo, target):
     land_on(repo, target, "work")
     work = listed(repo)["work"]
     assert (work.state, work.base) == ("landed", target)
+
+
+@pytest.mark.parametrize("how", ["squash", "merge"])
+def test_one_that_was_cut_where_the_two_were_level_may_land_on_either(repo, how):
+    repo.git("branch", "dev")
+    branch(repo, "work", TRY, base="dev")
+    commit(repo, PAGE)
+    land_on(repo, "dev", "work", how)
+    work = listed(repo)["work"]
+    assert (work.state, work.base) == ("landed", "dev")
 
 
 def test_where_the_trunk_lacks_its_start_landing_there_does_not_count(repo):

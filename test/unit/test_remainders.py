@@ -61,12 +61,14 @@ def test_what_it_merged_in_after_its_squash_is_not_left_to_land(repo):
     branch(repo, "work", TRY)
     land(repo, "work")
     commit(repo, SCHEMA | {"app.py": numbered(l5="first try", l15="theirs")})
+    follow_up = push(repo, "work", {"app.py": numbered(l5="first try", l25="more")})
     merge_into(repo, "work", "main")
-    tip = push(repo, "work", {"app.py": numbered(l5="first try", l15="theirs", l25="more")})
-    assert left(listed(repo)["work"]) == ([tip], ("app.py",))
+    assert left(listed(repo)["work"]) == ([repo.git("rev-parse", "work"), follow_up], ("app.py",))
     commit(repo, {"app.py": numbered(l5="first try", l15="reworked")})
     land(repo, "work")
     assert states(repo) == {"work": "landed"}
+    tip = push(repo, "work", PAGE)
+    assert left(listed(repo)["work"]) == ([tip], ("page.html",))
 
 
 @pytest.mark.parametrize(("how", "reason"), [("merge", "merged"), ("squash", "squashed, rebased or picked")])

@@ -73,12 +73,12 @@ def test_a_commit_reopens_the_answers_that_it_bears_on(repo, look_again, files, 
     assert look_again() == expected
 
 
-@pytest.mark.parametrize("merged", ["open", "open~"])
+@pytest.mark.parametrize("merged", ["work", "work~"])
 def test_a_merge_that_changes_no_file_is_seen(repo, look_again, merged):
-    push(repo, "open", {"notes": "notes\n"})
+    branch(repo, "work", {}, {"notes": "notes\n"})
     look_again()
     repo.git("merge", "--quiet", "--strategy=ours", "--no-edit", merged)
-    assert "open" in look_again()
+    assert list(look_again()) == ["work"]
 
 
 @pytest.mark.parametrize(("how", "message"), [("merge", "Fix the build"), ("squash", 'Revert "Land both"')])
