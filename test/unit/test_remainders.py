@@ -61,9 +61,10 @@ def test_what_it_merged_in_after_its_squash_is_not_left_to_land(repo):
     branch(repo, "work", TRY)
     land(repo, "work")
     commit(repo, SCHEMA | {"app.py": numbered(l5="first try", l15="theirs")})
-    follow_up = push(repo, "work", {"app.py": numbered(l5="first try", l25="more")})
+    follow_up = push(repo, "work", {"app.py": numbered(l5="first try", l25="draft")})
     merge_into(repo, "work", "main")
     assert left(listed(repo)["work"]) == ([repo.git("rev-parse", "work"), follow_up], ("app.py",))
+    push(repo, "work", {"app.py": numbered(l5="first try", l15="theirs", l25="more")})
     commit(repo, {"app.py": numbered(l5="first try", l15="reworked")})
     land(repo, "work")
     assert states(repo) == {"work": "landed"}
