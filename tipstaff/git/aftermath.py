@@ -1,6 +1,7 @@
 """What a base has done to a branch's work since it arrived: kept it, taken it out, or applied it again."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from tipstaff.git.arrivals import Missing, Question
@@ -110,7 +111,7 @@ class Aftermath:
 
         The whole change does not show them: it is empty if a file was added and then removed.
         """
-        history, version = self._history, self._merger.version
+        history, version, until = self._history, self._merger.version, point.arrival.position
         versions: dict[str, dict[Version, str]] = {}
         for commit in self._own:
             for path, (_, now) in self._changes.get(commit, {}).items():
@@ -119,11 +120,12 @@ class Aftermath:
             for then, commit in made.items() if len(made) > 1 else ():
                 fork = self._forks.fork(commit)
                 at = self._forks.named_at(fork)
-                steps = [it for it in history.follow(path, at) if it.step.position <= point.arrival.position]
-                if fork and len(steps) > 1 and then != (final := version(point.commit, path)):
-                    earlier = Question(fork, commit, [Edit(path, version(fork, path), then, path)], at)
-                    arrival = self._points.arrival(earlier)
-                    if isinstance(arrival, Step) and arrival.position < point.arrival.position:
+                steps = takewhile(lambda it: it.step.position <= until, history.follow(path, at))
+                # Each of its versions can have been replaced by one commit of the base.
+                replaced = [it.before for it in steps][1:][-len(made) :]
+                if fork and replaced and then != (final := version(point.commit, path)):
+                    earlier = Edit(path, version(fork, path), then, path)
+                    if any(self._merger.holds_edit(it, earlier) for it in replaced):
                         yield Edit(path, then, final, path), at
 
     def _arrival_again(self, questions: list[Question], revert: Step) -> Step | Missing:

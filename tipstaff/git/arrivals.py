@@ -37,7 +37,7 @@ class Arrivals:
         """Finds the first commit of the line, from this one on, that holds every edit."""
         history = self._history
         # The file that changes least often settles the question soonest.
-        edits = sorted(question.edits, key=lambda edit: len(history.touching(edit.path, since.position)))
+        edits = sorted(question.edits, key=lambda edit: history.times_changed(edit.path))
         at, agreeing, index = since, 0, 0
         while agreeing < len(edits):
             edit = edits[index % len(edits)]

@@ -23,10 +23,13 @@ class Step(Struct, gc=False):
     subject: str
     files: FileChanges
     """Before and after, against its first parent. Empty if the clone lacks the trees."""
-    says_revert: bool
     reverts: list[str]
     said: Revert | None
     """What its message says that it reverts. That may be a commit which the base never had."""
+
+    @property
+    def says_revert(self) -> bool:
+        return bool(self.reverts or self.said)
 
 
 class FileStep(NamedTuple):
@@ -113,6 +116,9 @@ class BaseHistory:
         """The commits of the line past this position that changed the file, oldest first."""
         return _past(self._touching.get(path, []), after)
 
+    def times_changed(self, path: str) -> int:
+        return len(self._touching.get(path, ()))
+
     def reverts(self, after: int) -> list[Step]:
         """The reverts past this position that have not been reverted in their turn."""
         return _past(self._reverts, after)
@@ -142,17 +148,7 @@ class BaseHistory:
                 reverts += [inverse] if inverse else []
             by_effect[hash(frozenset((path, *it) for path, it in files.items()))] = commit
             by_subject[plain_subject(subject)] = commit
-            says_revert = bool(reverts or said)
-            step = Step(
-                commit,
-                self.position[commit],
-                moment(int(at or 0)),
-                subject,
-                files,
-                says_revert,
-                reverts,
-                said,
-            )
+            step = Step(commit, self.position[commit], moment(int(at or 0)), subject, files, reverts, said)
             self.steps[commit] = step
             for path in files if self.on_line(commit) else ():
                 self._touching.setdefault(path, []).append(step)

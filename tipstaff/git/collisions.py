@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tipstaff.errors import Unavailable
 from tipstaff.git.ancestry import Ancestry
 from tipstaff.git.conflicts import ConflictFinder, Conflicts, Merge
+from tipstaff.git.contested import Entry
 from tipstaff.git.hunks import Differ
 from tipstaff.git.merge_settings import AttributeFiles
 from tipstaff.git.overlaps import meeting_hunks
@@ -107,17 +108,14 @@ class Collider:
     def _may_meet(self, path: str, pair: Pair, staged: dict[str, Staged]) -> bool:
         """False if their own edits lie apart, so that each conflicts only with what the base did between."""
         trees = self._finder.trees
+
+        def entry(commit_or_tree: str) -> Entry:
+            return trees.entry(trees.root(commit_or_tree), path)
+
         try:
-            ours, theirs = (
-                (
-                    trees.entry(trees.root(self._starts[it]), path),
-                    trees.entry(trees.root(staged[it].tree), path),
-                )
-                for it in pair
-            )
-            if ours[0] == theirs[0] or any(
-                not it or it[0] in self._finder.stand_ins for it in (*ours, *theirs)
-            ):
+            ours, theirs = ((entry(self._starts[it]), entry(staged[it].tree)) for it in pair)
+            is_readable = all(it and it[0] not in self._finder.stand_ins for it in (*ours, *theirs))
+            if ours[0] == theirs[0] or not is_readable:
                 return True
             is_text = self._differ.all_hunks(*ours) and self._differ.all_hunks(*theirs)
             return not is_text or any(meeting_hunks(self._differ, ours, theirs))

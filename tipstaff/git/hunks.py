@@ -2,8 +2,10 @@
 
 import re
 import stat
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -12,6 +14,7 @@ import pygit2
 from tipstaff.git.commits import Version
 
 _BLOCK = 4096
+_START, _END = itemgetter(0), itemgetter(1)
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? .*\n((?:-.*\n)*)(?:\\.*\n)?((?:\+.*\n)*)", re.MULTILINE)
 
 
@@ -25,13 +28,15 @@ class Hunk(NamedTuple):
     length: int
     """How many lines it puts there."""
 
-    def meets(self, other: "Hunk") -> bool:
-        return self.start <= other.end and other.start <= self.end
+    def among(self, hunks: list["Hunk"]) -> list["Hunk"]:
+        """Picks those hunks of another diff that change the same or neighbouring lines."""
+        first = bisect_left(hunks, self.start, key=_END)
+        return hunks[first : bisect_right(hunks, self.end, key=_START)]
 
     def keeps_out(self, other: "Hunk") -> bool:
-        """Tells whether it replaces an old line that the other does, or has one of its new lines there."""
+        """Tells whether it replaces an old line that its neighbour does, or has one of its new lines."""
         shares_old = max(self.start, other.start) < min(self.end, other.end)
-        return shares_old or (self.meets(other) and not set(self.added).isdisjoint(other.added))
+        return shares_old or not set(self.added).isdisjoint(other.added)
 
     def undoes(self, earlier: "Hunk") -> bool:
         """Tells whether it has the inverse of an earlier hunk in it, whatever it does beside that."""
@@ -87,8 +92,9 @@ class Differ:
         if not (old and new and before and after):
             return before == after
         ours, theirs = (set(lines) for lines in self.lines(old, new))
+        changed = self.hunks(before, after)
         return any(
-            not any(map(it.meets, self.hunks(before, after)))
+            not it.among(changed)
             for it in self.hunks(before, new)
             if ours.intersection(it.added) or theirs.intersection(it.removed)
         )

@@ -154,6 +154,9 @@ class Merger:
             "conflict" if merged is None else "adds" if new_mode or merged != self.content(ours) else "same"
         )
 
+    def holds_edit(self, version: Version, edit: Edit) -> bool:
+        return self.may_hold(version, edit) and self.three_way(edit.old, version, edit.new) == "same"
+
     def may_hold(self, version: Version, edit: Edit) -> bool:
         """A quick test that spares nearly every merge: one line that the edit adds, one that it removes."""
         if version == edit.new:

@@ -40,9 +40,7 @@ def named_revert(history: BaseHistory, change: Arrived, after: Step) -> Step | N
         said = revert.said
         if not (said and revert.files and change.files) or revert.reverts:
             return False
-        return any(it.startswith(said.commits) for it in own) or bool(
-            said.subject and said.subject in subjects
-        )
+        return any(it.startswith(said.commits) for it in own) or said.subject in subjects - {""}
 
     def takes_back(revert: Step) -> bool:
         # One squash may bring in several branches, and be reverted for some files only.

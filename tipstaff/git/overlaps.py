@@ -15,7 +15,7 @@ def meeting_hunks(differ: Differ, ours: Versions, theirs: Versions) -> Iterator[
     for hunk in differ.all_hunks(*ours):
         start, end = _moved(hunk.start, between)[0], _moved(hunk.end, between)[1]
         moved = hunk._replace(start=start, end=max(start, end))
-        yield from ((moved, other) for other in differ.all_hunks(*theirs) if moved.meets(other))
+        yield from ((moved, other) for other in moved.among(differ.all_hunks(*theirs)))
 
 
 def _moved(place: int, between: list[Hunk]) -> tuple[int, int]:

@@ -58,7 +58,7 @@ class SecondThoughts:
             return self._differ.is_alike(then, after)
         hunks = self._differ.hunks
         made = [it for it in hunks(final, after) if it not in hunks(final, before)]
-        return any(it.meets(other) for it in hunks(final, then) for other in made)
+        return any(it.among(made) for it in hunks(final, then))
 
     def _replaced(self, whole: Question) -> Iterator[tuple[Commit, str, Version, Version]]:
         """Yields each version that a commit made and the tip no longer has, with the tip's."""

@@ -147,17 +147,16 @@ class TakingBack:
             return False
         hunks = self.differ.hunks
         was_changed, still_changed = hunks(edit.old, before), hunks(edit.old, after)
-        return any(
-            any(map(it.meets, was_changed))
-            and (
-                not any(map(it.meets, still_changed))
-                or (
-                    not any(other.keeps_out(it) for other in still_changed)
-                    and any(other.undoes(it) for other in hunks(before, after))
-                )
+
+        def is_restored(hunk: Hunk) -> bool:
+            if not (beside := hunk.among(still_changed)):
+                return True
+            # A commit that restores it may change the next line too.
+            return not any(it.keeps_out(hunk) for it in beside) and any(
+                it.undoes(hunk) for it in hunks(before, after)
             )
-            for it in hunks(edit.old, edit.new)
-        )
+
+        return any(it.among(was_changed) and is_restored(it) for it in hunks(edit.old, edit.new))
 
     def _only_undoes(self, edit: Edit, it: FileStep) -> bool:
         """Tells whether a commit removes only lines that the edit added, and adds only the others."""

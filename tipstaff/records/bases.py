@@ -66,6 +66,8 @@ def bases_of(context: Context, commits: Mapping[str, Collection[str]]) -> dict[s
         parting = next((parted[tip] for tip in tips if tip in parted), None)
         if named in bases:
             found[name] = [bases[named]]
+        elif parting and parting.was_level:
+            found[name] = [trunk, bases[parting.base]]
         elif parting:
             found[name] = [bases[parting.base], *([trunk] if parting.is_in_trunk else [])]
         else:

@@ -30,32 +30,36 @@ def branch_landings(
         return {(name, tip): OnBase(Landing("unknown", _NO_TRUNK)) for name in tips for tip in tips[name]}
     work = {name: own for name, own in tips.items() if name not in long_lived}
     bases = bases_of(context, {name: [tip.commit for tip in own] for name, own in work.items()})
-    asked: dict[BaseBranch, set[Tip]] = {}
-    for name, own in work.items():
-        for base in bases[name]:
-            asked.setdefault(base, set()).update(own)
-    answers = {
-        base: [
-            (commit, landings_on(context, f"{base.name} {copy}", commit, own, ignored))
-            for copy, commit in enumerate(newest_tips(context, base))
-        ]
-        for base, own in asked.items()
+    answers: dict[tuple[str, Tip], dict[BaseBranch, list[OnBase]]] = {
+        (name, tip): {} for name, own in work.items() for tip in own
     }
-    found = {}
-    for name, own in tips.items():
-        for tip in own:
-            if name in long_lived:
-                found[name, tip] = OnBase(Landing("empty", _LONG_LIVED), name, tip.commit)
-                continue
-            each = (
-                OnBase(it.of[tip], base.name, commit, it.commits)
-                for base in bases[name]
-                for commit, it in answers[base]
-            )
-            found[name, tip] = min(each, key=lambda it: _rank(it.landing))
-    return found
+    for base in long_lived.values():
+        asking = [
+            key
+            for key, known in answers.items()
+            if base in bases[key[0]] and not any(map(_is_settled, known.get(bases[key[0]][0], ())))
+        ]
+        # Where its copies have diverged and tell the same, the remote's is the one that work must merge with.
+        for copy, commit in reversed(list(enumerate(newest_tips(context, base)))) if asking else ():
+            found = landings_on(context, f"{base.name} {copy}", commit, {tip for _, tip in asking}, ignored)
+            for name, tip in asking:
+                on_base = OnBase(found.of[tip], base.name, commit, found.commits)
+                answers[name, tip].setdefault(base, []).append(on_base)
+    best = {
+        (name, tip): min((it for base in bases[name] for it in known.get(base, ())), key=_rank)
+        for (name, tip), known in answers.items()
+    }
+    for name in tips.keys() - work.keys():
+        best |= {(name, tip): OnBase(Landing("empty", _LONG_LIVED), name, tip.commit) for tip in tips[name]}
+    return best
 
 
-def _rank(landing: Landing) -> tuple[int, int]:
+def _is_settled(answer: OnBase) -> bool:
+    """Tells whether the answer on a branch's likelier base makes another needless."""
+    return answer.landing.state != "unlanded" or bool(answer.landing.reverted_by)
+
+
+def _rank(answer: OnBase) -> tuple[int, int]:
     """Where a base's copies have diverged, either can land a change, or revert it."""
+    landing = answer.landing
     return -1 if landing.reverted_by else _BEST_FIRST.index(landing.state), len(landing.remainder)

@@ -14,7 +14,8 @@ def commit(id="c1", author="Test <test@example.com>", trailers=()):
 
 def branch(name="claude/a", **fields):
     usual = {"tip": "c1", "state": "stranded", "local": True, "commits": (commit(),), "files": ("a.py",)}
-    return Branch(name=name, last_at=ago(IDLE), **usual | fields)
+    fields = usual | fields
+    return Branch(name=name, last_at=ago(IDLE), **{"remainder": fields["commits"]} | fields)
 
 
 def idle(of=None, cost=None, pulls=(), **fields):
