@@ -112,19 +112,19 @@ class Aftermath:
         The whole change does not show them: it is empty if a file was added and then removed.
         """
         history, version, until = self._history, self._merger.version, point.arrival.position
-        versions: dict[str, dict[Version, str]] = {}
+        versions: dict[str, dict[Version, tuple[str, Version]]] = {}
         for commit in self._own:
-            for path, (_, now) in self._changes.get(commit, {}).items():
-                versions.setdefault(path, {})[now] = commit
+            for path, (was, now) in self._changes.get(commit, {}).items():
+                versions.setdefault(path, {})[now] = commit, was
         for path, made in versions.items():
-            for then, commit in made.items() if len(made) > 1 else ():
+            for then, (commit, was) in made.items() if len(made) > 1 else ():
                 fork = self._forks.fork(commit)
                 at = self._forks.named_at(fork)
                 steps = takewhile(lambda it: it.step.position <= until, history.follow(path, at))
                 # Each of its versions can have been replaced by one commit of the base.
                 replaced = [it.before for it in steps][1:][-len(made) :]
                 if fork and replaced and then != (final := version(point.commit, path)):
-                    earlier = Edit(path, version(fork, path), then, path)
+                    earlier = Edit(path, was, then, path)
                     if any(self._merger.holds_edit(it, earlier) for it in replaced):
                         yield Edit(path, then, final, path), at
 

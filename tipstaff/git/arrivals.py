@@ -80,10 +80,11 @@ class Arrivals:
 
     def _holds(self, question: Question, edit: Edit, version: Version) -> bool:
         merger = self._merger
+        if edit.old:
+            return merger.holds_edit(version, edit)
         if version == edit.new or not merger.may_hold(version, edit):
             return version == edit.new
-        old = edit.old or self._before_its_rename(question, edit)
-        return merger.three_way(old, version, edit.new) == "same"
+        return merger.three_way(self._before_its_rename(question, edit), version, edit.new) == "same"
 
     def _before_its_rename(self, question: Question, edit: Edit) -> Version:
         """Gives what a file that seems new was under its old name."""

@@ -37,7 +37,7 @@ def relation(
         return Relation("other")
     # Both ways round: a conflict that only one of them sees is with what the base did between their forks.
     clashes = _conflicts(base, change, other.tip) & _conflicts(base, other, change.tip)
-    differ = base.taking_back.differ
+    differ = base.merger.differ
     clashes = contested_files(git_dir, differ, clashes, change, other)
     if not clashes or adds_a_feature(differ, change, other) or _is_built_on(base, ours, theirs):
         return Relation("other")
@@ -56,7 +56,7 @@ def _conflicts(base: Base, change: Change, onto: str) -> set[str]:
 
 def _was_dropped(base: Base, change: Change, other: Change) -> bool:
     """Tells whether a branch that has these commits took a part of them back, or lost it in a merge."""
-    version, differ = base.merger.version, base.taking_back.differ
+    version, differ = base.merger.version, base.merger.differ
     kept = (it for it in change.edits if it.old and version(other.tip, it.path))
     return any(base.taking_back.withdrawn(change.edits, change.tip, other.tip)) or any(
         differ.lacks_hunk(it.old, it.new, version(other.fork, it.old_path), version(other.tip, it.path))

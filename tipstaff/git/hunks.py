@@ -13,7 +13,11 @@ import pygit2
 
 from tipstaff.git.commits import Version
 
+Versions = tuple[Version, Version]
+"""Before and after."""
+
 _BLOCK = 4096
+_CONTEXT = 3
 _START, _END = itemgetter(0), itemgetter(1)
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? .*\n((?:-.*\n)*)(?:\\.*\n)?((?:\+.*\n)*)", re.MULTILINE)
 
@@ -53,8 +57,8 @@ class Differ:
         self._content = content
         self.all_hunks = lru_cache(1024)(self.all_hunks)  # type: ignore[method-assign]
         # Checksums of lines, which take little room to keep. Those of a removal are negative.
-        self._telling: dict[tuple[Version, Version], frozenset[int]] = {}
-        self._changed: dict[tuple[Version, Version], frozenset[int]] = {}
+        self._inverses = lru_cache(1024)(self._inverses)  # type: ignore[method-assign]
+        self._changed: dict[Versions, frozenset[int]] = {}
 
     def hunks(self, old: Version, new: Version) -> list[Hunk]:
         """Lists the hunks that change more than blank space."""
@@ -104,17 +108,38 @@ class Differ:
         lines, others = (set(self.lines(None, it)[0]) for it in (one, other))
         return len(lines & others) * 2 > len(lines)
 
-    def may_undo(self, earlier: tuple[Version, Version], later: tuple[Version, Version]) -> bool:
-        """A quick test of two edits: the later one removes or restores a telling line of the earlier."""
-        if earlier not in self._telling:
-            self._telling[earlier] = frozenset(
-                crc32(max(it.removed, key=len)) if it.removed else -crc32(max(it.added, key=len))
-                for it in self.hunks(*earlier)
-            )
+    def may_undo(self, earlier: Versions, later: Versions) -> bool:
+        """A quick test of two edits: the later one removes or restores most lines of an earlier hunk."""
         if later not in self._changed:
-            added, removed = self.lines(*later) if all(later) else ([], [])
+            added, removed = self.lines(*later)
             self._changed[later] = frozenset([*map(crc32, added), *(-crc32(it) for it in removed)])
-        return not self._telling[earlier].isdisjoint(self._changed[later])
+        changed = self._changed[later]
+        return any(len(it & changed) * 2 > len(it) for it in self._inverses(earlier))
+
+    def _inverses(self, edit: Versions) -> list[frozenset[int]]:
+        return [
+            frozenset(map(crc32, it.removed) if it.removed else (-crc32(line) for line in it.added))
+            for it in self.hunks(*edit)
+        ]
+
+    def shows_edit(self, version: Version, old: Version, new: Version) -> bool | None:
+        """Tells whether a version has an edit, where a search for its text settles that without a merge."""
+        if not (version and new and version[1] == new[1] and (hunks := self.all_hunks(old, new))):
+            return None
+        content, lines, before = self._content(version), self._content(new).split(b"\n"), self._content(old)
+        shift, at, is_clear = 0, 0, True
+        for hunk in hunks:
+            start, end = hunk.start + shift, hunk.start + shift + hunk.length
+            shift += hunk.length - (hunk.end - hunk.start)
+            above = b"\n".join(lines[max(start - _CONTEXT, 0) : start])
+            passage = b"\n".join(lines[max(start - _CONTEXT, 0) : end + _CONTEXT])
+            if (found := content.find(passage, at)) < 0 and b"\n".join(lines[start:end]) not in content:
+                return False
+            # The lines above must lead to one place only, or it may be the same edit of other code.
+            is_clear = is_clear and found >= 0 and start > 0 and end + _CONTEXT < len(lines)
+            is_clear = is_clear and before.count(above) == content.count(above) == 1
+            at = max(found, at)
+        return is_clear or None
 
 
 def _same_ends(one: bytes, other: bytes) -> tuple[int, int]:

@@ -12,7 +12,6 @@ from tipstaff.git.answers import Answer, Ask, carried_asks
 from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version, file_changes, graph, present, read_commits
 from tipstaff.git.forks import Forks
-from tipstaff.git.hunks import Differ
 from tipstaff.git.merging import Merger, reading_objects
 from tipstaff.git.named_reverts import Arrived, named_revert, possible_revert
 from tipstaff.git.own_commits import Own, own_inside, own_outside, recent_line
@@ -50,7 +49,7 @@ class Base:
 
     @cached_property
     def taking_back(self) -> TakingBack:
-        return TakingBack(self.history, self.merger, Differ(self.merger.content), self._is_strict)
+        return TakingBack(self.history, self.merger, self._is_strict)
 
     @cached_property
     def _cuts(self) -> set[str]:
@@ -72,7 +71,10 @@ class Base:
         if not (asks := [ask for ask in asks if ask not in self.answers]):
             return
         owned = self._read([ask.tip for ask in asks], [it.arrival for ask in asks for it in ask.carried])
-        for ask in counting("Looking for what has landed", asks):
+        # Branches that left the base at about the same time need the same files.
+        position = self.history.position
+        forks = {tip: max((position.get(it, 0) for it in own.roots), default=0) for tip, own in owned.items()}
+        for ask in counting("Looking for what has landed", sorted(asks, key=lambda ask: forks[ask.tip])):
             self.answers[ask] = self._answer_one(ask, owned[ask.tip])
 
     def _alone(self, tip: Tip, later: Mapping[str, Version] = {}) -> Answer:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec import Struct
 
 from tipstaff.git.commits import Parents, graph, walk
+from tipstaff.model.long_lived import has_version
 
 
 class Parting(Struct, frozen=True):
@@ -29,7 +30,8 @@ def partings(
         owner |= {commit: name for commit in lines[name] if commit not in owner}
     shared = {name: [it for it in lines[name] if owner[it] == trunk] for name in others}
     nearest_last = sorted(others, key=lambda name: len(shared[name]), reverse=True)
-    level = {commit: name for name in nearest_last for commit in shared[name]}
+    # A line of versions takes no new work from far back, but one such as `dev` may keep catching up.
+    level = {it: name for name in nearest_last for it in shared[name][: 1 if has_version(name) else None]}
     found = {}
     for commit in set(commits) - in_trunk:
         cut_at = next((it for it in _line(parents, commit) if it in owner), "")

@@ -17,6 +17,7 @@ from pygit2.enums import DeltaStatus, DiffFind, FileMode, ObjectType, Option, Re
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import Version
+from tipstaff.git.hunks import Differ
 
 Outcome = Literal["same", "adds", "conflict"]
 
@@ -71,6 +72,7 @@ class Merger:
         pygit2.option(Option.SET_CACHE_OBJECT_LIMIT, ObjectType.TREE, _LARGEST_CACHED_TREE)
         # Hashing every object again takes longer than reading it, and git does not do it either.
         pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
+        self.differ = Differ(self.content)
         self._contents: dict[str, bytes] = {}
         self._kept_bytes = 0
         self._tree = lru_cache(4096)(self._tree)  # type: ignore[method-assign]
@@ -155,7 +157,11 @@ class Merger:
         )
 
     def holds_edit(self, version: Version, edit: Edit) -> bool:
-        return self.may_hold(version, edit) and self.three_way(edit.old, version, edit.new) == "same"
+        """Tells whether merging an edit into a version would change nothing."""
+        if version == edit.new or not self.may_hold(version, edit):
+            return version == edit.new
+        shown = self.differ.shows_edit(version, edit.old, edit.new)
+        return self.three_way(edit.old, version, edit.new) == "same" if shown is None else shown
 
     def may_hold(self, version: Version, edit: Edit) -> bool:
         """A quick test that spares nearly every merge: one line that the edit adds, one that it removes."""
@@ -217,12 +223,9 @@ class Merger:
         return content
 
     def _marks(self, old: Version, new: Version) -> tuple[bytes, bytes]:
-        before, after = self.content(old), self.content(new)
-        old_lines, new_lines = set(before.split(b"\n")), set(after.split(b"\n"))
-        removed = max(sorted(old_lines - new_lines), key=len, default=b"").strip()
-        added = max(sorted(new_lines - old_lines), key=len, default=b"").strip()
+        added, removed = (max(lines, key=len, default=b"").strip() for lines in self.differ.lines(old, new))
         # A short line turns up in later work by chance.
-        return added, removed if len(removed) > 20 and removed not in after else b""
+        return added, removed if len(removed) > 20 and removed not in self.content(new) else b""
 
     def merged(self, *versions: Version) -> bytes | None:
         """None if they conflict."""

@@ -2,11 +2,7 @@
 
 from collections.abc import Iterator
 
-from tipstaff.git.commits import Version
-from tipstaff.git.hunks import Differ, Hunk
-
-Versions = tuple[Version, Version]
-"""Before and after."""
+from tipstaff.git.hunks import Differ, Hunk, Versions
 
 
 def meeting_hunks(differ: Differ, ours: Versions, theirs: Versions) -> Iterator[tuple[Hunk, Hunk]]:

@@ -10,7 +10,7 @@ from tipstaff.git.arrivals import Missing
 from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version, walk
 from tipstaff.git.forks import Forks
-from tipstaff.git.merging import Merger
+from tipstaff.git.merging import Edit, Merger
 from tipstaff.git.points import Point, Points, Progress
 from tipstaff.git.second_thoughts import SecondThoughts
 from tipstaff.git.taking_back import TakingBack
@@ -37,7 +37,7 @@ class Search:
         self._history, self._merger, self._taking_back = history, merger, taking_back
         self._own, self._forks, self._changes, self._points = own, forks, changes, points
         self._aftermath = Aftermath(history, merger, taking_back, own, forks, changes, points)
-        self._second_thoughts = SecondThoughts(history, merger, taking_back.differ, own, changes)
+        self._second_thoughts = SecondThoughts(history, merger, own, changes)
         self._later: Mapping[str, Version] = {}
         self._tip = next(reversed(own))
         self._watched: set[str] = set()
@@ -50,7 +50,7 @@ class Search:
         arrival = self._history.entry(self._tip)
         question = self._points.whole(self._tip)
         # The branch that was merged may have been one that was built on this, and had dropped its work.
-        if any(self._taking_back.withdrawn(question.edits, self._tip, arrival.id)):
+        if self._taking_back.has_withdrawn(question.edits, self._tip, arrival.id):
             return self._left_out(Point(self._tip, arrival))
         if self._taking_back.was_resolved_away(question.edits, arrival):
             return self._left_out(Point(self._tip, arrival))
@@ -91,7 +91,7 @@ class Search:
             return self._whole(point, _BY_CONTENT)
         if kept[0].reverted_by and self._bears_on(kept[0].reverted_by, point):
             return self._taken_out(point, kept[0].reverted_by)
-        if any(self._withdrawn(kept[0])):
+        if self._taking_back.has_withdrawn(self._edits(self._tip), self._tip, kept[0].carrier):
             return self._left_out(point)
         return self._whole(point, "carried by another branch")
 
@@ -102,13 +102,13 @@ class Search:
             return False
         return any(name in step.files for path in files for name in self._history.names(path, at))
 
-    def _withdrawn(self, carried: Carried) -> Iterable[bool]:
-        edits = self._points.whole(carried.commit).edits if self._forks.fork(carried.commit) else ()
-        return self._taking_back.withdrawn(edits, carried.commit, carried.carrier)
+    def _edits(self, commit: str) -> Sequence[Edit]:
+        return self._points.whole(commit).edits if self._forks.fork(commit) else ()
 
     def _was_dropped(self, carried: Carried) -> bool:
-        parts = iter(self._withdrawn(carried))
-        return next(parts, False) and all(parts)
+        edits = self._edits(carried.commit)
+        shares = self._taking_back.withdrawn(edits, carried.commit, carried.carrier)
+        return bool(edits) and all(share == 1 for share in shares)
 
     def _last_point(self, commits: Iterable[str]) -> Point | None:
         self._points.walk(commits)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from tipstaff.git.arrivals import Question
 from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version
-from tipstaff.git.hunks import Differ
 from tipstaff.git.merging import Merger
 from tipstaff.model.branches import Commit
 
@@ -15,11 +14,10 @@ class SecondThoughts:
         self,
         history: BaseHistory,
         merger: Merger,
-        differ: Differ,
         own: Mapping[str, Commit],
         changes: Mapping[str, FileChanges],
     ) -> None:
-        self._history, self._merger, self._differ = history, merger, differ
+        self._history, self._merger, self._differ = history, merger, merger.differ
         self._own, self._changes = own, changes
 
     def unchanged(self, whole: Question) -> set[str]:

@@ -5,10 +5,11 @@ To take back is to restore what was there before. To rewrite it, or to move it, 
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 
 from tipstaff.git.base_history import BaseHistory, FileStep, Step
 from tipstaff.git.commits import Version
-from tipstaff.git.hunks import Differ, Hunk
+from tipstaff.git.hunks import Hunk
 from tipstaff.git.merging import Edit, Merger
 
 _MOST_FOR_EACH_LOSS = 5
@@ -20,9 +21,9 @@ _Touch = tuple[Edit, FileStep]
 
 
 class TakingBack:
-    def __init__(self, history: BaseHistory, merger: Merger, differ: Differ, is_strict: bool) -> None:
+    def __init__(self, history: BaseHistory, merger: Merger, is_strict: bool) -> None:
         """If it `is_strict`, what a large commit drops in passing counts too."""
-        self._history, self._merger, self.differ, self._is_strict = history, merger, differ, is_strict
+        self._history, self._merger, self._differ, self._is_strict = history, merger, merger.differ, is_strict
         self._added_by = lru_cache(16)(self._added_by)  # type: ignore[method-assign]
 
     def first_loss(
@@ -69,19 +70,28 @@ class TakingBack:
                 before
                 and before != edit.old
                 and (self._is_strict or before == after)
-                and self.differ.lacks_hunk(edit.old, edit.new, before, after)
+                and self._differ.lacks_hunk(edit.old, edit.new, before, after)
                 and merger.three_way(edit.old, before, edit.new) == "conflict"
             )
         return lost > 0 and (self._is_strict or lost * _MOST_FOR_EACH_LOSS >= len(edits))
 
-    def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[bool]:
-        """Yields for each edit of a tip whether a commit that is built on it lacks some of it."""
+    def has_withdrawn(self, edits: Sequence[Edit], tip: str, carrier: str) -> bool:
+        """Tells whether a commit that is built on a tip lacks half of its change; if strict, any of it."""
+        changed = [it for it in edits if self._merger.version(carrier, it.path) != it.new]
+        shares = self.withdrawn(changed, tip, carrier)
+        if self._is_strict:
+            return any(shares)
+        kept = accumulate((1 - share for share in shares), initial=float(len(edits) - len(changed)))
+        return bool(changed) and all(it * 2 <= len(edits) for it in kept)
+
+    def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[float]:
+        """Yields for each edit of a tip how much of it a commit that is built on it lacks."""
         merger = self._merger
         for edit in edits:
             version = merger.version(carrier, edit.path)
             if edit.new and not version and (moved := merger.renames(tip, carrier, True).get(edit.path)):
                 version = merger.version(carrier, moved)
-            yield version != edit.new and self._restores(edit, edit.new, version)
+            yield self._restored(edit, edit.new, version)
 
     def _losses(self, step: Step, touches: list[_Touch], files: int, is_part: bool) -> list[_Touch]:
         """Picks the files in which one commit takes something back from a change to so many `files`."""
@@ -90,6 +100,8 @@ class TakingBack:
         restored = [(edit, it) for edit, it in touches if it.before != it.after == edit.old]
         if len(restored) * 2 > files and not is_part:
             return restored
+        if not self._is_strict and len(touches) < files * _LEAST_SHARE:
+            return []
         # No rework leaves a file just as it was before. It may well delete a new one.
         losses = self._partial_losses(step, touches) or [(edit, it) for edit, it in restored if edit.old]
         is_material = self._is_strict or sum(self._share(*it) for it in losses) >= files * _LEAST_SHARE
@@ -102,27 +114,40 @@ class TakingBack:
         if is_confined and all(self._only_undoes(*it) for it in touches):
             return touches
         fewest = len(step.files) / _MOST_FOR_EACH_LOSS
-        losses: list[_Touch] = []
-        for done, touch in enumerate(touches):
-            if len(losses) + len(touches) - done >= fewest and self._takes_back(*touch):
-                losses.append(touch)
-        if len(losses) < fewest:
-            return []
-        undoing = sum(max(len(self._undoing_hunks(*it)), 1) for it in losses)
-        hunks = sum(max(len(self.differ.hunks(*versions)), 1) for versions in step.files.values())
-        return losses if undoing * _MOST_FOR_EACH_LOSS >= hunks else []
+        suspects: list[_Touch] = []
+        for done, (edit, it) in enumerate(touches):
+            if len(suspects) + len(touches) - done < fewest:
+                return []
+            is_plain = it.after == edit.old or not it.before or _restores_mode(edit, it.before, it.after)
+            if is_plain or self._may_undo(edit, it.before, it.after):
+                suspects.append((edit, it))
+        # Where the lines were is the costly question, so it comes last.
+        losses = [it for it in suspects if self._takes_back(*it)] if self._is_about(step, suspects) else []
+        return losses if losses == suspects or self._is_about(step, losses) else []
+
+    def _is_about(self, step: Step, losses: list[_Touch]) -> bool:
+        """Tells whether these are enough of a commit's files and hunks to be what it was made for."""
+        if len(losses) * _MOST_FOR_EACH_LOSS < len(step.files):
+            return False
+        most = sum(max(len(self._undoing_hunks(*it)), 1) for it in losses) * _MOST_FOR_EACH_LOSS
+        counts = (max(len(self._differ.hunks(*versions)), 1) for versions in step.files.values())
+        return all(count <= most for count in accumulate(counts))
+
+    def _may_undo(self, edit: Edit, before: Version, after: Version) -> bool:
+        has_hunks = edit.old and edit.new and before and after and before != after
+        return bool(has_hunks) and self._differ.may_undo((edit.old, edit.new), (before, after))
 
     def _undoing_hunks(self, edit: Edit, it: FileStep) -> list[Hunk]:
-        made = self.differ.hunks(edit.old, edit.new)
-        return [hunk for hunk in self.differ.hunks(it.before, it.after) if any(map(hunk.undoes, made))]
+        made = self._differ.hunks(edit.old, edit.new)
+        return [hunk for hunk in self._differ.hunks(it.before, it.after) if any(map(hunk.undoes, made))]
 
     def _share(self, edit: Edit, loss: FileStep) -> float:
         """Gives how much of an edit a commit takes back, by lines."""
         is_whole = loss.after == edit.old or not (loss.before and loss.after)
         if is_whole or _restores_mode(edit, loss.before, loss.after):
             return 1
-        ours, theirs = map(set, self.differ.lines(edit.old, edit.new))
-        added, removed = self.differ.lines(loss.before, loss.after)
+        ours, theirs = map(set, self._differ.lines(edit.old, edit.new))
+        added, removed = self._differ.lines(loss.before, loss.after)
         lost = len(ours.intersection(removed)) + len(theirs.intersection(added))
         return lost / max(len(ours) + len(theirs), 1)
 
@@ -130,22 +155,19 @@ class TakingBack:
         return edit.old != edit.new and (self._only_undoes(edit, it) or self._takes_back(edit, it))
 
     def _takes_back(self, edit: Edit, it: FileStep) -> bool:
-        if it.after == edit.old or _restores_mode(edit, it.before, it.after):
-            return it.before != it.after
-        if not (edit.new or it.before):
+        if it.after and not (edit.new or it.before):
             # A removed file is back, with what the base had changed in it meanwhile.
-            return self.differ.is_alike(edit.old, it.after)
-        # The quick test spares nearly every comparison, but the same lines may have gone from another place.
-        is_alike = edit.old and self.differ.may_undo((edit.old, edit.new), (it.before, it.after))
-        return bool(is_alike) and self._restores(edit, it.before, it.after)
+            return it.after == edit.old or self._differ.is_alike(edit.old, it.after)
+        return self._restored(edit, it.before, it.after) > 0
 
-    def _restores(self, edit: Edit, before: Version, after: Version) -> bool:
-        """Tells whether the file, its mode or one hunk went back to what it was before the edit."""
+    def _restored(self, edit: Edit, before: Version, after: Version) -> float:
+        """Gives the share of an edit's hunks that went back to what they were. A file or mode is all."""
         if after == edit.old or _restores_mode(edit, before, after):
             return before != after
-        if not (edit.old and before and after):
-            return False
-        hunks = self.differ.hunks
+        # The quick test spares nearly every comparison, but the same lines may have gone from another place.
+        if not self._may_undo(edit, before, after):
+            return 0
+        hunks = self._differ.hunks
         was_changed, still_changed = hunks(edit.old, before), hunks(edit.old, after)
 
         def is_restored(hunk: Hunk) -> bool:
@@ -156,17 +178,18 @@ class TakingBack:
                 it.undoes(hunk) for it in hunks(before, after)
             )
 
-        return any(it.among(was_changed) and is_restored(it) for it in hunks(edit.old, edit.new))
+        made = hunks(edit.old, edit.new)
+        return sum(bool(it.among(was_changed)) and is_restored(it) for it in made) / len(made)
 
     def _only_undoes(self, edit: Edit, it: FileStep) -> bool:
         """Tells whether a commit removes only lines that the edit added, and adds only the others."""
         if it.after == edit.old or not it.after:
             return it.before != it.after == edit.old
-        added, removed = self.differ.lines(it.before, it.after)
+        added, removed = self._differ.lines(it.before, it.after)
         # Most commits add a line that the file never had, which shows without a look at the edit.
         if not (added or removed) or (added and max(added, key=len) not in self._merger.content(edit.old)):
             return False
-        ours, theirs = self.differ.lines(edit.old, edit.new)
+        ours, theirs = self._differ.lines(edit.old, edit.new)
         return set(added) <= set(theirs) and set(removed) <= set(ours)
 
     def _was_put_back(self, edit: Edit, loss: FileStep, added_files: Container[str]) -> bool:
@@ -176,8 +199,8 @@ class TakingBack:
         later = [it.after for it in steps]
         if not later or loss.before in later or edit.new in later:
             return bool(later)
-        ours, theirs = self.differ.lines(edit.old, edit.new)
-        added, removed = self.differ.lines(loss.before, loss.after)
+        ours, theirs = self._differ.lines(edit.old, edit.new)
+        added, removed = self._differ.lines(loss.before, loss.after)
         gone, returned = set(removed).intersection(ours), set(added).intersection(theirs)
         if not (gone or returned) or not set(ours).symmetric_difference(theirs):
             return any(self._merger.three_way(edit.old, it, edit.new) == "same" for it in later)
@@ -191,14 +214,14 @@ class TakingBack:
 
     def _was_moved(self, edit: Edit, loss: FileStep) -> bool:
         """Tells whether most of what a commit took from here is text that it added elsewhere."""
-        ours = set(self.differ.lines(edit.old, edit.new)[0])
-        gone = _phrases(line for line in self.differ.lines(loss.before, loss.after)[1] if line in ours)
+        ours = set(self._differ.lines(edit.old, edit.new)[0])
+        gone = _phrases(line for line in self._differ.lines(loss.before, loss.after)[1] if line in ours)
         return bool(gone) and len(gone & self._added_by(loss.step.id)) * 2 > len(gone)
 
     def _added_by(self, commit: str) -> set[int]:
         versions = self._history.steps[commit].files.values()
         return _phrases(
-            line for before, after in versions if after for line in self.differ.lines(before, after)[0]
+            line for before, after in versions if after for line in self._differ.lines(before, after)[0]
         )
 
 

@@ -21,6 +21,10 @@ def is_long_lived_name(name: str) -> bool:
     return re.fullmatch(_LONG_LIVED, name) is not None
 
 
+def has_version(name: str) -> bool:
+    return any(map(str.isdigit, name))
+
+
 def queued_for(name: str) -> str | None:
     """Gives the branch that a merge queue's is for, or "" if it does not say. None if it is no queue's."""
     found = re.fullmatch(_MERGE_QUEUE, name)
