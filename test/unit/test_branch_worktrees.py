@@ -7,7 +7,7 @@ import pytest
 
 from support.branches import branch, commit, land, start
 from support.listing import LATER, listed, states
-from support.pulls import PAGE, TRY
+from support.pulls import PAGE, SCHEMA, TRY
 from support.trackers import BEADS, bead, card
 
 CARD = "backlog/tasks/task-1 - Search.md"
@@ -79,6 +79,14 @@ def test_a_detached_worktree_is_a_row_of_its_own_even_while_it_is_away(repo):
     assert states(repo, now=LATER) == {"work": "landed", str(folder): "stranded"}
     shutil.rmtree(folder)
     assert states(repo) == {"work": "landed", str(folder): "unknown"}
+
+
+def test_a_worktree_in_the_middle_of_a_rebase_stays_with_its_branch(repo):
+    branch(repo, "busy", SCHEMA)
+    repo.git("worktree", "add", "--quiet", "../busy", "busy")
+    repo.git("-C", "../busy", "-c", "sequence.editor=sed -i s/pick/edit/", "rebase", "--interactive", "HEAD~")
+    rows = [it.name for it in listed(repo).values() if it.worktree == str(repo.root.with_name("busy"))]
+    assert rows == ["busy"]
 
 
 def test_a_worktree_that_cannot_be_read_makes_it_unknown_and_the_command_fail(repo):

@@ -66,6 +66,19 @@ def test_a_part_that_was_taken_back_keeps_it_open_however_large_the_commit(fleet
     assert_stays_open(fleet)
 
 
+def test_a_part_of_a_hunk_that_was_taken_back_after_a_merge_keeps_it_open(fleet):
+    land(fleet, pull(fleet, 1, {"app.py": numbered() + "first()\nsecond()\n"}), "merge")
+    commit(fleet, {"app.py": numbered() + "first()\n"} | PAGE, "Fix the build")
+    assert_stays_open(fleet)
+
+
+def test_a_hunk_that_a_merge_resolved_away_keeps_it_open(fleet):
+    name = pull(fleet, 1, HUNKS)
+    commit(fleet, {"app.py": numbered(l5="the trunk's")})
+    fleet.git("merge", "--quiet", "--no-edit", "--strategy-option=ours", name)
+    assert_stays_open(fleet)
+
+
 @pytest.mark.parametrize("how", ["squash", "merge"])
 def test_a_removal_after_the_ledgers_head_keeps_it_open(fleet, how):
     name = pull(fleet, 1, TRY | PAGE)

@@ -282,6 +282,23 @@ def test_a_conflict_with_the_trunk_is_not_one_with_a_later_branch(repo):
     assert collisions(repo) == {("early", "rival"): ["a"]}
 
 
+def test_nor_is_it_if_the_later_branch_edits_another_line_of_the_trunks(repo):
+    fork(repo, {"a": APP}, early={"a": TWO})
+    commit(repo, {"a": "top\n" + numbered(l5="one", l25="far")})
+    branch(repo, "late", {"a": "top\n" + numbered(l5="one", l25="farther")})
+    assert git_merges(repo, "early", "late")[0] == "conflict"
+    assert collisions(repo) == {}
+
+
+def test_where_the_trunks_copies_have_diverged_it_is_merged_with_the_remotes(repo):
+    fork(repo, {"a": APP}, work={"a": TWO})
+    repo.git("remote", "add", "origin", ".")
+    repo.git("update-ref", "refs/remotes/origin/main", commit(repo, {"a": ONE}))
+    repo.git("reset", "--quiet", "--hard", "HEAD~")
+    commit(repo, {"unpushed": "work"})
+    assert answer(repo) == ("conflict", ("a",))
+
+
 def test_work_that_was_taken_out_or_is_for_another_base_does_not_collide(repo, monkeypatch):
     fork(repo, {"a": APP}, first={"a": ONE}, work={"a": TWO})
     apart = [msgspec.structs.replace(it, base=it.name) for it in load_branches(repo.context())]

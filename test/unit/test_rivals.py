@@ -115,3 +115,51 @@ def test_tries_at_one_line_are_rivals_though_each_appends_a_test_of_its_own(repo
     commit(start(repo), {"test_app.py": PYTHON})
     tries = ({"app.py": numbered(l5=it), "test_app.py": f"{PYTHON}def test_{it}(): pass\n"} for it in "ab")
     assert between(repo, *tries) == "rival"
+
+
+REFUND = "\n\ndef refund(order):\n    order.refund()\n"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        (numbered(l5="ours"), numbered(l6="theirs"), "other"),
+        (numbered(l5="ours", l6="ours too"), numbered(l6="theirs"), "rival"),
+        (numbered(l5="ours") + REFUND, numbered(l5="theirs"), "other"),
+        (numbered(l5="refund(it)") + REFUND, numbered(l5="theirs"), "rival"),
+        (numbered(l5="ours") + REFUND, numbered(l5="theirs") + REFUND, "rival"),
+    ],
+    ids=["the next line", "a line in common", "a feature of its own", "a helper", "a feature of both"],
+)
+def test_rivals_change_a_line_in_common_and_the_older_adds_no_feature(repo, ours, theirs, expected):
+    assert between(start(repo), {"app.py": ours}, {"app.py": theirs}) == expected
+
+
+@pytest.mark.parametrize("line", ["import {}", "from a import {}", '__version__ = "{}"', '"version": "{}",'])
+@pytest.mark.parametrize(("has_more", "expected"), [(True, "other"), (False, "rival")])
+def test_a_clash_over_an_import_or_a_version_counts_only_if_that_is_all(repo, line, has_more, expected):
+    commit(repo, {"app.py": numbered(l1=line.format("old"))})
+    ours = numbered(l1=line.format("ours"), **({"l9": "ours"} if has_more else {}))
+    theirs = numbered(l1=line.format("theirs"), l20="theirs")
+    assert between(repo, {"app.py": ours}, {"app.py": theirs}) == expected
+
+
+def test_tries_at_one_line_are_rivals_though_the_trunk_moved_it_between_them(repo):
+    ours = branch(start(repo), "ours", TRY)
+    commit(repo, {"app.py": "a\nb\nc\n" + numbered()})
+    assert kind(repo, ours, branch(repo, "theirs", {"app.py": "a\nb\nc\n" + RETRY["app.py"]})) == "rival"
+
+
+@pytest.mark.parametrize(("later", "expected"), [({"l5": "again"}, "contained"), ({"l6": "next"}, "other")])
+def test_one_that_is_built_on_it_contains_it_unless_it_took_it_back(repo, later, expected):
+    ours = branch(start(repo), "ours", TRY)
+    assert kind(repo, ours, branch(repo, "theirs", {"app.py": numbered(**later)}, base="ours")) == expected
+
+
+def test_one_that_lost_it_in_a_merge_of_the_trunk_does_not_contain_it(repo):
+    ours = branch(start(repo), "ours", TRY)
+    branch(repo, "theirs", PAGE, base="ours")
+    commit(repo, RETRY)
+    repo.git("switch", "--quiet", "theirs")
+    repo.git("merge", "--quiet", "--no-edit", "--strategy-option=theirs", "main")
+    assert kind(repo, ours, repo.git("rev-parse", "theirs")) == "other"

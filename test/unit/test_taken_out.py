@@ -115,7 +115,7 @@ def test_one_loss_counts_in_a_commit_of_five_files_or_in_a_revert(repo, loss, fi
     land(repo, "work")
     if loss == "mode":
         (repo.root / "lib.py").chmod(0o644)
-    lost = {"hunk": ONE_HUNK, "file": {"page.html": None}, "mode": {}}[loss]
+    lost = {"hunk": {"app.py": numbered(l5="five")}, "file": {"page.html": None}, "mode": {}}[loss]
     later = commit(repo, lost | others(files - 1), subject)
     assert taken_out_by(repo) == (later if undoes else None)
 
@@ -123,8 +123,92 @@ def test_one_loss_counts_in_a_commit_of_five_files_or_in_a_revert(repo, loss, fi
 @pytest.mark.parametrize(("files", "undoes"), [(10, True), (11, False)])
 def test_two_losses_count_in_a_commit_of_ten_files(repo, files, undoes):
     landed(repo, HUNKS | PAGE | SCHEMA)
-    later = commit(repo, ONE_HUNK | {"page.html": None} | others(files - 2), "Fix the build")
+    later = commit(
+        repo, {"app.py": numbered(l5="five"), "page.html": None} | others(files - 2), "Fix the build"
+    )
     assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize(("hunks", "undoes"), [(4, True), (5, False)])
+def test_one_loss_counts_among_five_hunks_of_one_file(repo, hunks, undoes):
+    landed(repo, HUNKS)
+    elsewhere = {f"l{number}": "regenerated" for number in range(19, 19 + 2 * hunks, 2)}
+    later = commit(repo, {"app.py": numbered(l5="five", **elsewhere)}, "Regenerate")
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+@pytest.mark.parametrize(("lines", "undoes"), [(50, True), (51, False)])
+def test_to_drop_less_than_a_fiftieth_is_to_tidy_it(repo, lines, undoes):
+    text = [f"step({number})\n" for number in range(lines)]
+    landed(repo, {"new.py": "".join(text)})
+    later = commit(repo, {"new.py": "".join(text[1:])}, "Drop a debugging line")
+    assert taken_out_by(repo) == (later if undoes else None)
+
+
+def test_the_lines_of_a_file_that_it_only_moved_are_not_its_work(repo):
+    landed(repo, {"app.py": None, "src/app.py": numbered()})
+    commit(repo, {"src/app.py": numbered().replace("line 5\nline 6\n", "")}, "Tidy up")
+    assert taken_out_by(repo) is None
+
+
+def test_a_rename_that_is_undone_and_made_again_has_landed(repo):
+    moved, back = {"app.py": None, "src/app.py": numbered()}, {"app.py": numbered(), "src/app.py": None}
+    landed(repo, moved)
+    assert commit(repo, back | PAGE, "Fix the build") == taken_out_by(repo)
+    commit(repo, moved | SCHEMA, "Move it after all")
+    assert taken_out_by(repo) is None
+
+
+@pytest.mark.parametrize("how", ["squash", "merge"])
+@pytest.mark.parametrize("work", ["five", "inserted\nline 5"])
+def test_a_commit_that_restores_it_may_edit_the_next_line_too(repo, how, work):
+    landed(repo, {"app.py": numbered(l5=work)}, how=how)
+    beside = {"l6" if work == "five" else "l5": "other work"}
+    later = commit(repo, {"app.py": numbered(**beside)}, "Write back a stale copy")
+    assert taken_out_by(repo) == later
+
+
+def test_it_may_have_been_tweaked_before_it_is_restored(repo):
+    landed(repo, TRY, how="merge")
+    commit(repo, {"app.py": numbered(l5="tweaked", l25="later")})
+    assert taken_out_by(repo) is None
+    assert commit(repo, {"app.py": numbered(l25="later")}, "Go back") == taken_out_by(repo)
+
+
+def test_a_merge_that_settles_a_conflict_by_dropping_it_takes_it_out(repo):
+    branch(repo, "work", TRY | PAGE)
+    commit(repo, RETRY)
+    repo.git("merge", "--quiet", "--no-edit", "--strategy-option=ours", "work")
+    assert taken_out_by(repo) == repo.git("rev-parse", "HEAD")
+
+
+@pytest.mark.parametrize("has_reflog", [True, False])
+def test_a_second_merge_does_not_bring_back_what_was_reverted(repo, has_reflog):
+    first = landed(repo, PAGE, how="merge")
+    revert(repo, first)
+    undone = repo.git("rev-parse", "HEAD")
+    push(repo, "work", TRY)
+    if not has_reflog:
+        (repo.root / ".git/logs/refs/heads/work").unlink()
+    assert listed(repo)["work"].reason == f"a part landed as {first[:8]}, and {undone[:8]} reverted it"
+    land(repo, "work", "merge")
+    assert taken_out_by(repo) == undone
+
+
+def test_a_follow_up_that_landed_can_be_taken_out_by_itself(repo):
+    landed(repo, TRY | PAGE)
+    push(repo, "work", {"page.html": None})
+    commit(repo, {"page.html": None}, "Land the follow-up")
+    assert taken_out_by(repo) is None
+    assert commit(repo, PAGE | SCHEMA, "Fix the build") == taken_out_by(repo)
+
+
+def test_merging_the_trunk_in_after_a_revert_is_no_new_work(repo):
+    landed(repo, TRY), revert(repo)
+    repo.git("switch", "--quiet", "work")
+    repo.git("merge", "--quiet", "--no-edit", "main")
+    repo.git("switch", "--quiet", "main")
+    assert taken_out_by(repo) == repo.git("rev-parse", "HEAD")
 
 
 @pytest.mark.parametrize(("moved", "undoes"), [(PROSE, False), ("def other(things):\n    pass\n", True)])
@@ -152,6 +236,13 @@ def test_a_branch_of_which_its_carrier_dropped_a_part_was_taken_out(repo, how, d
     arrival = land(repo, "outer", how)
     assert taken_out_by(repo) == arrival
     assert states(repo)["outer"] == "landed"
+
+
+def test_a_carrier_that_drops_less_than_a_quarter_has_reworked_it(repo):
+    branch(repo, "work", HUNKS | PAGE | {"notes": "notes\n"})
+    branch(repo, "outer", SCHEMA | ONE_HUNK, base="work")
+    land(repo, "outer")
+    assert taken_out_by(repo) is None
 
 
 @pytest.mark.parametrize("later", [numbered(), numbered(l5="second")], ids=["whole", "in part"])

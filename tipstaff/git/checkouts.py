@@ -2,12 +2,12 @@
 
 import os
 import re
-from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
 
 from tipstaff.formats.digests import sha256_hex
+from tipstaff.git.heads import first_line
 from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.git.repo import Repo
 
@@ -93,7 +93,7 @@ class Checkouts:
     def _git_dir(self, root: str) -> str:
         marker = os.path.join(root, ".git")
         if os.path.isfile(marker):
-            return os.path.realpath(os.path.join(root, _first_line(marker).removeprefix("gitdir:").strip()))
+            return os.path.realpath(os.path.join(root, first_line(marker).removeprefix("gitdir:").strip()))
         return marker if os.path.exists(marker) else self._forsaken.get(marker, marker)
 
     @cached_property
@@ -101,11 +101,11 @@ class Checkouts:
         """Git's folder for each worktree, by the `.git` that it points back to, which may be gone."""
         parent = os.path.join(self._repo.common_dir, "worktrees")
         folders = [os.path.join(parent, name) for name in os.listdir(parent)] if os.path.isdir(parent) else []
-        return {_first_line(os.path.join(folder, "gitdir")): folder for folder in folders}
+        return {first_line(os.path.join(folder, "gitdir")): folder for folder in folders}
 
     def head(self, root: str) -> str:
         """A checkout's branch, or its commit if it is detached."""
-        named = _first_line(os.path.join(self._git_dir(root), "HEAD")).removeprefix("ref: refs/heads/")
+        named = first_line(os.path.join(self._git_dir(root), "HEAD")).removeprefix("ref: refs/heads/")
         if named == ".invalid":  # The references are in a reftable.
             return self._repo.worktrees.get(root) or ""
         return named
@@ -130,9 +130,3 @@ class Checkouts:
 
 def is_a_path(folder: str) -> bool:
     return os.path.isabs(folder) and "\0" not in folder and len(folder) <= _LONGEST_PATH
-
-
-def _first_line(path: str) -> str:
-    with suppress(OSError, ValueError), open(path, errors="surrogateescape") as file:
-        return file.readline().strip()
-    return ""

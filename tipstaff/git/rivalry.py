@@ -8,7 +8,9 @@ from tipstaff.git.merging import Change, Edit
 from tipstaff.git.overlaps import meeting_hunks
 
 # Imports and version numbers, which unrelated work changes all the time.
-_INCIDENTAL = re.compile(rb"(?i)\s*((import|use|using|require|#include)\b|from \S+ import|\W*version\W*[:=])")
+_INCIDENTAL = re.compile(
+    rb"(?i)\s*((import|use|using|require|#include)\b|from \S+ import|[\W_]*version[\W_]*[:=])"
+)
 _TEST = re.compile(r"(?i)(^|[/_.-])(tests?|specs?)([/_.-]|$)")
 
 
@@ -32,13 +34,22 @@ def contested_files(git_dir: str, differ: Differ, paths: set[str], ours: Change,
 
 def adds_a_feature(differ: Differ, ours: Change, theirs: Change) -> bool:
     """Tells whether ours defines something in an existing file that it does not use, and theirs lacks."""
-    edits = [edit for edit in ours.edits if edit.old and not _TEST.search(edit.path)]
-    lines = [differ.lines(edit.old, edit.new) for edit in edits]
-    added, removed = ([it.decode(errors="replace") for pair in lines for it in pair[side]] for side in (0, 1))
-    names = {name for line in added if (name := defined_name(line))} - set(map(defined_name, removed))
-    their_lines = (line for edit in theirs.edits for line in differ.lines(edit.old, edit.new)[0])
-    words = re.findall(r"\w+", "\n".join([*added, *(it.decode(errors="replace") for it in their_lines)]))
-    return any(words.count(name) == 1 for name in names)
+    defined: set[str] = set()
+    known = _words(b" ".join(line for it in theirs.edits for line in differ.lines(it.old, it.new)[0]))
+    for edit in (it for it in ours.edits if not _TEST.search(it.path)):
+        added, removed = differ.lines(edit.old, edit.new)
+        known |= _words(b" ".join(removed))
+        for block in [it.added for it in differ.hunks(edit.old, edit.new)] or [added]:
+            inside = ""
+            for line in block:
+                inside = defined_name(line.decode(errors="replace")) or inside
+                defined |= {inside} if inside and edit.old else set()
+                known |= _words(line) - {inside}
+    return not known.issuperset(defined)
+
+
+def _words(text: bytes) -> set[str]:
+    return set(re.findall(r"\w+", text.decode(errors="replace")))
 
 
 def _overlap(one: Hunk, other: Hunk) -> bool:

@@ -14,6 +14,8 @@ from tipstaff.git.merging import Edit, Merger
 
 _MOST_FOR_EACH_LOSS = 5
 """A commit that changes more files or hunks than this is about something else. What it drops is rework."""
+_MOST_REWORKED = 1 / 4
+"""A branch that carries another and drops less of it than this has reworked it."""
 _LEAST_SHARE = 1 / 50
 """To drop less of a change than this is to tidy it."""
 
@@ -76,13 +78,13 @@ class TakingBack:
         return lost > 0 and (self._is_strict or lost * _MOST_FOR_EACH_LOSS >= len(edits))
 
     def has_withdrawn(self, edits: Sequence[Edit], tip: str, carrier: str) -> bool:
-        """Tells whether a commit that is built on a tip lacks half of its change; if strict, any of it."""
+        """Tells whether a commit that is built on a tip lacks much of its change; if strict, any of it."""
         changed = [it for it in edits if self._merger.version(carrier, it.path) != it.new]
         shares = self.withdrawn(changed, tip, carrier)
         if self._is_strict:
             return any(shares)
         kept = accumulate((1 - share for share in shares), initial=float(len(edits) - len(changed)))
-        return bool(changed) and all(it * 2 <= len(edits) for it in kept)
+        return bool(changed) and all(it <= len(edits) * (1 - _MOST_REWORKED) for it in kept)
 
     def withdrawn(self, edits: Iterable[Edit], tip: str, carrier: str) -> Iterator[float]:
         """Yields for each edit of a tip how much of it a commit that is built on it lacks."""

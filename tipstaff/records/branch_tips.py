@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tipstaff.git.heads import interrupted_branch
 from tipstaff.git.references import Reference
 from tipstaff.git.reflogs import Tip, detached_tip, read_reflog
 from tipstaff.git.repo import run_git
@@ -29,7 +30,8 @@ def branch_tips(context: Context) -> list[BranchTips]:
     checked_out: dict[str | None, list[str]] = {}
     for folder, branch in repo.worktrees.items():
         if is_present(folder) or folder in repo.locked_worktrees:
-            checked_out.setdefault(branch, []).append(folder)
+            busy = interrupted_branch(_git_dir(folder)) if not branch and is_present(folder) else None
+            checked_out.setdefault(busy if busy in references(context) else branch, []).append(folder)
     found = []
     for name, copies in references(context).items():
         if name != trunk_tips(context)[0]:
@@ -52,8 +54,11 @@ def _detached(context: Context, folder: str) -> BranchTips | None:
         at = context.repo.ask("log", "-1", "--format=%ct", commit)
         return BranchTips(name=folder, tips={Tip(commit): int(at)}, worktrees=[folder]) if at else None
     head = run_git(folder, "log", "-1", "--format=%H %ct").stdout.decode().split()
-    git_dir = os.fsdecode(run_git(folder, "rev-parse", "--absolute-git-dir").stdout).rstrip("\n")
     if len(head) != 2:
         return None
-    tip, made_at = detached_tip(git_dir, head[0])
+    tip, made_at = detached_tip(_git_dir(folder), head[0])
     return BranchTips(name=folder, tips={tip: int(head[1])}, worktrees=[folder], made_at=made_at)
+
+
+def _git_dir(folder: str) -> str:
+    return os.fsdecode(run_git(folder, "rev-parse", "--absolute-git-dir").stdout).rstrip("\n")

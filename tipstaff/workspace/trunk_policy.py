@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from tipstaff.errors import TipstaffError
+from tipstaff.git.heads import first_line, interrupted_branch
 from tipstaff.git.repo import USUAL_TRUNKS, Repo
 from tipstaff.git.trees import Commit, Folder, Tree
 from tipstaff.model.policy import Policy
@@ -17,8 +18,6 @@ from tipstaff.workspace.policy_variables import VARIABLES
 from tipstaff.workspace.stamps import Stamps, cache_name
 
 _HEADS = "refs/heads/"
-# In the middle of a rebase or a bisection HEAD is detached, and one of these names the branch.
-_INTERRUPTED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 
 
 class TrunkPolicy(Struct):
@@ -35,20 +34,13 @@ class TrunkPolicy(Struct):
 
 def branch_of(repo: Repo) -> str | None:
     """The branch that is being worked on, even while git has HEAD detached from it."""
-    head = _first_line(repo.git_dir, "HEAD")
+    head = first_line(repo.git_dir, "HEAD")
     if head.startswith(f"ref: {_HEADS}") and not head.endswith("/.invalid"):
         return head.removeprefix(f"ref: {_HEADS}")
     # With the reftable format that file says nothing.
     if head.startswith("ref:") and repo.branch:
         return repo.branch
-    named = next(filter(None, (_first_line(repo.git_dir, name) for name in _INTERRUPTED)), "")
-    return named.removeprefix(_HEADS) if named not in ("", "detached HEAD") else None
-
-
-def _first_line(folder: str, name: str) -> str:
-    with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
-        return os.fsdecode(file.readline()).strip()
-    return ""
+    return interrupted_branch(repo.git_dir)
 
 
 def trunk_policy(context: Context) -> TrunkPolicy:

@@ -105,7 +105,7 @@ def test_stranded_work(given, expected):
             " its commits are on origin, but this is the only copy of the rest",
         ),
         "landed, with changes": (
-            idle(branch(pushed=True, landed_as="c9", **DIRTY)),
+            idle(branch(pushed=True, landed_as="c9", remainder=(), **DIRTY)),
             "uncommitted changes to b.py in /w; this is the only copy",
         ),
         "priced": (
