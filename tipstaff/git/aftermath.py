@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
+from tipstaff.git.answers import Landed
 from tipstaff.git.arrivals import Missing, Question
 from tipstaff.git.base_history import BaseHistory, FileStep, Step
 from tipstaff.git.commits import FileChanges, Version
@@ -21,8 +22,7 @@ class Fate(NamedTuple):
     revert: Step | None = None
     watched: frozenset[str] = frozenset()
     """A commit that changes one of these files may change it."""
-    landed: tuple[tuple[str, Version, Version], ...] = ()
-    """The edits that stand, each with its file's present name."""
+    landed: tuple[Landed, ...] = ()
 
 
 class Aftermath:
@@ -65,9 +65,9 @@ class Aftermath:
         undone = [named] if named.revert else []
         if undone := undone + [self._lost(named.arrival, loss) for loss in losses if loss]:
             return min(undone, key=lambda it: it.revert.position if it.revert else 0)
-        watched = frozenset(name for edit, at in follow_ups for name in history.names(edit.path, at))
-        landed = tuple((trail[-1], it.old, it.new) for (it, _), trail in zip(edits, trails, strict=True))
-        return Fate(named.arrival, None, watched, landed)
+        landed = [Landed(trail[-1], it.old, it.new) for (it, _), trail in zip(edits, trails, strict=True)]
+        landed += [Landed(history.names(it.path, at)[-1], it.old, it.new, True) for it, at in follow_ups]
+        return Fate(named.arrival, landed=tuple(landed))
 
     def by_name(self, point: Point, names: Collection[str] = ()) -> Fate:
         """Goes by reverts that name the arrival; given the files' `names`, by those of any part."""

@@ -22,6 +22,16 @@ class Ask(Struct, array_like=True, frozen=True, gc=False):
     carried: tuple[Carried, ...] = ()
 
 
+class Landed(Struct, array_like=True, frozen=True, gc=False):
+    """An edit that the base holds."""
+
+    path: str
+    """The file's present name."""
+    old: Version
+    new: Version
+    is_follow_up: bool = False
+
+
 class Answer(Struct, array_like=True, gc=False):
     """A landing, with what it rests on. That tells which later commits of the base call for a second look."""
 
@@ -30,8 +40,8 @@ class Answer(Struct, array_like=True, gc=False):
     """Each commit up to which it has landed, with its arrival; oldest first, and even if taken back."""
     watched: frozenset[str] = frozenset()
     """A commit that changes one of these files may change the answer."""
-    landed: tuple[tuple[str, Version, Version], ...] = ()
-    """So may one that takes back one of these edits: a file's present name, and its two versions."""
+    landed: tuple[Landed, ...] = ()
+    """So may one that takes back one of these edits."""
     is_stable: bool = True
     """False if any commit may."""
 

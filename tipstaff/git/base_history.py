@@ -31,6 +31,10 @@ class Step(Struct, gc=False):
     def says_revert(self) -> bool:
         return bool(self.reverts or self.said)
 
+    @property
+    def names_a_commit(self) -> bool:
+        return bool(self.reverts or (self.said and (self.said.commits or self.said.subject)))
+
 
 class FileStep(NamedTuple):
     """What a commit of the line did to one file."""

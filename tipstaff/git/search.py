@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tipstaff.git.aftermath import Aftermath
 from tipstaff.git.answers import Answer, Carried
-from tipstaff.git.arrivals import Missing
+from tipstaff.git.arrivals import Missing, Question
 from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version, walk
 from tipstaff.git.forks import Forks
@@ -54,7 +54,18 @@ class Search:
             return self._left_out(Point(self._tip, arrival))
         if self._taking_back.was_resolved_away(question.edits, arrival):
             return self._left_out(Point(self._tip, arrival))
-        return self._whole(Point(self._tip, arrival), "merged")
+        return self._whole(Point(self._tip, arrival, self._taken_in(question)), "merged")
+
+    def _taken_in(self, whole: Question) -> Point | None:
+        """Finds what had been picked or squashed before the branch merged the base in, which hides it."""
+        point, shown = None, {edit.path for edit in whole.edits}
+        merged_into = (it.parents[0] for it in self._own.values() if len(it.parents) > 1)
+        for before in (it for it in merged_into if it in self._own and self._forks.fork(it)):
+            question = self._points.whole(before)
+            if not shown.issuperset(edit.path for edit in question.edits):
+                arrival = self._points.arrival(question)
+                point = Point(before, arrival, point) if isinstance(arrival, Step) else point
+        return point
 
     def by_content(self) -> Answer:
         """Answers for a tip that is not."""
@@ -152,8 +163,7 @@ class Search:
         elif not files and not self._forks.edits(self._tip):
             # An agent may open its pull request with an empty commit, before it starts.
             found = replace(found, reason=CHANGES_NOTHING)
-        landed = answer.landed if answer else ()
-        return Answer(found, _listed(point), frozenset(self._watched), landed)
+        return Answer(found, _listed(point), frozenset(self._watched), answer.landed if answer else ())
 
     def _changed_by_tip(self) -> list[str]:
         parents = self._own[self._tip].parents

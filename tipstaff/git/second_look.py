@@ -1,6 +1,6 @@
 """Which answers a base's new commits may have changed. What a commit did not touch needs no second look."""
 
-from tipstaff.git.answers import Answer, Ask
+from tipstaff.git.answers import Answer, Ask, Landed
 from tipstaff.git.commits import read_commits
 from tipstaff.git.landing import Base
 from tipstaff.git.merging import Edit, reading_objects
@@ -15,8 +15,8 @@ def still_true(git_dir: str, base: Base, earlier_tip: str, answers: dict[Ask, An
     since = history.position[earlier_tip]
     new = {it.id: it for it in history.steps.values() if it.position > since}
     touched = {path for step in new.values() for path in step.files}
-    gone = {path for step in new.values() for path, (_, after) in step.files.items() if not after}
-    reverts = [step for step in new.values() if step.says_revert]
+    renamed = {path for step in new.values() for path in history.renames(step)}
+    reverts = [step for step in new.values() if step.names_a_commit]
     reverted = {path for step in reverts for path in step.files}
     identities = {(it.authored_at, it.subject) for it in read_commits(git_dir, new).values()}
 
@@ -28,11 +28,17 @@ def still_true(git_dir: str, base: Base, earlier_tip: str, answers: dict[Ask, An
             return False
         if reverts and answer.points and not (answer.landed and all(step.files for step in reverts)):
             return False
-        paths = touched.intersection(path for path, _, _ in answer.landed)
-        if not (paths.isdisjoint(gone) and paths.isdisjoint(reverted)):
-            return False
-        edits = [(Edit(path, old, now, path), since) for path, old, now in answer.landed if paths]
-        return not (edits and base.taking_back.first_loss(edits, since))
+        paths = touched.intersection(it.path for it in answer.landed)
+        if not paths:
+            return True
+        return paths.isdisjoint(renamed) and paths.isdisjoint(reverted) and not has_loss(answer.landed)
+
+    def has_loss(landed: tuple[Landed, ...]) -> bool:
+        edits = {it: (Edit(it.path, it.old, it.new, it.path), since) for it in landed}
+        follow_ups = [edits.pop(it) for it in list(edits) if it.is_follow_up]
+        first_loss = base.taking_back.first_loss
+        loss = first_loss(list(edits.values()), since)
+        return loss is not None or any(first_loss([it], since, is_part=True) for it in follow_ups)
 
     with reading_objects():
         return {ask: answer for ask, answer in answers.items() if holds(ask, answer)}

@@ -42,7 +42,9 @@ class SecondThoughts:
 
     def landed_reworked(self, whole: Question, arrival: Step) -> set[str]:
         """Picks the unchanged files in which the arrival brought a reworked form of an earlier version."""
-        candidates = self.unchanged(whole).intersection(arrival.files)
+        # Once it has merged the arrival in, its files differ from their earlier versions for that reason.
+        is_taken_in = arrival.position <= whole.named_at
+        candidates = self.unchanged(whole).intersection(() if is_taken_in else arrival.files)
         return {
             path
             for _, path, then, final in self._replaced(whole)
