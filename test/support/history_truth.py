@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from support.marked_files import facts, is_sound
+from support.marked_files import facts, is_sound, paths_by_name
 
 
 @dataclass
@@ -118,6 +118,11 @@ def _fate(history, work, fact, wanted):
     if last.change[fact] == wanted:
         return "kept" if is_its_own or not any(commit.reverts for commit in changes) else "unclear"
     if is_its_own and last.reverts % 2:
-        return "taken out"
+        return "unclear" if _removed_by_other_work(history, work, fact[0]) else "taken out"
     # The trunk's own commits only ever rewrite and rename.
     return "unclear" if last.owners else "kept"
+
+
+def _removed_by_other_work(history, work, name):
+    last = [commit for commit in history.trunk if any(fact[0] == name for fact in commit.change)][-1]
+    return work.name not in last.owners and name not in paths_by_name(history.store.trees[history.head])

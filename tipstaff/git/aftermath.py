@@ -25,6 +25,12 @@ class Fate(NamedTuple):
     landed: tuple[Landed, ...] = ()
 
 
+class _FollowUp(NamedTuple):
+    edit: Edit
+    named_at: int
+    landed_at: int
+
+
 class Aftermath:
     def __init__(
         self,
@@ -58,15 +64,14 @@ class Aftermath:
         names = {name for trail in trails if trail[0] not in later for name in trail}
         named = self.by_name(point, names) if names or not later else Fate(point.arrival)
         follow_ups = list(self._follow_ups(point))
-        losses = [self._taking_back.first_loss(edits, first, later)]
-        losses += [
-            self._taking_back.first_loss([it], point.arrival.position, is_part=True) for it in follow_ups
-        ]
+        first_loss = self._taking_back.first_loss
+        losses = [first_loss(edits, first, later)]
+        losses += [first_loss([(it, at)], landed_at, is_part=True) for it, at, landed_at in follow_ups]
         undone = [named] if named.revert else []
         if undone := undone + [self._lost(named.arrival, loss) for loss in losses if loss]:
             return min(undone, key=lambda it: it.revert.position if it.revert else 0)
         landed = [Landed(trail[-1], it.old, it.new) for (it, _), trail in zip(edits, trails, strict=True)]
-        landed += [Landed(history.names(it.path, at)[-1], it.old, it.new, True) for it, at in follow_ups]
+        landed += [Landed(history.names(it.path, at)[-1], it.old, it.new, True) for it, at, _ in follow_ups]
         return Fate(named.arrival, landed=tuple(landed))
 
     def by_name(self, point: Point, names: Collection[str] = ()) -> Fate:
@@ -106,7 +111,7 @@ class Aftermath:
         paths = [edit.path for question in questions for edit in question.edits]
         return {path: self._merger.version(point.commit, path) for path in paths if paths.count(path) > 1}
 
-    def _follow_ups(self, point: Point) -> Iterator[tuple[Edit, int]]:
+    def _follow_ups(self, point: Point) -> Iterator[_FollowUp]:
         """Yields the edits by which the branch replaced a version of its own that had landed.
 
         The whole change does not show them: it is empty if a file was added and then removed.
@@ -122,17 +127,24 @@ class Aftermath:
                 at = self._forks.named_at(fork)
                 steps = takewhile(lambda it: it.step.position <= until, history.follow(path, at))
                 # Each of its versions can have been replaced by one commit of the base.
-                replaced = [it.before for it in steps][1:][-len(made) :]
-                if fork and replaced and then != (final := version(point.commit, path)):
+                replacing = list(steps)[1:][-len(made) :]
+                if fork and replacing and then != (final := version(point.commit, path)):
                     earlier = Edit(path, was, then, path)
-                    if any(self._merger.holds_edit(it, earlier) for it in replaced):
-                        yield Edit(path, then, final, path), at
+                    held = (it.step for it in replacing if self._merger.holds_edit(it.before, earlier))
+                    if step := next(held, None):
+                        yield _FollowUp(Edit(path, then, final, path), at, step.position)
 
     def _arrival_again(self, questions: list[Question], revert: Step) -> Step | Missing:
         found: Step | Missing = self._history.entry(revert.id)
         if not any(question.edits for question in questions):
             return Missing("", frozenset(), True)
-        for question in reversed(questions):
+        names = self._history.names
+        # What the revert left alone may have been reworked, and need not come again.
+        undone = [
+            one._replace(edits=[it for it in one.edits if revert.files.keys() & names(it.path, one.named_at)])
+            for one in questions
+        ]
+        for question in reversed(undone if any(it.edits for it in undone) else questions):
             if isinstance(found, Step):
                 found = self._points.arrival(question, found)
         return found

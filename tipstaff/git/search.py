@@ -62,8 +62,8 @@ class Search:
         merged_into = (it.parents[0] for it in self._own.values() if len(it.parents) > 1)
         for before in (it for it in merged_into if it in self._own and self._forks.fork(it)):
             question = self._points.whole(before)
-            if not shown.issuperset(edit.path for edit in question.edits):
-                arrival = self._points.arrival(question)
+            if hidden := [edit for edit in question.edits if edit.path not in shown]:
+                arrival = self._points.arrival(question._replace(edits=hidden))
                 point = Point(before, arrival, point) if isinstance(arrival, Step) else point
         return point
 
@@ -100,18 +100,23 @@ class Search:
             return self._with_remainder(point)
         if kept[0].commit != self._tip:
             return self._whole(point, _BY_CONTENT)
-        if kept[0].reverted_by and self._bears_on(kept[0].reverted_by, point):
+        if self._went_with_carrier(kept[0], point.arrival):
             return self._taken_out(point, kept[0].reverted_by)
         if self._taking_back.has_withdrawn(self._edits(self._tip), self._tip, kept[0].carrier):
             return self._left_out(point)
         return self._whole(point, "carried by another branch")
 
-    def _bears_on(self, revert: str, point: Point) -> bool:
-        """Tells whether a revert of the carrier came after this work, and touched its files."""
-        at, files = self._forks.named_at(self._found.start), self._aftermath.files(point)
-        if (step := self._history.steps.get(revert)) is None or step.position < point.arrival.position:
+    def _went_with_carrier(self, carried: Carried, arrival: Step) -> bool:
+        """Tells whether the carrier was reverted since, in a file where it had reworked this one's edit."""
+        merger, at = self._merger, self._forks.named_at(self._found.start)
+        revert = self._history.steps.get(carried.reverted_by)
+        if revert is None or revert.position < arrival.position:
             return False
-        return any(name in step.files for path in files for name in self._history.names(path, at))
+        return any(
+            not revert.files.keys().isdisjoint(self._history.names(edit.path, at))
+            and not merger.holds_edit(merger.version(carried.carrier, edit.path), edit)
+            for edit in self._edits(self._tip)
+        )
 
     def _edits(self, commit: str) -> Sequence[Edit]:
         return self._points.whole(commit).edits if self._forks.fork(commit) else ()
@@ -139,7 +144,7 @@ class Search:
         answer = self._whole(point, _BY_CONTENT) if point and only_merges else None
         if answer and answer.landing.reverted_by:
             return answer
-        undone = None
+        undone, points = None, _listed(point)
         while point and (fate := self._aftermath.by_name(point)).revert:
             undone = point.arrival, fate.revert
             self._watched |= fate.watched
@@ -163,7 +168,7 @@ class Search:
         elif not files and not self._forks.edits(self._tip):
             # An agent may open its pull request with an empty commit, before it starts.
             found = replace(found, reason=CHANGES_NOTHING)
-        return Answer(found, _listed(point), frozenset(self._watched), answer.landed if answer else ())
+        return Answer(found, points, frozenset(self._watched), answer.landed if answer else ())
 
     def _changed_by_tip(self) -> list[str]:
         parents = self._own[self._tip].parents

@@ -43,9 +43,7 @@ class TakingBack:
         by_position: dict[int, list[_Touch]] = {}
         added = {edit.path for edit, _ in edits if not edit.old or edit.old_path != edit.path}
         for edit, named_at in edits:
-            for it in self._history.follow(edit.path, named_at) if edit.old != edit.new else ():
-                if not edit.new and it.path in added:
-                    break  # From here on it is the file that the branch added.
+            for it in self._trail(edit, named_at, added) if edit.old != edit.new else ():
                 if it.step.position > after:
                     by_position.setdefault(it.step.position, []).append((edit, it))
         for _, touches in sorted(by_position.items()):
@@ -94,6 +92,14 @@ class TakingBack:
             if edit.new and not version and (moved := merger.renames(tip, carrier, True).get(edit.path)):
                 version = merger.version(carrier, moved)
             yield self._restored(edit, edit.new, version)
+
+    def _trail(self, edit: Edit, after: int, added: Container[str]) -> Iterator[FileStep]:
+        for it in self._history.follow(edit.path, after):
+            if not edit.new and it.path in added:
+                # The rename has landed. What matters of the old name is whether it comes back.
+                yield from self._trail(edit, it.step.position, added)
+                return
+            yield it
 
     def _losses(self, step: Step, touches: list[_Touch], files: int, is_part: bool) -> list[_Touch]:
         """Picks the files in which one commit takes something back from a change to so many `files`."""
