@@ -5,6 +5,7 @@ import pytest
 from support.branches import branch, commit, land, start
 from support.listing import LATER, clone, left, listed, states
 from support.pulls import PAGE, SCHEMA, TRY, push
+from tipstaff.records.landed_tasks import load_landed_tasks
 
 USUAL = ["dev", "develop", "next", "staging", "production", "stable", "release/2.4", "release/spring"]
 VERSIONS = ["v1.x", "2.4", "release-1.2", "4.2-stable"]
@@ -177,3 +178,13 @@ def test_a_pull_request_for_an_ordinary_branch_is_stacked_on_it(fleet):
     open_pull(fleet, 1, "upper", "lower")
     upper = listed(fleet)["upper"]
     assert (upper.base, upper.stacked_on) == ("main", "lower")
+
+
+@pytest.mark.parametrize(("base", "delivered"), [("main", ["t-1"]), ("dev", [])])
+def test_a_task_is_delivered_only_by_a_landing_on_the_trunk(fleet, base, delivered):
+    fleet.task("t-1")
+    branch(fleet, "dev", SCHEMA)
+    branch(fleet, "t-1", TRY, base=base)
+    land_on(fleet, base, "t-1")
+    assert states(fleet)["t-1"] == "landed"
+    assert [it.task.id for it in load_landed_tasks(fleet.context())] == delivered

@@ -1,6 +1,6 @@
 """Whether a part of a change was taken back, by what commits do and whatever they say.
 
-To take back is to restore what was there before. To rewrite it, or to move it, is to build on it.
+To rewrite work, to move it or to tidy it is to build on it. This weighs each commit as a whole.
 """
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -9,8 +9,8 @@ from itertools import accumulate
 
 from tipstaff.git.base_history import BaseHistory, FileStep, Step
 from tipstaff.git.commits import Version
-from tipstaff.git.hunks import Hunk
 from tipstaff.git.merging import Edit, Merger
+from tipstaff.git.undoing import Undoing
 
 _MOST_FOR_EACH_LOSS = 5
 """A commit that changes more files or hunks than this is about something else. What it drops is rework."""
@@ -24,8 +24,9 @@ _Touch = tuple[Edit, FileStep]
 
 class TakingBack:
     def __init__(self, history: BaseHistory, merger: Merger, is_strict: bool) -> None:
-        """If it `is_strict`, what a large commit drops in passing counts too."""
+        """If it `is_strict`, every loss counts, however small it is and however large its commit."""
         self._history, self._merger, self._differ, self._is_strict = history, merger, merger.differ, is_strict
+        self._undoing = Undoing(merger)
         self._added_by = lru_cache(16)(self._added_by)  # type: ignore[method-assign]
 
     def first_loss(
@@ -50,7 +51,7 @@ class TakingBack:
             for edit, loss in self._losses(touches[0][1].step, touches, len(edits), is_part):
                 if edit.path in later:
                     last = edit._replace(new=later[edit.path])
-                    if not self._undoes(last, loss) or self._was_put_back(last, loss, added):
+                    if not self._undoing.undoes(last, loss) or self._was_put_back(last, loss, added):
                         continue
                 if not self._was_put_back(edit, loss, added) and (
                     loss.step.says_revert or not self._was_moved(edit, loss)
@@ -91,7 +92,7 @@ class TakingBack:
             version = merger.version(carrier, edit.path)
             if edit.new and not version and (moved := merger.renames(tip, carrier, True).get(edit.path)):
                 version = merger.version(carrier, moved)
-            yield self._restored(edit, edit.new, version)
+            yield self._undoing.restored(edit, edit.new, version)
 
     def _trail(self, edit: Edit, after: int, added: Container[str]) -> Iterator[FileStep]:
         for it in self._history.follow(edit.path, after):
@@ -104,7 +105,7 @@ class TakingBack:
     def _losses(self, step: Step, touches: list[_Touch], files: int, is_part: bool) -> list[_Touch]:
         """Picks the files in which one commit takes something back from a change to so many `files`."""
         if step.says_revert:
-            return [it for it in touches if self._undoes(*it)]
+            return [it for it in touches if self._undoing.undoes(*it)]
         restored = [(edit, it) for edit, it in touches if it.before != it.after == edit.old]
         if len(restored) * 2 > files and not is_part:
             return restored
@@ -112,93 +113,35 @@ class TakingBack:
             return []
         # No rework leaves a file just as it was before. It may well delete a new one.
         losses = self._partial_losses(step, touches) or [(edit, it) for edit, it in restored if edit.old]
-        is_material = self._is_strict or sum(self._share(*it) for it in losses) >= files * _LEAST_SHARE
-        return losses if is_material else []
+        shares = (self._undoing.share(*it) for it in losses)
+        return losses if self._is_strict or sum(shares) >= files * _LEAST_SHARE else []
 
     def _partial_losses(self, step: Step, touches: list[_Touch]) -> list[_Touch]:
         if self._is_strict:
-            return [it for it in touches if self._undoes(*it)]
+            return [it for it in touches if self._undoing.undoes(*it)]
         is_confined = step.files.keys() == {it.path for _, it in touches}
-        if is_confined and all(self._only_undoes(*it) for it in touches):
+        if is_confined and all(self._undoing.only_undoes(*it) for it in touches):
             return touches
         fewest = len(step.files) / _MOST_FOR_EACH_LOSS
         suspects: list[_Touch] = []
         for done, (edit, it) in enumerate(touches):
             if len(suspects) + len(touches) - done < fewest:
                 return []
-            is_plain = it.after == edit.old or not it.before or _restores_mode(edit, it.before, it.after)
-            if is_plain or self._may_undo(edit, it.before, it.after):
+            if self._undoing.may_take_back(edit, it):
                 suspects.append((edit, it))
+        if not self._is_about(step, suspects):
+            return []
         # Where the lines were is the costly question, so it comes last.
-        losses = [it for it in suspects if self._takes_back(*it)] if self._is_about(step, suspects) else []
+        losses = [it for it in suspects if self._undoing.takes_back(*it)]
         return losses if losses == suspects or self._is_about(step, losses) else []
 
     def _is_about(self, step: Step, losses: list[_Touch]) -> bool:
         """Tells whether these are enough of a commit's files and hunks to be what it was made for."""
         if len(losses) * _MOST_FOR_EACH_LOSS < len(step.files):
             return False
-        most = sum(max(len(self._undoing_hunks(*it)), 1) for it in losses) * _MOST_FOR_EACH_LOSS
+        most = sum(max(len(self._undoing.hunks(*it)), 1) for it in losses) * _MOST_FOR_EACH_LOSS
         counts = (max(len(self._differ.hunks(*versions)), 1) for versions in step.files.values())
         return all(count <= most for count in accumulate(counts))
-
-    def _may_undo(self, edit: Edit, before: Version, after: Version) -> bool:
-        has_hunks = edit.old and edit.new and before and after and before != after
-        return bool(has_hunks) and self._differ.may_undo((edit.old, edit.new), (before, after))
-
-    def _undoing_hunks(self, edit: Edit, it: FileStep) -> list[Hunk]:
-        made = self._differ.hunks(edit.old, edit.new)
-        return [hunk for hunk in self._differ.hunks(it.before, it.after) if any(map(hunk.undoes, made))]
-
-    def _share(self, edit: Edit, loss: FileStep) -> float:
-        """Gives how much of an edit a commit takes back, by lines."""
-        is_whole = loss.after == edit.old or not (loss.before and loss.after)
-        if is_whole or _restores_mode(edit, loss.before, loss.after):
-            return 1
-        ours, theirs = map(set, self._differ.lines(edit.old, edit.new))
-        added, removed = self._differ.lines(loss.before, loss.after)
-        lost = len(ours.intersection(removed)) + len(theirs.intersection(added))
-        return lost / max(len(ours) + len(theirs), 1)
-
-    def _undoes(self, edit: Edit, it: FileStep) -> bool:
-        return edit.old != edit.new and (self._only_undoes(edit, it) or self._takes_back(edit, it))
-
-    def _takes_back(self, edit: Edit, it: FileStep) -> bool:
-        if it.after and not (edit.new or it.before):
-            # A removed file is back, with what the base had changed in it meanwhile.
-            return it.after == edit.old or self._differ.is_alike(edit.old, it.after)
-        return self._restored(edit, it.before, it.after) > 0
-
-    def _restored(self, edit: Edit, before: Version, after: Version) -> float:
-        """Gives the share of an edit's hunks that went back to what they were. A file or mode is all."""
-        if after == edit.old or _restores_mode(edit, before, after):
-            return before != after
-        # The quick test spares nearly every comparison, but the same lines may have gone from another place.
-        if not self._may_undo(edit, before, after):
-            return 0
-        hunks = self._differ.hunks
-        was_changed, still_changed = hunks(edit.old, before), hunks(edit.old, after)
-
-        def is_restored(hunk: Hunk) -> bool:
-            if not (beside := hunk.among(still_changed)):
-                return True
-            # A commit that restores it may change the next line too.
-            return not any(it.keeps_out(hunk) for it in beside) and any(
-                it.undoes(hunk) for it in hunks(before, after)
-            )
-
-        made = hunks(edit.old, edit.new)
-        return sum(bool(it.among(was_changed)) and is_restored(it) for it in made) / len(made)
-
-    def _only_undoes(self, edit: Edit, it: FileStep) -> bool:
-        """Tells whether a commit removes only lines that the edit added, and adds only the others."""
-        if it.after == edit.old or not it.after:
-            return it.before != it.after == edit.old
-        added, removed = self._differ.lines(it.before, it.after)
-        # Most commits add a line that the file never had, which shows without a look at the edit.
-        if not (added or removed) or (added and max(added, key=len) not in self._merger.content(edit.old)):
-            return False
-        ours, theirs = self._differ.lines(edit.old, edit.new)
-        return set(added) <= set(theirs) and set(removed) <= set(ours)
 
     def _was_put_back(self, edit: Edit, loss: FileStep, added_files: Container[str]) -> bool:
         steps = list(self._history.follow(loss.path, loss.step.position))
@@ -231,12 +174,6 @@ class TakingBack:
         return _phrases(
             line for before, after in versions if after for line in self._differ.lines(before, after)[0]
         )
-
-
-def _restores_mode(edit: Edit, before: Version, after: Version) -> bool:
-    if not (edit.old and edit.new and before and after):
-        return False
-    return after[1] == edit.old[1] != edit.new[1] == before[1]
 
 
 def _phrases(lines: Iterable[bytes]) -> set[int]:

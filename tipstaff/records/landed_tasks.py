@@ -11,7 +11,7 @@ from tipstaff.model.subjects import delivers
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LIVE, PullRequest, Task, Work
 from tipstaff.records.branches import load_branches
-from tipstaff.records.history import naming_commits, tracker_folders
+from tipstaff.records.history import naming_commits, tracker_folders, trunk_tips
 from tipstaff.records.task_branches import task_branches
 from tipstaff.records.trackers import recent_edits, trackers
 from tipstaff.records.work import load_work
@@ -91,15 +91,20 @@ def _changes_code(context: Context, branch: Branch) -> bool:
     return any(not path.startswith(folders) for path in branch.files)
 
 
+def _is_on_trunk(context: Context, branch: Branch) -> bool:
+    """Work that has landed on another base has yet to reach the trunk."""
+    return branch.state == "landed" and branch.base in ("", trunk_tips(context)[0])
+
+
 def _is_coming(context: Context, branch: Branch) -> bool:
-    return branch.state != "landed" and (
+    return not _is_on_trunk(context, branch) and (
         branch.dirty or branch.state == "unknown" or _changes_code(context, branch)
     )
 
 
 def _delivered(context: Context, branch: Branch, task: Task) -> bool:
     return (
-        branch.state == "landed"
+        _is_on_trunk(context, branch)
         and (branch.landed_at or branch.last_at) >= _filed_at(task)
         and _changes_code(context, branch)
     )
