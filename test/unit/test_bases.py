@@ -182,9 +182,10 @@ def test_a_pull_request_for_an_ordinary_branch_is_stacked_on_it(fleet):
 
 @pytest.mark.parametrize(("base", "delivered"), [("main", ["t-1"]), ("dev", [])])
 def test_a_task_is_delivered_only_by_a_landing_on_the_trunk(fleet, base, delivered):
-    fleet.task("t-1")
+    fleet.add("task.created", 10**7, task="t-1", title="Work")
     branch(fleet, "dev", SCHEMA)
     branch(fleet, "t-1", TRY, base=base)
     land_on(fleet, base, "t-1")
+    fleet.save()
     assert states(fleet)["t-1"] == "landed"
     assert [it.task.id for it in load_landed_tasks(fleet.context())] == delivered

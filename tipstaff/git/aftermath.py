@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 from tipstaff.git.answers import Landed
 from tipstaff.git.arrivals import Missing, Question
-from tipstaff.git.base_history import BaseHistory, FileStep, Step
-from tipstaff.git.commits import FileChanges, Version
-from tipstaff.git.forks import Forks
-from tipstaff.git.merging import Edit, Merger
+from tipstaff.git.base_history import FileStep, Step
+from tipstaff.git.commits import Version
+from tipstaff.git.inquiry import Inquiry
+from tipstaff.git.merging import Edit
 from tipstaff.git.named_reverts import Arrived, named_revert
-from tipstaff.git.points import Point, Points
-from tipstaff.git.taking_back import TakingBack
-from tipstaff.model.branches import Commit
+from tipstaff.git.points import Point
 
 
 class Fate(NamedTuple):
@@ -32,18 +30,10 @@ class _FollowUp(NamedTuple):
 
 
 class Aftermath:
-    def __init__(
-        self,
-        history: BaseHistory,
-        merger: Merger,
-        taking_back: TakingBack,
-        own: dict[str, Commit],
-        forks: Forks,
-        changes: Mapping[str, FileChanges],
-        points: Points,
-    ) -> None:
-        self._history, self._merger, self._taking_back = history, merger, taking_back
-        self._own, self._forks, self._changes, self._points = own, forks, changes, points
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._history, self._merger, self._taking_back = inquiry.history, inquiry.merger, inquiry.taking_back
+        self._own, self._forks = inquiry.own, inquiry.forks
+        self._changes, self._points = inquiry.changes, inquiry.points
 
     def files(self, point: Point) -> tuple[str, ...]:
         return tuple(sorted({edit.path for question in self._questions(point) for edit in question.edits}))

@@ -12,6 +12,7 @@ from tipstaff.git.answers import Answer, Ask, carried_asks
 from tipstaff.git.base_history import BaseHistory, Step
 from tipstaff.git.commits import FileChanges, Version, file_changes, graph, present, read_commits
 from tipstaff.git.forks import Forks
+from tipstaff.git.inquiry import Inquiry
 from tipstaff.git.merging import Merger, reading_objects
 from tipstaff.git.named_reverts import Arrived, named_revert, possible_revert
 from tipstaff.git.own_commits import Own, own_inside, own_outside, recent_line
@@ -185,7 +186,9 @@ class Base:
         points = Points(self.history, self.merger, forks, parents, self._changes, self._ignored)
         # Branches that share commits share what was found out about them.
         points.progress = self._progress.setdefault(ask.carried, {})
-        return Search(self.history, self.merger, self.taking_back, commits, forks, self._changes, points)
+        return Search(
+            Inquiry(self.history, self.merger, self.taking_back, commits, forks, self._changes, points)
+        )
 
     def _without_commits(self, tip: Tip) -> Answer:
         commit = self._in_base(tip.commit)

@@ -7,14 +7,13 @@ from msgspec.structs import replace
 from tipstaff.git.aftermath import Aftermath
 from tipstaff.git.answers import Answer, Carried
 from tipstaff.git.arrivals import Missing, Question
-from tipstaff.git.base_history import BaseHistory, Step
-from tipstaff.git.commits import FileChanges, Version, walk
-from tipstaff.git.forks import Forks
-from tipstaff.git.merging import Edit, Merger
-from tipstaff.git.points import Point, Points, Progress
+from tipstaff.git.base_history import Step
+from tipstaff.git.commits import Version, walk
+from tipstaff.git.inquiry import Inquiry
+from tipstaff.git.merging import Edit
+from tipstaff.git.points import Point, Progress
 from tipstaff.git.second_thoughts import SecondThoughts
-from tipstaff.git.taking_back import TakingBack
-from tipstaff.model.branches import Commit, Landing
+from tipstaff.model.branches import Landing
 from tipstaff.model.wording import counted
 
 CHANGES_NOTHING = "its commits change nothing"
@@ -23,21 +22,10 @@ _BY_CONTENT = "squashed, rebased or picked"
 
 
 class Search:
-    def __init__(
-        self,
-        history: BaseHistory,
-        merger: Merger,
-        taking_back: TakingBack,
-        own: dict[str, Commit],
-        forks: Forks,
-        changes: Mapping[str, FileChanges],
-        points: Points,
-    ) -> None:
-        """`own` has the tip's commits, with parents before children."""
-        self._history, self._merger, self._taking_back = history, merger, taking_back
-        self._own, self._forks, self._changes, self._points = own, forks, changes, points
-        self._aftermath = Aftermath(history, merger, taking_back, own, forks, changes, points)
-        self._second_thoughts = SecondThoughts(history, merger, own, changes)
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._history, self._merger, self._taking_back, own, forks, _, self._points = inquiry
+        self._own, self._forks, self._changes = own, forks, inquiry.changes
+        self._aftermath, self._second_thoughts = Aftermath(inquiry), SecondThoughts(inquiry)
         self._later: Mapping[str, Version] = {}
         self._tip = next(reversed(own))
         self._watched: set[str] = set()

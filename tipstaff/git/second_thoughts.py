@@ -1,24 +1,18 @@
 """What a branch once had and took out again. Its whole change hides that, though the base may have it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from tipstaff.git.arrivals import Question
-from tipstaff.git.base_history import BaseHistory, Step
-from tipstaff.git.commits import FileChanges, Version
-from tipstaff.git.merging import Merger
+from tipstaff.git.base_history import Step
+from tipstaff.git.commits import Version
+from tipstaff.git.inquiry import Inquiry
 from tipstaff.model.branches import Commit
 
 
 class SecondThoughts:
-    def __init__(
-        self,
-        history: BaseHistory,
-        merger: Merger,
-        own: Mapping[str, Commit],
-        changes: Mapping[str, FileChanges],
-    ) -> None:
-        self._history, self._merger, self._differ = history, merger, merger.differ
-        self._own, self._changes = own, changes
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._history, self._merger, self._differ = inquiry.history, inquiry.merger, inquiry.merger.differ
+        self._own, self._changes = inquiry.own, inquiry.changes
 
     def unchanged(self, whole: Question) -> set[str]:
         """Picks the files that its commits changed, and that it leaves as it found them."""
