@@ -163,3 +163,17 @@ def test_one_that_lost_it_in_a_merge_of_the_trunk_does_not_contain_it(repo):
     repo.git("switch", "--quiet", "theirs")
     repo.git("merge", "--quiet", "--no-edit", "--strategy-option=theirs", "main")
     assert kind(repo, ours, repo.git("rev-parse", "theirs")) == "other"
+
+
+@pytest.mark.parametrize("path", ["tests/test_app.py", "app.spec.ts", "dist/app.js", "README.md"])
+@pytest.mark.parametrize(("their_line", "expected"), [("l20", "other"), ("l5", "rival")])
+def test_a_clash_in_a_test_or_a_built_file_alone_makes_no_rivals(repo, path, their_line, expected):
+    ours = {"app.py": numbered(l5="ours"), path: "ours\n"}
+    theirs = {"app.py": numbered(**{their_line: "theirs"}), path: "theirs\n"}
+    assert between(start(repo), ours, theirs) == expected
+
+
+@pytest.mark.parametrize(("redone", "expected"), [(["l5"], "other"), (["l5", "l10"], "rival")])
+def test_the_newer_one_redoes_most_hunks_of_the_older(repo, redone, expected):
+    ours, theirs = numbered(l5="ours", l10="too", l20="more"), numbered(**dict.fromkeys(redone, "theirs"))
+    assert between(start(repo), {"app.py": ours}, {"app.py": theirs}) == expected

@@ -145,6 +145,20 @@ def test_to_drop_less_than_a_fiftieth_is_to_tidy_it(repo, lines, undoes):
     assert taken_out_by(repo) == (later if undoes else None)
 
 
+@pytest.mark.parametrize("note", [".changeset/tax.md", "changelog.d/12.fix", "CHANGELOG.md", "uv.lock"])
+@pytest.mark.parametrize("code", [TRY, {}])
+def test_a_release_that_uses_up_its_note_takes_nothing_out(repo, note, code):
+    landed(repo, code | {note: "Fix the tax\n"})
+    later = commit(repo, {note: None, "VERSION": "2\n"}, "Release")
+    assert taken_out_by(repo) == (None if code else later)
+
+
+def test_to_drop_its_import_is_to_tidy_it(repo):
+    landed(repo, {"app.py": "import math\n" + TRY["app.py"]})
+    commit(repo, TRY, "Drop unused imports")
+    assert taken_out_by(repo) is None
+
+
 def test_the_lines_of_a_file_that_it_only_moved_are_not_its_work(repo):
     landed(repo, {"app.py": None, "src/app.py": numbered()})
     commit(repo, {"src/app.py": numbered().replace("line 5\nline 6\n", "")}, "Tidy up")

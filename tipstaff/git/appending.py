@@ -27,9 +27,9 @@ def append_unlike_things(git_dir: str, ours: Edit, theirs: Edit) -> bool:
 
 
 def defined_name(line: str) -> str:
-    """Gives the name of the public function or class that a line defines at the top level, if any."""
+    """Gives the name of the function or class that a line defines at the top level, if any."""
     found = re.match(_DEFINITIONS[0], line[:200])
-    return found[1] if found and not found[1].startswith("_") else ""
+    return found[1] if found else ""
 
 
 def _added_lines(git_dir: str, edit: Edit) -> list[str]:

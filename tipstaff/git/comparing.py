@@ -1,17 +1,13 @@
 """How one change stands to another: held in it, a rival to it, or other work."""
 
-import re
 from collections.abc import Mapping
 
+from tipstaff.git.by_products import is_by_product
 from tipstaff.git.landing import Base
 from tipstaff.git.merging import Change
-from tipstaff.git.rivalry import adds_a_feature, contested_files
+from tipstaff.git.rivalry import redone_files
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.model.landing import Relation
-
-_BY_PRODUCT = re.compile(
-    r"(?i)(change(log|s)|history|news|release.?notes)(\.(md|rst|txt))?|.*[.-]lock(\.\w+|b)?|go\.sum"
-)
 
 
 def relation(
@@ -37,16 +33,15 @@ def relation(
         return Relation("other")
     # Both ways round: a conflict that only one of them sees is with what the base did between their forks.
     clashes = _conflicts(base, change, other.tip) & _conflicts(base, other, change.tip)
-    differ = base.merger.differ
-    clashes = contested_files(git_dir, differ, clashes, change, other)
-    if not clashes or adds_a_feature(differ, change, other) or _is_built_on(base, ours, theirs):
+    clashes &= redone_files(git_dir, base.merger.differ, change, other) if clashes else set()
+    if not clashes or _is_built_on(base, ours, theirs):
         return Relation("other")
     return Relation("rival", tuple(sorted(clashes)))
 
 
 def _substance(change: Change) -> Change:
     """Leaves out change logs and lock files, where unrelated work conflicts all the time."""
-    edits = [edit for edit in change.edits if not _BY_PRODUCT.fullmatch(edit.path.rpartition("/")[2])]
+    edits = [edit for edit in change.edits if not is_by_product(edit.path)]
     return change._replace(edits=edits or change.edits)
 
 

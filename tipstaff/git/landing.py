@@ -186,9 +186,8 @@ class Base:
         points = Points(self.history, self.merger, forks, parents, self._changes, self._ignored)
         # Branches that share commits share what was found out about them.
         points.progress = self._progress.setdefault(ask.carried, {})
-        return Search(
-            Inquiry(self.history, self.merger, self.taking_back, commits, forks, self._changes, points)
-        )
+        inquiry = Inquiry(self.history, self.merger, self.taking_back, commits, forks, self._changes, points)
+        return Search(inquiry)
 
     def _without_commits(self, tip: Tip) -> Answer:
         commit = self._in_base(tip.commit)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from tipstaff.git.base_history import BaseHistory, FileStep, Step
+from tipstaff.git.by_products import is_by_product
 from tipstaff.git.commits import Version
 from tipstaff.git.merging import Edit, Merger
 from tipstaff.git.undoing import Undoing
@@ -41,6 +42,8 @@ class TakingBack:
         Each edit comes with a position at which its file had that name. `later` has the branch's last
         version of files that it changed again: what it has given up itself is no loss.
         """
+        # A release uses up the notes for a change log, and a lock file is made anew.
+        edits = [it for it in edits if not is_by_product(it[0].path)] or edits
         by_position: dict[int, list[_Touch]] = {}
         added = {edit.path for edit, _ in edits if not edit.old or edit.old_path != edit.path}
         for edit, named_at in edits:
@@ -65,6 +68,7 @@ class TakingBack:
         if len(parents) < 2:
             return False
         merger, lost = self._merger, 0
+        edits = [it for it in edits if not is_by_product(it.path)] or edits
         for edit in edits:
             before, after = merger.version(parents[0], edit.path), merger.version(merge.id, edit.path)
             lost += bool(

@@ -1,6 +1,7 @@
 """Whether a later version of one file restores what was there before an edit."""
 
 from tipstaff.git.base_history import FileStep
+from tipstaff.git.by_products import is_incidental
 from tipstaff.git.commits import Version
 from tipstaff.git.hunks import Hunk
 from tipstaff.git.merging import Edit, Merger
@@ -30,8 +31,10 @@ class Undoing:
             return 1
         ours, theirs = map(set, self._differ.lines(edit.old, edit.new))
         added, removed = self._differ.lines(loss.before, loss.after)
-        lost = len(ours.intersection(removed)) + len(theirs.intersection(added))
-        return lost / max(len(ours) + len(theirs), 1)
+        lost = ours.intersection(removed) | theirs.intersection(added)
+        # To drop an import that has become needless takes nothing back, unless imports are all there is.
+        has_more = not all(map(is_incidental, ours | theirs))
+        return sum(not (has_more and is_incidental(line)) for line in lost) / max(len(ours) + len(theirs), 1)
 
     def undoes(self, edit: Edit, it: FileStep) -> bool:
         return edit.old != edit.new and (self.only_undoes(edit, it) or self.takes_back(edit, it))
