@@ -241,3 +241,21 @@ def test_a_shallow_clone_cannot_tell_until_it_has_the_start(repo):
     assert (work.state, "shallow" in work.reason) == ("unknown", True)
     ours.git("fetch", "--quiet", "--unshallow")
     assert states(ours) == {"work": "landed"}
+
+
+def test_a_squash_has_landed_though_merging_it_again_would_conflict(repo):
+    def module(call="respond(plan)", more=""):
+        return f"if asked:\n    {call}\n}}\n{more}\nif other:\n    go()\n}}\n"
+
+    commit(repo, {"server.py": module()})
+    branch(repo, "work", {"server.py": module("respond(plan, url)")})
+    commit(repo, {"server.py": module(more="\nif doc:\n    a()\n}\n\nif diff:\n    b()\n}\n")})
+    arrival = land(repo, "work")
+    assert listed(repo)["work"].landed_as == arrival
+
+
+def test_a_follow_up_that_removes_a_file_which_landed_reworked_is_left(repo):
+    branch(repo, "work", TRY | {"new.py": numbered()})
+    commit(repo, TRY | {"new.py": numbered(l9="reviewed")}, "Land it, with a fix")
+    push(repo, "work", {"new.py": None})
+    assert listed(repo)["work"].state == "active"

@@ -90,11 +90,9 @@ class Aftermath:
     def _questions(self, point: Point) -> list[Question]:
         """Gives the whole change, in a part for each time that the branch took its own landing in."""
         ends = [point.commit]
-        ends += [
-            it.before.commit
-            for it in point.chain()
-            if it.before and self._points.has_taken_in(it.commit, it.before)
-        ]
+        for earlier in point.chain()[1:]:
+            if self._points.has_taken_in(ends[-1], earlier):
+                ends.append(earlier.commit)
         return [self._points.whole(commit) for commit in ends if self._forks.fork(commit)]
 
     def _changed_again(self, point: Point, questions: list[Question]) -> dict[str, Version]:

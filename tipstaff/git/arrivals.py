@@ -69,19 +69,20 @@ class Arrivals:
     ) -> Iterator[Step]:
         history = self._history
         path = [edit.path, *(name for step, name in moves if step.position <= since.position)][-1]
-        if self._holds(question, edit, self._merger.version(since.id, path)):
+        before = since.files[path][0] if path in since.files else None
+        if self._holds(question, edit, before, self._merger.version(since.id, path)):
             yield since
         elif moves:
             later = history.follow(path, since.position)
-            yield from (it.step for it in later if self._holds(question, edit, it.after))
+            yield from (it.step for it in later if self._holds(question, edit, it.before, it.after))
         else:
             steps = history.touching(path, since.position)
-            yield from (it for it in steps if self._holds(question, edit, it.files[path][1]))
+            yield from (it for it in steps if self._holds(question, edit, *it.files[path]))
 
-    def _holds(self, question: Question, edit: Edit, version: Version) -> bool:
+    def _holds(self, question: Question, edit: Edit, before: Version, version: Version) -> bool:
         merger = self._merger
         if edit.old:
-            return merger.holds_edit(version, edit)
+            return merger.holds_edit(version, edit, before)
         if version == edit.new or not merger.may_hold(version, edit):
             return version == edit.new
         return merger.three_way(self._before_its_rename(question, edit), version, edit.new) == "same"

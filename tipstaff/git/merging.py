@@ -156,12 +156,17 @@ class Merger:
             "conflict" if merged is None else "adds" if new_mode or merged != self.content(ours) else "same"
         )
 
-    def holds_edit(self, version: Version, edit: Edit) -> bool:
-        """Tells whether merging an edit into a version would change nothing."""
+    def holds_edit(self, version: Version, edit: Edit, before: Version = None) -> bool:
+        """Tells whether merging an edit into a version would change nothing, or made it from `before`."""
         if version == edit.new or not self.may_hold(version, edit):
             return version == edit.new
-        shown = self.differ.shows_edit(version, edit.old, edit.new)
-        return self.three_way(edit.old, version, edit.new) == "same" if shown is None else shown
+        if (shown := self.differ.shows_edit(version, edit.old, edit.new)) is not None:
+            return shown
+        if (outcome := self.three_way(edit.old, version, edit.new)) != "conflict" or not before:
+            return outcome == "same"
+        # Beside a change of the base's own, a second merge of the same edit may conflict with the first.
+        is_clean = self.three_way(edit.old, before, edit.new) == "adds"
+        return is_clean and self.merged(edit.old, before, edit.new) == self.content(version)
 
     def may_hold(self, version: Version, edit: Edit) -> bool:
         """A quick test that spares nearly every merge: one line that the edit adds, one that it removes."""

@@ -70,7 +70,7 @@ class Search:
             point = Point(self._tip, arrival)
         if not (point and point.commit == self._tip):
             return self._with_remainder(point)
-        if kept := self._second_thoughts.landed_reworked(question, point.arrival):
+        if kept := self._second_thoughts.landed_reworked(question, point):
             self._watched.update(*(self._history.names(it, point.arrival.position) for it in kept))
             return self._with_remainder(point.before, kept)
         return self._whole(point, _BY_CONTENT)
@@ -90,7 +90,7 @@ class Search:
             return self._whole(point, _BY_CONTENT)
         if self._went_with_carrier(kept[0], point.arrival):
             return self._taken_out(point, kept[0].reverted_by)
-        if self._taking_back.has_withdrawn(self._edits(self._tip), self._tip, kept[0].carrier):
+        if self._taking_back.has_withdrawn(self._edits(self._tip), self._tip, point.arrival.id):
             return self._left_out(point)
         return self._whole(point, "carried by another branch")
 

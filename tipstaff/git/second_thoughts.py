@@ -6,6 +6,7 @@ from tipstaff.git.arrivals import Question
 from tipstaff.git.base_history import Step
 from tipstaff.git.commits import Version
 from tipstaff.git.inquiry import Inquiry
+from tipstaff.git.points import Point
 from tipstaff.model.branches import Commit
 
 
@@ -34,8 +35,9 @@ class SecondThoughts:
                 return True
         return False
 
-    def landed_reworked(self, whole: Question, arrival: Step) -> set[str]:
+    def landed_reworked(self, whole: Question, point: Point) -> set[str]:
         """Picks the unchanged files in which the arrival brought a reworked form of an earlier version."""
+        arrival, before = point.arrival, point.before
         # Once it has merged the arrival in, its files differ from their earlier versions for that reason.
         is_taken_in = arrival.position <= whole.named_at
         candidates = self.unchanged(whole).intersection(() if is_taken_in else arrival.files)
@@ -43,6 +45,7 @@ class SecondThoughts:
             path
             for _, path, then, final in self._replaced(whole)
             if path in candidates
+            and not (before and self._merger.version(before.commit, path) == final)
             and self._reworks(final, then, *arrival.files[path])
             and not any(it.after == final for it in self._history.follow(path, arrival.position))
         }

@@ -48,7 +48,7 @@ class TakingBack:
         added = {edit.path for edit, _ in edits if not edit.old or edit.old_path != edit.path}
         for edit, named_at in edits:
             for it in self._trail(edit, named_at, added) if edit.old != edit.new else ():
-                if it.step.position > after:
+                if it.step.position > after and it.after != edit.new:
                     by_position.setdefault(it.step.position, []).append((edit, it))
         for _, touches in sorted(by_position.items()):
             for edit, loss in self._losses(touches[0][1].step, touches, len(edits), is_part):
@@ -81,7 +81,7 @@ class TakingBack:
         return lost > 0 and (self._is_strict or lost * _MOST_FOR_EACH_LOSS >= len(edits))
 
     def has_withdrawn(self, edits: Sequence[Edit], tip: str, carrier: str) -> bool:
-        """Tells whether a commit that is built on a tip lacks much of its change; if strict, any of it."""
+        """Tells whether a commit that took a tip along lacks much of its change; if strict, any of it."""
         changed = [it for it in edits if self._merger.version(carrier, it.path) != it.new]
         shares = self.withdrawn(changed, tip, carrier)
         if self._is_strict:
