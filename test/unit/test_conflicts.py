@@ -290,6 +290,22 @@ def test_nor_is_it_if_the_later_branch_edits_another_line_of_the_trunks(repo):
     assert collisions(repo) == {}
 
 
+@pytest.mark.parametrize(
+    ("line", "attribute", "collides", "merges"),
+    [(1001, "", True, True), (1005, "", False, True), (3000, "", False, False), (3000, "-merge", True, True)],
+)
+def test_a_large_file_is_merged_only_for_near_edits(repo, commands, line, attribute, collides, merges):
+    def large(top="", edited=None):
+        return top + "".join(f"line {it}{' edited' * (it == edited)}\n" for it in range(5000))
+
+    fork(repo, {"a": large(), ".gitattributes": f"a {attribute}\n"}, early={"a": large(edited=1000)})
+    commit(repo, {"a": large("top\n" * 50)})
+    branch(repo, "late", {"a": large("top\n" * 50, line)})
+    commands.clear()
+    assert collisions(repo) == ({("early", "late"): ["a"]} if collides else {})
+    assert ("merge-tree" in commands) == merges
+
+
 def test_where_the_trunks_copies_have_diverged_it_is_merged_with_the_remotes(repo):
     fork(repo, {"a": APP}, work={"a": TWO})
     repo.git("remote", "add", "origin", ".")

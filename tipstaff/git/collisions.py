@@ -10,10 +10,8 @@ from typing import NamedTuple
 from tipstaff.errors import Unavailable
 from tipstaff.git.ancestry import Ancestry
 from tipstaff.git.conflicts import ConflictFinder, Conflicts, Merge
-from tipstaff.git.contested import Entry
-from tipstaff.git.hunks import Differ
 from tipstaff.git.merge_settings import AttributeFiles
-from tipstaff.git.overlaps import meeting_hunks
+from tipstaff.git.own_edits import OwnEdits
 from tipstaff.git.staging import Staged, Stager
 from tipstaff.model.branches import Branch
 from tipstaff.model.merges import has_commits_to_land, remainder_start
@@ -46,7 +44,6 @@ class Collider:
         )
         self._branches = {branch.name: branch for branch in branches}
         self._starts = {name: remainder_start(branch) for name, branch in self._branches.items()}
-        self._differ = Differ(lambda version: finder.trees.read(version[0]) if version else b"")
         self._footprint = cache(self._footprint)  # type: ignore[method-assign]
 
     def collisions(self, pairs: Sequence[Pair], attributes: AttributeFiles) -> dict[Pair, Conflicts]:
@@ -57,13 +54,15 @@ class Collider:
         staged = self._stage({name for pair in pairs for name in pair})
         found = {pair: Conflicts(is_complete=False) for pair in pairs}
         ancestry = Ancestry(self._git_dir, (self._branches[name].tip for name in staged))
+        ends = {name: (self._starts[name], it.tree) for name, it in staged.items()}
+        edits = OwnEdits(self._finder, ends, self._finder.texts(self._shared(staged), attributes))
         merges = {
             (one, other): Merge(
                 staged[one].tree,
                 staged[other].tree,
                 ancestry.merge_bases(self._branches[one].tip, self._branches[other].tip),
                 attributes,
-                self._both_touch(one, other),
+                self._both_touch(one, other, edits),
             )
             for one, other in pairs
             if one in staged and other in staged
@@ -76,7 +75,7 @@ class Collider:
             files = (
                 it
                 for it in conflicts.files - doubtful
-                if not it.startswith(self._bookkeeping) and self._may_meet(it, (one, other), staged)
+                if not it.startswith(self._bookkeeping) and edits.may_meet(it, one, other)
             )
             is_complete = conflicts.is_complete and doubtful.isdisjoint(conflicts.files)
             found[one, other] = Conflicts(frozenset(files), is_complete)
@@ -105,30 +104,18 @@ class Collider:
             for pair, it in zip(again, self._finder.conflicts(list(again.values())), strict=True)
         }
 
-    def _may_meet(self, path: str, pair: Pair, staged: dict[str, Staged]) -> bool:
-        """False if their own edits lie apart, so that each conflicts only with what the base did between."""
-        trees = self._finder.trees
-
-        def entry(commit_or_tree: str) -> Entry:
-            return trees.entry(trees.root(commit_or_tree), path)
-
-        try:
-            ours, theirs = ((entry(self._starts[it]), entry(staged[it].tree)) for it in pair)
-            is_readable = all(it and it[0] not in self._finder.stand_ins for it in (*ours, *theirs))
-            if ours[0] == theirs[0] or not is_readable:
-                return True
-            is_text = self._differ.all_hunks(*ours) and self._differ.all_hunks(*theirs)
-            return not is_text or any(meeting_hunks(self._differ, ours, theirs))
-        except Unavailable:
-            return True
-
     def _overlap(self, one: str, other: str) -> bool:
         ours, theirs = self._footprint(one), self._footprint(other)
         return not (ours.changed.isdisjoint(theirs.touched) and theirs.changed.isdisjoint(ours.touched))
 
-    def _both_touch(self, one: str, other: str) -> Callable[[str], bool]:
-        ours, theirs = self._footprint(one).touched, self._footprint(other).touched
-        return lambda path: path in ours and path in theirs
+    def _both_touch(self, one: str, other: str, edits: OwnEdits) -> Callable[[str], bool]:
+        both = self._footprint(one).touched & self._footprint(other).touched
+        base = self._branches[one].base_tip
+        return lambda path: path in both and not edits.lie_far_apart(path, one, other, base)
+
+    def _shared(self, names: Iterable[str]) -> set[str]:
+        changers = Counter(path for name in names for path in self._footprint(name).changed)
+        return {path for path, count in changers.items() if count > 1}
 
     def _footprint(self, name: str) -> _Footprint:
         branch, trees = self._branches[name], self._finder.trees
@@ -144,8 +131,7 @@ class Collider:
         """Give each one's tree, and leave out a worktree that cannot be read."""
         staged = {name: Staged(self._branches[name].tip) for name in names if not self._branches[name].dirty}
         if dirty := [self._branches[name] for name in sorted(names - staged.keys())]:
-            changers = Counter(path for name in names for path in self._footprint(name).changed)
-            shared = {path for path, count in changers.items() if count > 1}
+            shared = self._shared(names)
             for branch in counting("reading worktrees", dirty):
                 with suppress(Unavailable, OSError):
                     folder = branch.worktree or ""

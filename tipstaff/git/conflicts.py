@@ -82,6 +82,13 @@ class ConflictFinder:
                 found |= self._answer([merge for merge in merges if merge.attributes == attributes])
         return [found.get(merge, _UNKNOWN) for merge in merges]
 
+    def texts(self, paths: Collection[str], attributes: AttributeFiles) -> set[str]:
+        """Pick the paths that git merges line by line."""
+        with suppress(Unavailable):
+            self.scratch.set_attributes(attributes, self.trees.read)
+            return {path for path, driver in self._drivers(paths).items() if driver == "text"}
+        return set()
+
     def _answer(self, merges: list[Merge]) -> dict[Merge, Conflicts]:
         contested: dict[Merge, list[Contested]] = {}
         unusual = set()

@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 
+from tipstaff.git.commits import Version
 from tipstaff.git.hunks import Differ, Hunk, Versions
 
 
 def meeting_hunks(differ: Differ, ours: Versions, theirs: Versions) -> Iterator[tuple[Hunk, Hunk]]:
     """Yields the pairs that change the same or neighbouring lines, both numbered as theirs are."""
-    between = differ.all_hunks(ours[0], theirs[0])
-    for hunk in differ.all_hunks(*ours):
+    for hunk in moved_hunks(differ, ours, theirs[0]):
+        yield from ((hunk, other) for other in hunk.among(differ.all_hunks(*theirs)))
+
+
+def moved_hunks(differ: Differ, edit: Versions, onto: Version) -> list[Hunk]:
+    """Numbers the hunks of an edit by the lines of another version than the one that it starts from."""
+    between, moved = differ.all_hunks(edit[0], onto), []
+    for hunk in differ.all_hunks(*edit):
         start, end = _moved(hunk.start, between)[0], _moved(hunk.end, between)[1]
-        moved = hunk._replace(start=start, end=max(start, end))
-        yield from ((moved, other) for other in moved.among(differ.all_hunks(*theirs)))
+        moved.append(hunk._replace(start=start, end=max(start, end)))
+    return moved
 
 
 def _moved(place: int, between: list[Hunk]) -> tuple[int, int]:
