@@ -254,8 +254,9 @@ def test_a_squash_has_landed_though_merging_it_again_would_conflict(repo):
     assert listed(repo)["work"].landed_as == arrival
 
 
-def test_a_follow_up_that_removes_a_file_which_landed_reworked_is_left(repo):
-    branch(repo, "work", TRY | {"new.py": numbered()})
+@pytest.mark.parametrize("commits", [[TRY | {"new.py": numbered()}], [TRY, {"new.py": numbered()}]])
+def test_a_follow_up_that_removes_a_file_which_landed_reworked_is_left(repo, commits):
+    branch(repo, "work", *commits)
     commit(repo, TRY | {"new.py": numbered(l9="reviewed")}, "Land it, with a fix")
     push(repo, "work", {"new.py": None})
     assert listed(repo)["work"].state == "active"

@@ -1,6 +1,7 @@
 """What a branch once had and took out again. Its whole change hides that, though the base may have it."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from tipstaff.git.arrivals import Question
 from tipstaff.git.base_history import Step
@@ -41,11 +42,14 @@ class SecondThoughts:
         # Once it has merged the arrival in, its files differ from their earlier versions for that reason.
         is_taken_in = arrival.position <= whole.named_at
         candidates = self.unchanged(whole).intersection(() if is_taken_in else arrival.files)
+        # What it made and undid before an earlier point is no follow-up to that.
+        settled = before.commit if before else whole.tip
+        earlier = set(takewhile(settled.__ne__, self._own)) if before else set()
         return {
             path
-            for _, path, then, final in self._replaced(whole)
+            for commit, path, then, final in self._replaced(whole)
             if path in candidates
-            and not (before and self._merger.version(before.commit, path) == final)
+            and not (commit.id in earlier and self._merger.version(settled, path) == final)
             and self._reworks(final, then, *arrival.files[path])
             and not any(it.after == final for it in self._history.follow(path, arrival.position))
         }
