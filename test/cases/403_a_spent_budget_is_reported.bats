@@ -1,4 +1,5 @@
 load helpers
+load ledger
 
 setup() {
     isolate && new_repo && use_real_time && commit

@@ -21,7 +21,7 @@ from tipstaff.act.redeploy import Redeploy
 from tipstaff.act.releases import Releases
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import ENGINE, Result, check
-from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, TipstaffError
+from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, Skip, TipstaffError
 from tipstaff.knowledge.lessons import propose_lessons
 from tipstaff.model.events import OWN_ACTOR, time_of
 from tipstaff.model.wording import with_fix
@@ -139,7 +139,7 @@ class Cycle:
         with suppress(TipstaffError):
             if store_exists(context) and (self.store or not context.offline):
                 context.provide(expected_sources, sources_read_before(context))
-        with suppress(TipstaffError):
+        with suppress(TipstaffError, Skip):
             if failure := fetch_branches(context, load_work(context).pull_requests):
                 REMARKS.warning(failure)
         return Drafter(self._check(context), self._outcome.cycle)
