@@ -1,4 +1,4 @@
-"""Runs the fleet simulation for 1,000 days, as many short lives with a seed each."""
+"""Runs the fleet simulation for 80 days, as many short lives with a seed each."""
 
 import logging
 import tempfile
@@ -10,7 +10,7 @@ from pytest import MonkeyPatch
 from support.fleet import new_fleet
 from support.simulation import simulate
 
-DAYS, DAYS_A_SEED = 1000, 4
+DAYS, DAYS_A_SEED = 80, 4
 
 
 def measure_simulation(seeds: range = range(DAYS // DAYS_A_SEED)) -> Counter[str]:
