@@ -1,4 +1,4 @@
-"""A seeded share of the fleet simulation; `make bench` runs 1,000 days of it. Also run on PostgreSQL."""
+"""A seeded share of the fleet simulation; `make bench` runs 80 days of it. Also run on PostgreSQL."""
 
 import pytest
 
