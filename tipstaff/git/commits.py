@@ -33,6 +33,11 @@ def present(git_dir: str, ids: Iterable[str]) -> set[str]:
     return set(listing.decode().split())
 
 
+def independent(git_dir: str, commits: Iterable[str]) -> set[str]:
+    """Picks those of these commits that no other one leads to."""
+    return set(ask_about(git_dir, "merge-base", "--independent", *commits).decode().split())
+
+
 def graph(git_dir: str, tips: Iterable[str], without: Iterable[str] = ()) -> dict[str, tuple[str, ...]]:
     """The parents of each commit that the tips lead to and `without` does not, parents first."""
     selection = [*tips, *(f"^{commit}" for commit in without)]

@@ -1,7 +1,5 @@
 """The paths that both sides of a merge have changed. Folders that only one side changed are not opened."""
 
-import os
-import re
 import stat
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -11,11 +9,10 @@ import pygit2
 from pygit2.enums import FileMode, ObjectType
 
 from tipstaff.git.merging import reading_objects
+from tipstaff.git.tree_entries import parse_entry, raw_entries
 
 Entry = tuple[str, int] | None
 """The id and mode of a file or a folder; None where there is neither."""
-
-_TREE_ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
 
 
 class Contested(NamedTuple):
@@ -89,7 +86,7 @@ class TreeWalker:
     def changes(self, old: str | None, new: str | None) -> dict[str, tuple[Entry, Entry]]:
         """Give each name directly in a folder whose entry differs, with the old entry and the new."""
         before, after = self._entries(old), self._entries(new)
-        was, now = dict(map(_parse, before - after)), dict(map(_parse, after - before))
+        was, now = dict(map(parse_entry, before - after)), dict(map(parse_entry, after - before))
         return {name: (was.get(name), now.get(name)) for name in was.keys() | now.keys()}
 
     def differences(
@@ -139,10 +136,4 @@ class TreeWalker:
         return found
 
     def _entries(self, tree: str | None) -> frozenset[bytes]:
-        return frozenset(_TREE_ENTRY.findall(self.read(tree)) if tree else ())
-
-
-@lru_cache(1 << 16)
-def _parse(entry: bytes) -> tuple[str, tuple[str, int]]:
-    mode, _, name = entry[:-21].partition(b" ")
-    return os.fsdecode(name), (entry[-20:].hex(), int(mode, 8))
+        return raw_entries(self.read(tree) if tree else b"")

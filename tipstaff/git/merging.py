@@ -5,7 +5,6 @@ settles a question ends it.
 """
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from pygit2.enums import DeltaStatus, DiffFind, FileMode, ObjectType, Option, Re
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import Version
 from tipstaff.git.hunks import Differ
+from tipstaff.git.tree_entries import parse_entry, raw_entries
 
 Outcome = Literal["same", "adds", "conflict"]
 
@@ -25,7 +25,6 @@ _LARGEST_CACHED_TREE = 1 << 20
 _MOST_KEPT_BYTES = 64 << 20
 _MOST_RENAME_CANDIDATES = 1000
 _MOST_QUICK_PAIRS = 400
-_TREE_ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
 _CONFLICT_MARK = b"<<<<<<< "
 
 
@@ -182,7 +181,7 @@ class Merger:
         return self._repo[commit].peel(pygit2.Tree)
 
     def _entries(self, tree: str | None) -> frozenset[bytes]:
-        return frozenset(_TREE_ENTRY.findall(self._repo.odb.read(tree)[1]) if tree else ())
+        return raw_entries(self._repo.odb.read(tree)[1] if tree else b"")
 
     def diff(self, old: str, new: str) -> dict[str, Edit]:
         return {edit.path: edit for edit in self._edits(self._root(old), self._root(new), "")}
@@ -193,7 +192,7 @@ class Merger:
     def _edits(self, old: str | None, new: str | None, folder: str) -> list[Edit]:
         """libgit2's own diff visits every file, even in folders that did not change."""
         before, after = self._entries(old), self._entries(new)
-        removed, added = (dict(map(_parse_entry, only)) for only in (before - after, after - before))
+        removed, added = (dict(map(parse_entry, only)) for only in (before - after, after - before))
         edits = []
         for name in sorted(removed.keys() | added.keys()):
             path, was, now = folder + name, removed.get(name), added.get(name)
@@ -245,8 +244,3 @@ class Merger:
             # pygit2 insists on UTF-8, and the error is then all that is left of the result.
             return None if _CONFLICT_MARK in error.object else error.object
         return result.contents.encode() if result.automergeable else None
-
-
-def _parse_entry(entry: bytes) -> tuple[str, tuple[str, int]]:
-    mode, _, name = entry[:-21].partition(b" ")
-    return os.fsdecode(name), (entry[-20:].hex(), int(mode, 8))

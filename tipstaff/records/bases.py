@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from tipstaff.formats.digests import quick_digest
-from tipstaff.git.commits import ask_about
+from tipstaff.git.commits import independent
 from tipstaff.git.lines import Parting, partings
 from tipstaff.model.long_lived import is_long_lived_name, queued_for
 from tipstaff.model.work import PullRequest
@@ -50,7 +50,7 @@ def newest_tips(context: Context, base: BaseBranch) -> list[str]:
     """Drops the copy of a base that is merely behind the other."""
     if len(base.tips) == 1:
         return list(base.tips)
-    kept = ask_about(context.repo.common_dir, "merge-base", "--independent", *base.tips).decode()
+    kept = independent(context.repo.common_dir, base.tips)
     return [tip for tip in base.tips if tip in kept]
 
 

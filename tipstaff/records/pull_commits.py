@@ -9,7 +9,7 @@ from msgspec import Struct
 from tipstaff.adapters.source import HostsCommits
 from tipstaff.errors import Unavailable
 from tipstaff.formats.private import tighten_tree
-from tipstaff.git.commits import ask_about, present
+from tipstaff.git.commits import ask_about, independent, present
 from tipstaff.git.fetching import fetch, is_whole
 from tipstaff.git.references import LOCAL, Reference, branch_references
 from tipstaff.git.reflogs import Tip
@@ -82,7 +82,7 @@ def _present_head(git_dir: str, pull: PullRequest, tips: list[Tip], has_head: bo
     if pull.head and not has_head:
         raise Unavailable(f"this clone lacks the last commit of {pull.branch}")
     if len(tips) > 1:
-        ahead = ask_about(git_dir, "merge-base", "--independent", *(tip.commit for tip in tips)).decode()
+        ahead = independent(git_dir, (tip.commit for tip in tips))
         tips = [tip for tip in tips if tip.commit in ahead]
     if len(tips) > 1:
         raise Unavailable(f"{pull.branch} differs here and on a remote")
