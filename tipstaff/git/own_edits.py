@@ -23,6 +23,7 @@ class OwnEdits:
         """`ends` has the start and the tree of each branch, and `texts` the files that merge line by line."""
         self._finder, self._ends, self._texts = finder, ends, texts
         self._differ = Differ(lambda version: finder.trees.read(version[0]) if version else b"")
+        self._size = cache(lambda blob: len(finder.trees.read(blob)))
         self._edit = cache(self._edit)  # type: ignore[method-assign]
         self._places = cache(self._places)  # type: ignore[method-assign]
 
@@ -46,7 +47,7 @@ class OwnEdits:
         """Numbers its hunks as the base's version is. Empty if that is not known or not worth while."""
         try:
             now = self._version(base, path)
-            is_large = now and path in self._texts and len(self._finder.trees.read(now[0])) >= _LARGE_BYTES
+            is_large = now and path in self._texts and self._size(now[0]) >= _LARGE_BYTES
             edit = self._edit(path, name) if is_large else None
             is_comparable = edit and (edit[0] == now or self._differ.all_hunks(edit[0], now))
             return moved_hunks(self._differ, edit, now) if edit and is_comparable else []

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tipstaff.git.aftermath import Aftermath
 from tipstaff.git.answers import Answer, Carried
-from tipstaff.git.arrivals import Missing, Question
+from tipstaff.git.arrivals import Question
 from tipstaff.git.base_history import Step
 from tipstaff.git.commits import Version, walk
 from tipstaff.git.inquiry import Inquiry
@@ -61,10 +61,13 @@ class Search:
             return self._with_remainder(None)
         question = self._points.whole(self._tip)
         arrival = self._points.arrival(question) if question.edits else None
-        self._watched |= self._second_thoughts.unchanged(question) if isinstance(arrival, Step) else set()
-        if isinstance(arrival, Step) and not self._second_thoughts.may_have_landed(question, arrival):
-            return self._whole(Point(self._tip, arrival), _BY_CONTENT)
-        self._watched |= arrival.names if isinstance(arrival, Missing) else set()
+        if isinstance(arrival, Step):
+            unchanged = self._second_thoughts.unchanged(question)
+            self._watched |= unchanged
+            if not self._second_thoughts.may_have_landed(question, unchanged, arrival):
+                return self._whole(Point(self._tip, arrival), _BY_CONTENT)
+        elif arrival:
+            self._watched |= arrival.names
         point = self._last_point(self._own)
         if isinstance(arrival, Step) and not (point or self._points.lacks_merged(self._tip)):
             point = Point(self._tip, arrival)

@@ -20,9 +20,9 @@ class SecondThoughts:
         """Picks the files that its commits changed, and that it leaves as it found them."""
         return {path for _, path, _, _ in self._replaced(whole)}.difference(it.path for it in whole.edits)
 
-    def may_have_landed(self, whole: Question, arrival: Step) -> bool:
+    def may_have_landed(self, whole: Question, unchanged: set[str], arrival: Step) -> bool:
         """Tells whether the base may have got an earlier version, though it holds the whole change."""
-        unchanged, shown = self.unchanged(whole), {edit.path for edit in whole.edits}
+        shown = {edit.path for edit in whole.edits}
         # Merging the base in hides a part that had landed by then.
         has_merged = any(len(it.parents) > 1 for it in self._own.values())
         if has_merged and not all(shown.issuperset(self._changes.get(it, ())) for it in self._own):
