@@ -1,20 +1,14 @@
 """What a close makes of an author's name, and of a fetch that fails."""
 
 from support.branches import branch, numbered, start
-from support.github import GitHub
+from support.github_fleet import on_github
 from support.pulls import RETRY, TRY, pull
 from tipstaff.act.trunk_copies import TrunkCopies
 from tipstaff.errors import Unavailable
 
 
 def test_an_agent_may_be_listed_with_capitals(fleet, monkeypatch):
-    fleet.policy("agents: {fleet: [Bot]}\nsources: {forge: {remote: hub}}")
-    start(fleet)
-    with GitHub() as github:
-        fleet.git("remote", "add", "origin", fleet.root)
-        fleet.git("remote", "add", "hub", github.remote)
-        for name, value in github.environment.items():
-            monkeypatch.setenv(name, value)
+    with on_github(fleet, monkeypatch, "Bot") as github:
         task = github.issue()
         numbers = {name: github.pull(body=f"Fixes #{task}", branch=name) for name in ("first", "second")}
         for name, number in numbers.items():

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.branches import branch, land, numbered, start
-from support.github import GitHub, ago
+from support.branches import branch, land, numbered
+from support.github import ago
+from support.github_fleet import on_github
 from support.loopback import Reply
 from support.pulls import PAGE, before_the_close, push
 from tipstaff.model.branches import Landing
@@ -13,14 +14,7 @@ from tipstaff.records.comparer import Comparer
 
 @pytest.fixture
 def github(fleet, monkeypatch):
-    fleet.policy("agents: {fleet: [bot]}\nsources: {forge: {remote: hub}}")
-    start(fleet)
-    with GitHub() as server:
-        # A cycle must be able to fetch the trunk, so that comes from elsewhere.
-        fleet.git("remote", "add", "origin", fleet.root)
-        fleet.git("remote", "add", "hub", server.remote)
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
+    with on_github(fleet, monkeypatch, "bot") as server:
         yield server
 
 
