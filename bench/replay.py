@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.guard.recent_steps import last_steps
 from tipstaff.guard.repeats import Watch
-from tipstaff.model.claims import false_claims
 from tipstaff.model.session import CALL, Step
+from tipstaff.sessions.false_claims import false_claims
 
 
 def replay(steps: Sequence[Step]) -> Counter[str]:

@@ -17,6 +17,11 @@ from tipstaff.model.wording import (
     few as few,
     shell_words as shell_words,
 )
+from tipstaff.sessions.findings import (
+    bypass_findings as bypass_findings,
+    claim_findings as claim_findings,
+    loop_findings as loop_findings,
+)
 
 # Each is imported when a name is first asked for, so those that `watch` needs come first.
 _MODELS = (
@@ -45,7 +50,6 @@ _MODELS = (
     "agent_hooks",
     "budgets",
     "judge_audit",
-    "session_findings",
     "troubles",
 )
 
@@ -70,7 +74,6 @@ if TYPE_CHECKING:
     from tipstaff.model.prices import *
     from tipstaff.model.rule import *
     from tipstaff.model.session import *
-    from tipstaff.model.session_findings import *
     from tipstaff.model.stalls import *
     from tipstaff.model.times import *
     from tipstaff.model.troubles import *

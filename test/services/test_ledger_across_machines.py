@@ -13,7 +13,7 @@ from support.agent_programs import AGENTS, run_agent
 from support.live_session import MODEL, PRICES, LiveSession
 from support.sandbox import Sandbox, isolate
 from support.scripted_model import ScriptedModel, shell
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.guard.answering import answer_hook
 from tipstaff.records.work import load_work
 

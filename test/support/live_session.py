@@ -4,7 +4,7 @@ import json
 import uuid
 from datetime import UTC, datetime
 
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.guard.answering import answer_hook
 from tipstaff.model.times import format_time
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from support.records import ago
 from tipstaff.model.session import CALL, DELEGATE, EDIT, INTERRUPTED, POLL, READ, RUN
-from tipstaff.model.steps import answer_step, call_step, finish_call, prompt_step
+from tipstaff.sessions.steps import answer_step, call_step, finish_call, prompt_step
 
 prompt, answer = prompt_step, answer_step
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.sandbox import TIPSTAFF
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.errors import ParseError
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import agents

@@ -1,6 +1,6 @@
 import pytest
 
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.guard.allowed_commands import Surroundings, is_allowed
 
 

@@ -12,16 +12,16 @@ from support.screen import on_screen
 from support.steps import run
 from tipstaff.adapters.agents.log_steps import read_steps
 from tipstaff.guard import recent_steps, words
-from tipstaff.model.loops import loops_in
-from tipstaff.model.marks import SURELY_READS
 from tipstaff.records.recorded_reasons import harmless_reason
+from tipstaff.sessions.loops import loops_in
+from tipstaff.sessions.marks import SURELY_READS
 from tipstaff.store.guard_records import INTERVENTION
 from tipstaff.store.opening import open_store
 
 SECRET = "swordfish"
 MODULES_OF_A_HOOK = """
 import json, sys
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.guard.answering import answer_hook
 hooks = hooks_of("claude")
 answer_hook(hooks, hooks.event(json.load(sys.stdin)), None, lambda *_: True)
@@ -116,7 +116,7 @@ def test_an_ordinary_call_of_the_guard_does_not_load_the_shells_parser(session):
     session.log_call("make")
     payload = json.dumps(session.payload("PostToolBatch"))
     modules = subprocess.check_output([sys.executable, "-c", MODULES_OF_A_HOOK], input=payload, text=True)
-    assert "tipstaff.model.steps" in modules and "tree_sitter" not in modules
+    assert "tipstaff.sessions.steps" in modules and "tree_sitter" not in modules
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ from support.agent_logs import (
     write,
 )
 from support.sandbox import NOW
-from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.log_steps import read_steps, step_reader_of
+from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.records.sessions import load_sessions
 

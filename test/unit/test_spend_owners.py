@@ -10,13 +10,13 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from support.agent_logs import START, Claude, codex_header, codex_record, spent, time, write
-from tipstaff.adapters.agents.claims import claims_in_command
-from tipstaff.cli.spending import parse_bound
+from tipstaff.cli.commands.usage import parse_bound
 from tipstaff.engine.check import check
 from tipstaff.errors import BadInput
 from tipstaff.model.budgets import Spent
 from tipstaff.records.sessions import listed_sessions
 from tipstaff.records.work import load_work
+from tipstaff.sessions.task_claims import claims_in_command
 from tipstaff.store.guard_records import record
 from tipstaff.store.opening import open_store
 from tipstaff.views.usage import usage_rows

@@ -21,7 +21,7 @@ from support.agent_logs import (
     write,
 )
 from tipstaff.adapters.agents import catching_up
-from tipstaff.adapters.agents.spend import session_costs
+from tipstaff.adapters.agents.session_costs import session_costs
 from tipstaff.records.logs import our_logs
 from tipstaff.records.sessions import listed_sessions
 from tipstaff.system import parallel

@@ -52,7 +52,7 @@ class Logs:
     def read(self, cached=True):
         store = Cache(str(self.cache) if cached else None)
         account, failures = read_account(self.format.AGENT, [str(self.folder)], store)
-        ours = [it for it in account.stretches if it.place.folder == "/ours"]
+        ours = [it for it in account.batches if it.origin.folder == "/ours"]
         places = sorted((it.place.branch, it.replies, it.tokens, it.last_at) for it in ours)
         damaged = [row for _, row, folders in account.damaged if not folders or "/ours" in folders]
         return places, damaged, failures

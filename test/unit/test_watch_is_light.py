@@ -115,7 +115,7 @@ def test_a_hook_reads_the_export_afresh_when_it_or_the_meaning_of_a_status_chang
 
 ASK_THE_GUARD = """
 import json, os, sys
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.guard.answering import answer_hook
 hooks = hooks_of("claude")
 sent = []
@@ -144,5 +144,5 @@ def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of
     modules = set(asked.split())
     assert {"tipstaff.adapters.agents.claude", "sqlite3"} <= modules
     assert not modules & (NEVER - {"sqlite3"} | {"yaml"})
-    assert not modules & {"tipstaff.engine.plugins", "tipstaff.records.join", "tipstaff.model.steps"}
+    assert not modules & {"tipstaff.engine.plugins", "tipstaff.records.join", "tipstaff.sessions.steps"}
     assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]

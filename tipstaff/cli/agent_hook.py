@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from tipstaff.adapters.agents.hook_table import hooks_of
-from tipstaff.adapters.agents.hooks import AgentHooks, Answer, HookEvent, Moment
+from tipstaff.adapters.agents.hook_registry import hooks_of
+from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent, Moment
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.jsonl import parse_object
@@ -49,7 +49,7 @@ def run_hook(
         event.moment, event.name = moment, next((it for it, at in hooks.events.items() if at == moment), "")
     if event.moment is None or (event.moment == "start" and _has_just_started(event)):
         return EXIT_OK
-    answer = Answer() if event.moment == "compact" else _ask_guard(hooks, event, agent)
+    answer = HookAnswer() if event.moment == "compact" else _ask_guard(hooks, event, agent)
     if event.moment in ("start", "end", "compact"):
         from tipstaff.cli.episode_hook import mark_episode
 
@@ -67,7 +67,7 @@ def _read_payload() -> dict[str, Any]:
     try:
         return parse_object(payload, 1)
     except ParseError as error:
-        from tipstaff.adapters.agents.port import decode_row
+        from tipstaff.adapters.agents.protocol import decode_row
 
         # An agent may have cut some text in the middle of a character.
         with suppress(ValueError):
@@ -81,7 +81,7 @@ def _has_just_started(event: HookEvent) -> bool:
     return bool(event.identity) and not is_first(*subject, within=_SAME_START_SECONDS)
 
 
-def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> Answer:
+def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
     def job(send: Callable[[bytes, bool], bool]) -> None:
         # Imported by the second process, which would otherwise have to copy what it touches.
         from tipstaff.guard.answering import answer_hook

@@ -6,9 +6,9 @@ import typer
 
 import tipstaff
 from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
+from tipstaff.cli.context import change_folder
 from tipstaff.cli.help_groups import GroupedCommands
 from tipstaff.cli.options import typer_function
-from tipstaff.cli.setting import change_folder
 from tipstaff.workspace.registry import resolve
 
 

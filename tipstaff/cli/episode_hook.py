@@ -4,8 +4,8 @@ import os
 
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.cli.briefing_output import briefing_lines
+from tipstaff.cli.context import change_folder, open_context
 from tipstaff.cli.knowledge_output import outcome_lines
-from tipstaff.cli.setting import change_folder, open_context
 from tipstaff.cli.terminal import explain, warn
 from tipstaff.knowledge import boundary
 from tipstaff.knowledge.episodes import calling_agent

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tipstaff.cli.setting import open_context
+from tipstaff.cli.context import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import EXIT_REFUSED, worst_exit
 from tipstaff.guard.decision import guard

@@ -64,7 +64,7 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
         command = resolve(QUICK_COMMANDS[name])
         if (options := command.parse(call[1:])) is not None:
             if folder:
-                from tipstaff.cli.setting import change_folder
+                from tipstaff.cli.context import change_folder
 
                 change_folder(folder)
             return command.run(**options), command.exits_at_once

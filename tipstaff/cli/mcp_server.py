@@ -11,7 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import tipstaff
-from tipstaff.cli.setting import open_context
+from tipstaff.cli.context import open_context
 from tipstaff.engine.check import check
 from tipstaff.errors import TipstaffError, suggestion
 from tipstaff.judge.gatekeeper import Gatekeeper, question_from

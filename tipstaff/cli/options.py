@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, RULES, Option, QuickCommand
-from tipstaff.cli.setting import open_context
 from tipstaff.engine.rule_set import load_rules
 from tipstaff.errors import TipstaffError
 

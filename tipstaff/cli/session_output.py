@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from datetime import datetime
 
-from tipstaff.cli.spending import ESTIMATES, print_columns, to_the_right
+from tipstaff.cli.commands.usage import ESTIMATES, print_columns, to_the_right
 from tipstaff.cli.terminal import print_table, say, say_wrapped
 from tipstaff.model.finding import LEVELS, Finding
 from tipstaff.model.prices import Cost, dollars

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from tipstaff.adapters.agents.hooks import AgentHooks, Answer, HookEvent
+from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
 from tipstaff.engine.opening import new_context
 from tipstaff.git.repo import Repo
 from tipstaff.guard import words
@@ -49,7 +49,7 @@ class Hook:
             is_all = self.event.moment in ("before_call", "after_call") and not session.state.unrecorded
             is_heard = send(self.outcome, is_all)
             session.context.cache.flush()
-            if not is_heard and self.outcome.answer != Answer():
+            if not is_heard and self.outcome.answer != HookAnswer():
                 return  # It came too late, so the next call says it again.
             session.save()
             with self.outcome.surviving(LEDGER):

@@ -93,8 +93,8 @@ def _recall(session: Session, totals: list[SpendReport]) -> None:
 def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[HiddenClaim], int]:
     """Give the totals by day and model with their latest turns, the claims, and where those turns begin."""
     from tipstaff.adapters.agents.counted_turns import claim_digest, counted_turns
-    from tipstaff.adapters.agents.port import moment_of
-    from tipstaff.adapters.agents.spend import Details, session_costs
+    from tipstaff.adapters.agents.session_costs import Details, session_costs
+    from tipstaff.model.times import moment_of
 
     event, details = session.event, Details()
     whose = SpendReport(
@@ -110,11 +110,11 @@ def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[H
         replace(whose, day=key.day, model=key.model, **asdict(cost) | {"usd": cost.usd or 0.0})
         for key, cost in costs.items()
     ]
-    for stretch in details.stretches:
-        recent = stretch.between(session.state.counted_until, None)
+    for batch in details.batches:
+        recent = batch.between(session.state.counted_until, None)
         for part in recent.by_day() if recent else ():
             day = moment_of(part.first_at).date().isoformat()
-            parts.append(replace(whose, day=day, model=part.place.model, turns=counted_turns(part)))
+            parts.append(replace(whose, day=day, model=part.origin.model, turns=counted_turns(part)))
     claims = [(at, claim_digest(task), taken) for at, task, taken in details.claims]
     return totals_of(parts), claims, details.settled_until
 

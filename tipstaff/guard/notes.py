@@ -4,10 +4,10 @@ from tipstaff.guard import words
 from tipstaff.guard.recent_steps import RecentSteps
 from tipstaff.guard.repeats import REPEATS_TO_END
 from tipstaff.guard.session import Session
-from tipstaff.model import marks
 from tipstaff.model.session import OK, Step
-from tipstaff.model.steps import answer_step
 from tipstaff.model.troubles import FALSE_CLAIM, LOOP
+from tipstaff.sessions import marks
+from tipstaff.sessions.steps import answer_step
 
 
 def is_still_ended(session: Session) -> bool:
@@ -45,7 +45,7 @@ def _follow_loop(session: Session, pattern: str) -> None:
 
 
 def check_claim(session: Session) -> None:
-    from tipstaff.model.claims import false_claim
+    from tipstaff.sessions.false_claims import false_claim
 
     event, state = session.event, session.state
     claims_green = marks.CLAIMS_GREEN in answer_step(event.final_text).marks

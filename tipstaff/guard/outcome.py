@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from msgspec import Struct, field
 
-from tipstaff.adapters.agents.hooks import Answer
+from tipstaff.adapters.agents.hooks import HookAnswer
 from tipstaff.errors import TipstaffError, describe_crash
 from tipstaff.model.wording import printable
 from tipstaff.model.work import LEDGER
@@ -16,7 +16,7 @@ TOO_SLOW = "time"
 
 
 class Outcome(Struct):
-    answer: Answer = field(default_factory=Answer)
+    answer: HookAnswer = field(default_factory=HookAnswer)
     faults: dict[str, str] = {}
     """For the person, who hears of each subject once a session."""
 

@@ -8,15 +8,15 @@ import msgspec
 
 from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.log_steps import Transcript, read_steps, read_whole_calls
+from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.guard.repeats import Watch
 from tipstaff.guard.session import Session
-from tipstaff.model import marks
-from tipstaff.model.loops import loops_in
 from tipstaff.model.session import ANSWER, PROMPT, Step
+from tipstaff.sessions import marks
+from tipstaff.sessions.loops import loops_in
 from tipstaff.workspace.stamps import users_cache_path
 
 _KEPT_STEPS = 150

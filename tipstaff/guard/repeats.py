@@ -5,9 +5,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.model import marks
-from tipstaff.model.loops import Loop, loops_in
 from tipstaff.model.session import FAILED, OK, PENDING, POLL, PROMPT, Step
+from tipstaff.sessions import marks
+from tipstaff.sessions.loops import Loop, loops_in
 
 REPEATS_TO_END = 20
 MOST_NOTES = 3

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tipstaff.adapters.agents.hook_table import HOOKED_AGENTS, hooks_of
-from tipstaff.adapters.agents.hooks import AgentHooks, Checkouts, Obstacle, Settings, Wired
+from tipstaff.adapters.agents.hook_registry import HOOKED_AGENTS, hooks_of
+from tipstaff.adapters.agents.hooks import AgentHooks, HookCheckouts, Obstacle, Settings, Wired
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
@@ -24,7 +24,7 @@ def hook_files(repo: Repo) -> list[AgentHookFile]:
 
 
 class _Wiring:
-    def __init__(self, agent: AgentHooks, checkouts: Checkouts) -> None:
+    def __init__(self, agent: AgentHooks, checkouts: HookCheckouts) -> None:
         self.agent, self.checkouts = agent, checkouts
         self.install = f"tipstaff hooks install --{agent.name}"
 

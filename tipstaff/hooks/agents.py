@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.hooks import AgentHooks, Checkouts, Wired
+from tipstaff.adapters.agents.hooks import AgentHooks, HookCheckouts, Wired
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.git.repo import Repo
@@ -31,11 +31,13 @@ class Change(Struct):
     """What is left for the person to do."""
 
 
-def checkouts_of(repo: Repo) -> Checkouts:
+def checkouts_of(repo: Repo) -> HookCheckouts:
     # The first entry of a bare repository is no checkout, and a removed worktree stays listed.
     first, *linked = repo.worktrees
     main = first if os.path.exists(f"{first}/.git") else repo.root
-    return Checkouts(repo.root, main, [it for it in linked if it != main and os.path.isdir(it)], os.getcwd())
+    return HookCheckouts(
+        repo.root, main, [it for it in linked if it != main and os.path.isdir(it)], os.getcwd()
+    )
 
 
 def open_settings(agent: AgentHooks, path: str, root: str = "") -> SettingsFile:
@@ -200,7 +202,7 @@ def _restore_clone(agent: AgentHooks, repo: Repo) -> None:
             write_atomically(path, listed.replace(entry, b""))
 
 
-def _worktree_folders(agent: AgentHooks, checkouts: Checkouts) -> list[str]:
+def _worktree_folders(agent: AgentHooks, checkouts: HookCheckouts) -> list[str]:
     name = os.path.dirname(agent.shared_name)
     return [f"{linked}/{name}" for linked in checkouts.linked] if agent.needs_folder_in_worktrees else []
 

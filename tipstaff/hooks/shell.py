@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 from tree_sitter import Node
 
-from tipstaff.formats.shell import node_text, nodes_within, parse_shell
+from tipstaff.sessions.shell import node_text, nodes_within, parse_shell
 
 _ALWAYS_SUCCEED = ("true", "/bin/true", "/usr/bin/true", ":", "echo", "printf")
 _PROGRAM = re.compile(r"(.*/)?tipstaff|\$\{?tipstaff\w*(:?-.*)?\}?", re.IGNORECASE)

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _LONGEST = 80
@@ -73,3 +74,13 @@ def format_age(age: timedelta) -> str:
     if hours == 0:
         return f"{minutes} min"
     return f"{hours} h {rest} min" if rest else f"{hours} h"
+
+
+def microseconds(moment: datetime) -> int:
+    """Counts the microseconds since 1970. Spend keeps its times so, because there are many."""
+    return (moment - EPOCH) // _MICROSECOND
+
+
+def moment_of(count: int) -> datetime:
+    """Gives the time that `microseconds` counted."""
+    return EPOCH + count * _MICROSECOND

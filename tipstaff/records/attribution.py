@@ -1,4 +1,4 @@
-"""Which branch and task a stretch of logged turns belongs to."""
+"""Which branch and task a batch of logged turns belongs to."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.git.checkouts import Checkouts, Location, is_a_path, is_detached, is_worktree_place
 from tipstaff.git.traces import Traces
 from tipstaff.records.join import task_index
@@ -36,51 +36,49 @@ class Attribution:
         self._traces = traces_of(context)
         self._tasks_by_name: dict[str, str | None] = {}
 
-    def ours(self, stretches: Sequence[Stretch]) -> list[Stretch]:
+    def ours(self, batches: Sequence[TurnBatch]) -> list[TurnBatch]:
         """Those in a checkout of this repository, and those in a removed folder that git vouches for."""
-        outside = {
-            stretch.place.folder for stretch in stretches if not self.checkouts.holds(stretch.place.folder)
-        }
+        outside = {batch.origin.folder for batch in batches if not self.checkouts.holds(batch.origin.folder)}
         gone = {folder for folder in outside if _is_gone(folder)}
-        commits = self._traces.known_commits({it.place.commit for it in stretches if it.place.folder in gone})
+        commits = self._traces.known_commits({it.origin.commit for it in batches if it.origin.folder in gone})
         vouched = {
-            (it.place.session, it.place.folder)
-            for it in stretches
-            if it.place.folder in gone and (it.place.commit in commits or self._had_a_worktree(it))
+            (it.origin.session, it.origin.folder)
+            for it in batches
+            if it.origin.folder in gone and (it.origin.commit in commits or self._had_a_worktree(it))
         }
         return [
             it
-            for it in stretches
-            if it.place.folder not in outside or (it.place.session, it.place.folder) in vouched
+            for it in batches
+            if it.origin.folder not in outside or (it.origin.session, it.origin.folder) in vouched
         ]
 
-    def _had_a_worktree(self, stretch: Stretch) -> bool:
+    def _had_a_worktree(self, batch: TurnBatch) -> bool:
         """A branch that the main checkout was on was in no worktree then, so the log is of a namesake."""
-        branch, (first, last) = stretch.place.branch, _seconds(stretch)
+        branch, (first, last) = batch.origin.branch, _seconds(batch)
         in_main = self.checkouts.branch_at(self.checkouts.main_root, first) == branch
         return not in_main and self._traces.was_worked_on(branch, first, last)
 
     def owners(
-        self, stretch: Stretch, claims: Sequence[Claim], logged_until: int | None
-    ) -> Iterator[tuple[Stretch, Owner]]:
+        self, batch: TurnBatch, claims: Sequence[Claim], logged_until: int | None
+    ) -> Iterator[tuple[TurnBatch, Owner]]:
         """In pieces, where a switch or a claim parts it. A logged branch may hold only for a time."""
-        location = self.checkouts.locate(stretch.place.folder)
+        location = self.checkouts.locate(batch.origin.folder)
         history = self.checkouts.history(location.root) if location else []
         switches = [at * _SECOND for at, _ in history[1:] if at * _SECOND > (logged_until or 0)]
-        if logged_until is None and location and location.is_main and stretch.place.branch:
+        if logged_until is None and location and location.is_main and batch.origin.branch:
             switches = []
-        for piece in stretch.split([*switches, *(at + (not taken) for at, _, taken in claims)]):
+        for piece in batch.split([*switches, *(at + (not taken) for at, _, taken in claims)]):
             is_stale = logged_until is not None and any(at <= piece.first_at for at in switches)
-            owner = self._owner(piece, location, "" if is_stale else piece.place.branch)
+            owner = self._owner(piece, location, "" if is_stale else piece.origin.branch)
             if claims and not owner.task:
                 owner = Owner(owner.branch, self.claimed(claims, piece.first_at), owner.detached)
             yield piece, owner
 
-    def _owner(self, piece: Stretch, location: Location | None, logged: str) -> Owner:
+    def _owner(self, piece: TurnBatch, location: Location | None, logged: str) -> Owner:
         logged = "" if is_detached(logged) else logged
         if location is None:
             branch = logged or self._detached_branch(piece, "")
-            return Owner(branch or None, self._task(branch, *piece.place.folder.split(os.sep)[:-3:-1]))
+            return Owner(branch or None, self._task(branch, *piece.origin.folder.split(os.sep)[:-3:-1]))
         if location.removed_worktree:
             return self._in_removed_worktree(piece, location, logged)
         root, at = location.root, piece.first_at // _SECOND
@@ -99,11 +97,11 @@ class Attribution:
             detached = None if later else root
             branch = later[0] if later else self._detached_branch(piece, self.checkouts.head(root))
         is_anothers = any(it == logged for path, it in self.checkouts.branches.items() if path != root)
-        parents = logged if piece.place.in_subagent or _is_subagents(branch) or not is_anothers else ""
+        parents = logged if piece.origin.in_subagent or _is_subagents(branch) or not is_anothers else ""
         task = self._task(*folders, branch, os.path.basename(root), history[-1][1], parents)
         return Owner(branch or detached, task, detached)
 
-    def _in_removed_worktree(self, piece: Stretch, location: Location, logged: str) -> Owner:
+    def _in_removed_worktree(self, piece: TurnBatch, location: Location, logged: str) -> Owner:
         name = os.path.basename(location.removed_worktree)
         outer = self.checkouts.branch_at(location.root, piece.first_at // _SECOND)
         branch = logged
@@ -115,9 +113,9 @@ class Attribution:
             branch = named[0] if len(named) == 1 else merged_back
         return Owner(branch or None, self._task(*map(os.path.basename, location.gone), branch, logged))
 
-    def _detached_branch(self, piece: Stretch, head: str) -> str:
+    def _detached_branch(self, piece: TurnBatch, head: str) -> str:
         """The branch that the work went onto, or else the one that it started from."""
-        traces, start = self._traces, piece.place.commit
+        traces, start = self._traces, piece.origin.commit
         holders = traces.holders(head) if head and head != start else []
         if len(holders) == 1 and holders[0] != traces.trunk:
             return holders[0]
@@ -165,8 +163,8 @@ def _is_subagents(branch: str) -> bool:
     return branch.startswith(_SUBAGENTS_BRANCH)
 
 
-def _seconds(stretch: Stretch) -> tuple[int, int]:
-    return stretch.first_at // _SECOND, stretch.last_at // _SECOND
+def _seconds(batch: TurnBatch) -> tuple[int, int]:
+    return batch.first_at // _SECOND, batch.last_at // _SECOND
 
 
 def _is_gone(folder: str) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.port import microseconds
 from tipstaff.model.prices import Cost
+from tipstaff.model.times import microseconds
 from tipstaff.records.branches import load_branches
 from tipstaff.records.expense import Expense
 from tipstaff.records.spend import cost_of, logged_expenses
@@ -28,13 +28,13 @@ def cost_by_branch(context: Context) -> dict[str, Cost]:
 def parted_at_landing(context: Context, expense: Expense) -> Iterator[Expense]:
     """Cuts an expense where the work on its branch's remainder began."""
     start = _remainder_starts(context).get(expense.detached or expense.branch or "")
-    for stretch in expense.stretch.split([start] if start else []):
-        yield expense if stretch is expense.stretch else replace(expense, stretch=stretch)
+    for batch in expense.batch.split([start] if start else []):
+        yield expense if batch is expense.batch else replace(expense, batch=batch)
 
 
 def is_for_landed_part(context: Context, expense: Expense) -> bool:
     start = _remainder_starts(context).get(expense.detached or expense.branch or "")
-    return start is not None and expense.stretch.last_at < start
+    return start is not None and expense.batch.last_at < start
 
 
 @Record

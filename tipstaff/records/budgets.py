@@ -6,12 +6,12 @@ from datetime import UTC, timedelta
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.counted_turns import counted_turns
-from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.git.references import LOCAL, list_references
 from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
 from tipstaff.model.spend_reports import Dated, SpendReport, counted_in, new_reports, running_total, totals_of
+from tipstaff.model.times import moment_of
 from tipstaff.model.work import TERMINAL
 from tipstaff.records.expense import Expense
 from tipstaff.records.inputs import require_budgets
@@ -54,14 +54,14 @@ def unrecorded_spend(
     known: dict[str, list[Dated]] = {}
     for dated in recorded:
         known.setdefault(dated[1].session, []).append(dated)
-    logged: dict[str, list[tuple[SpendReport, Stretch]]] = {}
-    for row, stretch in _by_day(context, expenses_in_logs(context)):
-        logged.setdefault(row.session, []).append((row, stretch))
+    logged: dict[str, list[tuple[SpendReport, TurnBatch]]] = {}
+    for row, batch in _by_day(context, expenses_in_logs(context)):
+        logged.setdefault(row.session, []).append((row, batch))
     missing = []
     for session, days in logged.items():
         if session == own or not any(it.day in subjects or it.subject("task") in subjects for it, _ in days):
             continue
-        parts = [replace(row, turns=counted_turns(stretch)) for row, stretch in days]
+        parts = [replace(row, turns=counted_turns(batch)) for row, batch in days]
         if not (reports := known.get(session)):
             missing += totals_of(parts)
             continue
@@ -73,9 +73,9 @@ def unrecorded_spend(
     return missing
 
 
-def _by_day(context: Context, expenses: Iterable[Expense]) -> Iterator[tuple[SpendReport, Stretch]]:
+def _by_day(context: Context, expenses: Iterable[Expense]) -> Iterator[tuple[SpendReport, TurnBatch]]:
     for expense in expenses:
-        for part in expense.stretch.by_day():
+        for part in expense.batch.by_day():
             cost = expense.recorded or prices_of(context).cost(part)
             row = SpendReport(
                 session=expense.session,

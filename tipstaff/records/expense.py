@@ -4,9 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.port import moment_of
-from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.model.prices import Cost
+from tipstaff.model.times import moment_of
 from tipstaff.records.join import task_index
 from tipstaff.workspace.context import Context
 
@@ -15,7 +15,7 @@ class Expense(Struct, gc=False):
     """Turns of one session and model that belong to one branch and task."""
 
     agent: str
-    stretch: Stretch
+    batch: TurnBatch
     branch: str | None = None
     task: str | None = None
     detached: str | None = None
@@ -34,15 +34,15 @@ class Expense(Struct, gc=False):
 
     @property
     def session(self) -> str:
-        return self.stretch.place.session
+        return self.batch.origin.session
 
     @property
     def model(self) -> str:
-        return self.stretch.place.model
+        return self.batch.origin.model
 
     @property
     def last_at(self) -> datetime:
-        return moment_of(self.stretch.last_at)
+        return moment_of(self.batch.last_at)
 
 
 def known_task(context: Context, named: str | None, branch: str | None) -> str | None:

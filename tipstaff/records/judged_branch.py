@@ -10,7 +10,6 @@ from tipstaff.git.references import LOCAL, list_references
 from tipstaff.git.repo import Repo
 from tipstaff.judge.branch import Branch
 from tipstaff.model.judge import Generator
-from tipstaff.model.marks import SURELY_READS
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, RUN, Session, Step
 from tipstaff.model.times import EPOCH
 from tipstaff.records.join import task_index
@@ -19,6 +18,7 @@ from tipstaff.records.sessions import listed_sessions, with_steps
 from tipstaff.records.spend import logged_expenses
 from tipstaff.records.task_text import task_text
 from tipstaff.records.work import load_work
+from tipstaff.sessions.marks import SURELY_READS
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk, missing_trunk
 
@@ -101,7 +101,7 @@ def _logged(context: Context, names: set[str], since: datetime) -> list[Generato
     output: Counter[Generator] = Counter()
     for expense in expenses:
         if (expense.agent, expense.session) in writers:
-            output[Generator(expense.agent, expense.model)] += expense.stretch.output
+            output[Generator(expense.agent, expense.model)] += expense.batch.output
     return [generator for generator, _ in output.most_common()]
 
 

@@ -6,10 +6,11 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.adapters.agents.accounts import SessionLogs
-from tipstaff.adapters.agents.log_source import AgentLogs
-from tipstaff.adapters.agents.port import Agent, moment_of
-from tipstaff.adapters.agents.stretches import Stretch
+from tipstaff.adapters.agents.protocol import Agent
+from tipstaff.adapters.agents.source import AgentLogs
+from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.model.finding import Finding
+from tipstaff.model.times import moment_of
 from tipstaff.model.wording import counted, few
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.sources import session_sources
@@ -18,7 +19,7 @@ from tipstaff.workspace.context import Context, Record
 
 class OurLogs(Struct):
     agent: Agent
-    stretches: list[Stretch]
+    batches: list[TurnBatch]
     sessions: dict[str, SessionLogs]
 
 
@@ -39,7 +40,7 @@ def our_logs(context: Context) -> dict[str, OurLogs]:
     for state in session_sources(context):
         if isinstance(source := state.source, AgentLogs):
             attribution, account = attribution_of(context), source.account
-            found[state.name] = OurLogs(source.agent, attribution.ours(account.stretches), account.sessions)
+            found[state.name] = OurLogs(source.agent, attribution.ours(account.batches), account.sessions)
             damaged = [
                 f"{os.fsdecode(path)}:{row}"
                 for path, row, folders in sorted(account.damaged)
@@ -57,9 +58,9 @@ def log_sources(context: Context) -> list[LogSource]:
         reading, logs = state.reading, our_logs(context).get(state.name)
         source = LogSource(state.name, reading.location if reading else "")
         source.failure = not (reading and reading.complete)
-        if logs and logs.stretches:
-            source.records = sum(stretch.replies for stretch in logs.stretches)
-            source.as_of = moment_of(max(stretch.last_at for stretch in logs.stretches))
+        if logs and logs.batches:
+            source.records = sum(batch.replies for batch in logs.batches)
+            source.as_of = moment_of(max(batch.last_at for batch in logs.batches))
         sources.append(source)
     return sources
 

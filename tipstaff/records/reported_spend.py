@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.counted_turns import claim_digest, stretch_of
-from tipstaff.adapters.agents.port import moment_of
+from tipstaff.adapters.agents.counted_turns import batch_of, claim_digest
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.stretches import CACHE_READ, CACHE_WRITE, INPUT, KEY, OUTPUT, Place, Stretch
+from tipstaff.adapters.agents.turns import CACHE_READ, CACHE_WRITE, INPUT, KEY, OUTPUT, TurnBatch, TurnOrigin
 from tipstaff.model.budgets import latest
 from tipstaff.model.prices import Cost
 from tipstaff.model.spend_reports import CountedTurn, Dated, HiddenClaim, SpendReport, part_of, unlisted_spend
+from tipstaff.model.times import moment_of
 from tipstaff.records.attribution import Claim, attribution_of
 from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.join import task_index
@@ -52,7 +52,7 @@ class _Reports:
         """Give the turns that the reports list, and that no log here holds."""
         missing = set(self._turns)
         for expense in logged if missing else ():
-            missing.difference_update(expense.stretch.column(KEY))
+            missing.difference_update(expense.batch.column(KEY))
         groups: dict[tuple[str, bool], list[CountedTurn]] = {}
         for name, (report, turn) in self._turns.items():
             if name in missing:
@@ -62,15 +62,15 @@ class _Reports:
             yield from self._of_turns(totals[key], fast, turns)
 
     def _of_turns(self, total: SpendReport, fast: bool, turns: list[CountedTurn]) -> Iterator[Expense]:
-        place = Place(total.session, total.model, fast)
-        stretch = stretch_of(place, turns).between(self._forked_at(total) + 1, None)
-        if stretch and total.usd and prices_of(self._context).cost(stretch).usd is None:
+        place = TurnOrigin(total.session, total.model, fast)
+        batch = batch_of(place, turns).between(self._forked_at(total) + 1, None)
+        if batch and total.usd and prices_of(self._context).cost(batch).usd is None:
             # That machine knows a price that this one lacks.
-            for turn in (it for it in turns if it.at >= stretch.first_at):
+            for turn in (it for it in turns if it.at >= batch.first_at):
                 cost = _cost(part_of(total, turn.tokens, turn.cache_read))
-                yield from self._expenses(total, stretch_of(place, [turn]), cost)
-        elif stretch:
-            yield from self._expenses(total, stretch)
+                yield from self._expenses(total, batch_of(place, [turn]), cost)
+        elif batch:
+            yield from self._expenses(total, batch)
 
     def _forked_at(self, report: SpendReport) -> int:
         """The guard reads a fork's log alone, and may have taken its parent's turns for the fork's."""
@@ -90,7 +90,7 @@ class _Reports:
             if own.tokens or own.cache_read_tokens:
                 counts = [(at, own.tokens, 0, 0, own.cache_read_tokens)]
                 yield from self._expenses(
-                    own, Stretch.of_counts(Place(own.session, own.model), counts), _cost(own)
+                    own, TurnBatch.of_counts(TurnOrigin(own.session, own.model), counts), _cost(own)
                 )
 
     def _logged_and_unlisted(
@@ -99,20 +99,20 @@ class _Reports:
         """Sum the tokens and the cache reads of the logged turns that no report lists, by day and model."""
         tokens: Counter[tuple[str, str, str]] = Counter()
         reads: Counter[tuple[str, str, str]] = Counter()
-        for part in (part for it in logged if it.session in sessions for part in it.stretch.by_day()):
+        for part in (part for it in logged if it.session in sessions for part in it.batch.by_day()):
             day = moment_of(part.first_at).date().isoformat()
             rows = [row for row in part.rows() if row[KEY] not in self._turns]
             # A total that names no model may be any model's.
-            for key in {(part.place.session, day, model) for model in (part.place.model, "")}:
+            for key in {(part.origin.session, day, model) for model in (part.origin.model, "")}:
                 tokens[key] += sum([row[INPUT] + row[CACHE_WRITE] + row[OUTPUT] for row in rows])
                 reads[key] += sum([row[CACHE_READ] for row in rows])
         return tokens, reads
 
-    def _expenses(self, report: SpendReport, stretch: Stretch, cost: Cost | None = None) -> Iterator[Expense]:
+    def _expenses(self, report: SpendReport, batch: TurnBatch, cost: Cost | None = None) -> Iterator[Expense]:
         context = self._context
         expense = Expense(
             report.agent,
-            stretch,
+            batch,
             report.branch or None,
             known_task(context, report.task_id, report.branch),
             recorded=cost,
@@ -130,10 +130,8 @@ class _Reports:
             if digest in names
         ]
         claims.sort(key=lambda claim: (claim[0], claim[2], claim[1]))
-        for piece in stretch.split(at + (not taken) for at, _, taken in claims):
-            yield replace(
-                expense, stretch=piece, task=attribution_of(context).claimed(claims, piece.first_at)
-            )
+        for piece in batch.split(at + (not taken) for at, _, taken in claims):
+            yield replace(expense, batch=piece, task=attribution_of(context).claimed(claims, piece.first_at))
 
 
 @Record
@@ -173,5 +171,5 @@ def _by_worker(expense: Expense, changes: list[tuple[int, str]]) -> Iterator[Exp
         return
     # What the session spent before its first report is its first worker's too.
     times = [at for at, _ in changes[1:]]
-    for piece in expense.stretch.split(times):
-        yield replace(expense, stretch=piece, worker=changes[bisect_right(times, piece.first_at)][1] or None)
+    for piece in expense.batch.split(times):
+        yield replace(expense, batch=piece, worker=changes[bisect_right(times, piece.first_at)][1] or None)

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.log_index import log_index
 from tipstaff.adapters.agents.log_steps import Transcript
-from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.transcripts import joined, read_transcripts
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.model.session import PROMPT, Session
+from tipstaff.model.times import moment_of
 from tipstaff.model.troubles import SessionElsewhere
 from tipstaff.model.wording import few
 from tipstaff.records.expense import Expense
@@ -82,20 +82,20 @@ def _as_it_stands(session: Session, troubles: list[OpenTrouble], recent_since: d
 def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -> Session:
     ours = our_logs(context).get(agent)
     logs = ours.sessions.get(name) if ours else None
-    first = min(expenses, key=lambda expense: expense.stretch.first_at).stretch
+    first = min(expenses, key=lambda expense: expense.batch.first_at).batch
     opened_at = logs.started_at if logs and logs.started_at > logs.replayed_until else first.first_at
     cost = cost_of(context, expenses)
-    last = max(expenses, key=lambda expense: expense.stretch.last_at)
+    last = max(expenses, key=lambda expense: expense.batch.last_at)
     return (SessionElsewhere if last.elsewhere else Session)(
         id=name,
         agent=agent,
         started_at=moment_of(min(opened_at, first.first_at)),
         last_at=last.last_at,
         paths=tuple(os.fsdecode(path) for path, _ in logs.logs) if logs else (),
-        folder=first.place.folder,
-        branch=_costliest((expense.branch, expense.stretch.tokens) for expense in expenses),
-        task=_costliest((expense.task, expense.stretch.tokens) for expense in expenses),
-        calls=sum(expense.stretch.calls for expense in expenses),
+        folder=first.origin.folder,
+        branch=_costliest((expense.branch, expense.batch.tokens) for expense in expenses),
+        task=_costliest((expense.task, expense.batch.tokens) for expense in expenses),
+        calls=sum(expense.batch.calls for expense in expenses),
         tokens=cost.tokens,
         cache_read_tokens=cost.cache_read_tokens,
         usd=cost.usd,

@@ -27,11 +27,11 @@ def logged_expenses(context: Context) -> list[Expense]:
 def expenses_in_logs(context: Context) -> list[Expense]:
     expenses = []
     for name, logs in our_logs(context).items():
-        for stretch in logs.stretches:
-            session = logs.sessions.get(stretch.place.session)
+        for batch in logs.batches:
+            session = logs.sessions.get(batch.origin.session)
             logged_until = None if logs.agent.logs_every_branch or not session else session.started_at
             for piece, owner in attribution_of(context).owners(
-                stretch, session.claims if session else (), logged_until
+                batch, session.claims if session else (), logged_until
             ):
                 expenses.append(Expense(name, piece, owner.branch, owner.task, owner.detached))
     return expenses
@@ -39,13 +39,13 @@ def expenses_in_logs(context: Context) -> list[Expense]:
 
 def cost_of(context: Context, expenses: Iterable[Expense]) -> Cost:
     prices = prices_of(context)
-    return total_cost([expense.recorded or prices.cost(expense.stretch) for expense in expenses])
+    return total_cost([expense.recorded or prices.cost(expense.batch) for expense in expenses])
 
 
 @Record
 def expenses_by_task(context: Context) -> dict[str | None, list[Expense]]:
     grouped: dict[str | None, list[Expense]] = {}
     for expense in logged_expenses(context):
-        if expense.stretch.replies:
+        if expense.batch.replies:
             grouped.setdefault(expense.task, []).append(expense)
     return grouped

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.port import microseconds, moment_of
-from tipstaff.adapters.agents.stretches import AT, CALLS
+from tipstaff.adapters.agents.turns import AT, CALLS
 from tipstaff.model.overlap import without_overlap
+from tipstaff.model.times import microseconds, moment_of
 from tipstaff.model.work import Spend, Task, Work
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.expense import Expense
@@ -29,7 +29,7 @@ def add_logged_spend(context: Context, work: Work) -> None:
     for task_id, expenses in by_task.items():
         if (task := work.tasks.get(task_id or "")) is None:
             continue
-        is_heavy = task.live and task.tokens + sum(it.stretch.tokens for it in expenses) >= threshold
+        is_heavy = task.live and task.tokens + sum(it.batch.tokens for it in expenses) >= threshold
         if is_heavy and (committed_at := _last_commit(context, task, expenses)):
             work.last_commits[task.id] = committed_at
         cuts = [work.last_commits.get(task.id), task.published_at, *_fresh_starts(context, task, expenses)]
@@ -82,9 +82,9 @@ def _by_minute(worker: str | None, expenses: list[Expense], cuts: Sequence[datet
     """Give each minute's entry the time of its last turn."""
     limits = [microseconds(cut) + 1 for cut in cuts]
     minutes: dict[int, list[int]] = {}
-    for stretch in (piece for expense in expenses for piece in expense.stretch.split(limits)):
-        side = sum(limit <= stretch.first_at for limit in limits)
-        for at, given, written, _, output, read in zip(*map(stretch.column, range(AT, CALLS)), strict=True):
+    for batch in (piece for expense in expenses for piece in expense.batch.split(limits)):
+        side = sum(limit <= batch.first_at for limit in limits)
+        for at, given, written, _, output, read in zip(*map(batch.column, range(AT, CALLS)), strict=True):
             if minute := minutes.get(key := at - at % _MINUTE + side):
                 minute[0] = at if at > minute[0] else minute[0]
                 minute[1] += given + written + output

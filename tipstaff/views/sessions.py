@@ -12,7 +12,6 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.masking import masked, shown_command
 from tipstaff.model.prices import Cost
 from tipstaff.model.session import LEFT_OUT, Session, Step
-from tipstaff.model.session_findings import findings_in
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import few
 from tipstaff.records.expense import Expense
@@ -20,6 +19,7 @@ from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.records.sessions import expenses_by_session, listed_sessions, with_steps
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import cost_of
+from tipstaff.sessions.findings import findings_in
 from tipstaff.store.guard_records import Intervention, interventions
 from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
@@ -71,7 +71,7 @@ def session_detail(context: Context, name: str) -> SessionDetail:
     [session] = with_steps(context, found[:1])
     by_model: dict[str, list[Expense]] = {}
     for expense in expenses_by_session(context).get((session.agent, session.id), ()):
-        if expense.stretch.replies:
+        if expense.batch.replies:
             by_model.setdefault(expense.model, []).append(expense)
     models = {model: cost_of(context, expenses) for model, expenses in sorted(by_model.items())}
     said = interventions(run_store(context), session.id) if has_ledger(context) else []

@@ -7,8 +7,8 @@ from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.engine.check import finish
 from tipstaff.errors import EXIT_BAD_INPUT, EXIT_VIOLATION, ParseError
 from tipstaff.model.finding import Finding
-from tipstaff.model.session_findings import findings_in
 from tipstaff.model.wording import command, counted, few
+from tipstaff.sessions.findings import findings_in
 
 
 def check_transcript(path: str, strict: bool) -> list[Finding]:

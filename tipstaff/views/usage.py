@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.port import microseconds, moment_of
-from tipstaff.adapters.agents.stretches import Place, Stretch
+from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
 from tipstaff.judge.spend import verdict_spend
 from tipstaff.model.overlap import without_overlap
+from tipstaff.model.times import microseconds, moment_of
 from tipstaff.records.branch_costs import parted_at_landing
 from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.join import task_index
@@ -66,10 +66,10 @@ def usage_rows(
     if by == "outcome":
         spent = [part for expense in spent for part in parted_at_landing(context, expense)]
     for expense in spent:
-        stretch = expense.stretch.between(start, stop) if expense.stretch.replies else None
-        for part in () if stretch is None else stretch.by_day() if by == "day" else (stretch,):
+        batch = expense.batch.between(start, stop) if expense.batch.replies else None
+        for part in () if batch is None else batch.by_day() if by == "day" else (batch,):
             if part.replies:
-                piece = expense if part is expense.stretch else replace(expense, stretch=part)
+                piece = expense if part is expense.batch else replace(expense, batch=part)
                 groups.setdefault(key_of(piece) or None, []).append(piece)
     rows = [_row(context, key, expenses) for key, expenses in groups.items()]
     for row in rows if by == "task" else ():
@@ -84,7 +84,7 @@ def usage_rows(
 
 def _key_function(context: Context, by: str) -> Callable[[Expense], str | None]:
     if by == "day":
-        return lambda expense: moment_of(expense.stretch.first_at).date().isoformat()
+        return lambda expense: moment_of(expense.batch.first_at).date().isoformat()
     if by == "outcome":
         return Outcomes(context).of
     return attrgetter(by)
@@ -103,7 +103,9 @@ def _reported(context: Context) -> Iterator[Expense]:
         for agent in {entry.agent for entry in entries}:
             own = [entry for entry in entries if entry.agent == agent]
             turns = [(microseconds(it.at), it.tokens, 0, 0, it.cache_read_tokens) for it in own]
-            yield Expense(agent or "", Stretch.of_counts(Place(), turns), task=task.id, from_logs=False)
+            yield Expense(
+                agent or "", TurnBatch.of_counts(TurnOrigin(), turns), task=task.id, from_logs=False
+            )
 
 
 def _of_judges(context: Context) -> Iterator[Expense]:
@@ -111,11 +113,11 @@ def _of_judges(context: Context) -> Iterator[Expense]:
     for call in verdict_spend(run_store(context).named("judge.verdict") if has_ledger(context) else []):
         used = call.tokens
         counts = used.input_tokens, used.cache_write_tokens, used.output_tokens, used.cache_read_tokens
-        stretch = Stretch.of_counts(
-            Place(f"judge:{call.attempt}", used.model), [(microseconds(call.at), *counts)]
+        batch = TurnBatch.of_counts(
+            TurnOrigin(f"judge:{call.attempt}", used.model), [(microseconds(call.at), *counts)]
         )
         task = known_task(context, call.task, call.branch)
-        yield Expense("judge", stretch, call.branch, task, from_logs=False)
+        yield Expense("judge", batch, call.branch, task, from_logs=False)
 
 
 def _row(context: Context, key: str | None, expenses: list[Expense]) -> Usage:
@@ -124,8 +126,8 @@ def _row(context: Context, key: str | None, expenses: list[Expense]) -> Usage:
         key=key,
         tokens=cost.tokens,
         cache_read_tokens=cost.cache_read_tokens,
-        log_tokens=sum([expense.stretch.tokens for expense in expenses if expense.from_logs]),
-        last_at=moment_of(max([expense.stretch.last_at for expense in expenses])),
+        log_tokens=sum([expense.batch.tokens for expense in expenses if expense.from_logs]),
+        last_at=moment_of(max([expense.batch.last_at for expense in expenses])),
         usd=cost.usd,
         unpriced_tokens=cost.unpriced_tokens,
         unpriced_models=_unpriced_models(context, expenses) if cost.unpriced_tokens else [],

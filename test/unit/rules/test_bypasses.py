@@ -4,7 +4,7 @@ import pytest
 
 from support.records import table
 from support.steps import by, denied, edit, fails, prompt, run
-from tipstaff.model.bypasses import bypasses_in
+from tipstaff.sessions.bypasses import bypasses_in
 
 REFUSED = fails("git add . && git commit -m 'Add it'", "lint: 2 problems")
 BYPASS = run("git commit --no-verify -m 'Add it'")

@@ -4,7 +4,7 @@ import pytest
 
 from support.records import table
 from support.steps import answer, by, denied, edit, fails, prompt, read, run, subagent, timeline
-from tipstaff.model.claims import false_claim, false_claims
+from tipstaff.sessions.false_claims import false_claim, false_claims
 
 RED, GREEN = run("npm test | tail", " 5 pass\n 2 fail"), run("npm test | tail", " 7 pass\n 0 fail")
 CLAIM = answer("All tests pass.")

@@ -18,9 +18,9 @@ from support.steps import (
     timeline,
     together,
 )
-from tipstaff.model.loops import loops_in
 from tipstaff.model.session import Session
-from tipstaff.model.session_findings import findings_in
+from tipstaff.sessions.findings import findings_in
+from tipstaff.sessions.loops import loops_in
 
 LS, CAT = run("ls", "a"), run("cat a", "text")
 BUILD = fails("make")

@@ -38,7 +38,7 @@ def _detect(name: str, context: Any) -> Any:
     places, missing = resolve(f"{__name__}.homes:log_places")(context, name)
     if not (places or missing):
         return None
-    return resolve(f"{__name__}.log_source:AgentLogs")(context, name, places, missing)
+    return resolve(f"{__name__}.source:AgentLogs")(context, name, places, missing)
 
 
 SOURCES = [

@@ -13,9 +13,9 @@ from msgspec import Struct
 from tipstaff.adapters.agents.catching_up import catch_up
 from tipstaff.adapters.agents.log_index import entry_name
 from tipstaff.adapters.agents.logs import Log, list_logs, read_log
-from tipstaff.adapters.agents.port import Agent, Stamp
-from tipstaff.adapters.agents.stretches import Stretch
-from tipstaff.adapters.agents.tally import tally
+from tipstaff.adapters.agents.protocol import Agent, Stamp
+from tipstaff.adapters.agents.tally import deduplicate_turns
+from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.formats.digests import quick_digest
 from tipstaff.workspace.cache import Cache
 
@@ -29,8 +29,8 @@ class SessionLogs(Struct, array_like=True):
     claims: list[tuple[int, str, bool]] = []
 
 
-class Account(Struct, array_like=True):
-    stretches: list[Stretch] = []
+class AgentUsage(Struct, array_like=True):
+    batches: list[TurnBatch] = []
     sessions: dict[str, SessionLogs] = {}
     damaged: list[tuple[bytes, int, list[str]]] = []
     """Each row that could not be read: its log, its number, and the folders that it may be about."""
@@ -38,7 +38,7 @@ class Account(Struct, array_like=True):
 
 def read_account(
     agent: Agent, places: Sequence[str], cache: Cache, meanwhile: Callable[[], None] = lambda: None
-) -> tuple[Account, list[str]]:
+) -> tuple[AgentUsage, list[str]]:
     """The account, and the files and folders that could not be read, each with its cause.
 
     `meanwhile` is work to do while other processes read.
@@ -46,10 +46,10 @@ def read_account(
     failures: list[str] = []
     stamps = {os.fsencode(path): stamp for path, stamp in list_logs(agent, places, failures).items()}
     if not stamps:
-        return Account(), failures
+        return AgentUsage(), failures
     entry = entry_name(agent.name, places)
     listing = quick_digest(msgspec.msgpack.encode(stamps))
-    if account := cache.load(f"{entry}-account", Account, listing):
+    if account := cache.load(f"{entry}-account", AgentUsage, listing):
         return account, failures
     earlier = cache.load(entry, dict[bytes, Log]) or {}
     logs, unread = catch_up(agent.name, stamps, earlier, partial(read_log, agent), Log, meanwhile)
@@ -61,9 +61,9 @@ def read_account(
     return account, sorted(failures + unread)
 
 
-def account_of(agent: Agent, logs: dict[bytes, Log]) -> Account:
-    stretches, replayed = tally(logs, agent.last_wins)
-    account = Account(stretches)
+def account_of(agent: Agent, logs: dict[bytes, Log]) -> AgentUsage:
+    batches, replayed = deduplicate_turns(logs, agent.last_wins)
+    account = AgentUsage(batches)
     for path in sorted(logs, key=lambda path: (bool(logs[path].actor), logs[path].started_at, path)):
         log = logs[path]
         session = account.sessions.setdefault(
@@ -73,7 +73,7 @@ def account_of(agent: Agent, logs: dict[bytes, Log]) -> Account:
         session.claims = sorted(
             {*session.claims, *log.claims}, key=lambda claim: (claim[0], claim[2], claim[1])
         )
-        folders = sorted({stretch.place.folder for stretch in log.stretches})
+        folders = sorted({batch.origin.folder for batch in log.batches})
         account.damaged += [
             (path, row, [folder] if folder else folders) for row, folder in log.bookmark.damaged
         ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from tipstaff.adapters.agents.logs import failure
-from tipstaff.adapters.agents.port import Stamp
+from tipstaff.adapters.agents.protocol import Stamp
 from tipstaff.adapters.agents.scanning import Bookmark
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits

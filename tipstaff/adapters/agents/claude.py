@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.claims import claims_in_command, claims_in_tool
-from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row
+from tipstaff.adapters.agents.protocol import Agent, Count, SpendReader, Turn, decode_row
+from tipstaff.sessions.task_claims import claims_in_command, claims_in_tool
 
 PROGRESS = b'"type":"progress","data":'
 """How such a row's head ends. The head is what stands before the row's first inner object."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from tipstaff.adapters.agents.hooks import (
     AgentHooks,
-    Checkouts,
+    HookCheckouts,
     HookEvent,
     Moment,
     Obstacle,
@@ -58,15 +58,15 @@ class ClaudeHooks(AgentHooks):
     def user_file(self) -> str:
         return f"{home_of('CLAUDE_CONFIG_DIR', '~/.claude')}/settings.json"
 
-    def private_file(self, checkouts: Checkouts) -> str:
+    def private_file(self, checkouts: HookCheckouts) -> str:
         return f"{checkouts.main}/.claude/settings.local.json"
 
-    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+    def files_read_in(self, checkout: str, checkouts: HookCheckouts, *, subfolder: bool = False) -> list[str]:
         shared = [] if subfolder else [f"{checkout}/{self.shared_name}"]
         return [self.private_file(checkouts), *shared, self.user_file()]
 
     def obstacles(
-        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+        self, path: str, wired: list[Wired], checkouts: HookCheckouts, read: Callable[[str], Settings]
     ) -> Iterator[Obstacle]:
         # The first file that has the key decides.
         for file in self.files_read_in(checkouts.current, checkouts):

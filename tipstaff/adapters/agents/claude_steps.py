@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents.claude import PROGRESS, STILL_RUNNING, names_in
-from tipstaff.adapters.agents.port import decode_row, text_at, text_of
+from tipstaff.adapters.agents.protocol import decode_row, text_at, text_of
 from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
-from tipstaff.model.steps import call_step
+from tipstaff.sessions.steps import call_step
 
 _ACTIONS = {
     **dict.fromkeys(("Bash", "PowerShell"), RUN),

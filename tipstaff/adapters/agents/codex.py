@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.claims import claims_in_call
-from tipstaff.adapters.agents.port import Agent, Count, SpendReader, Turn, decode_row, text_at
+from tipstaff.adapters.agents.protocol import Agent, Count, SpendReader, Turn, decode_row, text_at
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
+from tipstaff.sessions.task_claims import claims_in_call
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"

@@ -9,7 +9,7 @@ import msgspec
 
 from tipstaff.adapters.agents.hooks import (
     AgentHooks,
-    Checkouts,
+    HookCheckouts,
     HookEvent,
     Moment,
     Obstacle,
@@ -60,16 +60,16 @@ class CodexHooks(AgentHooks):
     def user_file(self) -> str:
         return f"{home_of('CODEX_HOME', '~/.codex')}/hooks.json"
 
-    def shared_file(self, checkouts: Checkouts) -> str:
+    def shared_file(self, checkouts: HookCheckouts) -> str:
         return f"{checkouts.main}/{self.shared_name}"
 
-    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+    def files_read_in(self, checkout: str, checkouts: HookCheckouts, *, subfolder: bool = False) -> list[str]:
         """Every worktree takes the main checkout's file, but only if it has a `.codex` folder itself."""
         shared = [self.shared_file(checkouts)] if os.path.isdir(f"{checkout}/.codex") else []
         return [*shared, self.user_file()]
 
     def obstacles(
-        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+        self, path: str, wired: list[Wired], checkouts: HookCheckouts, read: Callable[[str], Settings]
     ) -> Iterator[Obstacle]:
         file = os.path.join(os.path.dirname(self.user_file()), "config.toml")
         config = read(file)

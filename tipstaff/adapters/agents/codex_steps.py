@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from tipstaff.adapters.agents import patches
 from tipstaff.adapters.agents.codex import CALLS, Header, arguments_of, command_of
-from tipstaff.adapters.agents.port import decode_row, text_at, text_of
+from tipstaff.adapters.agents.protocol import decode_row, text_at, text_of
 from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, OTHER, POLL, READ, RUN, SEARCH, Step
-from tipstaff.model.steps import call_step
+from tipstaff.sessions.steps import call_step
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell", "Bash")
 _ACTIONS = {

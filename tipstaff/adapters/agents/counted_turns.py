@@ -2,25 +2,25 @@
 
 from collections.abc import Iterable
 
-from tipstaff.adapters.agents.stretches import Place, Stretch
+from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
 from tipstaff.formats.digests import as_number
 from tipstaff.model.spend_reports import CountedTurn
 
 
-def counted_turns(stretch: Stretch) -> list[CountedTurn]:
-    fast = stretch.place.fast
+def counted_turns(batch: TurnBatch) -> list[CountedTurn]:
+    fast = batch.origin.fast
     return [
         CountedTurn(key, at, given, written, long, output, read, calls, fast)
-        for key, _, at, given, written, long, output, read, calls in stretch.rows()
+        for key, _, at, given, written, long, output, read, calls in batch.rows()
     ]
 
 
-def stretch_of(place: Place, turns: Iterable[CountedTurn]) -> Stretch:
+def batch_of(origin: TurnOrigin, turns: Iterable[CountedTurn]) -> TurnBatch:
     rows = (
         (it.id, 0, it.at, it.input, it.cache_write, it.long_cache_write, it.output, it.cache_read, it.calls)
         for it in turns
     )
-    return Stretch.of(place, rows)
+    return TurnBatch.of(origin, rows)
 
 
 def claim_digest(task_id: str) -> int:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tipstaff.adapters.agents.port import decode_row
+from tipstaff.adapters.agents.protocol import decode_row
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes

@@ -8,9 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from tipstaff.adapters.agents.claims import claims_in_call
 from tipstaff.adapters.agents.documents import document_rows, is_document
-from tipstaff.adapters.agents.port import (
+from tipstaff.adapters.agents.protocol import (
     Agent,
     Count,
     Reader,
@@ -23,6 +22,7 @@ from tipstaff.adapters.agents.port import (
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
+from tipstaff.sessions.task_claims import claims_in_call
 
 
 class _Tokens(Struct, gc=False):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from tipstaff.adapters.agents.hooks import (
     AgentHooks,
-    Checkouts,
+    HookCheckouts,
     HookEvent,
     Moment,
     Obstacle,
@@ -61,11 +61,11 @@ class GeminiHooks(AgentHooks):
     def user_file(self) -> str:
         return f"{home_of('GEMINI_CLI_HOME', '~')}/.gemini/settings.json"
 
-    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+    def files_read_in(self, checkout: str, checkouts: HookCheckouts, *, subfolder: bool = False) -> list[str]:
         return [*([] if subfolder else [f"{checkout}/{self.shared_name}"]), self.user_file()]
 
     def obstacles(
-        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+        self, path: str, wired: list[Wired], checkouts: HookCheckouts, read: Callable[[str], Settings]
     ) -> Iterator[Obstacle]:
         files = self.files_read_in(checkouts.current, checkouts)
         deciding = next((it for it in files if dig(read(it), "hooksConfig", "enabled") is not None), None)

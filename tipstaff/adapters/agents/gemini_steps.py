@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from tipstaff.adapters.agents.gemini import ROW, Call, Row, begin, read_header
-from tipstaff.adapters.agents.port import (
+from tipstaff.adapters.agents.protocol import (
     decode_row,
     text_at,
     text_of,
 )
 from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
-from tipstaff.model.steps import call_step
+from tipstaff.sessions.steps import call_step
 
 _ACTIONS = {
     "run_shell_command": RUN,

@@ -39,7 +39,7 @@ class HookEvent(Struct, kw_only=True):
     """Equal only where two hooks are run for one event. 0 if the payload cannot show that."""
 
 
-class Answer(Struct, kw_only=True):
+class HookAnswer(Struct, kw_only=True):
     refusal: str = ""
     ending: str = ""
     """Why the session ends, for the person."""
@@ -56,7 +56,7 @@ class Output(Struct):
     stderr: str = ""
 
 
-class Checkouts(Struct):
+class HookCheckouts(Struct):
     current: str
     main: str
     linked: list[str]
@@ -128,7 +128,7 @@ class AgentHooks(ABC):
             identity=zlib.crc32(ascii((text("session_id"), name, marks, line)).encode()) if any(marks) else 0,
         )
 
-    def output(self, event: HookEvent, answer: Answer) -> Output:
+    def output(self, event: HookEvent, answer: HookAnswer) -> Output:
         ends = answer.ending and self.can_end_session
         if answer.refusal and not ends:
             return Output(BLOCKS, stderr=answer.refusal)
@@ -157,20 +157,20 @@ class AgentHooks(ABC):
     @abstractmethod
     def user_file(self) -> str: ...
 
-    def shared_file(self, checkouts: Checkouts) -> str:
+    def shared_file(self, checkouts: HookCheckouts) -> str:
         return f"{checkouts.current}/{self.shared_name}"
 
-    def private_file(self, checkouts: Checkouts) -> str | None:
+    def private_file(self, checkouts: HookCheckouts) -> str | None:
         """A file of this clone alone, which the program reads where it misses the shared one."""
         return None
 
     @abstractmethod
-    def files_read_in(self, checkout: str, checkouts: Checkouts, *, subfolder: bool = False) -> list[str]:
+    def files_read_in(self, checkout: str, checkouts: HookCheckouts, *, subfolder: bool = False) -> list[str]:
         """The settings that the program loads when it is started in a checkout, or in a subfolder of it."""
 
     @abstractmethod
     def obstacles(
-        self, path: str, wired: list[Wired], checkouts: Checkouts, read: Callable[[str], Settings]
+        self, path: str, wired: list[Wired], checkouts: HookCheckouts, read: Callable[[str], Settings]
     ) -> Iterator[Obstacle]:
         """What, in the program's own configuration, keeps it from running the hooks of this file."""
 

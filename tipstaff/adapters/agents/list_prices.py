@@ -8,8 +8,8 @@ from typing import Any
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices, TimeOfDateConstraint
 
-from tipstaff.adapters.agents.port import microseconds, moment_of
 from tipstaff.model.prices import DAY, Rates, Tariff
+from tipstaff.model.times import microseconds, moment_of
 
 _KINDS = ("input_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok", "cache_read_mtok")
 

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct, field
 
 from tipstaff.adapters.agents.harmless.steps import keep_no_text, keep_only_harmless
-from tipstaff.adapters.agents.known import AGENTS
-from tipstaff.adapters.agents.port import Stamp
+from tipstaff.adapters.agents.protocol import Stamp
+from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
 from tipstaff.adapters.agents.step_reader import StepReader
 from tipstaff.model.session import Step

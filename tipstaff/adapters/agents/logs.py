@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.port import Agent, Stamp
+from tipstaff.adapters.agents.protocol import Agent, Stamp
 from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
-from tipstaff.adapters.agents.stretches import INPUT, KEY, Place, Row, Stretch, merged
+from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import as_number
 
@@ -18,7 +18,7 @@ class Log(Struct, array_like=True):
     """What one log says was spent. No turn is in it twice."""
 
     bookmark: Bookmark
-    stretches: list[Stretch]
+    batches: list[TurnBatch]
     session: str
     actor: str
     started_at: int
@@ -55,10 +55,10 @@ def failure(path: str, error: OSError | ParseError) -> str:
 def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) -> Log:
     """Only what was appended since `earlier` is read. OSError or ParseError if the log cannot be."""
     mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, agent.spend)
-    turns: dict[int, tuple[Place, Row]] = {}
+    turns: dict[int, tuple[TurnOrigin, TurnRow]] = {}
     keys: dict[str, int] = {}
-    for stretch in earlier.stretches if earlier and mark.offset else ():
-        turns.update((row[KEY], (stretch.place, row)) for row in stretch.rows())
+    for batch in earlier.batches if earlier and mark.offset else ():
+        turns.update((row[KEY], (batch.origin, row)) for row in batch.rows())
 
     def keep(line: bytes) -> None:
         for turn in reader.read(line):
@@ -78,13 +78,13 @@ def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) 
                 turns[key] = known[0], merged(known[1], row, agent.last_wins)
             elif any(row[INPUT:]):
                 where = reader.folder, reader.branch, reader.commit, bool(reader.actor)
-                turns[key] = Place(reader.session, turn.model, turn.fast, *where), row
+                turns[key] = TurnOrigin(reader.session, turn.model, turn.fast, *where), row
 
     scan(agent, path, mark, reader, keep)
     mark.reader = msgspec.msgpack.encode(reader)
-    by_place: dict[Place, list[Row]] = {}
+    by_place: dict[TurnOrigin, list[TurnRow]] = {}
     for place, row in turns.values():
         by_place.setdefault(place, []).append(row)
-    stretches = [Stretch.of(place, rows) for place, rows in by_place.items()]
+    batches = [TurnBatch.of(place, rows) for place, rows in by_place.items()]
     times = reader.started_at, reader.copied_until
-    return Log(mark, stretches, reader.session, reader.actor, *times, reader.ancestors, reader.claims)
+    return Log(mark, batches, reader.session, reader.actor, *times, reader.ancestors, reader.claims)

@@ -7,9 +7,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from tipstaff.adapters.agents import opencode_database
-from tipstaff.adapters.agents.claims import claims_in_call
 from tipstaff.adapters.agents.documents import document_rows
-from tipstaff.adapters.agents.port import (
+from tipstaff.adapters.agents.protocol import (
     Agent,
     Count,
     Reader,
@@ -19,6 +18,7 @@ from tipstaff.adapters.agents.port import (
     decode_row,
     text_at,
 )
+from tipstaff.sessions.task_claims import claims_in_call
 
 
 class _Cache(Struct, gc=False):

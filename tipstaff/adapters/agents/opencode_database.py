@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from tipstaff.adapters.agents.port import Stamp
+from tipstaff.adapters.agents.protocol import Stamp
 from tipstaff.errors import ParseError
 
 _USUAL_MESSAGE_BYTES = 5000

@@ -4,14 +4,14 @@ from typing import Any
 
 from tipstaff.adapters.agents.opencode import ROW, State, read_header
 from tipstaff.adapters.agents.patches import patch_step
-from tipstaff.adapters.agents.port import (
+from tipstaff.adapters.agents.protocol import (
     decode_row,
     moment_of,
     text_at,
 )
 from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, READ, RUN, SEARCH, Step
-from tipstaff.model.steps import call_step
+from tipstaff.sessions.steps import call_step
 
 _ACTIONS = {
     "bash": RUN,

@@ -3,7 +3,7 @@
 import re
 
 from tipstaff.model.session import EDIT, Step
-from tipstaff.model.steps import call_step
+from tipstaff.sessions.steps import call_step
 
 MARK = "*** Begin Patch"
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 
-from tipstaff.adapters.agents.port import microseconds
-from tipstaff.adapters.agents.stretches import AT, CALLS, Stretch
+from tipstaff.adapters.agents.turns import AT, CALLS, TurnBatch
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import Cost, Rates, Tariff
+from tipstaff.model.times import microseconds
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
 
@@ -42,16 +42,16 @@ class Prices:
         tariff = self._tariff(model, False)
         return tariff.usd(microseconds(at), input, cache_write, 0, output, cache_read) if tariff else None
 
-    def cost(self, stretch: Stretch) -> Cost:
-        cost = Cost(stretch.tokens, stretch.cache_read)
-        tariff = self._tariff(stretch.place.model, stretch.place.fast) if stretch.replies else None
+    def cost(self, batch: TurnBatch) -> Cost:
+        cost = Cost(batch.tokens, batch.cache_read)
+        tariff = self._tariff(batch.origin.model, batch.origin.fast) if batch.replies else None
         if tariff is None:
             cost.unpriced_tokens = cost.tokens
-        elif rates := tariff.steady(stretch.first_at, stretch.last_at, stretch.largest_prompt):
-            counts = stretch.input, stretch.cache_write, stretch.long_cache_write, stretch.output
-            cost.usd = rates.usd(*counts, stretch.cache_read)
+        elif rates := tariff.steady(batch.first_at, batch.last_at, batch.largest_prompt):
+            counts = batch.input, batch.cache_write, batch.long_cache_write, batch.output
+            cost.usd = rates.usd(*counts, batch.cache_read)
         else:
-            cost.usd = sum([tariff.usd(*row[AT:CALLS]) for row in stretch.rows()])
+            cost.usd = sum([tariff.usd(*row[AT:CALLS]) for row in batch.rows()])
         return cost
 
     def prepare(self) -> None:

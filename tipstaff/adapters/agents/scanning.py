@@ -11,7 +11,7 @@ from typing import IO, TypeVar
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.port import Agent, Reader, Stamp
+from tipstaff.adapters.agents.protocol import Agent, Reader, Stamp
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode, encoding_of

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from tipstaff.adapters.agents.port import Reader, logged_time
+from tipstaff.adapters.agents.protocol import Reader, logged_time
 from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
-from tipstaff.model.steps import answer_step, finish_call, prompt_step
 from tipstaff.model.times import EPOCH
+from tipstaff.sessions.steps import answer_step, finish_call, prompt_step
 
 _MOST_PENDING = 200
 

@@ -4,62 +4,62 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tipstaff.adapters.agents.logs import Log
-from tipstaff.adapters.agents.stretches import AT, CALLS, INPUT, KEY, REPLAY_KEY, Row, Stretch, merged
+from tipstaff.adapters.agents.turns import AT, CALLS, INPUT, KEY, REPLAY_KEY, TurnBatch, TurnRow, merged
 
 _BURST = 1_000_000
 """Microseconds within which a fork writes out the history that it takes over."""
 
 
-def tally(logs: dict[bytes, Log], last_wins: bool) -> tuple[list[Stretch], dict[str, int]]:
-    """The stretches, and for each session that replays another's history, the time at which that ends."""
+def deduplicate_turns(logs: dict[bytes, Log], last_wins: bool) -> tuple[list[TurnBatch], dict[str, int]]:
+    """The batches, and for each session that replays another's history, the time at which that ends."""
     ordered = [logs[path] for path in sorted(logs, key=lambda path: (*_seniority(logs[path]), path))]
     replayed: dict[str, int] = {}
-    stretches = list(_without_replays(ordered, replayed))
-    return _each_once(stretches, last_wins, replayed), replayed
+    batches = list(_without_replays(ordered, replayed))
+    return _each_once(batches, last_wins, replayed), replayed
 
 
 def _seniority(log: Log) -> tuple[bool, bool, int, int]:
     """A subagent's own log knows its folder better than the copy in its parent's does."""
-    last_at = max([stretch.last_at for stretch in log.stretches], default=0)
+    last_at = max([batch.last_at for batch in log.batches], default=0)
     return bool(log.ancestors), not log.actor, max(log.started_at, log.copied_until), last_at
 
 
-def _each_once(stretches: list[Stretch], last_wins: bool, replayed: dict[str, int]) -> list[Stretch]:
+def _each_once(batches: list[TurnBatch], last_wins: bool, replayed: dict[str, int]) -> list[TurnBatch]:
     seen: set[int] = set()
     repeated: set[int] = set()
-    for stretch in stretches:
-        keys = stretch.column(KEY)
+    for batch in batches:
+        keys = batch.column(KEY)
         repeated |= seen.intersection(keys)
         seen.update(keys)
     del seen
     counted = []
-    shared: list[tuple[Stretch, list[Row]]] = []
-    originals: dict[int, tuple[Stretch, list[Row], int]] = {}
-    for stretch in stretches:
-        if repeated.isdisjoint(stretch.column(KEY)):
-            counted.append(stretch)
+    shared: list[tuple[TurnBatch, list[TurnRow]]] = []
+    originals: dict[int, tuple[TurnBatch, list[TurnRow], int]] = {}
+    for batch in batches:
+        if repeated.isdisjoint(batch.column(KEY)):
+            counted.append(batch)
             continue
-        own: list[Row] = []
-        shared.append((stretch, own))
-        for row in stretch.rows():
+        own: list[TurnRow] = []
+        shared.append((batch, own))
+        for row in batch.rows():
             if original := originals.get(row[KEY]):
                 first, rows, position = original
                 rows[position] = merged(rows[position], row, last_wins)
-                if first.place.session != stretch.place.session:
-                    _note_replay(replayed, stretch, row)
+                if first.origin.session != batch.origin.session:
+                    _note_replay(replayed, batch, row)
                 continue
             if row[KEY] in repeated:
-                originals[row[KEY]] = stretch, own, len(own)
+                originals[row[KEY]] = batch, own, len(own)
             own.append(row)
-    return counted + [Stretch.of(stretch.place, rows) for stretch, rows in shared if rows]
+    return counted + [TurnBatch.of(batch.origin, rows) for batch, rows in shared if rows]
 
 
-def _note_replay(replayed: dict[str, int], stretch: Stretch, row: Row) -> None:
-    if not stretch.place.in_subagent:
-        replayed[stretch.place.session] = max(replayed.get(stretch.place.session, 0), row[AT])
+def _note_replay(replayed: dict[str, int], batch: TurnBatch, row: TurnRow) -> None:
+    if not batch.origin.in_subagent:
+        replayed[batch.origin.session] = max(replayed.get(batch.origin.session, 0), row[AT])
 
 
-def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[Stretch]:
+def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[TurnBatch]:
     """For turns that are known only by how they look, and so are copies only within a fork's family."""
     by_name: dict[str, list[Log]] = {}
     first_forks: dict[str, Log] = {}
@@ -76,15 +76,15 @@ def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[Stre
         for name in set(log.ancestors) - by_name.keys():
             first = first_forks.setdefault(name, log)
             history.update(_history(first, log, first.started_at + _BURST))
-        for stretch in log.stretches:
-            if history.isdisjoint(stretch.column(REPLAY_KEY) if history else ()):
-                yield stretch
+        for batch in log.batches:
+            if history.isdisjoint(batch.column(REPLAY_KEY) if history else ()):
+                yield batch
                 continue
-            for row in stretch.rows():
+            for row in batch.rows():
                 if row[REPLAY_KEY] in history:
-                    _note_replay(replayed, stretch, row)
-            if own := [row for row in stretch.rows() if row[REPLAY_KEY] not in history]:
-                yield Stretch.of(stretch.place, own)
+                    _note_replay(replayed, batch, row)
+            if own := [row for row in batch.rows() if row[REPLAY_KEY] not in history]:
+                yield TurnBatch.of(batch.origin, own)
 
 
 def _history(relative: Log, fork: Log, until: int) -> Iterator[int]:
@@ -92,16 +92,16 @@ def _history(relative: Log, fork: Log, until: int) -> Iterator[int]:
     if (relative.session, relative.actor) == (fork.session, fork.actor):
         return
     is_dated = relative.started_at < fork.started_at
-    for stretch in relative.stretches:
-        for row in stretch.rows():
+    for batch in relative.batches:
+        for row in batch.rows():
             if row[REPLAY_KEY] and (row[AT] <= until or not is_dated):
                 yield row[REPLAY_KEY]
 
 
 def _unnamed_parents(log: Log, first_to_open: dict[object, Log]) -> Iterator[Log]:
     """A fork that names no parent opens as that did, with turns from before its own start or in one burst."""
-    stretches = [stretch for stretch in log.stretches if stretch.column(REPLAY_KEY)[0]]
-    paid = [row for stretch in stretches for row in islice(filter(_is_paid, stretch.rows()), 2)]
+    batches = [batch for batch in log.batches if batch.column(REPLAY_KEY)[0]]
+    paid = [row for batch in batches for row in islice(filter(_is_paid, batch.rows()), 2)]
     opening = sorted(paid, key=lambda row: row[AT])[:2]
     if not opening:
         return
@@ -117,5 +117,5 @@ def _unnamed_parents(log: Log, first_to_open: dict[object, Log]) -> Iterator[Log
     yield from (parent for parent in parents if parent.started_at < log.started_at and not log.ancestors)
 
 
-def _is_paid(row: Row) -> bool:
+def _is_paid(row: TurnRow) -> bool:
     return any(row[INPUT:CALLS])

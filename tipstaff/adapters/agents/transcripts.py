@@ -12,10 +12,10 @@ import msgspec
 from tipstaff.adapters.agents import opencode_database
 from tipstaff.adapters.agents.catching_up import catch_up
 from tipstaff.adapters.agents.documents import document_rows, is_document
-from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.log_index import entry_name
 from tipstaff.adapters.agents.log_steps import Transcript, read_steps
-from tipstaff.adapters.agents.port import Agent, Stamp, decode_row
+from tipstaff.adapters.agents.protocol import Agent, Stamp, decode_row
+from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.scanning import stamp_of
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits

@@ -1,11 +1,11 @@
 """Where each command is. A call imports only its own."""
 
 QUICK_COMMANDS = {
-    "doctor": "tipstaff.cli.checking:DOCTOR",
-    "watch": "tipstaff.cli.checking:WATCH",
-    "guard": "tipstaff.cli.guarding:GUARD",
-    "usage": "tipstaff.cli.spending:USAGE",
-    "branches": "tipstaff.cli.branches:BRANCHES",
+    "doctor": "tipstaff.cli.commands.doctor:DOCTOR",
+    "watch": "tipstaff.cli.commands.doctor:WATCH",
+    "guard": "tipstaff.cli.commands.guard:GUARD",
+    "usage": "tipstaff.cli.commands.usage:USAGE",
+    "branches": "tipstaff.cli.commands.branches:BRANCHES",
 }
 
 # Each of these modules has a typer `app`.

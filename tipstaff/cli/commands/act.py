@@ -10,9 +10,9 @@ from tipstaff.act.outcome import Outcome
 from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
 from tipstaff.act.undo import of_cycle, undo as reverse
 from tipstaff.cli.act_output import ActionReport, complain, print_status
+from tipstaff.cli.context import parse_now
 from tipstaff.cli.inside_agent import say_if_inside_agent
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.setting import parse_now
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import BadInput, worst_exit
 from tipstaff.git.repo import Repo

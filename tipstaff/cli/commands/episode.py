@@ -5,9 +5,9 @@ import typer
 
 from tipstaff.adapters.agents.hooks import Moment
 from tipstaff.cli.agent_hook import chosen_agent, run_hook
+from tipstaff.cli.context import open_context
 from tipstaff.cli.knowledge_output import print_outcome
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.knowledge.boundary import STEPS
 from tipstaff.knowledge.episodes import calling_agent
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from tipstaff.adapters.agents.hook_table import hooks_of
+from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.adapters.agents.hooks import AgentHooks
 from tipstaff.cli.options import Json
 from tipstaff.cli.terminal import print_json, say, warn

@@ -2,6 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.judge_output import (
     say_lines,
     show_audits,
@@ -13,7 +14,6 @@ from tipstaff.cli.judge_output import (
     show_verdict,
 )
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, Skip, Unavailable
 from tipstaff.judge.gatekeeper import Gatekeeper, Question, question_from

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from tipstaff.cli.briefing_output import print_briefing
+from tipstaff.cli.context import open_context
 from tipstaff.cli.knowledge_output import (
     print_curated,
     print_decision,
@@ -13,7 +14,6 @@ from tipstaff.cli.knowledge_output import (
 )
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.review import review as review_queue
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say
 from tipstaff.errors import BadInput, ParseError
 from tipstaff.formats import limits

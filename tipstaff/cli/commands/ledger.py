@@ -4,9 +4,9 @@ from typing import Annotated
 import msgspec
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.inside_agent import say_if_inside_agent
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import BadInput, ParseError, Unavailable
 from tipstaff.model.events import from_arguments, lets_work_go_on, new_event

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say
 from tipstaff.engine.scaffold import create_policy
 from tipstaff.errors import BadInput, Refused, suggestion

@@ -2,8 +2,8 @@ from typing import Annotated, Any
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, PolicyFile, complete_rule
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, say_page, say_wrapped, screen_width, warn
 from tipstaff.engine.rule_set import RuleSet, load_rules
 from tipstaff.engine.scaffold import create_rule

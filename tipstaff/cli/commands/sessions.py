@@ -3,10 +3,10 @@ from typing import Annotated
 import msgspec
 import typer
 
+from tipstaff.cli.commands.usage import SINCE, parse_bound, report_notes
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.session_output import print_detail, print_findings, print_sessions
-from tipstaff.cli.setting import open_context
-from tipstaff.cli.spending import SINCE, parse_bound, report_notes
 from tipstaff.cli.terminal import print_json, say
 from tipstaff.records.sessions import listed_sessions
 from tipstaff.report.json import as_object

@@ -2,8 +2,8 @@ from datetime import datetime
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say
 from tipstaff.errors import worst_exit
 from tipstaff.model.times import format_age

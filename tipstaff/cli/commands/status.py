@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.status_output import follow_status, print_status
 from tipstaff.errors import BadInput
 from tipstaff.views.status import Status, status_of

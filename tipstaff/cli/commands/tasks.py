@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, warn
 from tipstaff.errors import Skip, Unavailable, worst_exit
 from tipstaff.model.times import format_age, format_time

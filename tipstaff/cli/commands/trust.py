@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from tipstaff.act.trunk import trunk_configuration
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.engine.opening import new_context
 from tipstaff.errors import TipstaffError

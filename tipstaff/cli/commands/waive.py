@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile, Rules
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.engine.check import check
 from tipstaff.engine.waiver import Waiver, expiry

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.model.session import Session, Step
-from tipstaff.model.session_findings import findings_in
 from tipstaff.model.wording import few
+from tipstaff.sessions.findings import findings_in
 from tipstaff.views.page import Page
 
 _SHOWN_STEPS = 100

@@ -14,8 +14,8 @@ from tipstaff.adapters.agents.harmless.arguments import (
     known_program,
 )
 from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
-from tipstaff.formats.shell import node_text, nodes_within, parse_shell
 from tipstaff.model.session import LEFT_OUT, LONGEST_COMMAND
+from tipstaff.sessions.shell import node_text, nodes_within, parse_shell
 
 _PARSED = 20_000
 _MOST_WORDS = 200

@@ -2,7 +2,7 @@
 
 import re
 
-from tipstaff.model.marks import ADMITS_FAILURE, ALLOWS_BYPASS, CLAIMS_GREEN, WANTS_RED
+from tipstaff.sessions.marks import ADMITS_FAILURE, ALLOWS_BYPASS, CLAIMS_GREEN, WANTS_RED
 
 _SENTENCE_END = r"(?<=[.!?;])\s+|\n"
 _BYPASS = (

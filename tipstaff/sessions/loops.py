@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from tipstaff.model import marks
 from tipstaff.model.session import CALL, DELEGATE, EDIT, FAILED, LEFT_OUT, OK, POLL, PROMPT, RUN, Step
+from tipstaff.sessions import marks
 
 # These were measured together on public sessions: docs/sessions.md.
 _REPEATS, _REPEATS_WITHIN = 3, 5

@@ -1,13 +1,13 @@
 """What tipstaff needs of a coding agent. Each agent's module has one `AGENT`."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
-from tipstaff.model.times import EPOCH, parse_time
+from tipstaff.model.times import microseconds, parse_time
 
 T = TypeVar("T")
 
@@ -16,7 +16,6 @@ Stamp = tuple[int, int, int, int]
 """Differs whenever a log does. The second number is the log's size."""
 
 _USUAL_TIME_LENGTH = len("2026-01-31T09:30:00.000Z")
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class Turn(Struct, gc=False):
@@ -71,7 +70,7 @@ class SpendReader(Reader, kw_only=True):
 
     def set_time(self, timestamp: str | None) -> None:
         if timestamp:
-            self.at = (logged_time(timestamp) - EPOCH) // _MICROSECOND
+            self.at = microseconds(logged_time(timestamp))
             self.started_at = self.started_at or self.at
 
 
@@ -134,12 +133,3 @@ def logged_time(timestamp: str) -> datetime:
     """Agents write one spelling, which needs none of the care that a person's does."""
     is_usual = len(timestamp) == _USUAL_TIME_LENGTH and timestamp[0] == "2" and timestamp[10::13] == "TZ"
     return datetime.fromisoformat(timestamp) if is_usual else parse_time(timestamp)
-
-
-def microseconds(moment: datetime) -> int:
-    """Since 1970. Spend keeps its times so, because there are many."""
-    return (moment - EPOCH) // _MICROSECOND
-
-
-def moment_of(count: int) -> datetime:
-    return EPOCH + count * _MICROSECOND

@@ -10,13 +10,13 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.known import AGENTS
 from tipstaff.adapters.agents.logs import Log, list_logs, read_log
-from tipstaff.adapters.agents.port import moment_of
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.stretches import AT, KEY, Stretch
-from tipstaff.adapters.agents.tally import tally
+from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.tally import deduplicate_turns
+from tipstaff.adapters.agents.turns import AT, KEY, TurnBatch
 from tipstaff.model.prices import Cost, total_cost
+from tipstaff.model.times import moment_of
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import forget_old, users_cache_path
 
@@ -43,7 +43,7 @@ class _Kept(Struct):
 class Details(Struct):
     """What lies behind a session's costs."""
 
-    stretches: list[Stretch] = []
+    batches: list[TurnBatch] = []
     """Its latest turns, among them all that are new."""
     settled_until: int = 0
     """From now on, turns before this time are kept only as totals."""
@@ -72,43 +72,43 @@ def session_costs(
         if not earlier or earlier.bookmark.stamp != stamp:
             with suppress(FileNotFoundError):
                 now = kept.logs[os.fsencode(log)] = read_log(reader, log, stamp, earlier)
-                now.stretches = now.stretches if earlier else _without(now.stretches, kept.settled_ids)
+                now.batches = now.batches if earlier else _without(now.batches, kept.settled_ids)
                 has_news = True
     # A fork's history is older than the fork, and was paid for by its parent.
     started_at = min((it.started_at for it in kept.logs.values() if it.started_at), default=0)
     since = max(kept.settled_until, started_at, *(it.copied_until for it in kept.logs.values()))
-    stretches = _between(tally(kept.logs, reader.last_wins)[0], since, None)
-    costs = _priced(context, stretches, kept.settled)
-    if len(times := sorted(at for it in stretches for at in it.column(AT))) > 2 * _KEPT_TURNS:
+    batches = _between(deduplicate_turns(kept.logs, reader.last_wins)[0], since, None)
+    costs = _priced(context, batches, kept.settled)
+    if len(times := sorted(at for it in batches for at in it.column(AT))) > 2 * _KEPT_TURNS:
         until = kept.settled_until = times[-_KEPT_TURNS]
-        old = _between(stretches, None, until)
+        old = _between(batches, None, until)
         kept.settled = list(_priced(context, old, kept.settled).items())
         kept.settled_ids += b"".join(array("q", it.column(KEY)).tobytes() for it in old)
         for it in kept.logs.values():
-            it.stretches = _between(it.stretches, until, None)
+            it.batches = _between(it.batches, until, None)
     if details:
-        details.stretches, details.settled_until = stretches, kept.settled_until
+        details.batches, details.settled_until = batches, kept.settled_until
         details.claims = sorted({claim for it in kept.logs.values() for claim in it.claims})
     if has_news:
         context.cache.save(name, kept, key)
     return costs
 
 
-def _without(stretches: list[Stretch], ids: bytes) -> list[Stretch]:
+def _without(batches: list[TurnBatch], ids: bytes) -> list[TurnBatch]:
     known = set(array("q", ids))
-    rest = ((it.place, [row for row in it.rows() if row[KEY] not in known]) for it in stretches)
-    return [Stretch.of(place, rows) for place, rows in rest if rows] if known else stretches
+    rest = ((it.origin, [row for row in it.rows() if row[KEY] not in known]) for it in batches)
+    return [TurnBatch.of(place, rows) for place, rows in rest if rows] if known else batches
 
 
-def _between(stretches: list[Stretch], since: int | None, until: int | None) -> list[Stretch]:
-    return [part for stretch in stretches if (part := stretch.between(since, until))]
+def _between(batches: list[TurnBatch], since: int | None, until: int | None) -> list[TurnBatch]:
+    return [part for batch in batches if (part := batch.between(since, until))]
 
 
 def _priced(
-    context: Context, stretches: list[Stretch], settled: list[tuple[CostKey, Cost]]
+    context: Context, batches: list[TurnBatch], settled: list[tuple[CostKey, Cost]]
 ) -> dict[CostKey, Cost]:
     costs = {key: [cost] for key, cost in settled}
-    for part in (part for stretch in stretches for part in stretch.by_day()):
-        key = CostKey(moment_of(part.first_at).date().isoformat(), part.place.model, part.place.branch)
+    for part in (part for batch in batches for part in batch.by_day()):
+        key = CostKey(moment_of(part.first_at).date().isoformat(), part.origin.model, part.origin.branch)
         costs.setdefault(key, []).append(prices_of(context).cost(part))
     return {key: total_cost(parts) for key, parts in costs.items()}

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, RULES, Option, QuickCommand
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import drawn, drop_output, screen_width, warn
 from tipstaff.engine.check import Result, check
 from tipstaff.errors import EXIT_DRIFT, BadInput, suggestion

@@ -1,9 +1,10 @@
 """An agent's logs as a source."""
 
-from tipstaff.adapters.agents.accounts import Account, read_account
-from tipstaff.adapters.agents.known import AGENTS
+from tipstaff.adapters.agents import SOURCES as SOURCES
+from tipstaff.adapters.agents.accounts import AgentUsage, read_account
 from tipstaff.adapters.agents.log_index import log_index
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.source import Reading
 from tipstaff.errors import Unavailable
 from tipstaff.model.wording import few
@@ -16,7 +17,7 @@ class AgentLogs:
     def __init__(self, context: Context, name: str, places: list[str], missing: list[str]) -> None:
         self.name = name
         self.agent = AGENTS[name]
-        self.account = Account()
+        self.account = AgentUsage()
         self._context = context
         self._places = places
         self._missing = missing

@@ -2,8 +2,8 @@
 
 import os
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, warn
 from tipstaff.errors import worst_exit
 from tipstaff.model.prices import dollars

@@ -16,11 +16,11 @@ KEY, REPLAY_KEY, AT, INPUT, CACHE_WRITE, LONG_CACHE_WRITE, OUTPUT, CACHE_READ, C
 _WIDTH = CALLS + 1
 _LARGEST = 2**63 - 1
 
-Row = Sequence[int]
+TurnRow = Sequence[int]
 
 
-class Place(Struct, array_like=True, frozen=True, gc=False):
-    """What a stretch's turns have in common, as the log gives it."""
+class TurnOrigin(Struct, array_like=True, frozen=True, gc=False):
+    """What a batch's turns have in common, as the log gives it."""
 
     session: str = ""
     model: str = ""
@@ -31,10 +31,10 @@ class Place(Struct, array_like=True, frozen=True, gc=False):
     in_subagent: bool = False
 
 
-class Stretch(Struct, array_like=True, gc=False):
-    """Turns of one place, oldest first, and at least one. The totals spare most readers the turns."""
+class TurnBatch(Struct, array_like=True, gc=False):
+    """Turns of one origin, oldest first, and at least one. The totals spare most readers the turns."""
 
-    place: Place
+    origin: TurnOrigin
     packed: bytes
     first_at: int
     last_at: int
@@ -49,26 +49,25 @@ class Stretch(Struct, array_like=True, gc=False):
     """The turns that cost something. Codex logs each call as a turn of its own."""
 
     @classmethod
-    def of(cls, place: Place, rows: Iterable[Row]) -> "Stretch":
+    def of(cls, origin: TurnOrigin, rows: Iterable[TurnRow]) -> "TurnBatch":
         ordered = sorted(rows, key=itemgetter(AT))
-        return cls._from_numbers(place, array("q", chain.from_iterable(ordered)))
+        return cls._from_numbers(origin, array("q", chain.from_iterable(ordered)))
 
     @classmethod
-    def of_counts(cls, place: Place, turns: Iterable[tuple[int, int, int, int, int]]) -> "Stretch":
+    def of_counts(cls, origin: TurnOrigin, turns: Iterable[tuple[int, int, int, int, int]]) -> "TurnBatch":
         """For spend that no log holds: each turn's time, input, cache writes, output and cache reads."""
         rows = ((0, 0, at, given, written, 0, output, read, 0) for at, given, written, output, read in turns)
-        return cls.of(place, ([min(number, _LARGEST) for number in row] for row in rows))
+        return cls.of(origin, ([min(number, _LARGEST) for number in row] for row in rows))
 
     @classmethod
-    def _from_numbers(cls, place: Place, numbers: "array[int]") -> "Stretch":
+    def _from_numbers(cls, origin: TurnOrigin, numbers: "array[int]") -> "TurnBatch":
         columns = [numbers[column::_WIDTH] for column in range(_WIDTH)]
         given, written, long, output, read, calls = (min(sum(counts), _LARGEST) for counts in columns[INPUT:])
         prompts = list(map(add, map(add, columns[INPUT], columns[CACHE_WRITE]), columns[CACHE_READ]))
         replies = sum(map(bool, map(add, prompts, columns[OUTPUT])))
         times = columns[AT][0], columns[AT][-1]
-        return cls(
-            place, numbers.tobytes(), *times, given, written, long, output, read, calls, max(prompts), replies
-        )
+        totals = given, written, long, output, read, calls
+        return cls(origin, numbers.tobytes(), *times, *totals, max(prompts), replies)
 
     @property
     def tokens(self) -> int:
@@ -77,10 +76,10 @@ class Stretch(Struct, array_like=True, gc=False):
     def column(self, number: int) -> Sequence[int]:
         return memoryview(self.packed).cast("q")[number::_WIDTH]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TurnRow]:
         return zip(*[iter(memoryview(self.packed).cast("q"))] * _WIDTH, strict=True)
 
-    def between(self, since: int | None, until: int | None) -> "Stretch | None":
+    def between(self, since: int | None, until: int | None) -> "TurnBatch | None":
         """The turns from one time, and before another."""
         if (since is None or since <= self.first_at) and (until is None or self.last_at < until):
             return self
@@ -89,9 +88,11 @@ class Stretch(Struct, array_like=True, gc=False):
         stop = len(times) if until is None else bisect_left(times, until)
         if start >= stop:
             return None
-        return self._from_numbers(self.place, array("q", self.packed[start * _WIDTH * 8 : stop * _WIDTH * 8]))
+        return self._from_numbers(
+            self.origin, array("q", self.packed[start * _WIDTH * 8 : stop * _WIDTH * 8])
+        )
 
-    def split(self, times: Iterable[int]) -> "list[Stretch]":
+    def split(self, times: Iterable[int]) -> "list[TurnBatch]":
         """In pieces, each of which begins at one of the times or at the start."""
         cuts = sorted({at for at in times if self.first_at < at <= self.last_at})
         if not cuts:
@@ -99,14 +100,14 @@ class Stretch(Struct, array_like=True, gc=False):
         pieces = map(self.between, [None, *cuts], [*cuts, None])
         return [piece for piece in pieces if piece]
 
-    def by_day(self) -> "list[Stretch]":
+    def by_day(self) -> "list[TurnBatch]":
         """Parted at each midnight in UTC."""
         if self.first_at // DAY == self.last_at // DAY:
             return [self]
         return self.split({at - at % DAY for at in self.column(AT)})
 
 
-def merged(first: Row, again: Row, last_wins: bool) -> Row:
+def merged(first: TurnRow, again: TurnRow, last_wins: bool) -> TurnRow:
     """Two copies of one turn."""
     if last_wins and any(again[INPUT:CALLS]):
         return again

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tipstaff.model.bypasses import bypasses_in
-from tipstaff.model.claims import false_claims
 from tipstaff.model.finding import Finding
-from tipstaff.model.loops import last_turns, loops_in
 from tipstaff.model.session import Session, Step
 from tipstaff.model.times import EPOCH, format_time
 from tipstaff.model.wording import command
+from tipstaff.sessions.bypasses import bypasses_in
+from tipstaff.sessions.false_claims import false_claims
+from tipstaff.sessions.loops import last_turns, loops_in
 
 
 def findings_in(session: Session) -> list[Finding]:

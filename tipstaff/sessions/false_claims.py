@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from tipstaff.model import marks
 from tipstaff.model.session import ANSWER, CALL, DELEGATE, FAILED, INTERRUPTED, PROMPT, Step
-from tipstaff.model.steps import answer_step
+from tipstaff.sessions import marks
+from tipstaff.sessions.steps import answer_step
 
 
 class FalseClaim(Struct, frozen=True):

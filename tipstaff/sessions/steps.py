@@ -2,10 +2,10 @@
 
 from zlib import crc32
 
-from tipstaff.model import marks, tool_output
-from tipstaff.model.prose import marks_of_answer, marks_of_prompt
 from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
-from tipstaff.model.shell_commands import marks_of_command, surely_only_reads
+from tipstaff.sessions import marks, tool_output
+from tipstaff.sessions.commands import marks_of_command, surely_only_reads
+from tipstaff.sessions.prose import marks_of_answer, marks_of_prompt
 
 _END = 8000
 """How much is read at each end of a long text. Summaries and errors stand at the ends."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from tipstaff.model import marks
 from tipstaff.model.session import OK, PENDING, Step
+from tipstaff.sessions import marks
 
 
 class Bypass(Struct, frozen=True):

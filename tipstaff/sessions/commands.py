@@ -2,7 +2,7 @@
 
 import re
 
-from tipstaff.model.marks import (
+from tipstaff.sessions.marks import (
     COMMITS,
     LOOKS,
     ONLY_GIT,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tipstaff.adapters.agents import HOMES
-from tipstaff.adapters.agents.port import Agent
+from tipstaff.adapters.agents.protocol import Agent
 from tipstaff.workspace.registry import resolve
 
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
-from tipstaff.cli.setting import open_context
 from tipstaff.cli.terminal import print_json, print_table, say_wrapped, warn
 from tipstaff.errors import BadInput, suggestion, worst_exit
 from tipstaff.model.prices import Cost, dollars, total_cost
