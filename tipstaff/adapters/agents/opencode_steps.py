@@ -11,6 +11,7 @@ from tipstaff.adapters.agents.protocol import (
 )
 from tipstaff.adapters.agents.step_reader import StepReader, canonical
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, READ, RUN, SEARCH, Step
+from tipstaff.model.times import moment_of
 from tipstaff.sessions.steps import call_step
 
 _ACTIONS = {
