@@ -6,7 +6,6 @@ from tipstaff.adapters.agents.opencode import ROW, State, read_header
 from tipstaff.adapters.agents.patches import patch_step
 from tipstaff.adapters.agents.protocol import (
     decode_row,
-    moment_of,
     text_at,
 )
 from tipstaff.adapters.agents.step_reader import StepReader, canonical
