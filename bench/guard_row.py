@@ -15,7 +15,7 @@ from support.sandbox import TIPSTAFF, Sandbox
 from tipstaff.model.events import new_event
 from tipstaff.store.audit import INTENT, RESULT
 from tipstaff.store.opening import open_store
-from tipstaff.store.store import row_of
+from tipstaff.store.rows import row_of
 
 EMPTY_HOOK = """\
 repos:

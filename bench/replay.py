@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tipstaff.adapters.agents.transcripts import read_transcript
+from tipstaff.guard.loop_tracker import LoopTracker
 from tipstaff.guard.recent_steps import last_steps
-from tipstaff.guard.repeats import Watch
 from tipstaff.model.session import CALL, Step
 from tipstaff.sessions.false_claims import false_claims
 
@@ -15,10 +15,10 @@ def replay(steps: Sequence[Step]) -> Counter[str]:
     """The guard is asked after every call, and sees only the steps so far."""
     said: Counter[str] = Counter()
     turns: dict[str, list[Step]] = {}
-    watches: dict[str, Watch] = {}
+    watches: dict[str, LoopTracker] = {}
     for step in steps:
         turn = turns[step.actor] = last_steps([*turns.get(step.actor, ()), step])
-        watch = watches.setdefault(step.actor, Watch())
+        watch = watches.setdefault(step.actor, LoopTracker())
         if step.kind != CALL:
             continue
         watch.follow(turn)

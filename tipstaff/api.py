@@ -17,7 +17,7 @@ from tipstaff.model.wording import (
     few as few,
     shell_words as shell_words,
 )
-from tipstaff.sessions.findings import (
+from tipstaff.views.session_findings import (
     bypass_findings as bypass_findings,
     claim_findings as claim_findings,
     loop_findings as loop_findings,
@@ -38,10 +38,8 @@ _MODELS = (
     "audit",
     "branches",
     "landing",
-    "stalls",
-    "unattended",
+    "reviews",
     "waiting",
-    "fleet_reviews",
     "judge",
     "session",
     "prices",
@@ -61,7 +59,6 @@ if TYPE_CHECKING:
     from tipstaff.model.copies import *
     from tipstaff.model.doctrine import *
     from tipstaff.model.files import *
-    from tipstaff.model.fleet_reviews import *
     from tipstaff.model.hooks import *
     from tipstaff.model.idle import *
     from tipstaff.model.idle_branches import *
@@ -72,12 +69,11 @@ if TYPE_CHECKING:
     from tipstaff.model.merges import *
     from tipstaff.model.out_of_date import *
     from tipstaff.model.prices import *
+    from tipstaff.model.reviews import *
     from tipstaff.model.rule import *
     from tipstaff.model.session import *
-    from tipstaff.model.stalls import *
     from tipstaff.model.times import *
     from tipstaff.model.troubles import *
-    from tipstaff.model.unattended import *
     from tipstaff.model.waiting import *
     from tipstaff.model.work import *
 else:

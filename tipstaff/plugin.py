@@ -2,7 +2,7 @@
 
 from tipstaff.adapters.source import FleetControl, PullRequestControl, Reading, Source, TaskControl
 from tipstaff.adapters.trackers import STATUSES
-from tipstaff.adapters.trackers._tracker import Tracker, with_operand
+from tipstaff.adapters.trackers.tracker import Tracker, with_operand
 from tipstaff.errors import ParseError, Refused, Skip, Unavailable
 from tipstaff.formats.text import decode
 from tipstaff.model.work import Agent, BrokenTask, Project, PullRequest, Task, Vouches

@@ -14,7 +14,7 @@ from support.live_session import MODEL, PRICES, LiveSession
 from support.sandbox import Sandbox, isolate
 from support.scripted_model import ScriptedModel, shell
 from tipstaff.adapters.agents.hook_registry import hooks_of
-from tipstaff.guard.answering import answer_hook
+from tipstaff.guard.hook import answer_hook
 from tipstaff.records.work import load_work
 
 BRANCH = "work/t-1"

@@ -14,7 +14,8 @@ from support.sandbox import tool
 from support.team import POLICY, Origin
 from tipstaff.model.events import new_event
 from tipstaff.store.postgres import Postgres
-from tipstaff.store.store import Store, row_of
+from tipstaff.store.rows import row_of
+from tipstaff.store.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +93,7 @@ def test_a_repository_is_known_in_every_spelling_and_a_fork_is_another(
         clone.record("task.created", task=task)
     with one.store() as store:
         assert {task.id for task in store.tasks()} == ({"one", "other"} if is_same else {"one"})
-        assert not store.engine.rows("SELECT 1 FROM tipstaff_events WHERE strpos(body, 's3cr') > 0")
+        assert not store.database.rows("SELECT 1 FROM tipstaff_events WHERE strpos(body, 's3cr') > 0")
 
 
 def test_a_repository_keeps_its_events_when_it_gets_its_first_remote(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from support.sandbox import Sandbox
-from tipstaff.act.authority import Authority
 from tipstaff.act.service import run_cycle
+from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.act.undo import undo
 from tipstaff.cli.app import run_app
 from tipstaff.engine.check import check
@@ -17,8 +17,8 @@ from tipstaff.model.events import new_event
 from tipstaff.store.audit import read_audit
 from tipstaff.store.opening import open_store
 from tipstaff.store.postgres import Postgres
+from tipstaff.store.rows import row_of
 from tipstaff.store.sqlite import Sqlite
-from tipstaff.store.store import row_of
 
 
 class Fleet(Sandbox):
@@ -109,14 +109,16 @@ class Fleet(Sandbox):
         """`status verb target` for each action."""
         if self._unsaved:
             self.save()
-        self.outcome = run_cycle(Authority, lambda _: None, stopping or Event(), apply=apply, now=self.now())
+        self.outcome = run_cycle(
+            TrustedConfig, lambda _: None, stopping or Event(), apply=apply, now=self.now()
+        )
         code = self.outcome.exit_code(apply)
         assert code != 13 and expect in (None, code), (code, self.outcome.problems, self.outcome.actions)
         return _lines(self.outcome.actions)
 
     def undo(self, name, whole_cycle=False):
         actions = []
-        undo(Authority(to_undo=True), name, whole_cycle, actions.append, Event())
+        undo(TrustedConfig(to_undo=True), name, whole_cycle, actions.append, Event())
         return _lines(actions)
 
     def findings(self, kind):

@@ -5,7 +5,7 @@ import uuid
 from datetime import UTC, datetime
 
 from tipstaff.adapters.agents.hook_registry import hooks_of
-from tipstaff.guard.answering import answer_hook
+from tipstaff.guard.hook import answer_hook
 from tipstaff.model.times import format_time
 
 MODEL = "a-model"

@@ -4,9 +4,8 @@ import os
 import re
 import subprocess
 
+from tipstaff.records.branch_conflicts import base_merges, load_collisions
 from tipstaff.records.branches import load_branches
-from tipstaff.records.collisions import load_collisions
-from tipstaff.records.merges import base_merges
 
 
 def merges(repo):

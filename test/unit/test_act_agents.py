@@ -2,7 +2,7 @@
 
 import pytest
 
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from support.sandbox import TIPSTAFF
 from tipstaff.act import executor
 from tipstaff.adapters.ledger import Ledger
 from tipstaff.errors import Unavailable
-from tipstaff.store.engine import StoreFailure
+from tipstaff.store.database import StoreFailure
 
 
 def burning(fleet, count):

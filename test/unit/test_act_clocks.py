@@ -54,8 +54,8 @@ def test_a_hold_that_is_dated_in_the_future_can_be_lifted_and_an_export_keeps_th
     lift(fleet, "record", "t-1", "running")
     with fleet.store() as store:
         export = fleet.write("../export.jsonl", "\n".join(store.export()))
-        store.engine.change("DELETE FROM tipstaff_events", [()])
-        store.engine.change("DELETE FROM tipstaff_summaries", [()])
+        store.database.change("DELETE FROM tipstaff_events", [()])
+        store.database.change("DELETE FROM tipstaff_summaries", [()])
     assert fleet.command("ledger", "import", str(export)) == 0
     assert (fleet.holds(), fleet.states()) == ({}, {"t-1": "running"})
 

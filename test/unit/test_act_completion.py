@@ -2,7 +2,7 @@
 
 import pytest
 
-from tipstaff.act.authority import Authority
+from tipstaff.act.trusted_config import TrustedConfig
 
 TASK = "task_0123456789abcdef"
 
@@ -64,9 +64,9 @@ def test_it_is_withheld_unless_the_work_is_plainly_done(merged, story, reason):
 def test_allowing_it_needs_trust_and_what_the_list_leaves_out_stays_out(fleet, monkeypatch):
     monkeypatch.delenv("TIPSTAFF_TRUST")
     fleet.configure(allow=["complete_task", "hold_agent"])
-    assert Authority().policy["act.allow"] == ["hold_agent"]
+    assert TrustedConfig().policy["act.allow"] == ["hold_agent"]
     assert fleet.command("trust") == 0
-    assert Authority().policy["act.allow"] == ["complete_task", "hold_agent"]
+    assert TrustedConfig().policy["act.allow"] == ["complete_task", "hold_agent"]
 
 
 def test_the_shipped_rule_licenses_it(fleet):

@@ -36,8 +36,8 @@ def killed_at_every_step(fleet, story):
     """Tells the story anew, kills its cycle, and runs the next one; once for each step."""
     for step in itertools.count():
         with fleet.store() as store:
-            store.engine.change("DELETE FROM tipstaff_events", [()])
-            store.engine.change("DELETE FROM tipstaff_summaries", [()])
+            store.database.change("DELETE FROM tipstaff_events", [()])
+            store.database.change("DELETE FROM tipstaff_summaries", [()])
         for trace in fleet.root.glob("ran.*"):
             trace.unlink()
         story()

@@ -8,7 +8,7 @@ import pytest
 from support.team import BACKLOG, POLICY, Origin, task_file
 from support.trackers import BEADS, TASKMASTER, bead
 from tipstaff.act import cycle
-from tipstaff.guard.decision import guard
+from tipstaff.guard.stops import guard
 
 OFF = "act: {enabled: false}"
 CLOSE = ["done close_pr #1"]

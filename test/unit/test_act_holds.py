@@ -3,7 +3,7 @@
 import pytest
 
 from support.team import BACKLOG, task_file
-from tipstaff.guard.decision import guard
+from tipstaff.guard.stops import guard
 
 
 def assign(fleet, task, status="In Progress"):

@@ -110,8 +110,8 @@ def test_a_moved_store_keeps_its_history_its_budget_and_its_releases(fleet):
     fleet.undo(fleet.audit()[-1].id)
     with fleet.store() as store:
         export = list(store.export())
-        store.engine.change("DELETE FROM tipstaff_events", [()])
-        store.engine.change("DELETE FROM tipstaff_summaries", [()])
+        store.database.change("DELETE FROM tipstaff_events", [()])
+        store.database.change("DELETE FROM tipstaff_summaries", [()])
     assert fleet.command("ledger", "import", str(fleet.write("../export.jsonl", "\n".join(export)))) == 0
     with fleet.store() as store:
         assert list(store.export()) == export

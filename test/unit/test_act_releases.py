@@ -178,7 +178,7 @@ def test_a_close_is_withheld_where_it_would_lose_something(fleet):
 def as_the_first_release_stored_it(fleet, fact):
     with fleet.store() as store:
         statement = "UPDATE tipstaff_events SET body = replace(body, ?, '') WHERE body LIKE ?"
-        assert store.engine.change(statement, [(f",{fact}", f"%,{fact}%")]) == 2
+        assert store.database.change(statement, [(f",{fact}", f"%,{fact}%")]) == 2
 
 
 def test_a_stop_of_the_first_release_ends_when_its_dependency_recovers(deadlocked):

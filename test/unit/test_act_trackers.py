@@ -10,7 +10,7 @@ from support.sandbox import Sandbox
 from support.team import BACKLOG, task_file
 from tipstaff.adapters.trackers.backlog import Backlog
 from tipstaff.errors import Refused
-from tipstaff.guard.decision import guard
+from tipstaff.guard.stops import guard
 from tipstaff.workspace.outside_paths import require_trusted_paths
 
 BD = """

@@ -10,7 +10,7 @@ from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.errors import ParseError
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import agents
-from tipstaff.hooks.agent_wiring import hook_files
+from tipstaff.hooks.agent_wiring import read_agent_wiring
 
 SETTINGS = ".claude/settings.json"
 THEIRS = {
@@ -126,7 +126,7 @@ def change(action, agent, repo=None):
 
 
 def obstacles(repo):
-    return {it.path: it.obstacle for it in hook_files(Repo.discover(str(repo.root))) if it.obstacle}
+    return {it.path: it.obstacle for it in read_agent_wiring(Repo.discover(str(repo.root))) if it.obstacle}
 
 
 def write_released_hooks(repo):

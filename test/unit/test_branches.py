@@ -7,8 +7,8 @@ import pytest
 
 from support.branches import OLD, branch, commit, land, numbered, revert, start
 from support.sandbox import Sandbox
+from tipstaff.records.branch_conflicts import load_collisions
 from tipstaff.records.branches import load_branches
-from tipstaff.records.collisions import load_collisions
 
 WORK = ({"app.py": numbered(l5="five")}, {"new.py": "new\n"})
 

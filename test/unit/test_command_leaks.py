@@ -22,7 +22,7 @@ SECRET = "swordfish"
 MODULES_OF_A_HOOK = """
 import json, sys
 from tipstaff.adapters.agents.hook_registry import hooks_of
-from tipstaff.guard.answering import answer_hook
+from tipstaff.guard.hook import answer_hook
 hooks = hooks_of("claude")
 answer_hook(hooks, hooks.event(json.load(sys.stdin)), None, lambda *_: True)
 print(*sys.modules)

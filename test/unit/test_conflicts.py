@@ -12,10 +12,10 @@ from support.branches import RECENT, branch, commit, land, numbered, revert, sta
 from support.merges import change, collisions, git_merges, merges
 from support.sandbox import Sandbox
 from tipstaff.errors import Skip
-from tipstaff.git import merge_settings, staging
-from tipstaff.git.ancestry import Ancestry
-from tipstaff.git.scratch import Scratch
-from tipstaff.records import collisions as collisions_record
+from tipstaff.git.conflicts import merge_settings, staging
+from tipstaff.git.conflicts.ancestry import Ancestry
+from tipstaff.git.conflicts.scratch import Scratch
+from tipstaff.records import branch_conflicts as collisions_record
 from tipstaff.records.branches import load_branches
 
 APP = numbered()

@@ -10,15 +10,13 @@ from hypothesis import given, settings, strategies as st
 
 from support.pack import REGISTRY, rule
 from tipstaff.engine.rule_file import parse_rule
-from tipstaff.engine.waiver_file import parse_waivers
+from tipstaff.engine.waivers import parse_waivers
 from tipstaff.errors import InvalidPolicy, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
-from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.jsonl import numbered_lines
-from tipstaff.formats.yaml import parse_yaml
-from tipstaff.workspace.policy import shipped_policy_text
-from tipstaff.workspace.policy_layers import build_policy
+from tipstaff.formats.yaml import parse_front_matter, parse_yaml
+from tipstaff.workspace.policy import build_policy, shipped_policy_text
 
 PIECES = [
     *"[]{}:,-#&*!|>'\"%@`?\\\t\n\r\0\x85\u2028\ufeff é1",

@@ -12,7 +12,7 @@ from tipstaff.adapters.forges import catalogue
 from tipstaff.adapters.forges.detection import detect
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import parse_time
-from tipstaff.records.task_text import task_text
+from tipstaff.records.tasks import task_text
 from tipstaff.records.work import load_work
 from tipstaff.system.http import pace
 

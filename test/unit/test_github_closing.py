@@ -9,7 +9,7 @@ from support.loopback import Reply
 from support.pulls import PAGE, before_the_close, push
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison
-from tipstaff.records.comparer import Comparer
+from tipstaff.records.pull_comparer import Comparer
 
 
 @pytest.fixture

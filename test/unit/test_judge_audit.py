@@ -7,8 +7,7 @@ import pytest
 from support.judging import judge
 from tipstaff.engine.check import check
 from tipstaff.judge.rankings import ranking_fields
-from tipstaff.model.judge_audit import Outcome, Pair, audit_judges
-from tipstaff.model.proportions import share
+from tipstaff.model.judge_audit import GateResult, Pair, audit_judges, share
 from tipstaff.store.opening import open_store
 
 
@@ -58,7 +57,7 @@ def test_a_bias_is_claimed_only_where_the_interval_shows_it(picked, found):
 
 def test_leniency_to_its_own_vendor_counts_only_at_the_same_gates():
     def rate(gate, own, passed):
-        return [Outcome("m", gate, own, number < passed) for number in range(40)]
+        return [GateResult("m", gate, own, number < passed) for number in range(40)]
 
     own = rate("lint_class", True, 38)
     assert biases(outcomes=own + rate("lint_class", False, 20)) == ["own_vendor"]

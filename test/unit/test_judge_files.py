@@ -7,7 +7,7 @@ import pytest
 from support.judging import judge
 from tipstaff.engine.check import check
 from tipstaff.errors import BadInput
-from tipstaff.judge.gatekeeper import Gatekeeper, question_from
+from tipstaff.judge.gatekeeper import Gatekeeper, request_from
 from tipstaff.judge.inputs import parse_scores
 from tipstaff.judge.locations import BUILT_IN
 from tipstaff.judge.reply import parse_reply
@@ -111,7 +111,7 @@ def test_a_profiles_fable_upgrades_a_teams_stage(repo):
     repo.policy(f"judge: {{vendors: [claude, gemini], profiles: {{sdk: {override}}}}}")
     repo.write(TEAM, team("claude", "claude"))
     for profile, first in (("", "claude"), ("sdk", "gemini")):
-        asked = question_from(
+        asked = request_from(
             {"gate_type": "", "generator": "", "team": "ours", "stage": "code", "profile": profile}
         )
         assert Gatekeeper(repo.context()).gate(asked).decision.allowed_judges[0].vendor == first

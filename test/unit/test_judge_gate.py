@@ -7,10 +7,10 @@ from support.pack import REGISTRY
 from support.sandbox import PROJECT
 from tipstaff.errors import BadInput, Invalid, Refused
 from tipstaff.judge.gate import Submission, decide
-from tipstaff.judge.review import review_verdicts
-from tipstaff.judge.tables import read_tables
+from tipstaff.judge.replay import review_verdicts
+from tipstaff.judge.settings import read_tables
 from tipstaff.judge.team import Stage
-from tipstaff.judge.tiers import Flags, choose
+from tipstaff.judge.tiers import TierFlags, choose_tier
 from tipstaff.model.judge import Verdict
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.policy import load_policy
@@ -267,27 +267,27 @@ def test_a_policy_at_odds_with_itself_is_invalid_at_its_line(text, said):
     ],
 )
 def test_flags_move_a_tier_on_the_ladder_and_leave_fable_alone(flags, tier):
-    assert choose(TABLES, Flags(**flags)).tier == tier
+    assert choose_tier(TABLES, TierFlags(**flags)).tier == tier
     stage = Stage(kind="code", gate_type="code_style", generator="claude", model_tier="fable")
-    assert choose(TABLES, Flags(**flags), "code", stage).tier == "fable"
+    assert choose_tier(TABLES, TierFlags(**flags), "code", stage).tier == "fable"
 
 
 def test_a_profile_selects_fable_for_its_stage_only():
     tables = tables_with("judge: {profiles: {sdk: {model_tier_policy: {per_stage_override: {spec: fable}}}}}")
-    assert choose(tables, Flags(cap="haiku"), "spec", None, "sdk").tier == "fable"
-    assert choose(tables, Flags(), "code", None, "sdk").tier == "sonnet"
-    assert choose(tables, Flags(), "spec", None, "mobile").tier == "sonnet"
+    assert choose_tier(tables, TierFlags(cap="haiku"), "spec", None, "sdk").tier == "fable"
+    assert choose_tier(tables, TierFlags(), "code", None, "sdk").tier == "sonnet"
+    assert choose_tier(tables, TierFlags(), "spec", None, "mobile").tier == "sonnet"
 
 
 def test_fables_price_follows_that_of_opus():
     tables = tables_with("judge: {tiers: {opus: {price: [7, 30]}}}")
     stage = Stage(kind="code", gate_type="code_style", generator="claude", model_tier="fable")
-    price = choose(tables, Flags(), "code", stage).price
+    price = choose_tier(tables, TierFlags(), "code", stage).price
     assert (price.input, price.output, price.placeholder) == (14, 60, True)
 
 
 def test_flags_that_cannot_be_obeyed():
     with pytest.raises(Refused):
-        choose(TABLES, Flags(cap="fable"))
+        choose_tier(TABLES, TierFlags(cap="fable"))
     with pytest.raises(BadInput, match="is above"):
-        choose(TABLES, Flags(cap="haiku", floor="opus"))
+        choose_tier(TABLES, TierFlags(cap="haiku", floor="opus"))

@@ -11,7 +11,7 @@ from tipstaff.engine.check import check
 from tipstaff.judge.rankings import ranking_fields
 from tipstaff.model.events import checked
 from tipstaff.store.opening import open_store
-from tipstaff.store.store import row_of
+from tipstaff.store.rows import row_of
 
 RULES = ["same-vendor-verdict", "self-judged-verdict", "verdict-contradicts-scores", "unpinned-judge-model"]
 RULES += ["unsanctioned-escalation", "best-of-not-debiased"]

@@ -301,7 +301,7 @@ def test_the_stored_words_give_the_rules_the_same_gate_and_reason(repo, prompt, 
     gatekeeper = Gatekeeper(repo.context())
     work = Submission(gate_type="code_style", generator="claude", prompt=prompt, profile=profile)
     stored = gatekeeper._stored_prompt(replace(work, prompt_is_composed=True))
-    assert decide(gatekeeper.tables, replace(work, prompt=stored)) == decide(gatekeeper.tables, work)
+    assert decide(gatekeeper.settings, replace(work, prompt=stored)) == decide(gatekeeper.settings, work)
 
 
 def test_ordinary_work_is_sent_as_git_shows_it(repo, server):

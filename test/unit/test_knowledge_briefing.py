@@ -3,8 +3,8 @@
 from support.knowledge import add_candidate, record_text
 from tipstaff.cli.briefing_output import briefing_lines
 from tipstaff.model.knowledge import CURATED, id_in_name
-from tipstaff.views.briefing import gather
-from tipstaff.views.curated import search
+from tipstaff.views.briefing import briefing_of
+from tipstaff.views.curated import search_curated
 
 
 def add_curated(repo, name, record_class="fact", body="", keys="", status="verified"):
@@ -14,7 +14,7 @@ def add_curated(repo, name, record_class="fact", body="", keys="", status="verif
 
 def brief(repo):
     context = repo.context()
-    briefing = gather(context)
+    briefing = briefing_of(context)
     return list(map(id_in_name, briefing.curated.records)), briefing_lines(context, briefing)
 
 
@@ -71,5 +71,5 @@ def test_search_wants_every_word_in_any_case_and_finds_only_reviewed_records(rep
     add_curated(repo, "b", body="npm is slow.\n")
     add_curated(repo, "c", body="pnpm\n", status="candidate")
     for words, expected in (([], "ab"), (["NPM"], "ab"), (["npm DÉJÀ"], "a"), (["schema"], ""), ([".*"], "")):
-        found, total = search(repo.context(), words)
+        found, total = search_curated(repo.context(), words)
         assert ("".join(map(id_in_name, found)), total) == (expected, 2)

@@ -8,7 +8,7 @@ import pytest
 
 from support.knowledge import add_candidate, record_text
 from tipstaff.git.repo import Repo
-from tipstaff.knowledge.history import adding_times
+from tipstaff.knowledge.commit_times import adding_times
 from tipstaff.model.knowledge import CANDIDATES
 from tipstaff.workspace.cache import Cache
 

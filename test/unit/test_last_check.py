@@ -10,7 +10,7 @@ from tipstaff.errors import Unavailable
 from tipstaff.git import last_check
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation
-from tipstaff.records.comparer import Comparer
+from tipstaff.records.pull_comparer import Comparer
 
 
 @pytest.fixture(params=["git", "pygit2"])

@@ -16,7 +16,7 @@ from hypothesis import given, strategies as st
 
 from support.sandbox import NOW, PROJECT, Sandbox
 from tipstaff.model.audit import Facts
-from tipstaff.model.budgets import Spent
+from tipstaff.model.budgets import SpendTotal
 from tipstaff.model.events import FIELDS, LATER_FIELDS, checked, from_arguments, understood
 from tipstaff.model.times import parse_time
 from tipstaff.store.guard_records import Intervention
@@ -136,7 +136,7 @@ def test_every_command_opens_a_store_with_odd_values_in_every_later_field(repo):
     events, numbers = [], count(1)
     for base in bases:
         is_whole = len(base) > 2 and base["event"] not in FIELDS
-        names = free_fields(base, {*NAMES, *Spent.__struct_fields__, *Intervention.__struct_fields__})
+        names = free_fields(base, {*NAMES, *SpendTotal.__struct_fields__, *Intervention.__struct_fields__})
         for value in ODD:
             changes = [{name: value} for name in names if is_whole] + [dict.fromkeys(names, value)]
             if base.get("action") == "stop_task":
@@ -175,12 +175,12 @@ def old_events(draw):
 @given(events=st.lists(old_events(), min_size=1, max_size=8))
 def test_any_older_store_opens_and_its_export_imports_whole_and_once(repo, events):
     with open_store(repo.context(), write=True) as store:
-        store.engine.change("DELETE FROM tipstaff_events", [()])
+        store.database.change("DELETE FROM tipstaff_events", [()])
         store_as_the_first_release(store, events)
         before, export = (store.tasks(), store.pull_requests()), list(store.export())
         assert imported(store, export) == 0
 
-        store.engine.change("DELETE FROM tipstaff_events", [()])
+        store.database.change("DELETE FROM tipstaff_events", [()])
         assert imported(store, export) == len(export)
         assert imported(store, export) == 0
         assert list(store.export()) == export

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from tipstaff.model.work import PullRequest, Task
-from tipstaff.records.ownership import assign_owner
+from tipstaff.records.pull_ownership import assign_owner
 from tipstaff.records.task_index import TaskIndex
 
 ONE, TWIN, OTHER = (f"task_{digits.ljust(32, '0')}" for digits in ("3b44296daa", "3b44296dbb", "77aa0102"))

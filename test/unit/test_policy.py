@@ -3,9 +3,8 @@ import pytest
 from support.pack import REGISTRY
 from tipstaff.errors import BadInput, InvalidPolicy, Refused
 from tipstaff.formats.yaml import parse_yaml
-from tipstaff.git.trees import Commit
-from tipstaff.workspace.policy import shipped_policy_text
-from tipstaff.workspace.policy_layers import build_policy, leaves
+from tipstaff.git.trees import CommitTree
+from tipstaff.workspace.policy import build_policy, leaves, shipped_policy_text
 from tipstaff.workspace.trust import guarded_keys
 
 
@@ -129,7 +128,7 @@ def test_the_trunks_command_is_refused_until_it_is_trusted_from_any_branch(repo)
     repo.policy("act: {redeploy_command: [other]}")
 
     def command():
-        return repo.context("act", configuration=Commit(repo.context().repo, trunk)).trusted(
+        return repo.context("act", configuration=CommitTree(repo.context().repo, trunk)).trusted(
             "act.redeploy_command"
         )
 

@@ -13,7 +13,7 @@ from support.branches import start
 from support.github import GitHub
 from support.live_session import PRICES, LiveSession
 from support.sandbox import NOW, Sandbox
-from tipstaff.knowledge.logbook import append
+from tipstaff.knowledge.ledger import append
 from tipstaff.model.knowledge import LEDGER
 from tipstaff.store import sqlite
 from tipstaff.store.opening import open_store, store_exists
@@ -59,7 +59,7 @@ def test_nothing_is_open_to_others_whatever_the_umask(repo, home, no_umask):
     use_everything(repo, home)
     with open_store(repo.context(), write=True) as store:
         store.record("task.created", task="t-1")
-        assert store.engine.take_cycle_lock()
+        assert store.database.take_cycle_lock()
         paths = ours(repo, home)
         assert {"ledger.sqlite-wal", "ledger.sqlite-shm", "act.lock", "logs", "trusted"} <= {
             path.name for path in paths
@@ -95,7 +95,7 @@ def test_a_draft_is_private_from_its_first_byte(repo, no_umask, monkeypatch):
     monkeypatch.setattr(sqlite.sqlite3, "connect", watching_connect)
     monkeypatch.setattr(os, "fchmod", lambda it, mode: (modes.append(os.fstat(it).st_mode), fchmod(it, mode)))
     context.cache.save("entry", 1)
-    open_store(context, write=True).engine.close()
+    open_store(context, write=True).database.close()
     assert list(map(stat.S_IMODE, modes)) == [0o600, 0o600]
 
 

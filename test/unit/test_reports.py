@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from support.sandbox import NOW, Sandbox
 from support.troubles import HOSTILE, ODD_PATH, add_troubles, feed
-from tipstaff.engine.check import Result, finish
+from tipstaff.engine.check import Result, merge_and_sort
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import printable
 from tipstaff.report import github, html, junit, sarif
@@ -37,7 +37,7 @@ def finding(level, subject="t1", code=0, **fields):
 
 
 def result(context, *findings):
-    return Result(context, finish(list(findings)))
+    return Result(context, merge_and_sort(list(findings)))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from support.trackers import BEADS, bead
 from tipstaff.git.reverts import read_revert
 from tipstaff.records.history import trunk_subjects
-from tipstaff.records.join import task_index
+from tipstaff.records.tasks import task_index
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 
 from support.branches import branch, commit, numbered, start
 from support.pulls import PAGE, RETRY, TRY
-from tipstaff.git.comparing import relation
-from tipstaff.git.landing import Base
+from tipstaff.git.landing.base import BaseBranch
+from tipstaff.git.landing.rivals import relation
 from tipstaff.git.reflogs import Tip
 
 
 def kind(repo, ours, theirs, **our_landing):
     git_dir, tips = str(repo.root / ".git"), [Tip(ours), Tip(theirs)]
-    base = Base(git_dir, repo.git("rev-parse", "main"))
+    base = BaseBranch(git_dir, repo.git("rev-parse", "main"))
     landings = base.landings(tips)
     first = replace(landings[tips[0]], **our_landing)
     return relation(git_dir, base, first, landings[tips[1]], ("backlog/",)).kind

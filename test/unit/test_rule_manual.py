@@ -6,7 +6,7 @@ import re
 import tipstaff.api
 from support.pack import REGISTRY
 from support.sandbox import PROJECT
-from tipstaff.workspace.policy_variables import VARIABLES
+from tipstaff.workspace.policy import VARIABLES
 from tipstaff.workspace.trust import guarded_keys
 
 RULE_PAGE = (PROJECT / "docs/writing-a-rule.md").read_text()

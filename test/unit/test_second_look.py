@@ -8,7 +8,7 @@ import pytest
 from support.branches import branch, commit, land, numbered, revert, start
 from support.listing import listed, states
 from support.pulls import PAGE, RETRY, SCHEMA, TRY, push
-from tipstaff.git import landing
+from tipstaff.git.landing import base
 from tipstaff.system import progress
 
 LIB = {"lib.py": numbered(l1="# lib", l5="five")}
@@ -41,7 +41,7 @@ def look_again(repo, monkeypatch):
         assert listed(repo) == warm
         return again
 
-    monkeypatch.setattr(landing, "counting", counting)
+    monkeypatch.setattr(base, "counting", counting)
     assert len(look()) == 3
     return look
 

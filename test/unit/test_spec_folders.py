@@ -4,8 +4,8 @@ from support.github import GitHub
 from support.trackers import BEADS, ago, alarms, bead, code
 from tipstaff.adapters.trackers._spec_boxes import parse_boxes
 from tipstaff.model.times import format_time
-from tipstaff.records.join import task_index
-from tipstaff.records.work import load_work, work_of
+from tipstaff.records.tasks import task_index
+from tipstaff.records.work import load_work, work_or_empty
 
 LIST = """\
 # Tasks
@@ -59,7 +59,7 @@ def test_a_spec_is_a_task_and_its_boxes_are_subtasks(repo):
     }  # fmt: skip
     assert {(format_time(task.updated_at), task.time_source) for task in tasks.values()} == {(ago(40), "git")}
     assert tasks["001-search/T002"].parent == "001-search"
-    assert not work_of(repo.context("watch")).tasks
+    assert not work_or_empty(repo.context("watch")).tasks
 
 
 def test_a_list_that_cannot_be_read_is_reported(repo):

@@ -13,7 +13,7 @@ from support.agent_logs import START, Claude, codex_header, codex_record, spent,
 from tipstaff.cli.commands.usage import parse_bound
 from tipstaff.engine.check import check
 from tipstaff.errors import BadInput
-from tipstaff.model.budgets import Spent
+from tipstaff.model.budgets import SpendTotal
 from tipstaff.records.sessions import listed_sessions
 from tipstaff.records.work import load_work
 from tipstaff.sessions.task_claims import claims_in_command
@@ -235,7 +235,7 @@ def test_what_a_ledger_reports_of_logged_turns_is_not_added_again(repo, log, rep
 
 def test_what_the_hooks_recorded_stands_in_for_a_log_that_is_gone(repo, log):
     path = log(Claude(repo.root, branch="bd-1").answer(10**6))
-    row = Spent(session="s1", agent="claude", day="2026-06-01", branch="bd-1", tokens=900_000, usd=2.7)
+    row = SpendTotal(session="s1", agent="claude", day="2026-06-01", branch="bd-1", tokens=900_000, usd=2.7)
     with open_store(repo.context(), write=True) as store:
         record(store, [row], [])
     assert [(it.tokens, it.usd) for it in listed_sessions(repo.context())] == [(10**6, 3)]

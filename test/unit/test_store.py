@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tipstaff.demo.day import bad_day
+from tipstaff.demo.ledger import bad_day
 from tipstaff.errors import Unavailable
 from tipstaff.model.events import new_event
 from tipstaff.store import store as store_module
-from tipstaff.store.store import row_of
+from tipstaff.store.rows import row_of
 
 TS = "2026-06-01T10:00:00Z"
 
@@ -76,8 +76,8 @@ def test_the_order_and_grouping_of_imports_do_not_matter(fleet, seed):
             store.append([shuffled.pop() for _ in range(min(len(shuffled), chance.randint(1, 40)))])
     scrambled = fleet.doctor(expect=10).rows
     with fleet.store() as store:
-        store.engine.change("DELETE FROM tipstaff_events", [()])
-        store.engine.change("DELETE FROM tipstaff_summaries", [()])
+        store.database.change("DELETE FROM tipstaff_events", [()])
+        store.database.change("DELETE FROM tipstaff_summaries", [()])
         store.append(rows)
     assert scrambled == fleet.doctor(expect=10).rows
 
@@ -107,7 +107,7 @@ def test_summaries_of_another_release_are_not_believed(fleet, monkeypatch):
     fleet.task("t-1")
     fleet.save()
     with fleet.store() as store:
-        store.engine.change("UPDATE tipstaff_summaries SET summary = ?", [(b"another layout",)])
+        store.database.change("UPDATE tipstaff_summaries SET summary = ?", [(b"another layout",)])
     monkeypatch.setattr(store_module, "SUMMARY_VERSION", store_module.SUMMARY_VERSION + 1)
     assert fleet.states() == {"t-1": "running"}
     fleet.record("task.created", task="t-2")
@@ -116,7 +116,7 @@ def test_summaries_of_another_release_are_not_believed(fleet, monkeypatch):
 
 def test_a_newer_format_is_refused_and_left_alone(fleet):
     with fleet.store() as store:
-        store.engine.change("UPDATE tipstaff_versions SET version = 99 WHERE name = 'schema'", [()])
+        store.database.change("UPDATE tipstaff_versions SET version = 99 WHERE name = 'schema'", [()])
     with pytest.raises(Unavailable, match="has format 99"):
         fleet.store()
     assert "upgrade tipstaff" in fleet.doctor(expect=12).out
@@ -124,6 +124,6 @@ def test_a_newer_format_is_refused_and_left_alone(fleet):
 
 def test_a_missing_table_is_damage(fleet):
     with fleet.store() as store:
-        store.engine.change("DROP TABLE tipstaff_events", [()])
+        store.database.change("DROP TABLE tipstaff_events", [()])
     assert "damaged" in fleet.doctor(expect=12).out
     assert "damaged" in fleet.run("ledger", "record", "task.created", "task=t-1", expect=12).err

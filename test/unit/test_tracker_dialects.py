@@ -5,10 +5,10 @@ import json
 import pytest
 
 from support.trackers import BEADS, TASKMASTER, ago, alarms, bead, card
-from tipstaff.adapters.trackers._backlog_files import parse_card
+from tipstaff.adapters.trackers.backlog.files import parse_card
 from tipstaff.model.times import format_time
-from tipstaff.records.task_text import task_text
-from tipstaff.records.work import load_work, work_of
+from tipstaff.records.tasks import task_text
+from tipstaff.records.work import load_work, work_or_empty
 
 
 def tasks(repo):
@@ -96,7 +96,7 @@ def test_only_an_old_export_is_remarked_on(repo, days, notes):
 def test_an_empty_file_has_no_tasks(repo, content):
     repo.write(BEADS, content)
     repo.write(TASKMASTER, content)
-    found = work_of(context := repo.context())
+    found = work_or_empty(context := repo.context())
     assert (found.tasks, found.broken, context.notes) == ({}, [], [])
 
 
@@ -171,7 +171,7 @@ def test_a_copy_in_a_subfolder_and_notes_on_finished_work_are_no_fault(repo):
 
 def test_task_masters_older_file_is_read_but_not_another_programs(repo):
     repo.write("tasks/tasks.json", json.dumps({"tasks": [{"id": 1, "command": "make"}]}))
-    assert not work_of(repo.context()).trackers
+    assert not work_or_empty(repo.context()).trackers
     repo.write(
         "tasks/tasks.json", json.dumps({"tasks": [{"id": 1, "title": "T", "status": "done", "subtasks": []}]})
     )

@@ -7,8 +7,8 @@ from hypothesis import given, strategies as st
 
 from support.sandbox import PROJECT
 from tipstaff.adapters.trackers import beads, taskmaster
-from tipstaff.adapters.trackers._backlog_files import parse_card
 from tipstaff.adapters.trackers._taskmaster_file import TaskFile
+from tipstaff.adapters.trackers.backlog.files import parse_card
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.records.work import load_work

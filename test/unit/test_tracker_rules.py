@@ -6,7 +6,7 @@ import pytest
 
 from support.trackers import BEADS, TASKMASTER, ago, alarms, bead, card, code, write_tags
 from tipstaff.engine.check import check
-from tipstaff.model.subjects import SubjectSearch, delivers, without_mere_mentions
+from tipstaff.model.commit_subjects import SubjectSearch, delivers, without_mere_mentions
 from tipstaff.model.times import parse_time
 from tipstaff.records.work import load_work
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.sandbox import Sandbox
-from tipstaff.act.authority import Authority
+from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.history import trunk_tips
@@ -37,7 +37,7 @@ def clone_of(tmp_path):
 def authority(repo, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(repo.root)
-        return Authority(**{"offline": True} | options)
+        return TrustedConfig(**{"offline": True} | options)
 
 
 def agreed(repo):

@@ -1,9 +1,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from tipstaff.engine.waiver import Waiver
 from tipstaff.engine.waiver_edit import with_waivers, without_waivers
-from tipstaff.engine.waiver_file import parse_waivers
+from tipstaff.engine.waivers import Waiver, parse_waivers
 from tipstaff.formats import limits
 
 TWO = """\

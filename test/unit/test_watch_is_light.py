@@ -67,9 +67,9 @@ def test_doctor_imports_nothing_heavy_for_what_is_not_there(project):
     project.run("doctor")
     run = project.run("doctor", env={"PYTHONPROFILEIMPORTTIME": "1"})
     modules = {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
-    assert "tipstaff.records.join" in modules
-    assert not modules & {*NEVER, "subprocess", "tempfile", "tipstaff.adapters.trackers._backlog_files"}
-    assert not modules & {"tipstaff.judge.review", "tipstaff.adapters.agents.transcripts"}
+    assert "tipstaff.records.tasks" in modules
+    assert not modules & {*NEVER, "subprocess", "tempfile", "tipstaff.adapters.trackers.backlog.files"}
+    assert not modules & {"tipstaff.judge.replay", "tipstaff.adapters.agents.transcripts"}
 
 
 def test_doctor_asks_git_no_question_twice(project, tmp_path):
@@ -116,7 +116,7 @@ def test_a_hook_reads_the_export_afresh_when_it_or_the_meaning_of_a_status_chang
 ASK_THE_GUARD = """
 import json, os, sys
 from tipstaff.adapters.agents.hook_registry import hooks_of
-from tipstaff.guard.answering import answer_hook
+from tipstaff.guard.hook import answer_hook
 hooks = hooks_of("claude")
 sent = []
 answer_hook(hooks, hooks.event(json.load(sys.stdin)), None, lambda outcome, _: not sent.append(outcome))
@@ -144,5 +144,5 @@ def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of
     modules = set(asked.split())
     assert {"tipstaff.adapters.agents.claude", "sqlite3"} <= modules
     assert not modules & (NEVER - {"sqlite3"} | {"yaml"})
-    assert not modules & {"tipstaff.engine.plugins", "tipstaff.records.join", "tipstaff.sessions.steps"}
+    assert not modules & {"tipstaff.engine.plugins", "tipstaff.records.tasks", "tipstaff.sessions.steps"}
     assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]

@@ -6,7 +6,7 @@ from tipstaff.act.action import Action, Withheld
 from tipstaff.act.executor import Executor
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.model.finding import FLEET, Finding
-from tipstaff.model.stalls import meets_thresholds, stalled_tasks
+from tipstaff.model.reviews import meets_thresholds, stalled_tasks
 from tipstaff.model.wording import counted
 from tipstaff.model.work import TERMINAL, Work
 

@@ -46,7 +46,7 @@ def _spends(entry: AuditEntry) -> bool:
     return entry.status != "noop" or entry.imported
 
 
-class Budget:
+class ActionBudget:
     def __init__(self, policy: Policy, entries: Iterable[AuditEntry]) -> None:
         spent = list(filter(_spends, entries))
         self.actions = Window(policy["act.max_actions_per_hour"], HOUR, (entry.at for entry in spent))

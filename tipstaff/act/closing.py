@@ -13,11 +13,11 @@ from tipstaff.errors import Unavailable
 from tipstaff.git.last_check import would_add
 from tipstaff.model.landing import Comparison, Standing, classify, pulls_by_task
 from tipstaff.model.work import PullRequest, Task
-from tipstaff.records.comparisons import compare
-from tipstaff.records.pull_commits import Place, branches_to_fetch, locate
+from tipstaff.records.pull_commits import PullHead, branches_to_fetch, locate
+from tipstaff.records.pull_comparisons import compare
 from tipstaff.workspace.context import Context
 
-_Commits = tuple[dict[int, Place], dict[int, Comparison]]
+_Commits = tuple[dict[int, PullHead], dict[int, Comparison]]
 
 
 class Closing:
@@ -127,7 +127,7 @@ def fetch_branches(context: Context, pulls: Sequence[PullRequest]) -> str:
     return ""
 
 
-def _require_nothing_to_merge(standing: Standing, places: dict[int, Place]) -> None:
+def _require_nothing_to_merge(standing: Standing, places: dict[int, PullHead]) -> None:
     """Makes the last check. Of the standing, it takes only which pull request is kept."""
     pull, kept, place = standing.pull, standing.kept, places[standing.pull.number]
     if not (place.head or place.obstacle):
@@ -147,7 +147,7 @@ def _require_nothing_to_merge(standing: Standing, places: dict[int, Place]) -> N
         raise Withheld(f"merging it would still change {name}")
 
 
-def _head(place: Place) -> str:
+def _head(place: PullHead) -> str:
     if place.head is None:
         raise Unavailable(place.obstacle or "this clone lacks its branch")
     return place.head.commit

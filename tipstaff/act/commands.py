@@ -10,17 +10,17 @@ from functools import partial
 
 from tipstaff.act.action import REMARKS
 from tipstaff.errors import Unavailable
-from tipstaff.formats.private import open_privately, write_privately
+from tipstaff.formats.files import open_privately, write_privately
 from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import Event, time_of
 from tipstaff.model.times import format_time
 from tipstaff.store.opening import run_store
 from tipstaff.store.rows import COMMAND
+from tipstaff.system.pid_file import running_process, sign
 from tipstaff.system.programs import ProgramFailed, run_program, without_program_output
-from tipstaff.system.running import running_process, sign
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.store_paths import store_folder
+from tipstaff.workspace.paths import store_folder
 
 
 def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> None:

@@ -7,19 +7,19 @@ from datetime import datetime
 from threading import Event
 
 from tipstaff.act.action import FLEET_VERBS, REMARKS, Action
-from tipstaff.act.authority import Authority, refuse_throwaway_disk
 from tipstaff.act.backpressure import Backpressure
-from tipstaff.act.budget import Budget
+from tipstaff.act.budget import ActionBudget
 from tipstaff.act.closing import fetch_branches
 from tipstaff.act.cycle_log import record_cycle, record_rehearsal, sources_read_before
+from tipstaff.act.cycle_result import CycleResult
 from tipstaff.act.drafting import Drafter
 from tipstaff.act.executor import Executor
-from tipstaff.act.outcome import Outcome
 from tipstaff.act.planning import failing_last, interventions, licensing
 from tipstaff.act.recovery import recover
 from tipstaff.act.redeploy import Redeploy
 from tipstaff.act.releases import Releases
 from tipstaff.act.snapshot import Snapshot
+from tipstaff.act.trusted_config import TrustedConfig, refuse_throwaway_disk
 from tipstaff.engine.check import ENGINE, Result, check
 from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, Skip, TipstaffError
 from tipstaff.knowledge.lessons import propose_lessons
@@ -42,34 +42,38 @@ def new_cycle_id(now: datetime) -> str:
 
 
 @contextmanager
-def locked_store(authority: Authority, stopping: Event) -> Iterator[Store]:
+def locked_store(authority: TrustedConfig, stopping: Event) -> Iterator[Store]:
     with open_store(authority.context(), write=True) as store:
         polls = 0
-        while not store.engine.take_cycle_lock():
+        while not store.database.take_cycle_lock():
             if (polls := polls + 1) == _POLLS_BEFORE_SAYING_SO:
                 REMARKS.warning("waiting for another run of act to end")
             if stopping.wait(_LOCK_POLL_SECONDS):
                 raise Refused("stopped while waiting for another run of act")
-        store.engine.verify()
+        store.database.verify()
         yield store
 
 
-def settle(authority: Authority, store: Store, report: Callable[[Action], None]) -> list[str]:
+def settle(authority: TrustedConfig, store: Store, report: Callable[[Action], None]) -> list[str]:
     """Puts right what earlier runs left. Gives a line for each action of theirs that needed no change."""
     # An earlier run's clock may have been ahead.
     store.redate_all(lambda event: event["event"] in AUDIT_EVENTS or event.get("actor") == OWN_ACTOR)
     return recover(context_on(authority, store), store, report)
 
 
-def context_on(authority: Authority, store: Store) -> Context:
-    context = authority.context(store.engine.now())
+def context_on(authority: TrustedConfig, store: Store) -> Context:
+    context = authority.context(store.database.now())
     context.provide(run_store, store)
     return context
 
 
 class Cycle:
     def __init__(
-        self, authority: Authority, outcome: Outcome, report: Callable[[Action], None], stopping: Event
+        self,
+        authority: TrustedConfig,
+        outcome: CycleResult,
+        report: Callable[[Action], None],
+        stopping: Event,
     ) -> None:
         self._authority = authority
         self._outcome = outcome
@@ -110,7 +114,7 @@ class Cycle:
         self._say_what_is_ignored(EXIT_REFUSED)
         store = self.store = opened.enter_context(locked_store(authority, self._stopping))
         outcome.recoveries += settle(authority, store, self._note)
-        if good := store.last_named(GOOD_CYCLE, store.engine.now()):
+        if good := store.last_named(GOOD_CYCLE, store.database.now()):
             outcome.last_good_cycle = time_of(good)
         drafter = self._drafter(context_on(authority, store))
         record_cycle(store, drafter)
@@ -152,7 +156,7 @@ class Cycle:
             return Snapshot(context_on(self._authority, store)) if store else drafter.snapshot
 
         _intervene(executor, drafter.result, read_again)
-        budget: Budget = executor.budget
+        budget: ActionBudget = executor.budget
         outcome.actions_left = budget.actions.left(executor.now())
         outcome.redeploys_left = budget.redeploys.left(executor.now())
 

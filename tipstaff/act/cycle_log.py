@@ -9,7 +9,7 @@ from tipstaff.act.action import Action
 from tipstaff.act.drafting import Drafter
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import Event, time_of
-from tipstaff.model.stalls import stalled_tasks
+from tipstaff.model.reviews import stalled_tasks
 from tipstaff.model.work import LEDGER, TERMINAL
 from tipstaff.records.past_actions import noticed_reversal, reverser
 from tipstaff.records.sources import expected_sources, read_sources
@@ -41,7 +41,7 @@ def _texts(event: Event | None, field: str) -> list[str]:
 def record_cycle(store: Store, drafter: Drafter) -> None:
     """Records what the sources show of earlier actions, and that this cycle has begun."""
     context, work = drafter.context, drafter.snapshot.work
-    with store.engine.writing():
+    with store.database.writing():
         for entry in (it for it in load_audit(context) if it.in_force):
             if since := noticed_reversal(entry, work, context):
                 write_reversal(store, entry, since, reverser(entry, context))
@@ -58,7 +58,7 @@ def _is_finished(stop: AuditEntry, drafter: Drafter) -> bool:
 def record_rehearsal(store: Store, drafter: Drafter, actions: list[Action], now: datetime) -> None:
     """Keeps each plan that the last rehearsal did not have, so that a week of them can be read."""
     known = set(_texts(store.last_named(REHEARSAL, now), "plans"))
-    with store.engine.writing():
+    with store.database.writing():
         for action in actions:
             if _PLAN.format(action) not in known:
                 write_plan(store, drafter.as_plan(action))

@@ -19,7 +19,7 @@ from tipstaff.model.audit import AuditEntry
 from tipstaff.model.finding import FLEET, Finding, Intervention
 from tipstaff.model.work import IN_FLIGHT, LEDGER, Task
 from tipstaff.store.audit import load_audit
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 
 SO_ALREADY = "it is so already"
 _LONGEST_LIST = 100

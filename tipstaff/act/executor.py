@@ -6,7 +6,7 @@ from functools import partial
 from threading import Event
 
 from tipstaff.act.action import REMARKS, Action, Withheld
-from tipstaff.act.budget import DAY, Budget
+from tipstaff.act.budget import DAY, ActionBudget
 from tipstaff.act.changes import Change, View, changes_of, with_members
 from tipstaff.act.commands import run_command
 from tipstaff.act.drafting import Drafter
@@ -15,7 +15,7 @@ from tipstaff.model.audit import AuditEntry
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few
 from tipstaff.store.audit import load_audit, read_audit, write_intent, write_result
-from tipstaff.store.engine import StoreFailure
+from tipstaff.store.database import StoreFailure
 from tipstaff.store.store import Store
 
 
@@ -35,11 +35,11 @@ class Executor:
         self._reported: set[tuple[str, str]] = set()
 
     def now(self) -> datetime:
-        return self._store.engine.now() if self._store else self._context.now
+        return self._store.database.now() if self._store else self._context.now
 
     @property
-    def budget(self) -> Budget:
-        return Budget(self._context.policy, self._spent)
+    def budget(self) -> ActionBudget:
+        return ActionBudget(self._context.policy, self._spent)
 
     def run(self, together: Sequence[Action], reserve: int = 0) -> None:
         """Take all of these actions or defer them all, and leave `reserve` of the budget."""
@@ -126,14 +126,14 @@ class Executor:
             entry = self.drafter.draft(action, self.drafter.snapshot)
         except (Withheld, TipstaffError):
             return
-        with store.engine.writing():
+        with store.database.writing():
             if self._commit_to(store, entry):
                 write_result(store, entry, "failed", action.obstacle)
                 action.entry = entry
 
     def _commit_to(self, store: Store, entry: AuditEntry) -> bool:
-        with store.engine.writing():
-            now = store.engine.now()
+        with store.database.writing():
+            now = store.database.now()
             self._spent = [e for e in read_audit(store, since=now - DAY) if e.id not in self._not_counted]
             budget = self.budget
             fits = budget.actions.left(now) and (entry.action != "redeploy" or budget.redeploys.left(now))

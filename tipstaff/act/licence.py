@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from tipstaff.act.action import FLEET_VERBS, Withheld
-from tipstaff.act.authority import untrusted_rules
 from tipstaff.act.changes import View
 from tipstaff.act.snapshot import Snapshot
 from tipstaff.act.tracker_copies import TrackerCopies
 from tipstaff.act.trunk import CONFIGURATION
 from tipstaff.act.trunk_copies import trunk_copies
+from tipstaff.act.trusted_config import untrusted_rules
 from tipstaff.engine.check import Result
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.model.finding import Finding, Intervention

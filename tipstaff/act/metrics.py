@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from tipstaff.act.outcome import Outcome
+from tipstaff.act.cycle_result import CycleResult
 from tipstaff.errors import Unavailable
 from tipstaff.formats.files import write_atomically
 from tipstaff.model.finding import VIOLATIONS
@@ -12,7 +12,7 @@ from tipstaff.model.finding import VIOLATIONS
 _LAST_GOOD = "tipstaff_last_good_cycle_timestamp_seconds"
 
 
-def write_metrics(path: str, outcome: Outcome, applied: bool) -> None:
+def write_metrics(path: str, outcome: CycleResult, applied: bool) -> None:
     checked = {finding.kind: 0 for finding in outcome.findings if finding.level == "OK"}
     kinds = checked | Counter(finding.kind for finding in outcome.findings if finding.level in VIOLATIONS)
     actions = Counter((action.verb, action.status) for action in outcome.actions)

@@ -7,7 +7,7 @@ from datetime import date
 from msgspec import Struct
 
 from tipstaff.act.action import Action
-from tipstaff.act.outcome import Outcome
+from tipstaff.act.cycle_result import CycleResult
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.wording import printable
 from tipstaff.system.programs import without_program_output
@@ -49,7 +49,7 @@ class Witness(Struct):
     """A throwaway runner has not, and will not be there to see its fault end."""
 
 
-def news(outcome: Outcome, told: Told, witness: Witness) -> tuple[list[Line], Told]:
+def news(outcome: CycleResult, told: Told, witness: Witness) -> tuple[list[Line], Told]:
     """Gives what is new, and what will have been told once that is sent."""
     findings = [it for it in outcome.findings if it.level in VIOLATIONS]
     by_rule = _still_so(outcome, told, {finding.fingerprint for finding in findings})
@@ -81,7 +81,7 @@ def _rule_of(finding: Finding | None) -> str:
     return finding.rule.partition("@")[0] if finding else ""
 
 
-def _still_so(outcome: Outcome, told: Told, found: set[str]) -> dict[str, set[str]]:
+def _still_so(outcome: CycleResult, told: Told, found: set[str]) -> dict[str, set[str]]:
     """A finding is over only once its rule has seen everything, or each outage would bring it up again."""
     result = outcome.checked
     unsure = {rule.id for rule in result.rules} - result.complete if result else told.by_rule.keys()
@@ -91,7 +91,7 @@ def _still_so(outcome: Outcome, told: Told, found: set[str]) -> dict[str, set[st
     }
 
 
-def _about_faults(outcome: Outcome, told: Told, witness: Witness) -> tuple[list[Line], list[Fault]]:
+def _about_faults(outcome: CycleResult, told: Told, witness: Witness) -> tuple[list[Line], list[Fault]]:
     now = {
         _gist(text): text for text in (printable(without_program_output(it)) for _, it in outcome.problems)
     }

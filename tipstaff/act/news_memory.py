@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from tipstaff.act.news import Told
 from tipstaff.errors import ParseError
-from tipstaff.formats.files import read_bytes
-from tipstaff.formats.private import write_privately
-from tipstaff.store.engine import StoreFailure
+from tipstaff.formats.files import read_bytes, write_privately
+from tipstaff.store.database import StoreFailure
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.store_paths import store_folder
+from tipstaff.workspace.paths import store_folder
 
 _TOLD = "judgement.told"
 
@@ -31,7 +30,7 @@ class NewsMemory:
     def _from_store(self) -> Told | None:
         with suppress(StoreFailure, msgspec.ValidationError):
             if self._store:
-                return msgspec.convert(self._store.last_named(_TOLD, self._store.engine.now()) or {}, Told)
+                return msgspec.convert(self._store.last_named(_TOLD, self._store.database.now()) or {}, Told)
         return None
 
     def _from_file(self) -> tuple[Told, bool]:

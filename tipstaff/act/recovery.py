@@ -12,7 +12,7 @@ from tipstaff.act.targets import Targets
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.store.audit import load_audit, write_result
-from tipstaff.store.engine import StoreFailure
+from tipstaff.store.database import StoreFailure
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
 

@@ -6,7 +6,7 @@ from tipstaff.act.executor import Executor
 from tipstaff.act.releases import after_redeploy
 from tipstaff.model.audit import Facts
 from tipstaff.model.finding import FLEET, Finding
-from tipstaff.model.fleet_reviews import fleet_reviews, towards_redeploy
+from tipstaff.model.reviews import fleet_reviews, towards_redeploy
 from tipstaff.model.wording import counted
 
 

@@ -9,7 +9,7 @@ from tipstaff.act.snapshot import Snapshot
 from tipstaff.engine.check import Result
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.finding import Finding
-from tipstaff.model.stalls import stalled_tasks
+from tipstaff.model.reviews import stalled_tasks
 from tipstaff.model.wording import counted
 from tipstaff.records.past_actions import noticed_reversal
 from tipstaff.records.sources import read_sources

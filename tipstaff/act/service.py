@@ -9,10 +9,10 @@ from datetime import datetime
 from threading import Event
 
 from tipstaff.act.action import Action
-from tipstaff.act.authority import Authority
 from tipstaff.act.cycle import Cycle
+from tipstaff.act.cycle_result import CycleResult
 from tipstaff.act.metrics import write_metrics
-from tipstaff.act.outcome import Outcome
+from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.act.webhook import tell_webhook, webhook_url
 from tipstaff.engine.opening import new_context
 from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, BadInput, TipstaffError, describe_crash
@@ -48,7 +48,7 @@ def stop_on_signals() -> Event:
 
 
 def run_cycle(
-    find_authority: Callable[[], Authority],
+    find_authority: Callable[[], TrustedConfig],
     report: Callable[[Action], None],
     stopping: Event,
     *,
@@ -56,9 +56,9 @@ def run_cycle(
     rehearse: bool = False,
     now: datetime | None = None,
     metrics_file: str | None = None,
-) -> Outcome:
+) -> CycleResult:
     """Runs one cycle. No error escapes: it is among the outcome's problems."""
-    outcome = Outcome()
+    outcome = CycleResult()
     with ExitStack() as opened, _as_problem(outcome):
         authority = cycle = None
         with _as_problem(outcome):
@@ -81,7 +81,7 @@ def run_cycle(
 
 
 @contextmanager
-def _as_problem(outcome: Outcome) -> Iterator[None]:
+def _as_problem(outcome: CycleResult) -> Iterator[None]:
     try:
         yield
     except TipstaffError as error:

@@ -8,14 +8,14 @@ from tipstaff.act.changes import STATE_AFTER, Change
 from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
 from tipstaff.records.history import trunk_tips
-from tipstaff.records.join import joined_tasks
-from tipstaff.records.work import work_of
+from tipstaff.records.tasks import joined_tasks
+from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context
 
 
 class Snapshot:
     def __init__(self, context: Context) -> None:
-        self.work = work_of(context)
+        self.work = work_or_empty(context)
         """As the rules saw it. It is never changed."""
         self.agents = dict(self.work.agents)
         self.projects = dict(self.work.projects)

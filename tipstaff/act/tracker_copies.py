@@ -4,10 +4,10 @@ from functools import cached_property
 
 from tipstaff.act.trunk_copies import trunk_copies
 from tipstaff.formats.files import is_at_or_below
-from tipstaff.git.caught_up import taken_files
+from tipstaff.git.pulled_tree import pulled_files
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.work import TERMINAL, Task
-from tipstaff.records.join import joined_tasks
+from tipstaff.records.tasks import joined_tasks
 from tipstaff.records.trackers import trackers_in_git
 from tipstaff.workspace.context import Context
 
@@ -21,7 +21,7 @@ class TrackerCopies:
     @cached_property
     def not_to_edit(self) -> set[str]:
         """The trackers in which an edit here would reach nobody, and be in the way of a pull or a merge."""
-        has_remote, taken = trunk_copies(self._context).has_remote, taken_files(self._context.tree)
+        has_remote, taken = trunk_copies(self._context).has_remote, pulled_files(self._context.tree)
         return {
             name
             for name, path in self._paths.items()
@@ -57,7 +57,7 @@ class TrackerCopies:
 
     @cached_property
     def _changed_on_both_sides(self) -> set[str]:
-        taken, head = taken_files(self._context.tree), self._repo.head
+        taken, head = pulled_files(self._context.tree), self._repo.head
         forks = (self._repo.ask("merge-base", head, it.commit) for it in set(taken.values()) if head)
         under = list(self._paths.values())
         return {path for fork in forks if fork for path in self._repo.changed_paths(fork, under=under)} & {

@@ -1,20 +1,20 @@
 """Finds the commit whose policy, rules and waivers `act` goes by."""
 
 from tipstaff.errors import Invalid
-from tipstaff.git.trees import Commit, Folder
-from tipstaff.git.trunk import BranchTips, TrunkFinder
+from tipstaff.git.trees import CommitTree, Folder
+from tipstaff.git.trunk import BranchCopies, TrunkFinder
 from tipstaff.model.wording import command, few
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.policy import policy_path
 from tipstaff.workspace.trunk import CONFIGURATION as CONFIGURATION, TrunkSettings, missing_trunk
 
 
-def trunk_configuration(context: Context, fetch: bool = True) -> Commit | None:
+def trunk_configuration(context: Context, fetch: bool = True) -> CommitTree | None:
     """Gives the trunk's configuration, or None if it holds none. Invalid if the trunk cannot be told."""
     repo, settings = context.repo, TrunkSettings(context.repo, context.cache, whole=True, may_fetch=fetch)
     finder = TrunkFinder(repo, settings)
 
-    def configuration_of(branch: BranchTips | None) -> Commit | None:
+    def configuration_of(branch: BranchCopies | None) -> CommitTree | None:
         commit = finder.deciding_commit(branch) if branch else None
         return settings.open(commit) if commit and settings.is_configured(settings.open(commit)) else None
 
@@ -32,7 +32,7 @@ def trunk_configuration(context: Context, fetch: bool = True) -> Commit | None:
     return configuration_of(_claimant(finder, repo.remote, has_trunk=bool(trunk.tips))) or tree
 
 
-def _claimant(finder: TrunkFinder, remote: str, has_trunk: bool) -> BranchTips | None:
+def _claimant(finder: TrunkFinder, remote: str, has_trunk: bool) -> BranchCopies | None:
     """Looks for a policy on other branches, since a limit there must not give way to the shipped value."""
     claimants = finder.claimants()
     if len(claimants) == 1:

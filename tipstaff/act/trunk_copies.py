@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from tipstaff.adapters.source import HostsCommits
-from tipstaff.adapters.trackers._beads_place import sync_branches
+from tipstaff.adapters.trackers.beads.files import sync_branches
 from tipstaff.errors import TipstaffError, Unavailable
-from tipstaff.git.caught_up import CaughtUp
-from tipstaff.git.fetching import variables_for
+from tipstaff.git.fetching import fetch_variables
+from tipstaff.git.pulled_tree import PulledTree
 from tipstaff.git.remotes import Fetcher
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Folder, Tree, WholeCommit
-from tipstaff.git.trunk import BranchTips, Trunk
+from tipstaff.git.trees import CompleteCommitTree, Folder, Tree
+from tipstaff.git.trunk import BranchCopies, Trunk
 from tipstaff.model.wording import command
 from tipstaff.records.sources import detect_source
 from tipstaff.workspace.context import Context, Record
@@ -30,13 +30,15 @@ class TrunkCopies:
         self.name = trunk.name
         self.local, self.remote = self.of(trunk.branch)
 
-    def of(self, branch: BranchTips | None) -> list[WholeCommit | None]:
+    def of(self, branch: BranchCopies | None) -> list[CompleteCommitTree | None]:
         """Opens a branch's copy here and the one on the remote."""
         commits = (branch.local, branch.remote) if branch else (None, None)
-        return [WholeCommit(self._repo, commit, self._online) if commit else None for commit in commits]
+        return [
+            CompleteCommitTree(self._repo, commit, self._online) if commit else None for commit in commits
+        ]
 
     @property
-    def both(self) -> list[WholeCommit]:
+    def both(self) -> list[CompleteCommitTree]:
         return [copy for copy in (self.local, self.remote) if copy]
 
     def newest_files(self) -> Tree:
@@ -45,7 +47,7 @@ class TrunkCopies:
         if len(copies) == 2 and repo.is_ancestor(copies[1].commit, copies[0].commit):
             copies = copies[:1]
         ahead = [copy for copy in copies if not (repo.head and repo.is_ancestor(copy.commit, repo.head))]
-        return CaughtUp(repo, ahead) if ahead else Folder(repo.root)
+        return PulledTree(repo, ahead) if ahead else Folder(repo.root)
 
     def fetch(self, branches: Collection[str]) -> None:
         """Fetches other branches in the way that worked for the trunk, if that was fetched."""
@@ -113,7 +115,7 @@ def _ways(context: Context) -> Iterator[Fetcher]:
     if is_same_remote and context.policy["sources.forge.enabled"] is not False:
         with suppress(TipstaffError):
             if isinstance(forge := detect_source(context, "forge"), HostsCommits):
-                yield Fetcher(repo, seconds, forge.origin().address.url, variables_for(forge.origin()))
+                yield Fetcher(repo, seconds, forge.origin().address.url, fetch_variables(forge.origin()))
 
 
 def _require_still_there(context: Context, found: dict[str, str]) -> None:

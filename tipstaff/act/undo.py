@@ -4,10 +4,10 @@ from collections.abc import Callable
 from threading import Event
 
 from tipstaff.act.action import REMARKS, Action, Withheld
-from tipstaff.act.authority import Authority
 from tipstaff.act.cycle import context_on, locked_store, new_cycle_id, settle
 from tipstaff.act.drafting import SO_ALREADY, Drafter
 from tipstaff.act.executor import Executor
+from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.engine.check import Result
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.model.audit import AuditEntry
@@ -15,13 +15,13 @@ from tipstaff.model.wording import few
 from tipstaff.records.past_actions import reverser
 from tipstaff.store.audit import load_audit, read_plans, write_reversal
 from tipstaff.store.opening import store_exists
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 
 _SHORTEST_PREFIX = 4
 
 
 def undo(
-    authority: Authority, name: str, whole_cycle: bool, report: Callable[[Action], None], stopping: Event
+    authority: TrustedConfig, name: str, whole_cycle: bool, report: Callable[[Action], None], stopping: Event
 ) -> None:
     if not store_exists(authority.context()):
         raise _unknown(name)
@@ -62,7 +62,7 @@ def undo(
             if action.obstacle == SO_ALREADY and not entry.reverses:
                 # Or the audit record, by which the guard goes in other worktrees, would keep it in force.
                 by = "agent" if agent else reverser(entry, context)
-                write_reversal(store, entry, store.engine.now(), by)
+                write_reversal(store, entry, store.database.now(), by)
             report(action)
         for hold in [] if whole_cycle or agent else _holds_beside(chosen[0], entries):
             REMARKS.warning(f"{hold.target} is still held for it  fix: tipstaff act undo {hold.id}")

@@ -8,11 +8,11 @@ import httpx
 from msgspec.structs import replace
 
 from tipstaff.act.commands import this_place
+from tipstaff.act.cycle_result import CycleResult
 from tipstaff.act.news import Line, Witness, news
 from tipstaff.act.news_memory import NewsMemory
-from tipstaff.act.outcome import Outcome
 from tipstaff.errors import Unavailable
-from tipstaff.git.remotes import Location, upstream_of
+from tipstaff.git.remotes import RemoteLocation, upstream_of
 from tipstaff.model.wording import printable, shortened
 from tipstaff.records.sources import read_sources
 from tipstaff.records.work import load_work
@@ -28,7 +28,7 @@ def webhook_url(context: Context) -> str:
     return os.environ.get("TIPSTAFF_WEBHOOK_URL", "").strip() or str(context.policy["act.webhook_url"])
 
 
-def tell_webhook(context: Context, store: Store | None, outcome: Outcome, applied: bool) -> None:
+def tell_webhook(context: Context, store: Store | None, outcome: CycleResult, applied: bool) -> None:
     memory = NewsMemory(context, store)
     witness = Witness(this_place(context), context.now.date(), memory.has_run_before)
     lines, told = news(outcome, memory.told, witness)
@@ -42,7 +42,7 @@ def tell_webhook(context: Context, store: Store | None, outcome: Outcome, applie
     memory.keep(told)
 
 
-def _messages(context: Context, outcome: Outcome, lines: list[Line], applied: bool) -> list[str]:
+def _messages(context: Context, outcome: CycleResult, lines: list[Line], applied: bool) -> list[str]:
     if not lines:
         return []
     name, site = _repository(context, outcome)
@@ -61,18 +61,18 @@ def _messages(context: Context, outcome: Outcome, lines: list[Line], applied: bo
     return ["\n".join(map(_inert, message)) for message in messages]
 
 
-def _repository(context: Context, outcome: Outcome) -> tuple[str, str]:
+def _repository(context: Context, outcome: CycleResult) -> tuple[str, str]:
     """Gives its name, and its web page if it has one."""
     upstream = upstream_of(context.repo, context.policy["sources.forge.remote"])
     states = outcome.checked and outcome.checked.context.loaded(read_sources)
     page = next((it.reading.location for it in states or () if it.name == "forge" and it.reading), "")
-    if not isinstance(upstream, Location):
+    if not isinstance(upstream, RemoteLocation):
         return os.path.basename(next(iter(upstream.worktrees))), page
     name = upstream.name if upstream.host else os.path.basename(upstream.path)
     return name, page or (str(upstream) if upstream.web else "")
 
 
-def _links(outcome: Outcome, site: str) -> dict[str, str]:
+def _links(outcome: CycleResult, site: str) -> dict[str, str]:
     """Gives the page of each pull request and issue. Any other task gets its open pull request's."""
     work = outcome.checked and outcome.checked.context.loaded(load_work)
     if not work:

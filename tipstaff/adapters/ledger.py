@@ -19,9 +19,9 @@ def detect(context: Context) -> "Ledger | None":
     skip_if_offline(context)
     store = run_store(context)
     if store_url():
-        from tipstaff.store.repositories import notes_on_claims
+        from tipstaff.store.repositories import notes_on_namespaces
 
-        context.notes += notes_on_claims(context, store.engine)
+        context.notes += notes_on_namespaces(context, store.database)
     return Ledger(store)
 
 
@@ -33,13 +33,13 @@ class Ledger:
 
     def read(self) -> Reading:
         store = self._store
-        store.engine.verify()
+        store.database.verify()
         return Reading(
             tasks=store.tasks(),
             pull_requests=store.pull_requests() or None,
             agents=list(store.agents().values()),
             projects=list(store.projects().values()),
-            location=store.engine.location,
+            location=store.database.location,
             as_of=store.latest(),
             vouches=Vouches(state_times=True, first_hand=False),
         )
@@ -119,7 +119,7 @@ class Ledger:
         return project is not None and project.pause == reason
 
     def _record_if(self, expected: Callable[[], bool], event: str, /, **fields: Any) -> bool:
-        with self._store.engine.writing():
+        with self._store.database.writing():
             if not expected():
                 return False
             self._store.record(event, **fields, actor=OWN_ACTOR)

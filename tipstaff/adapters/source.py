@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from tipstaff.model.judge import Verdict
     from tipstaff.model.session import Session
 
-Place = Literal["title", "branch", "body"]
-Spelling = Callable[[str, Place], Iterable[str]]
+TextKind = Literal["title", "branch", "body"]
+Spelling = Callable[[str, TextKind], Iterable[str]]
 """Gives the ids that a text declares in a source's own way, such as `Fixes #12` in a body."""
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TextIO
 
 from tipstaff.act.action import REMARKS, Action
-from tipstaff.act.budget import Budget
+from tipstaff.act.budget import ActionBudget
 from tipstaff.act.commands import still_running
 from tipstaff.cli.terminal import drawn, print_json, print_table, say, screen_width, warn
 from tipstaff.errors import EXIT_UNAVAILABLE
@@ -16,11 +16,11 @@ from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import few
 from tipstaff.records.past_actions import noticed_reversal
-from tipstaff.records.work import work_of
+from tipstaff.records.work import work_or_empty
 from tipstaff.report.audit import entry_as_object
 from tipstaff.report.lines import json_line
 from tipstaff.store.audit import load_audit
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 from tipstaff.workspace.context import Context
 
 _DEFERRED_SHOWN = 5
@@ -119,14 +119,14 @@ class ActionReport:
 
 def print_status(context: Context, as_json: bool) -> None:
     entries = load_audit(context)
-    work, now = work_of(context), context.now
+    work, now = work_or_empty(context), context.now
     holds = [
         e
         for e in entries
         if e.action == "hold_agent" and e.in_force and not noticed_reversal(e, work, context)
     ]
     held = [*work.pauses, *holds, *work.stops.values()]
-    budget = Budget(context.policy, entries)
+    budget = ActionBudget(context.policy, entries)
     actions, redeploys = budget.actions, budget.redeploys
     returns_at = None if actions.left(now) else actions.has_room_at(1, now)
     if as_json:

@@ -84,7 +84,7 @@ def _has_just_started(event: HookEvent) -> bool:
 def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
     def job(send: Callable[[bytes, bool], bool]) -> None:
         # Imported by the second process, which would otherwise have to copy what it touches.
-        from tipstaff.guard.answering import answer_hook
+        from tipstaff.guard.hook import answer_hook
 
         answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last))
 
@@ -105,7 +105,7 @@ def _leave_trace(event: HookEvent, outcome: Outcome) -> None:
     """Records the fault for `doctor`, in a process of its own, since it may be the disk that hangs."""
 
     def job(_: object) -> None:
-        from tipstaff.guard.answering import trace_store_fault
+        from tipstaff.guard.hook import trace_store_fault
 
         trace_store_fault(event, outcome)
 

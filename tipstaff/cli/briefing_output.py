@@ -7,7 +7,7 @@ from tipstaff.cli.terminal import print_json, say
 from tipstaff.model.finding import Finding
 from tipstaff.model.knowledge import id_in_name
 from tipstaff.model.wording import counted, printable, shortened, with_fix
-from tipstaff.report.json import as_object
+from tipstaff.report.json import finding_as_object
 from tipstaff.views.briefing import Briefing
 from tipstaff.views.curated import Selection, briefing_line
 from tipstaff.views.queue import describe, describe_record, is_over_cap, queue_warnings, too_old, waited
@@ -96,9 +96,9 @@ def _as_data(context: Context, briefing: Briefing) -> dict[str, Any]:
         "reason": briefing.answer.reason or None,
         "curated": [describe_record(path, record) for path, record in briefing.curated.records.items()],
         "curated_total": briefing.curated.total,
-        "findings": list(map(as_object, briefing.findings)),
+        "findings": list(map(finding_as_object, briefing.findings)),
         "other_findings": briefing.other_findings,
-        "errors": list(map(as_object, briefing.errors)),
+        "errors": list(map(finding_as_object, briefing.errors)),
         "candidates": [describe(context, candidate) for candidate in briefing.candidates],
         "queue": len(briefing.queue.candidates),
         "queue_over_cap": is_over_cap(context, briefing.queue),

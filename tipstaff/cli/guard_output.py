@@ -5,11 +5,11 @@ import msgspec
 from tipstaff.cli.context import open_context
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import EXIT_REFUSED, worst_exit
-from tipstaff.guard.decision import guard
+from tipstaff.guard.stops import guard
 from tipstaff.model.work import LEDGER
-from tipstaff.store.engine import StoreFailure
+from tipstaff.store.database import StoreFailure
 from tipstaff.store.outages import record_outage
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 
 
 def print_standing(agent: str | None, as_json: bool) -> int:

@@ -1,7 +1,7 @@
 """Says that a command is put down to the agent that ran it."""
 
 from tipstaff.cli.terminal import warn
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 
 
 def say_if_inside_agent() -> None:

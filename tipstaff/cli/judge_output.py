@@ -3,7 +3,7 @@
 from typing import Any
 
 from tipstaff.cli.terminal import print_table, say
-from tipstaff.judge.tiers import Choice
+from tipstaff.judge.tiers import TierChoice
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, UNKNOWN_VENDOR, Decision, Vendor
 from tipstaff.model.judge_audit import ENOUGH, JudgeAudit
 from tipstaff.model.wording import counted, few, with_fix
@@ -56,13 +56,13 @@ def _vendor_name(vendor: Vendor) -> str:
     return f"{vendor.vendor} ({vendor.route})" if vendor.endpoint else vendor.vendor
 
 
-def show_tiers(choices: list[Choice]) -> None:
+def show_tiers(choices: list[TierChoice]) -> None:
     first = 0 if any(choice.stage for choice in choices) else 1
     rows = [(it.stage, it.tier or "-", it.model or it.generator, _price(it), it.reason) for it in choices]
     print_table(("STAGE", "TIER", "MODEL", "$/MTOK IN, OUT", "WHY")[first:], (row[first:] for row in rows))
 
 
-def _price(choice: Choice) -> str:
+def _price(choice: TierChoice) -> str:
     if not (price := choice.price):
         return "-"
     return f"{price.input:g}, {price.output:g}" + (" (placeholder)" if price.placeholder else "")

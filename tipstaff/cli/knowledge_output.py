@@ -6,12 +6,12 @@ from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import pathspec, read_outbox
 from tipstaff.knowledge.decisions import who_decides
-from tipstaff.knowledge.outcome import Outcome
+from tipstaff.knowledge.queue_update import QueueUpdate
 from tipstaff.model.knowledge import CANDIDATES, CURATED, SESSIONS, ReviewQueue, Unreadable, id_in_name
 from tipstaff.model.wording import counted, printable, shell_words
 from tipstaff.records.knowledge import read_knowledge
 from tipstaff.records.review_queue import load_review_queue
-from tipstaff.views.curated import search
+from tipstaff.views.curated import search_curated
 from tipstaff.views.queue import (
     describe,
     describe_record,
@@ -26,7 +26,7 @@ _FOLDERS = (CANDIDATES, CURATED, SESSIONS)
 _WOULD = {"written": "write", "updated": "update", "carried": "carry", "dropped": "drop"}
 
 
-def print_outcome(repo: Repo, outcome: Outcome, as_json: bool, dry_run: bool = False) -> None:
+def print_outcome(repo: Repo, outcome: QueueUpdate, as_json: bool, dry_run: bool = False) -> None:
     for warning in outcome.warnings:
         warn(warning)
     if as_json:
@@ -40,7 +40,7 @@ def print_outcome(repo: Repo, outcome: Outcome, as_json: bool, dry_run: bool = F
         say(line)
 
 
-def outcome_lines(repo: Repo, outcome: Outcome, dry_run: bool = False) -> list[str]:
+def outcome_lines(repo: Repo, outcome: QueueUpdate, dry_run: bool = False) -> list[str]:
     lines = [f"episode {outcome.episode}: {outcome.episode_was}"] if outcome.episode else []
     for change in outcome.changes:
         action = f"would {_WOULD[change.action]}" if dry_run else change.action
@@ -132,7 +132,7 @@ def print_outbox(context: Context, as_json: bool) -> None:
 
 def print_curated(context: Context, words: list[str], as_json: bool) -> None:
     _warn_of([fault for fault in read_knowledge(context).unreadable if fault.path.startswith(CURATED)])
-    found, total = search(context, words)
+    found, total = search_curated(context, words)
     if as_json:
         print_json(describe_record(path, record) for path, record in found.items())
         return

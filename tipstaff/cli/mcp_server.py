@@ -14,12 +14,12 @@ import tipstaff
 from tipstaff.cli.context import open_context
 from tipstaff.engine.check import check
 from tipstaff.errors import TipstaffError, suggestion
-from tipstaff.judge.gatekeeper import Gatekeeper, question_from
+from tipstaff.judge.gatekeeper import Gatekeeper, request_from
 from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
 from tipstaff.judge.vendors import matrix
 from tipstaff.model.wording import with_fix
 from tipstaff.report.finding_pages import page_of
-from tipstaff.views.ways_out import without_ways_out
+from tipstaff.views.hide_fixes import hide_fixes
 
 _INSTRUCTIONS = (
     "Ask gate_eligible_judges who may judge a piece of work, give that judge the text from get_rubric,"
@@ -90,7 +90,7 @@ class _Tools:
 
         Give gate_type and generator, or else team and stage.
         """
-        question = question_from(locals())
+        question = request_from(locals())
         with _explained():
             return self._gatekeeper().gate(question).answer()
 
@@ -100,9 +100,9 @@ class _Tools:
         """A rubric's dimensions, with the minimum of each, and its text for a judge."""
         with _explained():
             gatekeeper = self._gatekeeper()
-            rubric = find_rubric(gatekeeper.rubrics, id or gatekeeper.tables.fallback_rubric)
-            return _plain(with_minimums(gatekeeper.tables, rubric)) | {
-                "markdown": as_markdown(gatekeeper.tables, rubric)
+            rubric = find_rubric(gatekeeper.rubrics, id or gatekeeper.settings.fallback_rubric)
+            return _plain(with_minimums(gatekeeper.settings, rubric)) | {
+                "markdown": as_markdown(gatekeeper.settings, rubric)
             }
 
     def record_verdict(
@@ -128,7 +128,7 @@ class _Tools:
         replace: Annotated[bool, Field(description="Withdraw the attempt's earlier verdicts.")] = False,
     ) -> dict[str, Any]:
         """Record a verdict, if the gate allows its judge. The outcome follows from the scores."""
-        question = question_from(locals())
+        question = request_from(locals())
         with _explained():
             return self._gatekeeper().record_verdict(
                 question,
@@ -151,7 +151,7 @@ class _Tools:
         If next_offset is not null there are more: call again with it as offset, or name a rule.
         """
         with _explained():
-            result = without_ways_out(check(open_context(policy=self._policy, offline=offline)))
+            result = hide_fixes(check(open_context(policy=self._policy, offline=offline)))
             page = page_of(result.findings, rule, offset, limit)
         try:
             vendors = self._gatekeeper().vendors

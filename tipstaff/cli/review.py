@@ -8,10 +8,9 @@ from collections import Counter
 from tipstaff.cli.knowledge_output import git_add_due, load_queue
 from tipstaff.cli.terminal import say, warn
 from tipstaff.errors import BadInput, TipstaffError
-from tipstaff.formats.front_matter import parse_front_matter
+from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.knowledge.conversation import find_conversation
-from tipstaff.knowledge.decisions import promote, reject, who_decides
-from tipstaff.knowledge.lookup import find_candidate
+from tipstaff.knowledge.decisions import find_candidate, promote, reject, who_decides
 from tipstaff.model.knowledge import Candidate, id_in_name
 from tipstaff.views.queue import outbox_remark, waited
 from tipstaff.workspace.context import Context

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from tipstaff.demo import logs
 from tipstaff.demo.agents import DAY, SHIPPING, add_agents_work
-from tipstaff.demo.day import bad_day
+from tipstaff.demo.ledger import bad_day
 from tipstaff.demo.shop import Checkout
 from tipstaff.engine.opening import new_context
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.store.opening import open_embedded_store
-from tipstaff.store.store import row_of
+from tipstaff.store.rows import row_of
 
 _README = f"""# A bad day
 

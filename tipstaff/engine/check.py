@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from tipstaff.engine.dispatch import keep_needs, run_rule
 from tipstaff.engine.rule_set import configuration_problem, load_rules
-from tipstaff.engine.waiver import Waiver
-from tipstaff.engine.waivers import apply_waivers, load_waivers, unused_waiver
+from tipstaff.engine.waivers import Waiver, apply_waivers, load_waivers, unused_waiver
 from tipstaff.errors import (
     EXIT_VIOLATION,
     BadInput,
@@ -24,7 +23,7 @@ from tipstaff.model.finding import LEVELS, VIOLATIONS, Finding
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, counted, few
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_PACK
+from tipstaff.workspace.paths import OWN_PACK
 
 ENGINE = "tipstaff.rule-wiring@1"
 """The rule that answers for findings about the configuration."""
@@ -69,11 +68,11 @@ def check(
         rule_set = load_rules(context)
     except InvalidPolicy as error:
         problems = [configuration_problem("policy_invalid", problem) for problem in error.problems]
-        return Result(context, finish(problems + _with_rule(context.notes)), under)
+        return Result(context, merge_and_sort(problems + _with_rule(context.notes)), under)
     except TipstaffError as error:
         if isinstance(error, BadInput):
             raise
-        return Result(context, finish([_unreadable_configuration(context, error)]), under)
+        return Result(context, merge_and_sort([_unreadable_configuration(context, error)]), under)
     problems = list(rule_set.problems)
     findings: list[Finding] = []
     complete = set()
@@ -95,7 +94,7 @@ def check(
         problems.append(configuration_problem("waivers_invalid", error))
     if quiet and not problems and all(finding.level in ("OK", "SKIP") for finding in findings):
         return Result(context, [], under, complete, [], rule_set.rules)
-    findings = finish(findings)
+    findings = merge_and_sort(findings)
     waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
     unmatched = apply_waivers(waivers, waivable, context.now) if waivers else []
     problems += [
@@ -108,7 +107,7 @@ def check(
         if finding.level == "WARN":
             finding.exit_code = EXIT_VIOLATION
     if problems or waivers:
-        findings = finish(findings)
+        findings = merge_and_sort(findings)
     return Result(context, findings, under, complete, waivable, rule_set.rules)
 
 
@@ -197,7 +196,7 @@ def _could_have_matched(context: Context, waiver: Waiver, complete: set[str], on
     return rule.id in complete and not context.offline
 
 
-def finish(findings: list[Finding]) -> list[Finding]:
+def merge_and_sort(findings: list[Finding]) -> list[Finding]:
     """Fingerprint the findings, keep one for each kind and subject, and put the worst first."""
     unique: dict[str, Finding] = {}
     for finding in findings:

@@ -10,7 +10,7 @@ from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import is_partial, read_outbox
 from tipstaff.model.knowledge import (
     LOCAL,
-    Record as KnowledgeRecord,
+    KnowledgeRecord,
     Reference,
     cited_path,
     id_in_name,

@@ -26,7 +26,7 @@ from tipstaff.model.finding import LEVELS, Finding, Level
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, few
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.pack import built_in_root
+from tipstaff.workspace.paths import built_in_root
 from tipstaff.workspace.registry import resolve
 
 _EXIT_CODES: dict[Level | None, int] = {

@@ -1,7 +1,7 @@
 from tipstaff.engine.rule_set import load_rules
 from tipstaff.model.doctrine import Doctrine
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.pack import built_in_root
+from tipstaff.workspace.paths import built_in_root
 
 
 @Record

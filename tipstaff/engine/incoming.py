@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 
-from tipstaff.engine.check import Result, check, finish
+from tipstaff.engine.check import Result, check, merge_and_sort
 from tipstaff.errors import EXIT_DRIFT, EXIT_VIOLATION
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Commit, Folder, Index, NotFetched, Tree
+from tipstaff.git.trees import CommitTree, Folder, Index, NotFetched, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_PACK
+from tipstaff.workspace.paths import OWN_PACK
 
 
 def detect_hook(repo: Repo) -> str | None:
@@ -42,10 +42,10 @@ def check_push(context: Context, only: Sequence[str], updates: Iterable[bytes]) 
         def bases(local: str = local, remote: str | None = remote) -> list[str]:
             return _already_published(repo, local, remote)
 
-        results.append(_check_against(context, Commit(repo, local), bases, only))
+        results.append(_check_against(context, CommitTree(repo, local), bases, only))
     if not results:
         return Result(context, [], "watch")
-    results[0].findings = finish([finding for result in results for finding in result.findings])
+    results[0].findings = merge_and_sort([finding for result in results for finding in result.findings])
     return results[0]
 
 
@@ -78,7 +78,7 @@ def _check_against(
     suspects = [finding for finding in result.findings if _depends_on_files(finding)]
     # The usual commit is clean, and never pays for looking at its parent.
     for base in bases() if suspects else ():
-        before = Commit(context.repo, base)
+        before = CommitTree(context.repo, base)
         # The new rules judge the old files, or adding a rule would blame its author for old debt.
         earlier = _check_tree(context, before, tree, only).findings
         if any(finding.exit_code == EXIT_VIOLATION for finding in suspects):
@@ -89,7 +89,7 @@ def _check_against(
             if finding.exit_code and _was_there(finding, known):
                 finding.level, finding.exit_code = "INFO", 0
                 finding.message = f"not brought in by this change: {finding.message}"
-    result.findings = finish(result.findings)
+    result.findings = merge_and_sort(result.findings)
     return result
 
 

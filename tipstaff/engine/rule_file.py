@@ -1,8 +1,8 @@
 """Reads one rule file."""
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.shape import COUNT, TEXT, TEXTS, Problem, Shape, conform, list_of, one_of, section
+from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.model.finding import VERBS
 from tipstaff.model.rule import COMMANDS, Rule
 

@@ -10,8 +10,8 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.rule import COMMANDS, Rule
 from tipstaff.model.wording import few
 from tipstaff.workspace.context import Context, Record, broken_plugin
-from tipstaff.workspace.pack import OWN_RULES, OWN_VALIDATORS, built_in_root
 from tipstaff.workspace.parsed_files import parse_files
+from tipstaff.workspace.paths import OWN_RULES, OWN_VALIDATORS, built_in_root
 
 
 def _parse_rule(content: bytes) -> Rule | None:
@@ -217,7 +217,7 @@ def _apply_policy(context: Context, rule_set: RuleSet) -> None:
             rule.enforced_by = tuple(change.get("enforced_by", rule.enforced_by))
 
 
-def act_rules(context: Context) -> list[list[Any]]:
+def rules_that_widen_act(context: Context) -> list[list[Any]]:
     """The rules that can license verbs where the shipped pack does not: `[reference, verbs]` each."""
     rule_set = load_rules(context)
     return sorted(

@@ -10,7 +10,7 @@ from tipstaff.errors import BadInput
 from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.git.repo import Repo
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_POLICY, OWN_RULES, OWN_VALIDATORS
+from tipstaff.workspace.paths import OWN_POLICY, OWN_RULES, OWN_VALIDATORS
 
 _CASES = "test/cases"
 _NAME = r"(?:(?P<space>[a-z][a-z0-9-]{0,39})\.)?(?P<name>[a-z][a-z0-9-]{0,79})"

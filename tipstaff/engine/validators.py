@@ -1,5 +1,6 @@
 """Finds and loads the function that a rule points to."""
 
+import importlib
 import importlib.util
 import os
 import re
@@ -7,7 +8,8 @@ import sys
 import types
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 from tipstaff.errors import Invalid, ParseError, Refused, Unavailable
 from tipstaff.formats.digests import sha256_hex
@@ -15,10 +17,41 @@ from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.finding import Finding
 from tipstaff.model.rule import Rule
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_VALIDATORS, built_in_root
+from tipstaff.workspace.paths import OWN_VALIDATORS, built_in_root
 
-if TYPE_CHECKING:
-    from tipstaff.engine.own_modules import OwnPackage
+
+class OwnPackage:
+    """The validators folder as a package, so that `from ._shared import x` works and reads no disk."""
+
+    def __init__(self, folder: str, sources: dict[str, bytes]) -> None:
+        """`sources` go by their path below the folder."""
+        self._folder = folder
+        self._name = f"tipstaff_own_validators_{id(self)}"
+        self._files = {self._module_name(path): (path, source) for path, source in sources.items()}
+        sys.meta_path.insert(0, self)
+
+    def load(self, path: str) -> ModuleType:
+        return importlib.import_module(self._module_name(path))
+
+    def _module_name(self, path: str) -> str:
+        dotted = path.removesuffix(".py").replace(".", "_").replace("/", ".")
+        return f"{self._name}.{dotted}".removesuffix(".__init__")
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        is_package = any(known.startswith(f"{name}.") for known in self._files)
+        if not is_package and name not in self._files:
+            return None
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
+
+    def create_module(self, specification: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ in self._files:
+            path, source = self._files[module.__name__]
+            module.__file__ = f"{self._folder}/{path}"
+            exec(compile(source, module.__file__, "exec"), module.__dict__)
+
 
 Validator = Callable[..., Iterable[Finding] | None]
 _NAMED = 3
@@ -102,7 +135,6 @@ class Validators:
 
     @cached_property
     def _trusted_package(self) -> "OwnPackage | None":
-        from tipstaff.engine.own_modules import OwnPackage
 
         if not self._context.trust.covers("validators", self.own_digests()):
             return None

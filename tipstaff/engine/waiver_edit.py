@@ -10,11 +10,10 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from tipstaff.engine.waiver import Waiver
-from tipstaff.engine.waiver_file import parse_waivers
+from tipstaff.engine.waivers import Waiver, parse_waivers
 from tipstaff.errors import BadInput, ParseError
 from tipstaff.formats.text import comparable, decode, encode_like
-from tipstaff.workspace.pack import WAIVERS
+from tipstaff.workspace.paths import WAIVERS
 
 _HEADING = "# Findings that this repository lives with, each until a date. See `tipstaff waive --help`.\n"
 _PLAIN = r"[A-Za-z_.][\w./-]*( [\w./-]+)*"

@@ -1,19 +1,59 @@
 """Findings that the repository has agreed to live with, for a reason and until a date."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from tipstaff.engine.waiver import Waiver, expiry
+from msgspec import Struct
+
 from tipstaff.errors import ParseError
-from tipstaff.formats.text import comparable
+from tipstaff.formats import limits
+from tipstaff.formats.shape import TEXT, TEXTS, conform_document, list_of, section
+from tipstaff.formats.text import comparable, decode
+from tipstaff.formats.yaml import parse_yaml
 from tipstaff.model.finding import Finding
+from tipstaff.model.times import parse_time
 from tipstaff.model.wording import command, few
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import WAIVERS
 from tipstaff.workspace.parsed_files import parse_files
+from tipstaff.workspace.paths import WAIVERS
+
+
+class Waiver(Struct):
+    fingerprint: str
+    reason: str
+    until: str
+    rule: str = ""
+    kind: str = ""
+    subject: str = ""
+    paths: tuple[str, ...] = ()
+    line: int = 1
+
+
+def expiry(until: str) -> datetime:
+    """A date alone holds for the whole of that day, in UTC."""
+    return parse_time(until) + timedelta(days=0 if ":" in until else 1)
+
+
+_FIELDS = dict.fromkeys(("fingerprint", "reason", "until", "rule", "kind", "subject"), TEXT) | {
+    "paths": TEXTS
+}
+_SHAPE = section({"waivers": list_of(section(_FIELDS, required=("fingerprint", "reason", "until")))})
+
+
+def parse_waivers(content: bytes) -> list[Waiver]:
+    document = parse_yaml(decode(content), limit=limits.DOCUMENT_BYTES)
+    entries = conform_document(document, _SHAPE).get("waivers", [])
+    waivers = []
+    for number, entry in enumerate(entries):
+        try:
+            expiry(entry["until"])
+        except ValueError as error:
+            raise ParseError(f"until: {error}", document.line_of(f"waivers.{number}.until")) from None
+        entry |= {"fingerprint": entry["fingerprint"].lower(), "paths": tuple(entry.get("paths", ()))}
+        waivers.append(Waiver(**entry, line=document.line_of(f"waivers.{number}")))
+    return waivers
 
 
 def _parse(content: bytes) -> list[Waiver]:
-    from tipstaff.engine.waiver_file import parse_waivers
 
     return parse_waivers(content)
 

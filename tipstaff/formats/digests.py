@@ -10,7 +10,7 @@ def quick_digest(content: bytes | memoryview) -> str:
     return xxhash.xxh3_128_hexdigest(content)
 
 
-def as_number(text: str) -> int:
+def digest_as_integer(text: str) -> int:
     """A quick digest that fits a signed 64-bit integer."""
     return xxhash.xxh3_64_intdigest(text.encode()) >> 1
 

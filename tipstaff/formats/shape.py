@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.errors import ParseError, suggestion
-from tipstaff.formats.document import Document
+from tipstaff.formats.yaml import Document
 
 Shape = dict[str, Any]
 
@@ -63,7 +63,7 @@ def conform(value: Any, shape: Shape, problems: list[Problem], key: str = "") ->
         return None
 
 
-def conformed(document: Document, shape: Shape) -> Any:
+def conform_document(document: Document, shape: Shape) -> Any:
     """The document's values in the shape's types. The first that does not fit is an error."""
     problems: list[Problem] = []
     values = conform(document.data, shape, problems)

@@ -8,10 +8,46 @@ import re
 from typing import Any
 
 import yaml
+from frontmatter.default_handlers import YAMLHandler
+from msgspec import Struct
 
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
-from tipstaff.formats.document import Document
+from tipstaff.formats.text import decode
+
+
+class Document(Struct):
+    data: dict[str, Any]
+    lines: dict[str, int]
+    """The line of each key and list item, by dotted path: `provenance.derived_from.0`."""
+    body: str = ""
+
+    def line_of(self, path: str) -> int:
+        """The line of a key, or else of the nearest key above it."""
+        while path and path not in self.lines:
+            path = path.rpartition(".")[0]
+        return self.lines.get(path, 1)
+
+
+# The library's own boundary swallows blank lines, which would shift the line numbers.
+_HANDLER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*$", re.MULTILINE))
+
+
+def parse_front_matter(data: bytes) -> Document | None:
+    """The front matter and body, or None if the file has no front matter at all."""
+    text = decode(data)
+    content = text.lstrip()
+    if not _HANDLER.detect(content):
+        return None
+    opening_line = text.count("\n", 0, len(text) - len(content)) + 1
+    try:
+        header, body = _HANDLER.split(content)
+    except ValueError:
+        raise ParseError("the front matter has no closing `---` line", opening_line) from None
+    document = parse_yaml(header, opening_line)
+    document.body = body.strip("\n")
+    return document
+
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _REPAIR_BUDGET = limits.YAML_BYTES

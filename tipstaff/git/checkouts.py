@@ -2,14 +2,30 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
 
 from tipstaff.formats.digests import sha256_hex
-from tipstaff.git.heads import first_line
 from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.git.repo import Repo
+
+# In the middle of a rebase or a bisection HEAD is detached, and one of these names the branch.
+_INTERRUPTED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+
+
+def interrupted_branch(git_dir: str) -> str | None:
+    """Names the branch that git has HEAD detached from for a while."""
+    named = next(filter(None, (first_line(git_dir, name) for name in _INTERRUPTED)), "")
+    return named.removeprefix("refs/heads/") if named not in ("", "detached HEAD") else None
+
+
+def first_line(*path: str) -> str:
+    with suppress(OSError, ValueError), open(os.path.join(*path), "rb") as file:
+        return os.fsdecode(file.readline()).strip()
+    return ""
+
 
 _LONGEST_PATH = 4096
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees")
@@ -17,7 +33,7 @@ _SWITCH = r"checkout: moving from (\S+) to (\S+)$"
 _RENAME = r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
 
 
-class Location(Struct, frozen=True):
+class CheckoutLocation(Struct, frozen=True):
     root: str
     """The innermost checkout around the folder."""
     is_main: bool
@@ -42,7 +58,7 @@ def is_detached(name: str) -> bool:
 class Checkouts:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._found: dict[str, Location | None] = {}
+        self._found: dict[str, CheckoutLocation | None] = {}
         self._histories: dict[str, list[tuple[int, str]]] = {}
 
     @cached_property
@@ -60,7 +76,7 @@ class Checkouts:
     def holds(self, folder: str) -> bool:
         return self.locate(folder) is not None
 
-    def locate(self, folder: str) -> Location | None:
+    def locate(self, folder: str) -> CheckoutLocation | None:
         """None if the folder is not this repository's. It may be given as `sha256:` and a root's digest."""
         if folder not in self._found:
             self._found[folder] = self._locate(self._by_digest.get(folder, folder))
@@ -70,7 +86,7 @@ class Checkouts:
     def _by_digest(self) -> dict[str, str]:
         return {f"sha256:{sha256_hex(os.fsencode(root))}": root for root in self.branches}
 
-    def _locate(self, folder: str) -> Location | None:
+    def _locate(self, folder: str) -> CheckoutLocation | None:
         if not is_a_path(folder):
             return None
         path, passed = os.path.realpath(folder), []
@@ -83,7 +99,7 @@ class Checkouts:
             return None
         is_main = path == self.main_root or self._git_dir(path) == self._repo.common_dir
         gone = [inner for inner in reversed(passed) if not os.path.exists(inner) or is_worktree_place(inner)]
-        return Location(path, is_main, tuple(gone))
+        return CheckoutLocation(path, is_main, tuple(gone))
 
     def _is_other_repository(self, folder: str) -> bool:
         if not os.path.lexists(os.path.join(folder, ".git")):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 from tipstaff.errors import Unavailable
-from tipstaff.git.log import moment
+from tipstaff.git.log import from_timestamp
 from tipstaff.git.repo import run_git
 from tipstaff.model.branches import Commit
 
@@ -17,7 +17,7 @@ FileChanges = dict[str, tuple[Version, Version]]
 """By path: before and after."""
 
 
-def ask_about(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> bytes:
+def git_output(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> bytes:
     """What git prints when it is given these lines. It needs no work tree."""
     request = os.fsencode("".join(f"{line}\n" for line in lines))
     answer = run_git(git_dir, *arguments, stdin=request, variables={"GIT_DIR": git_dir})
@@ -27,21 +27,21 @@ def ask_about(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> bytes
     return answer.stdout
 
 
-def present(git_dir: str, ids: Iterable[str]) -> set[str]:
+def existing_commits(git_dir: str, ids: Iterable[str]) -> set[str]:
     """Those of these commits that the repository has."""
-    listing = ask_about(git_dir, "rev-list", "--no-walk", "--ignore-missing", "--stdin", lines=ids)
+    listing = git_output(git_dir, "rev-list", "--no-walk", "--ignore-missing", "--stdin", lines=ids)
     return set(listing.decode().split())
 
 
 def independent(git_dir: str, commits: Iterable[str]) -> set[str]:
     """Picks those of these commits that no other one leads to."""
-    return set(ask_about(git_dir, "merge-base", "--independent", *commits).decode().split())
+    return set(git_output(git_dir, "merge-base", "--independent", *commits).decode().split())
 
 
 def graph(git_dir: str, tips: Iterable[str], without: Iterable[str] = ()) -> dict[str, tuple[str, ...]]:
     """The parents of each commit that the tips lead to and `without` does not, parents first."""
     selection = [*tips, *(f"^{commit}" for commit in without)]
-    listing = ask_about(git_dir, "rev-list", "--parents", "--topo-order", "--stdin", lines=selection)
+    listing = git_output(git_dir, "rev-list", "--parents", "--topo-order", "--stdin", lines=selection)
     rows = map(str.split, reversed(listing.decode().splitlines()))
     return {row[0]: tuple(row[1:]) for row in rows}
 
@@ -66,7 +66,7 @@ def log(git_dir: str, ids: Iterable[str], *fields: str) -> list[list[str]]:
     if not (ids := list(ids)):
         return []
     options = ("-z", "--no-walk=unsorted", "--no-notes", "--encoding=UTF-8", "--stdin")
-    listing = ask_about(git_dir, "log", *options, f"--format={'%x00'.join(fields)}", lines=ids)
+    listing = git_output(git_dir, "log", *options, f"--format={'%x00'.join(fields)}", lines=ids)
     values = listing.decode(errors="replace").split("\0")
     return [values[start : start + len(fields)] for start in range(0, len(values) - 1, len(fields))]
 
@@ -79,8 +79,8 @@ def read_commits(git_dir: str, ids: Iterable[str], known: Container[str] = ()) -
         commits[commit] = Commit(
             commit,
             tuple(parents.split()),
-            moment(int(at or 0)),
-            moment(int(authored or 0)),
+            from_timestamp(int(at or 0)),
+            from_timestamp(int(authored or 0)),
             author,
             subject,
             tuple((key.strip(), value.strip()) for key, _, value in pairs),
@@ -121,7 +121,7 @@ def file_renames(
 
 def _compared(git_dir: str, pairs: Iterable[tuple[str, str]], *options: str) -> Iterator[str]:
     lines = [f"{commit} {before}" for commit, before in pairs]
-    listing = ask_about(git_dir, "diff-tree", "-r", "-z", *options, "--stdin", lines=lines) if lines else b""
+    listing = git_output(git_dir, "diff-tree", "-r", "-z", *options, "--stdin", lines=lines) if lines else b""
     return iter(os.fsdecode(listing).split("\0")[:-1])
 
 

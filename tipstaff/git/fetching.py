@@ -24,7 +24,7 @@ class Origin(Struct, frozen=True):
     token: Token | None
 
 
-def is_whole(repo: Repo) -> bool:
+def is_complete_clone(repo: Repo) -> bool:
     """Whether the clone is neither shallow nor partial."""
     promised = glob.glob("objects/pack/*.promisor", root_dir=repo.common_dir)
     return not (promised or repo.shallow_commits())
@@ -51,7 +51,7 @@ def _fetch(repo: Repo, git_dir: str, origin: Origin, references: Sequence[str], 
             ["git", "init", "--bare", "--template=", f"--object-format={hashes}", git_dir], "/", seconds
         )
         # Only what the clone lacks is fetched. One with gaps would claim history that it cannot give.
-        if is_whole(repo):
+        if is_complete_clone(repo):
             objects = os.path.join(git_dir, "objects")
             with open(os.path.join(objects, "info", "alternates"), "w") as file:
                 file.write(os.path.relpath(os.path.join(repo.common_dir, "objects"), objects) + "\n")
@@ -59,10 +59,10 @@ def _fetch(repo: Repo, git_dir: str, origin: Origin, references: Sequence[str], 
     wanted = "".join(f"+{name}*:{name}*\n" for name in references)
     options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--stdin")
     command = ["git", "--git-dir", git_dir, "fetch", *options, origin.address.url]
-    run_program(command, "/", seconds, stdin=os.fsencode(wanted), variables=variables_for(origin))
+    run_program(command, "/", seconds, stdin=os.fsencode(wanted), variables=fetch_variables(origin))
 
 
-def variables_for(origin: Origin) -> dict[str, str]:
+def fetch_variables(origin: Origin) -> dict[str, str]:
     """The token goes in the environment, where no listing of processes shows it, and to this URL only."""
     url = origin.address.url
     settings = [

@@ -9,7 +9,7 @@ from tipstaff.git.repo import Repo
 _LAST_SECOND = 253_402_300_799
 
 
-def moment(seconds: float) -> datetime:
+def from_timestamp(seconds: float) -> datetime:
     """A commit's or a file's time, which can be any number."""
     return datetime.fromtimestamp(min(max(seconds, 0), _LAST_SECOND), UTC)
 

@@ -4,14 +4,14 @@ import os
 
 from msgspec import Struct
 
-from tipstaff.git.commits import ask_about
+from tipstaff.git.commits import git_output
 from tipstaff.git.repo import run_git
 
 LOCAL = "refs/heads/"
 REMOTE = "refs/remotes/"
 
 
-class Reference(Struct, frozen=True, gc=False):
+class GitRef(Struct, frozen=True, gc=False):
     full_name: str
     commit: str
     committed_at: int
@@ -28,17 +28,17 @@ class Reference(Struct, frozen=True, gc=False):
         return self.short_name[len(self.remote) + 1 :] if self.remote else self.short_name
 
 
-def list_references(git_dir: str, *selection: str, dated: bool = False) -> list[Reference]:
+def list_references(git_dir: str, *selection: str, dated: bool = False) -> list[GitRef]:
     """Lists the branches that these options and patterns of `git for-each-ref` select.
 
     `committed_at` is 0 unless `dated` is set, which has git open every commit.
     """
     fields = f"--format=%(refname) %(objectname) {'%(committerdate:unix)' if dated else ''} %(symref)"
-    listing = os.fsdecode(ask_about(git_dir, "for-each-ref", fields, *selection))
+    listing = os.fsdecode(git_output(git_dir, "for-each-ref", fields, *selection))
     rows = [row.split(" ") for row in listing.split("\n") if row]
     # A remote's name may itself hold a slash.
     may_be_nested = any(row[0].startswith(REMOTE) and row[0].count("/") > 3 for row in rows)
-    remotes = os.fsdecode(ask_about(git_dir, "remote")).split() if may_be_nested else []
+    remotes = os.fsdecode(git_output(git_dir, "remote")).split() if may_be_nested else []
     nested = [name for name in remotes if "/" in name]
     found = []
     for full_name, commit, at, points_to in rows:
@@ -46,21 +46,21 @@ def list_references(git_dir: str, *selection: str, dated: bool = False) -> list[
         if full_name.startswith(REMOTE):
             name = full_name.removeprefix(REMOTE)
             remote = next((it for it in nested if name.startswith(f"{it}/")), name.partition("/")[0])
-        reference = Reference(full_name, commit, int(at or 0), remote)
+        reference = GitRef(full_name, commit, int(at or 0), remote)
         if reference.branch not in ("", "HEAD") and not points_to:
             found.append(reference)
     return found
 
 
-def branch_references(git_dir: str) -> dict[str, list[Reference]]:
+def branch_references(git_dir: str) -> dict[str, list[GitRef]]:
     """Lists every branch's copies, by its name without a remote's. The local one comes first."""
-    found: dict[str, list[Reference]] = {}
+    found: dict[str, list[GitRef]] = {}
     for reference in list_references(git_dir, LOCAL, REMOTE, dated=True):
         found.setdefault(reference.branch, []).append(reference)
     return found
 
 
-def head_of(worktree: str) -> Reference | None:
+def head_of(worktree: str) -> GitRef | None:
     """Reads the commit that a worktree has checked out. None if it has none, or is gone."""
     fields = run_git(worktree, "log", "-1", "--format=%H %ct").stdout.decode().split()
-    return Reference("HEAD", fields[0], int(fields[1])) if len(fields) == 2 else None
+    return GitRef("HEAD", fields[0], int(fields[1])) if len(fields) == 2 else None

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from tipstaff.git.log import moment
+from tipstaff.git.log import from_timestamp
 from tipstaff.git.references import LOCAL, REMOTE
 from tipstaff.git.reflog_entries import Entry, reflog_entries
 
@@ -46,7 +46,7 @@ def detached_tip(git_dir: str, commit: str) -> tuple[Tip, datetime | None]:
     left = f"checkout: moving from {commit} "
     came_back = commit in _made(entries) and any(it.message.startswith(left) for it in entries)
     has_work = made or came_back or any(re.match(_MAKES_A_MERGE, it.message) for it in recent)
-    return Tip(commit, made, not has_work), moment(recent[0].at)
+    return Tip(commit, made, not has_work), from_timestamp(recent[0].at)
 
 
 def read_reflog(common_dir: str, reference: str, commit: str, trunk: str) -> tuple[Tip, datetime | None]:
@@ -56,7 +56,7 @@ def read_reflog(common_dir: str, reference: str, commit: str, trunk: str) -> tup
     made = _made(entries)
     is_logged = entries[-1].commit == commit
     unused = not made and is_logged and _Moves(common_dir, reference, entries, trunk).bring_no_work()
-    return Tip(commit, made, unused), moment(entries[0].at)
+    return Tip(commit, made, unused), from_timestamp(entries[0].at)
 
 
 def last_commit_time(common_dir: str, reference: str) -> int | None:

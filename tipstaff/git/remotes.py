@@ -22,7 +22,7 @@ _ONLY_THESE = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", 
 _TRIES = 3
 
 
-class Location(Struct, frozen=True):
+class RemoteLocation(Struct, frozen=True):
     """Where a repository is, the same in every spelling of its URL, and without credentials."""
 
     path: str
@@ -40,7 +40,7 @@ class Location(Struct, frozen=True):
         return f"{self.web or self.host}{'/' if self.web else ':'}{self.path}" if self.host else self.path
 
 
-def upstream_of(repo: Repo, remote: str = "") -> Location | Repo:
+def upstream_of(repo: Repo, remote: str = "") -> RemoteLocation | Repo:
     """Finds where this clone's work goes to, through any clones and mirrors on this disk.
 
     That chain may end in a checkout which has no remote, such as this one.
@@ -76,23 +76,23 @@ def _folder(url: str, root: str) -> str:
     return os.path.realpath(os.path.join(root, path))
 
 
-def parse_location(url: str, root: str) -> Location:
+def parse_location(url: str, root: str) -> RemoteLocation:
     """`root` is what a relative path starts from."""
     if scp := re.fullmatch(_SCP, url):
         url = f"ssh://{scp[1]}/{scp[2]}"
     if "://" not in url or url.startswith("file://"):
-        return Location(comparable(_folder(url, root)).removesuffix(".git").rstrip("/"))
+        return RemoteLocation(comparable(_folder(url, root)).removesuffix(".git").rstrip("/"))
     # A password may hold what would end the host.
     scheme, _, rest = url.partition("://")
     try:
         parts = urlsplit(f"{scheme}://{rest.rpartition('@')[2]}")
         host, port = parts.hostname or "", parts.port
     except ValueError:
-        return Location(comparable(rest.rpartition("@")[2]), scheme)
+        return RemoteLocation(comparable(rest.rpartition("@")[2]), scheme)
     host = "127.0.0.1" if host in _LOOPBACK else comparable(host).removeprefix("www.")
     site = f"{parts.scheme}://{host}" + (f":{port}" if port not in (None, 80, 443) else "")
     path = comparable(unquote(parts.path)).lower().strip("/").removesuffix(".git")
-    return Location(path, host, site if parts.scheme in ("http", "https") else "")
+    return RemoteLocation(path, host, site if parts.scheme in ("http", "https") else "")
 
 
 class Fetcher:

@@ -225,12 +225,12 @@ _EMPTY_BLOBS = (
 """In a repository of SHA-1, and in one of SHA-256."""
 
 
-class Commit(_GitTree):
+class CommitTree(_GitTree):
     def __init__(self, repo: Repo, commit: str) -> None:
         super().__init__(repo)
         self.commit = commit
 
-    def borrow(self, other: "Commit", path: str) -> None:
+    def borrow(self, other: "CommitTree", path: str) -> None:
         """Shows one file as another commit has it."""
         self._blobs(path)[path] = other._blobs(path)[path]
         self._links = (self._links - {path}) | (other._links & {path})
@@ -247,7 +247,7 @@ class Commit(_GitTree):
         return [path.rpartition("/")[2] for path in os.fsdecode(listing).split("\0")[:-1]]
 
 
-class WholeCommit(Commit):
+class CompleteCommitTree(CommitTree):
     """A commit of which nothing may be passed over. What a partial clone lacks is fetched, or is an error."""
 
     def __init__(self, repo: Repo, commit: str, fetch: bool) -> None:

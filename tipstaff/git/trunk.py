@@ -16,7 +16,7 @@ from tipstaff.git.repo import USUAL_TRUNKS, Repo
 from tipstaff.git.trees import Folder, Tree
 
 
-class BranchTips(Struct, frozen=True):
+class BranchCopies(Struct, frozen=True):
     """A branch's commit here and on the main remote. Either may be missing."""
 
     name: str
@@ -35,9 +35,9 @@ class BranchTips(Struct, frozen=True):
 
 
 class Trunk(Struct, frozen=True):
-    branch: BranchTips | None
+    branch: BranchCopies | None
     """It has no tips if a setting names a branch that does not exist."""
-    default: BranchTips | None
+    default: BranchCopies | None
     """What the trunk would be if no policy named one."""
     named_by: Literal["", "caller", "default", "checkout", "itself"] = ""
     """Whose setting it is. The last two can be written by whoever works on a branch."""
@@ -81,7 +81,7 @@ class TrunkFinder:
     def __init__(self, repo: Repo, policies: Policies) -> None:
         self._repo = repo
         self._policies = policies
-        self._seen: dict[str, BranchTips] = {}
+        self._seen: dict[str, BranchCopies] = {}
 
     def find(self, given: str = "") -> Trunk:
         """Finds the trunk. `given` is the caller's word, which outranks all that the repository says."""
@@ -98,11 +98,11 @@ class TrunkFinder:
             return Trunk(claimants[0], default, "itself")
         return Trunk(default, default)
 
-    def branch(self, name: str) -> BranchTips:
+    def branch(self, name: str) -> BranchCopies:
         self._look_up([name])
         return self._seen[name]
 
-    def deciding_commit(self, branch: BranchTips) -> str | None:
+    def deciding_commit(self, branch: BranchCopies) -> str | None:
         """Picks the remote's copy of a branch, unless only the local one has changed the configuration."""
         if len(branch.tips) < 2:
             return next(iter(branch.tips), None)
@@ -124,7 +124,7 @@ class TrunkFinder:
         named = {tips[commit]: self._setting_at(commit) for commit in commits}
         return {branch: name for branch, name in named.items() if name is not None}
 
-    def claimants(self) -> list[BranchTips]:
+    def claimants(self) -> list[BranchCopies]:
         """Lists the branches whose committed policy says that they are the trunk."""
         named = map(self.branch, sorted(set(filter(None, self.claims.values()))))
         return [it for it in named if (at := self.deciding_commit(it)) and self._setting_at(at) == it.name]
@@ -133,7 +133,7 @@ class TrunkFinder:
     def _remotes_head(self) -> str:
         return self._repo.remotes_head()
 
-    def _default(self) -> BranchTips | None:
+    def _default(self) -> BranchCopies | None:
         """Gives the remote's default branch, else the first of the usual names that exists."""
         head = self._remotes_head
         self._look_up([*filter(None, [head]), *USUAL_TRUNKS])
@@ -145,7 +145,7 @@ class TrunkFinder:
             usual = [*(it for it in usual if it.remote), self._seen[head], *usual]
         return next((it for it in usual if it.tips), None)
 
-    def _setting_of(self, default: BranchTips) -> str | None:
+    def _setting_of(self, default: BranchCopies) -> str | None:
         """Reads what is committed there, or else what is saved in that branch's own checkout."""
         settings = {commit: self._setting_at(commit) for commit in default.tips}
         deciding = default.tips[-1]
@@ -176,4 +176,4 @@ class TrunkFinder:
         found = list_references(self._repo.common_dir, *wanted) if wanted else []
         commits = {it.full_name: it.commit for it in found}
         for name in unseen:
-            self._seen[name] = BranchTips(name, *(commits.get(place + name) for place in places))
+            self._seen[name] = BranchCopies(name, *(commits.get(place + name) for place in places))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from tipstaff.git.repo import Repo
 from tipstaff.model.work import Task
 from tipstaff.store import guard_records
-from tipstaff.store.engine import StoreFailure
+from tipstaff.store.database import StoreFailure
 from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
 from tipstaff.store.rows import INTENT, LAPSED, REDATED, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
@@ -73,7 +73,7 @@ def open_impatiently(context: Context, *, write: bool) -> "Store":
     """An agent is waiting. A server that was slow to fail is left alone for a while."""
     if not (url := store_url()):
         store = open_store(context, write=write)
-        store.engine.rows(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
+        store.database.rows(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
         return store
     name = cache_name("outage", url)
     since, cause = context.cache.load(name, tuple[float, str]) or (0.0, "")
@@ -87,7 +87,7 @@ def open_impatiently(context: Context, *, write: bool) -> "Store":
         if time.monotonic() - began > 2:
             context.cache.save(name, (time.time(), failure.message))
         raise
-    store.engine.rows("SELECT set_config('lock_timeout', ?, false)", (str(_WAIT_MILLISECONDS),))
+    store.database.rows("SELECT set_config('lock_timeout', ?, false)", (str(_WAIT_MILLISECONDS),))
     return store
 
 
@@ -103,12 +103,12 @@ def ledger_view(context: Context, branch: str, names: list[str]) -> LedgerView:
         return view
     began, store = time.time_ns(), guard_store(context)
     position = guard_records.position(store)
-    view = view if view and view.namespace == store.engine.namespace else None
+    view = view if view and view.namespace == store.database.namespace else None
     is_current = view is not None and view.position == position
     if not (view and is_current):
         view = _caught_up(context.repo, store, view, position, _Names(branch, names))
     # While the embedded store's files stay as they are, it need not even be opened.
-    files = [store.engine.location + ending for ending in ("", "-wal")]
+    files = [store.database.location + ending for ending in ("", "-wal")]
     view.stamps = None if store_url() else Stamps.of(files, began - _LONGEST_COMMIT_NS)
     if not is_current or (view.stamps and view.stamps.lasts):
         context.cache.save(name, view, key)
@@ -130,7 +130,7 @@ def _caught_up(
             if not stream.startswith("task/") or any(name in body for name in _CHANGES_OF_STATE)
         }
     else:
-        view = LedgerView(store.engine.namespace)
+        view = LedgerView(store.database.namespace)
         streams = {"agent", *_AUDIT, *(f"task/{it}" for it in guard_records.task_ids(store) if is_ours(it))}
     view.position = position
     if not streams.isdisjoint(_AUDIT):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tipstaff.formats.private import open_privately
+from tipstaff.formats.files import open_privately
 from tipstaff.workspace.cache import Cache
 
 

@@ -7,13 +7,13 @@ from msgspec.structs import asdict, replace
 
 from tipstaff.formats.text import comparable
 from tipstaff.guard import words
-from tipstaff.guard.decision import Checkout, GuardAnswer
 from tipstaff.guard.ledger_view import guard_store, open_impatiently
 from tipstaff.guard.session import Session
 from tipstaff.guard.spending import Place, spent_without_hooks
-from tipstaff.model.budgets import Budget, latest, limited_scopes
+from tipstaff.guard.stops import Checkout, GuardAnswer
+from tipstaff.model.budgets import Budget, latest_totals, limited_scopes
 from tipstaff.model.spend_reports import (
-    HiddenClaim,
+    HashedClaim,
     SpendReport,
     counted_in,
     gather,
@@ -84,13 +84,13 @@ def _recall(session: Session, totals: list[SpendReport]) -> None:
     state, store = session.state, guard_store(session.context)
     recorded = guard_records.spend_reports(store, session.event.session)
     troubles = guard_records.recorded_troubles(store, session.event.session)
-    state.spend = latest([*(running_total(it) for _, it in recorded), *(state.spend or {}).values()])
+    state.spend = latest_totals([*(running_total(it) for _, it in recorded), *(state.spend or {}).values()])
     state.counted = counted_in(recorded, totals) | state.counted
     ongoing = {(it.kind, it.subagent): it.ongoing for it in (*troubles, *state.unrecorded_troubles)}
     state.troubles = [trouble for trouble in ongoing if ongoing[trouble]]
 
 
-def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[HiddenClaim], int]:
+def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[HashedClaim], int]:
     """Give the totals by day and model with their latest turns, the claims, and where those turns begin."""
     from tipstaff.adapters.agents.counted_turns import claim_digest, counted_turns
     from tipstaff.adapters.agents.session_costs import Details, session_costs

@@ -1,8 +1,8 @@
 """Runs the session rules on the steps so far: notes on loops, their end, and claims that are sent back."""
 
 from tipstaff.guard import words
+from tipstaff.guard.loop_tracker import REPEATS_TO_END
 from tipstaff.guard.recent_steps import RecentSteps
-from tipstaff.guard.repeats import REPEATS_TO_END
 from tipstaff.guard.session import Session
 from tipstaff.model.session import OK, Step
 from tipstaff.model.troubles import FALSE_CLAIM, LOOP

@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 
-from tipstaff.formats.private import make_private_folder
+from tipstaff.formats.files import make_private_folder
 from tipstaff.workspace.stamps import KEPT_SECONDS, forget_old, users_cache_path
 
 

@@ -9,7 +9,7 @@ from tipstaff.adapters.agents.hooks import HookAnswer
 from tipstaff.errors import TipstaffError, describe_crash
 from tipstaff.model.wording import printable
 from tipstaff.model.work import LEDGER
-from tipstaff.store.engine import StoreFailure
+from tipstaff.store.database import StoreFailure
 
 TOO_SLOW = "time"
 """The subject of the fault when no answer came, and no server is there to blame."""

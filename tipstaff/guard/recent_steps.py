@@ -12,7 +12,7 @@ from tipstaff.adapters.agents.log_steps import Transcript, read_steps, read_whol
 from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
-from tipstaff.guard.repeats import Watch
+from tipstaff.guard.loop_tracker import LoopTracker
 from tipstaff.guard.session import Session
 from tipstaff.model.session import ANSWER, PROMPT, Step
 from tipstaff.sessions import marks
@@ -33,7 +33,7 @@ class RecentSteps:
         self._name = users_cache_path("steps", *owner)
         self._transcript = session.context.cache.load(self._name, Transcript)
         watch = session.state.watches.get(os.path.basename(self._name))
-        self.watch = msgspec.msgpack.decode(watch, type=Watch) if watch else Watch()
+        self.watch = msgspec.msgpack.decode(watch, type=LoopTracker) if watch else LoopTracker()
         self.steps: list[Step] = []
         self._read()
         if not self.watch.noted and any(loop.ongoing for loop in loops_in(self.steps)):

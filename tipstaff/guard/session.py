@@ -14,8 +14,8 @@ from tipstaff.guard.ledger_view import open_impatiently
 from tipstaff.guard.locks import locked
 from tipstaff.guard.outcome import Outcome
 from tipstaff.guard.spending import Place
-from tipstaff.model.budgets import Spent
-from tipstaff.model.spend_reports import HiddenClaim, SpendReport
+from tipstaff.model.budgets import SpendTotal
+from tipstaff.model.spend_reports import HashedClaim, SpendReport
 from tipstaff.model.troubles import ENDED, Trouble
 from tipstaff.store import guard_records
 from tipstaff.store.guard_records import Intervention
@@ -44,12 +44,12 @@ class SessionState(Struct):
     ended: dict[str, str] = {}
     """By agent or subagent: the loop for which it was ended. A person's next message clears it."""
     sent_back: str = ""
-    spend: dict[str, Spent] | None = None
+    spend: dict[str, SpendTotal] | None = None
     counted: dict[int, int] = {}
     """The size of each of the latest turns that `spend` includes."""
     counted_until: int = 0
     """It includes every turn before this time."""
-    claims: list[HiddenClaim] = []
+    claims: list[HashedClaim] = []
     """Those that were reported."""
     new_spend: dict[str, SpendReport] = {}
     """The rows that have changed, and are not yet due to be recorded."""

@@ -6,7 +6,7 @@ from datetime import UTC
 from msgspec import Struct
 
 from tipstaff.guard.ledger_view import guard_store
-from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
+from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
 from tipstaff.model.spend_reports import SpendReport
 from tipstaff.store import guard_records
 from tipstaff.store.opening import run_store, store_exists
@@ -23,11 +23,11 @@ class Place(Struct, frozen=True):
 
 class _Recorded(Struct):
     position: tuple[int, bytes]
-    rows: list[Spent]
+    rows: list[SpendTotal]
 
 
 def budgets_at(
-    context: Context, place: Place, session: str, own: Sequence[Spent], with_ledger: bool
+    context: Context, place: Place, session: str, own: Sequence[SpendTotal], with_ledger: bool
 ) -> list[Budget]:
     today = context.now.astimezone(UTC).date().isoformat()
     subjects = {"session": session, "task": place.task or place.branch, "day": today}
@@ -35,7 +35,7 @@ def budgets_at(
     for scope in limited_scopes(context.policy):
         if subject := subjects[scope]:
             shared = with_ledger and scope != "session" and store_exists(context)
-            rows = latest([*(_recorded(context, scope, subject) if shared else ()), *own]).values()
+            rows = latest_totals([*(_recorded(context, scope, subject) if shared else ()), *own]).values()
             budget = budget_of(
                 context.policy, scope, subject, [it for it in rows if it.subject(scope) == subject]
             )
@@ -59,16 +59,16 @@ def spent_without_hooks(own: Context, place: Place, session: str = "") -> list[S
     return unrecorded_spend(context, known, session, subjects)
 
 
-def _recorded(context: Context, scope: str, subject: str) -> list[Spent]:
+def _recorded(context: Context, scope: str, subject: str) -> list[SpendTotal]:
     store = guard_store(context)
     name = cache_name(scope, "spend", context.repo.root)
-    key = ascii((subject, store.engine.location, store.engine.namespace))
+    key = ascii((subject, store.database.location, store.database.namespace))
     known, position = context.cache.load(name, _Recorded, key), guard_records.position(store)
     if known and known.position == position:
         return known.rows
     if not (known and guard_records.has_passed(store, known.position)):
         known = _Recorded((0, b""), [])
     new = guard_records.recorded_spend(store, subject, known.position[0])
-    rows = list(latest([*known.rows, *new]).values())
+    rows = list(latest_totals([*known.rows, *new]).values())
     context.cache.save(name, _Recorded(position, rows), key)
     return rows

@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from tipstaff.formats.text import comparable
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Commit
+from tipstaff.git.trees import CommitTree
 from tipstaff.guard.locks import locked
 from tipstaff.guard.tracked_task import TrackedTask
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LEDGER, Task
-from tipstaff.records.join import joined_tasks
 from tipstaff.records.sources import detect_source
+from tipstaff.records.tasks import joined_tasks
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.stamps import LONGEST_SECONDS, Stamps, cache_name
 from tipstaff.workspace.trunk_policy import TrunkPolicy
@@ -102,7 +102,7 @@ class Copies:
     def _kept(self, name: str, place: str) -> _Copy:
         context, is_folder = self.context, os.path.isabs(place)
         repo = Repo.discover(place) if is_folder and place != self.repo.root else self.repo
-        tree = None if is_folder else Commit(repo, place)
+        tree = None if is_folder else CommitTree(repo, place)
         there = Context(repo, lambda: context.registry, "local" if is_folder else "tree", tree=tree)
         there.policy = context.policy
         there.sources = [it for it in there.sources if it.reach != "network" and it.name != LEDGER]

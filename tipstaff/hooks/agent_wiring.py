@@ -18,7 +18,7 @@ from tipstaff.model.agent_hooks import AgentHookFile
 from tipstaff.model.wording import few
 
 
-def hook_files(repo: Repo) -> list[AgentHookFile]:
+def read_agent_wiring(repo: Repo) -> list[AgentHookFile]:
     checkouts = checkouts_of(repo)
     return [file for agent in map(hooks_of, HOOKED_AGENTS) for file in _Wiring(agent, checkouts).files()]
 

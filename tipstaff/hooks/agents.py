@@ -24,7 +24,7 @@ _PATH_SETTING = r'PATH="\$PATH":(.+); $'
 _EXCLUDED = "# tipstaff hooks install\n/{}\n"
 
 
-class Change(Struct):
+class SettingsChange(Struct):
     path: str
     outcome: str
     next_steps: list[str] = []
@@ -71,7 +71,7 @@ def finds_tipstaff(agent: AgentHooks, wired: Wired) -> bool:
     return folder is None or bool(shutil.which("tipstaff") or shutil.which("tipstaff", path=folder))
 
 
-def install(agent: AgentHooks, repo: Repo | None) -> list[Change]:
+def install(agent: AgentHooks, repo: Repo | None) -> list[SettingsChange]:
     """For a repository, or with None for the user."""
     files = _files(agent, repo)
     found = [wired_in(agent, file) for file in files]
@@ -86,7 +86,7 @@ def install(agent: AgentHooks, repo: Repo | None) -> list[Change]:
     return changes
 
 
-def uninstall(agent: AgentHooks, repo: Repo | None) -> list[Change]:
+def uninstall(agent: AgentHooks, repo: Repo | None) -> list[SettingsChange]:
     files = _files(agent, repo)
     found = [wired_in(agent, file) for file in files]
     changes = [_remove(agent, file, wired) for file, wired in zip(files, found, strict=True)]
@@ -109,7 +109,7 @@ def _files(agent: AgentHooks, repo: Repo | None) -> list[SettingsFile]:
     return [open_settings(agent, path, repo.root) for path in paths]
 
 
-def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str) -> Change:
+def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str) -> SettingsChange:
     setting = f'PATH="$PATH":{shlex.quote(folder)}; ' if folder else ""
     lost = [it for it in wired if not finds_tipstaff(agent, it)]
     for it in lost:
@@ -121,12 +121,12 @@ def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str)
         matcher = {"matcher": "*"} if agent.events[event] == "before_call" else {}
         file.hooks.setdefault(event, []).append(matcher | {"hooks": [hook]})
     if not (events := [it.event for it in lost] + missing):
-        return Change(file.shown, "already installed")
+        return SettingsChange(file.shown, "already installed")
     file.save()
-    return Change(file.shown, f"installed {', '.join(events)}")
+    return SettingsChange(file.shown, f"installed {', '.join(events)}")
 
 
-def _remove(agent: AgentHooks, file: SettingsFile, wired: list[Wired]) -> Change:
+def _remove(agent: AgentHooks, file: SettingsFile, wired: list[Wired]) -> SettingsChange:
     ours = [it for it in wired if str(it.hook["command"]).endswith(_command(agent, it.event))]
     for it in reversed(ours):
         groups = file.hooks[it.event]
@@ -139,7 +139,7 @@ def _remove(agent: AgentHooks, file: SettingsFile, wired: list[Wired]) -> Change
         file.save()
     events = ", ".join(dict.fromkeys(it.event for it in ours))
     theirs = [f"take out the {it.event} hook, which was edited by hand" for it in wired if it not in ours]
-    return Change(file.shown, f"removed {events}" if ours else "not installed", theirs)
+    return SettingsChange(file.shown, f"removed {events}" if ours else "not installed", theirs)
 
 
 def _call(agent: AgentHooks, event: str) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.document import Document
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
+from tipstaff.formats.yaml import Document
 from tipstaff.hooks.scripts import read_script
 
 

@@ -23,7 +23,12 @@ class Asker:
     def __init__(
         self, gatekeeper: Gatekeeper, ruling: Ruling, judges: list[Judge], tell: Callable[[str], None]
     ) -> None:
-        self._gatekeeper, self._tables, self._ruling, self._tell = gatekeeper, gatekeeper.tables, ruling, tell
+        self._gatekeeper, self._tables, self._ruling, self._tell = (
+            gatekeeper,
+            gatekeeper.settings,
+            ruling,
+            tell,
+        )
         self._choices = [(judge, model) for judge in judges for model in judge.models]
         self._answered = False
         self.judge = judges[0]

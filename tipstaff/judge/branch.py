@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 from tipstaff.errors import BadInput
 from tipstaff.git.branch_diff import BranchDiff
 from tipstaff.judge.families import HUMAN
-from tipstaff.judge.gatekeeper import Question
+from tipstaff.judge.gatekeeper import GateRequest
 from tipstaff.judge.identity import vendor_of_model
-from tipstaff.judge.tables import Tables, plain
+from tipstaff.judge.settings import JudgeSettings, plain
 from tipstaff.judge.trailers import named_agents, without_credits
 from tipstaff.judge.words import find_word, named_word
 from tipstaff.model.judge import Generator
@@ -41,7 +41,7 @@ _OTHER_SENSES = re.compile(
 )
 
 
-class Branch(Struct, kw_only=True):
+class BranchWork(Struct, kw_only=True):
     name: str
     """Empty on a detached HEAD."""
     diff: BranchDiff
@@ -56,7 +56,9 @@ class Branch(Struct, kw_only=True):
         return self.name or (f"#{self.pull_request}" if self.pull_request else "HEAD")
 
 
-def describe(tables: Tables, branch: Branch, asked: Question) -> tuple[Question, dict[str, Any]]:
+def describe(
+    tables: JudgeSettings, branch: BranchWork, asked: GateRequest
+) -> tuple[GateRequest, dict[str, Any]]:
     """The question with what the caller left out, and the fields that tie a verdict to the branch."""
     diff, work = branch.diff, asked.work
     _check_size(tables, branch)
@@ -96,7 +98,7 @@ def describe(tables: Tables, branch: Branch, asked: Question) -> tuple[Question,
     return question, {name: value for name, value in fields.items() if value}
 
 
-def why_security(tables: Tables, diff: BranchDiff) -> str:
+def why_security(tables: JudgeSettings, diff: BranchDiff) -> str:
     """The word of the diff that makes it a matter of security. Empty if it has none."""
     words = [*tables.security_words, *tables.upgrade_words]
     for path in diff.paths:
@@ -111,14 +113,14 @@ def why_security(tables: Tables, diff: BranchDiff) -> str:
     return ""
 
 
-def _behind(tables: Tables, session: Generator) -> list[Generator]:
+def _behind(tables: JudgeSettings, session: Generator) -> list[Generator]:
     """An agent may be pointed at any model. Of one that is not known, it may still be its own vendor's."""
     if session.model and not vendor_of_model(tables, session.model):
         return [Generator("unknown", session.model), Generator(session.name)]
     return [session]
 
 
-def _check_size(tables: Tables, branch: Branch) -> None:
+def _check_size(tables: JudgeSettings, branch: BranchWork) -> None:
     diff, limit = branch.diff, tables.max_input_bytes
     if not diff.paths:
         raise BadInput(

@@ -8,7 +8,7 @@ from typing import Any
 from tipstaff.judge.gate import Submission
 from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.rubrics import as_markdown
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 
 Schema = dict[str, Any]
 
@@ -19,7 +19,7 @@ def labels(count: int) -> list[str]:
 
 
 def write_brief(
-    tables: Tables, work: Submission, rubric: Rubric, texts: Sequence[str], about: str = ""
+    tables: JudgeSettings, work: Submission, rubric: Rubric, texts: Sequence[str], about: str = ""
 ) -> str:
     # The text that is fenced cannot hold its own digest, so it cannot close its fence.
     fence = hashlib.sha256("\0".join([work.prompt, *texts]).encode(errors="replace")).hexdigest()[:16]

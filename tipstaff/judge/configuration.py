@@ -6,7 +6,7 @@ from tipstaff.errors import ParseError, suggestion
 from tipstaff.judge.gate import known_rubric
 from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, user_teams
 from tipstaff.judge.rubrics import scan_rubrics
-from tipstaff.judge.tables import NO_RUBRIC, Tables, contradictions, located, unchecked_tables
+from tipstaff.judge.settings import NO_RUBRIC, JudgeSettings, contradictions, located, unchecked_tables
 from tipstaff.judge.teams import checked_team, scan_teams
 from tipstaff.model.judge import ConfigProblem
 from tipstaff.workspace.context import Context
@@ -35,7 +35,7 @@ def find_problems(context: Context) -> Iterator[ConfigProblem]:
     yield from (ConfigProblem(error.path, error.line, error.cause) for error in errors)
 
 
-def _unknown_rubrics(tables: Tables, rubrics: Collection[str]) -> Iterator[tuple[str, str]]:
+def _unknown_rubrics(tables: JudgeSettings, rubrics: Collection[str]) -> Iterator[tuple[str, str]]:
     sections = {"gate_rubrics": tables.gate_rubrics, "artifact_rubrics": tables.artifact_rubrics}
     sections |= {f"profiles.{name}.rubrics": profile.rubrics for name, profile in tables.profiles.items()}
     named = {

@@ -7,7 +7,7 @@ from msgspec import structs
 from tipstaff.errors import Unavailable
 from tipstaff.judge.answer import Answer, Tokens, Unusable, count, field
 from tipstaff.judge.brief import Schema
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 from tipstaff.system.http.address import first_token, named_address
 from tipstaff.system.http.failures import OutOfReach, Rejected
 from tipstaff.workspace.context import Context
@@ -23,7 +23,7 @@ _MOST_BYTES_A_TOKEN = 6
 class Server:
     """Refused if the endpoint is not trusted, and Unavailable if its key is not set."""
 
-    def __init__(self, context: Context, tables: Tables, name: str) -> None:
+    def __init__(self, context: Context, tables: JudgeSettings, name: str) -> None:
         context.trusted("judge.endpoints")
         self._tables, self._name, self._endpoint = tables, name, tables.endpoints[name]
         address = named_address(self._endpoint.url, f"judge.endpoints.{name}.url")

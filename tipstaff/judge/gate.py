@@ -6,10 +6,10 @@ from msgspec import Struct, structs
 
 from tipstaff.judge.families import HUMAN
 from tipstaff.judge.identity import family_of, model_id, same_model, tier_of, vendor_of_model
-from tipstaff.judge.tables import NO_RUBRIC, Profile, Tables, look_up, plain
+from tipstaff.judge.settings import NO_RUBRIC, JudgeSettings, Profile, look_up, plain
 from tipstaff.judge.words import find_word, named_word
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, UNKNOWN_VENDOR, Decision, Generator, Judge
-from tipstaff.workspace.judge_shape import VENDORS
+from tipstaff.workspace.policy_shape import VENDORS
 
 ESCALATION_VENDOR = "codex"
 
@@ -46,7 +46,10 @@ class Submission(Struct, kw_only=True):
 
 
 def decide(
-    tables: Tables, work: Submission, rubrics: Collection[str] = (), ready: Collection[str] | None = None
+    tables: JudgeSettings,
+    work: Submission,
+    rubrics: Collection[str] = (),
+    ready: Collection[str] | None = None,
 ) -> Decision:
     """`ready` holds the routes that can be asked. By default all can."""
     profile = tables.profile(work.profile) or Profile()
@@ -74,34 +77,34 @@ def decide(
     return decision
 
 
-def pinned_models(tables: Tables, vendor: str) -> list[str]:
+def pinned_models(tables: JudgeSettings, vendor: str) -> list[str]:
     names = [*(tables.ladder if vendor == "claude" else ()), *tables.models.get(vendor, ())]
     names += [tables.escalation.model] if vendor == ESCALATION_VENDOR else []
     names += [endpoint.model for endpoint in tables.endpoints.values() if endpoint.family == vendor]
     return list(dict.fromkeys(model_id(tables, name) for name in names))
 
 
-def tier_between(tables: Tables, work: Submission, vendor: str, model: str) -> str:
+def tier_between(tables: JudgeSettings, work: Submission, vendor: str, model: str) -> str:
     """Whether a judge is of a vendor that had a hand in the work."""
     if {vendor, vendor_of_model(tables, model)} & (set(_vendors(tables, work)) - {HUMAN}):
         return SAME_VENDOR
     return UNKNOWN_VENDOR if _unknown(tables, work) else CROSS_VENDOR
 
 
-def made_by(tables: Tables, work: Submission, model: str) -> bool:
+def made_by(tables: JudgeSettings, work: Submission, model: str) -> bool:
     return any(same_model(tables, it.model, model) for it in work.generators)
 
 
-def _vendors(tables: Tables, work: Submission) -> list[str]:
+def _vendors(tables: JudgeSettings, work: Submission) -> list[str]:
     names = (name for it in work.generators for name in (it.name, vendor_of_model(tables, it.model)))
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _unknown(tables: Tables, work: Submission) -> list[str]:
+def _unknown(tables: JudgeSettings, work: Submission) -> list[str]:
     return [it.model or it.name for it in work.generators if not family_of(tables, it.name, it.model)]
 
 
-def _upgrades(tables: Tables, work: Submission, profile: Profile) -> Iterator[str]:
+def _upgrades(tables: JudgeSettings, work: Submission, profile: Profile) -> Iterator[str]:
     if found := find_word(work.prompt, tables.upgrade_words, tables.word_forms):
         yield f"the prompt has the word {named_word(*found)}"
     if profile.upgrade_all:
@@ -123,7 +126,7 @@ def _upgrades(tables: Tables, work: Submission, profile: Profile) -> Iterator[st
         yield "the team asks for another vendor"
 
 
-def _judges(tables: Tables, work: Submission) -> Iterator[Judge]:
+def _judges(tables: JudgeSettings, work: Submission) -> Iterator[Judge]:
     """First choice first: the generator's own vendor, the other programs, and then the endpoints."""
     own = [work.generator] if work.generator in VENDORS else []
     programs = [*own, *tables.other_vendors.get(work.generator, VENDORS)]
@@ -141,7 +144,7 @@ def _judges(tables: Tables, work: Submission) -> Iterator[Judge]:
             yield Judge(it.family, it.model, tier_between(tables, work, it.family, it.model), endpoint=name)
 
 
-def _models(tables: Tables, work: Submission, vendor: str) -> list[str]:
+def _models(tables: JudgeSettings, work: Submission, vendor: str) -> list[str]:
     if work.escalate:
         return [tables.escalation.model]
     models = [model_id(tables, name) for name in tables.models[vendor]]
@@ -156,12 +159,12 @@ def _models(tables: Tables, work: Submission, vendor: str) -> list[str]:
     return sorted(dict.fromkeys(kept), key=lambda it: not same_model(tables, work.preferred_model, it))
 
 
-def is_escalation(tables: Tables, model: str) -> bool:
+def is_escalation(tables: JudgeSettings, model: str) -> bool:
     """A policy that makes it Codex's first pin has made it an ordinary judge."""
     return same_model(tables, model, tables.escalation.model) and model != tables.models[ESCALATION_VENDOR][0]
 
 
-def _escalation_refusal(tables: Tables, work: Submission, decision: Decision) -> str:
+def _escalation_refusal(tables: JudgeSettings, work: Submission, decision: Decision) -> str:
     model, gates = tables.escalation.model, tables.escalation.gates
     if not (plain(work.scope) == "major" and plain(work.gate_type) in map(plain, gates)):
         if not work.last_resort:
@@ -181,7 +184,7 @@ def _escalation_refusal(tables: Tables, work: Submission, decision: Decision) ->
 
 
 def _admit_ready(
-    tables: Tables, work: Submission, decision: Decision, judges: list[Judge], ready: Collection[str]
+    tables: JudgeSettings, work: Submission, decision: Decision, judges: list[Judge], ready: Collection[str]
 ) -> None:
     allowed = [judge for judge in judges if judge.route in ready]
     # The vendor that did the work can judge it too, wherever it ran, even if not from here.
@@ -203,7 +206,9 @@ def _admit_ready(
         decision.degenerate = decision.allowed_judges[0].degenerate
 
 
-def _remarks(tables: Tables, work: Submission, decision: Decision, rubrics: Collection[str]) -> Iterator[str]:
+def _remarks(
+    tables: JudgeSettings, work: Submission, decision: Decision, rubrics: Collection[str]
+) -> Iterator[str]:
     if decision.escalated:
         yield f"escalated to {tables.escalation.model}"
     for judge in decision.allowed_judges:
@@ -224,7 +229,9 @@ def known_rubric(name: str, rubrics: Collection[str]) -> str | None:
     return max(found, key=lambda known: (known.lower() == wanted, len(known), known), default=None)
 
 
-def _rubric(tables: Tables, work: Submission, profile: Profile, rubrics: Collection[str]) -> str | None:
+def _rubric(
+    tables: JudgeSettings, work: Submission, profile: Profile, rubrics: Collection[str]
+) -> str | None:
     chosen = (
         known_rubric(work.rubric_hint, rubrics)
         or look_up(tables.artifact_rubrics, work.artifact_kind)

@@ -16,9 +16,9 @@ from tipstaff.judge.identity import same_model, vendor_of
 from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.rubrics import find_rubric, read_rubrics
 from tipstaff.judge.scores import OUTCOMES, checked_scores, outcome_of
-from tipstaff.judge.tables import Tables, look_up, plain, read_tables
+from tipstaff.judge.settings import JudgeSettings, look_up, plain, read_tables
 from tipstaff.judge.teams import find_team
-from tipstaff.judge.tiers import Flags, choose
+from tipstaff.judge.tiers import TierFlags, choose_tier
 from tipstaff.judge.vendors import how_to_set_up, readiness, ready_routes
 from tipstaff.judge.withholding import without_secrets
 from tipstaff.judge.words import listed_words
@@ -34,14 +34,14 @@ from tipstaff.model.judge import (
     route_to,
 )
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.judge_shape import VENDORS
+from tipstaff.workspace.policy_shape import VENDORS
 
 SCOPES = ("trivial", "minor", "standard", "major")
 _ADD_AN_ENDPOINT = "add a server such as Ollama under judge.endpoints in the policy"
 _DESCRIPTION = ("gate_type", "generator", "generator_model", "prompt", "profile", "artifact_kind")
 
 
-class Question(Struct, kw_only=True):
+class GateRequest(Struct, kw_only=True):
     """A caller's words, unchecked."""
 
     work: Submission
@@ -53,11 +53,11 @@ class Question(Struct, kw_only=True):
     """Those whom logs or commits show at work on it, the main one first."""
 
 
-def question_from(options: Mapping[str, Any]) -> Question:
+def request_from(options: Mapping[str, Any]) -> GateRequest:
     """The command line and the server call these options by the same names."""
     work = Submission(**{name: options[name] for name in Submission.__struct_fields__ if name in options})
     others = ("team", "stage", "attempt", "replace")
-    return Question(work=work, **{name: options[name] for name in others if name in options})
+    return GateRequest(work=work, **{name: options[name] for name in others if name in options})
 
 
 class Ruling(Struct):
@@ -72,7 +72,7 @@ class Ruling(Struct):
 class Gatekeeper:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.tables = read_tables(context.policy)
+        self.settings = read_tables(context.policy)
 
     @cached_property
     def rubrics(self) -> dict[str, Rubric]:
@@ -80,18 +80,18 @@ class Gatekeeper:
 
     @cached_property
     def vendors(self) -> list[Vendor]:
-        return readiness(self.context, self.tables)
+        return readiness(self.context, self.settings)
 
-    def gate(self, question: Question) -> Ruling:
+    def gate(self, question: GateRequest) -> Ruling:
         """Who may judge from here. Refused if nobody may."""
         return self._rule(self._work(question), ready_routes(self.vendors))
 
     def rubric_of(self, ruling: Ruling) -> Rubric:
-        return find_rubric(self.rubrics, ruling.decision.rubric_id or self.tables.fallback_rubric)
+        return find_rubric(self.rubrics, ruling.decision.rubric_id or self.settings.fallback_rubric)
 
     def record_verdict(
         self,
-        question: Question,
+        question: GateRequest,
         judge: str,
         scores: Mapping[str, object],
         *,
@@ -105,11 +105,11 @@ class Gatekeeper:
         if outcome and plain(outcome) not in OUTCOMES:
             raise BadInput(f"the outcome must be {' or '.join(OUTCOMES)}, not {outcome}")
         # The judge has answered, perhaps on another machine, so only a listed matrix limits who it was.
-        routes = [it for it in self.tables.routes if it not in VENDORS]
-        listed = self.tables.listed_routes
+        routes = [it for it in self.settings.routes if it not in VENDORS]
+        listed = self.settings.listed_routes
         ruling = self._rule(self._work(question), [*(VENDORS if listed is None else listed), *routes])
         judges = self.pick(ruling, judge)
-        if not (chosen := judge_with(self.tables, judges, judge_model or judges[0].model)):
+        if not (chosen := judge_with(self.settings, judges, judge_model or judges[0].model)):
             models = " or ".join(model for it in judges for model in it.models)
             raise Refused(f"at this gate the {judges[0].vendor} judge is {models}, not {judge_model}")
         fields = self.verdict_fields(ruling, chosen, question.attempt, numbers, critique, question.replace)
@@ -132,7 +132,7 @@ class Gatekeeper:
         routes = self._routes_named(name)
         if found := [judge for judge in judges if judge.route in routes]:
             return found
-        allowed = decide(self.tables, ruling.work).allowed_judges
+        allowed = decide(self.settings, ruling.work).allowed_judges
         if any(judge.route in routes for judge in allowed):
             why = "; ".join(it.reason for it in self.vendors if it.route in routes and not it.ready)
             raise Refused(
@@ -145,7 +145,7 @@ class Gatekeeper:
         )
 
     def _routes_named(self, name: str) -> list[str]:
-        tables = self.tables
+        tables = self.settings
         if endpoints := [route_to("", it) for it in tables.endpoints if plain(it) == plain(name)]:
             return endpoints
         # `gpt-5.5` belongs to a vendor too, but a model must not be dropped in silence.
@@ -165,7 +165,7 @@ class Gatekeeper:
         replace: bool,
     ) -> dict[str, Any]:
         work, rubric = ruling.work, self.rubric_of(ruling)
-        outcome, reason = outcome_of(self.tables, rubric, scores)
+        outcome, reason = outcome_of(self.settings, rubric, scores)
         optional = {
             "endpoint": judge.endpoint,
             "co_generators": msgspec.to_builtins(list(work.co_generators)),
@@ -197,12 +197,12 @@ class Gatekeeper:
 
     def _stored_prompt(self, work: Submission) -> str:
         """Returns what the ledger keeps. Of a composed prompt, that is the words that can raise a gate."""
-        prompt, tables = without_secrets(work.prompt), self.tables
+        prompt, tables = without_secrets(work.prompt), self.settings
         lists = [tables.upgrade_words, *(it.upgrade_words for it in tables.profiles.values())]
         return listed_words(prompt, lists, tables.word_forms) if work.prompt_is_composed else prompt
 
     def _rule(self, work: Submission, ready: list[str]) -> Ruling:
-        decision = decide(self.tables, work, self.rubrics, ready)
+        decision = decide(self.settings, work, self.rubrics, ready)
         if decision.refusal:
             own = {it.name for it in work.generators if work.attested}
             others = [it for it in self.vendors if it.vendor not in own]
@@ -210,11 +210,11 @@ class Gatekeeper:
             raise Refused(decision.refusal, fix=decision.fix or fix)
         return Ruling(work, decision)
 
-    def _work(self, question: Question) -> Submission:
+    def _work(self, question: GateRequest) -> Submission:
         work = self._with_stage(question) if question.team or question.stage else question.work
         if question.replace and question.attempt:
             work = self._as_judged_before(question.attempt, work)
-        tables = self.tables
+        tables = self.settings
         if not work.gate_type or not (work.generator or question.witnessed):
             raise BadInput("give the gate type and the generator, or else a team and a stage")
         if look_up(tables.gates, work.gate_type) is None:
@@ -248,21 +248,21 @@ class Gatekeeper:
         """A second verdict must not get an easier gate just because the prompt was not typed again."""
         earlier = journal.latest_verdict(self.context, attempt, work.gate_type)
         known = {name: str(earlier.get(name) or "") for name in _DESCRIPTION}
-        known["generator"] = vendor_of(self.tables, known["generator"], known["generator_model"])
+        known["generator"] = vendor_of(self.settings, known["generator"], known["generator_model"])
         known["rubric_hint"] = str(earlier.get("rubric_id") or "")
         work = structs.replace(work, co_generators=recorded_co_generators(earlier))
         return structs.replace(work, **{name: getattr(work, name) or value for name, value in known.items()})
 
-    def _with_stage(self, question: Question) -> Submission:
+    def _with_stage(self, question: GateRequest) -> Submission:
         work = question.work
         if not question.team or not question.stage:
             raise BadInput("a team and a stage go together")
-        stage = find_team(self.context, self.tables, question.team).stage(question.stage)
+        stage = find_team(self.context, self.settings, question.team).stage(question.stage)
         if plain(work.gate_type) not in ("", stage.gate_type):
             raise BadInput(f"stage {stage.kind} has the gate {stage.gate_type}, not {work.gate_type}")
-        if work.generator and generators_of(self.tables, work.generator, "")[0].name != stage.generator:
+        if work.generator and generators_of(self.settings, work.generator, "")[0].name != stage.generator:
             raise BadInput(f"stage {stage.kind} is generated by {stage.generator}, not {work.generator}")
-        choice = choose(self.tables, Flags(), stage.kind, stage, work.profile)
+        choice = choose_tier(self.settings, TierFlags(), stage.kind, stage, work.profile)
         return structs.replace(
             work,
             gate_type=stage.gate_type,
@@ -276,7 +276,7 @@ class Gatekeeper:
         )
 
 
-def judge_with(tables: Tables, judges: list[Judge], model: str) -> Judge | None:
+def judge_with(tables: JudgeSettings, judges: list[Judge], model: str) -> Judge | None:
     """The first of these that may use this model, with that model alone."""
     for judge in judges:
         if found := next((it for it in judge.models if same_model(tables, model, it)), None):

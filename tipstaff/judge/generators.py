@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from tipstaff.errors import BadInput
 from tipstaff.judge.families import known_tool, known_vendor, model_family, near_miss
 from tipstaff.judge.identity import family_of, model_key, vendor_of, vendor_of_model
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 from tipstaff.model.judge import Generator
-from tipstaff.workspace.judge_shape import VENDORS
+from tipstaff.workspace.policy_shape import VENDORS
 
 
 def generators_of(
-    tables: Tables, names: str, model: str, others: Sequence[Generator] = ()
+    tables: JudgeSettings, names: str, model: str, others: Sequence[Generator] = ()
 ) -> list[Generator]:
     """The main one first. `names` may list several, and `model` is the first one's.
 
@@ -37,7 +37,7 @@ def generators_of(
     return list(distinct.values())
 
 
-def _checked(tables: Tables, given: str, model: str) -> Generator:
+def _checked(tables: JudgeSettings, given: str, model: str) -> Generator:
     name = given.strip().lower()
     if name in tables.tiers:
         name, model = "claude", model or tables.tiers[name].model

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from tipstaff.judge.families import known_vendor, model_family
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 
 _DECORATIONS = (
     r"^.*/|^([a-z]+\.)?anthropic\.|\[\w+\]$",
@@ -15,22 +15,22 @@ _DECORATIONS = (
 _GEMINI_VARIANT = r"(-(preview|customtools|high|medium|low))+$"
 
 
-def vendor_of_model(tables: Tables, model: str) -> str | None:
+def vendor_of_model(tables: JudgeSettings, model: str) -> str | None:
     declared = (it.family for it in tables.endpoints.values() if same_model(tables, model, it.model))
     return model_family(model_key(tables, model)) or next(declared, None)
 
 
-def family_of(tables: Tables, name: str, model: str) -> str | None:
+def family_of(tables: JudgeSettings, name: str, model: str) -> str | None:
     """The model outranks the name of whatever ran it. None if neither tells."""
     declared = name.strip().lower() if name.strip().lower() in tables.routes.values() else None
     return vendor_of_model(tables, model) or known_vendor(name) or declared
 
 
-def vendor_of(tables: Tables, name: str, model: str) -> str:
+def vendor_of(tables: JudgeSettings, name: str, model: str) -> str:
     return family_of(tables, name, model) or name.strip().lower()
 
 
-def model_key(tables: Tables, model: str) -> str:
+def model_key(tables: JudgeSettings, model: str) -> str:
     """The same for two ids of one model: no provider, snapshot date or context size, and no tier alias."""
     name = model.strip().lower()
     if name in tables.tiers:
@@ -47,16 +47,16 @@ def _bare(name: str) -> str:
     return re.sub(_GEMINI_VARIANT, "", name) if name.startswith("gemini") else name
 
 
-def model_id(tables: Tables, name: str) -> str:
+def model_id(tables: JudgeSettings, name: str) -> str:
     """A tier stands for its model."""
     return tables.tiers[name].model if name in tables.tiers else name
 
 
-def same_model(tables: Tables, one: str, other: str) -> bool:
+def same_model(tables: JudgeSettings, one: str, other: str) -> bool:
     return bool(one.strip()) and model_key(tables, one) == model_key(tables, other)
 
 
-def tier_of(tables: Tables, model: str) -> str | None:
+def tier_of(tables: JudgeSettings, model: str) -> str | None:
     """The tier of a Claude model, or of another release in its line."""
     exact = (name for name, tier in tables.tiers.items() if same_model(tables, model, tier.model))
     parts = re.split(r"[^a-z]+", model.lower())

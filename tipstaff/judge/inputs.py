@@ -8,10 +8,10 @@ import msgspec
 
 from tipstaff.errors import BadInput, ParseError, Unavailable
 from tipstaff.formats.text import decode
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 
 
-def read_text(tables: Tables, path: str) -> str:
+def read_text(tables: JudgeSettings, path: str) -> str:
     """`-` is standard input. What is too long is refused: a judge of half a file would be no judge."""
     limit = tables.max_input_bytes
     try:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from tipstaff.errors import BadInput
-from tipstaff.judge.tables import plain
+from tipstaff.judge.settings import plain
 from tipstaff.model.events import Event, new_event
 from tipstaff.store.opening import open_store, store_exists
 from tipstaff.workspace.context import Context
@@ -24,7 +24,7 @@ def record(context: Context, entries: list[tuple[str, dict[str, Any]]]) -> list[
     """All of them or none. Checked first, so that a wrong call does not create the store."""
     for name, fields in entries:
         check(context, name, fields)
-    with open_store(context, write=True) as store, store.engine.writing():
+    with open_store(context, write=True) as store, store.database.writing():
         return [store.record(name, **fields) for name, fields in entries]
 
 

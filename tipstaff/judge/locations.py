@@ -4,7 +4,7 @@ import os
 
 from tipstaff.formats.files import user_config_folder
 from tipstaff.git.trees import Folder, Tree
-from tipstaff.workspace.pack import OWN_PACK
+from tipstaff.workspace.paths import OWN_PACK
 
 OWN_TEAMS = f"{OWN_PACK}/teams"
 OWN_RUBRICS = f"{OWN_PACK}/rubrics"

@@ -14,7 +14,7 @@ from tipstaff.judge.answer import Answer, NotServed, Tokens, Unusable, count, fi
 from tipstaff.judge.brief import Schema
 from tipstaff.judge.identity import same_model
 from tipstaff.judge.logins import codex_servers, find_login
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 from tipstaff.judge.vendors import program_of
 from tipstaff.system.programs import ProgramFailed, run_program
 
@@ -32,7 +32,7 @@ _CLAUDE_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputToke
 
 
 class _Call:
-    def __init__(self, tables: Tables, vendor: str, model: str, scratch: str) -> None:
+    def __init__(self, tables: JudgeSettings, vendor: str, model: str, scratch: str) -> None:
         self.tables, self.vendor, self.model, self._scratch = tables, vendor, model, scratch
         self.login = find_login(vendor)
         self.log = ""
@@ -81,7 +81,7 @@ class _Call:
         return [it for it in used if same_model(self.tables, it, self.model)] or used
 
 
-def ask_program(tables: Tables, vendor: str, model: str, brief: str, schema: Schema) -> Answer:
+def ask_program(tables: JudgeSettings, vendor: str, model: str, brief: str, schema: Schema) -> Answer:
     """Unavailable if the program fails, and BadInput if it does not print its JSON."""
     with tempfile.TemporaryDirectory(
         prefix="tipstaff-judge-", dir=_folder_outside_checkouts(), ignore_cleanup_errors=True

@@ -11,7 +11,7 @@ from tipstaff.judge.best_of import check_permutation
 from tipstaff.judge.brief import labels
 from tipstaff.judge.rubric import Rubric
 from tipstaff.judge.scores import checked_scores, outcome_of
-from tipstaff.judge.tables import Tables, plain
+from tipstaff.judge.settings import JudgeSettings, plain
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL | re.IGNORECASE)
 
@@ -28,7 +28,7 @@ class Reply(Struct):
     """Places in that order, best first."""
 
 
-def parse_reply(tables: Tables, rubric: Rubric, text: str, count: int) -> Reply:
+def parse_reply(tables: JudgeSettings, rubric: Rubric, text: str, count: int) -> Reply:
     """BadInput says what is wrong with it."""
     answer = _object(_decode(text), "the reply")
     if count == 1:
@@ -73,7 +73,7 @@ def _object(value: Any, name: str) -> dict[str, Any]:
     return value
 
 
-def _assessment(tables: Tables, rubric: Rubric, answer: dict[str, Any]) -> Assessment:
+def _assessment(tables: JudgeSettings, rubric: Rubric, answer: dict[str, Any]) -> Assessment:
     given = _object(answer.get("scores"), "scores")
     names = {plain(it.name): it.name for it in rubric.dimensions}
     if missing := [name for key, name in names.items() if key not in given]:

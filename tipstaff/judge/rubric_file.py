@@ -3,11 +3,11 @@
 from typing import Any
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.front_matter import parse_front_matter
-from tipstaff.formats.shape import TEXT, conformed, map_of, section
+from tipstaff.formats.shape import TEXT, conform_document, map_of, section
+from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.judge.rubric import Dimension, Rubric
-from tipstaff.judge.tables import plain
-from tipstaff.workspace.judge_shape import SCORE
+from tipstaff.judge.settings import plain
+from tipstaff.workspace.policy_shape import SCORE
 
 _DIMENSION = section({"question": TEXT, "minimum": SCORE}, required=("question",))
 _RUBRIC = section(
@@ -21,7 +21,7 @@ def parse_rubric(content: bytes) -> Rubric:
     document = parse_front_matter(content)
     if document is None:
         raise ParseError("a rubric starts with front matter, between `---` lines, that lists its dimensions")
-    values = conformed(document, _RUBRIC)
+    values = conform_document(document, _RUBRIC)
     dimensions: dict[str, Dimension] = {}
     for name in document.data["dimensions"]:
         given = values["dimensions"].get(name) or ""

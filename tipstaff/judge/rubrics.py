@@ -6,7 +6,7 @@ from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
 from tipstaff.judge.gate import known_rubric
 from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, stem
 from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.parsed_files import parse_files
 
@@ -55,7 +55,7 @@ def find_rubric(rubrics: dict[str, Rubric], name: str) -> Rubric:
     )
 
 
-def with_minimums(tables: Tables, rubric: Rubric) -> Rubric:
+def with_minimums(tables: JudgeSettings, rubric: Rubric) -> Rubric:
     dimensions = [
         structs.replace(it, minimum=tables.minimum_score) if it.minimum is None else it
         for it in rubric.dimensions
@@ -63,7 +63,7 @@ def with_minimums(tables: Tables, rubric: Rubric) -> Rubric:
     return structs.replace(rubric, dimensions=dimensions)
 
 
-def as_markdown(tables: Tables, rubric: Rubric) -> str:
+def as_markdown(tables: JudgeSettings, rubric: Rubric) -> str:
     heading = f"# {rubric.id}: {rubric.title}" if rubric.title else f"# {rubric.id}"
     dimensions = "\n".join(
         f"- {it.name} (minimum {it.minimum}): {it.question}"

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from tipstaff.errors import BadInput
 from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.tables import Tables, plain
+from tipstaff.judge.settings import JudgeSettings, plain
 
 OUTCOMES = ("pass", "revise", "fail")
 
 
-def outcome_of(tables: Tables, rubric: Rubric | None, scores: Mapping[str, float]) -> tuple[str, str]:
+def outcome_of(tables: JudgeSettings, rubric: Rubric | None, scores: Mapping[str, float]) -> tuple[str, str]:
     """The outcome, and why. A minimum that a rubric sets above the pass score comes first."""
     own = {plain(it.name): it.minimum for it in rubric.dimensions if it.minimum is not None} if rubric else {}
     worst_first = sorted(scores, key=scores.__getitem__)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tipstaff.errors import BadInput, Invalid
-from tipstaff.judge.tables import look_up, plain
+from tipstaff.judge.settings import look_up, plain
 
 
 class Stage(Struct, kw_only=True):

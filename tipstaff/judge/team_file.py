@@ -3,15 +3,14 @@
 from typing import Any
 
 from tipstaff.errors import ParseError, suggestion
-from tipstaff.formats.document import Document
-from tipstaff.formats.shape import TEXT, Problem, Shape, conform, conformed, list_of, one_of, section
+from tipstaff.formats.shape import TEXT, Problem, Shape, conform, conform_document, list_of, one_of, section
 from tipstaff.formats.text import decode
-from tipstaff.formats.yaml import parse_yaml
+from tipstaff.formats.yaml import Document, parse_yaml
 from tipstaff.judge.families import known_tool, known_vendor
-from tipstaff.judge.tables import plain
+from tipstaff.judge.settings import plain
 from tipstaff.judge.team import RefusedStage, Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
-from tipstaff.workspace.judge_shape import VENDORS
+from tipstaff.workspace.policy_shape import VENDORS
 
 _TIERS = (CROSS_VENDOR, SAME_VENDOR)
 _GENERATOR_KEYS = ("vendor", "primary", "producer")
@@ -37,7 +36,7 @@ def parse_team(content: bytes) -> Team:
     document = parse_yaml(decode(content))
     team = Team([], [])
     kinds = set()
-    for number, entry in enumerate(conformed(document, _TEAM)["stages"]):
+    for number, entry in enumerate(conform_document(document, _TEAM)["stages"]):
         key = f"stages.{number}"
         kind = str(entry.get("kind") or "").strip() if isinstance(entry, dict) else ""
         try:

@@ -5,12 +5,12 @@ from tipstaff.git.trees import Tree
 from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.identity import same_model, vendor_of, vendor_of_model
 from tipstaff.judge.locations import BUILT_IN, OWN_TEAMS, PAIR_PROGRAMMER_TEAMS, stem, team_files, user_teams
-from tipstaff.judge.tables import Tables, look_up, plain
+from tipstaff.judge.settings import JudgeSettings, look_up, plain
 from tipstaff.judge.team import RefusedStage, Stage, Team
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.judge_shape import VENDORS
 from tipstaff.workspace.parsed_files import parse_files
+from tipstaff.workspace.policy_shape import VENDORS
 
 
 def _parse(content: bytes) -> Team:
@@ -30,7 +30,7 @@ def scan_teams(context: Context, tree: Tree, folder: str) -> dict[str, Team | Pa
     return teams
 
 
-def find_team(context: Context, tables: Tables, name: str) -> Team:
+def find_team(context: Context, tables: JudgeSettings, name: str) -> Team:
     """The first of this name. One that is broken is not passed over for the next."""
     names: list[str] = []
     own = ((context.tree, OWN_TEAMS), (context.tree, PAIR_PROGRAMMER_TEAMS))
@@ -44,7 +44,7 @@ def find_team(context: Context, tables: Tables, name: str) -> Team:
     raise BadInput(f"there is no team {name}{suggestion(name, names)}", fix=f"write it in {OWN_TEAMS}")
 
 
-def checked_team(tables: Tables, path: str, team: Team) -> Team:
+def checked_team(tables: JudgeSettings, path: str, team: Team) -> Team:
     """With the stages that the gate would not allow among the refused."""
     checked = Team([], list(team.refused), path)
     for stage in team.stages:
@@ -56,7 +56,7 @@ def checked_team(tables: Tables, path: str, team: Team) -> Team:
     return checked
 
 
-def _generator_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
+def _generator_fault(tables: JudgeSettings, stage: Stage) -> tuple[str, str] | None:
     tier, model = stage.model_tier, stage.generator_model
     if look_up(tables.gates, stage.gate_type) is None:
         hint = suggestion(stage.gate_type, tables.gates)
@@ -72,7 +72,7 @@ def _generator_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
     return None
 
 
-def _judge_fault(tables: Tables, stage: Stage) -> tuple[str, str] | None:
+def _judge_fault(tables: JudgeSettings, stage: Stage) -> tuple[str, str] | None:
     # Codex's model may still be given when the gate is asked, so its absence is no fault of the file.
     model = stage.generator_model or stage.model_tier or ("unstated" if stage.generator == "codex" else "")
     work = Submission(

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from tipstaff.errors import BadInput, Refused, suggestion
 from tipstaff.judge.identity import tier_of
-from tipstaff.judge.tables import Profile, Tables, look_up
+from tipstaff.judge.settings import JudgeSettings, Profile, look_up
 from tipstaff.judge.team import Stage
 
 
@@ -16,7 +16,7 @@ class Price(Struct):
     placeholder: bool = False
 
 
-class Choice(Struct, kw_only=True):
+class TierChoice(Struct, kw_only=True):
     stage: str | None = None
     generator: str = "claude"
     tier: str | None
@@ -26,7 +26,7 @@ class Choice(Struct, kw_only=True):
     reason: str = ""
 
 
-class Flags(Struct, kw_only=True):
+class TierFlags(Struct, kw_only=True):
     """What a caller may ask for. None of it reaches or leaves a tier that is off the ladder."""
 
     tier: str = ""
@@ -35,9 +35,9 @@ class Flags(Struct, kw_only=True):
     floor: str = ""
 
 
-def choose(
-    tables: Tables, flags: Flags, kind: str = "", stage: Stage | None = None, profile: str = ""
-) -> Choice:
+def choose_tier(
+    tables: JudgeSettings, flags: TierFlags, kind: str = "", stage: Stage | None = None, profile: str = ""
+) -> TierChoice:
     start = _rung(tables, "--tier", flags.tier, tables.ladder.index(tables.default_tier))
     cap = _rung(tables, "--tier-cap", flags.cap, len(tables.ladder) - 1)
     floor = _rung(tables, "--tier-floor", flags.floor, 0)
@@ -45,7 +45,7 @@ def choose(
         raise BadInput(f"--tier-floor {flags.floor} is above --tier-cap {flags.cap}")
     if stage and stage.generator != "claude":
         model = stage.generator_model or None
-        return Choice(
+        return TierChoice(
             stage=kind, generator=stage.generator, tier=None, model=model, reason="tiers are Claude's"
         )
     overrides = (tables.profile(profile) or Profile()).model_tier_policy.per_stage_override
@@ -63,7 +63,7 @@ def choose(
     )
 
 
-def every_tier(tables: Tables) -> list[Choice]:
+def every_tier(tables: JudgeSettings) -> list[TierChoice]:
     others = [name for name in tables.tiers if name not in tables.ladder]
     return [
         *(
@@ -74,18 +74,18 @@ def every_tier(tables: Tables) -> list[Choice]:
     ]
 
 
-def describe(tables: Tables, name: str, reason: str, kind: str = "") -> Choice:
+def describe(tables: JudgeSettings, name: str, reason: str, kind: str = "") -> TierChoice:
     tier = tables.tiers[name]
     price = Price(tier.price[0], tier.price[1]) if tier.price else None
     if not price and (guess := tier.placeholder_price) and (basis := tables.tiers[guess.tier].price):
         price = Price(basis[0] * guess.times, basis[1] * guess.times, placeholder=True)
     on_ladder = name in tables.ladder
-    return Choice(
+    return TierChoice(
         stage=kind or None, tier=name, model=tier.model, on_ladder=on_ladder, price=price, reason=reason
     )
 
 
-def _rung(tables: Tables, flag: str, given: str, default: int) -> int:
+def _rung(tables: JudgeSettings, flag: str, given: str, default: int) -> int:
     name = given.strip().lower()
     if not name:
         return default

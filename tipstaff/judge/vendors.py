@@ -10,12 +10,12 @@ from msgspec import Struct
 from tipstaff.errors import Refused, Unavailable
 from tipstaff.judge.endpoints import Server
 from tipstaff.judge.logins import find_login
-from tipstaff.judge.tables import Tables
+from tipstaff.judge.settings import JudgeSettings
 from tipstaff.model.judge import Vendor, route_to
 from tipstaff.system.programs import run_program
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.judge_shape import VENDORS
+from tipstaff.workspace.policy_shape import VENDORS
 
 _PACKAGES = {"codex": "@openai/codex", "gemini": "@google/gemini-cli", "claude": "@anthropic-ai/claude-code"}
 
@@ -28,7 +28,7 @@ class _Catalogue(Struct):
     models: list[_CatalogueEntry]
 
 
-def readiness(context: Context, tables: Tables, *, fresh: bool = False) -> list[Vendor]:
+def readiness(context: Context, tables: JudgeSettings, *, fresh: bool = False) -> list[Vendor]:
     """Unless `fresh`, no endpoint is called, nor a program that has run once and is unchanged."""
     listed = tables.listed_routes
 
@@ -69,7 +69,7 @@ def program_of(name: str) -> str:
     raise Unavailable(f"the {name} program is not on PATH", fix=f"npm install --global {_PACKAGES[name]}")
 
 
-def _endpoint(context: Context, tables: Tables, name: str, call: bool) -> Vendor:
+def _endpoint(context: Context, tables: JudgeSettings, name: str, call: bool) -> Vendor:
     endpoint = tables.endpoints[name]
     try:
         server = Server(context, tables, name)
@@ -84,7 +84,7 @@ def _endpoint(context: Context, tables: Tables, name: str, call: bool) -> Vendor
     return Vendor(endpoint.family, True, f"{endpoint.model} at {server.address.url}", endpoint=name)
 
 
-def _probe(name: str, tables: Tables, cache: Cache, fresh: bool) -> Vendor:
+def _probe(name: str, tables: JudgeSettings, cache: Cache, fresh: bool) -> Vendor:
     login = find_login(name)
     try:
         program = program_of(name)

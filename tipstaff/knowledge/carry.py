@@ -5,17 +5,16 @@ import os
 
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import write_atomically
-from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.text import decode
+from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.git.trees import Folder
 from tipstaff.knowledge.clone import checkouts, outbox_files, shown
 from tipstaff.knowledge.known_records import KnownRecords, id_of
-from tipstaff.knowledge.ledger import first_listings
-from tipstaff.knowledge.logbook import log_derived
-from tipstaff.knowledge.outcome import Change, Outcome
+from tipstaff.knowledge.ledger import first_listings, log_derived
+from tipstaff.knowledge.queue_update import Change, QueueUpdate
 from tipstaff.knowledge.record_file import parse_record
 from tipstaff.knowledge.writing import TRAYS, is_plain, place_for
-from tipstaff.model.knowledge import CANDIDATES, CURATED, OUTBOX, SESSIONS, Record, id_in_name
+from tipstaff.model.knowledge import CANDIDATES, CURATED, OUTBOX, SESSIONS, KnowledgeRecord, id_in_name
 from tipstaff.workspace.context import Context
 
 _HOMES = {tray: folder for folder, tray in TRAYS.items()}
@@ -26,7 +25,7 @@ class _Stray(Exception):
 
 
 class Carrier:
-    def __init__(self, context: Context, outcome: Outcome, waits: bool, dry_run: bool) -> None:
+    def __init__(self, context: Context, outcome: QueueUpdate, waits: bool, dry_run: bool) -> None:
         """With `waits`, nothing moves, and the strays are still named."""
         self.repo, self.now = context.repo, context.now
         self.outcome, self.waits, self.dry_run = outcome, waits, dry_run
@@ -87,14 +86,14 @@ class Carrier:
             raise _Stray(f"it differs from {shown(self.repo, *places[0])}; keep one")
         return False
 
-    def _keep_age(self, target: str, record: Record) -> None:
+    def _keep_age(self, target: str, record: KnowledgeRecord) -> None:
         """This ledger learns when it was queued: the worktree that derived it may be removed."""
         line = self.known.listed.get(id_in_name(target))
         queued_at = line.at if line else min(record.date or self.now, self.now)
         log_derived(self.repo, queued_at, line.text("episode") if line else "", [target], carried=True)
 
 
-def _check_candidate(path: str, content: bytes) -> Record:
+def _check_candidate(path: str, content: bytes) -> KnowledgeRecord:
     record = parse_record(content)
     if record is None or record.id != id_in_name(path):
         raise _Stray("its id is not its file's name")

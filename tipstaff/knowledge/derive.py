@@ -14,8 +14,8 @@ from tipstaff.knowledge.compose import Draft, candidate_text
 from tipstaff.knowledge.episodes import Episode, episodes_of
 from tipstaff.knowledge.evidence import NEEDS, draft_of
 from tipstaff.knowledge.known_records import KnownRecords
-from tipstaff.knowledge.logbook import log_derived
-from tipstaff.knowledge.outcome import Change, Outcome
+from tipstaff.knowledge.ledger import log_derived
+from tipstaff.knowledge.queue_update import Change, QueueUpdate
 from tipstaff.knowledge.session_record import last_word, session_text
 from tipstaff.knowledge.writing import is_plain, new_path, place_for, require_plain
 from tipstaff.model.knowledge import CANDIDATES, LEDGER, OUTBOX, SESSIONS, id_in_name
@@ -23,7 +23,7 @@ from tipstaff.workspace.context import Context
 
 
 class Deriver:
-    def __init__(self, context: Context, outcome: Outcome, waits: bool, dry_run: bool) -> None:
+    def __init__(self, context: Context, outcome: QueueUpdate, waits: bool, dry_run: bool) -> None:
         """With `waits`, new records go to the outbox."""
         self.repo, self.now = context.repo, context.now
         self.outcome, self.waits, self.dry_run = outcome, waits, dry_run

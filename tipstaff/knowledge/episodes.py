@@ -8,9 +8,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.git.repo import Repo
-from tipstaff.knowledge.ledger import CLOSED, DERIVED, STARTED, WRITER, Line, read_ledgers
-from tipstaff.knowledge.logbook import append
-from tipstaff.system import caller
+from tipstaff.knowledge.ledger import CLOSED, DERIVED, STARTED, WRITER, Line, append, read_ledgers
+from tipstaff.system import environment
 
 _RECOVERED = "session.recovered"
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
@@ -71,7 +70,7 @@ def current_episode(episodes: list[Episode], agent_session: str) -> Episode | No
     return next(iter(own if agent_session else open_ones), None)
 
 
-def calling_agent() -> str:
+def calling_session() -> str:
     """The id of the agent's session, where the agent gives it to the commands that it runs."""
     return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
 
@@ -81,7 +80,7 @@ def open_episode(repo: Repo, now: datetime, agent_session: str, provider: str = 
     taken = {line.text("session") for ledger in read_ledgers(repo) for line in ledger.lines}
     while (session := f"s-{now:%Y%m%d%H%M%S}-{os.urandom(2).hex()}") in taken:
         pass
-    provider = provider or caller.calling_agent() or "claude"
+    provider = provider or environment.calling_agent() or "claude"
     provider = "claude-code" if provider == "claude" else provider  # As majordomus spells it.
     agent = {"provider": provider, "provider_session": agent_session} if agent_session else {}
     append(repo, STARTED, now, session, owner=os.environ.get("USER") or "unknown", **agent)

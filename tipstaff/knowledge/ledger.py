@@ -1,5 +1,6 @@
 """A checkout's own ledger, `.ai/local/state/ledger.jsonl`, which majordomus writes too."""
 
+import json
 import os
 import re
 from datetime import datetime
@@ -7,12 +8,55 @@ from typing import Any
 
 from msgspec import Struct
 
+import tipstaff
 from tipstaff.errors import ParseError, Unavailable
+from tipstaff.formats.files import open_privately
 from tipstaff.formats.jsonl import numbered_lines, parse_object
+from tipstaff.formats.text import encode_like
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import checkouts, shown
+from tipstaff.knowledge.writing import place_for
 from tipstaff.model.knowledge import LEDGER, Unreadable
-from tipstaff.model.times import parse_time
+from tipstaff.model.times import format_time, parse_time
+
+_ENOUGH_FOR_A_LINE = 1 << 16
+
+
+def append(repo: Repo, event: str, at: datetime, session: str = "", **fields: object) -> None:
+    """Add one line in one write, spelt as majordomus's text tools expect. The caller holds the lock."""
+    envelope = {
+        "ts": format_time(at),
+        "event": event,
+        "head": repo.head or "NONE",
+        "branch": repo.branch or "DETACHED",
+        "by": f"{WRITER}/{tipstaff.__version__}",
+    }
+    entry = envelope | ({"session": session} if session else {}) | fields
+    line = json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
+    with open(place_for(repo, LEDGER), "a+b", buffering=0, opener=open_privately) as file:
+        start = os.pread(file.fileno(), _ENOUGH_FOR_A_LINE, 0)
+        mark = len(encode_like(start, ""))
+        line_end = encode_like(start, "\n")[mark:]
+        size = file.seek(0, os.SEEK_END)
+        torn = (
+            size > mark and os.pread(file.fileno(), len(line_end), max(0, size - len(line_end))) != line_end
+        )
+        content = (line_end if torn else b"") + encode_like(start, line)[mark:]
+        if file.write(content) < len(content):
+            raise Unavailable(f"{LEDGER}: the line was cut short; is the disk full?")
+        os.fsync(file.fileno())
+
+
+def log_derived(repo: Repo, at: datetime, episode: str, paths: list[str], **details: object) -> None:
+    fields = {
+        "episode": episode,
+        "written": len(paths),
+        "unchanged": 0,
+        "skipped": 0,
+        "paths": " ".join(paths),
+    }
+    append(repo, DERIVED, at, "", **(fields | details))
+
 
 WRITER = "tipstaff"
 STARTED = "session.started"
@@ -45,14 +89,14 @@ class Line(Struct):
         return [path for joined in self.texts("paths") for path in _BETWEEN_PATHS.split(joined)]
 
 
-class Ledger(Struct):
+class CheckoutLedger(Struct):
     lines: list[Line] = []
     damaged: list[Unreadable] = []
     """A line that a crash tore does not make the others unreadable."""
 
 
-def read_ledger(root: str, shown_as: str = LEDGER) -> Ledger:
-    ledger = Ledger()
+def read_ledger(root: str, shown_as: str = LEDGER) -> CheckoutLedger:
+    ledger = CheckoutLedger()
     path = os.path.join(root, LEDGER)
     if not os.path.exists(path):
         return ledger
@@ -72,7 +116,7 @@ def read_ledger(root: str, shown_as: str = LEDGER) -> Ledger:
     return ledger
 
 
-def read_ledgers(repo: Repo) -> list[Ledger]:
+def read_ledgers(repo: Repo) -> list[CheckoutLedger]:
     """Every worktree's, this one's first."""
     return [read_ledger(root, shown(repo, root, LEDGER)) for root in checkouts(repo)]
 

@@ -6,7 +6,7 @@ import re
 from tipstaff.formats.files import write_atomically
 from tipstaff.knowledge.compose import Draft, candidate_text
 from tipstaff.knowledge.known_records import KnownRecords
-from tipstaff.knowledge.logbook import log_derived
+from tipstaff.knowledge.ledger import log_derived
 from tipstaff.knowledge.writing import locked, new_path, on_protected_trunk, place_for
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.knowledge import CANDIDATES

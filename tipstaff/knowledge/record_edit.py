@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.text import decode, encode_like
+from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.knowledge.compose import one_line, prose, scalar
 
 

@@ -4,17 +4,16 @@ import re
 from typing import Any
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.document import Document
-from tipstaff.formats.front_matter import parse_front_matter
 from tipstaff.formats.text import decode
+from tipstaff.formats.yaml import Document, parse_front_matter
 from tipstaff.knowledge.schema import schema_faults
-from tipstaff.model.knowledge import REQUIRED_KEYS, Record
+from tipstaff.model.knowledge import REQUIRED_KEYS, KnowledgeRecord
 from tipstaff.model.times import parse_time
 
 _HEADING = re.compile(r"(#+)[ \t]+(.*)")
 
 
-def parse_record(content: bytes) -> Record | None:
+def parse_record(content: bytes) -> KnowledgeRecord | None:
     """None for a majordomus context document, which may lie among the records."""
     document = parse_front_matter(content)
     if document is None:
@@ -32,7 +31,7 @@ def parse_record(content: bytes) -> Record | None:
     status = values.get("status", "").lower()
     references = _references(document)
     body_line = decode(content).rstrip("\n").count("\n") - document.body.count("\n") + 1
-    return Record(
+    return KnowledgeRecord(
         id=values.get("id", ""),
         title=values.get("title", ""),
         status=status,

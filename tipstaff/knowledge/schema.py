@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tipstaff.errors import suggestion
-from tipstaff.formats.document import Document
+from tipstaff.formats.yaml import Document
 from tipstaff.knowledge.conversation import find_conversation
 from tipstaff.model.knowledge import CLASSES, REQUIRED_KEYS, SchemaFault, cited_path, leaves_the_repository
 

@@ -17,7 +17,7 @@ Count = Annotated[int, Meta(ge=0, le=10**15)]
 _Dollars = Annotated[float, Meta(ge=0, le=1e12)]
 
 
-class Spent(Struct, kw_only=True):
+class SpendTotal(Struct, kw_only=True):
     """All that one session has spent so far with one model, on one branch, on one day."""
 
     session: str
@@ -41,7 +41,7 @@ class Spent(Struct, kw_only=True):
         return {"session": self.session, "task": self.task_id or self.branch, "day": self.day}[scope]
 
 
-S = TypeVar("S", bound=Spent)
+S = TypeVar("S", bound=SpendTotal)
 
 
 class Budget(Struct, kw_only=True):
@@ -91,7 +91,7 @@ def _amount(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.1 or round(usd, 2) == usd else f"${usd:.4f}"
 
 
-def budget_of(policy: Policy, scope: str, subject: str, rows: Sequence[Spent]) -> Budget:
+def budget_of(policy: Policy, scope: str, subject: str, rows: Sequence[SpendTotal]) -> Budget:
     """`rows` are those that count towards the subject."""
     key = f"budgets.{scope}_usd"
     return Budget(
@@ -112,7 +112,7 @@ def limited_scopes(policy: Policy) -> list[str]:
     return [scope for scope in SCOPES if f"{scope}_usd" in policy["budgets"]]
 
 
-def catch_up(known: dict[str, Spent], totals: Iterable[Spent]) -> list[Spent]:
+def catch_up(known: dict[str, SpendTotal], totals: Iterable[SpendTotal]) -> list[SpendTotal]:
     """Bring one session's rows up to these totals, and give those that changed.
 
     What is new on a day, with a model, goes to the branch and task of its total. What is known stays put.
@@ -140,7 +140,7 @@ def added_up(rows: Iterable[S]) -> list[S]:
     return list(sums.values())
 
 
-def latest(rows: Iterable[S]) -> dict[str, S]:
+def latest_totals(rows: Iterable[S]) -> dict[str, S]:
     """By key. Each row is a running total, so the same one may be recorded any number of times."""
     found: dict[str, S] = {}
     for row in rows:

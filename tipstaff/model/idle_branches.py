@@ -4,8 +4,7 @@ import re
 
 from msgspec import Struct
 
-from tipstaff.model.branches import Branch, Commit
-from tipstaff.model.long_lived import is_long_lived_name, queued_for
+from tipstaff.model.branches import Branch, Commit, is_long_lived_name, queued_for
 from tipstaff.model.prices import Cost
 from tipstaff.model.work import PullRequest
 

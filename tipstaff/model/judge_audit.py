@@ -1,12 +1,49 @@
 """How far a judge can be believed, from its picks and its outcomes."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from math import hypot, sqrt
 from operator import eq
 
 from msgspec import Struct
 
-from tipstaff.model.proportions import Estimate, chance_agreement, is_above, kappa, share
+_Z = 1.959964
+
+
+class Estimate(Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+    count: int
+    """The independent observations behind it."""
+
+
+def share(hits: float, total: int, count: int | None = None) -> Estimate | None:
+    """Wilson's interval. `count` is smaller than `total` where observations come in groups."""
+    if not total:
+        return None
+    count, value = count or total, hits / total
+    centre = value + _Z**2 / (2 * count)
+    margin = _Z * sqrt(value * (1 - value) / count + _Z**2 / (4 * count**2))
+    scale = 1 + _Z**2 / count
+    low, high = (centre - margin) / scale, (centre + margin) / scale
+    return Estimate(value, min(value, max(0.0, low)), max(value, min(1.0, high)), count)
+
+
+def is_above(one: Estimate, other: Estimate) -> bool:
+    """Whether Newcombe's interval for the difference of two shares lies above zero."""
+    return one.value - other.value > hypot(one.value - one.low, other.high - other.value)
+
+
+def chance_agreement(ones: Sequence[Hashable], others: Sequence[Hashable]) -> float:
+    """How often two raters would agree if each drew its labels at random, as often as it gave them."""
+    counts = Counter(others)
+    return sum(counts[label] for label in ones) / len(ones) ** 2
+
+
+def kappa(agreement: float, by_chance: float) -> float:
+    return (agreement - by_chance) / (1 - by_chance)
+
 
 ENOUGH = 20
 """With fewer pairs or verdicts than this, no bias is claimed."""
@@ -27,7 +64,7 @@ class Pair(Struct):
         return [pick for pick in (self.pick_ab, self.pick_ba) if pick]
 
 
-class Outcome(Struct):
+class GateResult(Struct):
     judge_model: str
     gate_type: str
     own_vendor: bool | None
@@ -72,8 +109,8 @@ class JudgeAudit(Struct, kw_only=True):
         }
 
 
-def audit_judges(pairs: Iterable[Pair], outcomes: Iterable[Outcome] = ()) -> list[JudgeAudit]:
-    by_model: dict[str, tuple[list[Pair], list[Outcome]]] = defaultdict(lambda: ([], []))
+def audit_judges(pairs: Iterable[Pair], outcomes: Iterable[GateResult] = ()) -> list[JudgeAudit]:
+    by_model: dict[str, tuple[list[Pair], list[GateResult]]] = defaultdict(lambda: ([], []))
     for pair in pairs:
         by_model[pair.judge_model][0].append(pair)
     for outcome in outcomes:
@@ -81,7 +118,7 @@ def audit_judges(pairs: Iterable[Pair], outcomes: Iterable[Outcome] = ()) -> lis
     return [_audit(model, *by_model[model]) for model in sorted(by_model)]
 
 
-def _audit(model: str, pairs: list[Pair], outcomes: list[Outcome]) -> JudgeAudit:
+def _audit(model: str, pairs: list[Pair], outcomes: list[GateResult]) -> JudgeAudit:
     labelled = [pair for pair in pairs if pair.gold]
     accuracy = share(sum(it.picks.count(it.gold or "") for it in labelled), 2 * len(labelled), len(labelled))
     first_shown = _share_of_picks(pairs, sum((it.pick_ab == "A") + (it.pick_ba == "B") for it in pairs))
@@ -128,7 +165,7 @@ def _kappa(labelled: Sequence[Pair], accuracy: Estimate) -> Estimate | None:
     return Estimate(value, max(-1.0, low), min(1.0, high), accuracy.count)
 
 
-def _pass_rate(outcomes: Sequence[Outcome], *, own_vendor: bool) -> Estimate | None:
+def _pass_rate(outcomes: Sequence[GateResult], *, own_vendor: bool) -> Estimate | None:
     passes = [outcome.passed for outcome in outcomes if outcome.own_vendor is own_vendor]
     return share(sum(passes), len(passes))
 
@@ -152,7 +189,7 @@ def _length_bias(labelled: Sequence[Pair]) -> Bias | None:
     return Bias("length", f"it picks the longer answer {told}, and the gold labels {deserved.value:.0%}")
 
 
-def _vendor_bias(outcomes: Sequence[Outcome]) -> Bias | None:
+def _vendor_bias(outcomes: Sequence[GateResult]) -> Bias | None:
     """A vendor may judge itself only at easy gates, so rates compare only where both were judged."""
     gates = [{it.gate_type for it in outcomes if it.own_vendor is own} for own in (True, False)]
     alike = [outcome for outcome in outcomes if all(outcome.gate_type in seen for seen in gates)]

@@ -54,7 +54,7 @@ class SchemaFault(Struct, array_like=True):
     fix: str
 
 
-class Record(Struct, kw_only=True, array_like=True):
+class KnowledgeRecord(Struct, kw_only=True, array_like=True):
     """What a record's file says. A key that is absent or empty is in `missing_keys`."""
 
     id: str
@@ -85,14 +85,14 @@ class Unreadable(Struct):
 class Knowledge(Struct):
     """The record `knowledge`: everything under `candidates/` and `curated/`."""
 
-    records: dict[str, Record]
+    records: dict[str, KnowledgeRecord]
     """By path."""
     unreadable: list[Unreadable]
 
 
 class Candidate(Struct):
     path: str
-    record: Record
+    record: KnowledgeRecord
     queued_at: datetime | None
     """None if no source gives a time, which `knowledge-integrity` reports."""
     age_source: AgeSource | None

@@ -11,13 +11,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from tipstaff.model.budgets import Count, Spent, added_up, catch_up
+from tipstaff.model.budgets import Count, SpendTotal, added_up, catch_up
 from tipstaff.model.prices import DAY
 from tipstaff.model.times import EPOCH, parse_time
 
 _Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
-HiddenClaim = tuple[_Number, _Number, bool]
+HashedClaim = tuple[_Number, _Number, bool]
 """When an agent took a task (True) or gave it up, with a digest in place of the task's id."""
 
 
@@ -45,7 +45,7 @@ class CountedTurn(Struct, array_like=True, gc=False):
         return self.input + self.cache_write + self.output + self.cache_read + self.calls
 
 
-class SpendReport(Spent, kw_only=True):
+class SpendReport(SpendTotal, kw_only=True):
     """One `session.spend` event."""
 
     worker: str | None = None
@@ -54,14 +54,14 @@ class SpendReport(Spent, kw_only=True):
     """When the branch was last committed to on that machine."""
     turns: list[CountedTurn] = []
     """Those that no earlier report lists."""
-    claims: list[HiddenClaim] = []
+    claims: list[HashedClaim] = []
 
 
-Dated = tuple[int, SpendReport]
+DatedReport = tuple[int, SpendReport]
 
 
 def new_reports(
-    known: dict[str, Spent], counted: dict[int, int], totals: Sequence[SpendReport]
+    known: dict[str, SpendTotal], counted: dict[int, int], totals: Sequence[SpendReport]
 ) -> list[SpendReport]:
     """Bring one session's rows up to these totals, and report what is new in them.
 
@@ -85,8 +85,8 @@ def totals_of(parts: Sequence[SpendReport]) -> list[SpendReport]:
     return [replace(total, turns=turns[total.key]) for total in added_up(parts)]
 
 
-def running_total(report: SpendReport) -> Spent:
-    return Spent(**{name: getattr(report, name) for name in Spent.__struct_fields__})
+def running_total(report: SpendReport) -> SpendTotal:
+    return SpendTotal(**{name: getattr(report, name) for name in SpendTotal.__struct_fields__})
 
 
 def gather(waiting: dict[str, SpendReport], reports: Iterable[SpendReport]) -> None:
@@ -99,7 +99,7 @@ def gather(waiting: dict[str, SpendReport], reports: Iterable[SpendReport]) -> N
         waiting[report.key] = report
 
 
-def counted_in(recorded: Sequence[Dated], totals: Iterable[SpendReport]) -> dict[int, int]:
+def counted_in(recorded: Sequence[DatedReport], totals: Iterable[SpendReport]) -> dict[int, int]:
     """Give the sizes of the turns that one session's reports list, or include in a total without a list."""
     counted = {turn.id: turn.size for _, report in recorded for turn in report.turns}
     unlisted: dict[tuple[str, str], int] = {}
@@ -114,12 +114,12 @@ def counted_in(recorded: Sequence[Dated], totals: Iterable[SpendReport]) -> dict
     return counted
 
 
-def unlisted_spend(recorded: Iterable[Dated]) -> list[Dated]:
+def unlisted_spend(recorded: Iterable[DatedReport]) -> list[DatedReport]:
     """Give what each report adds to its running total beyond the turns that it lists, oldest first.
 
     Such spend has no time of its own. It is dated when it was recorded, but always within its day.
     """
-    by_key: dict[str, list[Dated]] = {}
+    by_key: dict[str, list[DatedReport]] = {}
     for dated in recorded:
         by_key.setdefault(dated[1].key, []).append(dated)
     found = [
@@ -131,7 +131,7 @@ def unlisted_spend(recorded: Iterable[Dated]) -> list[Dated]:
     return sorted(found, key=lambda dated: dated[0])
 
 
-def _unlisted(reports: list[Dated]) -> Iterator[Dated]:
+def _unlisted(reports: list[DatedReport]) -> Iterator[DatedReport]:
     highest = part_of(reports[0][1], 0, 0)
     steps, was_repriced = [], False
     for at, report in reports:
@@ -165,7 +165,7 @@ def part_of(report: SpendReport, tokens: int, cache_read_tokens: int) -> SpendRe
     )
 
 
-def _amount(row: Spent) -> int:
+def _amount(row: SpendTotal) -> int:
     return row.tokens + row.cache_read_tokens
 
 

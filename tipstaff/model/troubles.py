@@ -43,7 +43,7 @@ class SessionElsewhere(Session, kw_only=True):
     """Those that are not over, oldest first."""
 
 
-def who_is_in(trouble: Trouble, session: Session) -> str:
+def describe_agent(trouble: Trouble, session: Session) -> str:
     """Name the agent, its worker and its branch."""
     agent = f"a subagent of {session.agent}" if trouble.subagent else session.agent
     branch = trouble.branch or session.branch
@@ -64,7 +64,7 @@ def recorded_findings(session: SessionElsewhere, kind: str) -> Iterator[Finding]
     yield Finding(
         kind=kind,
         subject=session.id,
-        message=f"{who_is_in(latest, session)}: {_what(latest)}, as its guard recorded",
+        message=f"{describe_agent(latest, session)}: {_what(latest)}, as its guard recorded",
         fix=f"{_FIXES[kind]}; see {command('tipstaff sessions show', session.id)}",
         evidence={
             "agent": session.agent,

@@ -7,9 +7,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from tipstaff.adapters.agents.turns import TurnBatch
-from tipstaff.git.checkouts import Checkouts, Location, is_a_path, is_detached, is_worktree_place
-from tipstaff.git.traces import Traces
-from tipstaff.records.join import task_index
+from tipstaff.git.branch_activity import BranchActivity
+from tipstaff.git.checkouts import CheckoutLocation, Checkouts, is_a_path, is_detached, is_worktree_place
+from tipstaff.records.tasks import task_index
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import find_trunk
 
@@ -26,7 +26,7 @@ class Owner(Struct, frozen=True):
     """The detached worktree that holds the work, if there is one."""
 
 
-traces_of = Record(lambda context: Traces(context.repo, lambda: find_trunk(context)))
+traces_of = Record(lambda context: BranchActivity(context.repo, lambda: find_trunk(context)))
 
 
 class Attribution:
@@ -74,7 +74,7 @@ class Attribution:
                 owner = Owner(owner.branch, self.claimed(claims, piece.first_at), owner.detached)
             yield piece, owner
 
-    def _owner(self, piece: TurnBatch, location: Location | None, logged: str) -> Owner:
+    def _owner(self, piece: TurnBatch, location: CheckoutLocation | None, logged: str) -> Owner:
         logged = "" if is_detached(logged) else logged
         if location is None:
             branch = logged or self._detached_branch(piece, "")
@@ -101,7 +101,7 @@ class Attribution:
         task = self._task(*folders, branch, os.path.basename(root), history[-1][1], parents)
         return Owner(branch or detached, task, detached)
 
-    def _in_removed_worktree(self, piece: TurnBatch, location: Location, logged: str) -> Owner:
+    def _in_removed_worktree(self, piece: TurnBatch, location: CheckoutLocation, logged: str) -> Owner:
         name = os.path.basename(location.removed_worktree)
         outer = self.checkouts.branch_at(location.root, piece.first_at // _SECOND)
         branch = logged

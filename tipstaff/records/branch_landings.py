@@ -1,13 +1,163 @@
-"""How far each branch has landed on its own base."""
+"""Finds the base of each branch, and how far the branch has landed on it."""
 
+import os
+from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from tipstaff.errors import Unavailable
+from tipstaff.formats.digests import quick_digest
+from tipstaff.git.commits import independent
+from tipstaff.git.cut_points import CutPoint, find_cut_points
+from tipstaff.git.landing.results import SearchRequest, SearchResult
 from tipstaff.git.reflogs import Tip
-from tipstaff.model.branches import Commit, Landing
-from tipstaff.records.bases import BaseBranch, bases_of, long_lived_branches, newest_tips
-from tipstaff.records.landings import landings_on
-from tipstaff.workspace.context import Context
+from tipstaff.model.branches import Commit, Landing, is_long_lived_name, queued_for
+from tipstaff.model.work import PullRequest
+from tipstaff.records.history import references, trunk_tips
+from tipstaff.records.sources import read_sources
+from tipstaff.workspace.context import Context, Record
+
+
+class Landings(Struct):
+    of: dict[Tip, Landing] = {}
+    commits: dict[str, Commit] = {}
+    """Every commit that those name as their own."""
+
+
+class _Searched(Struct):
+    """What the last search found."""
+
+    base: str = ""
+    tips: frozenset[Tip] = frozenset()
+    commits: dict[str, Commit] = {}
+    answers: dict[SearchRequest, SearchResult] = {}
+
+
+def landings_on(
+    context: Context, name: str, base: str, tips: Collection[Tip], ignored: tuple[str, ...] = ()
+) -> Landings:
+    """Answers for all the tips of one base, whose `name` tells it from others in the cache."""
+    if not tips:
+        return Landings()
+    entry = f"landings/{quick_digest(os.fsencode(' '.join([name, *ignored])))}"
+    stamp = objects_stamp(context)
+    last = context.cache.load(entry, _Searched, stamp) or _Searched()
+    if (last.base, last.tips) != (base, frozenset(tips)):
+        try:
+            last = _search(context.repo.common_dir, base, tips, ignored, last)
+        except Unavailable as error:
+            return Landings(dict.fromkeys(tips, Landing("unknown", error.message)))
+        context.cache.save(entry, last, stamp)
+    # A second question about a tip comes after the first, and has the last word.
+    return Landings({ask.tip: answer.landing for ask, answer in last.answers.items()}, last.commits)
+
+
+def objects_stamp(context: Context) -> str:
+    """Changes when a shallow or a partial clone gains history, which can settle an `unknown`."""
+    packs = []
+    with suppress(OSError):
+        packs = os.listdir(os.path.join(context.repo.common_dir, "objects", "pack"))
+    return " ".join(
+        [*context.repo.shallow_commits(), *sorted(it for it in packs if it.endswith(".promisor"))]
+    )
+
+
+def _search(
+    git_dir: str, tip: str, tips: Collection[Tip], ignored: tuple[str, ...], last: _Searched
+) -> _Searched:
+    # pygit2 takes longer to import than a run that finds every answer in the cache.
+    from tipstaff.git.landing.base import BaseBranch
+    from tipstaff.git.landing.revalidation import still_valid_results
+
+    base = BaseBranch(git_dir, tip, ignored)
+    base.commits = last.commits
+    if last.base == tip:
+        base.answers = last.answers
+    else:
+        with suppress(Unavailable):
+            base.answers = still_valid_results(git_dir, base, last.base, last.answers)
+    base.landings(tips)
+    named = {it: base.commits[it] for answer in base.answers.values() for it in answer.landing.commits}
+    return _Searched(tip, frozenset(tips), named, base.answers)
+
+
+_FEWEST_MERGED_INTO = 3
+"""Fewer pull requests than this may have been merged into a branch that was only the bottom of a stack."""
+
+
+class BaseBranch(NamedTuple):
+    name: str
+    tips: tuple[str, ...]
+    """One, unless its copies here and on the remote have diverged."""
+
+
+@Record
+def pulls_by_branch(context: Context) -> dict[str, PullRequest]:
+    """Gives the open pull request of each branch of this repository, or else its last merged one."""
+    pulls = (it for it in _pull_requests(context) if it.state != "closed" and not it.fork)
+    return {it.branch: it for it in sorted(pulls, key=lambda it: (it.state == "open", it.opened_at))}
+
+
+@Record
+def long_lived_branches(context: Context) -> dict[str, BaseBranch]:
+    """Gives the trunk, if there is one, and then the others on which work lands."""
+    trunk, tips = trunk_tips(context)
+    if not (trunk and tips):
+        return {}
+    merged_into = Counter(it.base for it in _pull_requests(context) if it.state == "merged")
+    found = {trunk: BaseBranch(trunk, tuple(tips))}
+    for name, copies in references(context).items():
+        is_in_use = merged_into[name] >= _FEWEST_MERGED_INTO and name not in pulls_by_branch(context)
+        if name != trunk and (is_in_use or is_long_lived_name(name)):
+            ours = [it for it in copies if it.remote in ("", context.repo.remote)] or copies[:1]
+            found[name] = BaseBranch(name, tuple(dict.fromkeys(it.commit for it in ours)))
+    return found
+
+
+def newest_tips(context: Context, base: BaseBranch) -> list[str]:
+    """Drops the copy of a base that is merely behind the other."""
+    if len(base.tips) == 1:
+        return list(base.tips)
+    kept = independent(context.repo.common_dir, base.tips)
+    return [tip for tip in base.tips if tip in kept]
+
+
+def bases_of(context: Context, commits: Mapping[str, Collection[str]]) -> dict[str, list[BaseBranch]]:
+    """Gives, by name, each branch's base, and then any other on which it may have landed instead."""
+    bases = long_lived_branches(context)
+    trunk, *others = bases.values()
+    parted = _partings(context, bases, {it for tips in commits.values() for it in tips}) if others else {}
+    found = {}
+    for name, tips in commits.items():
+        pull = pulls_by_branch(context).get(name)
+        named = queued_for(name) or (pull.base if pull else "")
+        parting = next((parted[tip] for tip in tips if tip in parted), None)
+        if named in bases:
+            found[name] = [bases[named]]
+        elif parting and parting.was_level:
+            found[name] = [trunk, bases[parting.base]]
+        elif parting:
+            found[name] = [bases[parting.base], *([trunk] if parting.is_in_trunk else [])]
+        else:
+            found[name] = [trunk]
+    return found
+
+
+def _partings(context: Context, bases: Mapping[str, BaseBranch], commits: set[str]) -> dict[str, CutPoint]:
+    tips = {name: base.tips for name, base in bases.items()}
+    key = quick_digest(repr((tips, sorted(commits), context.repo.shallow_commits())).encode())
+    return context.cache.memo(
+        "partings", key, dict[str, CutPoint], lambda: find_cut_points(context.repo.common_dir, tips, commits)
+    )
+
+
+def _pull_requests(context: Context) -> list[PullRequest]:
+    readings = (state.reading for state in read_sources(context) if state.reading)
+    return [pull for reading in readings for pull in reading.pull_requests or ()]
+
 
 _NO_TRUNK = "there is no trunk to compare it with; name one under `trunk` in the policy"
 _LONG_LIVED = "it is long-lived: work lands on it"

@@ -1,24 +1,105 @@
 """The record `branches`: each local or remote branch and each worktree once, with its state."""
 
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.errors import Skip
+from tipstaff.git.checkouts import interrupted_branch
 from tipstaff.git.commits import graph
-from tipstaff.git.log import moment
-from tipstaff.git.reflogs import Tip
-from tipstaff.model.branches import Branch, Landing
-from tipstaff.model.long_lived import queued_for
-from tipstaff.records.bases import pulls_by_branch
-from tipstaff.records.branch_landings import OnBase, branch_landings
-from tipstaff.records.branch_tips import BranchTips, branch_tips
-from tipstaff.records.history import references
-from tipstaff.records.join import task_index
+from tipstaff.git.log import from_timestamp
+from tipstaff.git.references import GitRef
+from tipstaff.git.reflogs import Tip, detached_tip, read_reflog
+from tipstaff.git.repo import run_git
+from tipstaff.model.branches import Branch, Landing, queued_for
+from tipstaff.model.work import PullRequest
+from tipstaff.records.branch_landings import OnBase, branch_landings, pulls_by_branch
+from tipstaff.records.history import references, trunk_tips
 from tipstaff.records.sources import read_sources
-from tipstaff.records.stacks import stacked_on
+from tipstaff.records.tasks import task_index
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted
 from tipstaff.workspace.context import Context, Record
+
+
+class _Tips(Struct, kw_only=True):
+    name: str
+    tips: dict[Tip, int]
+    """Here and on each remote, with the commit's time."""
+    copies: list[GitRef] = []
+    worktrees: list[str] = []
+    """Those that are there, and those that are locked while they are away."""
+    made_at: datetime | None = None
+
+
+@Record
+def branch_tips(context: Context) -> list[_Tips]:
+    repo = context.repo
+    checked_out: dict[str | None, list[str]] = {}
+    for folder, branch in repo.worktrees.items():
+        if is_present(folder) or folder in repo.locked_worktrees:
+            busy = interrupted_branch(_git_dir(folder)) if not branch and is_present(folder) else None
+            checked_out.setdefault(busy if busy in references(context) else branch, []).append(folder)
+    found = []
+    for name, copies in references(context).items():
+        if name != trunk_tips(context)[0]:
+            tips, made_at = tips_of(context, copies)
+            folders = checked_out.get(name, [])
+            found.append(_Tips(name=name, tips=tips, copies=copies, worktrees=folders, made_at=made_at))
+    return found + [it for folder in checked_out.get(None, ()) if (it := _detached(context, folder))]
+
+
+def tips_of(context: Context, copies: list[GitRef]) -> tuple[dict[Tip, int], datetime | None]:
+    """Gives each distinct tip of one branch with its commit's time, and when the branch was made."""
+    first, trunk = copies[0], trunk_tips(context)[0] or ""
+    own, made_at = read_reflog(context.repo.common_dir, first.full_name, first.commit, trunk)
+    return {own if it.commit == own.commit else Tip(it.commit): it.committed_at for it in copies}, made_at
+
+
+def _detached(context: Context, folder: str) -> _Tips | None:
+    if not is_present(folder):
+        commit = context.repo.locked_worktrees[folder]
+        at = context.repo.ask("log", "-1", "--format=%ct", commit)
+        return _Tips(name=folder, tips={Tip(commit): int(at)}, worktrees=[folder]) if at else None
+    head = run_git(folder, "log", "-1", "--format=%H %ct").stdout.decode().split()
+    if len(head) != 2:
+        return None
+    tip, made_at = detached_tip(_git_dir(folder), head[0])
+    return _Tips(name=folder, tips={tip: int(head[1])}, worktrees=[folder], made_at=made_at)
+
+
+def _git_dir(folder: str) -> str:
+    return os.fsdecode(run_git(folder, "rev-parse", "--absolute-git-dir").stdout).rstrip("\n")
+
+
+def stacked_on(
+    branches: Sequence[Branch], made: Mapping[str, Sequence[str]], pulls: Mapping[str, PullRequest]
+) -> dict[str, str]:
+    """Gives, by name, the nearest branch whose unlanded commits each one starts from.
+
+    `made` has the commits that were made on each, which show it even after the lower one has moved on.
+    """
+    unlanded = {it.name: it for it in branches if it.remainder and not (it.reverted_by or it.detached)}
+    ends = {it.tip: name for name, it in sorted(unlanded.items(), reverse=True)}
+    makers = {commit: name for name in unlanded for commit in made.get(name, ())}
+    found = {}
+    for branch in (it for it in branches if it.remainder and not it.reverted_by):
+        pull = pulls.get(branch.name)
+        if pull and pull.state == "open" and pull.base in unlanded and pull.base != branch.base:
+            found[branch.name] = pull.base
+            continue
+        parents, commit = {it.id: it.parents for it in branch.remainder}, branch.tip
+        while commit in parents:
+            lower = makers.get(commit) or (ends.get(commit) if commit != branch.tip else None)
+            if lower and lower != branch.name and (commit != branch.tip or branch.name in made):
+                found[branch.name] = lower
+                break
+            commit = "".join(parents[commit][:1])
+    return found
+
 
 _MOST_AT_STAKE_FIRST = ("unlanded", "unknown", "landed", "empty")
 
@@ -53,7 +134,7 @@ def every_landing(context: Context) -> dict[tuple[str, Tip], OnBase]:
     return branch_landings(context, {one.name: one.tips for one in branch_tips(context)})
 
 
-def _from_git(context: Context, found: list[BranchTips]) -> list[Branch]:
+def _from_git(context: Context, found: list[_Tips]) -> list[Branch]:
     on_remotes = {copy.commit for copies in references(context).values() for copy in copies if copy.remote}
     unpushed = {tip.commit for one in found for tip in one.tips} - on_remotes
     if on_remotes and unpushed:
@@ -64,7 +145,7 @@ def _from_git(context: Context, found: list[BranchTips]) -> list[Branch]:
     return [replace(it, stacked_on=lower[it.name]) if it.name in lower else it for it in branches]
 
 
-def _branch(context: Context, found: BranchTips, unpushed: set[str]) -> Branch:
+def _branch(context: Context, found: _Tips, unpushed: set[str]) -> Branch:
     landings = {tip: every_landing(context)[found.name, tip] for tip in found.tips}
     tip = _leading(found.tips, {tip: it.landing for tip, it in landings.items()})
     landing, base, base_tip, commits = landings[tip]
@@ -73,10 +154,12 @@ def _branch(context: Context, found: BranchTips, unpushed: set[str]) -> Branch:
         landing = Landing("empty")
     folder, files, obstacle = _checkout(context, found.worktrees, landing.state == "landed")
     times = [
-        moment(found.tips[tip]) if landing.state != "empty" else found.made_at or moment(found.tips[tip])
+        from_timestamp(found.tips[tip])
+        if landing.state != "empty"
+        else found.made_at or from_timestamp(found.tips[tip])
     ]
     if folder and files:
-        times = [moment(last_edit(folder, files)[0]), *(times if landing.commits else ())]
+        times = [from_timestamp(last_edit(folder, files)[0]), *(times if landing.commits else ())]
     if obstacle:
         landing = replace(landing, state="unknown", reason=obstacle)
     is_work = base != found.name and queued_for(found.name) is None

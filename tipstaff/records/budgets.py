@@ -9,14 +9,21 @@ from tipstaff.adapters.agents.counted_turns import counted_turns
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.git.references import LOCAL, list_references
-from tipstaff.model.budgets import Budget, Spent, budget_of, latest, limited_scopes
-from tipstaff.model.spend_reports import Dated, SpendReport, counted_in, new_reports, running_total, totals_of
+from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
+from tipstaff.model.spend_reports import (
+    DatedReport,
+    SpendReport,
+    counted_in,
+    new_reports,
+    running_total,
+    totals_of,
+)
 from tipstaff.model.times import moment_of
 from tipstaff.model.work import TERMINAL
 from tipstaff.records.expense import Expense
 from tipstaff.records.inputs import require_budgets
-from tipstaff.records.join import task_index
 from tipstaff.records.spend import expenses_in_logs, logged_expenses
+from tipstaff.records.tasks import task_index
 from tipstaff.store.opening import skip_if_offline
 from tipstaff.workspace.context import Context, Record
 
@@ -48,10 +55,10 @@ def load_budgets(context: Context) -> list[Budget]:
 
 
 def unrecorded_spend(
-    context: Context, recorded: list[Dated], own: str, subjects: Collection[str]
+    context: Context, recorded: list[DatedReport], own: str, subjects: Collection[str]
 ) -> list[SpendReport]:
     """What other sessions' logs show and the ledger lacks, of those that spent on these tasks or days."""
-    known: dict[str, list[Dated]] = {}
+    known: dict[str, list[DatedReport]] = {}
     for dated in recorded:
         known.setdefault(dated[1].session, []).append(dated)
     logged: dict[str, list[tuple[SpendReport, TurnBatch]]] = {}
@@ -68,7 +75,7 @@ def unrecorded_spend(
         # Its hooks have said where it worked. Only the end is missing, as after a kill.
         last = reports[-1][1]
         totals = totals_of([replace(it, branch=last.branch, task_id=last.task_id) for it in parts])
-        rows = latest(running_total(report) for _, report in reports)
+        rows = latest_totals(running_total(report) for _, report in reports)
         missing += new_reports(rows, counted_in(reports, totals), totals)
     return missing
 
@@ -92,14 +99,14 @@ def _by_day(context: Context, expenses: Iterable[Expense]) -> Iterator[tuple[Spe
             yield row, part
 
 
-def _by(scope: str, rows: Iterable[Spent]) -> dict[str, list[Spent]]:
-    groups: dict[str, list[Spent]] = {}
+def _by(scope: str, rows: Iterable[SpendTotal]) -> dict[str, list[SpendTotal]]:
+    groups: dict[str, list[SpendTotal]] = {}
     for row in rows:
         groups.setdefault(row.subject(scope), []).append(row)
     return groups
 
 
-def _unfinished(context: Context, groups: dict[str, list[Spent]], away: set[str | None]) -> list[str]:
+def _unfinished(context: Context, groups: dict[str, list[SpendTotal]], away: set[str | None]) -> list[str]:
     """Tasks that are not over, and branches that are still there."""
     if not groups:
         return []

@@ -7,7 +7,7 @@ from msgspec import Struct
 from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.model.prices import Cost
 from tipstaff.model.times import moment_of
-from tipstaff.records.join import task_index
+from tipstaff.records.tasks import task_index
 from tipstaff.workspace.context import Context
 
 

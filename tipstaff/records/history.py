@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from tipstaff.git.log import changed_files, moment
+from tipstaff.git.log import changed_files, from_timestamp
 from tipstaff.git.references import branch_references
 from tipstaff.git.repo import Repo
 from tipstaff.git.reverts import plain_subject, read_revert
+from tipstaff.model.commit_subjects import without_mere_mentions
 from tipstaff.model.out_of_date import TaskCommit
-from tipstaff.model.subjects import without_mere_mentions
 from tipstaff.model.times import EPOCH
-from tipstaff.records.join import task_index
 from tipstaff.records.sources import read_sources
+from tipstaff.records.tasks import task_index
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import load_trunk
 
@@ -46,7 +46,7 @@ def naming_commits(context: Context) -> list[TaskCommit]:
     """
     index = task_index(context)
     declared = [
-        TaskCommit(commit, moment(at), subject, task)
+        TaskCommit(commit, from_timestamp(at), subject, task)
         for commit, at, subject in trunk_subjects(context)
         if index.mentions(subject, "title")
         for task in index.all_of_title(without_mere_mentions(subject))

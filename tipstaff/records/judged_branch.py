@@ -5,25 +5,24 @@ from datetime import datetime
 
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.git.branch_diff import BranchDiff, branch_diff
-from tipstaff.git.log import moment
+from tipstaff.git.log import from_timestamp
 from tipstaff.git.references import LOCAL, list_references
 from tipstaff.git.repo import Repo
-from tipstaff.judge.branch import Branch
+from tipstaff.judge.branch import BranchWork
 from tipstaff.model.judge import Generator
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, RUN, Session, Step
 from tipstaff.model.times import EPOCH
-from tipstaff.records.join import task_index
 from tipstaff.records.pull_commits import locate
 from tipstaff.records.sessions import listed_sessions, with_steps
 from tipstaff.records.spend import logged_expenses
-from tipstaff.records.task_text import task_text
+from tipstaff.records.tasks import task_index, task_text
 from tipstaff.records.work import load_work
 from tipstaff.sessions.marks import SURELY_READS
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk, missing_trunk
 
 
-def checked_out_branch(context: Context, base: str) -> Branch:
+def checked_out_branch(context: Context, base: str) -> BranchWork:
     """Against `base`, or else the trunk."""
     repo, trunk = context.repo, find_trunk(context)
     if not repo.head:
@@ -39,12 +38,12 @@ def checked_out_branch(context: Context, base: str) -> Branch:
     diff, name = branch_diff(repo, start, repo.head), repo.branch or ""
     # The trunk's sessions go back for ever, and only the latest made these commits.
     is_trunk = name == trunk.name
-    since = moment(int(repo.output("log", "-1", "--format=%ct", diff.base))) if is_trunk else EPOCH
+    since = from_timestamp(int(repo.output("log", "-1", "--format=%ct", diff.base))) if is_trunk else EPOCH
     logged = _logged(context, {name or repo.root, *_within(repo, diff)}, since)
     return _branch(context, name, diff, task_index(context).of_checkout(repo.root, name), logged)
 
 
-def pull_request_branch(context: Context, number: int) -> Branch:
+def pull_request_branch(context: Context, number: int) -> BranchWork:
     pull = next((it for it in load_work(context).pull_requests if it.number == number), None)
     if pull is None:
         if failure := next((note for note in context.notes if note.level == "ERROR"), None):
@@ -71,14 +70,14 @@ def pull_request_branch(context: Context, number: int) -> Branch:
 
 def _branch(
     context: Context, name: str, diff: BranchDiff, task_id: str | None, logged: list[Generator]
-) -> Branch:
+) -> BranchWork:
     index = task_index(context)
     subjects = (commit.message.partition("\n")[0] for commit in diff.commits)
     if not task_id and len(named := set(filter(None, map(index.of_title, subjects)))) == 1:
         task_id = named.pop()
     task = index.tasks.get(task_id or "")
     text = f"{task.title}\n\n{task_text(context, task)}".strip() if task else ""
-    return Branch(name=name, diff=diff, task=task_id, task_text=text, logged=logged)
+    return BranchWork(name=name, diff=diff, task=task_id, task_text=text, logged=logged)
 
 
 def _within(repo: Repo, diff: BranchDiff) -> list[str]:

@@ -1,5 +1,5 @@
 from tipstaff.errors import ParseError, Skip
-from tipstaff.model.knowledge import CANDIDATES, CURATED, Knowledge, Record as KnowledgeRecord, Unreadable
+from tipstaff.model.knowledge import CANDIDATES, CURATED, Knowledge, KnowledgeRecord, Unreadable
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.parsed_files import parse_files
 

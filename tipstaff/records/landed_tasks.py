@@ -6,8 +6,8 @@ from datetime import datetime
 from tipstaff.errors import Skip
 from tipstaff.git.log import changed_files
 from tipstaff.model.branches import Branch
+from tipstaff.model.commit_subjects import delivers
 from tipstaff.model.out_of_date import LandedTask, TaskCommit
-from tipstaff.model.subjects import delivers
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LIVE, PullRequest, Task, Work
 from tipstaff.records.branches import load_branches

@@ -6,14 +6,14 @@ from tipstaff.records.attribution import traces_of
 from tipstaff.records.branch_costs import is_for_landed_part
 from tipstaff.records.branches import load_branches
 from tipstaff.records.expense import Expense
-from tipstaff.records.work import work_of
+from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context
 
 
 class Outcomes:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._work = work_of(context)
+        self._work = work_or_empty(context)
 
     def of(self, expense: Expense) -> str:
         """`landed`, `active`, `stranded`, `reverted`, `trunk` or `unknown`."""

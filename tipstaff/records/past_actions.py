@@ -5,12 +5,12 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tipstaff.errors import Skip
-from tipstaff.git.caught_up import taken_files
+from tipstaff.git.pulled_tree import pulled_files
 from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.events import BY_AGENT, lets_work_go_on, time_of
 from tipstaff.model.finding import FLEET
 from tipstaff.model.work import IN_REVIEW, LIVE, TERMINAL, Task, Work
-from tipstaff.records.join import joined_tasks
+from tipstaff.records.tasks import joined_tasks
 from tipstaff.records.trackers import recent_edits, trackers
 from tipstaff.store.audit import load_audit, previous_cycle, was_done_here
 from tipstaff.store.opening import run_store
@@ -84,7 +84,7 @@ def _task_put_back(entry: AuditEntry, context: Context) -> datetime | None:
 def _is_that_copy(entry: AuditEntry, task: Task, context: Context) -> bool:
     """Says whether the task was read from the very file or database that the action changed."""
     folders = [context.repo.root] if task.path else context.repo.worktrees
-    return task.path not in taken_files(context.tree) and was_done_here(entry, folders)
+    return task.path not in pulled_files(context.tree) and was_done_here(entry, folders)
 
 
 @Record

@@ -8,20 +8,20 @@ from msgspec import Struct
 
 from tipstaff.adapters.source import HostsCommits
 from tipstaff.errors import Unavailable
-from tipstaff.formats.private import tighten_tree
-from tipstaff.git.commits import ask_about, independent, present
-from tipstaff.git.fetching import fetch, is_whole
-from tipstaff.git.references import LOCAL, Reference, branch_references
+from tipstaff.formats.files import tighten_tree
+from tipstaff.git.commits import existing_commits, git_output, independent
+from tipstaff.git.fetching import fetch, is_complete_clone
+from tipstaff.git.references import LOCAL, GitRef, branch_references
 from tipstaff.git.reflogs import Tip
 from tipstaff.model.work import PullRequest
-from tipstaff.records.branch_tips import tips_of
+from tipstaff.records.branches import tips_of
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context
 
 _RECENT_SECONDS = 600
 
 
-class Place(Struct, frozen=True):
+class PullHead(Struct, frozen=True):
     """A pull request's commits. With no `head` they cannot be had."""
 
     git_dir: str
@@ -33,10 +33,10 @@ class Place(Struct, frozen=True):
     """Why `base` may be behind the forge's, so that a revert there could be missed."""
 
 
-def locate(context: Context, pulls: Sequence[PullRequest], urgent: bool = True) -> dict[int, Place]:
+def locate(context: Context, pulls: Sequence[PullRequest], urgent: bool = True) -> dict[int, PullHead]:
     """Finds their commits as they are now. Unless it is `urgent`, a fetch of a few minutes ago will do."""
     forges = _forges(context)
-    places: dict[int, Place] = {}
+    places: dict[int, PullHead] = {}
     for name in {pull.source for pull in pulls}:
         own = [pull for pull in pulls if pull.source == name]
         places |= _on_forge(context, forges[name], own, urgent) if name in forges else _in_clone(context, own)
@@ -55,7 +55,7 @@ def _forges(context: Context) -> dict[str, HostsCommits]:
     return {name: source for name, source in sources.items() if isinstance(source, HostsCommits)}
 
 
-def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int, Place]]:
+def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int, PullHead]]:
     git_dir = context.repo.common_dir
     known, held = branch_references(git_dir), _held(git_dir, pulls)
     for pull in pulls:
@@ -65,12 +65,12 @@ def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int,
         try:
             head = _present_head(git_dir, pull, tips, pull.head in held)
         except Unavailable as error:
-            yield pull.number, Place(git_dir, base, obstacle=error.message)
+            yield pull.number, PullHead(git_dir, base, obstacle=error.message)
             continue
         if head and not base:
-            yield pull.number, Place(git_dir, obstacle=f"this clone lacks the branch {pull.base}")
+            yield pull.number, PullHead(git_dir, obstacle=f"this clone lacks the branch {pull.base}")
         else:
-            yield pull.number, Place(git_dir, base, head)
+            yield pull.number, PullHead(git_dir, base, head)
 
 
 def _present_head(git_dir: str, pull: PullRequest, tips: list[Tip], has_head: bool) -> Tip | None:
@@ -93,7 +93,7 @@ def _present_head(git_dir: str, pull: PullRequest, tips: list[Tip], has_head: bo
 
 def _on_forge(
     context: Context, forge: HostsCommits, pulls: list[PullRequest], urgent: bool
-) -> Iterator[tuple[int, Place]]:
+) -> Iterator[tuple[int, PullHead]]:
     git_dir = os.path.join(context.repo.common_dir, "tipstaff-cache", "commits.git")
     failure = _fetch(context, forge, pulls, git_dir, urgent)
     git_dir = context.repo.common_dir if failure else git_dir
@@ -102,20 +102,26 @@ def _on_forge(
     for pull in pulls:
         base = _base(known.get(pull.base, []), context.policy["sources.forge.remote"])
         if pull.state == "open" and fetched.get(pull.number, pull.head) != pull.head:
-            yield pull.number, Place(git_dir, base, obstacle=f"{pull.subject} has changed since it was read")
+            yield (
+                pull.number,
+                PullHead(git_dir, base, obstacle=f"{pull.subject} has changed since it was read"),
+            )
         elif base and pull.head in held:
             # The forge's record of a push shows that it had commits, should they be in the base by now.
             head = Tip(pull.head, (pull.head,) if pull.pushed_at or pull.merged_at else ())
             is_behind = failure and pull.base_commit and not _contains(git_dir, base, pull.base_commit)
-            yield pull.number, Place(git_dir, base, head, stale=failure if is_behind else "")
+            yield pull.number, PullHead(git_dir, base, head, stale=failure if is_behind else "")
         else:
-            yield pull.number, Place(git_dir, base, obstacle=failure or "the forge did not give its commits")
+            yield (
+                pull.number,
+                PullHead(git_dir, base, obstacle=failure or "the forge did not give its commits"),
+            )
 
 
 def _fetched_heads(git_dir: str, forge: HostsCommits, pulls: list[PullRequest]) -> dict[int, str]:
     """Gives the heads that git fetched. A push may have come after the forge's API named them."""
     numbers = {forge.head_reference(pull.number): pull.number for pull in pulls}
-    listing = os.fsdecode(ask_about(git_dir, "for-each-ref", "--format=%(refname) %(objectname)"))
+    listing = os.fsdecode(git_output(git_dir, "for-each-ref", "--format=%(refname) %(objectname)"))
     rows = (row.partition(" ") for row in listing.split("\n"))
     return {numbers[name]: commit for name, _, commit in rows if name in numbers}
 
@@ -124,7 +130,7 @@ def _fetch(
     context: Context, forge: HostsCommits, pulls: list[PullRequest], git_dir: str, urgent: bool
 ) -> str:
     """Why the commits could not be fetched, or nothing."""
-    if not (urgent or is_whole(context.repo)):
+    if not (urgent or is_complete_clone(context.repo)):
         # Such a clone can lend no history, so the fetch would be a large one.
         return "this clone is shallow or partial"
     origin = forge.origin()
@@ -151,7 +157,7 @@ def _fetch(
 
 def _held(git_dir: str, pulls: list[PullRequest]) -> set[str]:
     heads = {pull.head for pull in pulls if _is_id(pull.head)}
-    return present(git_dir, heads) if heads else set()
+    return existing_commits(git_dir, heads) if heads else set()
 
 
 def _is_id(text: str) -> bool:
@@ -161,11 +167,11 @@ def _is_id(text: str) -> bool:
 def _contains(git_dir: str, tip: str, commit: str) -> bool:
     return (
         _is_id(commit)
-        and bool(present(git_dir, [commit]))
-        and not ask_about(git_dir, "rev-list", "--max-count=1", commit, f"^{tip}")
+        and bool(existing_commits(git_dir, [commit]))
+        and not git_output(git_dir, "rev-list", "--max-count=1", commit, f"^{tip}")
     )
 
 
-def _base(copies: list[Reference], remote: str) -> str:
+def _base(copies: list[GitRef], remote: str) -> str:
     """A pull request is about the remote's branch, whatever has been merged here and not pushed."""
     return min(copies, key=lambda copy: copy.remote != remote).commit if copies else ""

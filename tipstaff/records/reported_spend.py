@@ -9,18 +9,25 @@ from msgspec.structs import replace
 from tipstaff.adapters.agents.counted_turns import batch_of, claim_digest
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.turns import CACHE_READ, CACHE_WRITE, INPUT, KEY, OUTPUT, TurnBatch, TurnOrigin
-from tipstaff.model.budgets import latest
+from tipstaff.model.budgets import latest_totals
 from tipstaff.model.prices import Cost
-from tipstaff.model.spend_reports import CountedTurn, Dated, HiddenClaim, SpendReport, part_of, unlisted_spend
+from tipstaff.model.spend_reports import (
+    CountedTurn,
+    DatedReport,
+    HashedClaim,
+    SpendReport,
+    part_of,
+    unlisted_spend,
+)
 from tipstaff.model.times import moment_of
 from tipstaff.records.attribution import Claim, attribution_of
 from tipstaff.records.expense import Expense, known_task
-from tipstaff.records.join import task_index
 from tipstaff.records.logs import our_logs
+from tipstaff.records.tasks import task_index
 from tipstaff.workspace.context import Context, Record
 
 
-def with_reported(context: Context, logged: list[Expense], recorded: list[Dated]) -> list[Expense]:
+def with_reported(context: Context, logged: list[Expense], recorded: list[DatedReport]) -> list[Expense]:
     """Give the logged expenses and those that only the reports hold, each with the worker that spent it."""
     reports = _Reports(context, recorded)
     unlisted = unlisted_spend(recorded)
@@ -30,12 +37,12 @@ def with_reported(context: Context, logged: list[Expense], recorded: list[Dated]
 
 
 class _Reports:
-    def __init__(self, context: Context, recorded: list[Dated]) -> None:
+    def __init__(self, context: Context, recorded: list[DatedReport]) -> None:
         self._context = context
         self._reports = [report for _, report in recorded]
         self._turns: dict[int, tuple[SpendReport, CountedTurn]] = {}
         self._commits: dict[tuple[str, str], int] = {}
-        self._claims: dict[str, set[HiddenClaim]] = {}
+        self._claims: dict[str, set[HashedClaim]] = {}
         for at, report in recorded:
             for turn in report.turns:
                 # Nothing is spent after it is recorded, whatever the worker's clock says.
@@ -57,7 +64,7 @@ class _Reports:
         for name, (report, turn) in self._turns.items():
             if name in missing:
                 groups.setdefault((report.key, turn.fast), []).append(turn)
-        totals = latest(self._reports) if groups else {}
+        totals = latest_totals(self._reports) if groups else {}
         for (key, fast), turns in groups.items():
             yield from self._of_turns(totals[key], fast, turns)
 
@@ -78,7 +85,7 @@ class _Reports:
         logs = ours.sessions.get(report.session) if ours else None
         return logs.replayed_until if logs else 0
 
-    def unlisted_beyond(self, logged: list[Expense], unlisted: list[Dated]) -> Iterator[Expense]:
+    def unlisted_beyond(self, logged: list[Expense], unlisted: list[DatedReport]) -> Iterator[Expense]:
         """Give what is known only as a total, less its oldest part, which the logs here account for."""
         tokens, reads = self._logged_and_unlisted(logged, {rest.session for _, rest in unlisted})
         for at, rest in unlisted:
@@ -147,7 +154,9 @@ def _cost(report: SpendReport) -> Cost:
     return Cost(report.tokens, report.cache_read_tokens, usd, report.unpriced_tokens)
 
 
-def _workers(recorded: Iterable[Dated], unlisted: Iterable[Dated]) -> dict[str, list[tuple[int, str]]]:
+def _workers(
+    recorded: Iterable[DatedReport], unlisted: Iterable[DatedReport]
+) -> dict[str, list[tuple[int, str]]]:
     """Give for each session the times from which each worker ran it. It may be resumed under a new name."""
     starts: dict[str, list[tuple[int, str]]] = {}
     seen: set[int] = set()

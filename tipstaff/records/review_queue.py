@@ -3,9 +3,9 @@ from datetime import timedelta
 
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import pathspec, read_outbox
-from tipstaff.knowledge.history import adding_times
-from tipstaff.knowledge.ledger import Ledger, first_listings, read_ledgers
-from tipstaff.model.knowledge import CANDIDATES, Candidate, Record as KnowledgeRecord, ReviewQueue
+from tipstaff.knowledge.commit_times import adding_times
+from tipstaff.knowledge.ledger import CheckoutLedger, first_listings, read_ledgers
+from tipstaff.model.knowledge import CANDIDATES, Candidate, KnowledgeRecord, ReviewQueue
 from tipstaff.model.times import EPOCH
 from tipstaff.records.knowledge import read_knowledge
 from tipstaff.workspace.context import Context, Record
@@ -16,7 +16,7 @@ def load_review_queue(context: Context) -> ReviewQueue:
     repo = context.repo
     records = read_knowledge(context).records
     waiting = {path: record for path, record in records.items() if record.status == "candidate"}
-    ledger = _every_ledger(repo) if waiting else Ledger()
+    ledger = _every_ledger(repo) if waiting else CheckoutLedger()
     in_folder = [path for path in records if path.startswith(f"{CANDIDATES}/")]
     tracked = _listed(repo, "--cached") if in_folder else set()
     untracked = [path for path in in_folder if path not in tracked]
@@ -32,17 +32,19 @@ def load_review_queue(context: Context) -> ReviewQueue:
     )
 
 
-def _every_ledger(repo: Repo) -> Ledger:
+def _every_ledger(repo: Repo) -> CheckoutLedger:
     """A candidate has the same age in every worktree, whichever derived it."""
     ledgers = read_ledgers(repo)
-    return Ledger([line for ledger in ledgers for line in ledger.lines], ledgers[0].damaged)
+    return CheckoutLedger([line for ledger in ledgers for line in ledger.lines], ledgers[0].damaged)
 
 
 def _listed(repo: Repo, *options: str) -> set[str]:
     return set(os.fsdecode(repo.output("ls-files", "-z", *options, "--", CANDIDATES)).split("\0"))
 
 
-def _oldest_first(context: Context, waiting: dict[str, KnowledgeRecord], ledger: Ledger) -> list[Candidate]:
+def _oldest_first(
+    context: Context, waiting: dict[str, KnowledgeRecord], ledger: CheckoutLedger
+) -> list[Candidate]:
     listings = first_listings(ledger.lines)
     names = {path: path.rpartition("/")[2] for path in waiting}
     committed = {} if all(name in listings for name in names.values()) else adding_times(context)

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from tipstaff.git.log import moment
-from tipstaff.git.references import LOCAL, REMOTE, Reference, head_of
+from tipstaff.git.log import from_timestamp
+from tipstaff.git.references import LOCAL, REMOTE, GitRef, head_of
 from tipstaff.git.reflogs import last_commit_time
 from tipstaff.model.idle import Sign
 from tipstaff.records.history import references, trunk_tips
-from tipstaff.records.join import task_index
+from tipstaff.records.tasks import task_index
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context, Record
 
@@ -57,7 +57,7 @@ class TaskBranches:
         return {copy.full_name: (copy.commit, copy.committed_at) for copy in self._copies}
 
     @cached_property
-    def _copies(self) -> list[Reference]:
+    def _copies(self) -> list[GitRef]:
         copies = (copy for copies in references(self._context).values() for copy in copies)
         return sorted(copies, key=lambda copy: copy.full_name)
 
@@ -98,14 +98,14 @@ class TaskBranches:
             yield from self._commit_signs(branches)
         for task, folder, files in self.uncommitted(tasks):
             at, path = last_edit(folder, files)
-            yield Sign(moment(at), task, f"an edit to {path} in {folder}")
+            yield Sign(from_timestamp(at), task, f"an edit to {path} in {folder}")
 
     def _commit_signs(self, branches: list[TaskBranch]) -> Iterator[Sign]:
         """A commit that a branch merely took from the trunk is someone else's work."""
         own = set(self.commits(branches, trunk_tips(self._context)[1]))
         for branch in branches:
             if at := branch.committed_at if branch.commit in own else self._last_commit_time(branch):
-                yield Sign(moment(at), branch.task, f"a commit on {branch.name}")
+                yield Sign(from_timestamp(at), branch.task, f"a commit on {branch.name}")
 
     def _last_commit_time(self, branch: TaskBranch) -> int | None:
         """Tells when a commit was last made on a branch, which only its reflog knows once it has merged."""

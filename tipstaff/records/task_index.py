@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
-from tipstaff.adapters.source import Place, Spelling
+from tipstaff.adapters.source import Spelling, TextKind
 from tipstaff.model.work import Task
 
 SHORTEST_PREFIX = 8
@@ -114,7 +114,7 @@ class TaskIndex:
         digits = re.search(_HEX_TAIL, name)
         return self._by_prefix(name[: digits.start()], digits[0]) if digits else None
 
-    def mentions(self, text: str, place: Place) -> list[Mention]:
+    def mentions(self, text: str, place: TextKind) -> list[Mention]:
         if not self.tasks:
             return []
         found = [] if place == "body" else self._scan(text[:_LONGEST_TEXT].lower(), place)
@@ -134,7 +134,7 @@ class TaskIndex:
         others = [m for m in mentions if not m.tasks or self.tasks[m.tasks[0]].source not in self._yielding]
         return others if any(mention.tasks for mention in others) else mentions
 
-    def _scan(self, text: str, place: Place) -> list[Mention]:
+    def _scan(self, text: str, place: TextKind) -> list[Mention]:
         found = []
         taken = 0
         for beginning in self._id_starts.finditer(text):
@@ -147,7 +147,7 @@ class TaskIndex:
             found += self._short_ids(text, taken, len(text), place)
         return found
 
-    def _whole_id(self, text: str, start: int, place: Place) -> Mention | None:
+    def _whole_id(self, text: str, start: int, place: TextKind) -> Mention | None:
         for length in self._name_lengths:
             stop = start + length
             if text[stop - 1 : stop].isalnum() and not text[stop : stop + 1].isalnum():
@@ -156,7 +156,7 @@ class TaskIndex:
                     return Mention(name, (task_id,))
         return None
 
-    def _short_ids(self, text: str, start: int, stop: int, place: Place) -> list[Mention]:
+    def _short_ids(self, text: str, start: int, stop: int, place: TextKind) -> list[Mention]:
         """The words in this part of the text that are hex digits alone, and may begin an id's digits."""
         found: list[Mention] = []
         for digits in _compiled(_HEX).finditer(text, start, stop):
@@ -166,7 +166,7 @@ class TaskIndex:
                 found += filter(None, [self._by_prefix(before, digits[0])])
         return found
 
-    def _declares(self, text: str, start: int, stop: int, task_id: str, place: Place) -> bool:
+    def _declares(self, text: str, start: int, stop: int, task_id: str, place: TextKind) -> bool:
         before, name, after = text[:start], text[start:stop], text[stop:]
         if place == "title" and _is_part_of_a_name(before, after):
             return False

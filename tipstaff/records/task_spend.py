@@ -12,9 +12,9 @@ from tipstaff.model.times import microseconds, moment_of
 from tipstaff.model.work import Spend, Task, Work
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.expense import Expense
-from tipstaff.records.join import task_index
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import expenses_by_task
+from tipstaff.records.tasks import task_index
 from tipstaff.store.audit import load_audit
 from tipstaff.workspace.context import Context, Record
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator
 
-from tipstaff.git.log import moment
+from tipstaff.git.log import from_timestamp
+from tipstaff.model.commit_subjects import SubjectSearch, without_mere_mentions
 from tipstaff.model.out_of_date import TaskCommit
-from tipstaff.model.subjects import SubjectSearch, without_mere_mentions
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Task
 from tipstaff.records.history import bookkeeping, trunk_subjects, trunk_tips
-from tipstaff.records.join import task_index
 from tipstaff.records.task_branches import task_branches
+from tipstaff.records.tasks import task_index
 from tipstaff.workspace.context import Context
 
 _NEWEST = 2000
@@ -56,7 +56,7 @@ def _newest(
     for task in [task for task in tasks if task.live] if search.has_candidates or named else ():
         for place in sorted(search.about(task.title)[:_TRIED] + named.get(task.id, []))[:_TRIED]:
             commit, seconds, subject = rows[place]
-            if (at := moment(seconds)) >= (task.created_at or EPOCH):
+            if (at := from_timestamp(seconds)) >= (task.created_at or EPOCH):
                 candidates.setdefault(task.id, []).append(TaskCommit(commit, at, subject, owners[place]))
     is_no_work = bookkeeping(context, list({c.commit for found in candidates.values() for c in found}))
     real = {name: [c for c in found if not is_no_work[c.commit]] for name, found in candidates.items()}

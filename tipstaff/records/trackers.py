@@ -2,10 +2,10 @@
 
 import os
 
-from tipstaff.adapters.trackers._edits import Edit, committed_edits, uncommitted_edits
-from tipstaff.adapters.trackers._tracker import Tracker
-from tipstaff.git.caught_up import commits_ahead
-from tipstaff.git.trees import Commit, Index
+from tipstaff.adapters.trackers.edits import TaskEdit, committed_edits, uncommitted_edits
+from tipstaff.adapters.trackers.tracker import Tracker
+from tipstaff.git.pulled_tree import commits_ahead
+from tipstaff.git.trees import CommitTree, Index
 from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context, Record
 
@@ -24,14 +24,14 @@ def trackers_in_git(context: Context) -> list[Tracker]:
 
 
 @Record
-def recent_edits(context: Context) -> dict[str, list[Edit]]:
+def recent_edits(context: Context) -> dict[str, list[TaskEdit]]:
     """By source, newest first: the edits that led to the files being checked."""
     return {tracker.name: _edits(context, tracker) for tracker in trackers_in_git(context)}
 
 
-def _edits(context: Context, tracker: Tracker) -> list[Edit]:
+def _edits(context: Context, tracker: Tracker) -> list[TaskEdit]:
     repo, tree = context.repo, context.tree
-    if isinstance(tree, Commit):
+    if isinstance(tree, CommitTree):
         return committed_edits(tracker, "pushed-edits", [tree.commit], merges=True)
     if repo.head is None:
         return []

@@ -1,7 +1,7 @@
 from tipstaff.errors import Skip
 from tipstaff.model.work import LIVE, Work
-from tipstaff.records.join import JoinedTasks, joined_tasks
 from tipstaff.records.sources import read_sources
+from tipstaff.records.tasks import JoinedTasks, joined_tasks
 from tipstaff.workspace.context import Context, Record
 
 
@@ -21,16 +21,16 @@ def load_work(context: Context) -> Work:
         | {name for name, reading in readings.items() if not reading.complete},
     )
     if readings and context.reach != "tree":
-        from tipstaff.records.beyond_the_tree import add_what_lies_beyond
+        from tipstaff.records.enrich_work import enrich_work
 
-        add_what_lies_beyond(context, joined, work)
+        enrich_work(context, joined, work)
     if not (work.tasks or work.broken or work.pull_requests or work.trackers or _has_fleet(joined)):
         raise Skip(_nothing_to_read(context))
     work.live = [task for task in work.not_completed if task.state in LIVE]
     return work
 
 
-def work_of(context: Context) -> Work:
+def work_or_empty(context: Context) -> Work:
     """The record, but empty where there is nothing to read."""
     try:
         return load_work(context)

@@ -9,7 +9,7 @@ import msgspec
 from tipstaff.errors import BadInput, suggestion
 from tipstaff.model.finding import LEVELS, Finding
 from tipstaff.model.wording import shortened
-from tipstaff.report.json import as_object
+from tipstaff.report.json import finding_as_object
 
 # Claude Code takes 25,000 tokens from a tool, and an answer holds its findings twice: as data and as text.
 _PAGE_BYTES = 24_000
@@ -63,7 +63,7 @@ def _worst_first(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _row(finding: Finding) -> dict[str, Any]:
-    row = as_object(finding)
+    row = finding_as_object(finding)
     if _size(row) <= _FINDING_BYTES:
         return row
     texts = {name: shortened(it, _TEXT_CHARACTERS) for name, it in row.items() if isinstance(it, str)}

@@ -7,7 +7,7 @@ from tipstaff.model.finding import Finding
 from tipstaff.report.lines import json_line
 
 
-def as_object(finding: Finding) -> dict[str, Any]:
+def finding_as_object(finding: Finding) -> dict[str, Any]:
     return {
         "level": finding.level,
         "category": finding.category,
@@ -28,4 +28,4 @@ def as_object(finding: Finding) -> dict[str, Any]:
 
 
 def render(result: Result) -> str:
-    return "".join(json_line(as_object(finding)) + "\n" for finding in result.findings)
+    return "".join(json_line(finding_as_object(finding)) + "\n" for finding in result.findings)

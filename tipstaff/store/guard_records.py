@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from tipstaff.model.budgets import Spent, latest
-from tipstaff.model.spend_reports import Dated, SpendReport
+from tipstaff.model.budgets import SpendTotal, latest_totals
+from tipstaff.model.spend_reports import DatedReport, SpendReport
 from tipstaff.model.times import EPOCH
 from tipstaff.model.troubles import Trouble
 from tipstaff.store.rows import MICROSECOND
@@ -38,9 +38,12 @@ class Intervention(Struct, kw_only=True):
 
 
 def record(
-    store: "Store", spend: Iterable[Spent], said: Iterable[Intervention], troubles: Iterable[Trouble] = ()
+    store: "Store",
+    spend: Iterable[SpendTotal],
+    said: Iterable[Intervention],
+    troubles: Iterable[Trouble] = (),
 ) -> None:
-    with store.engine.writing():
+    with store.database.writing():
         for row in spend:
             store.record(SPEND, **msgspec.to_builtins(row))
         for it in said:
@@ -66,12 +69,14 @@ def recorded_troubles(store: "Store", session: str = "") -> list[Trouble]:
     ]
 
 
-def recorded_spend(store: "Store", holding: str = "", after: int = 0) -> list[Spent]:
+def recorded_spend(store: "Store", holding: str = "", after: int = 0) -> list[SpendTotal]:
     """The newest totals: of the events that hold this value, and that arrived after this position."""
-    return list(latest(row for _, row in _decoded(_events(store, SPEND, holding, after), Spent)).values())
+    return list(
+        latest_totals(row for _, row in _decoded(_events(store, SPEND, holding, after), SpendTotal)).values()
+    )
 
 
-def spend_reports(store: "Store", session: str = "") -> list[Dated]:
+def spend_reports(store: "Store", session: str = "") -> list[DatedReport]:
     """Give every report of one session, or of all, with the time of its recording, oldest first."""
     decoder, found = msgspec.json.Decoder(SpendReport, strict=False), []
     for at, body in _events(store, SPEND, session):
@@ -79,7 +84,7 @@ def spend_reports(store: "Store", session: str = "") -> list[Dated]:
             found.append((at, decoder.decode(body)))
         except msgspec.DecodeError:
             # An older event may use the name of a newer field for something else. Its total still counts.
-            found += [(at, SpendReport(**asdict(row))) for _, row in _decoded([(at, body)], Spent)]
+            found += [(at, SpendReport(**asdict(row))) for _, row in _decoded([(at, body)], SpendTotal)]
     return [dated for dated in found if dated[1].session == session] if session else found
 
 
@@ -88,12 +93,12 @@ def position(store: "Store") -> tuple[int, bytes]:
     statement = (
         "SELECT seq, identity FROM tipstaff_events WHERE namespace || '' = ? ORDER BY seq DESC LIMIT 1"
     )
-    rows = store.engine.rows(statement, (store.engine.namespace,))
+    rows = store.database.rows(statement, (store.database.namespace,))
     return (rows[0][0], bytes(rows[0][1])) if rows else (0, b"")
 
 
 def has_passed(store: "Store", earlier: tuple[int, bytes]) -> bool:
-    rows = store.engine.rows("SELECT identity FROM tipstaff_events WHERE seq = ?", (earlier[0],))
+    rows = store.database.rows("SELECT identity FROM tipstaff_events WHERE seq = ?", (earlier[0],))
     return not earlier[0] or (bool(rows) and bytes(rows[0][0]) == earlier[1])
 
 
@@ -101,12 +106,12 @@ def events_after(store: "Store", after: int) -> Iterator[tuple[str, str]]:
     """The stream and the JSON of each. One writer at a time numbers them, so none can slip in behind."""
     # The `||` keeps the planner on the primary key.
     statement = "SELECT stream, body FROM tipstaff_events WHERE seq > ? AND namespace || '' = ?"
-    return store.engine.stream(statement, (after, store.engine.namespace))
+    return store.database.stream(statement, (after, store.database.namespace))
 
 
 def task_ids(store: "Store") -> list[str]:
     statement = "SELECT name FROM tipstaff_summaries WHERE namespace = ? AND kind = 'task'"
-    return [name for (name,) in store.engine.rows(statement, (store.engine.namespace,))]
+    return [name for (name,) in store.database.rows(statement, (store.database.namespace,))]
 
 
 def _events(store: "Store", name: str, holding: str = "", after: int = 0) -> list[tuple[int, str]]:
@@ -115,9 +120,9 @@ def _events(store: "Store", name: str, holding: str = "", after: int = 0) -> lis
     conditions = f"{order} AND stream = ? AND body LIKE ? ESCAPE '!'"
     value = msgspec.json.encode(holding).decode() if holding else ""
     pattern = "".join(f"!{letter}" if letter in "!%_" else letter for letter in value)
-    parameters = (after, store.engine.namespace, f"event/{name}", f"%{pattern}%")
+    parameters = (after, store.database.namespace, f"event/{name}", f"%{pattern}%")
     statement = f"SELECT micros, body FROM tipstaff_events WHERE {conditions} ORDER BY micros, seq"
-    return store.engine.rows(statement, parameters)
+    return store.database.rows(statement, parameters)
 
 
 def _decoded(events: Iterable[tuple[int, str]], shape: type[T]) -> Iterator[tuple[int, T]]:

@@ -20,7 +20,7 @@ from tipstaff.model.events import (
 )
 from tipstaff.store.rows import AUDIT_EVENTS, Row, former_identities, row_of, stream_of, whole_identity
 from tipstaff.store.store import Store, batches
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 from tipstaff.system.progress import progress
 
 _NEAR_MISS = 0.85
@@ -112,7 +112,7 @@ class CheckedLines:
 
 def add_lines(store: Store, lines: CheckedLines) -> int:
     """Returns how many were new."""
-    with store.engine.writing():
+    with store.database.writing():
         added = store.append(lines.new_to(store))
         _redate_imported_audit(store)
     return added
@@ -120,14 +120,14 @@ def add_lines(store: Store, lines: CheckedLines) -> int:
 
 def add_event(store: Store, name: str, fields: dict[str, Any]) -> Event:
     """Without a time of its own, it comes after all that is there, and so it decides."""
-    with store.engine.writing():
-        event = new_event(name, store.engine.now(), **fields)
+    with store.database.writing():
+        event = new_event(name, store.database.now(), **fields)
         if "ts" not in fields:
             if _lifts_something(store, event):
                 # What another task or agent did until now must not count against the fresh start.
                 store.redate_all()
             store.redate(stream_of(event))
-            event = new_event(name, store.engine.now(), **fields)
+            event = new_event(name, store.database.now(), **fields)
         if agent := calling_agent():
             event |= {"actor": event.get("actor", agent), BY_AGENT: agent}
         store.append([row_of(event, imported=True)])
@@ -138,7 +138,7 @@ def add_event(store: Store, name: str, fields: dict[str, Any]) -> Event:
 
 def is_outranked(store: Store, event: Event) -> bool:
     """Whether an event that is dated in the future will be read after this one, and may undo it."""
-    moment = max(time_of(event), store.engine.now())
+    moment = max(time_of(event), store.database.now())
     return any(time_of(other) > moment for other in store.events(stream_of(event))[-1:])
 
 

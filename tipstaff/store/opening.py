@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tipstaff.errors import BadInput, Skip
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.store_paths import embedded_path
+from tipstaff.workspace.paths import embedded_path
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store

@@ -13,14 +13,13 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.errors import ParseError
-from tipstaff.formats.files import read_bytes
-from tipstaff.formats.private import open_privately, write_privately
+from tipstaff.formats.files import open_privately, read_bytes, write_privately
 from tipstaff.git.repo import Repo
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import format_time
 from tipstaff.model.wording import counted, printable, shortened
 from tipstaff.workspace.cache import Cache
-from tipstaff.workspace.store_paths import embedded_path, store_folder
+from tipstaff.workspace.paths import embedded_path, store_folder
 
 KIND = "guard_unchecked"
 _SHOWN_AFTER_READING = timedelta(days=1)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tipstaff.errors import BadInput, Unavailable
-from tipstaff.store.engine import StoreFailure, damaged, schema
+from tipstaff.store.database import StoreFailure, damaged, schema
 
 try:
     import psycopg

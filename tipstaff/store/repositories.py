@@ -10,11 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.formats.text import comparable
-from tipstaff.git.remotes import Location, upstream_of
+from tipstaff.git.remotes import RemoteLocation, upstream_of
 from tipstaff.git.trunk import TrunkFinder
 from tipstaff.model.finding import Finding
 from tipstaff.model.work import LEDGER
-from tipstaff.store.engine import Engine
+from tipstaff.store.database import Database
 from tipstaff.store.rows import micros_of
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import TrunkSettings, given_trunk
@@ -29,7 +29,7 @@ class Claim(Struct, kw_only=True):
     """One way in which a repository was seen, and the namespace that it was given."""
 
     namespace: str
-    location: Location | None
+    location: RemoteLocation | None
     oldest: list[str]
     """The commits that have no parent there."""
     shallow: bool
@@ -37,7 +37,7 @@ class Claim(Struct, kw_only=True):
     """How many events were in the namespace already."""
 
 
-def namespace_of(context: Context, register: Engine, *, write: bool) -> str:
+def namespace_of(context: Context, register: Database, *, write: bool) -> str:
     """Finds this repository's namespace. A writer claims it, so that it stays so."""
     clone = _Clone(context)
     claims = _claims(register)
@@ -66,12 +66,12 @@ def namespace_of(context: Context, register: Engine, *, write: bool) -> str:
     return name
 
 
-def _claims(engine: Engine) -> list[Claim]:
+def _claims(engine: Database) -> list[Claim]:
     rows = engine.rows("SELECT body FROM tipstaff_events WHERE namespace = ? ORDER BY seq", (REGISTER,))
     return [msgspec.json.decode(body, type=Claim) for (body,) in rows]
 
 
-def _count(engine: Engine, namespace: str) -> int:
+def _count(engine: Database, namespace: str) -> int:
     return int(engine.rows("SELECT count(*) FROM tipstaff_events WHERE namespace = ?", (namespace,))[0][0])
 
 
@@ -80,8 +80,8 @@ class _Clone:
         self._context = context
         # The numbers of pull requests are those of the forge's remote.
         upstream = upstream_of(context.repo, context.policy["sources.forge.remote"])
-        self.location = upstream if isinstance(upstream, Location) else None
-        self._repo = context.repo if isinstance(upstream, Location) else upstream
+        self.location = upstream if isinstance(upstream, RemoteLocation) else None
+        self._repo = context.repo if isinstance(upstream, RemoteLocation) else upstream
         self._boundary = self._repo.shallow_commits()
         self.shallow = bool(self._boundary)
 
@@ -144,7 +144,7 @@ def _may_be_one_host(one: str, other: str) -> bool:
     return "." not in one or "." not in other or one.split(".")[-2:] == other.split(".")[-2:]
 
 
-def notes_on_claims(context: Context, engine: Engine) -> Iterator[Finding]:
+def notes_on_namespaces(context: Context, engine: Database) -> Iterator[Finding]:
     """Says who has the events from before repositories were told apart, and of a split that may be wrong."""
     if engine.namespace != DEFAULT and not engine.namespace.startswith("@"):
         return

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from tipstaff.formats.private import open_privately, tighten
-from tipstaff.store.engine import StoreFailure, damaged, schema
+from tipstaff.formats.files import open_privately, tighten
+from tipstaff.store.database import StoreFailure, damaged, schema
 
 _WAIT_SECONDS = 900
 """For another writer, which may be importing millions of events."""

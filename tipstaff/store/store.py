@@ -12,7 +12,7 @@ from tipstaff.errors import Unavailable
 from tipstaff.model.events import BY_AGENT, Event, new_event, time_of, understood
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Agent, Project, PullRequest, Task
-from tipstaff.store.engine import SCHEMA_VERSION, Engine, damaged
+from tipstaff.store.database import SCHEMA_VERSION, Database, damaged
 from tipstaff.store.fold import SUMMARY_VERSION, fold_agents, fold_projects, fold_pull_request, fold_task
 from tipstaff.store.redating import mark_of, redated
 from tipstaff.store.rows import (
@@ -22,10 +22,10 @@ from tipstaff.store.rows import (
     Row,
     can_be_redated,
     micros_of,
-    row_of as row_of,
+    row_of,
     stream_of,
 )
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 
 T = TypeVar("T")
 
@@ -41,13 +41,13 @@ def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
 
 
 class Store:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self._namespace = engine.namespace
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._namespace = database.namespace
         found = self._version("schema")
         if found != SCHEMA_VERSION:
             message = (
-                f"the store {engine.location} has format {found}, and this tipstaff reads {SCHEMA_VERSION}"
+                f"the store {database.location} has format {found}, and this tipstaff reads {SCHEMA_VERSION}"
             )
             raise Unavailable(message, fix="upgrade tipstaff")
 
@@ -55,24 +55,24 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.engine.close()
+        self.database.close()
 
     def record(self, name: str, /, **fields: Any) -> Event:
         """Append one of our own events, at the store's time and after every event of its stream."""
-        with self.engine.writing():
+        with self.database.writing():
             self.redate(stream_of({"event": name, **fields}))
-            event = new_event(name, self.engine.now(), **fields | {BY_AGENT: calling_agent()})
+            event = new_event(name, self.database.now(), **fields | {BY_AGENT: calling_agent()})
             self.append([row_of(event)])
         return event
 
     def redate(self, stream: str, only: Callable[[Event], bool] | None = None) -> None:
         """From now on, read the stream's events that are dated in the future as of this moment."""
         statement = "SELECT 1 FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros > ? LIMIT 1"
-        with self.engine.writing():
-            now = self.engine.now()
+        with self.database.writing():
+            now = self.database.now()
             if not (
                 can_be_redated(stream)
-                and self.engine.rows(statement, (self._namespace, stream, micros_of(now)))
+                and self.database.rows(statement, (self._namespace, stream, micros_of(now)))
             ):
                 return
             ahead = {mark_of(e) for e in self._stored(stream) if time_of(e) > now and (not only or only(e))}
@@ -81,16 +81,16 @@ class Store:
 
     def redate_all(self, only: Callable[[Event], bool] | None = None) -> None:
         statement = "SELECT DISTINCT stream FROM tipstaff_events WHERE namespace = ? AND micros > ?"
-        with self.engine.writing():
-            now = self.engine.now()
-            streams = self.engine.rows(statement, (self._namespace, micros_of(now)))
+        with self.database.writing():
+            now = self.database.now()
+            streams = self.database.rows(statement, (self._namespace, micros_of(now)))
             for (stream,) in streams if streams and not self._clock_is_far_behind(now) else ():
                 self.redate(stream, only)
 
     def _clock_is_far_behind(self, now: datetime) -> bool:
         """Where every event lies far ahead, it is our own clock that is wrong."""
         statement = "SELECT 1 FROM tipstaff_events WHERE namespace = ? AND micros < ? LIMIT 1"
-        return not self.engine.rows(statement, (self._namespace, micros_of(now + FAR_AHEAD)))
+        return not self.database.rows(statement, (self._namespace, micros_of(now + FAR_AHEAD)))
 
     def arrived_dated_after(self, moment: datetime) -> dict[str, datetime]:
         """By stream, the furthest such time among the latest arrivals. A whole scan would slow `doctor`."""
@@ -99,16 +99,16 @@ class Store:
             "SELECT stream, max(micros) FROM (SELECT stream, micros FROM tipstaff_events"
             " WHERE namespace || '' = ? ORDER BY seq DESC LIMIT ?) AS recent WHERE micros > ? GROUP BY stream"
         )
-        rows = self.engine.rows(statement, (self._namespace, _RECENT_ARRIVALS, micros_of(moment)))
+        rows = self.database.rows(statement, (self._namespace, _RECENT_ARRIVALS, micros_of(moment)))
         return {stream: EPOCH + micros * MICROSECOND for stream, micros in rows}
 
     def append(self, rows: Iterable[Row]) -> int:
         """Add all of the rows or none. Returns how many were new."""
         added = 0
         touched: set[str] = set()
-        with self.engine.writing():
+        with self.database.writing():
             for batch in batches(rows):
-                new = self.engine.change(
+                new = self.database.change(
                     "INSERT INTO tipstaff_events (namespace, identity, stream, micros, body)"
                     " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                     [(self._namespace, *row) for row in batch],
@@ -125,7 +125,7 @@ class Store:
         for batch in batches(identities):
             slots = ", ".join("?" * len(batch))
             statement = f"SELECT identity FROM tipstaff_events WHERE namespace = ? AND identity IN ({slots})"
-            found.update(bytes(it) for (it,) in self.engine.rows(statement, (self._namespace, *batch)))
+            found.update(bytes(it) for (it,) in self.database.rows(statement, (self._namespace, *batch)))
         return found
 
     def events(self, stream: str, since: datetime | None = None) -> list[Event]:
@@ -134,7 +134,7 @@ class Store:
 
     def _stored(self, stream: str, since: datetime | None = None) -> list[Event]:
         earliest = micros_of(since) if since else -(1 << 62)
-        rows = self.engine.rows(
+        rows = self.database.rows(
             "SELECT body FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros >= ?"
             " ORDER BY micros, seq",
             (self._namespace, stream, earliest),
@@ -146,7 +146,7 @@ class Store:
         return self.events(f"event/{name}", since)
 
     def last_named(self, name: str, until: datetime) -> Event | None:
-        rows = self.engine.rows(
+        rows = self.database.rows(
             "SELECT body FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros <= ?"
             " ORDER BY micros DESC, seq DESC LIMIT 1",
             (self._namespace, f"event/{name}", micros_of(until)),
@@ -155,13 +155,13 @@ class Store:
 
     def export(self) -> Iterator[str]:
         statement = "SELECT body FROM tipstaff_events WHERE namespace = ? ORDER BY micros, seq"
-        return (body for (body,) in self.engine.stream(statement, (self._namespace,)))
+        return (body for (body,) in self.database.stream(statement, (self._namespace,)))
 
     def latest(self) -> datetime | None:
         """The time of the event that arrived last."""
         # The `||` keeps the planner on the primary key, where it stops at the first row.
         statement = "SELECT micros FROM tipstaff_events WHERE namespace || '' = ? ORDER BY seq DESC LIMIT 1"
-        rows = self.engine.rows(statement, (self._namespace,))
+        rows = self.database.rows(statement, (self._namespace,))
         return EPOCH + rows[0][0] * MICROSECOND if rows else None
 
     def tasks(self) -> list[Task]:
@@ -196,22 +196,22 @@ class Store:
         statement = "SELECT summary FROM tipstaff_summaries WHERE namespace = ? AND kind = ? ORDER BY name"
         decode = msgspec.msgpack.Decoder(shape).decode
         try:
-            yield from starmap(decode, self.engine.stream(statement, (self._namespace, kind)))
+            yield from starmap(decode, self.database.stream(statement, (self._namespace, kind)))
         except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
-            raise damaged(self.engine.location, str(error)) from None
+            raise damaged(self.database.location, str(error)) from None
 
     def _summarise(self, streams: Iterable[str]) -> None:
         if not self._summaries_are_current():
             streams = self._streams()
-            self.engine.change("DELETE FROM tipstaff_summaries WHERE namespace = ?", [(self._namespace,)])
-            self.engine.change(
+            self.database.change("DELETE FROM tipstaff_summaries WHERE namespace = ?", [(self._namespace,)])
+            self.database.change(
                 "INSERT INTO tipstaff_versions VALUES (?, ?)"
                 " ON CONFLICT (name) DO UPDATE SET version = excluded.version",
                 [(f"summaries/{self._namespace}", SUMMARY_VERSION)],
             )
         wanted = sorted(stream for stream in streams if stream.partition("/")[0] in _SUMMARISED)
         for batch in batches(self._fold(wanted)):
-            self.engine.change(
+            self.database.change(
                 "INSERT INTO tipstaff_summaries VALUES (?, ?, ?, ?)"
                 " ON CONFLICT (namespace, kind, name) DO UPDATE SET summary = excluded.summary",
                 [
@@ -223,7 +223,7 @@ class Store:
     def _fold(self, streams: Sequence[str]) -> Iterator[tuple[str, Task | PullRequest]]:
         for batch in batches(streams):
             slots = ", ".join("?" * len(batch))
-            rows = self.engine.rows(
+            rows = self.database.rows(
                 "SELECT stream, body FROM tipstaff_events"
                 f" WHERE namespace = ? AND stream IN ({slots}) ORDER BY stream, micros, seq",
                 (self._namespace, *batch),
@@ -237,17 +237,17 @@ class Store:
 
     def _streams(self) -> list[str]:
         statement = "SELECT DISTINCT stream FROM tipstaff_events WHERE namespace = ? ORDER BY stream"
-        return [stream for (stream,) in self.engine.rows(statement, (self._namespace,))]
+        return [stream for (stream,) in self.database.rows(statement, (self._namespace,))]
 
     def _summaries_are_current(self) -> bool:
         return self._version(f"summaries/{self._namespace}") == SUMMARY_VERSION
 
     def _version(self, name: str) -> int | None:
-        rows = self.engine.rows("SELECT version FROM tipstaff_versions WHERE name = ?", (name,))
+        rows = self.database.rows("SELECT version FROM tipstaff_versions WHERE name = ?", (name,))
         return int(rows[0][0]) if rows else None
 
     def _decode(self, body: str) -> Event:
         try:
             return msgspec.json.decode(body, type=Event)
         except (msgspec.DecodeError, TypeError) as error:
-            raise damaged(self.engine.location, str(error)) from None
+            raise damaged(self.database.location, str(error)) from None

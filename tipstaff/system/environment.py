@@ -1,6 +1,16 @@
-"""The environment that other programs are given."""
+"""What the environment says of who runs this command, and what of it other programs are given."""
 
 import os
+
+_MARKS = {"CLAUDECODE": "claude", "CODEX_THREAD_ID": "codex", "GEMINI_CLI": "gemini", "OPENCODE": "opencode"}
+"""Each agent sets its variable for the commands that it runs."""
+
+
+def calling_agent() -> str | None:
+    """The agent's program, else the name that an orchestrator gave the worker. None for a person."""
+    marked = (agent for name, agent in _MARKS.items() if os.environ.get(name, "") not in ("", "0"))
+    return next(marked, None) or os.environ.get("TIPSTAFF_AGENT", "").strip() or None
+
 
 # `git rev-parse --local-env-vars`. Hooks set these, and they must not reach another repository.
 _LOCAL_VARIABLES = frozenset(

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tipstaff.engine.rule_set import act_rules, load_rules
+from tipstaff.engine.rule_set import load_rules, rules_that_widen_act
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import outside_approvals
 from tipstaff.workspace.registry import resolve
@@ -26,7 +26,7 @@ def approvals(context: Context, place: str) -> Iterator[Approval]:
     for key in guarded_keys(context.registry):
         if needs_trust(key, context.policy, context.shipped_policy):
             yield Approval(key, context.policy[key], place)
-    if rules := act_rules(context):
+    if rules := rules_that_widen_act(context):
         yield Approval("act-rules", rules, place)
     for name, outside in outside_approvals(context):
         yield Approval(name, outside, place)

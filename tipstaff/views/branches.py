@@ -6,9 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from tipstaff.model.prices import Cost
+from tipstaff.records.branch_conflicts import base_merges
 from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branches import load_branches
-from tipstaff.records.merges import base_merges
 from tipstaff.workspace.context import Context
 
 

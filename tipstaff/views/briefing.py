@@ -5,16 +5,16 @@ from msgspec.structs import replace
 
 from tipstaff.engine.check import check
 from tipstaff.errors import Skip, TipstaffError, worst_exit
-from tipstaff.git.trees import Commit
-from tipstaff.guard.decision import GuardAnswer, guard
-from tipstaff.knowledge.episodes import calling_agent, current_episode, episodes_of
+from tipstaff.git.trees import CommitTree
+from tipstaff.guard.stops import GuardAnswer, guard
+from tipstaff.knowledge.episodes import calling_session, current_episode, episodes_of
 from tipstaff.knowledge.ledger import first_listings, read_ledger
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.knowledge import CANDIDATES, Candidate, ReviewQueue, id_in_name
 from tipstaff.model.work import Task
-from tipstaff.records.join import task_index
 from tipstaff.records.review_queue import load_review_queue
-from tipstaff.records.work import work_of
+from tipstaff.records.tasks import task_index
+from tipstaff.records.work import work_or_empty
 from tipstaff.views.curated import Selection, select
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk
@@ -38,9 +38,9 @@ class Briefing(Struct, kw_only=True):
         return worst_exit(error.exit_code for error in self.errors)
 
 
-def gather(context: Context, agent: str = "") -> Briefing:
+def briefing_of(context: Context, agent: str = "") -> Briefing:
     repo = context.repo
-    work = work_of(context)
+    work = work_or_empty(context)
     task = work.tasks.get(task_index(context).of_checkout(repo.root, repo.branch) or "")
     subjects = {repo.branch, task.id if task else None}
     subjects |= {
@@ -60,7 +60,7 @@ def gather(context: Context, agent: str = "") -> Briefing:
     queue = load_review_queue(context)
     trunk = find_trunk(context).newest(repo)
     fork = repo.ask("merge-base", trunk, "HEAD") if trunk else None
-    episode = current_episode(episodes_of(read_ledger(repo.root).lines), agent or calling_agent())
+    episode = current_episode(episodes_of(read_ledger(repo.root).lines), agent or calling_session())
     return Briefing(
         episode=episode.session if episode else None,
         task=task,
@@ -92,7 +92,7 @@ def _of_this_branch(context: Context, candidates: list[Candidate], fork: str | N
     repo = context.repo
     if not candidates or repo.branch == find_trunk(context).name:
         return candidates
-    inherited = set(Commit(repo, fork).files(CANDIDATES)) if fork else set()
+    inherited = set(CommitTree(repo, fork).files(CANDIDATES)) if fork else set()
     listings = first_listings(read_ledger(repo.root).lines)
     derived_here = {id_in_name(name) for name, line in listings.items() if line.text("branch") == repo.branch}
     return [c for c in candidates if c.path not in inherited or id_in_name(c.path) in derived_here]

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from msgspec import Struct
 
 from tipstaff.formats.text import comparable, decode
-from tipstaff.model.knowledge import CURATED, Record, cited_path, id_in_name
+from tipstaff.model.knowledge import CURATED, KnowledgeRecord, cited_path, id_in_name
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import printable, shortened
 from tipstaff.records.knowledge import read_knowledge
@@ -20,14 +20,14 @@ _BOILERPLATE = re.compile(r"(?im)^(schema|kind|status): .*|^[ \w]+:(?= |$)|^# (E
 
 
 class Selection(Struct):
-    records: dict[str, Record]
+    records: dict[str, KnowledgeRecord]
     """By path, the most pressing first."""
     total: int
     limit: int
     """The characters that their lines may take."""
 
 
-def curated(context: Context) -> dict[str, Record]:
+def curated(context: Context) -> dict[str, KnowledgeRecord]:
     """By path: constraints, then conventions, then the rest; the newest first within each."""
     verified = [
         (path, record)
@@ -38,7 +38,7 @@ def curated(context: Context) -> dict[str, Record]:
     return dict(sorted(verified, key=lambda item: _FIRST_CLASSES.get(item[1].record_class, 2)))
 
 
-def search(context: Context, words: list[str]) -> tuple[dict[str, Record], int]:
+def search_curated(context: Context, words: list[str]) -> tuple[dict[str, KnowledgeRecord], int]:
     """The records that hold every word in any letter case, and how many were searched."""
     records = curated(context)
     wanted = _folded(" ".join(words)).split()
@@ -47,7 +47,7 @@ def search(context: Context, words: list[str]) -> tuple[dict[str, Record], int]:
     return {path: records[path] for path in found}, len(records)
 
 
-def briefing_line(path: str, record: Record) -> str:
+def briefing_line(path: str, record: KnowledgeRecord) -> str:
     title = shortened(" ".join(record.title.split()), _LONGEST_TITLE)
     return printable(f"  {record.record_class}: {title} ({id_in_name(path)})")
 
@@ -65,7 +65,7 @@ def select(context: Context, fork: str | None) -> Selection:
     return Selection(chosen, len(records), limit)
 
 
-def _ranked(context: Context, records: dict[str, Record], fork: str | None) -> list[str]:
+def _ranked(context: Context, records: dict[str, KnowledgeRecord], fork: str | None) -> list[str]:
     changed = _Changed(context, fork)
     texts = _texts(context, records) if changed.files else {}
     near = dict.fromkeys(path for path, text in texts.items() if changed.are_named_by(records[path], text))
@@ -88,7 +88,7 @@ class _Changed:
         self._folders = {path[:end] for path in self.files for end, mark in enumerate(path) if mark == "/"}
         self._names = {name for name in map(os.path.basename, self.files) if "." in name}
 
-    def are_named_by(self, record: Record, text: str) -> bool:
+    def are_named_by(self, record: KnowledgeRecord, text: str) -> bool:
         cited = {os.path.normpath(record.about), *map(cited_path, record.references)}
         return bool(
             cited & self._folders
@@ -101,7 +101,7 @@ def _path_like(text: str) -> set[str]:
     return {word.rstrip(".") for word in re.findall(r"[\w./-]+", text) if "." in word or "/" in word}
 
 
-def _texts(context: Context, records: dict[str, Record]) -> dict[str, str]:
+def _texts(context: Context, records: dict[str, KnowledgeRecord]) -> dict[str, str]:
     contents = context.tree.read_many(records)
     return {path: decode(content) for path, content in contents.items() if isinstance(content, bytes)}
 

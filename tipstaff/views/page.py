@@ -9,12 +9,12 @@ from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.session import Session
 from tipstaff.model.work import Task, Work
 from tipstaff.records.sessions import listed_sessions, with_steps
-from tipstaff.records.work import work_of
+from tipstaff.records.work import work_or_empty
 from tipstaff.store.audit import load_audit
 from tipstaff.views.branches import BranchRow, branch_rows
+from tipstaff.views.hide_fixes import is_read_by_stopped_agent
 from tipstaff.views.timeline import Moment, timeline
-from tipstaff.views.usage import Usage, usage_rows
-from tipstaff.views.ways_out import is_read_by_stopped_agent
+from tipstaff.views.usage import UsageRow, usage_rows
 
 DEADLOCK = "failed_dependency_deadlock"
 _TIMELINES = 100
@@ -33,7 +33,7 @@ class Page:
 
     @cached_property
     def work(self) -> Work:
-        return work_of(self.context)
+        return work_or_empty(self.context)
 
     @cached_property
     def owners(self) -> dict[str, str]:
@@ -95,7 +95,7 @@ class Page:
     def offers_undo(self) -> bool:
         return not is_read_by_stopped_agent(self.context)
 
-    def usage(self, by: str) -> list[Usage]:
+    def usage(self, by: str) -> list[UsageRow]:
         return usage_rows(self.context, by)
 
     def branches(self) -> list[BranchRow]:

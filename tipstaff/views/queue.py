@@ -7,7 +7,7 @@ from tipstaff.errors import ParseError
 from tipstaff.git.trees import Folder
 from tipstaff.knowledge.clone import read_outbox
 from tipstaff.knowledge.record_file import parse_record
-from tipstaff.model.knowledge import Candidate, Record, ReviewQueue, Unreadable, id_in_name
+from tipstaff.model.knowledge import Candidate, KnowledgeRecord, ReviewQueue, Unreadable, id_in_name
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted
 from tipstaff.workspace.context import Context
@@ -44,7 +44,7 @@ def queue_warnings(context: Context, queue: ReviewQueue) -> list[str]:
     return warnings
 
 
-def outbox_candidates(context: Context) -> tuple[dict[str, Record], list[Unreadable]]:
+def outbox_candidates(context: Context) -> tuple[dict[str, KnowledgeRecord], list[Unreadable]]:
     """Those of every worktree by path, and the files among them that cannot be read."""
     waiting, unreadable = {}, []
     for path in read_outbox(context.repo).candidates:
@@ -58,7 +58,7 @@ def outbox_candidates(context: Context) -> tuple[dict[str, Record], list[Unreada
     return waiting, unreadable
 
 
-def describe_record(path: str, record: Record) -> dict[str, Any]:
+def describe_record(path: str, record: KnowledgeRecord) -> dict[str, Any]:
     return {
         "id": id_in_name(path),
         "path": path,

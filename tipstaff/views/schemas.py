@@ -12,8 +12,7 @@ from tipstaff.formats.yaml import parse_yaml
 from tipstaff.model.events import FIELDS, LATER_FIELDS, LONGEST_ID, FieldType
 from tipstaff.model.finding import LEVELS, VERBS
 from tipstaff.workspace.cache import Cache
-from tipstaff.workspace.policy import shipped_policy_text
-from tipstaff.workspace.policy_layers import shipped_values
+from tipstaff.workspace.policy import shipped_policy_text, shipped_values
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _SHORT = 80

@@ -19,9 +19,9 @@ from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.records.sessions import expenses_by_session, listed_sessions, with_steps
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import cost_of
-from tipstaff.sessions.findings import findings_in
 from tipstaff.store.guard_records import Intervention, interventions
 from tipstaff.store.opening import run_store
+from tipstaff.views.session_findings import findings_in
 from tipstaff.workspace.context import Context
 
 _LISTED = ("agent", "branch", "task", "started_at", "last_at", "calls", "tokens", "cache_read_tokens", "usd")

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from tipstaff.model.wording import counted
+from tipstaff.records.judges import verdict_sources
 from tipstaff.records.logs import log_sources
-from tipstaff.records.recorded_verdicts import verdict_sources
 from tipstaff.records.sources import SourceState, read_sources
-from tipstaff.records.work import work_of
+from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context
 
 
@@ -36,7 +36,7 @@ def source_rows(context: Context) -> list[SourceRow]:
     states = read_sources(context)
     if any(state.reading and state.reading.add_details for state in states):
         # Part of such a source is read only as the sources are joined, and can fail there.
-        work_of(context)
+        work_or_empty(context)
     rows = [_row(state) for state in states]
     for log in log_sources(context):
         status = "ok" if not log.failure else "partial" if log.records else "failed"

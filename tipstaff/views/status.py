@@ -14,7 +14,7 @@ from tipstaff.model.idle import CLAIMED
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.model.session import ANSWER, INTERRUPTED, PENDING, Session
 from tipstaff.model.times import format_age
-from tipstaff.model.troubles import ENDED, SessionElsewhere, who_is_in
+from tipstaff.model.troubles import ENDED, SessionElsewhere, describe_agent
 from tipstaff.model.work import IN_REVIEW, Task, Work
 from tipstaff.records.budgets import load_budgets
 from tipstaff.records.recorded_reasons import harmless_reason
@@ -22,9 +22,9 @@ from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
 from tipstaff.records.sources import read_sources
 from tipstaff.records.troubles import open_troubles
-from tipstaff.records.work import work_of
+from tipstaff.records.work import work_or_empty
+from tipstaff.views.hide_fixes import hide_fixes
 from tipstaff.views.usage import usage_rows
-from tipstaff.views.ways_out import without_ways_out
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk_policy import trunk_policy
 
@@ -93,10 +93,10 @@ class Status(Struct, kw_only=True):
 def status_of(context: Context) -> Status:
     # An invalid policy is an error here, where `check` would make a finding of it.
     context.policy  # noqa: B018
-    findings = without_ways_out(check(context)).findings
+    findings = hide_fixes(check(context)).findings
     found = [_item(it) for it in findings if it.level in VIOLATIONS]
     errors = [it for it in findings if it.level == "ERROR"]
-    work, sessions = work_of(context), _sessions(context)
+    work, sessions = work_or_empty(context), _sessions(context)
     ended = list(_ended(context, sessions))
     stuck = _once([*(it for it in found if it.kind in STUCK), *ended, *_halted(work)])
     stuck.sort(key=lambda it: list(STUCK).index(it.kind))
@@ -157,7 +157,7 @@ def _ended(context: Context, sessions: list[Session]) -> Iterator[Item]:
         for it in open_troubles(context).get((session.agent, session.id), ()):
             if it.trouble.kind == ENDED and it.holds_for(session):
                 reason = harmless_reason(it.reason, context.repo.root)
-                yield Item(ENDED, session.id, f"{who_is_in(it.trouble, session)}: {reason}")
+                yield Item(ENDED, session.id, f"{describe_agent(it.trouble, session)}: {reason}")
 
 
 def _halted(work: Work) -> Iterator[Item]:

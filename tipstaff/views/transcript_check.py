@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from tipstaff.adapters.agents.logs import failure
 from tipstaff.adapters.agents.transcripts import read_transcript
-from tipstaff.engine.check import finish
+from tipstaff.engine.check import merge_and_sort
 from tipstaff.errors import EXIT_BAD_INPUT, EXIT_VIOLATION, ParseError
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import command, counted, few
-from tipstaff.sessions.findings import findings_in
+from tipstaff.views.session_findings import findings_in
 
 
 def check_transcript(path: str, strict: bool) -> list[Finding]:
@@ -20,7 +20,7 @@ def check_transcript(path: str, strict: bool) -> list[Finding]:
         is_trouble = finding.level == "WARN"
         finding.rule = f"tipstaff.{finding.kind.replace('_', '-') if is_trouble else 'sources'}@1"
         finding.exit_code = EXIT_VIOLATION if is_trouble and strict else finding.exit_code
-    return finish(findings)
+    return merge_and_sort(findings)
 
 
 def _findings(path: str) -> Iterator[Finding]:

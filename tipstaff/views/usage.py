@@ -15,12 +15,12 @@ from tipstaff.model.overlap import without_overlap
 from tipstaff.model.times import microseconds, moment_of
 from tipstaff.records.branch_costs import parted_at_landing
 from tipstaff.records.expense import Expense, known_task
-from tipstaff.records.join import task_index
 from tipstaff.records.outcomes import Outcomes
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import cost_of, logged_expenses
 from tipstaff.records.task_spend import by_minute
-from tipstaff.records.work import work_of
+from tipstaff.records.tasks import task_index
+from tipstaff.records.work import work_or_empty
 from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
 
@@ -29,7 +29,7 @@ GROUPINGS = ("task", "branch", "session", "model", "agent", "day", "outcome")
 _OUTCOMES = ("landed", "active", "stranded", "reverted", "trunk", "unknown")
 
 
-class Usage(Struct, kw_only=True):
+class UsageRow(Struct, kw_only=True):
     key: str | None
     """The task, branch, day or whatever the rows go by. None for spend that has none."""
     tokens: int
@@ -57,7 +57,7 @@ class Usage(Struct, kw_only=True):
 
 def usage_rows(
     context: Context, by: str = "task", since: datetime | None = None, until: datetime | None = None
-) -> list[Usage]:
+) -> list[UsageRow]:
     """Days and outcomes in their own order, anything else costliest first; and the unattributed rest last."""
     start, stop = microseconds(since) if since else None, microseconds(until) + 1 if until else None
     key_of = _key_function(context, by)
@@ -73,7 +73,7 @@ def usage_rows(
                 groups.setdefault(key_of(piece) or None, []).append(piece)
     rows = [_row(context, key, expenses) for key, expenses in groups.items()]
     for row in rows if by == "task" else ():
-        if row.key and (task := work_of(context).tasks.get(row.key)):
+        if row.key and (task := work_or_empty(context).tasks.get(row.key)):
             row.title, row.state, row.published = task.title, task.state, task.published_at is not None
     if by in ("day", "outcome"):
         return sorted(
@@ -120,9 +120,9 @@ def _of_judges(context: Context) -> Iterator[Expense]:
         yield Expense("judge", batch, call.branch, task, from_logs=False)
 
 
-def _row(context: Context, key: str | None, expenses: list[Expense]) -> Usage:
+def _row(context: Context, key: str | None, expenses: list[Expense]) -> UsageRow:
     cost = cost_of(context, expenses)
-    return Usage(
+    return UsageRow(
         key=key,
         tokens=cost.tokens,
         cache_read_tokens=cost.cache_read_tokens,

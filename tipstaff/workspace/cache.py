@@ -10,10 +10,9 @@ import msgspec
 
 import tipstaff
 from tipstaff.formats.digests import quick_digest
-from tipstaff.formats.private import tighten_if_loose, write_privately
+from tipstaff.formats.files import tighten_if_loose, write_privately
 from tipstaff.git.repo import Repo
-from tipstaff.workspace.pack import is_installed
-from tipstaff.workspace.store_paths import store_folder
+from tipstaff.workspace.paths import is_installed, store_folder
 
 T = TypeVar("T")
 

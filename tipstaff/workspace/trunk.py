@@ -8,13 +8,13 @@ from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.text import decode
 from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Commit, Folder, NotFetched, Tree, WholeCommit
+from tipstaff.git.trees import CommitTree, CompleteCommitTree, Folder, NotFetched, Tree
 from tipstaff.git.trunk import Trunk, TrunkFinder
 from tipstaff.model.finding import Finding, Level
 from tipstaff.model.wording import command
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.pack import OWN_RULES, OWN_VALIDATORS, WAIVERS
+from tipstaff.workspace.paths import OWN_RULES, OWN_VALIDATORS, WAIVERS
 from tipstaff.workspace.policy import POLICY_FILES, policy_path
 
 CONFIGURATION = (*POLICY_FILES, WAIVERS, OWN_RULES, OWN_VALIDATORS)
@@ -34,12 +34,14 @@ class TrunkSettings:
         self._cache = cache
         self._whole = whole
         self.may_fetch = may_fetch
-        self._commits: dict[str, Commit] = {}
+        self._commits: dict[str, CommitTree] = {}
 
-    def open(self, commit: str) -> Commit:
+    def open(self, commit: str) -> CommitTree:
         if commit not in self._commits:
             repo = self._repo
-            tree = WholeCommit(repo, commit, self.may_fetch) if self._whole else Commit(repo, commit)
+            tree = (
+                CompleteCommitTree(repo, commit, self.may_fetch) if self._whole else CommitTree(repo, commit)
+            )
             self._commits[commit] = tree
         return self._commits[commit]
 

@@ -8,13 +8,12 @@ from contextlib import suppress
 from msgspec import Struct
 
 from tipstaff.errors import TipstaffError
-from tipstaff.git.heads import first_line, interrupted_branch
+from tipstaff.git.checkouts import first_line, interrupted_branch
 from tipstaff.git.repo import USUAL_TRUNKS, Repo
-from tipstaff.git.trees import Commit, Folder, Tree
+from tipstaff.git.trees import CommitTree, Folder, Tree
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.policy import POLICY_FILES, load_policy, policy_path, read_policy_file
-from tipstaff.workspace.policy_variables import VARIABLES
+from tipstaff.workspace.policy import POLICY_FILES, VARIABLES, load_policy, policy_path, read_policy_file
 from tipstaff.workspace.stamps import Stamps, cache_name
 
 _HEADS = "refs/heads/"
@@ -94,7 +93,7 @@ def _trees_of(repo: Repo, name: str | None, local: str | None, newest: str | Non
     # What a person has just saved there counts, unless the remote has moved on.
     trees: list[Tree] = [Folder(folder)] if folder and (local == newest or _has_edits(folder)) else []
     if newest and (not trees or policy_path(trees[0])):
-        trees.append(Commit(repo, newest))
+        trees.append(CommitTree(repo, newest))
     return folder, trees
 
 

@@ -13,8 +13,7 @@ import msgspec
 
 from tipstaff.errors import Unavailable
 from tipstaff.formats.digests import sha256_hex
-from tipstaff.formats.files import user_config_folder
-from tipstaff.formats.private import tighten, tighten_if_loose, write_privately
+from tipstaff.formats.files import tighten, tighten_if_loose, user_config_folder, write_privately
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.registry import Registry
 

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tipstaff.api import CANDIDATES, STATUSES, Finding, Knowledge, Record, command, few, id_in_name
+from tipstaff.api import CANDIDATES, STATUSES, Finding, Knowledge, KnowledgeRecord, command, few, id_in_name
 
 
 def knowledge_integrity(knowledge: Knowledge) -> Iterator[Finding]:
@@ -18,7 +18,7 @@ def knowledge_integrity(knowledge: Knowledge) -> Iterator[Finding]:
             yield _fault("record_duplicate_id", path, record.lines["id"], cause, "keep one, or change an id")
 
 
-def _faults_of(path: str, record: Record) -> Iterator[Finding]:
+def _faults_of(path: str, record: KnowledgeRecord) -> Iterator[Finding]:
     status_line = record.lines.get("status", 1)
     if record.missing_keys:
         keys = ", ".join(record.missing_keys)

@@ -6,8 +6,8 @@ from tipstaff.model.knowledge import (
     CURATED,
     Candidate,
     Knowledge,
+    KnowledgeRecord,
     Outbox,
-    Record,
     Reference,
     ReviewQueue,
     Unreadable,
@@ -16,7 +16,7 @@ from tipstaff.model.knowledge import (
 
 def record(id="a", **fields):
     sound = {"title": "A fact", "status": "candidate", "record_class": "fact", "date": ago(60)}
-    return Record(id=id, lines={"id": 2, "status": 3, "date": 4}, **sound | fields)
+    return KnowledgeRecord(id=id, lines={"id": 2, "status": 3, "date": 4}, **sound | fields)
 
 
 def candidate(**fields):

@@ -19,8 +19,8 @@ from support.steps import (
     together,
 )
 from tipstaff.model.session import Session
-from tipstaff.sessions.findings import findings_in
 from tipstaff.sessions.loops import loops_in
+from tipstaff.views.session_findings import findings_in
 
 LS, CAT = run("ls", "a"), run("cat a", "text")
 BUILD = fails("make")

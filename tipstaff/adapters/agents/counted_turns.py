@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
-from tipstaff.formats.digests import as_number
+from tipstaff.formats.digests import digest_as_integer
 from tipstaff.model.spend_reports import CountedTurn
 
 
@@ -25,4 +25,4 @@ def batch_of(origin: TurnOrigin, turns: Iterable[CountedTurn]) -> TurnBatch:
 
 def claim_digest(task_id: str) -> int:
     """Give what a report keeps of a claim's id. The id is part of a command, and so is not kept itself."""
-    return as_number(task_id.lower())
+    return digest_as_integer(task_id.lower())

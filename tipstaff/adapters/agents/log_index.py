@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import tipstaff
 from tipstaff.formats.digests import quick_digest
-from tipstaff.formats.private import tighten_if_loose
+from tipstaff.formats.files import tighten_if_loose
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.stamps import forget_old

@@ -11,7 +11,7 @@ from tipstaff.adapters.agents.protocol import Agent, Stamp
 from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
-from tipstaff.formats.digests import as_number
+from tipstaff.formats.digests import digest_as_integer
 
 
 class Log(Struct, array_like=True):
@@ -62,10 +62,10 @@ def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) 
 
     def keep(line: bytes) -> None:
         for turn in reader.read(line):
-            key = keys.get(turn.id) or keys.setdefault(turn.id, as_number(turn.id))
+            key = keys.get(turn.id) or keys.setdefault(turn.id, digest_as_integer(turn.id))
             row = (
                 key,
-                as_number(turn.replay_id) if turn.replay_id else 0,
+                digest_as_integer(turn.replay_id) if turn.replay_id else 0,
                 reader.at,
                 turn.input,
                 turn.cache_write,

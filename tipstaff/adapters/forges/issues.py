@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 
 from tipstaff.adapters.forges.shapes import Issue
 from tipstaff.adapters.forges.site import Site
-from tipstaff.adapters.source import Place, Spelling
+from tipstaff.adapters.source import Spelling, TextKind
 from tipstaff.errors import Invalid, Skip, TipstaffError
 from tipstaff.model.work import Task
 from tipstaff.workspace.context import Context
@@ -59,7 +59,7 @@ def issue_spelling(site: Site, branch_pattern: str) -> Spelling:
             fix=r"put the number in brackets, as in ^issue-(\d+)",
         )
 
-    def declared(text: str, place: Place) -> Iterator[str]:
+    def declared(text: str, place: TextKind) -> Iterator[str]:
         pattern = in_branch if place == "branch" else closing
         for found in pattern.finditer(text) if pattern else ():
             if number := (found[1] or "").lstrip("#0"):

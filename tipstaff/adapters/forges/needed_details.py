@@ -7,7 +7,7 @@ from tipstaff.adapters.forges.history import History
 from tipstaff.model.policy import Policy
 from tipstaff.model.work import PullRequest
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_VALIDATORS
+from tipstaff.workspace.paths import OWN_VALIDATORS
 
 
 def has_only_shipped_validators(context: Context) -> bool:

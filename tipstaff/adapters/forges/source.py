@@ -11,7 +11,7 @@ from tipstaff.adapters.forges.site import SOURCE
 from tipstaff.adapters.source import Reading
 from tipstaff.git.fetching import Origin
 from tipstaff.model.work import PullRequest, Task, Vouches
-from tipstaff.system.http.listing import summarised
+from tipstaff.system.http.listing import summarise_failures
 from tipstaff.workspace.context import Context
 
 
@@ -45,7 +45,7 @@ class ForgeSource:
     def _report(self, reading: Reading, failures: Failures) -> None:
         if failures:
             reading.complete = False
-            self._context.note_failure(self.name, summarised(failures))
+            self._context.note_failure(self.name, summarise_failures(failures))
 
     def text_of(self, task: Task) -> str:
         return self._forge.issue_text(task)

@@ -27,7 +27,7 @@ from tipstaff.model.work import IN_REVIEW, Agent, Project, Task
 from tipstaff.store.audit import load_audit
 from tipstaff.system.http.address import Address, Token
 from tipstaff.system.http.client import Client
-from tipstaff.system.http.listing import for_each, pages, summarised
+from tipstaff.system.http.listing import for_each, pages, summarise_failures
 from tipstaff.workspace.context import Context
 
 _ACTOR = "tipstaff"
@@ -98,7 +98,7 @@ class Hub:
             failures.append(failure)
         if failures:
             reading.complete = False
-            self.context.note_failure(self.name, summarised(failures))
+            self.context.note_failure(self.name, summarise_failures(failures))
         return reading
 
     def _split_spend(self, task: Task) -> Task:

@@ -1,6 +1,5 @@
 """Task trackers kept in the repository."""
 
-import os
 from functools import partial
 from typing import Any
 
@@ -49,7 +48,5 @@ SOURCES = [
         {} if name == "specs" else _SETTINGS.get(name, {}) | {"statuses": STATUSES},
         approvals=_APPROVALS.get(name),
     )
-    for name in sorted(
-        file[:-3] for file in os.listdir(__path__[0]) if file.endswith(".py") and file[0] != "_"
-    )
+    for name in ("backlog", "beads", "specs", "taskmaster")
 ]

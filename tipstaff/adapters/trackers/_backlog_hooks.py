@@ -2,7 +2,7 @@
 
 import re
 
-from tipstaff.adapters.trackers._backlog_files import Project
+from tipstaff.adapters.trackers.backlog.files import Project
 from tipstaff.git.trees import Tree
 
 APPROVAL = "backlog onStatusChange"

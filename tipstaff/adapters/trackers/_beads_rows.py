@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, field
 from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers import _fields
 from tipstaff.adapters.trackers._statuses import Statuses, plain
-from tipstaff.adapters.trackers._tracker import Stamp
+from tipstaff.adapters.trackers.tracker import TaskStamp
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.jsonl import numbered_lines, parse_object
@@ -112,13 +112,13 @@ def _settle_links(reading: Reading, strangers: set[str], tombstones: set[str]) -
             task.depends_on = tuple(name for name in task.depends_on if name not in tombstones)
 
 
-def differing_stamps(before: bytes, after: bytes) -> tuple[list[Stamp], list[Stamp]]:
+def differing_stamps(before: bytes, after: bytes) -> tuple[list[TaskStamp], list[TaskStamp]]:
     """Only the lines that differ are decoded."""
     old, new = set(before.split(b"\n")), set(after.split(b"\n"))
     return _stamps(old - new), _stamps(new - old)
 
 
-def _stamps(lines: set[bytes]) -> list[Stamp]:
+def _stamps(lines: set[bytes]) -> list[TaskStamp]:
     stamps = []
     for line in sorted(lines):
         try:
@@ -127,7 +127,7 @@ def _stamps(lines: set[bytes]) -> list[Stamp]:
             continue
         if row.updated_at and _FIRST < row.updated_at < _LAST:
             stamps.append(
-                Stamp(row.id, row.status, row.title, row.assignee or "", row.updated_at, row.created_at)
+                TaskStamp(row.id, row.status, row.title, row.assignee or "", row.updated_at, row.created_at)
             )
     return stamps
 

@@ -10,8 +10,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.errors import ParseError, Unavailable
-from tipstaff.git.caught_up import commits_ahead, taken_files
-from tipstaff.git.log import changed_files, moment
+from tipstaff.git.log import changed_files, from_timestamp
+from tipstaff.git.pulled_tree import commits_ahead, pulled_files
 from tipstaff.git.repo import Repo
 from tipstaff.model.finding import Finding
 from tipstaff.model.wording import counted, few
@@ -52,12 +52,12 @@ def date_by_file(context: Context, folders: Sequence[str], tasks: list[Task]) ->
             return found
 
         changes = context.cache.memo(f"{tasks[0].source}-times", key, _Changes, walk)
-        for path in repo.changed_paths("HEAD", under=folders).difference(taken_files(context.tree)):
+        for path in repo.changed_paths("HEAD", under=folders).difference(pulled_files(context.tree)):
             changes.pop(path, None)
     for task in tasks:
         _date(repo, task, changes.get(task.path), changes.get(task.path))
         if (change := changes.get(task.path)) and change.first_at and not task.created_at:
-            task.created_at = moment(change.first_at)
+            task.created_at = from_timestamp(change.first_at)
     _note_cut_off(context, [task for task in tasks if task.path in changes and changes[task.path].cut_off])
 
 
@@ -73,7 +73,7 @@ def date_by_content(
     repo = context.repo
     contents: _Changes = {}
     statuses: _Changes = {}
-    tip = taken.commit if (taken := taken_files(context.tree).get(path)) else "HEAD"
+    tip = taken.commit if (taken := pulled_files(context.tree).get(path)) else "HEAD"
     if key := _history_key(repo, [tip], path):
         name = cache_name or f"{tasks[0].source}-times"
         try:
@@ -101,14 +101,14 @@ def _history_key(repo: Repo, tips: list[str], *paths: str) -> str | None:
 
 def _date(repo: Repo, task: Task, content: _Change | None, status: _Change | None) -> None:
     """An edit that is not committed is no later than the file."""
-    task.updated_at = moment(content.at) if content else _written(repo, task.path)
-    task.state_since = moment(status.at) if status else task.updated_at
+    task.updated_at = from_timestamp(content.at) if content else _written(repo, task.path)
+    task.state_since = from_timestamp(status.at) if status else task.updated_at
     task.time_source = "git" if content else "file"
 
 
 def _written(repo: Repo, path: str) -> datetime | None:
     try:
-        return moment(os.stat(repo.path(path)).st_mtime)
+        return from_timestamp(os.stat(repo.path(path)).st_mtime)
     except OSError:
         return None
 

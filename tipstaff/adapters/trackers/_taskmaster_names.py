@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from tipstaff.adapters.source import Place
+from tipstaff.adapters.source import TextKind
 from tipstaff.model.work import Task
 
 _WITH_TAG = r"(?:^|[/\s'])tm/(\S+)/task-(\d+)(?:[-.](\d+))?(?![A-Za-z0-9])"
@@ -23,7 +23,7 @@ class TaskNames:
             found.setdefault(task.id.rpartition("/")[2], []).append(task)
         return found
 
-    def declared(self, text: str, place: Place) -> Iterator[str]:
+    def declared(self, text: str, place: TextKind) -> Iterator[str]:
         text = text[:1000]
         if place == "body" or "task" not in text.lower():
             return
@@ -51,7 +51,7 @@ def _meant(candidates: list[Task], text: str) -> Task | None:
     if len(candidates) < 2:
         return candidates[0] if candidates else None
     # Imported here, since no hook reads a subject.
-    from tipstaff.model.subjects import key_words
+    from tipstaff.model.commit_subjects import key_words
 
     words, names = key_words(text), set(re.findall(r"[\w.-]+", text))
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.adapters.source import Place, Reading
+from tipstaff.adapters.source import Reading, TextKind
 from tipstaff.adapters.trackers._git_times import Version, date_by_content, date_by_file
 from tipstaff.adapters.trackers._spec_boxes import Box, all_ticked, parse_boxes
 from tipstaff.errors import ParseError
@@ -140,7 +140,7 @@ class _Names:
     def __init__(self, names: list[str]) -> None:
         self.names = {name.lower(): name for name in names}
 
-    def declared(self, text: str, place: Place) -> Iterator[str]:
+    def declared(self, text: str, place: TextKind) -> Iterator[str]:
         text = text[:1000].lower() if place != "body" else ""
         for token in re.finditer(r"\w+(?:[-.]\w+)*", text):
             word = token[0]

@@ -11,7 +11,7 @@ from tipstaff.adapters.source import Reading
 from tipstaff.adapters.trackers import _fields
 from tipstaff.adapters.trackers._taskmaster_file import Entry, Fault, TaskFile
 from tipstaff.adapters.trackers._taskmaster_names import TaskNames
-from tipstaff.adapters.trackers._tracker import Stamp, Tracker, configured_path, fail_if_configured
+from tipstaff.adapters.trackers.tracker import TaskStamp, Tracker, configured_path, fail_if_configured
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats import limits
 from tipstaff.formats.digests import quick_digest
@@ -131,7 +131,7 @@ class TaskMaster(Tracker):
 
             date_by_content(self.context, self.path, undated, _version(self.entries), _parse_version)
 
-    def stamps(self, before: bytes, after: bytes) -> tuple[list[Stamp], list[Stamp]]:
+    def stamps(self, before: bytes, after: bytes) -> tuple[list[TaskStamp], list[TaskStamp]]:
         return _stamps(before), _stamps(after)
 
     def text_of(self, task: Task) -> str:
@@ -183,13 +183,15 @@ def _resolve(link: str, entry: Entry, known: set[str]) -> str:
     return task if sibling not in known and task in known else sibling
 
 
-def _stamps(data: bytes) -> list[Stamp]:
+def _stamps(data: bytes) -> list[TaskStamp]:
     stamps = []
     for entry in TaskFile(data).entries:
         status, title, owner = (_fields.label(entry.fields, key) for key in ("status", "title", "assignee"))
         with suppress(ValueError):
             stamps.append(
-                Stamp(entry.id, status or "pending", title, owner, _fields.time(entry.fields, "updatedAt"))
+                TaskStamp(
+                    entry.id, status or "pending", title, owner, _fields.time(entry.fields, "updatedAt")
+                )
             )
     return stamps
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tipstaff.act.authority import Authority
-from tipstaff.act.outcome import Outcome
+from tipstaff.act.cycle_result import CycleResult
 from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
+from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.act.undo import of_cycle, undo as reverse
 from tipstaff.cli.act_output import ActionReport, complain, print_status
 from tipstaff.cli.context import parse_now
@@ -76,7 +76,7 @@ def run(
     def cycle() -> int:
         report = ActionReport(as_json or seconds is not None)
         outcome = run_cycle(
-            lambda: Authority(policy, offline),
+            lambda: TrustedConfig(policy, offline),
             report.add,
             stopping,
             apply=apply,
@@ -101,7 +101,7 @@ def run(
     repeat(cycle, seconds, stopping)
 
 
-def _advice(outcome: Outcome) -> str:
+def _advice(outcome: CycleResult) -> str:
     statuses = {action.status for action in outcome.actions}
     if "planned" in statuses:
         return "nothing was changed; " + (
@@ -110,7 +110,7 @@ def _advice(outcome: Outcome) -> str:
     return f"to reverse it: tipstaff act undo --cycle {outcome.cycle}" if outcome.acted else ""
 
 
-def _summary(outcome: Outcome, applied: bool) -> dict[str, object]:
+def _summary(outcome: CycleResult, applied: bool) -> dict[str, object]:
     return {
         "event": "cycle",
         "ts": format_time(datetime.now(UTC)),
@@ -135,7 +135,7 @@ def undo(
         raise BadInput("name either an action's ID or --cycle ID", fix="tipstaff act log")
     report = ActionReport(as_json)
     say_if_inside_agent()
-    authority = Authority(policy, to_undo=True)
+    authority = TrustedConfig(policy, to_undo=True)
     reverse(authority, name or cycle or "", cycle is not None, report.add, stop_on_signals())
     report.close("undo")
     raise typer.Exit(worst_exit([report.exit_code, *(action.exit_code for action in report.actions)]))
@@ -149,7 +149,7 @@ def log(
     policy: PolicyFile = None,
 ) -> None:
     """List what act has done, and what its rehearsals would have done, oldest first."""
-    context = Authority(policy, to_undo=True, fetch=False).context(parse_now(now))
+    context = TrustedConfig(policy, to_undo=True, fetch=False).context(parse_now(now))
     plans = read_plans(run_store(context)) if store_exists(context) else []
     entries = sorted([*load_audit(context), *plans], key=lambda entry: entry.at)
     entries = [entry for entry in (of_cycle(entries, cycle) if cycle else entries) if not entry.part_of]
@@ -169,7 +169,7 @@ def status(
     as_json: Json = False, offline: Offline = False, now: Now = None, policy: PolicyFile = None
 ) -> None:
     """Show the budget that is left, and what act holds."""
-    authority = Authority(policy, offline, fetch=False)
+    authority = TrustedConfig(policy, offline, fetch=False)
     authority.require_sound()
     context = authority.context(parse_now(now))
     print_status(context, as_json)

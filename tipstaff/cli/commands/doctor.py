@@ -11,7 +11,7 @@ from tipstaff.cli.terminal import drawn, drop_output, screen_width, warn
 from tipstaff.engine.check import Result, check
 from tipstaff.errors import EXIT_DRIFT, BadInput, suggestion
 from tipstaff.hooks.scripts import HOOKS
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.registry import Reach, resolve
 
@@ -51,7 +51,7 @@ def run_check(
     quiet = not (verbose or as_json) and output_format == "text"
     result = _check_in_hook(context, hook, rules, quiet) if hook else check(context, rules, strict)
     if reach != "tree" and calling_agent():
-        result = resolve("tipstaff.views.ways_out:without_ways_out")(result)
+        result = resolve("tipstaff.views.hide_fixes:hide_fixes")(result)
     if as_json or output_format != "text":
         report = resolve(_RENDERERS["json" if as_json else output_format])(result)
         if output_format == "github":

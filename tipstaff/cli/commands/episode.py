@@ -8,8 +8,8 @@ from tipstaff.cli.agent_hook import chosen_agent, run_hook
 from tipstaff.cli.context import open_context
 from tipstaff.cli.knowledge_output import print_outcome
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.knowledge.boundary import STEPS
-from tipstaff.knowledge.episodes import calling_agent
+from tipstaff.knowledge.episode_steps import STEPS
+from tipstaff.knowledge.episodes import calling_session
 
 app = typer.Typer()
 episode = typer.Typer(no_args_is_help=True, help="Mark where a stretch of work starts and ends.")
@@ -34,7 +34,7 @@ def _add_command(moment: Moment, help_text: str) -> None:
             run_hook(hooks, os.environ.get("TIPSTAFF_AGENT") or None, moment, policy)
             return
         context = open_context(policy=policy)
-        print_outcome(context.repo, STEPS[moment](context, calling_agent()), as_json)
+        print_outcome(context.repo, STEPS[moment](context, calling_session()), as_json)
 
 
 _add_command("start", "Open an episode, unless it is open; then derive and carry.")

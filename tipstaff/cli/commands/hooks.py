@@ -10,7 +10,7 @@ from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import agents, git
-from tipstaff.hooks.agents import Change
+from tipstaff.hooks.agents import SettingsChange
 
 app = typer.Typer()
 hooks = typer.Typer(no_args_is_help=True)
@@ -65,7 +65,7 @@ def _chosen(user: bool, **flags: bool) -> list[AgentHooks]:
 
 
 def _for_agents(
-    change: Callable[[AgentHooks, Repo | None], list[Change]],
+    change: Callable[[AgentHooks, Repo | None], list[SettingsChange]],
     chosen: list[AgentHooks],
     user: bool,
     as_json: bool,

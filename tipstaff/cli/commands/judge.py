@@ -16,18 +16,18 @@ from tipstaff.cli.judge_output import (
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, Skip, Unavailable
-from tipstaff.judge.gatekeeper import Gatekeeper, Question, question_from
+from tipstaff.judge.audit_inputs import read_pairs
+from tipstaff.judge.gatekeeper import Gatekeeper, GateRequest, request_from
 from tipstaff.judge.inputs import parse_names, parse_scores, read_text
-from tipstaff.judge.pair_file import read_pairs
 from tipstaff.judge.rankings import record_ranking, record_shuffle
 from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
-from tipstaff.judge.running import RunOptions, judge_branch, judge_files
+from tipstaff.judge.run import RunOptions, judge_branch, judge_files
 from tipstaff.judge.teams import find_team
-from tipstaff.judge.tiers import Flags, choose, every_tier
+from tipstaff.judge.tiers import TierFlags, choose_tier, every_tier
 from tipstaff.judge.vendors import matrix, readiness
 from tipstaff.model.judge_audit import audit_judges
-from tipstaff.records.judge_audits import load_judge_audits
 from tipstaff.records.judged_branch import checked_out_branch, pull_request_branch
+from tipstaff.records.judges import load_judge_audits
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -62,13 +62,13 @@ def _open_gatekeeper(policy: str | None) -> Gatekeeper:
     return Gatekeeper(open_context(policy=policy))
 
 
-def _question(gatekeeper: Gatekeeper, options: dict[str, Any]) -> Question:
+def _question(gatekeeper: Gatekeeper, options: dict[str, Any]) -> GateRequest:
     """From the options that `gate`, `verdict` and `run` share."""
     if options["prompt"] and options["prompt_file"]:
         raise BadInput("give --prompt or --prompt-file, not both")
-    question = question_from(options)
+    question = request_from(options)
     if options["prompt_file"]:
-        question.work.prompt = read_text(gatekeeper.tables, options["prompt_file"])
+        question.work.prompt = read_text(gatekeeper.settings, options["prompt_file"])
     return question
 
 
@@ -112,7 +112,7 @@ def gate(
 def vendors(policy: PolicyFile = None, as_json: Json = False) -> None:
     """Which vendors and endpoints can judge from here."""
     gatekeeper = _open_gatekeeper(policy)
-    found = readiness(gatekeeper.context, gatekeeper.tables, fresh=True)
+    found = readiness(gatekeeper.context, gatekeeper.settings, fresh=True)
     if as_json:
         print_json([matrix(found)])
     else:
@@ -135,9 +135,9 @@ def tier(
 ) -> None:
     """The Claude tier that generates a stage. With no options, every tier and its price."""
     gatekeeper = _open_gatekeeper(policy)
-    tables = gatekeeper.tables
+    tables = gatekeeper.settings
     tables.check_profile(profile)
-    flags = Flags(tier=start, shift=shift or 0, cap=tier_cap, floor=tier_floor)
+    flags = TierFlags(tier=start, shift=shift or 0, cap=tier_cap, floor=tier_floor)
     if team:
         found = find_team(gatekeeper.context, tables, team)
         stages = [found.stage(stage)] if stage else found.stages
@@ -145,9 +145,9 @@ def tier(
             raise Invalid("; ".join(found.faults()), fix=f"edit {found.path}")
         for fault in [] if stage else found.faults():
             warn(f"left out: {fault}")
-        choices = [choose(tables, flags, it.kind, it, profile) for it in stages]
-    elif stage or profile or shift is not None or flags != Flags():
-        choices = [choose(tables, flags, stage, None, profile)]
+        choices = [choose_tier(tables, flags, it.kind, it, profile) for it in stages]
+    elif stage or profile or shift is not None or flags != TierFlags():
+        choices = [choose_tier(tables, flags, stage, None, profile)]
     else:
         choices = every_tier(tables)
     if as_json:
@@ -255,9 +255,9 @@ def rubric(
     gatekeeper = _open_gatekeeper(policy)
     rubrics = [find_rubric(gatekeeper.rubrics, name)] if name else list(gatekeeper.rubrics.values())
     if as_json:
-        print_json(with_minimums(gatekeeper.tables, it) for it in rubrics)
+        print_json(with_minimums(gatekeeper.settings, it) for it in rubrics)
     elif name:
-        say_lines(as_markdown(gatekeeper.tables, rubrics[0]))
+        say_lines(as_markdown(gatekeeper.settings, rubrics[0]))
     else:
         print_table(("ID", "FROM", "TITLE"), ((it.id, it.path or "built in", it.title) for it in rubrics))
 

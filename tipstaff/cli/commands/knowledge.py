@@ -18,10 +18,10 @@ from tipstaff.cli.terminal import print_json, say
 from tipstaff.errors import BadInput, ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.text import decode
-from tipstaff.knowledge import boundary, decisions
-from tipstaff.knowledge.episodes import calling_agent
-from tipstaff.knowledge.lookup import find_candidate
-from tipstaff.views.briefing import gather
+from tipstaff.knowledge import decisions, episode_steps
+from tipstaff.knowledge.decisions import find_candidate
+from tipstaff.knowledge.episodes import calling_session
+from tipstaff.views.briefing import briefing_of
 
 app = typer.Typer()
 knowledge = typer.Typer(no_args_is_help=True, help="Note, review and search what is known.")
@@ -49,7 +49,7 @@ def note(
     as_json: Json = False,
 ) -> None:
     """Record a decision or an observation in the open episode."""
-    outcome = boundary.note(open_context(), calling_agent(), text, record_class, evidence or [])
+    outcome = episode_steps.note(open_context(), calling_session(), text, record_class, evidence or [])
     started = outcome.episode_was == "started"
     if as_json:
         print_json([{"episode": outcome.episode, "started": started}])
@@ -66,7 +66,7 @@ def derive(
 ) -> None:
     """Turn notes into candidates, and carry the outbox."""
     context = open_context(policy=policy)
-    print_outcome(context.repo, boundary.derive(context, dry_run), as_json, dry_run)
+    print_outcome(context.repo, episode_steps.derive(context, dry_run), as_json, dry_run)
 
 
 @knowledge.command("list")
@@ -147,6 +147,6 @@ def brief(
 ) -> None:
     """Brief whoever starts work on this branch."""
     context = open_context(now=now, policy=policy, offline=offline)
-    briefing = gather(context)
+    briefing = briefing_of(context)
     print_briefing(context, briefing, as_json)
     raise typer.Exit(briefing.exit_code)

@@ -91,7 +91,7 @@ def export(as_json: Json = False, policy: PolicyFile = None) -> None:
     if not store_exists(context):
         return
     with open_store(context) as store:
-        store.engine.verify()
+        store.database.verify()
         if sys.stdout.isatty():
             print_json(msgspec.json.decode(line) for line in store.export())
         else:

@@ -10,9 +10,8 @@ from tipstaff.errors import BadInput, Refused, suggestion
 from tipstaff.report.lines import as_text
 from tipstaff.report.secrets import without_secrets
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import OWN_POLICY
-from tipstaff.workspace.policy import policy_path
-from tipstaff.workspace.policy_layers import leaves
+from tipstaff.workspace.paths import OWN_POLICY
+from tipstaff.workspace.policy import leaves, policy_path
 from tipstaff.workspace.trust import guarded_keys
 
 app = typer.Typer()

@@ -10,7 +10,7 @@ from tipstaff.engine.scaffold import create_rule
 from tipstaff.errors import worst_exit
 from tipstaff.model.rule import COMMANDS, Rule
 from tipstaff.model.wording import command
-from tipstaff.workspace.pack import OWN_VALIDATORS
+from tipstaff.workspace.paths import OWN_VALIDATORS
 
 app = typer.Typer()
 rules = typer.Typer(no_args_is_help=True)

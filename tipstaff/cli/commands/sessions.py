@@ -9,7 +9,7 @@ from tipstaff.cli.options import Json, Now, Offline, PolicyFile
 from tipstaff.cli.session_output import print_detail, print_findings, print_sessions
 from tipstaff.cli.terminal import print_json, say
 from tipstaff.records.sessions import listed_sessions
-from tipstaff.report.json import as_object
+from tipstaff.report.json import finding_as_object
 from tipstaff.system.progress import counting
 from tipstaff.views.sessions import session_detail, session_row, step_row
 from tipstaff.views.transcript_check import check_transcript
@@ -85,7 +85,7 @@ def check(
     files = list(dict.fromkeys(files))
     findings = [finding for path in counting("checking", files) for finding in check_transcript(path, strict)]
     if as_json:
-        print_json(map(as_object, findings))
+        print_json(map(finding_as_object, findings))
     else:
         print_findings(findings, len(files))
     # A file that could not be read outranks what the others hold.

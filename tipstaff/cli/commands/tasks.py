@@ -10,7 +10,7 @@ from tipstaff.errors import Skip, Unavailable, worst_exit
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import counted, few, with_fix
 from tipstaff.model.work import TERMINAL, Task, Work
-from tipstaff.records.join import task_index
+from tipstaff.records.tasks import task_index
 from tipstaff.records.work import load_work
 from tipstaff.views.timeline import timeline
 from tipstaff.workspace.context import Context

@@ -8,7 +8,7 @@ from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.terminal import print_json, print_table, say, warn
 from tipstaff.engine.opening import new_context
 from tipstaff.errors import TipstaffError
-from tipstaff.git.trees import Commit
+from tipstaff.git.trees import CommitTree
 from tipstaff.report.lines import as_text
 from tipstaff.report.secrets import without_secrets
 from tipstaff.views.approval import Approval, approvals
@@ -49,7 +49,7 @@ def _gather(context: Context) -> list[Approval]:
     others = [(new_context(repo), "work tree")] if context.policy_file else []
     # `act` takes its configuration from the trunk's commit, whatever is checked out.
     try:
-        if isinstance(trunk := trunk_configuration(context), Commit):
+        if isinstance(trunk := trunk_configuration(context), CommitTree):
             others.append((new_context(repo, configuration=trunk), f"trunk {trunk.commit[:8]}"))
     except TipstaffError as error:
         warn(f"trunk: not approved: {error.message}")

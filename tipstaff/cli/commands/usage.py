@@ -12,9 +12,9 @@ from tipstaff.errors import BadInput, suggestion, worst_exit
 from tipstaff.model.prices import Cost, dollars, total_cost
 from tipstaff.model.times import format_age, parse_time
 from tipstaff.model.wording import few, with_fix
-from tipstaff.records.join import task_index
 from tipstaff.records.spend import expenses_by_task
-from tipstaff.views.usage import GROUPINGS, Usage, usage_rows
+from tipstaff.records.tasks import task_index
+from tipstaff.views.usage import GROUPINGS, UsageRow, usage_rows
 from tipstaff.workspace.context import Context
 
 ESTIMATES = "Dollars are estimates at list prices, not a bill."
@@ -80,7 +80,7 @@ def parse_bound(option: str, text: str | None, now: datetime) -> datetime | None
     return moment + timedelta(days=1, microseconds=-1) if is_a_day and option == "--until" else moment
 
 
-def _print_rows(rows: list[Usage], by: str, now: datetime, with_dollars: bool) -> None:
+def _print_rows(rows: list[UsageRow], by: str, now: datetime, with_dollars: bool) -> None:
     costs = [Cost(row.tokens, row.cache_read_tokens, row.usd, row.unpriced_tokens) for row in rows]
     total = total_cost(costs)
     unpriced = sorted({model for row in rows for model in row.unpriced_models})

@@ -7,19 +7,17 @@ from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile, Rules
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.engine.check import check
-from tipstaff.engine.waiver import Waiver, expiry
 from tipstaff.engine.waiver_edit import with_waivers, without_waivers
-from tipstaff.engine.waiver_file import parse_waivers
-from tipstaff.engine.waivers import load_waivers
+from tipstaff.engine.waivers import Waiver, expiry, load_waivers, parse_waivers
 from tipstaff.errors import BadInput, ParseError, worst_exit
 from tipstaff.formats.files import write_atomically
 from tipstaff.git.trees import Index
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.wording import command, counted, few
-from tipstaff.system.caller import calling_agent
+from tipstaff.system.environment import calling_agent
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.pack import WAIVERS
+from tipstaff.workspace.paths import WAIVERS
 
 app = typer.Typer()
 

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from tipstaff.model.session import Session, Step
 from tipstaff.model.wording import few
-from tipstaff.sessions.findings import findings_in
 from tipstaff.views.page import Page
+from tipstaff.views.session_findings import findings_in
 
 _SHOWN_STEPS = 100
 _AFTER_A_TROUBLE = 10

@@ -6,7 +6,7 @@ from typing import Any
 from tipstaff.model.prices import dollars
 from tipstaff.report.html.words import rounded, tone
 from tipstaff.views.page import Page
-from tipstaff.views.usage import Usage
+from tipstaff.views.usage import UsageRow
 
 _OUTCOMES = {
     "landed": "landed",
@@ -49,7 +49,7 @@ def gather_tokens(page: Page) -> dict[str, Any] | None:
     if not any(row.task and row.tokens for row in rows):
         return None
 
-    def colour(row: Usage) -> str:
+    def colour(row: UsageRow) -> str:
         if row.task is None:
             return "plain"
         return "bad" if row.task in page.trouble else "good" if row.published else "busy"

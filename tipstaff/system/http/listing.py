@@ -90,7 +90,7 @@ def for_each(label: str, items: Sequence[T], visit: Callable[[T], None], at_once
     return sorted(failures, key=lambda failure: failure.message)
 
 
-def summarised(failures: Sequence[Unavailable]) -> Unavailable:
+def summarise_failures(failures: Sequence[Unavailable]) -> Unavailable:
     others = len({failure.message for failure in failures}) - 1
     more = f" (and {others:,} more)" if others else ""
     return Unavailable(f"read only in part: {failures[0].message}{more}", fix=failures[0].fix)

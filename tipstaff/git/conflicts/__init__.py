@@ -1,0 +1,1 @@
+"""Trial merges, which tell where branches would conflict."""

@@ -1,0 +1,1 @@
+"""The search through a base's history for what has landed."""

@@ -1,0 +1,187 @@
+"""`judge run`: gate, rubric, a judge's checked reply, and the record."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any
+
+from msgspec import Struct, structs
+
+from tipstaff.errors import BadInput, Refused
+from tipstaff.judge import journal
+from tipstaff.judge.asking import Asker
+from tipstaff.judge.best_of import ballot_orders, check_candidates, shuffled
+from tipstaff.judge.branch import ABOUT, BranchWork, describe
+from tipstaff.judge.credential_files import is_credential_file
+from tipstaff.judge.gatekeeper import Gatekeeper, GateRequest
+from tipstaff.judge.inputs import read_text
+from tipstaff.judge.rankings import new_seed, ranking_fields
+from tipstaff.judge.reply import Assessment
+from tipstaff.judge.spend import cost_fields
+from tipstaff.judge.vendors import how_to_set_up
+from tipstaff.judge.withholding import Withholder
+from tipstaff.model.events import Event
+from tipstaff.model.wording import few
+
+
+class RunOptions(Struct):
+    judge: str
+    """A vendor or an endpoint. Empty is the first allowed one that is served."""
+    seed: str
+    tell: Callable[[str], None]
+    """Is told of what is withheld, and of each judge that is passed over."""
+
+
+class RunResult(Struct):
+    verdicts: list[Event]
+    ranking: Event | None
+    passed: bool
+
+
+class _Candidate(Struct):
+    text: str
+    attempt: str
+    fields: dict[str, Any]
+    """What its verdict says of where it came from."""
+
+
+def judge_files(
+    gatekeeper: Gatekeeper, question: GateRequest, files: list[str], options: RunOptions
+) -> RunResult:
+    texts = _read(gatekeeper, files)
+    withholder = Withholder()
+    withholder.learn(question.work.prompt)
+    for (name, text), path in zip(texts.items(), files, strict=True):
+        if is_credential_file(name, text) or is_credential_file(os.path.realpath(path), text):
+            raise _only_credentials([name])
+        withholder.learn(text, name)
+    candidates = {
+        name: _Candidate(
+            withholder.text(text, name, name), _attempt(question.attempt, name, texts), {"file": name}
+        )
+        for name, text in texts.items()
+    }
+    return _run(gatekeeper, question, candidates, options, withholder)
+
+
+def judge_branch(
+    gatekeeper: Gatekeeper, asked: GateRequest, branch: BranchWork, options: RunOptions
+) -> RunResult:
+    question, fields = describe(gatekeeper.settings, branch, asked)
+    diff, withholder = branch.diff, Withholder()
+    withholder.learn(question.work.prompt)
+    candidate = _Candidate(withholder.diff(diff), question.attempt, fields)
+    if set(diff.paths) <= {*withholder.withheld.files, *diff.binary_paths}:
+        raise _only_credentials(withholder.withheld.files)
+    return _run(gatekeeper, question, {branch.label: candidate}, options, withholder, ABOUT)
+
+
+def _only_credentials(paths: list[str]) -> BadInput:
+    return BadInput(
+        f"keys and credentials are withheld from every judge, so there is nothing to judge in {few(paths)}",
+        fix="leave such files out of the work",
+    )
+
+
+def _run(
+    gatekeeper: Gatekeeper,
+    question: GateRequest,
+    candidates: dict[str, _Candidate],
+    options: RunOptions,
+    withholder: Withholder,
+    about: str = "",
+) -> RunResult:
+    context, replace, seed = gatekeeper.context, question.replace, options.seed or new_seed()
+    # Each candidate is an attempt of its own, with its own history.
+    has_history = question.work.last_resort or replace
+    attempts = [it.attempt for it in candidates.values()] if has_history else [question.attempt]
+    ruling = [gatekeeper.gate(structs.replace(question, attempt=attempt)) for attempt in attempts][-1]
+    judges = gatekeeper.pick(ruling, options.judge)
+    if not judges[0].ready:
+        raise Refused("no vendor is ready to judge", fix=how_to_set_up(gatekeeper.vendors))
+    # Only now, since the gate goes by the whole prompt, and may have taken it from an earlier verdict.
+    ruling.work = structs.replace(ruling.work, prompt=withholder.text(ruling.work.prompt, "the prompt"))
+    withheld = withholder.withheld
+    if withheld.files or withheld.values_in:
+        options.tell(withheld.for_user)
+        about = f"{about} {withheld.for_judge}".strip()
+    asker = Asker(gatekeeper, ruling, judges, options.tell)
+
+    def verdict(candidate: _Candidate, scores: dict[str, float], critique: str) -> dict[str, Any]:
+        fields = gatekeeper.verdict_fields(ruling, asker.judge, candidate.attempt, scores, critique, replace)
+        more = {
+            "not_served": asker.not_served,
+            "withheld_files": withheld.files,
+            "withheld_values_in": withheld.values_in,
+        }
+        return fields | candidate.fields | {name: value for name, value in more.items() if value}
+
+    # Found now, what cannot be recorded costs no call to a model.
+    for candidate in candidates.values():
+        journal.check(context, "judge.verdict", verdict(candidate, {"trial": 1}, seed))
+
+    assessments: dict[str, list[Assessment]] = {name: [] for name in candidates}
+    orders, rankings = _orders(list(candidates), seed, gatekeeper.settings.ballots), []
+    for order in orders:
+        reply = asker.ask([candidates[name].text for name in order], about)
+        rankings.append([order[place] for place in reply.ranking])
+        for name, assessment in zip(order, reply.assessments, strict=True):
+            assessments[name].append(assessment)
+
+    verdicts = [verdict(candidates[name], _mean(it), it[0].critique) for name, it in assessments.items()]
+    # The calls were for all of them, and must be counted once.
+    verdicts[0] |= cost_fields(context, asker.tokens)
+    entries = [("judge.verdict", fields) for fields in verdicts]
+    if len(candidates) == 1:
+        verdicts = journal.record(context, entries)
+        return RunResult(verdicts, None, verdicts[0]["outcome"] == "pass")
+    fields = ranking_fields(
+        list(candidates),
+        rankings,
+        seed,
+        attempt=question.attempt,
+        replaces=replace,
+        shown=orders,
+        judge_model=asker.judge.model,
+        lengths={name: len(it.text) for name, it in candidates.items()},
+    )
+    *verdicts, ranking = journal.record(context, [*entries, ("judge.ranking", fields)])
+    finalists = [it for it in verdicts if ranking["winner"] in ("", it["file"])]
+    passed = all(it["outcome"] == "pass" for it in finalists)
+    return RunResult(verdicts, ranking | {"winner": ranking["winner"] or None}, passed)
+
+
+def _read(gatekeeper: Gatekeeper, files: list[str]) -> dict[str, str]:
+    """By path from the top of the work tree, so that a name does not depend on where the caller stood."""
+    names = [
+        path if path == "-" else gatekeeper.context.repo.relative(path) or os.path.normpath(path)
+        for path in files
+    ]
+    if len(names) > 1:
+        check_candidates(names)
+    texts = {name: read_text(gatekeeper.settings, path) for name, path in zip(names, files, strict=True)}
+    if empty := [name for name, text in texts.items() if not text.strip()]:
+        raise BadInput(f"{empty[0]} is empty, so there is nothing to judge")
+    if sum(len(text.encode()) for text in texts.values()) > gatekeeper.settings.max_input_bytes:
+        raise BadInput(
+            f"together the files are larger than judge.max_input_bytes, {gatekeeper.settings.max_input_bytes:,}"
+        )
+    return texts
+
+
+def _attempt(given: str, name: str, texts: dict[str, str]) -> str:
+    if given:
+        return given if len(texts) == 1 else f"{given}:{name}"
+    return f"{name}@{hashlib.sha256(texts[name].encode()).hexdigest()[:8]}"
+
+
+def _orders(names: list[str], seed: str, ballots: int) -> list[list[str]]:
+    if len(names) <= 2:
+        return ballot_orders(names, len(names))
+    return ballot_orders(shuffled(names, seed), ballots)
+
+
+def _mean(assessments: list[Assessment]) -> dict[str, float]:
+    """Rounded only as far as floating point needs: three scores of 0.7 must still pass."""
+    return {name: round(fmean(it.scores[name] for it in assessments), 12) for name in assessments[0].scores}

@@ -1,0 +1,73 @@
+"""The record `comparisons`: what the commits show of each open pull request that belongs to a task."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from tipstaff.formats.digests import quick_digest
+from tipstaff.model.branches import Landing
+from tipstaff.model.landing import Comparison, Relation, competitors, pulls_by_task
+from tipstaff.model.work import TERMINAL, PullRequest
+from tipstaff.records.branch_landings import objects_stamp
+from tipstaff.records.history import tracker_folders
+from tipstaff.records.pull_commits import PullHead, locate
+from tipstaff.records.work import load_work
+from tipstaff.workspace.context import Context, Record
+
+_MOST_KEPT = 5000
+
+
+@Record
+def load_comparisons(context: Context) -> dict[int, Comparison]:
+    work = load_work(context)
+    groups = pulls_by_task(work)
+    in_question = any(len(pulls) > 1 or work.tasks[task].state in TERMINAL for task, pulls in groups.items())
+    places = locate(context, [pull for pulls in groups.values() for pull in pulls], in_question)
+    return compare(context, list(groups.values()), places)
+
+
+def compare(
+    context: Context, groups: Sequence[Sequence[PullRequest]], places: dict[int, PullHead]
+) -> dict[int, Comparison]:
+    """Compares each open pull request with its base, and with those of its group that could replace it."""
+    seen = {number for number, place in places.items() if place.head or place.obstacle}
+    if not seen:
+        return {}
+    bookkeeping, found = tracker_folders(context), {}
+    stamp = "\0".join([*bookkeeping, objects_stamp(context)])
+    known = context.cache.load("comparisons", dict[str, Comparison], stamp) or {}
+    questions: dict[tuple[str, str], list[tuple[str, PullRequest, list[PullRequest]]]] = {}
+    for pulls in (pulls for pulls in groups if any(pull.number in seen for pull in pulls)):
+        for pull in (pull for pull in pulls if pull.state == "open"):
+            place, others = places[pull.number], competitors(pull, pulls)
+            asked = [(it.number, it.state, it.branch, places[it.number]) for it in (pull, *others)]
+            key = quick_digest(msgspec.msgpack.encode(asked))
+            if not place.head:
+                found[pull.number] = _without_commits(pull, others, places, seen)
+            elif key in known:
+                found[pull.number] = known[key]
+            else:
+                questions.setdefault((place.git_dir, place.base), []).append((key, pull, others))
+    if questions:
+        # pygit2 takes longer to import than a run that finds every answer in the cache.
+        from tipstaff.records.pull_comparer import Comparer
+
+        for (git_dir, base), open_ones in questions.items():
+            concerned = [it for _, pull, others in open_ones for it in (pull, *others)]
+            comparer = Comparer(
+                git_dir, base, {it.number: places[it.number] for it in concerned}, bookkeeping
+            )
+            for key, pull, others in open_ones:
+                found[pull.number] = known[key] = comparer.compare(pull, others)
+        context.cache.save("comparisons", dict(list(known.items())[-_MOST_KEPT:]), stamp)
+    return found
+
+
+def _without_commits(
+    pull: PullRequest, others: list[PullRequest], places: dict[int, PullHead], seen: set[int]
+) -> Comparison:
+    if obstacle := places[pull.number].obstacle:
+        unknown = Relation("unknown", reason=obstacle)
+        return Comparison(Landing("unknown", obstacle), {other.number: unknown for other in others})
+    unknown = Relation("unknown", reason=f"this clone lacks the branch {pull.branch}")
+    return Comparison(None, {other.number: unknown for other in others if other.number in seen})
