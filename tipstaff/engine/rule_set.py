@@ -3,6 +3,7 @@
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from tipstaff.engine.rule_file import parse_rule
 from tipstaff.engine.validators import Validators
 from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, ParseError, suggestion
 from tipstaff.git.trees import Folder, Tree
@@ -12,12 +13,6 @@ from tipstaff.model.wording import few
 from tipstaff.workspace.context import Context, Record, broken_plugin
 from tipstaff.workspace.parsed_files import parse_files
 from tipstaff.workspace.paths import OWN_RULES, OWN_VALIDATORS, built_in_root
-
-
-def _parse_rule(content: bytes) -> Rule | None:
-    from tipstaff.engine.rule_file import parse_rule
-
-    return parse_rule(content)
 
 
 def configuration_problem(kind: str, error: ParseError, fix: str = "") -> Finding:
@@ -89,7 +84,7 @@ def load_rules(context: Context) -> RuleSet:
 
 def _read(context: Context, rule_set: RuleSet, tree: Tree, folder: str, name: str) -> list[Rule]:
     rules = []
-    parsed = parse_files(context.cache, name, tree, tree.markdown(folder), Rule | None, _parse_rule)
+    parsed = parse_files(context.cache, name, tree, tree.markdown(folder), Rule | None, parse_rule)
     for path, rule in parsed.items():
         if isinstance(rule, ParseError):
             rule_set.problems.append(configuration_problem("rule_invalid", rule))

@@ -112,7 +112,7 @@ class Validators:
         return next((path for path in self.own if re.search(definition, self._own_sources[path])), None)
 
     def load(self, rule: Rule, path: str) -> Validator:
-        module = self._load_own(path) if path in self.own else _load_installed(path)
+        module = self._load_own(path) if path in self.own else load_installed(path)
         function: Validator | None = getattr(module, rule.validator, None)
         if not callable(function):
             raise Invalid(f"{path} defines no function {rule.validator}", fix=f"add it, or mend {rule.path}")
@@ -142,7 +142,8 @@ class Validators:
         return OwnPackage(self._context.repo.path(OWN_VALIDATORS), sources)
 
 
-def _load_installed(path: str) -> types.ModuleType:
+def load_installed(path: str) -> types.ModuleType:
+    """Imports a plug-in's validator by its absolute path, or a built-in one by its path in the pack."""
     name = "tipstaff_" + re.sub(r"\W", "_", path.removesuffix(".py"))
     specification = importlib.util.spec_from_file_location(name, os.path.join(built_in_root(), path))
     assert specification and specification.loader

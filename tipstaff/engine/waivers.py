@@ -53,14 +53,9 @@ def parse_waivers(content: bytes) -> list[Waiver]:
     return waivers
 
 
-def _parse(content: bytes) -> list[Waiver]:
-
-    return parse_waivers(content)
-
-
 def load_waivers(context: Context) -> list[Waiver]:
     paths = [WAIVERS] if context.configuration.exists(WAIVERS) else []
-    parsed = parse_files(context.cache, "waivers", context.configuration, paths, list[Waiver], _parse)
+    parsed = parse_files(context.cache, "waivers", context.configuration, paths, list[Waiver], parse_waivers)
     waivers = parsed.get(WAIVERS, [])
     if isinstance(waivers, ParseError):
         raise waivers

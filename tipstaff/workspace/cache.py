@@ -58,21 +58,22 @@ def _remove_index_of_logs(folder: str) -> None:
 class Cache:
     """An entry's name is a path below the folder, or an absolute one for what must be kept elsewhere."""
 
-    def __init__(self, folder: str | None) -> None:
+    def __init__(self, folder: str | None, *, deferred: bool = False) -> None:
+        """A `deferred` cache writes only at `flush`, and until then a load gives what was there before."""
         self.folder = folder
+        self._deferred = deferred
         self.writes_late = False
-        """Set while someone waits for an answer. Until `flush`, a load gives what was there before."""
         self._unwritten: dict[str, bytes] = {}
 
     @classmethod
-    def of(cls, repo: Repo) -> "Cache":
+    def of(cls, repo: Repo, *, deferred: bool = False) -> "Cache":
         """Open the repository's cache, and close to others what an earlier release left in git's folder."""
         folder = os.path.join(repo.common_dir, "tipstaff-cache")
         _remove_index_of_logs(folder)
         tighten_if_loose(folder)
         # The embedded ledger is never opened once a shared store has taken its place.
         tighten_if_loose(store_folder(repo))
-        return cls(folder)
+        return cls(folder, deferred=deferred)
 
     def load(self, name: str, shape: type[T], key: str = "") -> T | None:
         """What this build of tipstaff stored under this name and key, if it is intact."""
@@ -94,11 +95,11 @@ class Cache:
         with suppress(UnicodeEncodeError, OverflowError):
             payload = msgspec.msgpack.encode(value)
             self._unwritten[os.path.join(self.folder, name)] = _header(key, payload) + payload
-        if not self.writes_late:
+        if not (self._deferred or self.writes_late):
             self.flush()
 
     def flush(self) -> None:
-        """Write what was saved, and from now on write at once."""
+        """Writes what has been saved so far."""
         self.writes_late = False
         while self._unwritten:
             with suppress(OSError):

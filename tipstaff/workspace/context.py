@@ -1,11 +1,11 @@
 """One run's view of a repository: its files, policy and time, and the records loaded so far."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar, Unpack
 
 from tipstaff.errors import EXIT_UNAVAILABLE, Refused, TipstaffError
 from tipstaff.git.repo import Repo
@@ -15,9 +15,7 @@ from tipstaff.model.policy import Policy
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.policy import load_policy, policy_path, read_policy_file
 from tipstaff.workspace.registry import Reach, Registry, SourceSpec
-
-if TYPE_CHECKING:
-    from tipstaff.workspace.trust import Trust
+from tipstaff.workspace.trust import Trust, guarded_keys, needs_trust
 
 T = TypeVar("T")
 
@@ -32,7 +30,20 @@ class Record(Generic[T]):
         return context.get(self)
 
 
+class Overrides(TypedDict, total=False):
+    """What a run may give a context, in place of what the context would find for itself."""
+
+    policy: Policy
+    provided: Mapping[Record[Any], Any]
+    """The values of records that are not to be loaded."""
+    only_sources: Callable[[SourceSpec], bool]
+    cache: Cache
+    trust: Trust
+
+
 class Context:
+    """It is not changed after it is made. To look at anything differently, make a `variant`."""
+
     def __init__(
         self,
         repo: Repo,
@@ -43,6 +54,7 @@ class Context:
         tree: Tree | None = None,
         configuration: Tree | None = None,
         policy_file: str | None = None,
+        **overrides: Unpack[Overrides],
     ) -> None:
         self.repo = repo
         self._load_registry = load_registry
@@ -54,20 +66,31 @@ class Context:
         self.configuration = configuration or self.tree
         """Where policy, rules, validators and waivers are read: for `act`, the trunk."""
         self.policy_file = policy_file
-        self.cache = Cache.of(repo)
-        self._loaded: dict[Record[Any], tuple[Any, Exception | None, list[Finding]]] = {}
+        self.cache = overrides.get("cache") or Cache.of(repo)
+        self._overrides = overrides
+        self._source_notes: list[Finding] = []
+        self._loaded: dict[Record[Any], tuple[Any, Exception | None, list[Finding]]] = {
+            record: (value, None, []) for record, value in overrides.get("provided", {}).items()
+        }
         self._loading: list[list[Finding]] = []
 
-    def variant(self, reach: Reach, tree: Tree, configuration: Tree) -> "Context":
-        """The same call at the same time, on other files."""
+    def variant(
+        self,
+        reach: Reach | None = None,
+        tree: Tree | None = None,
+        configuration: Tree | None = None,
+        **overrides: Unpack[Overrides],
+    ) -> "Context":
+        """Makes a context for the same call at the same time. It inherits no records, notes or overrides."""
         return Context(
             self.repo,
             lambda: self.registry,
-            reach,
+            reach or self.reach,
             now=self.now,
-            tree=tree,
-            configuration=configuration,
+            tree=tree or self.tree,
+            configuration=configuration or self.configuration,
             policy_file=self.policy_file,
+            **overrides,
         )
 
     @cached_property
@@ -78,12 +101,26 @@ class Context:
     @cached_property
     def sources(self) -> list[SourceSpec]:
         """Those that are looked for. Offline, one on the network is found, and reported as skipped."""
-        return [it for it in self.registry.sources.values() if self.reach != "tree" or it.reach == "tree"]
+        sources = [it for it in self.registry.sources.values() if self.reach != "tree" or it.reach == "tree"]
+        return list(filter(self._overrides.get("only_sources"), sources))
+
+    @property
+    def source_notes(self) -> list[Finding]:
+        """What loaders have said about their sources so far."""
+        return list(self._source_notes)
 
     @cached_property
-    def notes(self) -> list[Finding]:
-        """What loaders had to say about their sources."""
+    def _plugin_notes(self) -> list[Finding]:
         return [broken_plugin(name, cause) for name, cause in self.registry.broken.items()]
+
+    @property
+    def notes(self) -> list[Finding]:
+        """The plug-ins that were left out, and then `source_notes`."""
+        return self._plugin_notes + self._source_notes
+
+    @notes.setter
+    def notes(self, notes: list[Finding]) -> None:
+        self._plugin_notes, self._source_notes = [], notes
 
     @property
     def offline(self) -> bool:
@@ -95,6 +132,8 @@ class Context:
 
     @cached_property
     def policy(self) -> Policy:
+        if "policy" in self._overrides:
+            return self._overrides["policy"]
         work_tree = Folder(self.repo.root)
         if self.policy_file:
             shown = self.repo.relative(self.policy_file) or self.policy_file
@@ -109,10 +148,8 @@ class Context:
         return load_policy(self.cache, self.registry, environment=False)
 
     @cached_property
-    def trust(self) -> "Trust":
-        from tipstaff.workspace.trust import Trust
-
-        return Trust(self.repo.common_dir, self.repo.git_dir)
+    def trust(self) -> Trust:
+        return self._overrides.get("trust") or Trust(self.repo.common_dir, self.repo.git_dir)
 
     @property
     def policy_is_operators(self) -> bool:
@@ -121,8 +158,6 @@ class Context:
 
     def trusted(self, key: str) -> Any:
         """The value of a policy key that names a command or a URL. Refused if it is not trusted."""
-        from tipstaff.workspace.trust import guarded_keys, needs_trust
-
         if key not in guarded_keys(self.registry):
             raise LookupError(f"{key} is not declared as a key that needs trust")
         value = self.policy[key]
@@ -167,7 +202,7 @@ class Context:
 
     def note(self, finding: Finding) -> None:
         """Report on a source. After an ERROR, no rule that uses the record is shown as passed."""
-        self.notes.append(finding)
+        self._source_notes.append(finding)
         if finding.level == "ERROR" and self._loading:
             self._loading[-1].append(finding)
 

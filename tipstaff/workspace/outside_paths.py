@@ -37,8 +37,7 @@ def require_trusted_paths(context: Context, source: str, paths: Iterable[str]) -
 def outside_approvals(context: Context) -> list[tuple[str, str]]:
     """Each tracker's policy key, with each place outside the clone that it leads to."""
     found: list[tuple[str, str]] = []
-    looking = context.variant("local", context.tree, context.configuration)
-    looking.provide(_approving, found)
+    looking = context.variant("local", provided={_approving: found})
     for spec in looking.sources:
         is_tracker = spec.holds == "work" and spec.reach != "network" and spec.optional
         if is_tracker and looking.policy.get(f"sources.{spec.name}.enabled") is not False:

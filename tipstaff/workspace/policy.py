@@ -183,9 +183,7 @@ def load_policy(
     variables = {name: value for name, value in variables.items() if value}
     # mac takes its command as one path, which may hold spaces.
     if os.path.isfile(redeploy := variables.get("MAC_JUDGEMENT_REDEPLOY_CMD", "")):
-        from shlex import quote
-
-        variables["MAC_JUDGEMENT_REDEPLOY_CMD"] = quote(redeploy)
+        variables["MAC_JUDGEMENT_REDEPLOY_CMD"] = shlex.quote(redeploy)
 
     def build() -> Policy:
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tipstaff.errors import Invalid, ParseError, Unavailable, suggestion
 from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.text import decode
+from tipstaff.formats.yaml import parse_yaml
 from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import CommitTree, CompleteCommitTree, Folder, NotFetched, Tree
@@ -75,8 +76,6 @@ class TrunkSettings:
 
 
 def _setting(content: bytes) -> str:
-    from tipstaff.formats.yaml import parse_yaml
-
     text = decode(content, errors="replace")
     try:
         name = str(parse_yaml(text).data.get("trunk") or "")
