@@ -51,7 +51,7 @@ def joined_tasks(context: Context) -> JoinedTasks:
     for reading in counted.values():
         own = _by_id(reading.tasks, duplicates)
         for task_id in tasks.keys() & own.keys():
-            own[task_id] = _merged(tasks[task_id], own[task_id])
+            own[task_id] = merge_tasks(tasks[task_id], own[task_id])
         tasks = tasks | own if tasks else own
     spellings = [reading.spelling for reading in counted.values() if reading.spelling]
     unspoken = [name for name, reading in counted.items() if not reading.plain_ids]
@@ -74,7 +74,7 @@ def _by_id(tasks: list[Task], duplicates: list[list[Task]]) -> dict[str, Task]:
     return {task_id: group[0] for task_id, group in groups.items()}
 
 
-def _merged(one: Task, other: Task) -> Task:
+def merge_tasks(one: Task, other: Task) -> Task:
     """A task that two sources know. The one that set its state last owns it, and both give evidence."""
     rest, main = sorted(
         (one, other),
