@@ -1,7 +1,9 @@
 """Exit codes, and the errors that carry them to the one boundary in `cli.main`."""
 
 import os
+import traceback
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 EXIT_OK = 0
 EXIT_BAD_INPUT = 2
@@ -82,16 +84,12 @@ class Skip(Exception):
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """`; did you mean X?`, or nothing if no known word is near."""
-    from difflib import get_close_matches
-
     near = get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
     return f"; did you mean {near[0]}?" if near else ""
 
 
 def describe_crash(error: BaseException) -> str:
     """The exception and the innermost place that it came from."""
-    import traceback
-
     if os.environ.get("TIPSTAFF_DEBUG"):
         traceback.print_exception(error)
     frames = traceback.extract_tb(error.__traceback__)

@@ -18,7 +18,7 @@ from tipstaff.model.rule import Rule
 from tipstaff.model.times import parse_time
 from tipstaff.model.wording import few
 from tipstaff.workspace.cache import Cache
-from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.context import Context
 from tipstaff.workspace.policy import load_policy
 from tipstaff.workspace.trust import Trust
 
@@ -35,22 +35,20 @@ def run_rule(
     watch: bool = False,
     **records: Any,
 ) -> list[Finding]:
-    """What `doctor`, or `watch`, would report for the rule. An empty list means that it passed.
+    """Gives what `doctor`, or `watch`, would report for the rule. An empty list means that it passed.
 
     `name` is as for `--rule`: a built-in rule, a plug-in's, or one under `root`, the top of a repository.
     `policy`, a mapping or YAML text, is laid over the shipped one. No policy file or variable is read.
     Every other record that the validator asks for must be given by name.
     A validator that crashes raises `AssertionError`, so that a crash cannot pass for a finding.
     """
-    context = _context(os.path.abspath(root), parse_time(now) if isinstance(now, str) else now, policy, watch)
+    moment = parse_time(now) if isinstance(now, str) else now
+    context = _context(os.path.abspath(root), moment, policy, watch, records)
     rule = _runnable_rule(context, name)
     rule_set = load_rules(context)
     needs = needs_of(rule_set.validators.load(rule, rule_set.validator_files[rule.reference]))
     if missing := [need for need in needs if need not in (*records, "now", "policy")]:
         raise TypeError(f"{rule.id} asks for {few(missing)}: pass {missing[0]}=... to run_rule")
-    # A record that the real run could not supply is left out, so that it fails here too.
-    known = context.registry.records
-    known |= {need: _given(value) for need, value in records.items() if need in known}
     findings, _ = dispatch.run_rule(context, rule)
     for finding in findings:
         if finding.exit_code == EXIT_CRASH or finding.kind == "validator_invalid":
@@ -58,15 +56,27 @@ def run_rule(
     return [finding for finding in findings if finding.level != "OK"]
 
 
-def _context(root: str, now: datetime | None, policy: Mapping[str, Any] | str | None, watch: bool) -> Context:
+def _context(
+    root: str,
+    now: datetime | None,
+    policy: Mapping[str, Any] | str | None,
+    watch: bool,
+    records: Mapping[str, Any],
+) -> Context:
     registry = load_registry(_CACHE)
     git_dir = os.path.join(root, ".git")
-    context = Context(Repo(root, git_dir, git_dir), lambda: registry, "tree" if watch else "local", now=now)
-    context.cache, context.trust = _CACHE, _FullTrust()
     content = policy.encode() if isinstance(policy, str) else msgspec.json.encode(policy or {})
-    path = "" if policy is None else "policy"
-    context.policy = load_policy(_CACHE, registry, path, content, environment=False)
-    return context
+    return Context(
+        Repo(root, git_dir, git_dir),
+        lambda: registry,
+        "tree" if watch else "local",
+        now=now,
+        policy=load_policy(_CACHE, registry, "" if policy is None else "policy", content, environment=False),
+        # A record that the real run could not supply is left out, so that it fails here too.
+        provided={record: value for name, value in records.items() if (record := registry.find_record(name))},
+        cache=_CACHE,
+        trust=_FullTrust(),
+    )
 
 
 def _runnable_rule(context: Context, name: str) -> Rule:
@@ -82,10 +92,6 @@ def _runnable_rule(context: Context, name: str) -> Rule:
     if rule.reference not in rule_set.validator_files:
         raise Invalid(f"{rule.id} has no validator")
     return rule
-
-
-def _given(value: T) -> Record[T]:
-    return Record(lambda _: value)
 
 
 class _FullTrust(Trust):

@@ -7,10 +7,8 @@ import pytest
 from support.pack import add_rule
 from support.sandbox import Sandbox
 from tipstaff.demo.building import build_demo
-from tipstaff.engine import built_in
 from tipstaff.engine.check import check
 from tipstaff.errors import Skip, worst_exit
-from tipstaff.workspace.registry import resolve
 
 FINDING = 'Finding(kind="odd", subject="it", message="is odd"{})'
 
@@ -144,23 +142,13 @@ def test_no_rule_changes_what_another_sees(repo, meddling):
     ]
 
 
-@pytest.mark.parametrize("name", built_in._ASKED_FIRST)
-def test_a_record_that_is_spared_its_import_would_have_skipped_alike(repo, name):
-    causes = []
-    for record in (built_in.BUILT_IN.records[name], f"tipstaff.{built_in._RECORD_MODULES[name]}:load_{name}"):
-        with pytest.raises(Skip) as skip:
-            resolve(record)(repo.context())
-        causes.append(str(skip.value))
-    assert causes[0] == causes[1]
-
-
 def test_no_built_in_rule_changes_a_record(repo, tmp_path):
     build_demo(str(tmp_path / "shop"))
     context = Sandbox(tmp_path / "shop").context(now=None)
-    records = [context.policy]
-    for reference in context.registry.records.values():
+    records = []
+    for record in context.registry.records.values():
         with suppress(Skip):
-            records.append(resolve(reference)(context))
+            records.append(record(context))
     records = [record for record in records if not hasattr(record, "__deepcopy__")]
     before = copy.deepcopy(records)
     assert check(context).exit_code == 10

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tipstaff.engine.dispatch import keep_needs, run_rule
+from tipstaff.engine.dispatch import run_rule
 from tipstaff.engine.rule_set import configuration_problem, load_rules
 from tipstaff.engine.waivers import Waiver, apply_waivers, load_waivers, unused_waiver
 from tipstaff.errors import (
@@ -81,7 +81,6 @@ def check(
         findings += found
         if saw_everything:
             complete.add(rule.id)
-    keep_needs(context)
     if not only and tidies:
         from tipstaff.store.outages import outage_findings  # `watch` has no use for it.
 

@@ -1,16 +1,14 @@
 """Runs one rule: hands its validator the records it names, and completes what it returns."""
 
-import os
+import pickle
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import cache
 from typing import Any
 
 import msgspec
 
 from tipstaff.engine.rule_set import load_rules
-from tipstaff.engine.validators import Validator, needs_of
+from tipstaff.engine.validators import needs_of
 from tipstaff.errors import (
     EXIT_CRASH,
     EXIT_DRIFT,
@@ -26,8 +24,6 @@ from tipstaff.model.finding import LEVELS, Finding, Level
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, few
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.paths import built_in_root
-from tipstaff.workspace.registry import resolve
 
 _EXIT_CODES: dict[Level | None, int] = {
     "FAIL": EXIT_VIOLATION,
@@ -36,39 +32,8 @@ _EXIT_CODES: dict[Level | None, int] = {
 }
 
 
-_OF_EVERY_RUN: dict[str, Record[Any]] = {
-    "policy": Record(lambda context: context.policy),
-    "now": Record(lambda context: context.now),
-}
-
-
-class _Needs(msgspec.Struct):
-    """The records that each built-in validator asks for. Most rules have no input, and so need no import."""
-
-    by_validator: dict[str, tuple[str, ...]]
-    has_news: bool = False
-
-
-_known_needs = Record(lambda context: _Needs(context.cache.load("needs", dict[str, tuple[str, ...]]) or {}))
-
-
-def keep_needs(context: Context) -> None:
-    if (needs := _known_needs(context)).has_news:
-        context.cache.save("needs", needs.by_validator)
-
-
-def _needs(context: Context, rule: Rule, path: str, load: Callable[[], Validator]) -> tuple[str, ...]:
-    if path not in load_rules(context).validators.built_in:
-        return needs_of(load())
-    status, needs = os.stat(os.path.join(built_in_root(), path)), _known_needs(context)
-    name = f"{path} {rule.validator} {status.st_size} {status.st_ctime_ns}"
-    if name not in needs.by_validator:
-        needs.by_validator[name], needs.has_news = needs_of(load()), True
-    return needs.by_validator[name]
-
-
 def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
-    """The rule's findings, never none, and whether it saw all that it should have."""
+    """Runs a rule. Gives at least one finding, and whether the rule saw all that it should have."""
     findings: list[Finding] = []
     complete = False
     records: dict[str, Record[Any]] = {}
@@ -77,55 +42,54 @@ def run_rule(context: Context, rule: Rule) -> tuple[list[Finding], bool]:
     try:
         # Whatever a validator prints must not corrupt the report.
         with redirect_stdout(sys.stderr):
-            load = cache(lambda: rule_set.validators.load(rule, path))
-            records = {need: _record(context, rule, need) for need in _needs(context, rule, path, load)}
+            validator = rule_set.validators.load(rule, path)
+            records = {need: _record(context, rule, need) for need in needs_of(validator)}
             given = {need: record(context) for need, record in records.items()}
             if path not in rule_set.validators.built_in:
                 given = {need: _own_copy(value) for need, value in given.items()}
-            for finding in load()(**given) or ():
-                findings.append(_checked(finding, rule))
+            for finding in validator(**given) or ():
+                findings.append(_well_formed(finding, rule))
         complete = True
     except Skip as skip:
-        findings.append(_status(rule, "SKIP", str(skip)))
+        findings.append(_rule_status(rule, "SKIP", str(skip)))
     except Invalid as error:
-        findings.append(_status(rule, "FAIL", error.message, error.fix, EXIT_VIOLATION))
+        findings.append(_rule_status(rule, "FAIL", error.message, error.fix, EXIT_VIOLATION))
         findings[-1].kind, findings[-1].category = "validator_invalid", "doctrine"
     except TipstaffError as error:
-        findings.append(_status(rule, "ERROR", error.message, error.fix, error.check_exit_code))
+        findings.append(_rule_status(rule, "ERROR", error.message, error.fix, error.check_exit_code))
     except (Exception, SystemExit) as error:
-        findings.append(_status(rule, "ERROR", f"crashed: {describe_crash(error)}", exit_code=EXIT_CRASH))
+        findings.append(
+            _rule_status(rule, "ERROR", f"crashed: {describe_crash(error)}", exit_code=EXIT_CRASH)
+        )
     if unread := sorted({gap.subject for record in records.values() for gap in context.gaps(record)}):
         complete = False
         findings = [finding for finding in findings if finding.level not in ("OK", "SKIP")]
         findings = findings or [
-            _status(rule, "SKIP", f"not checked in full: {few(unread)} could not be read")
+            _rule_status(rule, "SKIP", f"not checked in full: {few(unread)} could not be read")
         ]
-    findings = findings or [_status(rule, "OK", rule.title)]
-    _complete(context, rule, findings)
+    findings = findings or [_rule_status(rule, "OK", rule.title)]
+    _fill_in(context, rule, findings)
     return findings, complete
 
 
 def _record(context: Context, rule: Rule, need: str) -> Record[Any]:
-    reference = context.registry.records.get(need) or _OF_EVERY_RUN.get(need)
-    if reference is None:
-        known = [*_OF_EVERY_RUN, *sorted(context.registry.records)]
+    record: Record[Any] | None = context.registry.find_record(need)
+    if record is None:
+        known = ["policy", "now", *sorted(context.registry.records.keys() - {"policy", "now"})]
         message = f"{rule.validator} asks for {need}, which is no record{suggestion(need, known)}"
         raise Invalid(message, fix=f"name its parameters from: {', '.join(known)}")
-    record: Record[Any] = resolve(reference)
     return record
 
 
 def _own_copy(value: Any) -> Any:
-    """No rule may change what another sees. Ours are tested for that, and any other gets a copy."""
+    """Copies a record, so that a rule cannot change what another sees. Ours are tested for that instead."""
     if hasattr(value, "__deepcopy__"):
         return value.__deepcopy__({})
     # Ten times as quick as `copy.deepcopy`, which matters with 100,000 tasks.
-    import pickle
-
     return pickle.loads(pickle.dumps(value))
 
 
-def _checked(finding: object, rule: Rule) -> Finding:
+def _well_formed(finding: object, rule: Rule) -> Finding:
     if not isinstance(finding, Finding):
         raise TypeError(f"{rule.validator} gave a {type(finding).__name__}, not a Finding")
     if rule.built_in:
@@ -136,13 +100,13 @@ def _checked(finding: object, rule: Rule) -> Finding:
     return msgspec.convert(msgspec.to_builtins(finding, str_keys=True), Finding)
 
 
-def _status(rule: Rule, level: Level, message: str, fix: str = "", exit_code: int = 0) -> Finding:
+def _rule_status(rule: Rule, level: Level, message: str, fix: str = "", exit_code: int = 0) -> Finding:
     return Finding(
         level=level, kind=rule.validator, subject=rule.id, message=message, fix=fix, exit_code=exit_code
     )
 
 
-def _complete(context: Context, rule: Rule, findings: list[Finding]) -> None:
+def _fill_in(context: Context, rule: Rule, findings: list[Finding]) -> None:
     reference, in_tree = rule.reference, context.reach == "tree"
     reproduce = command(f"tipstaff {'watch' if in_tree else 'doctor'} --rule", rule.id)
     for finding in findings:

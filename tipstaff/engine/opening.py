@@ -2,16 +2,13 @@
 
 from typing import Any
 
+from tipstaff.engine.plugins import load_registry
 from tipstaff.git.repo import Repo
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.registry import Reach, Registry
+from tipstaff.workspace.registry import Reach
 
 
 def new_context(repo: Repo, reach: Reach = "network", **options: Any) -> Context:
-    def load() -> Registry:
-        from tipstaff.engine.plugins import load_registry
-
-        return load_registry(Cache.of(repo))
-
-    return Context(repo, load, reach, **options)
+    """Makes a context. The `options` are the keywords of `Context`."""
+    return Context(repo, lambda: load_registry(Cache.of(repo)), reach, **options)

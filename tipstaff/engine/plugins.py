@@ -7,7 +7,7 @@ from typing import get_args
 
 import msgspec
 
-from tipstaff.engine.built_in import BUILT_IN
+from tipstaff.engine.built_in import BuiltIn
 from tipstaff.errors import describe_crash
 from tipstaff.formats.shape import Problem, conform
 from tipstaff.git.trees import Folder
@@ -16,27 +16,66 @@ from tipstaff.workspace.context import Record
 from tipstaff.workspace.policy_shape import setting_shape
 from tipstaff.workspace.registry import Plugin, Reach, Registry, SourceSpec, resolve
 
-_GIVEN_TO_EVERY_RULE = ("policy", "now")
+_GROUP = "tipstaff"
 
 
-def fault_of(plugin: object, registry: Registry) -> str:
-    """The first thing that is wrong with it, or nothing."""
+class _Names(msgspec.Struct):
+    sources: set[str]
+    records: set[str]
+
+
+def load_registry(cache: Cache) -> Registry:
+    """Imports the installed plug-ins. One that is broken is left out whole."""
+    points = _entry_points(cache)
+    if not points:
+        return Registry(BuiltIn(), [], {})
+    # Finding these names imports every source and record, which a hook should not do each time.
+    taken = cache.memo("built-in-names", "", _Names, _built_in_names)
+    plugins: list[tuple[str, Plugin]] = []
+    broken = {}
+    for name, reference in points:
+        try:
+            # Whatever it prints must not corrupt a report.
+            with redirect_stdout(sys.stderr):
+                plugin = resolve(reference)
+            fault = _plugin_fault(plugin, taken)
+        except (Exception, SystemExit) as error:
+            fault = describe_crash(error)
+        if fault:
+            broken[name] = f"{reference}: {fault}"
+            continue
+        plugins.append((name, plugin))
+        taken.sources.update(source.name for source in plugin.sources)
+        taken.records.update(plugin.records)
+    return Registry(BuiltIn(), plugins, broken)
+
+
+def _built_in_names() -> _Names:
+    built_in = BuiltIn()
+    # That key of the policy lies beside the sources' sections.
+    return _Names(
+        {"command_timeout_seconds", *(it.name for it in built_in.sources())}, set(built_in.records())
+    )
+
+
+def _plugin_fault(plugin: object, taken: _Names) -> str:
+    """Names the first thing that is wrong with a plug-in, or gives an empty text."""
     if not isinstance(plugin, Plugin):
         return f"it is a {type(plugin).__name__}, not a tipstaff.plugin.Plugin"
     if plugin.pack and not os.path.isdir(os.path.join(plugin.pack, "rules")):
         return f"its pack {plugin.pack} has no folder rules"
     for name, record in plugin.records.items():
-        if name in registry.records or name in _GIVEN_TO_EVERY_RULE:
+        if name in taken.records:
             return f"there is a record {name} already"
         if not isinstance(record, Record | str):
             return f"its record {name} is not a tipstaff.plugin.Record"
-    taken = {*registry.sources, "command_timeout_seconds"}
+    names = set(taken.sources)
     for source in plugin.sources:
         if not isinstance(source, SourceSpec):
             return "each of its sources must be a tipstaff.plugin.SourceSpec"
-        if fault := "there is one of that name already" if source.name in taken else _source_fault(source):
+        if fault := "there is one of that name already" if source.name in names else _source_fault(source):
             return f"its source {source.name}: {fault}"
-        taken.add(source.name)
+        names.add(source.name)
     return ""
 
 
@@ -49,36 +88,6 @@ def _source_fault(source: SourceSpec) -> str:
     for key, setting in source.settings.items():
         conform(msgspec.to_builtins(setting.default), setting_shape(key, setting), problems, key)
     return f"the default of {problems[0].cause}" if problems else ""
-
-
-_GROUP = "tipstaff"
-
-
-def load_registry(cache: Cache) -> Registry:
-    """A plug-in that is broken is left out whole."""
-    registry = Registry()
-    _add(registry, BUILT_IN)
-    for name, reference in _entry_points(cache):
-        try:
-            # Whatever it prints must not corrupt a report.
-            with redirect_stdout(sys.stderr):
-                plugin = resolve(reference)
-            fault = fault_of(plugin, registry)
-        except (Exception, SystemExit) as error:
-            fault = describe_crash(error)
-        if fault:
-            registry.broken[name] = f"{reference}: {fault}"
-            continue
-        _add(registry, plugin)
-        registry.source_owners |= {source.name: name for source in plugin.sources}
-        if plugin.pack:
-            registry.packs[name] = os.path.abspath(plugin.pack)
-    return registry
-
-
-def _add(registry: Registry, plugin: Plugin) -> None:
-    registry.sources |= {source.name: source for source in plugin.sources}
-    registry.records |= plugin.records
 
 
 def _entry_points(cache: Cache) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import os
 import re
 import sys
@@ -153,11 +154,6 @@ def load_installed(path: str) -> types.ModuleType:
 
 
 def needs_of(validator: Validator) -> tuple[str, ...]:
-    """The records that a validator asks for: the names of its parameters."""
-    if isinstance(validator, types.FunctionType) and not hasattr(validator, "__wrapped__"):
-        code = validator.__code__
-        return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    from inspect import signature
-
-    parameters = signature(validator).parameters.values()
+    """Names the records that a validator asks for, which are its parameters."""
+    parameters = inspect.signature(validator).parameters.values()
     return tuple(it.name for it in parameters if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD))

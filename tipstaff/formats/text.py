@@ -1,15 +1,15 @@
 """Bytes to text, whatever the editor added."""
 
 import io
+import json
+import unicodedata
 
 from tipstaff.errors import ParseError
 
 
 def encoding_of(data: bytes) -> str:
     """UTF-8, UTF-16 or UTF-32, as the standard library tells them apart."""
-    from json import detect_encoding
-
-    return detect_encoding(data)
+    return json.detect_encoding(data)
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
@@ -40,9 +40,7 @@ def comparable(name: str) -> str:
     """One spelling of a name: accents composed, and bytes that are not UTF-8 spelt out."""
     if name.isascii():
         return name
-    from unicodedata import normalize
-
-    return normalize("NFC", name).encode(errors="backslashreplace").decode()
+    return unicodedata.normalize("NFC", name).encode(errors="backslashreplace").decode()
 
 
 def not_utf8(byte: int, line: int) -> ParseError:

@@ -1,13 +1,13 @@
 """A git repository, reached through the git program."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+import subprocess
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.system.environment import clean_environment
-from tipstaff.system.process import Finished, start
 
 # No index refresh, no fetch and no prompt: reading must change nothing and never wait.
 _NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "file"}
@@ -19,10 +19,6 @@ _READ_ONLY = {
 }
 _SETTINGS = ("-c", "core.quotePath=false", "-c", "log.showSignature=false", "-c", "color.ui=never")
 USUAL_TRUNKS = ("main", "master", "trunk")
-_HEAD = ("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-_HOOKS = ("rev-parse", "--git-path", "hooks")
-_OWN_SETTINGS = ("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)")
-_WORKTREES = ("worktree", "list", "--porcelain")
 
 
 def run_git(
@@ -31,16 +27,12 @@ def run_git(
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
     fetch: bool = False,
-) -> Finished:
-    return _start_git(folder, *arguments, variables=variables, fetch=fetch)(stdin)
-
-
-def _start_git(
-    folder: str, *arguments: str, variables: dict[str, str] | None = None, fetch: bool = False
-) -> Callable[[bytes], Finished]:
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs git in a folder, to its end. The caller looks at the exit code."""
     environment = clean_environment() | _READ_ONLY | ({} if fetch else _NO_FETCH) | (variables or {})
     try:
-        return start(["git", "-C", folder, *_SETTINGS, *arguments], environment)
+        command = ["git", "-C", folder, *_SETTINGS, *arguments]
+        return subprocess.run(command, input=stdin, env=environment, capture_output=True, check=False)
     except FileNotFoundError:
         raise Unavailable("the git program is not on PATH", fix="install git") from None
 
@@ -54,11 +46,25 @@ class Repo:
         self._variables = {"GIT_DIR": git_dir, "GIT_WORK_TREE": root}
         if self.hook_index:
             self._variables["GIT_INDEX_FILE"] = self.hook_index
-        self._asked_ahead: dict[tuple[str, ...], Callable[[bytes], Finished]] = {}
 
     @staticmethod
     def discover(folder: str = ".") -> "Repo":
-        return Discovery(folder).repo()
+        """Asks git which repository a folder is in."""
+        folder = os.path.abspath(folder)
+        if not os.path.isdir(folder):
+            raise BadInput(f"{folder} is not a folder")
+        question = ("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
+        answer = run_git(folder, *question)
+        if answer.returncode and "GIT_DIR" in os.environ and folder == os.getcwd():
+            named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
+            answer = run_git(folder, *question, variables=named)
+        if answer.returncode:
+            cause = _complaint(answer)
+            if "not a git repository" in cause:
+                raise BadInput(f"{folder} is not a git repository", fix="run it in one, or pass -C DIR")
+            raise BadInput(f"{folder} is not a usable git work tree: {cause}")
+        paths = os.fsdecode(answer.stdout).rstrip("\n").split("\n")
+        return Repo(*(os.path.realpath(os.path.join(folder, path)) for path in paths))
 
     def _hook_index(self) -> str | None:
         """The index that git is committing from, unless it belongs to another repository."""
@@ -98,32 +104,32 @@ class Repo:
     @cached_property
     def hooks_dir(self) -> str:
         """Where git looks for this work tree's hooks, with `core.hooksPath` applied."""
-        folder = os.fsdecode(self.output(*_HOOKS)).removesuffix("\n")
+        folder = os.fsdecode(self.output("rev-parse", "--git-path", "hooks")).removesuffix("\n")
         return os.path.normpath(self.path(folder))
 
     def own_settings(self) -> dict[str, str]:
         """tipstaff's, and `core.hookspath`. Those for the whole machine are left out."""
-        return dict(entry.partition("\n")[::2] for entry in (self.ask(*_OWN_SETTINGS) or "").split("\0"))
+        listing = self.ask("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)") or ""
+        return dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
 
     def ask_ahead(self) -> None:
         """Has git answer the usual questions on another core. For a run that changes nothing."""
-        for question in (_WORKTREES, ("remote",), _HOOKS, _OWN_SETTINGS, _HEAD):
-            self._asked_ahead[question] = self._start(question)
 
-    def _start(self, arguments: tuple[str, ...]) -> Callable[[bytes], Finished]:
-        begun = self._asked_ahead.pop(arguments, None)
-        return begun or _start_git(self.root, *arguments, variables=self._variables)
+    def _run(
+        self, *arguments: str, stdin: bytes = b"", fetch: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
+        return run_git(self.root, *arguments, stdin=stdin, variables=self._variables, fetch=fetch)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """What a git command prints. Unavailable if it fails."""
-        answer = self._start(arguments)(stdin)
+        answer = self._run(*arguments, stdin=stdin)
         if answer.returncode:
             raise Unavailable(f"git {arguments[0]} failed: {_complaint(answer)}")
         return answer.stdout
 
     def ask(self, *arguments: str) -> str | None:
         """The answer to a question that git may answer with a failure, which gives None."""
-        answer = self._start(arguments)(b"")
+        answer = self._run(*arguments)
         return None if answer.returncode else os.fsdecode(answer.stdout).rstrip("\n")
 
     def blobs(self, ids: Collection[str]) -> Iterator[bytes | None]:
@@ -153,7 +159,7 @@ class Repo:
             return []
         request = "".join(f"{name}\n" for name in names).encode()
         question = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
-        answer = run_git(self.root, *question, stdin=request, variables=self._variables, fetch=fetch)
+        answer = self._run(*question, stdin=request, fetch=fetch)
         if answer.returncode and not self.is_partial:
             raise Unavailable(f"git cat-file failed: {_complaint(answer)}")
         rows = [row.rpartition(" ") for row in os.fsdecode(answer.stdout).splitlines()]
@@ -189,7 +195,7 @@ class Repo:
     @cached_property
     def head(self) -> str | None:
         """None before the first commit."""
-        return self.ask(*_HEAD)
+        return self.commit("HEAD")
 
     @cached_property
     def branch(self) -> str | None:
@@ -243,36 +249,19 @@ class Repo:
 
     @cached_property
     def _listed_worktrees(self) -> dict[str, dict[str, str]]:
-        entries = os.fsdecode(self.output(*_WORKTREES)).split("\n\n")[:-1]
+        entries = os.fsdecode(self.output("worktree", "list", "--porcelain")).split("\n\n")[:-1]
         listed = (dict(line.partition(" ")[::2] for line in entry.split("\n")) for entry in entries)
         return {os.path.realpath(it["worktree"]): it for it in listed if "worktree" in it}
 
 
 class Discovery:
-    """Asks git which repository a folder is in. The caller may do other work until it needs the answer."""
-
-    _QUESTION = ("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
-
     def __init__(self, folder: str) -> None:
-        self._folder = os.path.abspath(folder)
-        if not os.path.isdir(self._folder):
-            raise BadInput(f"{self._folder} is not a folder")
-        self._finish = _start_git(self._folder, *self._QUESTION)
+        self._folder = folder
 
     def repo(self) -> Repo:
-        folder, answer = self._folder, self._finish(b"")
-        if answer.returncode and "GIT_DIR" in os.environ and folder == os.getcwd():
-            named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
-            answer = run_git(folder, *self._QUESTION, variables=named)
-        if answer.returncode:
-            cause = _complaint(answer)
-            if "not a git repository" in cause:
-                raise BadInput(f"{folder} is not a git repository", fix="run it in one, or pass -C DIR")
-            raise BadInput(f"{folder} is not a usable git work tree: {cause}")
-        paths = os.fsdecode(answer.stdout).rstrip("\n").split("\n")
-        return Repo(*(os.path.realpath(os.path.join(folder, path)) for path in paths))
+        return Repo.discover(self._folder)
 
 
-def _complaint(answer: Finished) -> str:
+def _complaint(answer: subprocess.CompletedProcess[bytes]) -> str:
     lines = answer.stderr.decode(errors="replace").strip().splitlines() or [f"exit {answer.returncode}"]
     return next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")

@@ -2,6 +2,9 @@
 
 import os
 import re
+import signal
+import subprocess
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
@@ -75,11 +78,6 @@ def program_output(
     on_start: Callable[[], None] | None = None,
 ) -> Iterator[IO[bytes]]:
     """The same as a file, for output that is too large to hold."""
-    # Most runs of `doctor` and `usage` start no program but git, and these take long to import.
-    import signal
-    import subprocess
-    import tempfile
-
     name = arguments[0]
     # Files, not pipes: a daemon that the program starts would hold a pipe open.
     with (

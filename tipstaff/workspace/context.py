@@ -101,7 +101,7 @@ class Context:
     @cached_property
     def sources(self) -> list[SourceSpec]:
         """Those that are looked for. Offline, one on the network is found, and reported as skipped."""
-        sources = [it for it in self.registry.sources.values() if self.reach != "tree" or it.reach == "tree"]
+        sources = self.registry.tree_sources if self.reach == "tree" else self.registry.sources.values()
         return list(filter(self._overrides.get("only_sources"), sources))
 
     @property

@@ -190,6 +190,6 @@ def load_policy(
         return build_policy(shipped, registry, path, content, variables)
 
     # The cache already goes by the built-in sources' code.
-    plugged_in = [(name, registry.sources[name].settings) for name in registry.source_owners]
+    plugged_in = [(source.name, source.settings) for source in registry.plugin_sources]
     key = repr((quick_digest(shipped), path, quick_digest(content), variables, plugged_in, registry.broken))
     return cache.memo("policy" if environment else "shipped-policy", key, Policy, build)

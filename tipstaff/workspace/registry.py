@@ -1,8 +1,10 @@
 """All that the core knows of sources, records and packs. Built-in ones and plug-ins are listed alike."""
 
 import importlib
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -11,7 +13,7 @@ Reach = Literal["tree", "local", "network"]
 
 
 def resolve(reference: Any) -> Any:
-    """What `module:name` stands for, imported only now so that `watch` pays for nothing else."""
+    """Imports what a plug-in gave as the text `module:name`. Anything but text is returned as it is."""
     if not isinstance(reference, str):
         return reference
     module, _, name = reference.partition(":")
@@ -52,18 +54,52 @@ class Plugin(Struct, frozen=True, kw_only=True):
     """A folder that holds `rules/` and `validators/`."""
 
 
-class Registry(Struct, kw_only=True):
-    sources: dict[str, SourceSpec] = {}
-    records: dict[str, Any] = {}
-    packs: dict[str, str] = {}
-    """The folders of plug-ins' rules, by plug-in."""
-    source_owners: dict[str, str] = {}
-    """The plug-in of each source that is not built in."""
-    broken: dict[str, str] = {}
-    """Why a plug-in was left out, by its name."""
+class BuiltInParts(Protocol):
+    """Gives tipstaff's own sources and records. The lists for the tree are parts of the whole ones."""
+
+    def tree_sources(self) -> Sequence[SourceSpec]: ...
+
+    def sources(self) -> Sequence[SourceSpec]: ...
+
+    def tree_records(self) -> Mapping[str, Any]: ...
+
+    def records(self) -> Mapping[str, Any]: ...
+
+
+class Registry:
+    def __init__(
+        self, built_in: BuiltInParts, plugins: Sequence[tuple[str, Plugin]], broken: dict[str, str]
+    ) -> None:
+        self._built_in = built_in
+        self.broken = broken
+        """Why a plug-in was left out, by its name."""
+        self.packs = {name: os.path.abspath(plugin.pack) for name, plugin in plugins if plugin.pack}
+        """The folders of plug-ins' rules, by plug-in."""
+        self.plugin_sources = [source for _, plugin in plugins for source in plugin.sources]
+        self.source_owners = {it.name: name for name, plugin in plugins for it in plugin.sources}
+        """The plug-in of each source that is not built in."""
+        self._plugin_records = {name: it for _, plugin in plugins for name, it in plugin.records.items()}
+
+    @cached_property
+    def sources(self) -> dict[str, SourceSpec]:
+        return {source.name: source for source in (*self._built_in.sources(), *self.plugin_sources)}
+
+    @cached_property
+    def tree_sources(self) -> list[SourceSpec]:
+        """Those whose data is in the files being checked. Listing them imports no other built-in one."""
+        return [it for it in (*self._built_in.tree_sources(), *self.plugin_sources) if it.reach == "tree"]
+
+    @cached_property
+    def records(self) -> dict[str, Any]:
+        return {**self._built_in.records(), **self._plugin_records}
+
+    def find_record(self, name: str) -> Any:
+        """Gives the `Record` of that name, or None. The whole list is the last place where it looks."""
+        found = self._plugin_records.get(name) or self._built_in.tree_records().get(name)
+        return resolve(found or self.records.get(name))
 
     def settings(self) -> dict[str, dict[str, Setting]]:
-        """By source and key."""
+        """Lists the keys of the policy that the sources declare, by source and key."""
         enabled = Setting(
             "auto", "true makes its absence an error; false ignores it", {"enum": ["auto", True, False]}
         )

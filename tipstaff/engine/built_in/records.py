@@ -1,0 +1,54 @@
+"""Every built-in record, by the parameter with which a validator asks for it."""
+
+from typing import Any
+
+from tipstaff.engine.built_in.tree_records import TREE_RECORDS
+from tipstaff.engine.dangling_references import load_dangling_references
+from tipstaff.engine.doctrine import load_doctrine
+from tipstaff.records.abandoned_claims import load_abandoned_claims
+from tipstaff.records.branch_conflicts import load_base_conflicts, load_collisions
+from tipstaff.records.branches import load_branches
+from tipstaff.records.budgets import load_budgets
+from tipstaff.records.hooks import load_agent_hooks, load_hooks
+from tipstaff.records.idle_branches import load_idle_branches, load_unpushed
+from tipstaff.records.judges import (
+    load_judge_audits,
+    load_judge_vendors,
+    load_rankings,
+    load_scored_verdicts,
+    load_verdicts,
+)
+from tipstaff.records.landed_tasks import load_landed_tasks
+from tipstaff.records.outdated_trackers import load_finished_specs, load_trackers_left_behind
+from tipstaff.records.pull_comparisons import load_comparisons
+from tipstaff.records.review_queue import load_review_queue
+from tipstaff.records.sessions import load_sessions
+from tipstaff.store.audit import load_audit
+from tipstaff.workspace.context import Record
+
+RECORDS: dict[str, Record[Any]] = {
+    **TREE_RECORDS,
+    "abandoned_claims": load_abandoned_claims,
+    "agent_hooks": load_agent_hooks,
+    "audit": load_audit,
+    "base_conflicts": load_base_conflicts,
+    "branches": load_branches,
+    "budgets": load_budgets,
+    "collisions": load_collisions,
+    "comparisons": load_comparisons,
+    "dangling_references": load_dangling_references,
+    "doctrine": load_doctrine,
+    "finished_specs": load_finished_specs,
+    "hooks": load_hooks,
+    "idle_branches": load_idle_branches,
+    "judge_audits": load_judge_audits,
+    "judge_vendors": load_judge_vendors,
+    "landed_tasks": load_landed_tasks,
+    "rankings": load_rankings,
+    "review_queue": load_review_queue,
+    "scored_verdicts": load_scored_verdicts,
+    "sessions": load_sessions,
+    "trackers_left_behind": load_trackers_left_behind,
+    "unpushed": load_unpushed,
+    "verdicts": load_verdicts,
+}
