@@ -8,10 +8,9 @@ import typer
 
 from support.sandbox import PROJECT
 from tipstaff.cli.app import build_app
-from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
-from tipstaff.workspace.registry import resolve
+from tipstaff.cli.commands import NAMES, quick_command
 
-NEVER_IN_A_HOOK = ("act", "demo", "cli/commands", "report/html", "system/http")
+NEVER_IN_A_HOOK = ("act", "demo", "report/html", "system/http")
 
 
 def imports(node):
@@ -40,15 +39,16 @@ def test_code_whose_edits_do_not_drop_the_cache_puts_nothing_into_it(package):
         assert not re.search(r"cache\.(save|memo)|parse_files", file.read_text()), file
 
 
-def test_the_table_of_commands_is_whole():
-    assert set(typer.main.get_command(build_app()).commands) == {*QUICK_COMMANDS, *TYPER_COMMANDS}
-    for name in TYPER_COMMANDS:
-        assert name in typer.main.get_command(build_app(name)).commands
+def test_each_command_has_a_module_and_is_listed():
+    modules = {file.stem for file in PROJECT.glob("tipstaff/cli/commands/*.py") if "_" not in file.stem}
+    assert set(typer.main.get_command(build_app()).commands) == set(NAMES) == modules
+    for name in NAMES:
+        assert list(typer.main.get_command(build_app(name)).commands) == [name]
 
 
-@pytest.mark.parametrize("name", QUICK_COMMANDS)
+@pytest.mark.parametrize("name", filter(quick_command, NAMES))
 def test_the_quick_parser_reads_every_option_as_typer_does(name):
-    quick, slow = resolve(QUICK_COMMANDS[name]), typer.main.get_command(build_app(name)).commands[name]
+    quick, slow = quick_command(name), typer.main.get_command(build_app(name)).commands[name]
     for option in quick.options:
         for flag in option.flags:
             valued = ([flag, "a=b"], [f"{flag}=a=b"], [f"{flag}="], [flag, "-x", flag, "y"])

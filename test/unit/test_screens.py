@@ -16,7 +16,7 @@ from rich.cells import cell_len
 from support.pack import add_rule
 from support.sandbox import NOW, PROJECT, isolate
 from support.screen import on_screen
-from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
+from tipstaff.cli.commands import NAMES
 from tipstaff.demo import building
 from tipstaff.model.times import parse_time
 from tipstaff.model.wording import command
@@ -236,8 +236,8 @@ def test_help_groups_every_command_with_the_everyday_ones_first(repo):
     text = "\n".join(on_screen(repo.root, "--help"))
     names = re.findall(r"(?m)^  ([a-z]+)  ", text)
     assert names[:2] == ["doctor", "status"] and text.index("Everyday:") < text.index("Options:")
-    assert sorted(names) == sorted([*QUICK_COMMANDS, *TYPER_COMMANDS])
-    assert "Other:" not in text and "...\n" not in text.partition("Everyday:")[2]
+    assert sorted(names) == sorted(NAMES)
+    assert "...\n" not in text.partition("Everyday:")[2]
 
 
 def test_the_readmes_picture_shows_todays_screen(tmp_path):

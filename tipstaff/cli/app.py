@@ -1,15 +1,32 @@
 """The typer application, put together from the modules in `commands/`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import tipstaff
-from tipstaff.cli.commands import QUICK_COMMANDS, TYPER_COMMANDS
-from tipstaff.cli.context import change_folder
-from tipstaff.cli.help_groups import GroupedCommands
+from tipstaff.cli.commands import GROUPS, NAMES, quick_command, typer_command
+from tipstaff.cli.folder import change_folder
 from tipstaff.cli.options import typer_function
-from tipstaff.workspace.registry import resolve
+
+
+class _GroupedCommands(TyperGroup):
+    """Lists the commands in groups, before the options."""
+
+    # The parameters' types are click's in one release of typer, and its own in the next.
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        longest = max(map(len, self.commands))
+        for heading, names in GROUPS.items():
+            commands = {name: self.commands[name] for name in names if name in self.commands}
+            # Each has its whole first sentence, wrapped and not cut.
+            if rows := [(name.ljust(longest), it.get_short_help_str(200)) for name, it in commands.items()]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+        super().format_options(ctx, formatter)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Writes nothing, since `format_options` has listed them."""
 
 
 def _show_version(wanted: bool) -> None:
@@ -33,23 +50,21 @@ def _root(
 
 
 def build_app(wanted: str = "") -> typer.Typer:
-    """With just the wanted command, if there is one of that name."""
+    """Builds the application with just the wanted command, or with all if none has that name."""
     app = typer.Typer(
         name="tipstaff",
-        cls=GroupedCommands,
+        cls=_GroupedCommands,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    names = [*QUICK_COMMANDS, *TYPER_COMMANDS]
-    names = [wanted] if wanted in names else names
-    for name in filter(QUICK_COMMANDS.__contains__, names):
-        command = resolve(QUICK_COMMANDS[name])
-        app.command(name, help=command.help)(typer_function(command))
-    for module in dict.fromkeys(TYPER_COMMANDS[name] for name in names if name in TYPER_COMMANDS):
-        app.add_typer(resolve(f"tipstaff.cli.commands.{module}:app"))
+    for name in [wanted] if wanted in NAMES else NAMES:
+        if command := quick_command(name):
+            app.command(name, help=command.help)(typer_function(command))
+        else:
+            app.add_typer(typer_command(name))
     return app
 
 

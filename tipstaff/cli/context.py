@@ -1,7 +1,6 @@
 """Turns the options that commands share into a context. Free of typer, for the quick commands."""
 
 import os
-import sys
 from datetime import datetime
 
 from tipstaff.engine.opening import new_context
@@ -10,17 +9,6 @@ from tipstaff.git.repo import Repo
 from tipstaff.model.times import parse_time
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.registry import Reach
-
-
-def change_folder(folder: str) -> None:
-    """`-C DIR`: as with git, other paths are then relative to it."""
-    sys.argv[0] = os.path.abspath(sys.argv[0])
-    if index := os.environ.get("GIT_INDEX_FILE"):
-        os.environ["GIT_INDEX_FILE"] = os.path.abspath(index)
-    try:
-        os.chdir(folder)
-    except OSError as error:
-        raise BadInput(f"-C {folder}: {error.strerror}") from None
 
 
 def parse_now(text: str | None) -> datetime | None:

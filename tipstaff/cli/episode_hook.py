@@ -4,7 +4,8 @@ import os
 
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.cli.briefing_output import briefing_lines
-from tipstaff.cli.context import change_folder, open_context
+from tipstaff.cli.context import open_context
+from tipstaff.cli.folder import change_folder
 from tipstaff.cli.knowledge_output import outcome_lines
 from tipstaff.cli.terminal import explain, warn
 from tipstaff.knowledge import episode_steps

@@ -4,10 +4,11 @@ import gc
 import io
 import os
 import sys
-from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from tipstaff.cli.commands import QUICK_COMMANDS
+from tipstaff.cli.commands import quick_command
+from tipstaff.cli.folder import change_folder
+from tipstaff.cli.terminal import drop_output, explain
 from tipstaff.errors import EXIT_BAD_INPUT, EXIT_OK, EXIT_UNAVAILABLE
 
 _EXIT_INTERRUPTED = 130
@@ -24,22 +25,16 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Where it can, httpx imports a command line of its own, and with it click, pygments and most of rich.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     at_once = False
     try:
         code, at_once = _run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
-        from tipstaff.cli.terminal import drop_output
-
         drop_output()
         code = EXIT_OK
     except KeyboardInterrupt:
         code = _EXIT_INTERRUPTED
     except Exception as error:
-        from tipstaff.cli.terminal import explain
-
         code = explain(error)
         if "--claude" in sys.argv and "hooks" not in sys.argv and code == EXIT_BAD_INPUT:
             code = EXIT_UNAVAILABLE  # To Claude Code, 2 means "block the agent".
@@ -50,40 +45,19 @@ def main() -> NoReturn:
 
 
 def _run(arguments: list[str]) -> tuple[int, bool]:
-    """The exit code, and whether to exit at once."""
+    """Runs the command. Returns its exit code, and whether to exit at once."""
     folder, call = (
         (arguments[1], arguments[2:]) if arguments[:1] == ["-C"] and arguments[1:] else ("", arguments)
     )
     name = call[0] if call else ""
-    if name in QUICK_COMMANDS:
-        # These commands import and build many small objects and then exit, so collecting is pure cost.
-        gc.disable()
-        _import_msgspec_alone()
-        from tipstaff.workspace.registry import resolve
-
-        command = resolve(QUICK_COMMANDS[name])
-        if (options := command.parse(call[1:])) is not None:
-            if folder:
-                from tipstaff.cli.context import change_folder
-
-                change_folder(folder)
-            return command.run(**options), command.exits_at_once
-    from tipstaff.cli.app import run_app
+    # A quick command imports and builds many small objects and then exits, so collecting is pure cost.
+    gc.disable()
+    command = quick_command(name)
+    if command and (options := command.parse(call[1:])) is not None:
+        if folder:
+            change_folder(folder)
+        return command.run(**options), command.exits_at_once
+    gc.enable()
+    from tipstaff.cli.app import run_app  # typer takes longer to import than a hook may run.
 
     return run_app(arguments, name), False
-
-
-def _import_msgspec_alone() -> None:
-    """Without two modules that would add a fifth to a hook's time, and nothing else.
-
-    It imports `uuid`, which asks `platform` for the system's name, and takes `typing_extensions` if it can.
-    """
-    _import_with("uuid", "platform", SimpleNamespace(system=lambda: os.uname().sysname))
-    _import_with("msgspec", "typing_extensions", None)
-
-
-def _import_with(module: str, needed: str, stand_in: Any) -> None:
-    if needed not in sys.modules:
-        sys.modules[needed] = stand_in
-        __import__(module)
-        del sys.modules[needed]

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from tipstaff.errors import BadInput, suggestion
+
 
 class Option(Struct, frozen=True):
     name: str
@@ -46,3 +48,12 @@ class QuickCommand(Struct, frozen=True):
                 return None
             given[option.name] = [*given.get(option.name, ()), value] if option.repeats else value
         return given
+
+
+def choice(option: str, value: str, choices: Sequence[str]) -> str:
+    """Returns the one of the choices that the value names, in any letter case."""
+    if value.lower() not in choices:
+        raise BadInput(
+            f"{option} must be one of {', '.join(choices)}, not {value!r}{suggestion(value, choices)}"
+        )
+    return value.lower()

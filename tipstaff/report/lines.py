@@ -9,23 +9,9 @@ import msgspec
 
 from tipstaff.model.wording import LOG_COMMAND
 
-_COLOURS = {
-    "ERROR": "1;35",
-    "FAIL": "1;31",
-    "DRIFT": "1;31",
-    "WARN": "33",
-    "INFO": "36",
-    "SKIP": "2",
-    "OK": "32",
-}
-
 
 def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def paint(text: str, level: str) -> str:
-    return f"\x1b[{_COLOURS[level]}m{text}\x1b[0m" if wants_colour() else text
 
 
 def json_line(value: Any) -> str:

@@ -3,16 +3,41 @@
 from collections import Counter
 
 from tipstaff.engine.check import Result
+from tipstaff.errors import EXIT_DRIFT
 from tipstaff.model.finding import LEVELS, Finding
 from tipstaff.model.wording import counted, few, printable, shortened, with_fix
-from tipstaff.report.lines import paint
+from tipstaff.report.lines import wants_colour
 
 _SHOWN_OF_A_KIND = 5
 _LONGEST_TITLE = 60
+_WHAT_WAS_JUDGED = {
+    "pre-commit": "tipstaff judged what is being committed, not the work tree: stage your fix\n",
+    "pre-push": "tipstaff judged what is being pushed, not the work tree: commit your fix\n",
+}
+_COLOURS = {
+    "ERROR": "1;35",
+    "FAIL": "1;31",
+    "DRIFT": "1;31",
+    "WARN": "33",
+    "INFO": "36",
+    "SKIP": "2",
+    "OK": "32",
+}
 
 
-def render(result: Result, verbose: bool = False, skips: bool = True) -> str:
-    shown = result.findings if skips else [finding for finding in result.findings if finding.level != "SKIP"]
+def render(result: Result, verbose: bool = False) -> str:
+    return _report(result, result.findings, verbose)
+
+
+def render_for_hook(result: Result, hook: str, verbose: bool) -> str:
+    """Renders nothing for a commit or a push that passes, and otherwise leaves out what was skipped."""
+    if not verbose and not result.exit_code:
+        return ""
+    reminder = _WHAT_WAS_JUDGED[hook] if result.exit_code == EXIT_DRIFT else ""
+    return reminder + _report(result, [it for it in result.findings if it.level != "SKIP"], verbose)
+
+
+def _report(result: Result, shown: list[Finding], verbose: bool) -> str:
     lines = [_line(finding) for finding in result.findings] if verbose else _digest(shown)
     return "".join(f"{line}\n" for line in [*lines, summary(result)])
 
@@ -59,4 +84,8 @@ def _line(finding: Finding) -> str:
 
 def _columns(finding: Finding, subject: str, text: str) -> str:
     level = str(finding.level)
-    return f"{paint(level.ljust(5), level)} " + printable(f"{finding.category:<9} {subject}  {text}")
+    return f"{_paint(level.ljust(5), level)} " + printable(f"{finding.category:<9} {subject}  {text}")
+
+
+def _paint(text: str, level: str) -> str:
+    return f"\x1b[{_COLOURS[level]}m{text}\x1b[0m" if wants_colour() else text

@@ -1,5 +1,3 @@
-"""The command `branches`."""
-
 import os
 
 from tipstaff.cli.context import open_context
@@ -78,7 +76,7 @@ def _note(row: BranchRow, trunk: str | None) -> str:
     return "; ".join(filter(None, notes))
 
 
-BRANCHES = QuickCommand(
+COMMAND = QuickCommand(
     "List branches and worktrees, and whether their work has landed.",
     run_branches,
     (Option("everything", ("--all",), "Landed branches with no worktree too."), JSON, OFFLINE, NOW, POLICY),

@@ -1,5 +1,3 @@
-"""What `guard` does, free of typer."""
-
 import os
 
 from tipstaff.cli.agent_hook import chosen_agent, run_hook
@@ -16,12 +14,13 @@ def run_guard(
     agent = agent or os.environ.get("TIPSTAFF_AGENT") or None
     if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini):
         return run_hook(hooks, agent)
-    from tipstaff.cli.guard_output import print_standing
+    # A hook must start without the engine and the store, which this imports.
+    from tipstaff.cli.commands.guard_status import print_status
 
-    return print_standing(agent, as_json)
+    return print_status(agent, as_json)
 
 
-GUARD = QuickCommand(
+COMMAND = QuickCommand(
     "Say whether work here must stop. Exits 15 if it is stopped, held or over budget.",
     run_guard,
     (

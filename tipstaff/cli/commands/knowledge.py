@@ -3,16 +3,15 @@ from typing import Annotated
 
 import typer
 
-from tipstaff.cli.briefing_output import print_briefing
+from tipstaff.cli.commands.derive import derive
 from tipstaff.cli.context import open_context
 from tipstaff.cli.knowledge_output import (
     print_curated,
     print_decision,
     print_outbox,
-    print_outcome,
     print_queue,
 )
-from tipstaff.cli.options import Json, Now, Offline, PolicyFile
+from tipstaff.cli.options import Json, Now
 from tipstaff.cli.review import review as review_queue
 from tipstaff.cli.terminal import print_json, say
 from tipstaff.errors import BadInput, ParseError
@@ -21,7 +20,6 @@ from tipstaff.formats.text import decode
 from tipstaff.knowledge import decisions, episode_steps
 from tipstaff.knowledge.decisions import find_candidate
 from tipstaff.knowledge.episodes import calling_session
-from tipstaff.views.briefing import briefing_of
 
 app = typer.Typer()
 knowledge = typer.Typer(no_args_is_help=True, help="Note, review and search what is known.")
@@ -57,16 +55,7 @@ def note(
         say(f"noted in {'the new ' if started else ''}episode {outcome.episode}; `tipstaff derive` queues it")
 
 
-@app.command()
-@knowledge.command()
-def derive(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change.")] = False,
-    as_json: Json = False,
-    policy: PolicyFile = None,
-) -> None:
-    """Turn notes into candidates, and carry the outbox."""
-    context = open_context(policy=policy)
-    print_outcome(context.repo, episode_steps.derive(context, dry_run), as_json, dry_run)
+knowledge.command()(derive)
 
 
 @knowledge.command("list")
@@ -139,14 +128,3 @@ def reject(
 def review(now: Now = None) -> None:
     """Walk the queue at a terminal, oldest first."""
     review_queue(open_context(now=now))
-
-
-@app.command("context")
-def brief(
-    as_json: Json = False, now: Now = None, offline: Offline = False, policy: PolicyFile = None
-) -> None:
-    """Brief whoever starts work on this branch."""
-    context = open_context(now=now, policy=policy, offline=offline)
-    briefing = briefing_of(context)
-    print_briefing(context, briefing, as_json)
-    raise typer.Exit(briefing.exit_code)

@@ -2,7 +2,6 @@ import typer
 
 from tipstaff.cli.options import PolicyFile
 from tipstaff.errors import Unavailable
-from tipstaff.workspace.registry import resolve
 
 app = typer.Typer()
 
@@ -12,7 +11,7 @@ def mcp(policy: PolicyFile = None) -> None:
     """Serve the judge's gate to an MCP client. It talks on standard input and output."""
     try:
         # It needs an optional package.
-        serve = resolve("tipstaff.cli.mcp_server:serve")
+        from tipstaff.cli.mcp_server import serve
     except ImportError as error:
         if (error.name or "").partition(".")[0] not in ("mcp", "pydantic"):
             raise

@@ -4,34 +4,17 @@ import typer
 
 from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, PolicyFile
-from tipstaff.cli.terminal import print_json, print_table, say
-from tipstaff.engine.scaffold import create_policy
+from tipstaff.cli.terminal import print_json, print_table
 from tipstaff.errors import BadInput, Refused, suggestion
 from tipstaff.report.lines import as_text
 from tipstaff.report.secrets import without_secrets
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.paths import OWN_POLICY
-from tipstaff.workspace.policy import leaves, policy_path
+from tipstaff.workspace.policy import leaves
 from tipstaff.workspace.trust import guarded_keys
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
 app.add_typer(group, name="policy", help="Look at the policy in force.")
-
-
-@app.command()
-def init(as_json: Json = False) -> None:
-    """Write a short, commented policy. Never overwrites one."""
-    context = open_context()
-    existing = policy_path(context.tree)
-    if not existing:
-        create_policy(context)
-    if as_json:
-        print_json([{"path": existing or OWN_POLICY, "written": not existing}])
-    elif existing:
-        say(f"{existing} already exists, and was left as it is")
-    else:
-        say(f"wrote {OWN_POLICY}; next: tipstaff doctor, then tipstaff hooks install")
 
 
 @group.command()

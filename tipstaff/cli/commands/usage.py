@@ -1,5 +1,3 @@
-"""What `usage` does, free of typer."""
-
 import re
 import sys
 from collections.abc import Iterable
@@ -130,7 +128,7 @@ def print_columns(columns: dict[str, list[object]], spare: tuple[str, ...] = ())
     print_table(list(columns), zip(*columns.values(), strict=True), spare)
 
 
-USAGE = QuickCommand(
+COMMAND = QuickCommand(
     "Show the tokens and dollars spent in this repository.",
     run_usage,
     (

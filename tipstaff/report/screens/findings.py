@@ -12,7 +12,7 @@ from tipstaff.model.wording import counted, few
 from tipstaff.report.screens.drawing import COMMAND, NAME, QUIET, STRONG, TONES, label, styled
 from tipstaff.report.screens.names import as_many_as_fit, in_words, listed, short_ids
 from tipstaff.report.screens.wrapping import advice, at_most, cut, with_commands, wrapped
-from tipstaff.views.coverage import Coverage
+from tipstaff.views.coverage import Coverage, coverage_of
 
 _MARGIN = 6
 _WIDEST = 120
@@ -28,9 +28,9 @@ _LONGEST_TITLE = 60
 _LONGEST_MESSAGE = 600
 
 
-def screen(result: Result, coverage: Coverage, width: int, verbose: bool, chosen: bool) -> Iterator[Text]:
-    """`chosen` says that the rules were named, so that why one did not run is the answer."""
-    drawing = _Drawing(result, coverage, min(width, _WIDEST), verbose)
+def screen(result: Result, width: int, verbose: bool, chosen: bool) -> Iterator[Text]:
+    """Draws the result. If the rules were `chosen` by name, it also says why any of them did not run."""
+    drawing = _Drawing(result, coverage_of(result), min(width, _WIDEST), verbose)
     if verbose:
         return drawing.everything()
     if drawing.is_well and not chosen:

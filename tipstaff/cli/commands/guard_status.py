@@ -1,4 +1,4 @@
-"""What `guard` says to a person or a script."""
+"""`guard` as a person or a script runs it, outside any hook."""
 
 import msgspec
 
@@ -12,7 +12,7 @@ from tipstaff.store.outages import record_outage
 from tipstaff.system.environment import calling_agent
 
 
-def print_standing(agent: str | None, as_json: bool) -> int:
+def print_status(agent: str | None, as_json: bool) -> int:
     context = open_context()
     try:
         answer = guard(context, agent)

@@ -1,0 +1,17 @@
+"""The option `-C DIR`, which every command has."""
+
+import os
+import sys
+
+from tipstaff.errors import BadInput
+
+
+def change_folder(folder: str) -> None:
+    """Moves into the folder. As with git, other paths are then relative to it."""
+    sys.argv[0] = os.path.abspath(sys.argv[0])
+    if index := os.environ.get("GIT_INDEX_FILE"):
+        os.environ["GIT_INDEX_FILE"] = os.path.abspath(index)
+    try:
+        os.chdir(folder)
+    except OSError as error:
+        raise BadInput(f"-C {folder}: {error.strerror}") from None
