@@ -1,99 +1,304 @@
-"""All that a validator imports: these helpers, and the records' types and functions from `tipstaff.model`."""
+"""All that a validator imports. docs/records.md lists these names, and later releases keep them."""
 
-import importlib
-from typing import TYPE_CHECKING
-
-from tipstaff.errors import Skip as Skip
-from tipstaff.model.finding import FLEET as FLEET, Finding as Finding, Intervention as Intervention
-from tipstaff.model.policy import Policy as Policy
-from tipstaff.model.times import (
-    format_age as format_age,
-    format_time as format_time,
-    parse_time as parse_time,
+from tipstaff.errors import Skip
+from tipstaff.model.agent_hooks import AgentHookFile
+from tipstaff.model.audit import PARTS, AuditEntry, Facts, Member
+from tipstaff.model.branches import Branch, Collision, Commit, Landing
+from tipstaff.model.budgets import NEARLY_SPENT, SCOPES, Budget, added_up, budget_of, catch_up, limited_scopes
+from tipstaff.model.copies import shared_name, without_copies
+from tipstaff.model.doctrine import Doctrine
+from tipstaff.model.files import Files
+from tipstaff.model.finding import FLEET, Finding, Intervention
+from tipstaff.model.hooks import Hook
+from tipstaff.model.idle import CLAIMED, AbandonedClaim, Sign, UnpushedWork
+from tipstaff.model.idle_branches import IdleBranch, is_long_lived
+from tipstaff.model.judge import (
+    CROSS_VENDOR,
+    SAME_VENDOR,
+    UNKNOWN_VENDOR,
+    ConfigProblem,
+    Decision,
+    Generator,
+    Judge,
+    JudgedVerdict,
+    Ranking,
+    ScoredVerdict,
+    Vendor,
+    Verdict,
+    by_attempt,
+    is_replacement,
+    recorded_co_generators,
+    route_to,
 )
-from tipstaff.model.wording import (
-    command as command,
-    counted as counted,
-    few as few,
-    shell_words as shell_words,
+from tipstaff.model.judge_audit import ENOUGH, Bias, Estimate, JudgeAudit, Pair, audit_judges
+from tipstaff.model.knowledge import (
+    CANDIDATES,
+    CLASSES,
+    CURATED,
+    KNOWLEDGE,
+    LOCAL,
+    OUTBOX,
+    REQUIRED_KEYS,
+    SESSIONS,
+    STATUSES,
+    AgeSource,
+    Candidate,
+    Knowledge,
+    KnowledgeRecord,
+    Outbox,
+    Reference,
+    ReviewQueue,
+    SchemaFault,
+    Unreadable,
+    cited_path,
+    id_in_name,
+    leaves_the_repository,
 )
-from tipstaff.views.session_findings import (
-    bypass_findings as bypass_findings,
-    claim_findings as claim_findings,
-    loop_findings as loop_findings,
+from tipstaff.model.landing import (
+    Comparison,
+    Relation,
+    Standing,
+    competitors,
+    pulls_by_task,
+    standings,
+    weigh,
 )
-
-# Each is imported when a name is first asked for, so those that `watch` needs come first.
-_MODELS = (
-    "work",
-    "copies",
-    "knowledge",
-    "rule",
-    "doctrine",
-    "hooks",
-    "files",
-    "times",
-    "idle",
-    "out_of_date",
-    "audit",
-    "branches",
-    "landing",
-    "reviews",
-    "waiting",
-    "judge",
-    "session",
-    "prices",
-    "idle_branches",
-    "merges",
-    "agent_hooks",
-    "budgets",
-    "judge_audit",
-    "troubles",
+from tipstaff.model.merges import WHY_NOT_KNOWN, BaseConflict, needs_no_rebase, remainder_start
+from tipstaff.model.out_of_date import (
+    FinishedSpec,
+    LandedTask,
+    LeftBehind,
+    Overwrite,
+    OverwrittenTask,
+    TaskCommit,
 )
+from tipstaff.model.policy import Policy
+from tipstaff.model.prices import DAY, Cost, Rates, Tariff, dollars, total_cost
+from tipstaff.model.reviews import (
+    Overdue,
+    fleet_reviews,
+    meets_thresholds,
+    overdue_reviews,
+    reviews_by_attendance,
+    stalled_tasks,
+    towards_redeploy,
+    unattended_warnings,
+)
+from tipstaff.model.rule import COMMANDS, Rule
+from tipstaff.model.session import (
+    ANSWER,
+    CALL,
+    COMPACTION,
+    DELEGATE,
+    EDIT,
+    FAILED,
+    INTERRUPTED,
+    OK,
+    OTHER,
+    PENDING,
+    POLL,
+    PROMPT,
+    READ,
+    RUN,
+    SEARCH,
+    Session,
+    Step,
+)
+from tipstaff.model.times import EPOCH, format_age, format_time, parse_time
+from tipstaff.model.troubles import SessionElsewhere, Trouble, recorded_findings
+from tipstaff.model.waiting import Waiting, dependants
+from tipstaff.model.wording import command, counted, few, shell_words
+from tipstaff.model.work import (
+    FILE_TRACKER,
+    IN_FLIGHT,
+    IN_REVIEW,
+    LEDGER,
+    LIVE,
+    LOST,
+    ORCHESTRATOR,
+    STATES,
+    TERMINAL,
+    UNDECLARED,
+    Agent,
+    Attempt,
+    BrokenTask,
+    Project,
+    PullRequest,
+    Review,
+    Spend,
+    Task,
+    Vouches,
+    Work,
+)
+from tipstaff.sessions import marks
+from tipstaff.sessions.false_claims import false_claims
+from tipstaff.sessions.loops import last_turns, loops_in
+from tipstaff.views.session_findings import bypass_findings, claim_findings, loop_findings
 
-if TYPE_CHECKING:
-    from tipstaff.model.agent_hooks import *
-    from tipstaff.model.audit import *
-    from tipstaff.model.branches import *
-    from tipstaff.model.budgets import *
-    from tipstaff.model.copies import *
-    from tipstaff.model.doctrine import *
-    from tipstaff.model.files import *
-    from tipstaff.model.hooks import *
-    from tipstaff.model.idle import *
-    from tipstaff.model.idle_branches import *
-    from tipstaff.model.judge import *
-    from tipstaff.model.judge_audit import *
-    from tipstaff.model.knowledge import *
-    from tipstaff.model.landing import *
-    from tipstaff.model.merges import *
-    from tipstaff.model.out_of_date import *
-    from tipstaff.model.prices import *
-    from tipstaff.model.reviews import *
-    from tipstaff.model.rule import *
-    from tipstaff.model.session import *
-    from tipstaff.model.times import *
-    from tipstaff.model.troubles import *
-    from tipstaff.model.waiting import *
-    from tipstaff.model.work import *
-else:
-    __all__ = [
-        "FLEET",
-        "Finding",
-        "Intervention",
-        "Policy",
-        "Skip",
-        "command",
-        "counted",
-        "few",
-        "format_age",
-        "format_time",
-        "parse_time",
-        "shell_words",
-    ]
-
-    def __getattr__(name):
-        for model in _MODELS if name[0] != "_" else ():
-            if hasattr(module := importlib.import_module(f"tipstaff.model.{model}"), name):
-                return getattr(module, name)
-        raise AttributeError(f"module 'tipstaff.api' has no attribute {name!r}")
+__all__ = [
+    "ANSWER",
+    "CALL",
+    "CANDIDATES",
+    "CLAIMED",
+    "CLASSES",
+    "COMMANDS",
+    "COMPACTION",
+    "CROSS_VENDOR",
+    "CURATED",
+    "DAY",
+    "DELEGATE",
+    "EDIT",
+    "ENOUGH",
+    "EPOCH",
+    "FAILED",
+    "FILE_TRACKER",
+    "FLEET",
+    "INTERRUPTED",
+    "IN_FLIGHT",
+    "IN_REVIEW",
+    "KNOWLEDGE",
+    "LEDGER",
+    "LIVE",
+    "LOCAL",
+    "LOST",
+    "NEARLY_SPENT",
+    "OK",
+    "ORCHESTRATOR",
+    "OTHER",
+    "OUTBOX",
+    "PARTS",
+    "PENDING",
+    "POLL",
+    "PROMPT",
+    "READ",
+    "REQUIRED_KEYS",
+    "RUN",
+    "SAME_VENDOR",
+    "SCOPES",
+    "SEARCH",
+    "SESSIONS",
+    "STATES",
+    "STATUSES",
+    "TERMINAL",
+    "UNDECLARED",
+    "UNKNOWN_VENDOR",
+    "WHY_NOT_KNOWN",
+    "AbandonedClaim",
+    "AgeSource",
+    "Agent",
+    "AgentHookFile",
+    "Attempt",
+    "AuditEntry",
+    "BaseConflict",
+    "Bias",
+    "Branch",
+    "BrokenTask",
+    "Budget",
+    "Candidate",
+    "Collision",
+    "Commit",
+    "Comparison",
+    "ConfigProblem",
+    "Cost",
+    "Decision",
+    "Doctrine",
+    "Estimate",
+    "Facts",
+    "Files",
+    "Finding",
+    "FinishedSpec",
+    "Generator",
+    "Hook",
+    "IdleBranch",
+    "Intervention",
+    "Judge",
+    "JudgeAudit",
+    "JudgedVerdict",
+    "Knowledge",
+    "KnowledgeRecord",
+    "LandedTask",
+    "Landing",
+    "LeftBehind",
+    "Member",
+    "Outbox",
+    "Overdue",
+    "Overwrite",
+    "OverwrittenTask",
+    "Pair",
+    "Policy",
+    "Project",
+    "PullRequest",
+    "Ranking",
+    "Rates",
+    "Reference",
+    "Relation",
+    "Review",
+    "ReviewQueue",
+    "Rule",
+    "SchemaFault",
+    "ScoredVerdict",
+    "Session",
+    "SessionElsewhere",
+    "Sign",
+    "Skip",
+    "Spend",
+    "Standing",
+    "Step",
+    "Tariff",
+    "Task",
+    "TaskCommit",
+    "Trouble",
+    "UnpushedWork",
+    "Unreadable",
+    "Vendor",
+    "Verdict",
+    "Vouches",
+    "Waiting",
+    "Work",
+    "added_up",
+    "audit_judges",
+    "budget_of",
+    "by_attempt",
+    "bypass_findings",
+    "catch_up",
+    "cited_path",
+    "claim_findings",
+    "command",
+    "competitors",
+    "counted",
+    "dependants",
+    "dollars",
+    "false_claims",
+    "few",
+    "fleet_reviews",
+    "format_age",
+    "format_time",
+    "id_in_name",
+    "is_long_lived",
+    "is_replacement",
+    "last_turns",
+    "leaves_the_repository",
+    "limited_scopes",
+    "loop_findings",
+    "loops_in",
+    "marks",
+    "meets_thresholds",
+    "needs_no_rebase",
+    "overdue_reviews",
+    "parse_time",
+    "pulls_by_task",
+    "recorded_co_generators",
+    "recorded_findings",
+    "remainder_start",
+    "reviews_by_attendance",
+    "route_to",
+    "shared_name",
+    "shell_words",
+    "stalled_tasks",
+    "standings",
+    "total_cost",
+    "towards_redeploy",
+    "unattended_warnings",
+    "weigh",
+    "without_copies",
+]

@@ -7,7 +7,7 @@ from itertools import chain
 
 from tipstaff.engine.rule_set import load_rules
 from tipstaff.git.repo import Repo
-from tipstaff.knowledge.clone import is_partial, read_outbox
+from tipstaff.knowledge.clone import read_outbox
 from tipstaff.model.knowledge import (
     LOCAL,
     KnowledgeRecord,
@@ -71,7 +71,7 @@ def _missing(context: Context, kind: str, names: set[str]) -> set[str]:
 
 
 def _missing_commits(repo: Repo, names: set[str]) -> set[str]:
-    if repo.shallow_commits() or is_partial(repo):
+    if repo.shallow_commits() or repo.is_partial:
         return set()
     asked = list(filter(re.compile(r"\w[\w./-]*").fullmatch, names))
     request = "".join(f"{name}\n" for name in asked).encode()
@@ -100,7 +100,7 @@ def _missing_files(context: Context, names: set[str]) -> set[str]:
         for name, paths in readings.items()
         if all(map(_is_shared, paths)) and not any(map(context.tree.exists, paths))
     }
-    if not absent or repo.shallow_commits() or is_partial(repo) or not _fetches_every_branch(repo):
+    if not absent or repo.shallow_commits() or repo.is_partial or not _fetches_every_branch(repo):
         return set()
     # A sparse checkout leaves files out, and a submodule may not be checked out.
     listing = os.fsdecode(repo.output("ls-files", "-z", "-t", "--stage")).split("\0")[:-1]

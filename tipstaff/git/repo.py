@@ -170,6 +170,10 @@ class Repo:
     @cached_property
     def is_partial(self) -> bool:
         """Whether it was cloned with a filter, and gets files' contents only as it needs them."""
+        # The packs still tell after the remote has been removed.
+        with suppress(OSError):
+            if any(name.endswith(".promisor") for name in os.listdir(f"{self.common_dir}/objects/pack")):
+                return True
         return bool(self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"))
 
     def shallow_commits(self) -> list[str]:
