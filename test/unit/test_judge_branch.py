@@ -235,7 +235,7 @@ def test_what_raises_the_gate(repo, path, line, raises):
     text = f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n"
     text += f"@@ -1 +1 @@ def check_password():\n{line}\n"
     assert (
-        bool(why_security(Gatekeeper(repo.context()).tables, BranchDiff("", "", text, [path], [], [])))
+        bool(why_security(Gatekeeper(repo.context()).settings, BranchDiff("", "", text, [path], [], [])))
         == raises
     )
 

@@ -156,7 +156,7 @@ def test_a_repositorys_rubric_replaces_a_built_in_one_but_not_another_of_its_own
 
 @pytest.fixture
 def tables(repo):
-    return Gatekeeper(repo.context()).tables
+    return Gatekeeper(repo.context()).settings
 
 
 def test_a_minimum_above_the_pass_score_still_fails(tables):

@@ -1,4 +1,4 @@
-"""What git still shows of work whose worktree is detached, or gone. Times are in seconds."""
+"""What references and reflogs still show of work whose worktree is detached or gone. Times are in seconds."""
 
 import re
 from collections.abc import Callable, Collection
@@ -7,8 +7,9 @@ from functools import cached_property
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.checkouts import is_detached
+from tipstaff.git.commits import existing_commits
 from tipstaff.git.references import LOCAL, REMOTE, head_of, list_references
-from tipstaff.git.reflog_entries import Entry, reflog_entries
+from tipstaff.git.reflog_entries import ReflogEntry, reflog_entries
 from tipstaff.git.repo import Repo
 from tipstaff.git.trunk import Trunk
 
@@ -25,7 +26,7 @@ class BranchActivity:
     def __init__(self, repo: Repo, trunk: Callable[[], Trunk]) -> None:
         self._repo = repo
         self._find_trunk = trunk
-        self._reflogs: dict[str, list[Entry]] = {}
+        self._reflogs: dict[str, list[ReflogEntry]] = {}
         self._holders: dict[str, list[str]] = {}
 
     @cached_property
@@ -34,12 +35,12 @@ class BranchActivity:
 
     @cached_property
     def tips(self) -> dict[str, str]:
-        """The local branches."""
+        """Gives the commit of each local branch."""
         return {it.branch: it.commit for it in list_references(self._repo.common_dir, LOCAL)}
 
     @cached_property
     def committed_at(self) -> dict[str, int]:
-        """The time of each branch's last commit, here or on a remote."""
+        """Gives the time of each branch's last commit, here or on a remote."""
         times: dict[str, int] = {}
         # Git lists nothing if one branch is damaged, and spend is counted all the same.
         with suppress(Unavailable):
@@ -52,13 +53,12 @@ class BranchActivity:
         return min(head.committed_at, _LATEST) if head else 0
 
     def known_commits(self, commits: Collection[str]) -> set[str]:
+        """Picks the full ids that name a commit of this repository."""
         asked = [commit for commit in commits if len(commit) >= 40 and is_detached(commit)]
-        request = "".join(f"{commit}\n" for commit in asked).encode()
-        answer = self._repo.output("cat-file", "--batch-check", stdin=request).decode() if asked else ""
-        return {line.split(" ")[0] for line in answer.splitlines() if " commit " in line}
+        return existing_commits(self._repo.common_dir, asked).intersection(asked) if asked else set()
 
     def was_worked_on(self, branch: str, first: int, last: int) -> bool:
-        """Whether this repository had that branch at that time, and not just one of the same name."""
+        """Tells whether this repository had that branch at that time, and not just one of its name."""
         moved = any(first - _SLACK <= at <= last + _SLACK for _, at, _ in self._reflog(branch))
         merged = (
             not self._reflog(branch) and 0 <= self.merged_locally.get(branch, -1) - first <= _MERGED_WITHIN
@@ -66,34 +66,34 @@ class BranchActivity:
         return (moved or merged) and branch != self.trunk
 
     def made_from(self, commit: str, first: int, last: int) -> str:
-        """The one branch that was started during this time on a detached HEAD, at that commit or after it."""
+        """Names the one branch that was started in this time from a detached HEAD at or after a commit."""
         starts = {
             branch: start
             for branch in self.tips
-            for start, at, said in self._reflog(branch)[:1]
-            if first - 1 <= at <= last + _SLACK and said.endswith("from HEAD")
+            for start, at, message in self._reflog(branch)[:1]
+            if first - 1 <= at <= last + _SLACK and message.endswith("from HEAD")
         }
         made = [branch for branch, start in starts.items() if start == commit]
         made = made or [branch for branch, start in starts.items() if self._continues(start, commit)]
         return made[0] if len(made) == 1 else ""
 
     def _continues(self, commit: str, start: str) -> bool:
-        """Whether the commit was made after the start, and on no branch: it is no other's, now or before."""
-        return len(self._visitors.get(commit, ())) == 1 and self._repo.is_ancestor(start, commit)
+        """Tells whether the commit was made after the start, and only one branch has ever been at it."""
+        return len(self._branches_by_commit.get(commit, ())) == 1 and self._repo.is_ancestor(start, commit)
 
     def started_on(self, commit: str, checked_out: str) -> str:
-        """The branch, other than the trunk, that a worktree at this commit was made from."""
-        visitors = self._visitors.get(commit, set())
-        if checked_out in visitors and checked_out != self.trunk:
+        """Names the branch, other than the trunk, that a worktree at this commit was made from."""
+        branches = self._branches_by_commit.get(commit, set())
+        if checked_out in branches and checked_out != self.trunk:
             return checked_out
-        is_one_branchs = (
-            len(visitors) == 1 and self.trunk not in visitors and self.trunk not in self.holders(commit)
+        is_on_one_branch = (
+            len(branches) == 1 and self.trunk not in branches and self.trunk not in self.holders(commit)
         )
-        return next(iter(visitors)) if is_one_branchs else ""
+        return next(iter(branches)) if is_on_one_branch else ""
 
     @cached_property
-    def _visitors(self) -> dict[str, set[str]]:
-        """By commit: the branches that are, or once were, at it."""
+    def _branches_by_commit(self) -> dict[str, set[str]]:
+        """Gives for each commit the branches that are, or once were, at it."""
         found: dict[str, set[str]] = {}
         for branch, tip in self.tips.items():
             for commit in (tip, *(entry.commit for entry in self._reflog(branch))):
@@ -101,7 +101,7 @@ class BranchActivity:
         return found
 
     def holders(self, commit: str) -> list[str]:
-        """The local branches that have the commit."""
+        """Lists the local branches that have the commit."""
         if commit not in self._holders:
             self._holders[commit] = []
             # A log may name a commit that this clone lacks.
@@ -112,14 +112,15 @@ class BranchActivity:
 
     @cached_property
     def merged_locally(self) -> dict[str, int]:
+        """Gives the time at which the main checkout last merged each branch."""
         entries = reflog_entries(self._repo.common_dir, "HEAD")
         return {it[1]: entry.at for entry in entries if (it := re.match(_MERGED_LOCALLY, entry.message))}
 
     @cached_property
     def merged_into_trunk(self) -> set[str]:
-        """The branches that the trunk's reflog or its merge commits name. They may be deleted by now."""
-        said = (entry.message for entry in self._reflog(self.trunk))
-        names = {text[6:].partition(":")[0] for text in said if text.startswith("merge ")}
+        """Gives the branches that the trunk's reflog or merge commits name, even deleted ones."""
+        message = (entry.message for entry in self._reflog(self.trunk))
+        names = {text[6:].partition(":")[0] for text in message if text.startswith("merge ")}
         if tip := self._find_trunk().newest(self._repo):
             subjects = self._repo.ask("log", "--merges", "--format=%s", "--max-count=5000", tip) or ""
             for local, pulled in re.findall(_MERGE_SUBJECT, subjects):
@@ -127,7 +128,7 @@ class BranchActivity:
                 names |= {local, pulled, pulled.partition("/")[2]}
         return {name.removeprefix(f"{self._repo.remote}/") for name in names} - {""}
 
-    def _reflog(self, branch: str) -> list[Entry]:
+    def _reflog(self, branch: str) -> list[ReflogEntry]:
         if branch not in self._reflogs:
             self._reflogs[branch] = reflog_entries(self._repo.common_dir, LOCAL + branch)
         return self._reflogs[branch]

@@ -1,20 +1,19 @@
 """What a branch adds to its base: the diff, and the commits."""
 
 import os
-import re
 
 from msgspec import Struct
 
 from tipstaff.errors import BadInput
+from tipstaff.git.commits import file_changes
 from tipstaff.git.repo import Repo
 
 # Nothing in the user's configuration may change or hide what the diff shows.
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--no-relative")
 _DIFF_OPTIONS = ("--ignore-submodules=none", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/")
-_NO_BLOB = re.compile("0+")
 
 
-class Commit(Struct):
+class CommitMessage(Struct):
     author: str
     """`Name <address>`."""
     message: str
@@ -34,13 +33,13 @@ class BranchDiff(Struct):
     paths: list[str]
     binary_paths: list[str]
     """The text names these, and does not show them."""
-    commits: list[Commit]
+    commits: list[CommitMessage]
     """Oldest first, without merges."""
     versions: list[FileVersion] = []
     """Each changed text file, whole, as it was and as it is."""
 
     def added_lines(self) -> dict[str, list[str]]:
-        """By path."""
+        """Gives the lines that the diff adds, by path."""
         added: dict[str, list[str]] = {}
         path, in_hunk = "", False
         for line in self.text.split("\n"):
@@ -53,7 +52,7 @@ class BranchDiff(Struct):
 
 
 def branch_diff(repo: Repo, base: str, head: str) -> BranchDiff:
-    """Both are commits. What the base has gained since the branch left it is not shown."""
+    """Reads what the commit `head` adds to `base`, without what that has gained since they parted."""
     if not (start := repo.ask("merge-base", base, head)):
         raise BadInput(
             "the branch and its base have no commit in common",
@@ -63,24 +62,22 @@ def branch_diff(repo: Repo, base: str, head: str) -> BranchDiff:
     def diff(*options: str, paths: list[str] | None = None) -> bytes:
         return repo.output(*_DIFF, *_DIFF_OPTIONS, *options, start, head, "--", *(paths or ()))
 
-    listing = re.findall(
-        rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)\0", diff("--raw", "-z", "--no-abbrev", "--no-renames")
-    )
-    blobs = {os.fsdecode(path): (old.decode(), new.decode()) for old, new, path in listing}
+    changes = file_changes(repo.common_dir, [(head, start)]).get(head, {})
+    blobs = {path: [version[0] for version in versions if version] for path, versions in changes.items()}
     counts = diff("--numstat", "-z", "--no-renames").split(b"\0")
-    unshown = [os.fsdecode(row[4:]) for row in counts if row.startswith(b"-\t-\t")]
-    binary = [path for path in unshown if _is_binary(repo, blobs[path])]
+    unshown = {os.fsdecode(row[4:]) for row in counts if row.startswith(b"-\t-\t")}
+    binary = [path for path in blobs if path in unshown and _is_binary(repo, blobs[path])]
     patch = diff("--unified=3")
     # `.gitattributes` can mark any file as binary, and the branch may have written that file too.
-    if hidden := [path for path in unshown if path not in binary]:
+    if hidden := sorted(unshown.difference(binary)):
         patch += diff("--unified=3", "--text", paths=hidden)
     versions = _versions(repo, {path: ids for path, ids in blobs.items() if path not in binary})
     text = patch.decode(errors="replace")
     return BranchDiff(start, head, text, list(blobs), binary, _commits(repo, base, head), versions)
 
 
-def _versions(repo: Repo, blobs: dict[str, tuple[str, str]]) -> list[FileVersion]:
-    named = [(path, blob) for path, ids in blobs.items() for blob in ids if not _NO_BLOB.fullmatch(blob)]
+def _versions(repo: Repo, blobs: dict[str, list[str]]) -> list[FileVersion]:
+    named = [(path, blob) for path, ids in blobs.items() for blob in ids]
     contents = repo.blobs([blob for _, blob in named])
     return [
         FileVersion(path, blob, (content or b"").decode(errors="replace"))
@@ -88,12 +85,14 @@ def _versions(repo: Repo, blobs: dict[str, tuple[str, str]]) -> list[FileVersion
     ]
 
 
-def _is_binary(repo: Repo, blobs: tuple[str, str]) -> bool:
-    contents = repo.blobs([blob for blob in blobs if not _NO_BLOB.fullmatch(blob)])
-    return any(content is None or b"\0" in content for content in contents)
+def _is_binary(repo: Repo, blobs: list[str]) -> bool:
+    return any(content is None or b"\0" in content for content in repo.blobs(blobs))
 
 
-def _commits(repo: Repo, base: str, head: str) -> list[Commit]:
+def _commits(repo: Repo, base: str, head: str) -> list[CommitMessage]:
     form = ("-z", "--reverse", "--no-merges", "--no-notes", "--encoding=UTF-8", "--format=%an <%ae>%n%B")
     entries = repo.output("log", *form, f"{base}..{head}", "--").decode(errors="replace").split("\0")
-    return [Commit(author, text.strip()) for author, _, text in (it.partition("\n") for it in entries if it)]
+    return [
+        CommitMessage(author, text.strip())
+        for author, _, text in (it.partition("\n") for it in entries if it)
+    ]

@@ -1,4 +1,4 @@
-"""Which of a repository's checkouts a logged folder lies in, and which branch that was on at a given time."""
+"""A repository's checkouts: which one a logged folder lies in, and which branch that is or was on."""
 
 import os
 import re
@@ -13,20 +13,6 @@ from tipstaff.git.repo import Repo
 
 # In the middle of a rebase or a bisection HEAD is detached, and one of these names the branch.
 _INTERRUPTED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
-
-
-def interrupted_branch(git_dir: str) -> str | None:
-    """Names the branch that git has HEAD detached from for a while."""
-    named = next(filter(None, (first_line(git_dir, name) for name in _INTERRUPTED)), "")
-    return named.removeprefix("refs/heads/") if named not in ("", "detached HEAD") else None
-
-
-def first_line(*path: str) -> str:
-    with suppress(OSError, ValueError), open(os.path.join(*path), "rb") as file:
-        return os.fsdecode(file.readline()).strip()
-    return ""
-
-
 _LONGEST_PATH = 4096
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees")
 _SWITCH = r"checkout: moving from (\S+) to (\S+)$"
@@ -42,16 +28,30 @@ class CheckoutLocation(Struct, frozen=True):
 
     @property
     def removed_worktree(self) -> str:
-        """The one of those that surely was, by the folder that it lay in."""
+        """Gives the first of the `gone` folders that lay where worktrees are kept."""
         return next((path for path in self.gone if is_worktree_place(path)), "")
 
 
+def interrupted_branch(git_dir: str) -> str | None:
+    """Names the branch that git has HEAD detached from for a while."""
+    named = next(filter(None, (first_line(git_dir, name) for name in _INTERRUPTED)), "")
+    return named.removeprefix("refs/heads/") if named not in ("", "detached HEAD") else None
+
+
+def first_line(*path: str) -> str:
+    """Reads the first line of a file, which is empty if it cannot be read."""
+    with suppress(OSError, ValueError), open(os.path.join(*path), "rb") as file:
+        return os.fsdecode(file.readline()).strip()
+    return ""
+
+
 def is_worktree_place(folder: str) -> bool:
+    """Tells whether a folder lies where agents keep their worktrees."""
     return os.path.basename(os.path.dirname(folder)) in _WORKTREE_FOLDERS
 
 
 def is_detached(name: str) -> bool:
-    """Whether what a log or a reflog gives as a branch is none."""
+    """Tells whether what a log or a reflog gives as a branch is no branch."""
     return name in ("", "HEAD") or (len(name) in (40, 64) and not name.strip("0123456789abcdef"))
 
 
@@ -63,7 +63,7 @@ class Checkouts:
 
     @cached_property
     def branches(self) -> dict[str, str | None]:
-        """By root, the main one first. Git is asked only if there are linked worktrees."""
+        """Gives each checkout's branch by its root, the main one first."""
         linked = os.path.isdir(os.path.join(self._repo.common_dir, "worktrees"))
         branches = dict(self._repo.worktrees) if linked else {}
         branches.setdefault(self._repo.root, None)
@@ -77,7 +77,10 @@ class Checkouts:
         return self.locate(folder) is not None
 
     def locate(self, folder: str) -> CheckoutLocation | None:
-        """None if the folder is not this repository's. It may be given as `sha256:` and a root's digest."""
+        """Finds the checkout around a folder, if it is this repository's.
+
+        The folder may be given as `sha256:` and the digest of a root.
+        """
         if folder not in self._found:
             self._found[folder] = self._locate(self._by_digest.get(folder, folder))
         return self._found[folder]
@@ -110,24 +113,24 @@ class Checkouts:
         marker = os.path.join(root, ".git")
         if os.path.isfile(marker):
             return os.path.realpath(os.path.join(root, first_line(marker).removeprefix("gitdir:").strip()))
-        return marker if os.path.exists(marker) else self._forsaken.get(marker, marker)
+        return marker if os.path.exists(marker) else self._git_dirs_of_removed_worktrees.get(marker, marker)
 
     @cached_property
-    def _forsaken(self) -> dict[str, str]:
-        """Git's folder for each worktree, by the `.git` that it points back to, which may be gone."""
+    def _git_dirs_of_removed_worktrees(self) -> dict[str, str]:
+        """Gives git's folder for each worktree, by the `.git` that it points back to, which may be gone."""
         parent = os.path.join(self._repo.common_dir, "worktrees")
         folders = [os.path.join(parent, name) for name in os.listdir(parent)] if os.path.isdir(parent) else []
         return {first_line(os.path.join(folder, "gitdir")): folder for folder in folders}
 
     def head(self, root: str) -> str:
-        """A checkout's branch, or its commit if it is detached."""
+        """Gives a checkout's branch, or its commit if it is detached."""
         named = first_line(os.path.join(self._git_dir(root), "HEAD")).removeprefix("ref: refs/heads/")
         if named == ".invalid":  # The references are in a reftable.
             return self._repo.worktrees.get(root) or ""
         return named
 
     def history(self, root: str) -> list[tuple[int, str]]:
-        """The branches that a checkout has been on, each from a time in seconds. The first is from 0."""
+        """Lists the branches that a checkout has been on, each from a time in seconds, the first from 0."""
         if root not in self._histories:
             entries = reflog_entries(self._git_dir(root), "HEAD")
             switch, rename = re.compile(_SWITCH), re.compile(_RENAME)

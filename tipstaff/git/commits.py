@@ -18,7 +18,7 @@ FileChanges = dict[str, tuple[Version, Version]]
 
 
 def git_output(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> bytes:
-    """What git prints when it is given these lines. It needs no work tree."""
+    """Runs git without a work tree, with these lines as its input, and gives what it prints."""
     request = os.fsencode("".join(f"{line}\n" for line in lines))
     answer = run_git(git_dir, *arguments, stdin=request, variables={"GIT_DIR": git_dir})
     if answer.returncode:
@@ -28,7 +28,7 @@ def git_output(git_dir: str, *arguments: str, lines: Iterable[str] = ()) -> byte
 
 
 def existing_commits(git_dir: str, ids: Iterable[str]) -> set[str]:
-    """Those of these commits that the repository has."""
+    """Picks those of these commits that the repository has."""
     listing = git_output(git_dir, "rev-list", "--no-walk", "--ignore-missing", "--stdin", lines=ids)
     return set(listing.decode().split())
 
@@ -39,7 +39,7 @@ def independent(git_dir: str, commits: Iterable[str]) -> set[str]:
 
 
 def graph(git_dir: str, tips: Iterable[str], without: Iterable[str] = ()) -> dict[str, tuple[str, ...]]:
-    """The parents of each commit that the tips lead to and `without` does not, parents first."""
+    """Gives the parents of each commit that the tips lead to and `without` does not, parents first."""
     selection = [*tips, *(f"^{commit}" for commit in without)]
     listing = git_output(git_dir, "rev-list", "--parents", "--topo-order", "--stdin", lines=selection)
     rows = map(str.split, reversed(listing.decode().splitlines()))
@@ -47,7 +47,7 @@ def graph(git_dir: str, tips: Iterable[str], without: Iterable[str] = ()) -> dic
 
 
 def walk(parents: Parents, tip: str, within: Callable[[str], bool]) -> tuple[list[str], set[str]]:
-    """The commits from the tip on that are `within`, and the first ones beyond them."""
+    """Gives the commits from the tip on that are `within`, and the first ones beyond them."""
     found, beyond = [], set()
     pending, seen = [tip], {tip}
     while pending:
@@ -61,8 +61,8 @@ def walk(parents: Parents, tip: str, within: Callable[[str], bool]) -> tuple[lis
     return found, beyond
 
 
-def log(git_dir: str, ids: Iterable[str], *fields: str) -> list[list[str]]:
-    """For each commit, the values of these `--format` placeholders."""
+def commit_fields(git_dir: str, ids: Iterable[str], *fields: str) -> list[list[str]]:
+    """Gives for each commit the values of these `--format` placeholders."""
     if not (ids := list(ids)):
         return []
     options = ("-z", "--no-walk=unsorted", "--no-notes", "--encoding=UTF-8", "--stdin")
@@ -72,8 +72,11 @@ def log(git_dir: str, ids: Iterable[str], *fields: str) -> list[list[str]]:
 
 
 def read_commits(git_dir: str, ids: Iterable[str], known: Container[str] = ()) -> dict[str, Commit]:
+    """Reads those of these commits that are not `known` yet."""
     commits = {}
-    for header, author, subject, trailers in log(git_dir, {c for c in ids if c not in known}, *_FIELDS):
+    for header, author, subject, trailers in commit_fields(
+        git_dir, {c for c in ids if c not in known}, *_FIELDS
+    ):
         commit, at, authored, parents = header.split(" ", 3)
         pairs = (line.partition(":") for line in trailers.split("\n") if line)
         commits[commit] = Commit(

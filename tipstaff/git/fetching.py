@@ -25,7 +25,7 @@ class Origin(Struct, frozen=True):
 
 
 def is_complete_clone(repo: Repo) -> bool:
-    """Whether the clone is neither shallow nor partial."""
+    """Tells whether the clone is neither shallow nor partial."""
     promised = glob.glob("objects/pack/*.promisor", root_dir=repo.common_dir)
     return not (promised or repo.shallow_commits())
 
@@ -63,7 +63,10 @@ def _fetch(repo: Repo, git_dir: str, origin: Origin, references: Sequence[str], 
 
 
 def fetch_variables(origin: Origin) -> dict[str, str]:
-    """The token goes in the environment, where no listing of processes shows it, and to this URL only."""
+    """Gives the environment in which git fetches from the origin.
+
+    The token goes there, where no listing of processes shows it, and to this URL only.
+    """
     url = origin.address.url
     settings = [
         (f"http.{url}.followRedirects", "false"),

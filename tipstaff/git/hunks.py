@@ -1,9 +1,9 @@
-"""The lines in which two versions of a file differ."""
+"""The lines in which two versions of a file differ, and where two edits of one file meet."""
 
 import re
 import stat
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
@@ -53,6 +53,8 @@ class Hunk(NamedTuple):
 
 
 class Differ:
+    """Compares versions of files, and keeps its answers."""
+
     def __init__(self, content: Callable[[Version], bytes]) -> None:
         self._content = content
         self.all_hunks = lru_cache(1024)(self.all_hunks)  # type: ignore[method-assign]
@@ -65,7 +67,7 @@ class Differ:
         return [it for it in self.all_hunks(old, new) if it.removed or it.added]
 
     def all_hunks(self, old: Version, new: Version) -> list[Hunk]:
-        """Only a text file that stays has any."""
+        """Lists the hunks between two versions. Only a text file that is in both has any."""
         if not (old and new and old[0] != new[0] and stat.S_ISREG(old[1]) and stat.S_ISREG(new[1])):
             return []
         before, after = self._content(old), self._content(new)
@@ -109,7 +111,7 @@ class Differ:
         return len(lines & others) * 2 > len(lines)
 
     def may_undo(self, earlier: Versions, later: Versions) -> bool:
-        """A quick test of two edits: the later one removes or restores most lines of an earlier hunk."""
+        """Tells quickly whether the later edit removes or restores most lines of an earlier hunk."""
         if later not in self._changed:
             added, removed = self.lines(*later)
             self._changed[later] = frozenset([*map(crc32, added), *(-crc32(it) for it in removed)])
@@ -140,6 +142,35 @@ class Differ:
             is_clear = is_clear and before.count(above) == content.count(above) == 1
             at = max(found, at)
         return is_clear or None
+
+
+def meeting_hunks(differ: Differ, ours: Versions, theirs: Versions) -> Iterator[tuple[Hunk, Hunk]]:
+    """Yields the pairs that change the same or neighbouring lines, both numbered as theirs are."""
+    for hunk in moved_hunks(differ, ours, theirs[0]):
+        yield from ((hunk, other) for other in hunk.among(differ.all_hunks(*theirs)))
+
+
+def moved_hunks(differ: Differ, edit: Versions, onto: Version) -> list[Hunk]:
+    """Numbers the hunks of an edit by the lines of another version than the one that it starts from."""
+    between, moved = differ.all_hunks(edit[0], onto), []
+    for hunk in differ.all_hunks(*edit):
+        start, end = _moved(hunk.start, between)[0], _moved(hunk.end, between)[1]
+        moved.append(hunk._replace(start=start, end=max(start, end)))
+    return moved
+
+
+def _moved(place: int, between: list[Hunk]) -> tuple[int, int]:
+    """Gives the first and the last place that one between two lines may have after these hunks."""
+    shift = 0
+    for hunk in between:
+        if place < hunk.start or place == hunk.start != hunk.end:
+            break
+        if place < hunk.end:
+            return hunk.start + shift, hunk.start + shift + hunk.length
+        if place == hunk.start:
+            return place + shift + hunk.length, place + shift
+        shift += hunk.length - (hunk.end - hunk.start)
+    return place + shift, place + shift
 
 
 def _same_ends(one: bytes, other: bytes) -> tuple[int, int]:

@@ -10,14 +10,14 @@ _LAST_SECOND = 253_402_300_799
 
 
 def from_timestamp(seconds: float) -> datetime:
-    """A commit's or a file's time, which can be any number."""
+    """Turns a commit's or a file's time, which can be any number, into a date."""
     return datetime.fromtimestamp(min(max(seconds, 0), _LAST_SECOND), UTC)
 
 
 def changed_files(
     repo: Repo, *selection: str, commits: list[str] | None = None
 ) -> Iterator[tuple[str, int, list[str]]]:
-    """Each commit of a `git log`, with its time and the files that it changed."""
+    """Yields each commit of a `git log`, with its time and the files that it changed."""
     # A merge that is asked for by name stands for all that it brought in.
     merges = ("-m", "--first-parent") if commits else ()
     options = ("-z", "--root", "--name-only", "--no-renames", "--format=/%H %ct", *merges)

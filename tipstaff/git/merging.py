@@ -5,6 +5,7 @@ settles a question ends it.
 """
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +18,9 @@ from pygit2.enums import DeltaStatus, DiffFind, FileMode, ObjectType, Option, Re
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import Version
 from tipstaff.git.hunks import Differ
-from tipstaff.git.tree_entries import parse_entry, raw_entries
 
-Outcome = Literal["same", "adds", "conflict"]
+_ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
+MergeEffect = Literal["same", "adds", "conflict"]
 
 _LARGEST_CACHED_TREE = 1 << 20
 _MOST_KEPT_BYTES = 64 << 20
@@ -28,7 +29,7 @@ _MOST_QUICK_PAIRS = 400
 _CONFLICT_MARK = b"<<<<<<< "
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     """What a change does to one file."""
 
     path: str
@@ -37,29 +38,45 @@ class Edit(NamedTuple):
     old_path: str
 
 
-class Change(NamedTuple):
+class BranchChange(NamedTuple):
+    """What a tip has changed since its fork, with renames."""
+
     fork: str
     tip: str
-    edits: list[Edit]
+    edits: list[FileEdit]
 
     @property
     def files(self) -> set[str]:
         return {path for edit in self.edits for path in (edit.path, edit.old_path)}
 
-    def without(self, folders: tuple[str, ...]) -> "Change":
+    def without(self, folders: tuple[str, ...]) -> "BranchChange":
         return self._replace(edits=[edit for edit in self.edits if not edit.path.startswith(folders)])
 
 
 @contextmanager
 def reading_objects() -> Iterator[None]:
-    """pygit2 tells of a missing or broken object in several ways."""
+    """Turns each of pygit2's errors for a missing or broken object into Unavailable."""
     try:
         yield
     except (KeyError, ValueError, OSError, pygit2.GitError) as error:
         raise Unavailable(f"this clone lacks an object, or cannot read it ({error})") from None
 
 
+def raw_entries(tree: bytes) -> frozenset[bytes]:
+    """Splits a tree object into entries, unparsed, since two folders share most of theirs."""
+    return frozenset(_ENTRY.findall(tree))
+
+
+@lru_cache(1 << 16)
+def parse_entry(entry: bytes) -> tuple[str, tuple[str, int]]:
+    """Gives a tree entry's name, with its id and mode."""
+    mode, _, name = entry[:-21].partition(b" ")
+    return os.fsdecode(name), (entry[-20:].hex(), int(mode, 8))
+
+
 class Merger:
+    """Reads versions of files, and merges them in memory."""
+
     def __init__(self, git_dir: str) -> None:
         # Git has accepted this repository already, and libgit2 reads `safe.directory` in its own way.
         pygit2.option(Option.SET_OWNER_VALIDATION, False)
@@ -95,15 +112,17 @@ class Merger:
             tree = self._repo[entry.id] if entry.filemode == FileMode.TREE else None  # type: ignore[assignment]
         return None if entry.filemode == FileMode.TREE else (str(entry.id), int(entry.filemode))
 
-    def change(self, fork: str, tip: str, quick: bool = False) -> Change:
+    def change(self, fork: str, tip: str, quick: bool = False) -> BranchChange:
         edits = dict(self.diff(fork, tip))
         for old_path, path in self.renames(fork, tip, quick).items():
             if old_path in edits and path in edits:
-                edits[path] = Edit(path, edits.pop(old_path).old, edits[path].new, old_path)
-        return Change(fork, tip, sorted(edits.values(), key=lambda edit: edit.path))
+                edits[path] = FileEdit(path, edits.pop(old_path).old, edits[path].new, old_path)
+        return BranchChange(fork, tip, sorted(edits.values(), key=lambda edit: edit.path))
 
-    def outcomes(self, change: Change, onto: str, renames: bool = True) -> Iterator[tuple[str, Outcome]]:
-        """What merging the change into this commit would do to each file, the quick answers first."""
+    def outcomes(
+        self, change: BranchChange, onto: str, renames: bool = True
+    ) -> Iterator[tuple[str, MergeEffect]]:
+        """Yields what merging the change into a commit would do to each file, the quick answers first."""
         gone = []
         for edit in change.edits:
             ours = self.version(onto, edit.path)
@@ -126,19 +145,19 @@ class Merger:
                     self.three_way(edit.old, self.version(onto, moved_to) if moved_to else None, edit.new),
                 )
 
-    def holds(self, commit: str, change: Change) -> bool:
-        """Whether merging the change would change nothing. The caller sees to files that have moved."""
+    def holds(self, commit: str, change: BranchChange) -> bool:
+        """Tells whether merging the change would change nothing. The caller sees to moved files."""
         return all(outcome == "same" for _, outcome in self.outcomes(change, commit, renames=False))
 
-    def merge(self, change: Change, onto: str) -> Outcome:
-        found: Outcome = "same"
+    def merge(self, change: BranchChange, onto: str) -> MergeEffect:
+        found: MergeEffect = "same"
         for _, outcome in self.outcomes(change, onto):
             if outcome == "conflict":
                 return outcome
             found = outcome if outcome == "adds" else found
         return found
 
-    def three_way(self, old: Version, ours: Version, theirs: Version) -> Outcome:
+    def three_way(self, old: Version, ours: Version, theirs: Version) -> MergeEffect:
         if theirs in (ours, old):
             return "same"
         if ours == old:
@@ -155,7 +174,7 @@ class Merger:
             "conflict" if merged is None else "adds" if new_mode or merged != self.content(ours) else "same"
         )
 
-    def holds_edit(self, version: Version, edit: Edit, before: Version = None) -> bool:
+    def holds_edit(self, version: Version, edit: FileEdit, before: Version = None) -> bool:
         """Tells whether merging an edit into a version would change nothing, or made it from `before`."""
         if version == edit.new or not self.may_hold(version, edit):
             return version == edit.new
@@ -167,8 +186,11 @@ class Merger:
         is_clean = self.three_way(edit.old, before, edit.new) == "adds"
         return is_clean and self.merged(edit.old, before, edit.new) == self.content(version)
 
-    def may_hold(self, version: Version, edit: Edit) -> bool:
-        """A quick test that spares nearly every merge: one line that the edit adds, one that it removes."""
+    def may_hold(self, version: Version, edit: FileEdit) -> bool:
+        """Tells quickly whether a version may hold an edit.
+
+        It looks for one line that the edit adds and one that it removes, which spares nearly every merge.
+        """
         if version == edit.new:
             return True
         if version == edit.old or not (version and edit.new and stat.S_ISREG(version[1])):
@@ -183,14 +205,17 @@ class Merger:
     def _entries(self, tree: str | None) -> frozenset[bytes]:
         return raw_entries(self._repo.odb.read(tree)[1] if tree else b"")
 
-    def diff(self, old: str, new: str) -> dict[str, Edit]:
+    def diff(self, old: str, new: str) -> dict[str, FileEdit]:
         return {edit.path: edit for edit in self._edits(self._root(old), self._root(new), "")}
 
     def _root(self, commit: str) -> str:
         return str(self._repo[commit].peel(pygit2.Commit).tree_id)
 
-    def _edits(self, old: str | None, new: str | None, folder: str) -> list[Edit]:
-        """libgit2's own diff visits every file, even in folders that did not change."""
+    def _edits(self, old: str | None, new: str | None, folder: str) -> list[FileEdit]:
+        """Lists the files that differ between two trees.
+
+        libgit2's own diff visits every file, even in folders that did not change.
+        """
         before, after = self._entries(old), self._entries(new)
         removed, added = (dict(map(parse_entry, only)) for only in (before - after, after - before))
         edits = []
@@ -202,11 +227,14 @@ class Merger:
                 edits += self._edits(old_tree, new_tree, f"{path}/")
                 was, now = None if old_tree else was, None if new_tree else now
             if was or now:
-                edits.append(Edit(path, was, now, path))
+                edits.append(FileEdit(path, was, now, path))
         return edits
 
     def renames(self, old: str, new: str, quick: bool = False) -> dict[str, str]:
-        """Each file's new path, by its old one. Among many, `quick` misses those that were also edited."""
+        """Gives each renamed file's new path, by its old one.
+
+        Among many, `quick` misses those that were also edited.
+        """
         edits = self.diff(old, new).values()
         gone, added = [it for it in edits if not it.new], {it.new: it.path for it in edits if not it.old}
         if not (gone and added) or (quick and len(gone) * len(added) > _MOST_QUICK_PAIRS):
@@ -227,12 +255,13 @@ class Merger:
         return content
 
     def _marks(self, old: Version, new: Version) -> tuple[bytes, bytes]:
+        """Picks one line that an edit adds, and one that it removes."""
         added, removed = (max(lines, key=len, default=b"").strip() for lines in self.differ.lines(old, new))
         # A short line turns up in later work by chance.
         return added, removed if len(removed) > 20 and removed not in self.content(new) else b""
 
     def merged(self, *versions: Version) -> bytes | None:
-        """None if they conflict."""
+        """Gives the merged content of the old version, ours and theirs, or None if they conflict."""
         if any(b"\0" in self.content(version) for version in versions):
             return None
         old, ours, theirs = [

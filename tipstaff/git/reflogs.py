@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tipstaff.git.log import from_timestamp
 from tipstaff.git.references import LOCAL, REMOTE
-from tipstaff.git.reflog_entries import Entry, reflog_entries
+from tipstaff.git.reflog_entries import ReflogEntry, reflog_entries
 
 _MAKES_A_COMMIT = r"(?:commit|cherry-pick|revert|am)\b[^:]*: ?(.*)"
 _MAKES_A_MERGE = r"(?:merge|pull)\b.*: Merge made by "
@@ -65,26 +65,29 @@ def last_commit_time(common_dir: str, reference: str) -> int | None:
     return next((entry.at for entry in entries if entry.message.startswith("commit")), None)
 
 
-def _own_entries(common_dir: str, reference: str) -> list[Entry]:
+def _own_entries(common_dir: str, reference: str) -> list[ReflogEntry]:
     """Leaves out what a copy of a branch inherits from the original's reflog."""
     return _since_last(reflog_entries(common_dir, reference), _COPIED)
 
 
-def _since_last(entries: list[Entry], pattern: str) -> list[Entry]:
+def _since_last(entries: list[ReflogEntry], pattern: str) -> list[ReflogEntry]:
     matches = re.compile(pattern).match
     return entries[max((index for index, it in enumerate(entries) if matches(it.message)), default=0) :]
 
 
-def _made(entries: list[Entry]) -> tuple[str, ...]:
+def _made(entries: list[ReflogEntry]) -> tuple[str, ...]:
     return tuple(
-        word for new, _, said in entries if (it := re.match(_MAKES_A_COMMIT, said)) for word in (new, it[1])
+        word
+        for new, _, message in entries
+        if (it := re.match(_MAKES_A_COMMIT, message))
+        for word in (new, it[1])
     )
 
 
 class _Moves:
     """The moves of a branch on which no commit was made. Work can also come by a pull, a merge or a reset."""
 
-    def __init__(self, common_dir: str, reference: str, entries: list[Entry], trunk: str) -> None:
+    def __init__(self, common_dir: str, reference: str, entries: list[ReflogEntry], trunk: str) -> None:
         self._common_dir = common_dir
         self._entries = entries
         self._trunk = trunk
@@ -114,7 +117,7 @@ class _Moves:
         # What stands before the name is a folder of local branches, or a remote that has since gone.
         return not reflog_entries(self._common_dir, LOCAL + source)
 
-    def _follows(self, entry: Entry, followed: set[str]) -> bool:
+    def _follows(self, entry: ReflogEntry, followed: set[str]) -> bool:
         move = re.match(_MOVES_TO, entry.message)
         if move and self._branch_in(move[1] or move[2]) in followed:
             return True

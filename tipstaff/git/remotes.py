@@ -33,7 +33,7 @@ class RemoteLocation(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """`owner/name` on a forge."""
+        """Gives `owner/name`, as a forge has it."""
         return "/".join(self.path.split("/")[-2:])
 
     def __str__(self) -> str:
@@ -61,7 +61,10 @@ def _url(repo: Repo, remote: str | None) -> str | None:
 
 
 def _clone_at(repo: Repo, url: str) -> Repo | None:
-    """A bare repository is where work goes, whatever it was once cloned from, unless it is a mirror."""
+    """Opens the checkout or the mirror at a local URL.
+
+    Any other bare repository is where work goes, whatever it was once cloned from.
+    """
     folder = _folder(url, repo.root)
     if run_git(folder, "config", "--local", "--type=bool", "remote.origin.mirror").stdout.strip() == b"true":
         return Repo(folder, folder, folder)
@@ -76,10 +79,15 @@ def _folder(url: str, root: str) -> str:
     return os.path.realpath(os.path.join(root, path))
 
 
+def as_url(spelt: str) -> str:
+    """Turns `[user@]host:path` into an `ssh://` URL, and leaves anything else as it is."""
+    scp = re.fullmatch(_SCP, spelt)
+    return f"ssh://{scp[1]}/{scp[2]}" if scp else spelt
+
+
 def parse_location(url: str, root: str) -> RemoteLocation:
-    """`root` is what a relative path starts from."""
-    if scp := re.fullmatch(_SCP, url):
-        url = f"ssh://{scp[1]}/{scp[2]}"
+    """Reads a remote's URL or path. `root` is what a relative path starts from."""
+    url = as_url(url)
     if "://" not in url or url.startswith("file://"):
         return RemoteLocation(comparable(_folder(url, root)).removesuffix(".git").rstrip("/"))
     # A password may hold what would end the host.

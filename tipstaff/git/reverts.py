@@ -1,4 +1,4 @@
-"""The one test for a revert by its words. What a commit does to files is `taking_back`'s question."""
+"""The one test for a revert by its words. `landing/losses.py` goes by what a commit does to files."""
 
 import re
 

@@ -21,6 +21,11 @@ _USUAL_TOPS = (
     "tasks",
 )
 """Nearly every hook asks about these, so one call to git lists them all."""
+_EMPTY_BLOBS = (
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
+"""In a repository of SHA-1, and in one of SHA-256."""
 
 
 class NotFetched(Skip):
@@ -30,22 +35,22 @@ class NotFetched(Skip):
 class Tree(ABC):
     @abstractmethod
     def files(self, folder: str) -> list[str]:
-        """Every file below the folder, sorted."""
+        """Lists every file below the folder, sorted."""
 
     def names(self, folder: str) -> list[str]:
-        """The files and folders directly in the folder, or with "" at the top."""
+        """Lists the files and folders directly in the folder, or with "" at the top."""
         below = (path.removeprefix(f"{folder}/") for path in self.files(folder or "."))
         return sorted({path.partition("/")[0] for path in below})
 
     @abstractmethod
     def exists(self, path: str) -> bool:
-        """Whether there is such a file or folder."""
+        """Tells whether there is such a file or folder."""
 
     @abstractmethod
     def read_many(
         self, paths: Iterable[str], limit: int = limits.DOCUMENT_BYTES
     ) -> dict[str, bytes | ParseError]:
-        """Each file's content, or why it cannot be read."""
+        """Gives each file's content, or why it cannot be read."""
 
     def read(self, path: str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
         content = self.read_many([path], limit)[path]
@@ -54,11 +59,11 @@ class Tree(ABC):
         return content
 
     def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
-        """The content ids that are known without reading the files."""
+        """Gives the content ids that are known without reading the files."""
         return {}
 
     def markdown(self, folder: str) -> list[str]:
-        """The Markdown files below the folder, without READMEs and hidden files."""
+        """Lists the Markdown files below the folder, without READMEs and hidden files."""
         found = []
         for path in self.files(folder):
             name = path.rpartition("/")[2].lower()
@@ -124,14 +129,16 @@ class _GitTree(Tree):
 
     @abstractmethod
     def _entries(self, tops: Sequence[str]) -> Iterable[tuple[str, str, str]]:
-        """Mode, object id and path of everything below these top-level names."""
+        """Gives the mode, object id and path of everything below these top-level names."""
 
     def _blobs(self, path: str) -> dict[str, str]:
         top = path.partition("/")[0]
+        if top in ("", ".."):
+            return {}
         if top not in self._listings:
             tops = _USUAL_TOPS if top in _USUAL_TOPS else (top,)
             listings: dict[str, dict[str, str]] = {name: {} for name in tops}
-            for mode, blob, name in self._entries(tops) if top not in ("", "..") else ():
+            for mode, blob, name in self._entries(tops):
                 if mode != "160000":
                     listings[name.partition("/")[0] if len(tops) > 1 else top][name] = blob
                 if mode == "120000":
@@ -188,7 +195,7 @@ class Index(_GitTree):
     def read_many(
         self, paths: Iterable[str], limit: int = limits.DOCUMENT_BYTES
     ) -> dict[str, bytes | ParseError]:
-        """Most files lie on disk just as they are staged, and hashing one is cheaper than asking git."""
+        """Reads from disk the files that lie there as they are staged, which is cheaper than asking git."""
         paths = list(paths)
         blobs = self.content_ids(paths)
         on_disk = Folder(self.repo.root).read_many(blobs, limit)
@@ -209,23 +216,18 @@ class Index(_GitTree):
             entries.append((mode, blob, path))
         # Placeholders such as `.gitkeep` are empty too, and not worth a second call to git.
         empty = [path for _, blob, path in entries if blob in _EMPTY_BLOBS and not path.endswith("keep")]
-        announced = self._announced(tops) if empty else ()
-        return [entry for entry in entries if entry[2] not in announced]
+        intended = self._intended_to_add(tops) if empty else ()
+        return [entry for entry in entries if entry[2] not in intended]
 
-    def _announced(self, tops: Sequence[str]) -> set[str]:
-        """Files of `git add --intent-to-add`: in the index as empty, but not part of the commit."""
+    def _intended_to_add(self, tops: Sequence[str]) -> set[str]:
+        """Lists the files of `git add --intent-to-add`, which are in the index but not in the commit."""
         names = self.repo.output("diff", "--name-only", "--no-renames", "--diff-filter=A", "-z", "--", *tops)
         return set(os.fsdecode(names).split("\0"))
 
 
-_EMPTY_BLOBS = (
-    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
-    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
-)
-"""In a repository of SHA-1, and in one of SHA-256."""
-
-
 class CommitTree(_GitTree):
+    """The files of one commit."""
+
     def __init__(self, repo: Repo, commit: str) -> None:
         super().__init__(repo)
         self.commit = commit

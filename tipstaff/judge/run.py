@@ -163,10 +163,9 @@ def _read(gatekeeper: Gatekeeper, files: list[str]) -> dict[str, str]:
     texts = {name: read_text(gatekeeper.settings, path) for name, path in zip(names, files, strict=True)}
     if empty := [name for name, text in texts.items() if not text.strip()]:
         raise BadInput(f"{empty[0]} is empty, so there is nothing to judge")
-    if sum(len(text.encode()) for text in texts.values()) > gatekeeper.settings.max_input_bytes:
-        raise BadInput(
-            f"together the files are larger than judge.max_input_bytes, {gatekeeper.settings.max_input_bytes:,}"
-        )
+    limit = gatekeeper.settings.max_input_bytes
+    if sum(len(text.encode()) for text in texts.values()) > limit:
+        raise BadInput(f"together the files are larger than judge.max_input_bytes, {limit:,}")
     return texts
 
 

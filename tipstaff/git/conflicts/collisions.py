@@ -14,8 +14,7 @@ from tipstaff.git.conflicts.finder import ConflictFinder, Conflicts, Merge
 from tipstaff.git.conflicts.merge_settings import AttributeFiles
 from tipstaff.git.conflicts.staging import Staged, Stager
 from tipstaff.git.conflicts.tree_walk import is_file
-from tipstaff.git.hunks import Differ, Hunk, Versions
-from tipstaff.git.overlaps import meeting_hunks, moved_hunks
+from tipstaff.git.hunks import Differ, Hunk, Versions, meeting_hunks, moved_hunks
 from tipstaff.model.branches import Branch
 from tipstaff.model.merges import has_commits_to_land, remainder_start
 from tipstaff.system.progress import counting
@@ -24,9 +23,20 @@ _LARGE_BYTES = 32 << 10
 """A smaller file is merged about as quickly as it is compared."""
 _MARGIN = 10
 """Where lines repeat, git may place a hunk a little higher or lower."""
+Pair = tuple[str, str]
+"""The names of two branches."""
 
 
-class OwnEdits:
+class _Footprint(NamedTuple):
+    changed: frozenset[str]
+    """The files that a branch changes, and the folders that it removes."""
+    touched: frozenset[str]
+    """Those files, and every folder above them."""
+
+
+class _OwnEdits:
+    """Where in a file each branch's own edits lie, which shows that many pairs do not collide there."""
+
     def __init__(
         self, finder: ConflictFinder, ends: Mapping[str, tuple[str, str]], texts: Collection[str]
     ) -> None:
@@ -38,13 +48,16 @@ class OwnEdits:
         self._places = cache(self._places)  # type: ignore[method-assign]
 
     def lie_far_apart(self, path: str, one: str, other: str, base: str) -> bool:
-        """A quick test for a large file, which compares each branch once with the base, and no pair."""
+        """Tell quickly whether two branches edit distant parts of a large file.
+
+        It compares each branch once with the base, and no pair.
+        """
         ours, theirs = self._places(path, one, base), self._places(path, other, base)
         near = (it._replace(start=it.start - _MARGIN, end=it.end + _MARGIN).among(theirs) for it in ours)
         return bool(ours and theirs) and not any(near)
 
     def may_meet(self, path: str, one: str, other: str) -> bool:
-        """False if each conflicts only with what the base did between their starts."""
+        """Tell whether they may conflict with each other, and not just with what the base did meanwhile."""
         ours, theirs = self._edit(path, one), self._edit(path, other)
         try:
             if not (ours and theirs) or ours[0] == theirs[0]:
@@ -65,7 +78,7 @@ class OwnEdits:
             return []
 
     def _edit(self, path: str, name: str) -> Versions | None:
-        """None, unless it changes lines of a text."""
+        """Give a branch's old and new version of a file, if it changes lines of a text."""
         try:
             old, new = (self._version(it, path) for it in self._ends[name])
             is_text = path in self._texts and new and new[0] not in self._finder.stand_ins
@@ -79,17 +92,6 @@ class OwnEdits:
         return entry if is_file(entry) else None
 
 
-Pair = tuple[str, str]
-"""The names of two branches."""
-
-
-class _Footprint(NamedTuple):
-    changed: frozenset[str]
-    """The files that a branch changes, and the folders that it removes."""
-    touched: frozenset[str]
-    """Those files, and every folder above them."""
-
-
 class CollisionFinder:
     def __init__(
         self,
@@ -98,12 +100,8 @@ class CollisionFinder:
         branches: Iterable[Branch],
         bookkeeping: tuple[str, ...],
     ) -> None:
-        self._git_dir, self._finder, self._stager, self._bookkeeping = (
-            git_dir,
-            finder,
-            Stager(finder),
-            bookkeeping,
-        )
+        self._git_dir, self._bookkeeping = git_dir, bookkeeping
+        self._finder, self._stager = finder, Stager(finder)
         self._branches = {branch.name: branch for branch in branches}
         self._starts = {name: remainder_start(branch) for name, branch in self._branches.items()}
         self._footprint = cache(self._footprint)  # type: ignore[method-assign]
@@ -117,7 +115,7 @@ class CollisionFinder:
         found = {pair: Conflicts(is_complete=False) for pair in pairs}
         ancestry = Ancestry(self._git_dir, (self._branches[name].tip for name in staged))
         ends = {name: (self._starts[name], it.tree) for name, it in staged.items()}
-        edits = OwnEdits(self._finder, ends, self._finder.texts(self._shared(staged), attributes))
+        edits = _OwnEdits(self._finder, ends, self._finder.texts(self._shared(staged), attributes))
         merges = {
             (one, other): Merge(
                 staged[one].tree,
@@ -170,7 +168,7 @@ class CollisionFinder:
         ours, theirs = self._footprint(one), self._footprint(other)
         return not (ours.changed.isdisjoint(theirs.touched) and theirs.changed.isdisjoint(ours.touched))
 
-    def _both_touch(self, one: str, other: str, edits: OwnEdits) -> Callable[[str], bool]:
+    def _both_touch(self, one: str, other: str, edits: _OwnEdits) -> Callable[[str], bool]:
         both = self._footprint(one).touched & self._footprint(other).touched
         base = self._branches[one].base_tip
         return lambda path: path in both and not edits.lie_far_apart(path, one, other, base)

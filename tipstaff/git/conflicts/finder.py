@@ -18,7 +18,7 @@ from tipstaff.formats.digests import quick_digest
 from tipstaff.git.commits import git_output, graph
 from tipstaff.git.conflicts.merge_settings import AttributeFiles, MergeSettings
 from tipstaff.git.conflicts.scratch import Scratch
-from tipstaff.git.conflicts.tree_walk import Contested, TreeWalker
+from tipstaff.git.conflicts.tree_walk import ContestedPath, TreeWalker
 from tipstaff.git.merging import Merger, reading_objects
 from tipstaff.git.repo import Repo, run_git
 from tipstaff.system.progress import counting, progress
@@ -26,82 +26,8 @@ from tipstaff.system.progress import counting, progress
 _MOST_REMOVED = 100
 _SIMILARITY = "-M45%"
 """A merge wants 50%. The margin is for attributes, which change how line endings count."""
-
-
-def may_be_renamed(
-    scratch: Scratch, removed: Set[str], added: Set[str], remembered: dict[str, list[str]]
-) -> bool:
-    """Tell whether any of the added blobs is like a removed one. No blob is compared twice."""
-    if not (removed and added):
-        return False
-    if len(removed) > _MOST_REMOVED or not removed.isdisjoint(added):
-        return True
-    key = quick_digest(" ".join(sorted(removed)).encode())
-    like, unlike = remembered.get(f"like {key}", []), remembered.get(f"unlike {key}", [])
-    if added.isdisjoint(like) and (new := set(added).difference(unlike)):
-        trees = [scratch.write_tree({blob: blob for blob in blobs}) for blobs in (removed, new)]
-        listing = scratch.git(
-            "diff-tree", _SIMILARITY, "-l0", "--diff-filter=R", "--name-only", *trees, borrow=True
-        )
-        if found := listing.decode().split():
-            like = remembered[f"like {key}"] = like + found
-        else:
-            remembered[f"unlike {key}"] = [*unlike, *new]
-    return not added.isdisjoint(like)
-
-
 _BATCH = 200
 _DRIVER_BY_NAME = b"*.text merge=text\n*.union merge=union\n*.binary merge=binary\n"
-
-
-class FileMerge(NamedTuple):
-    driver: str
-    old: str
-    """A blob, as the other two are. Empty if both sides added the file."""
-    ours: str
-    theirs: str
-
-
-def conflicting_files(
-    scratch: Scratch, settings: MergeSettings, merges: Sequence[FileMerge]
-) -> set[FileMerge]:
-    scratch.copy(blob for merge in merges for blob in merge[1:] if blob)
-    if not settings.has_merge_tree:
-        return _by_library(scratch, merges)
-    found: set[FileMerge] = set()
-    scratch.set_own_attributes(_DRIVER_BY_NAME)
-    try:
-        with progress("merging files", len(merges)) as advance:
-            for start in range(0, len(merges), _BATCH):
-                found |= _by_git(scratch, merges[start : start + _BATCH])
-                advance(_BATCH)
-    finally:
-        scratch.set_own_attributes(settings.own_attributes)
-    return found
-
-
-def _by_git(scratch: Scratch, merges: Sequence[FileMerge]) -> set[FileMerge]:
-    """Merge three made-up folders, which hold one file for each merge."""
-    named = {f"{number}.{merge.driver}": merge for number, merge in enumerate(merges)}
-    old, ours, theirs = (
-        scratch.write_tree({name: merge[side] for name, merge in named.items() if merge[side]})
-        for side in (1, 2, 3)
-    )
-    return {named[name] for name in scratch.merge([scratch.write_commit(old, "base")], ours, theirs)}
-
-
-def _by_library(scratch: Scratch, merges: Sequence[FileMerge]) -> set[FileMerge]:
-    merger = Merger(scratch.git_dir)
-
-    def conflicts(merge: FileMerge) -> bool:
-        if merge.driver != "text":
-            return merge.driver == "binary"
-        return (
-            merger.three_way(*((blob, FileMode.BLOB) if blob else None for blob in merge[1:])) == "conflict"
-        )
-
-    with reading_objects():
-        return set(filter(conflicts, merges))
 
 
 class Merge(NamedTuple):
@@ -123,6 +49,14 @@ class Conflicts(NamedTuple):
 
 
 _UNKNOWN = Conflicts(is_complete=False)
+
+
+class _FileMerge(NamedTuple):
+    driver: str
+    old: str
+    """A blob, as the other two are. Empty if both sides added the file."""
+    ours: str
+    theirs: str
 
 
 @contextmanager
@@ -169,7 +103,7 @@ class ConflictFinder:
         return set()
 
     def _answer(self, merges: list[Merge]) -> dict[Merge, Conflicts]:
-        contested: dict[Merge, list[Contested]] = {}
+        contested: dict[Merge, list[ContestedPath]] = {}
         unusual = set()
         for merge in counting("comparing branches", merges):
             with suppress(Unavailable):
@@ -201,7 +135,7 @@ class ConflictFinder:
                 )
         return found
 
-    def _contested(self, merge: Merge) -> list[Contested]:
+    def _contested(self, merge: Merge) -> list[ContestedPath]:
         ours, theirs = self.trees.root(merge.ours), self.trees.root(merge.theirs)
         listed = (
             it for base in merge.bases for it in self.trees.contested(self.trees.root(base), ours, theirs)
@@ -222,11 +156,11 @@ class ConflictFinder:
         }
 
     def _merge_edits(
-        self, edits: set[Contested], drivers: dict[str, str | None]
-    ) -> dict[Contested, bool | None]:
+        self, edits: set[ContestedPath], drivers: dict[str, str | None]
+    ) -> dict[ContestedPath, bool | None]:
         """Tell whether each edited file conflicts. None if that cannot be told."""
-        verdicts: dict[Contested, bool | None] = {}
-        open_merges: dict[Contested, FileMerge] = {}
+        verdicts: dict[ContestedPath, bool | None] = {}
+        open_merges: dict[ContestedPath, _FileMerge] = {}
         for edit in edits:
             old, ours, theirs = (it[0] if it else "" for it in edit[1:])
             if len({old, ours, theirs}) < 3:
@@ -238,14 +172,14 @@ class ConflictFinder:
             elif self.stand_ins & {ours, theirs}:
                 verdicts[edit] = True
             else:
-                open_merges[edit] = FileMerge(driver, old, *sorted((ours, theirs)))
+                open_merges[edit] = _FileMerge(driver, old, *sorted((ours, theirs)))
         keys = {it: _key(it) for it in open_merges.values()}
         if new := [it for it, key in keys.items() if key not in self.remembered]:
-            conflicting = conflicting_files(self.scratch, self.settings, new)
+            conflicting = _conflicting_files(self.scratch, self.settings, new)
             self.remembered |= {keys[it]: [it.ours] if it in conflicting else [] for it in new}
         return verdicts | {edit: bool(self.remembered[keys[it]]) for edit, it in open_merges.items()}
 
-    def _is_unusual(self, merge: Merge, listed: list[Contested]) -> bool:
+    def _is_unusual(self, merge: Merge, listed: list[ContestedPath]) -> bool:
         """Tell whether the merge is more than a matter of edited files, submodules and plain removals."""
         others = [it for it in listed if not (it.is_edit or it.is_submodule)]
         if len(merge.bases) != 1 or not all(it.is_removal for it in others):
@@ -259,17 +193,17 @@ class ConflictFinder:
             )
             if removed := frozenset().union(*each):
                 added = self.trees.added_blobs(self.trees.root(merge.bases[0]), self.trees.root(side))
-                if may_be_renamed(self.scratch, removed, added, self.remembered):
+                if _may_be_renamed(self.scratch, removed, added, self.remembered):
                     return True
         return False
 
-    def _is_clash(self, contested: Contested) -> bool | None:
+    def _is_clash(self, contested: ContestedPath) -> bool | None:
         """Tell whether a submodule conflicts, or a removal that is no rename."""
         if contested.is_submodule:
             return self._submodule_conflicts(contested)
         return contested.ours != contested.theirs and not contested.is_folder
 
-    def _submodule_conflicts(self, contested: Contested) -> bool | None:
+    def _submodule_conflicts(self, contested: ContestedPath) -> bool | None:
         """Git takes the later commit if both sides moved forward along one line. Only a checkout can tell."""
         old, ours, theirs = (entry[0] for entry in contested[1:] if entry)
         for folder in (os.path.join(root, contested.path) for root in self._repo.worktrees):
@@ -281,7 +215,7 @@ class ConflictFinder:
         return None
 
     def _merge_whole(
-        self, merge: Merge, listed: list[Contested], drivers: dict[str, str | None]
+        self, merge: Merge, listed: list[ContestedPath], drivers: dict[str, str | None]
     ) -> Conflicts:
         ours, theirs = self.trees.root(merge.ours), self.trees.root(merge.theirs)
         key = _key((ours, theirs, merge.bases, merge.attributes))
@@ -322,6 +256,74 @@ class ConflictFinder:
         with suppress(Unavailable):
             return git_output(self._repo.common_dir, "merge-base", "--all", one, other).decode().split()
         return []
+
+
+def _may_be_renamed(
+    scratch: Scratch, removed: Set[str], added: Set[str], remembered: dict[str, list[str]]
+) -> bool:
+    """Tell whether any of the added blobs is like a removed one.
+
+    That costs far less than the merge that would show a rename. No blob is compared twice.
+    """
+    if not (removed and added):
+        return False
+    if len(removed) > _MOST_REMOVED or not removed.isdisjoint(added):
+        return True
+    key = quick_digest(" ".join(sorted(removed)).encode())
+    like, unlike = remembered.get(f"like {key}", []), remembered.get(f"unlike {key}", [])
+    if added.isdisjoint(like) and (new := set(added).difference(unlike)):
+        trees = [scratch.write_tree({blob: blob for blob in blobs}) for blobs in (removed, new)]
+        listing = scratch.git(
+            "diff-tree", _SIMILARITY, "-l0", "--diff-filter=R", "--name-only", *trees, borrow=True
+        )
+        if found := listing.decode().split():
+            like = remembered[f"like {key}"] = like + found
+        else:
+            remembered[f"unlike {key}"] = [*unlike, *new]
+    return not added.isdisjoint(like)
+
+
+def _conflicting_files(
+    scratch: Scratch, settings: MergeSettings, merges: Sequence[_FileMerge]
+) -> set[_FileMerge]:
+    """Merge many single files at once, as `git merge` would merge each, and pick those that conflict."""
+    scratch.copy(blob for merge in merges for blob in merge[1:] if blob)
+    if not settings.has_merge_tree:
+        return _conflicts_by_pygit2(scratch, merges)
+    found: set[_FileMerge] = set()
+    scratch.set_own_attributes(_DRIVER_BY_NAME)
+    try:
+        with progress("merging files", len(merges)) as advance:
+            for start in range(0, len(merges), _BATCH):
+                found |= _conflicts_by_git(scratch, merges[start : start + _BATCH])
+                advance(_BATCH)
+    finally:
+        scratch.set_own_attributes(settings.own_attributes)
+    return found
+
+
+def _conflicts_by_git(scratch: Scratch, merges: Sequence[_FileMerge]) -> set[_FileMerge]:
+    """Merge three made-up folders, which hold one file for each merge."""
+    named = {f"{number}.{merge.driver}": merge for number, merge in enumerate(merges)}
+    old, ours, theirs = (
+        scratch.write_tree({name: merge[side] for name, merge in named.items() if merge[side]})
+        for side in (1, 2, 3)
+    )
+    return {named[name] for name in scratch.merge([scratch.write_commit(old, "base")], ours, theirs)}
+
+
+def _conflicts_by_pygit2(scratch: Scratch, merges: Sequence[_FileMerge]) -> set[_FileMerge]:
+    merger = Merger(scratch.git_dir)
+
+    def conflicts(merge: _FileMerge) -> bool:
+        if merge.driver != "text":
+            return merge.driver == "binary"
+        return (
+            merger.three_way(*((blob, FileMode.BLOB) if blob else None for blob in merge[1:])) == "conflict"
+        )
+
+    with reading_objects():
+        return set(filter(conflicts, merges))
 
 
 def _conflicts(verdicts: dict[str, bool | None]) -> Conflicts:

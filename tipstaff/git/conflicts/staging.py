@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pygit2.enums import FileMode
 
 from tipstaff.git.conflicts.finder import ConflictFinder
-from tipstaff.git.conflicts.tree_walk import is_file
+from tipstaff.git.conflicts.tree_walk import TreeEntry, is_file
 from tipstaff.git.file_stamps import file_stamp
 
 _LARGEST_MERGED = 16 << 20
@@ -88,5 +88,5 @@ def _status(file: str) -> tuple[int, int]:
     return status.st_mode, status.st_size
 
 
-def _is_submodule(entry: tuple[str, int] | None) -> bool:
+def _is_submodule(entry: TreeEntry) -> bool:
     return entry is not None and entry[1] == FileMode.COMMIT

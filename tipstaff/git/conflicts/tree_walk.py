@@ -8,22 +8,21 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import FileMode, ObjectType
 
-from tipstaff.git.merging import reading_objects
-from tipstaff.git.tree_entries import parse_entry, raw_entries
+from tipstaff.git.merging import parse_entry, raw_entries, reading_objects
 
-Entry = tuple[str, int] | None
+TreeEntry = tuple[str, int] | None
 """The id and mode of a file or a folder; None where there is neither."""
 
 
-class Contested(NamedTuple):
+class ContestedPath(NamedTuple):
     path: str
-    old: Entry
-    ours: Entry
-    theirs: Entry
+    old: TreeEntry
+    ours: TreeEntry
+    theirs: TreeEntry
 
     @property
     def is_edit(self) -> bool:
-        """Whether only the content of one ordinary file is in question."""
+        """Tell whether only the content of one ordinary file is in question."""
         if not (self.ours and self.theirs and is_file(self.ours) and is_file(self.theirs)):
             return False
         return is_file(self.old) if self.old else self.ours[1] == self.theirs[1]
@@ -34,7 +33,7 @@ class Contested(NamedTuple):
 
     @property
     def is_removal(self) -> bool:
-        """Whether a side removed something, and the other did the same or kept it as what it was."""
+        """Tell whether a side removed something, and the other did the same or kept it as what it was."""
         if self.ours == self.theirs or self.is_folder:
             return True
         return is_file(self.old) and not (self.ours and self.theirs) and is_file(self.ours or self.theirs)
@@ -44,16 +43,16 @@ class Contested(NamedTuple):
         return all(entry and entry[1] == FileMode.COMMIT for entry in (self.old, self.ours, self.theirs))
 
 
-def is_file(entry: Entry) -> bool:
+def is_file(entry: TreeEntry) -> bool:
     return entry is not None and stat.S_ISREG(entry[1])
 
 
-def as_tree(entry: Entry) -> str | None:
+def as_tree(entry: TreeEntry) -> str | None:
     return entry[0] if entry and stat.S_ISDIR(entry[1]) else None
 
 
 class TreeWalker:
-    """Each answer is kept by the trees' ids, since branches share most of their folders."""
+    """Compares trees. Each answer is kept by their ids, since branches share most of their folders."""
 
     def __init__(self, *object_folders: str) -> None:
         self._objects = pygit2.Odb()
@@ -77,13 +76,13 @@ class TreeWalker:
             kind, content = self._objects.read(commit_or_tree)
         return content[5:45].decode() if kind == ObjectType.COMMIT else commit_or_tree
 
-    def entry(self, tree: str, path: str) -> Entry:
-        found: Entry = (tree, FileMode.TREE)
+    def entry(self, tree: str, path: str) -> TreeEntry:
+        found: TreeEntry = (tree, FileMode.TREE)
         for name in path.split("/"):
             found = self.changes(None, as_tree(found)).get(name, (None, None))[1]
         return found
 
-    def changes(self, old: str | None, new: str | None) -> dict[str, tuple[Entry, Entry]]:
+    def changes(self, old: str | None, new: str | None) -> dict[str, tuple[TreeEntry, TreeEntry]]:
         """Give each name directly in a folder whose entry differs, with the old entry and the new."""
         before, after = self._entries(old), self._entries(new)
         was, now = dict(map(parse_entry, before - after)), dict(map(parse_entry, after - before))
@@ -91,7 +90,7 @@ class TreeWalker:
 
     def differences(
         self, old: str | None, new: str | None, folder: str = ""
-    ) -> Iterator[tuple[str, Entry, Entry]]:
+    ) -> Iterator[tuple[str, TreeEntry, TreeEntry]]:
         """Give each file and folder that differs, at any depth."""
         for name, (was, now) in self.changes(old, new).items():
             yield folder + name, was, now
@@ -106,7 +105,7 @@ class TreeWalker:
             elif before:
                 yield folder + name
 
-    def removed_blobs(self, was: Entry, now: Entry) -> frozenset[str]:
+    def removed_blobs(self, was: TreeEntry, now: TreeEntry) -> frozenset[str]:
         """Give the contents of the files, at or below an entry, whose paths no longer hold a file."""
         if before := as_tree(was):
             inner = self.changes(before, as_tree(now)).values()
@@ -119,12 +118,12 @@ class TreeWalker:
 
     def contested(
         self, old: str | None, ours: str | None, theirs: str | None, folder: str = ""
-    ) -> list[Contested]:
+    ) -> list[ContestedPath]:
         """List what the sides changed differently, and what both removed: they may have moved it apart."""
         our_changes, their_changes = self.changes(old, ours), self.changes(old, theirs)
         found = []
         for name in our_changes.keys() & their_changes.keys():
-            it = Contested(folder + name, *our_changes[name], their_changes[name][1])
+            it = ContestedPath(folder + name, *our_changes[name], their_changes[name][1])
             if it.ours == it.theirs:
                 found += [it] if self.removed_blobs(it.old, it.ours) else []
                 continue

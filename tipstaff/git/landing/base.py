@@ -9,22 +9,21 @@ from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import FileChanges, Version, existing_commits, file_changes, graph, read_commits
-from tipstaff.git.landing.forks import Forks
-from tipstaff.git.landing.history import BaseHistory, Step
-from tipstaff.git.landing.losses import TakingBack
-from tipstaff.git.landing.named_reverts import Arrived, named_revert, possible_revert
-from tipstaff.git.landing.own_commits import Own, own_inside, own_outside, recent_line
-from tipstaff.git.landing.progress import Points, Progress
-from tipstaff.git.landing.results import SearchRequest, SearchResult, carried_asks
+from tipstaff.git.landing.forks import Forks, OwnCommits, own_inside, own_outside, recent_line
+from tipstaff.git.landing.history import BaseHistory, HistoryStep
+from tipstaff.git.landing.later_history import ArrivedChange, named_revert, possible_revert
+from tipstaff.git.landing.losses import LossFinder
+from tipstaff.git.landing.progress import Progress, ProgressFinder
+from tipstaff.git.landing.results import SearchRequest, SearchResult, requests_for_carried
 from tipstaff.git.landing.rewritten import former_commits
-from tipstaff.git.landing.search import CHANGES_NOTHING, Search, partly_landed, partly_reverted, taken_out
-from tipstaff.git.landing.tip_context import Inquiry
+from tipstaff.git.landing.search import CHANGES_NOTHING, TipSearch, partly_landed, partly_reverted, taken_out
+from tipstaff.git.landing.tip_context import TipContext
 from tipstaff.git.merging import Merger, reading_objects
 from tipstaff.git.reflogs import Tip
 from tipstaff.model.branches import Commit, Landing
 from tipstaff.system.progress import counting
 
-_CUT = "this clone is shallow, and lacks the commit that it starts from"
+_SHALLOW = "this clone is shallow, and lacks the commit that it starts from"
 _NO_RECORD = "its tip is a commit of the base, and nothing shows whether it was made on this branch"
 
 
@@ -42,51 +41,55 @@ class BaseBranch:
         """Those that are here already are not looked for again."""
         self._twins: dict[str, str] = {}
         self._changes: dict[str, FileChanges] = {}
-        self._progress: dict[object, dict[str, Progress]] = {}
+        self._known_progress: dict[object, dict[str, Progress]] = {}
 
     @cached_property
     def merger(self) -> Merger:
         return Merger(self._git_dir)
 
     @cached_property
-    def taking_back(self) -> TakingBack:
-        return TakingBack(self.history, self.merger, self._is_strict)
+    def loss_finder(self) -> LossFinder:
+        return LossFinder(self.history, self.merger, self._is_strict)
 
     @cached_property
-    def _cuts(self) -> set[str]:
+    def _shallow_commits(self) -> set[str]:
         if not os.path.exists(path := os.path.join(self._git_dir, "shallow")):
             return set()
         with open(path) as file:
             return set(file.read().split())
 
     def landings(self, tips: Collection[Tip]) -> dict[Tip, Landing]:
+        """Tells how far each tip has landed, and keeps in `answers` only the results for these."""
         outside = graph(self._git_dir, {tip.commit for tip in tips}, [self.history.tip])
-        asks = {tip: SearchRequest(tip) for tip in tips}
-        self._answer(list(asks.values()))
-        again = carried_asks({tip: self.answers[ask] for tip, ask in asks.items()}, outside)
+        requests = {tip: SearchRequest(tip) for tip in tips}
+        self._answer(list(requests.values()))
+        again = requests_for_carried({tip: self.answers[it] for tip, it in requests.items()}, outside)
         self._answer(list(again.values()))
-        self.answers = {ask: self.answers[ask] for ask in (*asks.values(), *again.values())}
-        return {tip: self.answers[ask].landing for tip, ask in (asks | again).items()}
+        self.answers = {request: self.answers[request] for request in (*requests.values(), *again.values())}
+        return {tip: self.answers[request].landing for tip, request in (requests | again).items()}
 
-    def _answer(self, asks: Sequence[SearchRequest]) -> None:
-        if not (asks := [ask for ask in asks if ask not in self.answers]):
+    def _answer(self, requests: Sequence[SearchRequest]) -> None:
+        if not (requests := [request for request in requests if request not in self.answers]):
             return
-        owned = self._read([ask.tip for ask in asks], [it.arrival for ask in asks for it in ask.carried])
+        arrivals = [it.arrival for request in requests for it in request.carried]
+        owned = self._read([request.tip for request in requests], arrivals)
         # Branches that left the base at about the same time need the same files.
         position = self.history.position
         forks = {tip: max((position.get(it, 0) for it in own.roots), default=0) for tip, own in owned.items()}
-        for ask in counting("Looking for what has landed", sorted(asks, key=lambda ask: forks[ask.tip])):
-            self.answers[ask] = self._answer_one(ask, owned[ask.tip])
+        oldest_first = sorted(requests, key=lambda it: forks[it.tip])
+        for request in counting("Looking for what has landed", oldest_first):
+            self.answers[request] = self._answer_one(request, owned[request.tip])
 
-    def _alone(self, tip: Tip, later: Mapping[str, Version] = {}) -> SearchResult:
+    def _answer_for_stand_in(self, tip: Tip, later: Mapping[str, Version] = {}) -> SearchResult:
         """Answers for a commit that stands in for a tip. `later` has what its branch changed since."""
         return self._answer_one(SearchRequest(tip), self._read([tip])[tip], later)
 
-    def _read(self, tips: Sequence[Tip], arrivals: Sequence[str] = ()) -> dict[Tip, Own]:
+    def _read(self, tips: Sequence[Tip], arrivals: Sequence[str] = ()) -> dict[Tip, OwnCommits]:
         """Finds each tip's own commits, and reads all that the search needs, in a few calls to git."""
         git_dir, history = self._git_dir, self.history
         outside = graph(git_dir, {tip.commit for tip in tips}, [history.tip])
-        self._twins |= {} if self._cuts else former_commits(git_dir, history, outside)
+        if not self._shallow_commits:
+            self._twins |= former_commits(git_dir, history, outside)
         outside = {commit: parents for commit, parents in outside.items() if commit not in self._twins}
         inside = {
             tip: replace(tip, commit=self._in_base(tip.commit)) for tip in tips if tip.commit not in outside
@@ -119,20 +122,23 @@ class BaseBranch:
     def _in_base(self, commit: str) -> str:
         return self._twins.get(commit, commit)
 
-    def _answer_one(self, ask: SearchRequest, own: Own, later: Mapping[str, Version] = {}) -> SearchResult:
-        tip, history = self._in_base(ask.tip.commit), self.history
+    def _answer_one(
+        self, request: SearchRequest, own: OwnCommits, later: Mapping[str, Version] = {}
+    ) -> SearchResult:
+        tip, history = self._in_base(request.tip.commit), self.history
         is_ancestor = tip in history.entered
         if not own.commits:
-            return self._without_commits(ask.tip)
-        if not is_ancestor and self._cuts and (not own.roots or self._cuts.intersection(own.commits)):
-            return SearchResult(Landing("unknown", _CUT, commits=(tip,)), is_stable=False)
+            return self._without_commits(request.tip)
+        lacks_start = not own.roots or not self._shallow_commits.isdisjoint(own.commits)
+        if lacks_start and self._shallow_commits and not is_ancestor:
+            return SearchResult(Landing("unknown", _SHALLOW, commits=(tip,)), is_stable=False)
         try:
             with reading_objects():
-                if is_ancestor and (not own.roots or self._cuts.intersection(own.commits)):
-                    raise Unavailable(_CUT)
-                search = self._search(own, ask)
-                if ask.carried:
-                    return search.carried(ask.carried) or self.answers[SearchRequest(ask.tip)]
+                if lacks_start and is_ancestor:
+                    raise Unavailable(_SHALLOW)
+                search = self._search(own, request)
+                if request.carried:
+                    return search.carried(request.carried) or self.answers[SearchRequest(request.tip)]
                 answer = search.merged(later) if is_ancestor else search.by_content()
         except Unavailable as error:
             return SearchResult(self._by_ancestry(own, error.message), is_stable=False)
@@ -140,9 +146,9 @@ class BaseBranch:
             len(self.commits[it].parents) > 1 for it in own.commits
         ):
             return self._only_merges(own)
-        return self._with_merged_part(answer, ask.tip, own)
+        return self._with_merged_part(answer, request.tip, own)
 
-    def _with_merged_part(self, answer: SearchResult, tip: Tip, own: Own) -> SearchResult:
+    def _with_merged_part(self, answer: SearchResult, tip: Tip, own: OwnCommits) -> SearchResult:
         """Adds what had been merged of a branch before it went on."""
         if not (merged := self._merged_part(tip, own)):
             files = (path for merge in self._merges_below(own).values() for path in sorted(merge.files)[:1])
@@ -151,7 +157,8 @@ class BaseBranch:
         has_landed = found.state == "landed"
         later = {path: self.merger.version(tip.commit, path) for path in found.files if has_landed}
         made = tuple(takewhile(merged.__ne__, tip.made))
-        earlier = self._alone(Tip(merged, (*made, merged) if merged in tip.made else ()), later).landing
+        merged_tip = Tip(merged, (*made, merged) if merged in tip.made else ())
+        earlier = self._answer_for_stand_in(merged_tip, later).landing
         if has_landed and earlier.reverted_by:
             found = taken_out(replace(found, landed_as="", landed_at=None), earlier.reverted_by)
         elif found.remainder and not (found.landed_as or found.reverted_by):
@@ -162,7 +169,7 @@ class BaseBranch:
                 found = partly_reverted(found, self.history.entry(merged).id, earlier.reverted_by)
         return replace(answer, landing=found, is_stable=False)
 
-    def _merged_part(self, tip: Tip, own: Own) -> str:
+    def _merged_part(self, tip: Tip, own: OwnCommits) -> str:
         """Finds its last commit that was merged earlier: by its reflog, or as a merge that was reverted."""
         history = self.history
         before = history.entered.get(own.commits[-1], len(history.line))
@@ -174,45 +181,47 @@ class BaseBranch:
                 return root
         return ""
 
-    def _merges_below(self, own: Own) -> dict[str, Step]:
+    def _merges_below(self, own: OwnCommits) -> dict[str, HistoryStep]:
         """Gives the merge of each tip that these commits stand on."""
         entries = ((it, self.history.entry(it)) for it in sorted(own.roots) if it in self.history.entered)
         return {root: merge for root, merge in entries if root in self.history.parents[merge.id][1:]}
 
-    def _search(self, own: Own, ask: SearchRequest) -> Search:
+    def _search(self, own: OwnCommits, request: SearchRequest) -> TipSearch:
         commits = {it: self.commits[it] for it in _parents_first(own.commits, self.commits)}
         parents = {it.id: it.parents for it in commits.values()}
         forks = Forks(self.history, self.merger, parents, self._twins)
-        points = Points(self.history, self.merger, forks, parents, self._changes, self._ignored)
+        progress = ProgressFinder(self.history, self.merger, forks, parents, self._changes, self._ignored)
         # Branches that share commits share what was found out about them.
-        points.progress = self._progress.setdefault(ask.carried, {})
-        inquiry = Inquiry(self.history, self.merger, self.taking_back, commits, forks, self._changes, points)
-        return Search(inquiry)
+        progress.by_commit = self._known_progress.setdefault(request.carried, {})
+        context = TipContext(
+            self.history, self.merger, self.loss_finder, commits, forks, self._changes, progress
+        )
+        return TipSearch(context)
 
     def _without_commits(self, tip: Tip) -> SearchResult:
         commit = self._in_base(tip.commit)
         if tip.made and existing_commits(self._git_dir, [tip.last_made]):
             # After a squash, a rebase or a reset onto the base leaves its commits only in its reflog.
-            return _if_it_arrived(self._alone(Tip(tip.last_made)))
+            return _landed_or_empty(self._answer_for_stand_in(Tip(tip.last_made)))
         if tip.made or tip.unused or commit == self.history.tip:
             return SearchResult(Landing("empty"), is_stable=bool(tip.made or tip.unused))
         return SearchResult(Landing("unknown", _NO_RECORD, fork=commit))
 
-    def _only_merges(self, own: Own) -> SearchResult:
+    def _only_merges(self, own: OwnCommits) -> SearchResult:
         """Answers for a branch that may have been merged, and then have merged the base into itself."""
         commit = own.commits[0]
         while commit in own.commits:
             commit = self.commits[commit].parents[0]
-        answer = _if_it_arrived(self._alone(Tip(commit)))
+        answer = _landed_or_empty(self._answer_for_stand_in(Tip(commit)))
         return replace(answer, is_stable=False)
 
-    def _by_ancestry(self, own: Own, obstacle: str) -> Landing:
+    def _by_ancestry(self, own: OwnCommits, obstacle: str) -> Landing:
         """Gives what the git program alone can tell."""
         history, found = self.history, Landing("unknown", obstacle, commits=tuple(own.commits))
         if own.commits[0] not in history.entered:
             return replace(found, remainder=found.commits)
         arrival = history.entry(own.commits[0])
-        change = Arrived([self.commits[it] for it in own.commits], (), arrival.position, [arrival])
+        change = ArrivedChange([self.commits[it] for it in own.commits], (), arrival.position, [arrival])
         if revert := named_revert(history, change, arrival):
             return taken_out(found, revert.id)
         if revert := possible_revert(history, own.commits, arrival):
@@ -220,7 +229,7 @@ class BaseBranch:
         return replace(found, state="landed", reason="merged", landed_as=arrival.id, landed_at=arrival.at)
 
 
-def _if_it_arrived(answer: SearchResult) -> SearchResult:
+def _landed_or_empty(answer: SearchResult) -> SearchResult:
     """Keeps an answer about a branch's earlier tip if that has landed. Otherwise the branch has no work."""
     if answer.landing.state == "landed" or answer.landing.reverted_by:
         return answer

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tipstaff.errors import Unavailable
-from tipstaff.git.commits import FileChanges, Version, file_changes, file_renames, graph, log, walk
+from tipstaff.git.commits import FileChanges, Version, commit_fields, file_changes, file_renames, graph, walk
 from tipstaff.git.log import from_timestamp
 from tipstaff.git.reverts import Revert, plain_subject, read_revert
 
 
-class Step(Struct, gc=False):
+class HistoryStep(Struct, gc=False):
     """A commit of the base."""
 
     id: str
@@ -24,22 +24,25 @@ class Step(Struct, gc=False):
     files: FileChanges
     """Before and after, against its first parent. Empty if the clone lacks the trees."""
     reverts: list[str]
-    said: Revert | None
+    stated_revert: Revert | None
     """What its message says that it reverts. That may be a commit which the base never had."""
 
     @property
     def says_revert(self) -> bool:
-        return bool(self.reverts or self.said)
+        return bool(self.reverts or self.stated_revert)
 
     @property
     def names_a_commit(self) -> bool:
-        return bool(self.reverts or (self.said and (self.said.commits or self.said.subject)))
+        return bool(
+            self.reverts
+            or (self.stated_revert and (self.stated_revert.commits or self.stated_revert.subject))
+        )
 
 
 class FileStep(NamedTuple):
     """What a commit of the line did to one file."""
 
-    step: Step
+    step: HistoryStep
     path: str
     """The file's name afterwards."""
     before: Version
@@ -63,14 +66,15 @@ class BaseHistory:
             self.entered.update(dict.fromkeys(brought, index))
         self._order = sorted(self.parents, key=self.entered.__getitem__)
         self.position = {commit: position for position, commit in enumerate(self._order)}
-        self.steps: dict[str, Step] = {}
+        self.steps: dict[str, HistoryStep] = {}
         self._read_from = len(self._order)
-        self._touching: dict[str, list[Step]] = {}
-        self._reverts: list[Step] = []
+        self._touching: dict[str, list[HistoryStep]] = {}
+        self._reverts: list[HistoryStep] = []
         self._left_at: dict[str, str] = {}
         self._renames: dict[str, dict[str, str]] | None = None
 
     def on_line(self, commit: str) -> bool:
+        """Tells whether the commit is one of the base's first parents."""
         return commit in self.entered and self.line[self.entered[commit]] == commit
 
     def left_line_at(self, commit: str) -> str:
@@ -80,7 +84,7 @@ class BaseHistory:
             self._left_at[commit] = max(on_line, key=self.position.__getitem__, default=commit)
         return self._left_at[commit]
 
-    def entry(self, commit: str) -> Step:
+    def entry(self, commit: str) -> HistoryStep:
         """Gives the commit of the line with which this one became part of the base."""
         return self.steps[self.line[self.entered[commit]]]
 
@@ -98,7 +102,7 @@ class BaseHistory:
         """Lists a file's names past this position. The present one comes last."""
         return [path, *(it.path for it in self.follow(path, after))]
 
-    def renames(self, step: Step) -> dict[str, str]:
+    def renames(self, step: HistoryStep) -> dict[str, str]:
         """Gives the new path of each file that a commit of the line renamed."""
         if self._renames is None:
             moving = (it.id for it in self.steps.values() if self.on_line(it.id) and _may_rename(it.files))
@@ -116,15 +120,15 @@ class BaseHistory:
             half = len(commits) // 2
             return self._read_renames(commits[:half]) | self._read_renames(commits[half:])
 
-    def touching(self, path: str, after: int) -> list[Step]:
-        """The commits of the line past this position that changed the file, oldest first."""
+    def touching(self, path: str, after: int) -> list[HistoryStep]:
+        """Lists the commits of the line past this position that changed the file, oldest first."""
         return _past(self._touching.get(path, []), after)
 
     def times_changed(self, path: str) -> int:
         return len(self._touching.get(path, ()))
 
-    def reverts(self, after: int) -> list[Step]:
-        """The reverts past this position that have not been reverted in their turn."""
+    def reverts(self, after: int) -> list[HistoryStep]:
+        """Lists the reverts past this position that have not been reverted in their turn."""
         return _past(self._reverts, after)
 
     def read_from(self, commits: list[str]) -> None:
@@ -141,23 +145,30 @@ class BaseHistory:
         self.steps, self._touching, self._renames = {}, {}, None
         by_subject: dict[str, str] = {}
         by_effect: dict[int, str] = {}
-        for commit, at, subject, body in log(self._git_dir, wanted, "%H", "%ct", "%s", "%b"):
+        for commit, at, subject, body in commit_fields(self._git_dir, wanted, "%H", "%ct", "%s", "%b"):
             files = changes.get(commit, {})
-            said = read_revert(subject, body)
-            reverts = self._named(said.commits) if said else []
-            if said and not reverts and said.subject in by_subject:
-                reverts = [by_subject[said.subject]]
+            stated_revert = read_revert(subject, body)
+            reverts = self._named(stated_revert.commits) if stated_revert else []
+            if stated_revert and not reverts and stated_revert.subject in by_subject:
+                reverts = [by_subject[stated_revert.subject]]
             if files and len(self.parents[commit]) == 1:
                 inverse = by_effect.get(hash(frozenset((path, *it[::-1]) for path, it in files.items())))
                 reverts += [inverse] if inverse else []
             by_effect[hash(frozenset((path, *it) for path, it in files.items()))] = commit
             by_subject[plain_subject(subject)] = commit
-            step = Step(
-                commit, self.position[commit], from_timestamp(int(at or 0)), subject, files, reverts, said
+            step = HistoryStep(
+                commit,
+                self.position[commit],
+                from_timestamp(int(at or 0)),
+                subject,
+                files,
+                reverts,
+                stated_revert,
             )
             self.steps[commit] = step
-            for path in files if self.on_line(commit) else ():
-                self._touching.setdefault(path, []).append(step)
+            if self.on_line(commit):
+                for path in files:
+                    self._touching.setdefault(path, []).append(step)
         self._reverts = self._standing([step for step in self.steps.values() if step.says_revert])
 
     def _named(self, names: tuple[str, ...]) -> list[str]:
@@ -167,7 +178,8 @@ class BaseHistory:
             named += [name] if name in self.parents else list(short)
         return named
 
-    def _standing(self, reverts: list[Step]) -> list[Step]:
+    def _standing(self, reverts: list[HistoryStep]) -> list[HistoryStep]:
+        """Drops the reverts that a later one has reverted."""
         standing, undone = [], set()
         for step in reversed(reverts):
             if step.id not in undone:
@@ -180,5 +192,5 @@ def _may_rename(files: FileChanges) -> bool:
     return any(not before for before, _ in files.values()) and any(not after for _, after in files.values())
 
 
-def _past(steps: list[Step], position: int) -> list[Step]:
+def _past(steps: list[HistoryStep], position: int) -> list[HistoryStep]:
     return steps[bisect_right(steps, position, key=lambda step: step.position) :]

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from tipstaff.git.commits import Version
-from tipstaff.git.landing.arrivals import Question
-from tipstaff.git.landing.history import Step
-from tipstaff.git.landing.progress import Point
-from tipstaff.git.landing.tip_context import Inquiry
+from tipstaff.git.landing.arrivals import SoughtChange
+from tipstaff.git.landing.history import HistoryStep
+from tipstaff.git.landing.progress import LandedPoint
+from tipstaff.git.landing.tip_context import TipContext
 from tipstaff.model.branches import Commit
 
 
-class SecondThoughts:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._history, self._merger, self._differ = inquiry.history, inquiry.merger, inquiry.merger.differ
-        self._own, self._changes = inquiry.own, inquiry.changes
+class ReplacedVersions:
+    def __init__(self, context: TipContext) -> None:
+        self._history, self._merger, self._differ = context.history, context.merger, context.merger.differ
+        self._own, self._changes = context.own, context.changes
 
-    def unchanged(self, whole: Question) -> set[str]:
+    def unchanged(self, whole: SoughtChange) -> set[str]:
         """Picks the files that its commits changed, and that it leaves as it found them."""
         return {path for _, path, _, _ in self._replaced(whole)}.difference(it.path for it in whole.edits)
 
-    def may_have_landed(self, whole: Question, unchanged: set[str], arrival: Step) -> bool:
+    def may_have_landed(self, whole: SoughtChange, unchanged: set[str], arrival: HistoryStep) -> bool:
         """Tells whether the base may have got an earlier version, though it holds the whole change."""
         shown = {edit.path for edit in whole.edits}
         # Merging the base in hides a part that had landed by then.
@@ -36,7 +36,7 @@ class SecondThoughts:
                 return True
         return False
 
-    def landed_reworked(self, whole: Question, point: Point) -> set[str]:
+    def landed_reworked(self, whole: SoughtChange, point: LandedPoint) -> set[str]:
         """Picks the unchanged files in which the arrival brought a reworked form of an earlier version."""
         arrival, before = point.arrival, point.before
         # Once it has merged the arrival in, its files differ from their earlier versions for that reason.
@@ -61,10 +61,12 @@ class SecondThoughts:
         made = [it for it in hunks(final, after) if it not in hunks(final, before)]
         return any(it.among(made) for it in hunks(final, then))
 
-    def _replaced(self, whole: Question) -> Iterator[tuple[Commit, str, Version, Version]]:
+    def _replaced(self, whole: SoughtChange) -> Iterator[tuple[Commit, str, Version, Version]]:
         """Yields each version that a commit made and the tip no longer has, with the tip's."""
+        if len(self._own) < 2:
+            return
         last = {edit.path: edit.new for edit in whole.edits}
-        for commit in self._own.values() if len(self._own) > 1 else ():
+        for commit in self._own.values():
             for path, (_, then) in self._changes.get(commit.id, {}).items():
                 if path not in last:
                     last[path] = self._merger.version(whole.tip, path)

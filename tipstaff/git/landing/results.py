@@ -7,7 +7,7 @@ from tipstaff.git.reflogs import Tip
 from tipstaff.model.branches import Landing
 
 
-class Carried(Struct, array_like=True, frozen=True, gc=False):
+class CarriedCommit(Struct, array_like=True, frozen=True, gc=False):
     """A commit that reached the base inside another branch."""
 
     commit: str
@@ -19,10 +19,10 @@ class Carried(Struct, array_like=True, frozen=True, gc=False):
 
 class SearchRequest(Struct, array_like=True, frozen=True, gc=False):
     tip: Tip
-    carried: tuple[Carried, ...] = ()
+    carried: tuple[CarriedCommit, ...] = ()
 
 
-class Landed(Struct, array_like=True, frozen=True, gc=False):
+class LandedEdit(Struct, array_like=True, frozen=True, gc=False):
     """An edit that the base holds."""
 
     path: str
@@ -33,37 +33,37 @@ class Landed(Struct, array_like=True, frozen=True, gc=False):
 
 
 class SearchResult(Struct, array_like=True, gc=False):
-    """A landing, with what it rests on. That tells which later commits of the base call for a second look."""
+    """A landing, with what it rests on, which tells what later commits of the base may change it."""
 
     landing: Landing
     points: tuple[tuple[str, str], ...] = ()
     """Each commit up to which it has landed, with its arrival; oldest first, and even if taken back."""
     watched: frozenset[str] = frozenset()
     """A commit that changes one of these files may change the answer."""
-    landed: tuple[Landed, ...] = ()
+    landed: tuple[LandedEdit, ...] = ()
     """So may one that takes back one of these edits."""
     is_stable: bool = True
     """False if any commit may."""
 
 
-def carried_asks(answers: dict[Tip, SearchResult], outside: Parents) -> dict[Tip, SearchRequest]:
-    """Gives a second question for each tip that has unlanded commits which another branch took along."""
-    carriers: dict[str, Carried] = {}
+def requests_for_carried(answers: dict[Tip, SearchResult], outside: Parents) -> dict[Tip, SearchRequest]:
+    """Gives a second request for each tip with unlanded commits that another branch took along."""
+    carriers: dict[str, CarriedCommit] = {}
     for answer in sorted(answers.values(), key=_standing_and_earliest):
         for point, arrival in answer.points:
             pending = [point]
             while pending:
                 if (commit := pending.pop()) in outside and commit not in carriers:
-                    carriers[commit] = Carried(commit, point, arrival, answer.landing.reverted_by)
+                    carriers[commit] = CarriedCommit(commit, point, arrival, answer.landing.reverted_by)
                     pending += outside[commit]
-    asks = {}
+    requests = {}
     for tip, answer in answers.items():
         is_open = answer.landing.state == "unlanded" and not answer.landing.reverted_by
         taken = [it for it in answer.landing.remainder if it in carriers] if is_open else []
         below = {parent for commit in taken for parent in outside[commit]}
         if carried := tuple(carriers[it] for it in taken if it not in below):
-            asks[tip] = SearchRequest(tip, carried)
-    return asks
+            requests[tip] = SearchRequest(tip, carried)
+    return requests
 
 
 def _standing_and_earliest(answer: SearchResult) -> tuple[object, ...]:

@@ -1,9 +1,9 @@
-"""Which answers a base's new commits may have changed. What a commit did not touch needs no second look."""
+"""Picks the cached results that a base's new commits cannot have changed."""
 
 from tipstaff.git.commits import read_commits
 from tipstaff.git.landing.base import BaseBranch
-from tipstaff.git.landing.results import Landed, SearchRequest, SearchResult
-from tipstaff.git.merging import Edit, reading_objects
+from tipstaff.git.landing.results import LandedEdit, SearchRequest, SearchResult
+from tipstaff.git.merging import FileEdit, reading_objects
 
 
 def still_valid_results(
@@ -22,8 +22,8 @@ def still_valid_results(
     reverted = {path for step in reverts for path in step.files}
     identities = {(it.authored_at, it.subject) for it in read_commits(git_dir, new).values()}
 
-    def holds(ask: SearchRequest, answer: SearchResult) -> bool:
-        if not answer.is_stable or ask.tip.commit in new or not touched.isdisjoint(answer.watched):
+    def holds(request: SearchRequest, answer: SearchResult) -> bool:
+        if not answer.is_stable or request.tip.commit in new or not touched.isdisjoint(answer.watched):
             return False
         own = (base.commits[it] for it in answer.landing.commits)
         if any(it.id in new or (it.authored_at, it.subject) in identities for it in own):
@@ -35,12 +35,12 @@ def still_valid_results(
             return True
         return paths.isdisjoint(renamed) and paths.isdisjoint(reverted) and not has_loss(answer.landed)
 
-    def has_loss(landed: tuple[Landed, ...]) -> bool:
-        edits = {it: (Edit(it.path, it.old, it.new, it.path), since) for it in landed}
+    def has_loss(landed: tuple[LandedEdit, ...]) -> bool:
+        edits = {it: (FileEdit(it.path, it.old, it.new, it.path), since) for it in landed}
         follow_ups = [edits.pop(it) for it in list(edits) if it.is_follow_up]
-        first_loss = base.taking_back.first_loss
+        first_loss = base.loss_finder.first_loss
         loss = first_loss(list(edits.values()), since)
         return loss is not None or any(first_loss([it], since, is_part=True) for it in follow_ups)
 
     with reading_objects():
-        return {ask: answer for ask, answer in answers.items() if holds(ask, answer)}
+        return {request: answer for request, answer in answers.items() if holds(request, answer)}

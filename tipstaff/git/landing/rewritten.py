@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tipstaff.git.commits import Parents, file_changes, log
+from tipstaff.git.commits import Parents, commit_fields, file_changes
 from tipstaff.git.landing.history import BaseHistory
 
 _FEWEST_TWINS = 100
@@ -10,7 +10,7 @@ _FEWEST_TWINS = 100
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
-class _Signs(NamedTuple):
+class _Fingerprint(NamedTuple):
     tree: str
     authored_at: str
     subject: str
@@ -38,38 +38,38 @@ def former_commits(git_dir: str, history: BaseHistory, outside: Parents) -> dict
     roots = {parent for parents in outside.values() for parent in parents if parent not in outside}
     is_related = all(outside.values())
     first = min(map(history.position.__getitem__, roots), default=0) if is_related else 0
-    inside = _signs(
+    inside = _fingerprints(
         git_dir, [it for it, position in history.position.items() if position >= first and outside]
     )
-    by_identity = {signs.identity: commit for commit, signs in inside.items()}
+    by_identity = {fingerprint.identity: commit for commit, fingerprint in inside.items()}
     by_tree: dict[str, list[str]] = {}
-    for commit, signs in inside.items():
-        by_tree.setdefault(signs.tree, []).append(commit)
+    for commit, fingerprint in inside.items():
+        by_tree.setdefault(fingerprint.tree, []).append(commit)
     runs: dict[str, _Run] = {}
     copies: dict[str, str] = {}
     doubtful: dict[str, str] = {}
-    for commit, signs in _signs(git_dir, list(outside)).items():
+    for commit, fingerprint in _fingerprints(git_dir, list(outside)).items():
         parent = "".join(outside[commit][:1])
         run = runs.get(parent) or (_Run(0, 0, history.position[parent], True, parent) if parent else _Run())
-        twin = by_identity.get(signs.identity, "")
+        twin = by_identity.get(fingerprint.identity, "")
         twin = twin if twin and history.position[twin] > run.position else ""
         run = run._replace(length=run.length + 1)
         if twin:
             follows = history.parents[twin][:1] == (run.in_step,)
             run = run._replace(twins=run.twins + 1, in_step=twin if follows else "")
         if not run.is_related or run.twins >= _FEWEST_TWINS:
-            alike = by_tree.get(signs.tree, ()) if signs.tree != _EMPTY_TREE else ()
+            alike = by_tree.get(fingerprint.tree, ()) if fingerprint.tree != _EMPTY_TREE else ()
             if same := next((it for it in alike if history.position[it] > run.position), ""):
                 copies[commit], run = same, run._replace(position=history.position[same])
             elif twin:
                 doubtful[commit] = twin
-        elif twin and _is_filtered(signs, inside[twin], run):
+        elif twin and _is_filtered(fingerprint, inside[twin], run):
             doubtful[commit] = twin
         runs[commit] = run
     return copies | _with_the_same_change(git_dir, history, outside, doubtful)
 
 
-def _is_filtered(old: _Signs, new: _Signs, run: _Run) -> bool:
+def _is_filtered(old: _Fingerprint, new: _Fingerprint, run: _Run) -> bool:
     """A tool that takes a file out of history keeps each commit's time, which a rebase does not."""
     is_whole = run.length > 1 and run.twins * 10 >= run.length * 9 and bool(run.in_step)
     return is_whole and old.tree != new.tree and old.committed_at == new.committed_at
@@ -84,5 +84,8 @@ def _with_the_same_change(
     return {old: new for old, new in twins.items() if old in changes and changes[old] == changes.get(new)}
 
 
-def _signs(git_dir: str, commits: list[str]) -> dict[str, _Signs]:
-    return {commit: _Signs(*rest) for commit, *rest in log(git_dir, commits, "%H", "%T", "%at", "%s", "%ct")}
+def _fingerprints(git_dir: str, commits: list[str]) -> dict[str, _Fingerprint]:
+    return {
+        commit: _Fingerprint(*rest)
+        for commit, *rest in commit_fields(git_dir, commits, "%H", "%T", "%at", "%s", "%ct")
+    }

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from tipstaff.git.commits import Version, walk
-from tipstaff.git.landing.arrivals import Question
-from tipstaff.git.landing.history import Step
-from tipstaff.git.landing.later_history import Aftermath
-from tipstaff.git.landing.progress import Point, Progress
-from tipstaff.git.landing.replaced_versions import SecondThoughts
-from tipstaff.git.landing.results import Carried, SearchResult
-from tipstaff.git.landing.tip_context import Inquiry
-from tipstaff.git.merging import Edit
+from tipstaff.git.landing.arrivals import SoughtChange
+from tipstaff.git.landing.history import HistoryStep
+from tipstaff.git.landing.later_history import LaterHistory
+from tipstaff.git.landing.progress import LandedPoint, Progress
+from tipstaff.git.landing.replaced_versions import ReplacedVersions
+from tipstaff.git.landing.results import CarriedCommit, SearchResult
+from tipstaff.git.landing.tip_context import TipContext
+from tipstaff.git.merging import FileEdit
 from tipstaff.model.branches import Landing
 from tipstaff.model.wording import counted
 
@@ -21,11 +21,13 @@ _UNRELATED = "it shares no history with the base"
 _BY_CONTENT = "squashed, rebased or picked"
 
 
-class Search:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._history, self._merger, self._taking_back, own, forks, _, self._points = inquiry
-        self._own, self._forks, self._changes = own, forks, inquiry.changes
-        self._aftermath, self._second_thoughts = Aftermath(inquiry), SecondThoughts(inquiry)
+class TipSearch:
+    def __init__(self, context: TipContext) -> None:
+        own, forks = context.own, context.forks
+        self._history, self._merger = context.history, context.merger
+        self._loss_finder, self._progress = context.loss_finder, context.progress
+        self._own, self._forks, self._changes = own, forks, context.changes
+        self._later_history, self._replaced_versions = LaterHistory(context), ReplacedVersions(context)
         self._later: Mapping[str, Version] = {}
         self._tip = next(reversed(own))
         self._watched: set[str] = set()
@@ -36,68 +38,72 @@ class Search:
         """Answers for a tip that is an ancestor of the base. `later` has what its branch changed since."""
         self._later = later
         arrival = self._history.entry(self._tip)
-        question = self._points.whole(self._tip)
+        sought = self._progress.whole(self._tip)
         # The branch that was merged may have been one that was built on this, and had dropped its work.
-        if self._taking_back.has_withdrawn(question.edits, self._tip, arrival.id):
-            return self._left_out(Point(self._tip, arrival))
-        if self._taking_back.was_resolved_away(question.edits, arrival):
-            return self._left_out(Point(self._tip, arrival))
-        return self._whole(Point(self._tip, arrival, self._taken_in(question)), "merged")
+        if self._loss_finder.has_withdrawn(sought.edits, self._tip, arrival.id):
+            return self._left_out(LandedPoint(self._tip, arrival))
+        if self._loss_finder.was_resolved_away(sought.edits, arrival):
+            return self._left_out(LandedPoint(self._tip, arrival))
+        return self._arrived_whole(
+            LandedPoint(self._tip, arrival, self._landed_before_merging_base(sought)), "merged"
+        )
 
-    def _taken_in(self, whole: Question) -> Point | None:
+    def _landed_before_merging_base(self, whole: SoughtChange) -> LandedPoint | None:
         """Finds what had been picked or squashed before the branch merged the base in, which hides it."""
         point, shown = None, {edit.path for edit in whole.edits}
         merged_into = (it.parents[0] for it in self._own.values() if len(it.parents) > 1)
         for before in (it for it in merged_into if it in self._own and self._forks.fork(it)):
-            question = self._points.whole(before)
-            if hidden := [edit for edit in question.edits if edit.path not in shown]:
-                arrival = self._points.arrival(question._replace(edits=hidden))
-                point = Point(before, arrival, point) if isinstance(arrival, Step) else point
+            sought = self._progress.whole(before)
+            if hidden := [edit for edit in sought.edits if edit.path not in shown]:
+                arrival = self._progress.arrival(sought._replace(edits=hidden))
+                point = LandedPoint(before, arrival, point) if isinstance(arrival, HistoryStep) else point
         return point
 
     def by_content(self) -> SearchResult:
-        """Answers for a tip that is not."""
+        """Answers for a tip that is no ancestor of the base, by what it contains."""
         if not self._found.fork:
             return self._with_remainder(None)
-        question = self._points.whole(self._tip)
-        arrival = self._points.arrival(question) if question.edits else None
-        if isinstance(arrival, Step):
-            unchanged = self._second_thoughts.unchanged(question)
+        sought = self._progress.whole(self._tip)
+        arrival = self._progress.arrival(sought) if sought.edits else None
+        if isinstance(arrival, HistoryStep):
+            unchanged = self._replaced_versions.unchanged(sought)
             self._watched |= unchanged
-            if not self._second_thoughts.may_have_landed(question, unchanged, arrival):
-                return self._whole(Point(self._tip, arrival), _BY_CONTENT)
+            if not self._replaced_versions.may_have_landed(sought, unchanged, arrival):
+                return self._arrived_whole(LandedPoint(self._tip, arrival), _BY_CONTENT)
         elif arrival:
             self._watched |= arrival.names
         point = self._last_point(self._own)
-        if isinstance(arrival, Step) and not (point or self._points.lacks_merged(self._tip)):
-            point = Point(self._tip, arrival)
+        if isinstance(arrival, HistoryStep) and not (point or self._progress.lacks_merged(self._tip)):
+            point = LandedPoint(self._tip, arrival)
         if not (point and point.commit == self._tip):
             return self._with_remainder(point)
-        if kept := self._second_thoughts.landed_reworked(question, point):
+        if kept := self._replaced_versions.landed_reworked(sought, point):
             self._watched.update(*(self._history.names(it, point.arrival.position) for it in kept))
             return self._with_remainder(point.before, kept)
-        return self._whole(point, _BY_CONTENT)
+        return self._arrived_whole(point, _BY_CONTENT)
 
-    def carried(self, carried: Sequence[Carried]) -> SearchResult | None:
+    def carried(self, carried: Sequence[CarriedCommit]) -> SearchResult | None:
         """Answers for a tip of which another branch took some along. None if that had dropped it all."""
         kept = [it for it in carried if not self._was_dropped(it)]
         if not kept:
             return None
         for it in kept:
-            self._points.progress[it.commit] = Progress(Point(it.commit, self._history.entry(it.arrival)))
+            self._progress.by_commit[it.commit] = Progress(
+                LandedPoint(it.commit, self._history.entry(it.arrival))
+            )
         below = self._ancestors(it.commit for it in kept)
         point = self._last_point([it for it in self._own if it not in below])
         if not (point and point.commit == self._tip):
             return self._with_remainder(point)
         if kept[0].commit != self._tip:
-            return self._whole(point, _BY_CONTENT)
-        if self._went_with_carrier(kept[0], point.arrival):
+            return self._arrived_whole(point, _BY_CONTENT)
+        if self._was_reverted_with_carrier(kept[0], point.arrival):
             return self._taken_out(point, kept[0].reverted_by)
-        if self._taking_back.has_withdrawn(self._edits(self._tip), self._tip, point.arrival.id):
+        if self._loss_finder.has_withdrawn(self._edits(self._tip), self._tip, point.arrival.id):
             return self._left_out(point)
-        return self._whole(point, "carried by another branch")
+        return self._arrived_whole(point, "carried by another branch")
 
-    def _went_with_carrier(self, carried: Carried, arrival: Step) -> bool:
+    def _was_reverted_with_carrier(self, carried: CarriedCommit, arrival: HistoryStep) -> bool:
         """Tells whether the carrier was reverted since, in a file where it had reworked this one's edit."""
         merger, at = self._merger, self._forks.named_at(self._found.start)
         revert = self._history.steps.get(carried.reverted_by)
@@ -109,19 +115,20 @@ class Search:
             for edit in self._edits(self._tip)
         )
 
-    def _edits(self, commit: str) -> Sequence[Edit]:
-        return self._points.whole(commit).edits if self._forks.fork(commit) else ()
+    def _edits(self, commit: str) -> Sequence[FileEdit]:
+        return self._progress.whole(commit).edits if self._forks.fork(commit) else ()
 
-    def _was_dropped(self, carried: Carried) -> bool:
+    def _was_dropped(self, carried: CarriedCommit) -> bool:
         edits = self._edits(carried.commit)
-        shares = self._taking_back.withdrawn(edits, carried.commit, carried.carrier)
+        shares = self._loss_finder.withdrawn(edits, carried.commit, carried.carrier)
         return bool(edits) and all(share == 1 for share in shares)
 
-    def _last_point(self, commits: Iterable[str]) -> Point | None:
-        self._points.walk(commits)
-        progress = self._points.progress
+    def _last_point(self, commits: Iterable[str]) -> LandedPoint | None:
+        self._progress.walk(commits)
+        progress = self._progress.by_commit
         for missing in {progress[it].missing for it in self._own if it in progress}:
-            self._watched |= missing.names if missing else set()
+            if missing:
+                self._watched |= missing.names
         return progress[self._tip].point
 
     def _ancestors(self, commits: Iterable[str]) -> set[str]:
@@ -129,28 +136,29 @@ class Search:
         parents = {"": tuple(commits)} | {it.id: it.parents for it in self._own.values()}
         return set(walk(parents, "", parents.__contains__)[0][1:])
 
-    def _with_remainder(self, point: Point | None, removed: Iterable[str] = ()) -> SearchResult:
+    def _with_remainder(self, point: LandedPoint | None, removed: Iterable[str] = ()) -> SearchResult:
+        """Answers for a tip that has landed only up to a point, or not at all."""
         # Merging the base in after a revert keeps the reverted work, which is not new work for that.
         only_merges = all(len(self._own[it].parents) > 1 for it in self._remainder(point, True))
-        answer = self._whole(point, _BY_CONTENT) if point and only_merges else None
+        answer = self._arrived_whole(point, _BY_CONTENT) if point and only_merges else None
         if answer and answer.landing.reverted_by:
             return answer
-        undone, points = None, _listed(point)
-        while point and (fate := self._aftermath.by_name(point)).revert:
-            undone = point.arrival, fate.revert
-            self._watched |= fate.watched
+        undone, points = None, _commits_and_arrivals(point)
+        while point and (status := self._later_history.status_by_named_reverts(point)).revert:
+            undone = point.arrival, status.revert
+            self._watched |= status.watched
             point = next((it for it in point.chain() if it.arrival.id != undone[0].id), None)
         remainder = self._remainder(point, is_undone=undone is not None)
         found = replace(self._found, remainder=remainder)
         if point is None and not found.fork:
             return SearchResult(replace(found, reason=_UNRELATED), watched=frozenset(self._changed_by_tip()))
         touched = frozenset(path for it in remainder for path in self._changes.get(it, ()))
-        merged = self._points.progress.get(self._tip, Progress()).merged
-        question = self._points.since(point, self._tip, touched, merged)
-        files = {edit.path for edit in question.edits}.union(removed)
+        merged = self._progress.by_commit.get(self._tip, Progress()).merged
+        sought = self._progress.since(point, self._tip, touched, merged)
+        files = {edit.path for edit in sought.edits}.union(removed)
         if len(remainder) < len(self._own):
             files = files & touched or files
-        found = replace(found, files=tuple(sorted(files)), start=question.start)
+        found = replace(found, files=tuple(sorted(files)), start=sought.start)
         if point:
             found = partly_landed(replace(found, fork=found.fork or point.arrival.id), point.arrival)
             self._watched |= set(sorted(point.arrival.files)[:1])
@@ -165,39 +173,39 @@ class Search:
         parents = self._own[self._tip].parents
         return list(self._merger.diff(parents[0], self._tip)) if parents else []
 
-    def _remainder(self, point: Point | None, is_undone: bool) -> tuple[str, ...]:
+    def _remainder(self, point: LandedPoint | None, is_undone: bool) -> tuple[str, ...]:
         """Lists the commits after the point, less the landed ones of other branches that it merged."""
         points = [point.commit] if point else []
         if not is_undone:
-            progress = self._points.progress
+            progress = self._progress.by_commit
             reached = ((it, progress[it].point) for it in self._own if it in progress)
             points += [commit for commit, last in reached if last and last.commit == commit != self._tip]
         landed = self._ancestors(points) if points else ()
         return tuple(it for it in reversed(self._own) if it not in landed)
 
-    def _whole(self, point: Point, how: str) -> SearchResult:
+    def _arrived_whole(self, point: LandedPoint, how: str) -> SearchResult:
         """Answers for a tip that has arrived whole, by what the base has done since."""
-        fate = self._aftermath.fate(point, self._later)
-        self._watched |= fate.watched
-        if fate.revert:
-            return self._taken_out(point, fate.revert.id)
-        how = how if fate.arrival is point.arrival else "applied again"
-        found = replace(self._found, state="landed", reason=how, files=self._aftermath.files(point))
-        found = _arrived(found, fate.arrival)
-        return SearchResult(found, _listed(point), frozenset(self._watched), fate.landed)
+        status = self._later_history.status(point, self._later)
+        self._watched |= status.watched
+        if status.revert:
+            return self._taken_out(point, status.revert.id)
+        how = how if status.arrival is point.arrival else "applied again"
+        found = replace(self._found, state="landed", reason=how, files=self._later_history.files(point))
+        found = _with_arrival(found, status.arrival)
+        return SearchResult(found, _commits_and_arrivals(point), frozenset(self._watched), status.landed)
 
-    def _left_out(self, point: Point) -> SearchResult:
+    def _left_out(self, point: LandedPoint) -> SearchResult:
         """Answers for a tip whose commits arrived without some of their change."""
-        question = self._points.whole(self._tip)
-        again = self._points.arrival(question, point.arrival)
-        if isinstance(again, Step):
-            return self._whole(Point(self._tip, again), "applied again")
+        sought = self._progress.whole(self._tip)
+        again = self._progress.arrival(sought, point.arrival)
+        if isinstance(again, HistoryStep):
+            return self._arrived_whole(LandedPoint(self._tip, again), "applied again")
         self._watched |= again.names
         return self._taken_out(point, point.arrival.id)
 
-    def _taken_out(self, point: Point, revert: str) -> SearchResult:
-        found = taken_out(replace(self._found, files=self._aftermath.files(point)), revert)
-        return SearchResult(found, _listed(point), frozenset(self._watched))
+    def _taken_out(self, point: LandedPoint, revert: str) -> SearchResult:
+        found = taken_out(replace(self._found, files=self._later_history.files(point)), revert)
+        return SearchResult(found, _commits_and_arrivals(point), frozenset(self._watched))
 
 
 def taken_out(found: Landing, revert: str) -> Landing:
@@ -205,18 +213,18 @@ def taken_out(found: Landing, revert: str) -> Landing:
     return replace(found, state="unlanded", reason=reason, reverted_by=revert, remainder=found.commits)
 
 
-def partly_landed(found: Landing, arrival: Step) -> Landing:
+def partly_landed(found: Landing, arrival: HistoryStep) -> Landing:
     reason = f"landed as {arrival.id[:8]}, with {counted(len(found.remainder), 'commit')} since"
-    return _arrived(replace(found, reason=reason), arrival)
+    return _with_arrival(replace(found, reason=reason), arrival)
 
 
 def partly_reverted(found: Landing, arrival: str, revert: str) -> Landing:
     return replace(found, reason=f"a part landed as {arrival[:8]}, and {revert[:8]} reverted it")
 
 
-def _listed(point: Point | None) -> tuple[tuple[str, str], ...]:
+def _commits_and_arrivals(point: LandedPoint | None) -> tuple[tuple[str, str], ...]:
     return tuple((it.commit, it.arrival.id) for it in reversed(point.chain())) if point else ()
 
 
-def _arrived(found: Landing, arrival: Step) -> Landing:
+def _with_arrival(found: Landing, arrival: HistoryStep) -> Landing:
     return replace(found, landed_as=arrival.id, landed_at=arrival.at)

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from tipstaff.git.commits import FileChanges
 from tipstaff.git.landing.forks import Forks
 from tipstaff.git.landing.history import BaseHistory
-from tipstaff.git.landing.losses import TakingBack
-from tipstaff.git.landing.progress import Points
+from tipstaff.git.landing.losses import LossFinder
+from tipstaff.git.landing.progress import ProgressFinder
 from tipstaff.git.merging import Merger
 from tipstaff.model.branches import Commit
 
 
-class Inquiry(NamedTuple):
+class TipContext(NamedTuple):
     history: BaseHistory
     merger: Merger
-    taking_back: TakingBack
+    loss_finder: LossFinder
     own: dict[str, Commit]
     """The tip's commits, with parents before children."""
     forks: Forks
     changes: Mapping[str, FileChanges]
-    points: Points
+    progress: ProgressFinder
