@@ -1,8 +1,8 @@
 """What a plug-in imports to add sources, records and rules."""
 
 from tipstaff.adapters.source import FleetControl, PullRequestControl, Reading, Source, TaskControl
-from tipstaff.adapters.trackers import STATUSES
-from tipstaff.adapters.trackers.tracker import Tracker, with_operand
+from tipstaff.adapters.trackers.statuses import STATUSES
+from tipstaff.adapters.trackers.tracker import TaskStamp, Tracker, with_operand
 from tipstaff.errors import ParseError, Refused, Skip, Unavailable
 from tipstaff.formats.text import decode
 from tipstaff.model.work import Agent, BrokenTask, Project, PullRequest, Task, Vouches
@@ -30,6 +30,7 @@ __all__ = [
     "SourceSpec",
     "Task",
     "TaskControl",
+    "TaskStamp",
     "Tracker",
     "Unavailable",
     "Vouches",

@@ -6,7 +6,7 @@ import pytest
 
 from support.hub import TOKEN, Hub, ago
 from support.loopback import Loopback, Reply
-from tipstaff.adapters.hub.detection import detect
+from tipstaff.adapters.hub import detect
 from tipstaff.errors import Unavailable
 
 

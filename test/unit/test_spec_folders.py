@@ -2,7 +2,7 @@ import pytest
 
 from support.github import GitHub
 from support.trackers import BEADS, ago, alarms, bead, code
-from tipstaff.adapters.trackers._spec_boxes import parse_boxes
+from tipstaff.adapters.trackers.specs import parse_boxes
 from tipstaff.model.times import format_time
 from tipstaff.records.tasks import task_index
 from tipstaff.records.work import load_work, work_or_empty

@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
 import sys
+import tomllib
 
 import pytest
 
+from support.sandbox import PROJECT
 from tipstaff.adapters.source import TaskControl
 from tipstaff.adapters.trackers import backlog, beads, taskmaster
 from tipstaff.errors import Refused, Unavailable
+from tipstaff.records.sources import read_sources
 from tipstaff.system.programs import run_program
 
 BD = """
@@ -191,3 +195,47 @@ def test_br_is_run_in_place_of_bd_and_asked_to_export(repo, install):
     source = beads_in(repo)
     assert source.stop_task(source.fetch_task("web-stale"), "reason")
     assert calls() == [["defer", "web-stale"], ["sync", "--flush-only"]]
+
+
+TODO = """
+name, status = arguments[1], arguments[3]
+rows = [line.split(maxsplit=2) for line in open(".todo/list")]
+open(".todo/list", "w").writelines(f"{id} {status if id == name else was} {title}" for id, was, title in rows)
+"""
+
+
+@pytest.fixture
+def todo_plugin(tmp_path, monkeypatch):
+    """Installs the manual's tracker, and gives its code."""
+    page = (PROJECT / "docs/sources/trackers.md").read_text()
+    (project,), (code,) = (re.findall(rf"(?s)```{kind}\n(.*?)```", page) for kind in ("toml", "python"))
+    ((name, target),) = tomllib.loads(project)["project"]["entry-points"]["tipstaff"].items()
+    site = tmp_path / "site"
+    (about := site / "tipstaff_todo-1.0.dist-info").mkdir(parents=True)
+    (about / "METADATA").write_text("Name: tipstaff-todo\nVersion: 1.0\n")
+    (about / "entry_points.txt").write_text(f"[tipstaff]\n{name} = {target}\n")
+    (site / "tipstaff_todo.py").write_text(code)
+    monkeypatch.syspath_prepend(site)
+    yield code
+    sys.modules.pop("tipstaff_todo", None)
+
+
+def test_the_manuals_tracker_is_a_plug_in_that_reads_tasks(repo, todo_plugin):
+    assert re.findall(r"(?m)^(?:from|import) (\S+)", todo_plugin) == ["tipstaff.plugin"]
+    repo.write(".todo/list", "t-1 in-progress Add search\n\nt-2\nt-3 qa Check it\n")
+    repo.policy("sources: {todo: {statuses: {qa: reviewing}}}")
+    (todo,) = read_sources(repo.context())
+    assert [(task.id, task.state) for task in todo.reading.tasks] == [
+        ("t-1", "running"),
+        ("t-3", "reviewing"),
+    ]
+    assert [broken.line for broken in todo.reading.broken] == [3]
+
+
+def test_the_manuals_tracker_stops_a_task_through_its_program(repo, todo_plugin, install):
+    calls = install("todo", TODO)
+    repo.write(".todo/list", "t-1 in-progress Add search\n")
+    (todo,) = read_sources(repo.context("act"))
+    assert todo.source.stop_task(todo.reading.tasks[0], "it loops")
+    assert calls() == [["set", "t-1", "--status", "deferred"]]
+    assert todo.source.fetch_task("t-1").state == "stopped"

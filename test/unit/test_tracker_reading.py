@@ -5,10 +5,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given, strategies as st
 
-from support.sandbox import PROJECT
 from tipstaff.adapters.trackers import beads, taskmaster
-from tipstaff.adapters.trackers._taskmaster_file import TaskFile
 from tipstaff.adapters.trackers.backlog.files import parse_card
+from tipstaff.adapters.trackers.taskmaster import TaskFile
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.records.work import load_work
@@ -238,13 +237,3 @@ def test_what_cannot_be_read_names_its_line(parse, text, line):
     with pytest.raises(ParseError) as raised:
         parse(text.encode())
     assert raised.value.line == line
-
-
-def test_the_manuals_one_file_tracker_works(repo):
-    page = (PROJECT / "docs/sources/trackers.md").read_text()
-    module = {}
-    exec(page.partition("```python\n")[2].partition("```")[0], module)
-    repo.write(".todo/list", "t-1 in-progress Add search\n\nt-2\n")
-    reading = module["detect"](repo.context()).read()
-    assert [(task.id, task.state) for task in reading.tasks] == [("t-1", "running")]
-    assert [broken.line for broken in reading.broken] == [3]

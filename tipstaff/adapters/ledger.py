@@ -8,6 +8,7 @@ from tipstaff.model.events import OWN_ACTOR
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task, Vouches
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.registry import SourceSpec
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
@@ -19,6 +20,7 @@ def detect(context: Context) -> "Ledger | None":
     skip_if_offline(context)
     store = run_store(context)
     if store_url():
+        # Only now: it brings in the shared store's code, which `watch` and the guard seldom need.
         from tipstaff.store.repositories import notes_on_namespaces
 
         context.notes += notes_on_namespaces(context, store.database)
@@ -124,3 +126,6 @@ class Ledger:
                 return False
             self._store.record(event, **fields, actor=OWN_ACTOR)
             return True
+
+
+SOURCES = [SourceSpec(LEDGER, "local", detect, optional=False)]

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from tipstaff.model.finding import Finding
+from tipstaff.model.wording import counted, few
 from tipstaff.model.work import (
     FILE_TRACKER,
     ORCHESTRATOR,
@@ -77,6 +79,20 @@ class Source(Protocol):
     def read(self) -> Reading: ...
 
 
+def unknown_status_note(source: str, status: str, ids: list[str], cause: str, fix: str) -> Finding:
+    """Words the warning that no rule judges these tasks, since their status means none of our states."""
+    return Finding(
+        level="WARN",
+        category="sources",
+        kind="unknown_status",
+        subject=f"{source}:{status}",
+        message=f"{cause}, so the rules pass over {counted(len(ids), 'task')} ({few(ids)})",
+        fix=fix,
+        reproduce="tipstaff tasks --all",
+        evidence={"source": source, "status": status, "tasks": ids},
+    )
+
+
 # A verb raises a `TipstaffError` if it fails. One that returns a bool is a compare-and-set:
 # false means that the target was no longer as expected, and nothing was changed.
 
@@ -84,7 +100,7 @@ class Source(Protocol):
 @runtime_checkable
 class TaskControl(Protocol):
     def fetch_task(self, task_id: str) -> Task | None:
-        """The task as it is this moment, past any cache."""
+        """Reads the task as it is this moment, past any cache."""
 
     def stop_task(self, task: Task, reason: str) -> bool: ...
 
@@ -103,13 +119,13 @@ class TaskCompletion(Protocol):
 @runtime_checkable
 class LimitsStops(Protocol):
     def why_not_stop(self, task: Task) -> str:
-        """What a stop would lose, or nothing. It looks only at the task that it is given."""
+        """Says what a stop would lose, or nothing. It looks only at the task that it is given."""
 
 
 @runtime_checkable
 class OwnStatuses(Protocol):
     def status_for(self, state: str) -> str:
-        """The source's word for a state. It raises if there is none, so `act` knows before it tries."""
+        """Gives the source's word for a state. It raises if there is none, so `act` knows before it tries."""
 
 
 @runtime_checkable
@@ -134,10 +150,10 @@ class FleetControl(Protocol):
 @runtime_checkable
 class PullRequestControl(Protocol):
     def fetch_pull_request(self, number: int) -> PullRequest | None:
-        """The pull request as it is this moment, with its approval, checks, last push and reopening."""
+        """Reads the pull request afresh, with its approval, checks, last push and reopening."""
 
     def close_pr(self, number: int, comment: str) -> bool:
-        """`comment` is plain text, which the source must show as such."""
+        """Closes it, if it is open. `comment` is plain text, which the source must show as such."""
 
     def reopen_pr(self, number: int, comment: str) -> bool: ...
 

@@ -1,6 +1,8 @@
 """GitHub, Gitea and Forgejo."""
 
 from tipstaff.adapters import HTTP_SETTINGS
+from tipstaff.adapters.forges.detection import approvals, detect
+from tipstaff.adapters.forges.site import SOURCE
 from tipstaff.workspace.registry import Setting, SourceSpec
 
 _SETTINGS = {
@@ -19,12 +21,4 @@ _SETTINGS = {
         {"type": "string", "format": "regex"},
     ),
 }
-SOURCES = [
-    SourceSpec(
-        "forge",
-        "network",
-        f"{__name__}.detection:detect",
-        _SETTINGS | HTTP_SETTINGS,
-        approvals=f"{__name__}.detection:approvals",
-    )
-]
+SOURCES = [SourceSpec(SOURCE, "network", detect, _SETTINGS | HTTP_SETTINGS, approvals=approvals)]

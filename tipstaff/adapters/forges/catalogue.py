@@ -20,7 +20,7 @@ _OVERLAP = timedelta(hours=2)
 """A row can change behind a read that is under way, and no read takes this long."""
 
 
-def catalogue(
+def read_catalogue(
     cache: Cache,
     name: str,
     key: str,
@@ -28,7 +28,7 @@ def catalogue(
     listing: Callable[[str], Iterator[Row]],
     changed_since: Callable[[datetime], Iterator[Row]],
 ) -> tuple[list[Row], list[Unavailable]]:
-    """As many rows as could be read, and why the rest could not. `listing` takes `all` or `open`."""
+    """Gives as many rows as could be read, and why the rest could not. `listing` takes `all` or `open`."""
     file = "forge-" + name.replace(" ", "-")
     earlier: list[Row] = cache.load(file, shape, key) or []
     newest = max((row.updated_at for row in earlier if row.updated_at), default=None)
@@ -48,8 +48,8 @@ def catalogue(
     return ordered, failures
 
 
-def until(rows: Iterator[Row], since: datetime) -> Iterator[Row]:
-    """The start of a listing that has the latest change first."""
+def while_newer_than(rows: Iterator[Row], since: datetime) -> Iterator[Row]:
+    """Yields the start of a listing that has the latest change first."""
     for row in rows:
         if row.updated_at and row.updated_at < since:
             return
@@ -57,7 +57,7 @@ def until(rows: Iterator[Row], since: datetime) -> Iterator[Row]:
 
 
 @contextmanager
-def remembering(client: Client, cache: Cache, name: str, failures: Sequence[Unavailable]) -> Iterator[None]:
+def keeping_etags(client: Client, cache: Cache, name: str, failures: Sequence[Unavailable]) -> Iterator[None]:
     """Keep the ETags of the requests made inside between runs. `failures` is looked at afterwards."""
     before = cache.load(name, dict[str, Answer]) or {}
     client.remembered, client.confirmed = before, {}

@@ -17,7 +17,6 @@ from tipstaff.adapters.source import Source
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.system.http.address import Address, named_address
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.registry import resolve
 
 _OFFLINE = "was not read, because of --offline; run without it to check pull requests"
 _APPROVAL = "gitea-token-host"
@@ -36,18 +35,17 @@ def detect(context: Context) -> Source | None:
         if policy["sources.forge.enabled"] is True:
             raise Unavailable(f"there is no token for {where}", fix=site.advice)
         raise Skip(f"no token for {where}, so its pull requests were not read: {site.advice}")
-    # Only now: httpx would slow every run in a repository that is on no forge.
+    # Only now: httpx would slow `watch`, the guard, and every run in a repository that is on no forge.
     from tipstaff.adapters.forges.source import ForgeSource
 
-    return ForgeSource(context, resolve(site.make.adapter)(context, site))
+    return ForgeSource(context, site)
 
 
 def approvals(context: Context) -> Iterator[tuple[str, str]]:
     """Gives the remote's site, if a token that names no host waits to go there, or was let go before."""
     if context.policy["sources.forge.enabled"] is False or context.policy["sources.forge.url"]:
         return
-    spelt = remote_url(context.repo, context.policy["sources.forge.remote"])
-    if not (remote := parse_remote(spelt) if spelt else None):
+    if not (remote := parse_remote(remote_url(context.repo, context.policy["sources.forge.remote"]) or "")):
         return
     site = _site_of(context, through_ssh_alias(remote, context.policy["sources.command_timeout_seconds"]))
     # A shell that lacks the token must not withdraw what a service goes by.
@@ -77,7 +75,7 @@ def _site_of(context: Context, remote: Remote) -> Site | None:
 
 
 def _remote(context: Context) -> tuple[Remote | None, str | None]:
-    """The git remote, on the site that a trusted policy names, and the repository that one names."""
+    """Gives the git remote, on the site that a trusted policy names, and the repository that it names."""
     name = context.policy["sources.forge.remote"]
     spelt = remote_url(context.repo, name)
     remote = parse_remote(spelt) if spelt else None
@@ -99,7 +97,7 @@ def _remote(context: Context) -> tuple[Remote | None, str | None]:
 
 
 def _web_address(given: Address) -> Address:
-    """People give the API's address as often as the site's."""
+    """Gives the site's address, since people name its API's just as often."""
     if given.host in ("api.github.com", "github.com"):
         return Address("https", "github.com", 443)
     return replace(given, path=re.sub(r"/api/v[13]$", "", given.path))

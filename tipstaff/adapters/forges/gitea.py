@@ -10,8 +10,8 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.forges.catalogue import until
-from tipstaff.adapters.forges.history import NO_VERDICT, Decision, History, checks_passed
+from tipstaff.adapters.forges.catalogue import while_newer_than
+from tipstaff.adapters.forges.history import NO_VERDICT, PullHistory, ReviewDecision, checks_passed
 from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
@@ -25,7 +25,7 @@ _OUTCOMES = {"APPROVED": "approved", "REQUEST_CHANGES": "rejected"}
 _DRAFT_TITLE = re.compile(r"\s*(WIP:|\[WIP\])", re.IGNORECASE)
 
 
-class Event(Struct):
+class _TimelineEvent(Struct):
     created_at: Time
     id: int = 0
     type: str = ""
@@ -39,12 +39,12 @@ class Event(Struct):
     old_ref: str = ""
 
 
-class Push(Struct):
+class _Push(Struct):
     is_force_push: bool = False
     commit_ids: list[str] | None = None
 
 
-class Status(Struct):
+class _CommitStatus(Struct):
     id: int = 0
     status: str = ""
     context: str = ""
@@ -69,7 +69,7 @@ class Gitea(RestForge):
         return pages(self.client, path, shape, self.settings["max_pages"], links_name_any_host=True)
 
     def _unlinked(self, path: str, shape: Any) -> Iterator[Any]:
-        """A listing that has no `Link` and no reliable total.
+        """Reads a listing that has no `Link` and no reliable total.
 
         Asked for no page, some versions give everything and some the first page. So it ends only
         with a page that brings nothing new.
@@ -89,7 +89,7 @@ class Gitea(RestForge):
         return self._list(f"/pulls?state={state}&sort=oldest", list[Pull])
 
     def pulls_since(self, since: datetime) -> Iterator[Pull]:
-        return until(self._list("/pulls?state=all&sort=recentupdate", list[Pull]), since)
+        return while_newer_than(self._list("/pulls?state=all&sort=recentupdate", list[Pull]), since)
 
     def issues(self, state: str, query: str = "") -> Iterator[Issue]:
         return self._list(f"/issues?state={state}{query}&type=issues", list[Issue])
@@ -106,14 +106,14 @@ class Gitea(RestForge):
 
     def checks(self, commit: str) -> bool | None:
         # The combined status takes a skipped check for a pass, and lets it hide the failure before it.
-        rows = self._list(f"/commits/{quote(commit, safe='')}/statuses?sort=oldest", list[Status])
+        rows = self._list(f"/commits/{quote(commit, safe='')}/statuses?sort=oldest", list[_CommitStatus])
         return checks_passed(_newest_results(unless_absent(rows)))
 
-    def history(self, pull: Pull, exact: bool) -> History:
-        history = History()
-        events = list(unless_absent(self._unlinked(f"/issues/{pull.number}/timeline", list[Event])))
+    def history(self, pull: Pull, exact: bool) -> PullHistory:
+        history = PullHistory()
+        events = list(unless_absent(self._unlinked(f"/issues/{pull.number}/timeline", list[_TimelineEvent])))
         for event in events:
-            _note(history, event)
+            _add_event(history, event)
         # A reviewer's next review also marks the last one as dismissed; that is no retraction.
         retracted = {event.review_id for event in events if event.type == "dismiss_review"}
         reviews = unless_absent(self._unlinked(f"/pulls/{pull.number}/reviews", list[PullReview]))
@@ -124,7 +124,9 @@ class Gitea(RestForge):
             elif review.state in _OUTCOMES:
                 outcome = "retracted" if review.id in retracted else _OUTCOMES[review.state]
                 commit, standing = review.commit_id or "", not review.dismissed
-                history.decisions.append(Decision(str(review.id), reviewer, outcome, commit, at, standing))
+                history.decisions.append(
+                    ReviewDecision(str(review.id), reviewer, outcome, commit, at, standing)
+                )
                 history.pending.pop(reviewer, None)
         if exact and history.pushes and pull.head.sha not in history.pushes:
             # The timeline is written from a queue, some time after the push.
@@ -132,7 +134,7 @@ class Gitea(RestForge):
         return history
 
 
-def _newest_results(statuses: Iterable[Status]) -> list[str]:
+def _newest_results(statuses: Iterable[_CommitStatus]) -> list[str]:
     """Gives each creator's last verdict in each context, or `pending` where it has started again."""
     ordered = sorted(statuses, key=lambda status: status.id)
     last = {status.context: status for status in ordered}
@@ -143,11 +145,11 @@ def _newest_results(statuses: Iterable[Status]) -> list[str]:
     return list(results.values())
 
 
-def _note(history: History, event: Event) -> None:
+def _add_event(history: PullHistory, event: _TimelineEvent) -> None:
     match event.type:
         case "pull_push":
             with suppress(msgspec.DecodeError):
-                push = msgspec.json.decode(event.body or "", type=Push)
+                push = msgspec.json.decode(event.body or "", type=_Push)
                 commits = push.commit_ids or []
                 # A forced push lists the old head, then the new.
                 new = commits[-1:] if push.is_force_push else set(commits) - set(history.pushes)

@@ -1,38 +1,41 @@
 """GitHub, and GitHub Enterprise."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.adapters.forges.catalogue import until
+from tipstaff.adapters.forges.catalogue import while_newer_than
 from tipstaff.adapters.forges.github_batches import Batched, read_in_batches
-from tipstaff.adapters.forges.github_checks import needs_workflows, newest_results
-from tipstaff.adapters.forges.github_dependencies import Blocker, add_blockers
-from tipstaff.adapters.forges.github_shapes import (
+from tipstaff.adapters.forges.github_rows import (
     Activity,
     CheckRuns,
-    Commit,
-    Event,
-    Status,
+    CombinedStatus,
+    CommitRow,
+    TimelineEvent,
     WorkflowRun,
     WorkflowRuns,
+    needs_workflows,
+    newest_results,
 )
-from tipstaff.adapters.forges.history import Checks, Decision, History, checks_passed
-from tipstaff.adapters.forges.needed_details import NeededDetails, has_only_shipped_validators
-from tipstaff.adapters.forges.port import Failures
+from tipstaff.adapters.forges.history import Checks, PullHistory, ReviewDecision, checks_passed
+from tipstaff.adapters.forges.protocol import Failures
 from tipstaff.adapters.forges.rest import DetailsReader, RestForge
-from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, name_of
+from tipstaff.adapters.forges.shapes import Comment, Issue, Number, Pull, PullReview, name_of
 from tipstaff.adapters.forges.site import Site
+from tipstaff.model.policy import Policy
 from tipstaff.model.work import PullRequest, Task
 from tipstaff.system.http.address import Address
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
-from tipstaff.system.http.listing import pages, unless_absent
+from tipstaff.system.http.listing import for_each, pages, unless_absent
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.paths import OWN_VALIDATORS
 
 BATCH_ABOVE = 40
 """Pull requests. Fewer cost little through REST, and nothing once their ETags are known."""
@@ -48,6 +51,46 @@ _NO_SUCH_COMMIT = (404, 422)
 _CHECKS_ADVICE = (
     "give a workflow `checks: read`; in place of a fine-grained token, use a classic token or gh auth login"
 )
+
+
+def _has_only_shipped_validators(context: Context) -> bool:
+    """Tells whether the details that rules use are known. Anyone else's validator may use them all."""
+    return not (context.registry.packs or context.configuration.files(OWN_VALIDATORS))
+
+
+class _NeededDetails:
+    """Which details the shipped rules can use, for a server where each costs a request."""
+
+    def __init__(self, pulls: list[PullRequest], policy: Policy, now: datetime) -> None:
+        per_task = Counter(pull.task for pull in pulls)
+        self._with_siblings = {pull.number for pull in pulls if per_task[pull.task] > 1}
+        self._idle_since = now - policy.minutes("judgement.human_review_minutes")
+        self._abandoned_since = now - policy.minutes("judgement.abandoned_minutes")
+        self._fewest_rejections: int = min(
+            policy["judgement.rejection_loop_attempts"], policy["judgement.gates_per_attempt"]
+        )
+
+    def timeline(self, pull: PullRequest, history: PullHistory) -> bool:
+        """Tells whether the timeline can change a finding. `history` need hold only the reviews."""
+        is_long_idle = _last_activity(pull) < self._abandoned_since and self._may_be_idle(pull, history)
+        return not is_long_idle or pull.number in self._with_siblings
+
+    def checked_commits(self, pull: PullRequest, history: PullHistory) -> set[str]:
+        """Gives the commits whose checks can change a finding, or keep a duplicate open."""
+        has_siblings = pull.number in self._with_siblings
+        rejected = [decision.commit for decision in history.decisions if decision.outcome == "rejected"]
+        commits = set(rejected) if has_siblings or len(rejected) >= self._fewest_rejections else set()
+        if (has_siblings and pull.state == "open") or self._may_be_idle(pull, history):
+            commits.add(pull.head)
+        return commits
+
+    def _may_be_idle(self, pull: PullRequest, history: PullHistory) -> bool:
+        awaits_nobody = pull.state == "open" and not (pull.draft or history.decisions or history.pending)
+        return awaits_nobody and _last_activity(pull) < self._idle_since
+
+
+def _last_activity(pull: PullRequest) -> datetime:
+    return pull.updated_at or pull.opened_at
 
 
 class GitHub(RestForge):
@@ -74,18 +117,22 @@ class GitHub(RestForge):
         return self._list("/pulls", list[Pull], f"state={state}&{_OLDEST_FIRST}")
 
     def pulls_since(self, since: datetime) -> Iterator[Pull]:
-        return until(self._list("/pulls", list[Pull], "state=all&sort=updated&direction=desc&"), since)
+        return while_newer_than(
+            self._list("/pulls", list[Pull], "state=all&sort=updated&direction=desc&"), since
+        )
 
     def issues(self, state: str, query: str = "") -> Iterator[Issue]:
         return self._list("/issues", list[Issue], f"state={state}{query}&{_OLDEST_FIRST}")
 
     def add_dependencies(self, issues: list[Issue], tasks: list[Task]) -> Failures:
-        def blockers(number: int) -> Iterator[Blocker]:
-            return self._list(f"/issues/{number}/dependencies/blocked_by", list[Blocker])
+        def blockers(number: int) -> Iterator[_Blocker]:
+            return self._list(f"/issues/{number}/dependencies/blocked_by", list[_Blocker])
 
         # An older Enterprise Server has no dependencies, and so no summary of them.
         self.read_dependencies = any(issue.issue_dependencies_summary for issue in issues)
-        return add_blockers(issues, tasks, self.site.repository, blockers, self.settings["parallel_requests"])
+        return _add_blockers(
+            issues, tasks, self.site.repository, blockers, self.settings["parallel_requests"]
+        )
 
     def comment_rows(self, number: int) -> Iterator[Comment]:
         return self._list(f"/issues/{number}/comments", list[Comment])
@@ -105,7 +152,7 @@ class GitHub(RestForge):
         results = newest_results(runs, self._workflow_runs(commit) if needs_workflows(runs) else ())
         if checks_passed(results) is False:
             return False
-        status = self.client.find(f"{self.root}{path}/status", Status, _NO_SUCH_COMMIT)
+        status = self.client.find(f"{self.root}{path}/status", CombinedStatus, _NO_SUCH_COMMIT)
         # A commit with no status at all is called pending.
         if status and (status.statuses or status.state != "pending"):
             results.append(status.state)
@@ -124,13 +171,13 @@ class GitHub(RestForge):
             graphql = self._connect(replace(self.site.api, path=self.site.api.path.removesuffix("/v3")))
             batched = read_in_batches(graphql, pulls)
         left_to_rest = sum(pull.head.sha not in batched.checks for pull in pulls)
-        is_sparing = left_to_rest > SPARE_ABOVE and has_only_shipped_validators(self.context)
-        needed = NeededDetails(records, self.context.policy, self.context.now) if is_sparing else None
+        is_sparing = left_to_rest > SPARE_ABOVE and _has_only_shipped_validators(self.context)
+        needed = _NeededDetails(records, self.context.policy, self.context.now) if is_sparing else None
         return partial(self._details, batched, needed)
 
     def _details(
-        self, batched: Batched, needed: NeededDetails | None, record: PullRequest, pull: Pull
-    ) -> tuple[History, Checks]:
+        self, batched: Batched, needed: _NeededDetails | None, record: PullRequest, pull: Pull
+    ) -> tuple[PullHistory, Checks]:
         """Takes what the batches gave, and asks for the rest, or for as much of it as is needed."""
         history = self._review_history(pull, batched.reviews.get(pull.number))
         if needed is None or pull.number in batched.timelines or needed.timeline(record, history):
@@ -147,16 +194,16 @@ class GitHub(RestForge):
 
         return history, checks
 
-    def history(self, pull: Pull, exact: bool) -> History:
+    def history(self, pull: Pull, exact: bool) -> PullHistory:
         history = self._review_history(pull)
         self._add_timeline(history, pull)
         if exact and (pushed := self._last_push(pull)):
             history.pushes[pull.head.sha] = max(pushed, history.pushes.get(pull.head.sha, pushed))
         return history
 
-    def _review_history(self, pull: Pull, reviews: Iterable[PullReview] | None = None) -> History:
+    def _review_history(self, pull: Pull, reviews: Iterable[PullReview] | None = None) -> PullHistory:
         """Gives the decisions, and who is awaited. It asks for the reviews unless they are given."""
-        history = History()
+        history = PullHistory()
         if reviews is None:
             reviews = unless_absent(self._list(f"/pulls/{pull.number}/reviews", list[PullReview]))
         for review in reviews:
@@ -164,7 +211,7 @@ class GitHub(RestForge):
                 outcome, commit = _OUTCOMES[review.state], review.commit_id or ""
                 reviewer = name_of(review.user)
                 history.decisions.append(
-                    Decision(str(review.id), reviewer, outcome, commit, review.submitted_at)
+                    ReviewDecision(str(review.id), reviewer, outcome, commit, review.submitted_at)
                 )
         awaited = [name_of(user) for user in pull.requested_reviewers or ()]
         awaited += [name_of(None, team) for team in pull.requested_teams or ()]
@@ -172,27 +219,36 @@ class GitHub(RestForge):
         history.pending = dict.fromkeys(awaited, pull.updated_at or pull.created_at)
         return history
 
-    def _add_timeline(self, history: History, pull: Pull, events: Iterable[Event] | None = None) -> None:
+    def _add_timeline(
+        self, history: PullHistory, pull: Pull, events: Iterable[TimelineEvent] | None = None
+    ) -> None:
         if events is None:
-            events = unless_absent(self._list(f"/issues/{pull.number}/timeline", list[Event]))
+            events = unless_absent(self._list(f"/issues/{pull.number}/timeline", list[TimelineEvent]))
         for event in events:
-            _note(history, event)
+            _add_event(history, event)
         history.pending = {name: history.last_request(name) or at for name, at in history.pending.items()}
-        if pull.head.sha and pull.head.sha not in history.pushes and (made := self._made_at(pull.head.sha)):
+        if (
+            pull.head.sha
+            and pull.head.sha not in history.pushes
+            and (made := self._committed_at(pull.head.sha))
+        ):
             history.pushes[pull.head.sha] = made
 
-    def _made_at(self, commit: str) -> datetime | None:
-        found = self.client.find(f"{self.root}/commits/{quote(commit, safe='')}", Commit, _NO_SUCH_COMMIT)
+    def _committed_at(self, commit: str) -> datetime | None:
+        found = self.client.find(f"{self.root}/commits/{quote(commit, safe='')}", CommitRow, _NO_SUCH_COMMIT)
         return found.commit.committer.date if found and found.commit and found.commit.committer else None
 
     def _last_push(self, pull: Pull) -> datetime | None:
-        """The timeline dates a commit by when it was made, which may be long before it was pushed."""
+        """Finds when the branch was last pushed.
+
+        The timeline dates a commit by when it was made, which may be long before.
+        """
         branch = quote(f"refs/heads/{pull.head.ref}", safe="")
         newest = self.client.find(f"{self.root}/activity?ref={branch}&per_page=1", list[Activity])
         return newest[0].timestamp if newest else None
 
 
-def _note(history: History, event: Event) -> None:
+def _add_event(history: PullHistory, event: TimelineEvent) -> None:
     if event.event == "committed" and event.sha and event.committer and event.committer.date:
         history.pushes.setdefault(event.sha, event.committer.date)
     if event.created_at is None:
@@ -210,3 +266,48 @@ def _note(history: History, event: Event) -> None:
             history.reopened_at = event.created_at
         case "ready_for_review":
             history.ready_at = event.created_at
+
+
+class _Blocker(Struct):
+    number: Number
+    id: int | None = None
+    repository_url: str = ""
+
+
+def _add_blockers(
+    issues: list[Issue],
+    tasks: list[Task],
+    repository: str,
+    blockers_of: Callable[[int], Iterator[_Blocker]],
+    at_once: int,
+) -> Failures:
+    """Fills in what blocks each task.
+
+    `tasks` are those of the issues, in order. Only an issue that counts a blocker costs a request.
+    """
+    own_ids = {issue.id for issue in issues} - {None}
+
+    def is_here(blocker: _Blocker) -> bool:
+        """Tells whether it is in this repository. The id tells even once that was renamed."""
+        home = blocker.repository_url.lower()
+        return blocker.id in own_ids or not home or home.endswith(f"/repos/{repository.lower()}")
+
+    def add(pair: tuple[Issue, Task]) -> None:
+        issue, task = pair
+        task.depends_on = tuple(
+            f"#{blocker.number}" for blocker in blockers_of(issue.number) if is_here(blocker)
+        )
+
+    blocked = [pair for pair in zip(issues, tasks, strict=True) if _is_blocked(pair[0])]
+    return for_each("issue dependencies", blocked, add, at_once) if blocked else []
+
+
+def _is_blocked(issue: Issue) -> bool:
+    """Tells whether it counts a blocker.
+
+    Only the total counts one that was closed, perhaps as not planned.
+    """
+    summary = issue.issue_dependencies_summary
+    return (
+        issue.state == "open" and summary is not None and bool(summary.total_blocked_by or summary.blocked_by)
+    )

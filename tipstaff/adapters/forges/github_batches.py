@@ -9,8 +9,14 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
-from tipstaff.adapters.forges.github_checks import needs_workflows, newest_results
-from tipstaff.adapters.forges.github_shapes import CheckRun, Event, Numbered, Signature
+from tipstaff.adapters.forges.github_rows import (
+    CheckRun,
+    ObjectId,
+    Signature,
+    TimelineEvent,
+    needs_workflows,
+    newest_results,
+)
 from tipstaff.adapters.forges.history import checks_passed
 from tipstaff.adapters.forges.shapes import Pull, PullReview, Time, User, name_of
 from tipstaff.errors import Unavailable
@@ -168,7 +174,7 @@ class _Reply(Struct, Generic[T]):
 class Batched(Struct):
     """What was read whole: timelines and reviews by pull request, and whether checks passed by commit."""
 
-    timelines: dict[int, list[Event]] = {}
+    timelines: dict[int, list[TimelineEvent]] = {}
     reviews: dict[int, list[PullReview]] = {}
     checks: dict[str, bool | None] = {}
 
@@ -213,11 +219,11 @@ def _nodes(
                 continue
             if len(reply.data.nodes) == len(batch):
                 for index, node in enumerate(reply.data.nodes):
-                    if node and not any(_spoils(error, index) for error in reply.errors):
+                    if node and not any(_touches_node(error, index) for error in reply.errors):
                         yield batch[index], node
 
 
-def _spoils(error: _Error, index: int) -> bool:
+def _touches_node(error: _Error, index: int) -> bool:
     """Tells whether an error touches this node. A field that was refused is null, as if there were none."""
     is_hidden_team = error.path[-1:] == ["requestedReviewer"]
     return not is_hidden_team and error.path[1:2] in ([], [index])
@@ -233,7 +239,7 @@ def _review(review: _Review) -> PullReview:
     )
 
 
-def _timeline(pull: Pull, items: list[_Item]) -> list[Event] | None:
+def _timeline(pull: Pull, items: list[_Item]) -> list[TimelineEvent] | None:
     """Gives the events, or None if they do not show since when each awaited reviewer has been."""
     events = [_event(item) for item in items]
     requests = [event for event in events if event.event == "review_requested"]
@@ -247,12 +253,14 @@ def _timeline(pull: Pull, items: list[_Item]) -> list[Event] | None:
         if len(times) != 1:
             return None
         at = times.pop()
-        events += [Event("review_requested", at, requested_team=team) for team in pull.requested_teams]
+        events += [
+            TimelineEvent("review_requested", at, requested_team=team) for team in pull.requested_teams
+        ]
     return events
 
 
-def _event(item: _Item) -> Event:
-    event = Event(_EVENTS.get(item.kind, ""), item.created_at, _user(item.requested_reviewer))
+def _event(item: _Item) -> TimelineEvent:
+    event = TimelineEvent(_EVENTS.get(item.kind, ""), item.created_at, _user(item.requested_reviewer))
     if item.commit:
         event.sha, event.committer = item.commit.oid, Signature(item.commit.committed_date)
     if item.after_commit:
@@ -275,6 +283,6 @@ def _results(checks: Iterable[_Check]) -> list[str] | None:
             states.append("pending" if check.state == "EXPECTED" else check.state.lower())
         else:
             conclusion = check.conclusion.lower() if check.conclusion else None
-            suite = Numbered(check.check_suite.database_id) if check.check_suite else None
+            suite = ObjectId(check.check_suite.database_id) if check.check_suite else None
             runs.append(CheckRun(check.database_id or 0, check.name, check.started_at, conclusion, suite))
     return None if needs_workflows(runs) else [*newest_results(runs), *states]

@@ -12,7 +12,7 @@ Checks = Callable[[str], bool | None]
 NO_VERDICT = ("neutral", "skipped")
 
 
-class Decision(Struct):
+class ReviewDecision(Struct):
     id: str
     reviewer: str
     outcome: str
@@ -21,8 +21,8 @@ class Decision(Struct):
     standing: bool = True
 
 
-class History(Struct, kw_only=True):
-    decisions: list[Decision] = []
+class PullHistory(Struct, kw_only=True):
+    decisions: list[ReviewDecision] = []
     requests: list[tuple[str, datetime]] = []
     """Every request for a review: of whom, and when."""
     pending: dict[str, datetime] = {}
@@ -41,14 +41,16 @@ class History(Struct, kw_only=True):
 
 
 def checks_passed(results: Iterable[str]) -> bool | None:
-    """None if there are no checks, or some have not finished and none has failed."""
+    """Sums up results. It gives None if there are none, or some have not finished and none has failed."""
     counted = set(results) - {"", *NO_VERDICT}
     if counted - {"success", "pending"}:
         return False
     return True if counted == {"success"} else None
 
 
-def fill_in(pull: PullRequest, head: str, history: History, checks: Checks) -> None:
+def fill_in(pull: PullRequest, history: PullHistory, checks: Checks) -> None:
+    """Gives the pull request its attempts, reviews and checks."""
+    head = pull.head
     decisions = sorted(history.decisions, key=lambda decision: decision.at)
     pull.pushed_at = max(history.pushes.values(), default=None)
     pull.reopened_at = history.reopened_at

@@ -15,7 +15,7 @@ _CLOSING = r"(?<![\w-])(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[*_]{0,2}:?[*_]{
 
 
 def has_file_tracker(context: Context) -> bool:
-    """Whether the repository keeps a tracker of its own, even one that cannot be read just now."""
+    """Tells whether the repository keeps a tracker of its own, even one that cannot be read just now."""
     try:
         return any(
             resolve(spec.detect)(context)
@@ -61,7 +61,9 @@ def issue_spelling(site: Site, branch_pattern: str) -> Spelling:
 
     def declared(text: str, place: TextKind) -> Iterator[str]:
         pattern = in_branch if place == "branch" else closing
-        for found in pattern.finditer(text) if pattern else ():
+        if pattern is None:
+            return
+        for found in pattern.finditer(text):
             if number := (found[1] or "").lstrip("#0"):
                 yield f"#{number}"
 

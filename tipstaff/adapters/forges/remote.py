@@ -27,7 +27,7 @@ class Remote(Struct):
     """Whether no folder of the path can belong to the site."""
 
     def at_depth(self, depth: int | None) -> "Remote":
-        """For a forge whose repositories' paths have this many folders. Any others are the site's."""
+        """Cuts the path for a forge whose repositories have this many folders. Any others are the site's."""
         folders = self.repository.split("/")
         above = folders[:-depth] if depth else []
         sub_path = "" if self.over_ssh or self.site_is_whole else "".join(f"/{name}" for name in above)
@@ -35,7 +35,10 @@ class Remote(Struct):
         return replace(self, site=site, repository=unquote("/".join(folders[len(above) :])))
 
     def is_at(self, address: Address | None) -> bool:
-        """An ssh remote says nothing of the web port; any other must have the same one."""
+        """Tells whether it is on that server.
+
+        An ssh remote says nothing of the web port; any other must have the same one.
+        """
         if address is None or address.host != self.site.host:
             return False
         return self.over_ssh or address.authority == self.site.authority
@@ -52,7 +55,7 @@ def remote_url(repo: Repo, name: str) -> str | None:
 
 
 def through_ssh_alias(remote: Remote, seconds: float) -> Remote:
-    """People with two accounts reach a forge by a name of their own, such as `github-work`."""
+    """Looks up a host such as `github-work`, by which people with two accounts reach a forge."""
     alias = remote.site.host
     made_up = "." not in alias or ("github" in alias and alias != "github.com")
     if not (remote.over_ssh and made_up):
@@ -69,7 +72,10 @@ def through_ssh_alias(remote: Remote, seconds: float) -> Remote:
 
 
 def parse_remote(url: str) -> Remote | None:
-    """None for a local path, and for anything that names no owner and repository."""
+    """Parses a remote's URL.
+
+    It gives None for a local path, and for anything that names no owner and repository.
+    """
     url = url.strip()
     ssh = re.fullmatch(_SSH, url) or re.fullmatch(_SCP, url)
     if ssh:

@@ -1,13 +1,13 @@
-"""The REST API that GitHub and Gitea share, as a `Forge`. The two makes fill in what differs."""
+"""The REST API that GitHub and Gitea share, as a `Forge`. The two kinds fill in what differs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from tipstaff.adapters.forges.catalogue import catalogue, remembering
-from tipstaff.adapters.forges.history import Checks, History, fill_in
+from tipstaff.adapters.forges.catalogue import keeping_etags, read_catalogue
+from tipstaff.adapters.forges.history import Checks, PullHistory, fill_in
 from tipstaff.adapters.forges.issues import task_of
-from tipstaff.adapters.forges.port import Failures
+from tipstaff.adapters.forges.protocol import Failures
 from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Pull, name_of
 from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.errors import Unavailable
@@ -18,7 +18,7 @@ from tipstaff.system.http.failures import Rejected
 from tipstaff.system.http.listing import for_each, unless_absent
 from tipstaff.workspace.context import Context
 
-DetailsReader = Callable[[PullRequest, Pull], tuple[History, Checks]]
+DetailsReader = Callable[[PullRequest, Pull], tuple[PullHistory, Checks]]
 
 
 class RestForge(ABC):
@@ -36,7 +36,7 @@ class RestForge(ABC):
 
     @abstractmethod
     def pulls(self, state: str) -> Iterator[Pull]:
-        """Oldest first: in that order a change moves none to a page that was already read."""
+        """Lists them oldest first: in that order a change moves none to a page that was already read."""
 
     @abstractmethod
     def pulls_since(self, since: datetime) -> Iterator[Pull]: ...
@@ -48,8 +48,11 @@ class RestForge(ABC):
     def comment_rows(self, number: int) -> Iterator[Comment]: ...
 
     @abstractmethod
-    def history(self, pull: Pull, exact: bool) -> History:
-        """`exact` is for the look just before acting, when the last push must not be missed."""
+    def history(self, pull: Pull, exact: bool) -> PullHistory:
+        """Reads what happened to it.
+
+        `exact` is for the look just before acting, when the last push must not be missed.
+        """
 
     @abstractmethod
     def checks(self, commit: str) -> bool | None: ...
@@ -64,14 +67,16 @@ class RestForge(ABC):
         cache, key = self.context.cache, self.site.api.url + self.root
         failures: Failures = []
         tasks = []
-        with remembering(self.client, cache, "forge-listings", failures):
-            pulls, failed = catalogue(cache, "pull requests", key, list[Pull], self.pulls, self.pulls_since)
+        with keeping_etags(self.client, cache, "forge-listings", failures):
+            pulls, failed = read_catalogue(
+                cache, "pull requests", key, list[Pull], self.pulls, self.pulls_since
+            )
             if pulls:
                 failures += failed
             elif failed and not self._takes_no_pulls(failed[0]):
                 raise failed[0]
             if with_issues:
-                issues, failed = catalogue(
+                issues, failed = read_catalogue(
                     cache, "issues", key, list[Issue], self._issues, self._issues_since
                 )
                 failures += failed
@@ -82,18 +87,21 @@ class RestForge(ABC):
         return [self._record(pull) for pull in pulls if _state(pull) != "closed"], tasks, failures
 
     def add_dependencies(self, issues: list[Issue], tasks: list[Task]) -> Failures:
-        """A make that reads them sets `read_dependencies`."""
+        """Fills in what blocks each task. A forge that does so sets `read_dependencies`."""
         return []
 
     def _takes_no_pulls(self, failure: Unavailable) -> bool:
-        """Such a repository answers 404, as does one that is missing or hidden from the token."""
+        """Tells whether a 404 means that pull requests are off.
+
+        A repository that is missing, or hidden from the token, answers the same.
+        """
         if not (isinstance(failure, Rejected) and failure.status == 404):
             return False
         features = self.client.find(self.root, Features)
         return features is not None and (features.mirror or features.empty or not features.has_pull_requests)
 
     def _issues(self, state: str, query: str = "") -> Iterator[Issue]:
-        """A repository may have its issues turned off."""
+        """Lists the issues, or none if the repository has them turned off."""
         rows = self.issues(state, query)
         return rows if self.settings["issues"] is True else unless_absent(rows)
 
@@ -103,7 +111,7 @@ class RestForge(ABC):
     def add_details(self, pulls: list[PullRequest]) -> Failures:
         failures: Failures = []
         details_of = self.details_reader(pulls, [self._listed[record.number] for record in pulls])
-        with remembering(self.client, self.context.cache, "forge-details", failures):
+        with keeping_etags(self.client, self.context.cache, "forge-details", failures):
             failures += for_each(
                 "reviews and checks",
                 pulls,
@@ -113,11 +121,11 @@ class RestForge(ABC):
         return failures
 
     def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
-        """Gives the function that reads the details of one of these. A make may have a cheaper way."""
+        """Gives the function that reads the details of one of these. A forge may have a cheaper way."""
         return lambda _, pull: (self.history(pull, exact=False), self.checks)
 
     def _as_listed(self, login: str) -> str:
-        """Logins ignore letter case, so an agent's is spelt as the policy spells it."""
+        """Spells an agent's login as the policy does, since logins ignore letter case."""
         return self._agents.get(login.lower(), login)
 
     def _task(self, issue: Issue) -> Task:
@@ -156,8 +164,8 @@ class RestForge(ABC):
         home = base.full_name if base and base.full_name else self.site.repository
         return (head.full_name or home).lower() != home.lower()
 
-    def _fill_in(self, record: PullRequest, history: History, checks: Checks) -> None:
-        fill_in(record, record.head, history, checks)
+    def _fill_in(self, record: PullRequest, history: PullHistory, checks: Checks) -> None:
+        fill_in(record, history, checks)
         for review in record.reviews:
             review.reviewer = review.gate = self._as_listed(review.reviewer)
 

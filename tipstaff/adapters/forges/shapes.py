@@ -30,14 +30,14 @@ class Features(Struct):
     empty: bool = False
 
 
-class Side(Struct):
+class PullEnd(Struct):
     ref: str = ""
     label: str | None = None
     sha: str = ""
     repo: Repository | None = None
 
 
-class Mark(Struct):
+class Present(Struct):
     """An object of which only the presence matters."""
 
 
@@ -45,8 +45,8 @@ class Pull(Struct):
     number: Number
     state: State
     created_at: Time
-    head: Side
-    base: Side | None = None
+    head: PullEnd
+    base: PullEnd | None = None
     title: str = ""
     body: str | None = None
     draft: bool | None = None
@@ -54,7 +54,7 @@ class Pull(Struct):
     html_url: str = ""
     updated_at: Time | None = None
     merged_at: Time | None = None
-    auto_merge: Mark | None = None
+    auto_merge: Present | None = None
     requested_reviewers: list[User | None] | None = None
     requested_teams: list[Team] | None = None
     node_id: str = ""
@@ -90,7 +90,7 @@ class Issue(Struct):
     created_at: Time | None = None
     updated_at: Time | None = None
     closed_at: Time | None = None
-    pull_request: Mark | None = None
+    pull_request: Present | None = None
     id: int | None = None
     issue_dependencies_summary: BlockerCounts | None = None
 
@@ -101,7 +101,7 @@ class Comment(Struct):
 
 
 def name_of(user: User | None, team: Team | None = None) -> str:
-    """`ghost` is what both forges call a deleted account."""
+    """Names a user or a team. `ghost` is what both forges call a deleted account."""
     if team:
         return f"team:{team.slug or team.name}"
     return user.login if user and user.login else "ghost"

@@ -10,7 +10,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.adapters.forges.makes import GITEA, GITHUB, OTHER_HOSTS, Make
+from tipstaff.adapters.forges.forge_kinds import GITEA, GITHUB, OTHER_HOSTS, ForgeKind
 from tipstaff.adapters.forges.remote import Remote
 from tipstaff.errors import Unavailable
 from tipstaff.system.http.address import Address, Token, first_token, parse_address
@@ -21,7 +21,7 @@ _GITHUB_COM = Address("https", "github.com", 443)
 
 
 class Site(Struct):
-    make: Make
+    kind: ForgeKind
     web: Address
     api: Address
     repository: str
@@ -33,7 +33,10 @@ class Site(Struct):
 
 
 def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> Site | None:
-    """`chosen` means that the address comes from a trusted policy. None for another make of forge."""
+    """Finds the remote's site and its token, or gives None for another kind of forge.
+
+    `chosen` means that the address comes from a trusted policy.
+    """
     host = remote.site.host
     if GITHUB.owns(host):
         return _github(remote, chosen, gh_seconds)
@@ -42,7 +45,7 @@ def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> 
     if kind in ("gitea", "forgejo") or (kind == "auto" and _named_site(remote, *GITEA.address_variables)):
         return _gitea(remote, chosen)
     # Gitea's own CI sets GitHub's variables.
-    if remote.is_at(_variable("GITHUB_SERVER_URL")) and _in_gitea_actions():
+    if remote.is_at(_address_in("GITHUB_SERVER_URL")) and _in_gitea_actions():
         return _gitea(remote, chosen)
     github = _github(
         remote, chosen and (kind == "github" or not first_token(*GITEA.token_variables)), gh_seconds
@@ -56,14 +59,14 @@ def find_site(remote: Remote, kind: str, *, chosen: bool, gh_seconds: float) -> 
     return site
 
 
-def _variable(name: str) -> Address | None:
+def _address_in(name: str) -> Address | None:
     return parse_address(os.environ.get(name, ""))
 
 
 def _named_site(remote: Remote, *variables: str) -> Address | None:
     """Gives the remote's web address, if one of these variables names its server."""
     for name in variables:
-        if (named := _variable(name)) and remote.is_at(named):
+        if (named := _address_in(name)) and remote.is_at(named):
             # ssh tells nothing of the web address, and a token for an https site never goes in the clear.
             # A bare `host:port` does not say that it is one.
             says_https = named.scheme == "https" and ("://" in os.environ[name] or named.port == 443)
@@ -72,13 +75,13 @@ def _named_site(remote: Remote, *variables: str) -> Address | None:
 
 
 def _in_gitea_actions() -> bool:
-    api = _variable("GITHUB_API_URL")
+    api = _address_in("GITHUB_API_URL")
     return api is not None and api.path.endswith(GITEA.api_path)
 
 
 def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
     remote = remote.at_depth(GITHUB.depth)
-    server, named_api = _variable("GITHUB_SERVER_URL"), _variable("GITHUB_API_URL")
+    server, named_api = _address_in("GITHUB_SERVER_URL"), _address_in("GITHUB_API_URL")
     named = _named_site(remote, "GH_HOST", "GITHUB_SERVER_URL")
     if not named and (by_its_api := _named_site(remote, "GITHUB_API_URL")):
         named = replace(by_its_api, path=remote.site.path)
@@ -94,7 +97,7 @@ def _github(remote: Remote, chosen: bool, gh_seconds: float) -> Site:
         # In a job on another server, these hold that server's token.
         variables = () if server else GITHUB.token_variables
     elif chosen or named:
-        meant_for = _variable("GH_HOST")
+        meant_for = _address_in("GH_HOST")
         if meant_for is None or remote.is_at(meant_for):
             variables = GITHUB.server_token_variables
             last_resort = () if server else GITHUB.token_variables
@@ -134,7 +137,7 @@ def _gitea(remote: Remote, chosen: bool) -> Site:
     job = _named_site(remote, "GITHUB_SERVER_URL") if _in_gitea_actions() else None
     named = _named_site(remote, *GITEA.address_variables)
     web = named or job or remote.site
-    own = first_token(*(name for name in GITEA.token_variables if remote.is_at(_home_of(name))))
+    own = first_token(*(name for name in GITEA.token_variables if remote.is_at(_server_of(name))))
     has_address = any(os.environ.get(name) for name in GITEA.address_variables)
     hostless = None if has_address else first_token(*GITEA.token_variables)
     token = own or (hostless if chosen or job else None)
@@ -146,7 +149,7 @@ def _gitea(remote: Remote, chosen: bool) -> Site:
             f"{withheld.origin} names no host, so it was not sent;"
             f" if it is for this one, run `tipstaff trust`, or: export {naming}"
         )
-    elif remote.is_at(_home_of("GITEA_TOKEN")) or ((chosen or job) and not has_address):
+    elif remote.is_at(_server_of("GITEA_TOKEN")) or ((chosen or job) and not has_address):
         advice = "set GITEA_TOKEN"
     else:
         advice = f"set {naming} and GITEA_TOKEN"
@@ -154,8 +157,8 @@ def _gitea(remote: Remote, chosen: bool) -> Site:
     return Site(GITEA, web, api, remote.repository, token, advice, withheld)
 
 
-def _home_of(token_variable: str) -> Address | None:
+def _server_of(token_variable: str) -> Address | None:
     """Gives the server that a token is for: FORGEJO_URL's for FORGEJO_TOKEN, even beside GITEA_URL."""
     family = token_variable.removesuffix("TOKEN")
     given = [name for name in GITEA.address_variables if os.environ.get(name)]
-    return _variable(min(given, key=lambda name: not name.startswith(family))) if given else None
+    return _address_in(min(given, key=lambda name: not name.startswith(family))) if given else None

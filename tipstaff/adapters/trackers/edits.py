@@ -37,7 +37,7 @@ class TaskEdit(Struct, array_like=True):
     is_merge: bool = False
 
 
-class _Step(Struct):
+class _FileChange(Struct):
     """One file, between a commit and one of its parents."""
 
     commit: str
@@ -50,19 +50,22 @@ class _Step(Struct):
 
 
 def committed_edits(tracker: Tracker, purpose: str, selection: Sequence[str], merges: bool) -> list[TaskEdit]:
-    """Newest first. `selection` is commit ids, with `^` before those whose history is left out."""
+    """Lists the edits that commits made, newest first.
+
+    `selection` is commit ids, with `^` before those whose history is left out.
+    """
     context, name = tracker.context, f"{tracker.name}-{purpose}"
     size = _version_size(tracker)
     count = max(_FEWEST_COMMITS, min(MOST_COMMITS, _MOST_BYTES // size))
 
     def find() -> list[TaskEdit]:
-        steps = list(_steps(context.repo, tracker.path, selection, count, merges))
-        pairs = _pairs(tracker, f"{name}-pairs", [step.blobs for step in steps], size)
+        changes = list(_file_changes(context.repo, tracker.path, selection, count, merges))
+        pairs = _pairs(tracker, f"{name}-pairs", [change.blobs for change in changes], size)
         return [
             edit
-            for step in steps
-            if pairs[step.blobs]
-            for edit in _edits(context.repo, step, pairs[step.blobs])
+            for change in changes
+            if pairs[change.blobs]
+            for edit in _edits(context.repo, change, pairs[change.blobs])
         ]
 
     key = "\0".join([tracker.path, str(count), *selection, *context.repo.shallow_commits()])
@@ -70,7 +73,7 @@ def committed_edits(tracker: Tracker, purpose: str, selection: Sequence[str], me
 
 
 def uncommitted_edits(tracker: Tracker, repo: Repo, tree: Tree, parent: str, staged: bool) -> list[TaskEdit]:
-    """From a commit to the files of a worktree, or to its index."""
+    """Lists the edits from a commit to the files of a worktree, or to its index."""
     listing = repo.output("diff", *_RAW, *(["--cached"] if staged else []), parent, "--", tracker.path)
     fields = os.fsdecode(listing).split("\0")
     old = {path: details.split()[2] for details, path in zip(fields[::2], fields[1::2], strict=False)}
@@ -88,7 +91,9 @@ def _version_size(tracker: Tracker) -> int:
     return max(os.path.getsize(path) if os.path.isfile(path) else 0, _MOST_BYTES // MOST_COMMITS)
 
 
-def _steps(repo: Repo, path: str, selection: Sequence[str], count: int, merges: bool) -> Iterator[_Step]:
+def _file_changes(
+    repo: Repo, path: str, selection: Sequence[str], count: int, merges: bool
+) -> Iterator[_FileChange]:
     # Without the full history, git hides the side that a merge threw away.
     options = ("--full-history", "-m" if merges else "--no-merges", "--date-order", f"--max-count={count}")
     request = "".join(f"{revision}\n" for revision in selection).encode()
@@ -100,23 +105,27 @@ def _steps(repo: Repo, path: str, selection: Sequence[str], count: int, merges: 
         ids, _, subject = header.partition("/")
         commit, at, *parents = ids.split()
         for details, file in zip(fields[::2], fields[1::2], strict=False):
-            yield _Step(commit, int(at), subject, parents, file, " ".join(details.split()[2:4]))
+            yield _FileChange(commit, int(at), subject, parents, file, " ".join(details.split()[2:4]))
 
 
-def _edits(repo: Repo, step: _Step, pairs: list[_Pair]) -> list[TaskEdit]:
-    parent, is_merge = step.parents[0], len(step.parents) > 1
+def _edits(repo: Repo, change: _FileChange, pairs: list[_Pair]) -> list[TaskEdit]:
+    parent, is_merge = change.parents[0], len(change.parents) > 1
     # Asking costs a call to git, and only what was lost is ever looked up there.
     if is_merge and any(after.is_older_than(before) for before, after in pairs):
-        old = step.blobs.partition(" ")[0]
-        parent = next((p for p in step.parents if repo.ask("rev-parse", f"{p}:{step.path}") == old), parent)
+        old = change.blobs.partition(" ")[0]
+        parent = next(
+            (p for p in change.parents if repo.ask("rev-parse", f"{p}:{change.path}") == old), parent
+        )
     return [
-        TaskEdit(*pair, step.path, parent, step.commit, from_timestamp(step.at), step.subject, is_merge)
+        TaskEdit(
+            *pair, change.path, parent, change.commit, from_timestamp(change.at), change.subject, is_merge
+        )
         for pair in pairs
     ]
 
 
 def _pairs(tracker: Tracker, name: str, wanted: list[str], size: int) -> dict[str, list[_Pair]]:
-    """Kept by the ids of the two versions, so that a new commit costs only its own comparison."""
+    """Compares each two versions. The result is cached by their ids, so a new commit costs only its own."""
     cache = tracker.context.cache
     known = cache.load(name, dict[str, list[_Pair]]) or {}
     pairs = {blobs: known.get(blobs, []) for blobs in wanted}
@@ -133,7 +142,7 @@ def _pairs(tracker: Tracker, name: str, wanted: list[str], size: int) -> dict[st
 
 
 def _contents(tracker: Tracker, ids: list[str]) -> dict[str, bytes]:
-    """Asked for what a partial clone lacks, a newer git says so, and an older one fails."""
+    """Reads the blobs. Asked for what a partial clone lacks, a newer git says so, and an older one fails."""
     try:
         found = dict(zip(ids, tracker.context.repo.blobs(ids), strict=True))
     except Unavailable as error:

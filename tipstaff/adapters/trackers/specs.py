@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.adapters.source import Reading, TextKind
-from tipstaff.adapters.trackers._git_times import Version, date_by_content, date_by_file
-from tipstaff.adapters.trackers._spec_boxes import Box, all_ticked, parse_boxes
+from tipstaff.adapters.trackers.git_times import FileVersion, date_by_content, date_by_file
+from tipstaff.adapters.trackers.tracker import last_update
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.text import decode
@@ -18,6 +18,7 @@ from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import require_trusted_paths
 from tipstaff.workspace.parsed_files import parse_files
+from tipstaff.workspace.registry import SourceSpec
 
 _OPENSPEC = "openspec/changes"
 _ARCHIVE = f"{_OPENSPEC}/archive"
@@ -33,6 +34,60 @@ _HOMES = {
 _LIST = "tasks.md"
 _DESCRIPTIONS = ("spec.md", "proposal.md", "requirements.md", "bugfix.md", "design.md")
 _DATE = r"^\d{4}-\d\d-\d\d-(?=.)"
+_BOX = r"([ \t]*)(?:[-*+]|\d{1,9}[.)])[ \t]+\[([ xX~-])\](?!\()(\\?\*(?!\S))?[ \t]*(.*)"
+_LABEL = r"[*_`\[]*(T-?\d+[a-z]?(?:\.\d+)*|\d+[a-z]?(?:\.\d+[a-z]?)*)[.:)*_`\]]*(?:\s+|$)(.*)"
+_TAGS = r"^(?:(?:\[(?:P|US\d+)\]|\(P\))\s*)+"
+_FENCE = r"\s*(```+|~~~+)([^`]*)$"
+_COMMENT = r"(?ms)^[ \t]*<!--.*?-->"
+
+
+class Box(Struct, array_like=True, gc=False):
+    name: str
+    """Its own id, such as `T003` or `1.2`. One that has none, or repeats one, is named by its place."""
+    title: str
+    mark: str
+    optional: bool
+    line: int
+    within: str | None
+    """The name of the box that it is nested in."""
+
+    @property
+    def ticked(self) -> bool:
+        return self.mark in "xX"
+
+
+def parse_boxes(data: bytes) -> list[Box]:
+    """Lists the check boxes of a `tasks.md`. Those in a code block or a comment are examples."""
+    text = decode(data).replace("\u00a0", " ")
+    text = re.sub(_COMMENT, lambda comment: "\n" * comment[0].count("\n"), text)
+    boxes: dict[str, Box] = {}
+    enclosing: list[tuple[int, Box]] = []
+    fence = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if marker := re.match(_FENCE, line):
+            closes = marker[1].startswith(fence) and not marker[2].strip()
+            fence = marker[1] if not fence else "" if closes else fence
+        elif fence:
+            continue
+        elif line.startswith("#"):
+            enclosing.clear()
+        elif found := re.fullmatch(_BOX, line):
+            depth = len(found[1].expandtabs(4))
+            while enclosing and enclosing[-1][0] >= depth:
+                enclosing.pop()
+            label = re.fullmatch(_LABEL, found[4])
+            name = label[1] if label and label[1] not in boxes else f"box-{len(boxes) + 1}"
+            title = re.sub(_TAGS, "", label[2] if label else found[4]).strip()
+            outer = enclosing[-1][1] if enclosing else None
+            optional = bool(found[3] or (outer and outer.optional))
+            boxes[name] = Box(name, title, found[2], optional, number, outer.name if outer else None)
+            enclosing.append((depth, boxes[name]))
+    return list(boxes.values())
+
+
+def all_ticked(boxes: list[Box]) -> bool:
+    """Tells whether the list is done. Optional boxes may stay empty."""
+    return any(box.ticked for box in boxes) and all(box.ticked or box.optional for box in boxes)
 
 
 class _Spec(Struct):
@@ -46,7 +101,9 @@ def detect(context: Context) -> "Specs | None":
     tree = context.tree
     found: dict[str, _Spec] = {}
     for home, pattern in _HOMES.items():
-        for path in tree.files(home) if tree.exists(home) else ():
+        if not tree.exists(home):
+            continue
+        for path in tree.files(home):
             folder, _, name = path.removeprefix(f"{home}/").partition("/")
             if name.lower() in (_LIST, *_DESCRIPTIONS) and re.fullmatch(pattern, folder):
                 found.setdefault(f"{home}/{folder}", _Spec(home, folder, {})).files[name.lower()] = path
@@ -76,7 +133,7 @@ class Specs:
             tracker=True,
             vouches=replace(FILE_TRACKER, statuses=False),
             plain_ids=False,
-            spelling=_Names(list(self.specs)).declared,
+            spelling=_SpecNames(list(self.specs)).declared,
             location=", ".join(f"{home}/" for home in self.homes if home != _ARCHIVE or len(self.homes) == 1),
         )
         paths = [spec.files[_LIST] for spec in self.specs.values() if _LIST in spec.files]
@@ -90,18 +147,18 @@ class Specs:
                 boxes = []
             reading.tasks += _tasks(name, spec, path, boxes)
         date_by_file(context, self.homes, reading.tasks)
-        reading.as_of = max((task.updated_at for task in reading.tasks if task.updated_at), default=None)
+        reading.as_of = last_update(reading.tasks)
         return reading
 
     def archive_command(self, task: Task) -> str:
-        """Empty unless it is an OpenSpec change outside the archive. The other tools archive nothing."""
+        """Gives the command that archives an OpenSpec change. The other tools archive nothing."""
         spec = self.specs.get(task.id)
         return command("openspec archive", spec.folder) if spec and spec.home == _OPENSPEC else ""
 
     def ticked_since(self, task: Task) -> datetime | None:
-        """When the last box was ticked, which may be before the file's last change."""
+        """Finds when the last box was ticked, which may be before the file's last change."""
 
-        def version(data: bytes) -> Version:
+        def version(data: bytes) -> FileVersion:
             return {task.id: ("", str(all_ticked(parse_boxes(data))))}
 
         dated, current = replace(task), {task.id: ("", "True")}
@@ -134,7 +191,7 @@ def _tasks(name: str, spec: _Spec, path: str, boxes: list[Box]) -> Iterator[Task
         )
 
 
-class _Names:
+class _SpecNames:
     """Finds a spec's folder name in a branch or a title."""
 
     def __init__(self, names: list[str]) -> None:
@@ -153,7 +210,11 @@ class _Names:
                 yield name
 
     def _longest_within(self, parts: list[str]) -> str | None:
-        """`feat-add-search-v2` holds `add-search`."""
+        """Finds the longest name among the parts, as `add-search` in `feat-add-search-v2`."""
         parts = parts[:30]
         runs = (parts[at : at + n] for n in range(len(parts), 1, -1) for at in range(len(parts) - n + 1))
         return next(filter(None, (self.names.get("-".join(run)) for run in runs)), None)
+
+
+# Not `tree`: no hook has a rule about spec folders, and they do not take the place of a forge's issues.
+SOURCE = SourceSpec(Specs.name, "local", detect)

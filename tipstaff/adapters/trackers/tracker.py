@@ -9,11 +9,12 @@ from typing import IO
 from msgspec import Struct
 
 from tipstaff.adapters.source import Reading
-from tipstaff.adapters.trackers._statuses import Statuses
+from tipstaff.adapters.trackers.statuses import Statuses
 from tipstaff.errors import Refused, TipstaffError, Unavailable
 from tipstaff.git.trees import Folder, Tree
 from tipstaff.model.wording import shell_words
 from tipstaff.model.work import TERMINAL, Task, Vouches
+from tipstaff.system.programs import program_output
 from tipstaff.workspace.context import Context
 
 
@@ -28,7 +29,10 @@ class TaskStamp(Struct, array_like=True, gc=False):
     created_at: datetime | None = None
 
     def is_older_than(self, other: "TaskStamp") -> bool:
-        """Trackers stamp a task when it changes, so a version without a time is the older one."""
+        """Compares the times.
+
+        Trackers stamp a task when it changes, so a version without one is the older.
+        """
         return other.updated_at is not None and (not self.updated_at or self.updated_at < other.updated_at)
 
 
@@ -45,23 +49,23 @@ class Tracker(ABC):
         """The file or folder that holds its tasks."""
         self.is_export = False
         """Whether the last reading came from a file that may lag behind the tracker's own database."""
-        self._words: dict[str, str] = {}
+        self._status_by_state: dict[str, str] = {}
         self.statuses = Statuses(context, self.name)
         self.variables: dict[str, str] = {}
 
     @abstractmethod
     def load(self, tree: Tree) -> Reading:
-        """The tasks as they are now. It leaves no note, since `act` calls it again and again."""
+        """Reads the tasks as they are now. It leaves no note, since `act` calls it again and again."""
 
     def annotate(self, reading: Reading) -> None:  # noqa: B027
         """Add what only a report needs, such as times from git and notes about the data."""
 
     def stamps(self, before: bytes, after: bytes) -> tuple[list[TaskStamp], list[TaskStamp]]:
-        """The tasks in two versions of one of its files. Those that are alike in both may be left out."""
+        """Lists the tasks in two versions of one of its files. Those alike in both may be left out."""
         return [], []
 
     def text_of(self, task: Task) -> str:
-        """What the task asks for, beyond its title."""
+        """Gives what the task asks for, beyond its title."""
         return ""
 
     @abstractmethod
@@ -79,10 +83,7 @@ class Tracker(ABC):
                 for broken in reading.broken:
                     broken.reported = True
             self.annotate(reading)
-            times = (
-                [task.updated_at for task in reading.tasks if task.updated_at] if not reading.as_of else []
-            )
-            reading.as_of = max(times, default=reading.as_of)
+            reading.as_of = reading.as_of or last_update(reading.tasks)
         self.statuses.report_unknown(reading.tasks)
         return reading
 
@@ -123,11 +124,11 @@ class Tracker(ABC):
         return True
 
     def command_for(self, task: Task, state: str) -> str:
-        """The command with which a person puts the task in this state. Empty if there is none."""
+        """Gives the command with which a person puts the task in this state, or nothing if there is none."""
         try:
-            if state not in self._words:
-                self._words[state] = self.status_for(state)
-            return shell_words(self.program, *self.set_status_arguments(task, self._words[state]))
+            if state not in self._status_by_state:
+                self._status_by_state[state] = self.status_for(state)
+            return shell_words(self.program, *self.set_status_arguments(task, self._status_by_state[state]))
         except TipstaffError:
             return ""
 
@@ -153,11 +154,13 @@ class Tracker(ABC):
 
     def run(self, *arguments: str) -> AbstractContextManager[IO[bytes]]:
         """Run the tracker's program, and open what it printed."""
-        from tipstaff.system.programs import program_output
-
         timeout = self.context.policy["sources.command_timeout_seconds"]
         root = self.context.repo.root
         return program_output([self.program, *arguments], root, timeout, variables=self.variables)
+
+
+def last_update(tasks: list[Task]) -> datetime | None:
+    return max((task.updated_at for task in tasks if task.updated_at), default=None)
 
 
 def _nothing_read(reading: Reading) -> Unavailable:
@@ -168,13 +171,13 @@ def _nothing_read(reading: Reading) -> Unavailable:
 
 
 def with_operand(command: list[str], operand: str, option: str = "", value: str = "") -> list[str]:
-    """`command OPERAND --option VALUE`, so that neither a task's id nor a status can be read as a flag."""
+    """Spells `command OPERAND --option VALUE` so that neither an id nor a status can be read as a flag."""
     given = [] if not option else [f"{option}={value}"] if value.startswith("-") else [option, value]
     return [*command, *given, "--", operand] if operand.startswith("-") else [*command, operand, *given]
 
 
 def configured_path(context: Context, source: str) -> str:
-    """The policy's path for a tracker, from the root where it lies inside the work tree."""
+    """Gives the policy's path for a tracker, from the root where it lies inside the work tree."""
     path: str = context.policy[f"sources.{source}.path"]
     if not path:
         return ""
@@ -183,7 +186,7 @@ def configured_path(context: Context, source: str) -> str:
 
 
 def fail_if_configured(context: Context, source: str, path: str) -> None:
-    """Finding nothing is an error only at a place that the policy chose."""
+    """Raises for a tracker that was not found, if the policy chose its place."""
     key = f"sources.{source}.path"
     if context.reach != "tree" and context.policy.declares(key) and path != context.shipped_policy[key]:
         raise Unavailable(f"{key} in {context.policy.path} names {path}, which is not there")

@@ -8,16 +8,17 @@ from functools import cached_property
 from typing import IO
 
 from tipstaff.adapters.source import Reading, TextKind
-from tipstaff.adapters.trackers._backlog_hooks import APPROVAL, status_hooks
-from tipstaff.adapters.trackers._statuses import plain
 from tipstaff.adapters.trackers.backlog.files import (
+    BacklogProject,
     Card,
-    Project,
     configured_statuses,
     find_project,
     parse_card,
     parse_document,
+    status_hooks,
 )
+from tipstaff.adapters.trackers.git_times import date_by_file
+from tipstaff.adapters.trackers.statuses import STATUSES, status_key
 from tipstaff.adapters.trackers.tracker import (
     TaskStamp,
     Tracker,
@@ -31,7 +32,9 @@ from tipstaff.model.work import TERMINAL, BrokenTask, Task
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import require_trusted_paths
 from tipstaff.workspace.parsed_files import parse_files
+from tipstaff.workspace.registry import Setting, SourceSpec
 
+_APPROVAL = "backlog onStatusChange"
 _ARCHIVE = "archive/tasks"
 _SHELVES = ("tasks", "completed", _ARCHIVE)
 _NOT_DONE = ("open", "running", "blocked", "stopped", "cancelled")
@@ -61,8 +64,8 @@ def _named_id(path: str) -> str:
     return named[0] if named else ""
 
 
-class _Keys(dict[str, str]):
-    """What all spellings of an id share. `BACK-07`, `back-7`, `task-7` and `7` are one task."""
+class _IdKeys(dict[str, str]):
+    """Maps an id to what all its spellings share. `BACK-07`, `back-7`, `task-7` and `7` are one task."""
 
     def __init__(self, prefix: str) -> None:
         self.prefixes = ("", "task", prefix.lower())
@@ -79,14 +82,17 @@ class Backlog(Tracker):
     name = "backlog"
     program = "backlog"
 
-    def __init__(self, context: Context, project: Project) -> None:
+    def __init__(self, context: Context, project: BacklogProject) -> None:
         super().__init__(context, project.folder)
         self.project = project
         self.variables["BACKLOG_CWD"] = context.repo.root
         self._declare(project.statuses)
 
     def _declare(self, columns: list[str]) -> None:
-        """Backlog.md takes its last status as done. So is any other from the first that means done on."""
+        """Learns the project's statuses.
+
+        Backlog.md takes the last as done, and so is any after the first that means done.
+        """
         states = [self.statuses[status] for status in columns]
         has_done = "completed" in states
         done_from = states.index("completed") if has_done else len(columns) - 1
@@ -101,20 +107,20 @@ class Backlog(Tracker):
         shelves = {name: tree.markdown(f"{self.folder}/{name}") for name in _SHELVES}
         paths = [path for shelf in shelves.values() for path in shelf]
         cards = parse_files(self.context.cache, "backlog", tree, paths, Card | None, parse_card)
-        keys = _Keys(self.project.prefix or _usual_prefix(paths))
+        keys = _IdKeys(self.project.prefix or _usual_prefix(paths))
         reading = Reading(location=f"{self.folder}/")
         ids: dict[str, str] = {}
         archived: Counter[str] = Counter()
-        standing = self._directly_in_tasks(shelves["tasks"], cards, keys)
+        direct_ids = self._directly_in_tasks(shelves["tasks"], cards, keys)
         for shelf, shelved in shelves.items():
             for path in shelved:
                 card = cards[path]
                 if not isinstance(card, Card) or not card.id:
-                    self._not_a_task(path, shelf, card, keys, reading)
+                    self._note_unread_file(path, shelf, card, keys, reading)
                     continue
                 task = self._task(card, path, shelf)
                 key = keys[card.id]
-                if key in standing and shelf == "tasks" and self._is_nested(path):
+                if key in direct_ids and shelf == "tasks" and self._is_nested(path):
                     continue
                 if shelf == _ARCHIVE and key in ids:
                     archived[key] += 1
@@ -138,9 +144,12 @@ class Backlog(Tracker):
         return path.rfind("/") > len(self.folder) + len("/tasks")
 
     def _directly_in_tasks(
-        self, paths: list[str], cards: Mapping[str, Card | ParseError | None], keys: _Keys
+        self, paths: list[str], cards: Mapping[str, Card | ParseError | None], keys: _IdKeys
     ) -> set[str]:
-        """Backlog.md reads only these, so a copy of one in a subfolder is no second task."""
+        """Gives the ids in `tasks/` itself.
+
+        Backlog.md reads only these, so a copy in a subfolder is no second task.
+        """
         direct = [cards[path] for path in paths if not self._is_nested(path)]
         return (
             {keys[card.id] for card in direct if isinstance(card, Card)}
@@ -161,10 +170,13 @@ class Backlog(Tracker):
             time_source="date" if card.date_alone else "",
         )  # fmt: skip
 
-    def _not_a_task(
-        self, path: str, shelf: str, card: Card | ParseError | None, keys: _Keys, reading: Reading
+    def _note_unread_file(
+        self, path: str, shelf: str, card: Card | ParseError | None, keys: _IdKeys, reading: Reading
     ) -> None:
-        """Notes lie among the tasks. A file is a broken task if its name or its front matter says so."""
+        """Lists a file as a broken task if its name or its front matter says that it is one.
+
+        Notes lie among the tasks.
+        """
         named = _named_id(path)
         named_as_task = bool(named) and "-" not in keys[named]
         if isinstance(card, ParseError):
@@ -181,8 +193,6 @@ class Backlog(Tracker):
 
     def annotate(self, reading: Reading) -> None:
         if undated := [task for task in reading.tasks if task.updated_at is None]:
-            from tipstaff.adapters.trackers._git_times import date_by_file
-
             date_by_file(self.context, [self.folder], undated)
 
     def stamps(self, before: bytes, after: bytes) -> tuple[list[TaskStamp], list[TaskStamp]]:
@@ -234,7 +244,7 @@ class Backlog(Tracker):
 
     def _require_trusted_hooks(self) -> None:
         hooks = status_hooks(Folder(self.context.repo.root), self.project)
-        if hooks and not self.context.trust.covers(APPROVAL, hooks):
+        if hooks and not self.context.trust.covers(_APPROVAL, hooks):
             message = "backlog would run this repository's onStatusChange command, which is not trusted"
             raise Refused(message, fix="read it, then: tipstaff trust")
 
@@ -243,11 +253,11 @@ class Backlog(Tracker):
         return self.project.config or f"{self.folder}/config.yml"
 
     def set_status_arguments(self, task: Task, status: str) -> list[str]:
-        configured = {plain(name): name for name in self.settable_statuses()}
-        if plain(status) not in configured:
+        configured = {status_key(name): name for name in self.settable_statuses()}
+        if status_key(status) not in configured:
             raise Unavailable(f"{status!r} is not among the statuses in {self._config}; add it there")
-        option = "--status" if configured[plain(status)].startswith("-") else "-s"
-        return with_operand(["task", "edit"], task.id, option, configured[plain(status)])
+        option = "--status" if configured[status_key(status)].startswith("-") else "-s"
+        return with_operand(["task", "edit"], task.id, option, configured[status_key(status)])
 
 
 def _usual_prefix(paths: list[str]) -> str:
@@ -255,7 +265,7 @@ def _usual_prefix(paths: list[str]) -> str:
     return prefixes.most_common(1)[0][0] if prefixes else ""
 
 
-def _resolve_links(reading: Reading, keys: _Keys, ids: dict[str, str]) -> None:
+def _resolve_links(reading: Reading, keys: _IdKeys, ids: dict[str, str]) -> None:
     for task in reading.tasks:
         if task.depends_on:
             task.depends_on = tuple([ids.get(keys[link], link) for link in task.depends_on])
@@ -268,4 +278,14 @@ def _resolve_links(reading: Reading, keys: _Keys, ids: dict[str, str]) -> None:
 def approvals(context: Context) -> Iterator[tuple[str, list[str]]]:
     project = find_project(context.tree, configured_path(context, "backlog"))
     if project and (hooks := status_hooks(context.tree, project)):
-        yield APPROVAL, hooks
+        yield _APPROVAL, hooks
+
+
+_SETTINGS = {
+    "path": Setting("", "empty finds the folder as Backlog.md does"),
+    "stopped_status": Setting(
+        "", "what `act` sets; empty takes the project's first status that means stopped"
+    ),
+    "statuses": STATUSES,
+}
+SOURCE = SourceSpec(Backlog.name, "tree", detect, _SETTINGS, approvals=approvals)

@@ -3,18 +3,16 @@
 import os
 import re
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 from msgspec.json import encode
 
-from tipstaff.adapters.trackers import _fields
+from tipstaff.adapters.trackers import task_fields
 from tipstaff.errors import ParseError
 from tipstaff.formats.text import decode
+from tipstaff.formats.yaml import Document, parse_front_matter, parse_yaml
 from tipstaff.git.trees import Tree
-
-if TYPE_CHECKING:
-    from tipstaff.formats.yaml import Document
 
 _ROOT_CONFIG = "backlog.config.yml"
 _FOLDERS = ("backlog", ".backlog")
@@ -22,9 +20,10 @@ _GLUED_FENCE = r"\A(\s*---[ \t]*\n(?:(?!---).*\n)*+---)(?=[ \t]*[^-\s])"
 _TITLE = r"""(?mi)^(title: +)(?![>|][-+]?[ \t]*$|(?:"[^"\n]*|'[^'\n]*)\n+[ \t])(\S.*?)[ \t]*$"""
 _SHORT_YEAR = r"^(\d\d)[-/.](\d\d)[-/.](\d\d)(?!\d)"
 _WRITTEN_STATUS = r"(?mi)^[-*_# ]*status[*_]*:[*_]*[^\w\n]*([\w' -]+)"
+_HOOK = r"""(?i)on_?status_?change["']?\s*:(.*(?:\n[ \t].*|\n(?=\n))*)"""
 
 
-class Project(Struct):
+class BacklogProject(Struct):
     folder: str
     config: str = ""
     """The path of its configuration, if it has one."""
@@ -52,30 +51,32 @@ class Card(Struct, array_like=True, gc=False):
     """Written by hand, with no front matter. Only its status is known."""
 
 
-def find_project(tree: Tree, named: str) -> Project | None:
-    """As Backlog.md looks: the root configuration, then a folder with one of its own, then any."""
+def find_project(tree: Tree, named: str) -> BacklogProject | None:
+    """Looks as Backlog.md does: for the root configuration, then a folder with its own, then any."""
     root = _settings(tree, _ROOT_CONFIG) if tree.exists(_ROOT_CONFIG) else None
-    chosen = named or (root and _inside(root.get("backlog_directory", "")))
+    chosen = named or (root and _inner_folder(root.get("backlog_directory", "")))
     folders = [folder for folder in ([chosen] if chosen else _FOLDERS) if tree.exists(folder)]
     configs = [(folder, f"{folder}/{name}") for folder in folders for name in ("config.yml", "config.yaml")]
     folder, config = next((pair for pair in configs if tree.exists(pair[1])), ("", ""))
     if not folders:
         return None
     if root is not None and (not named or not config):
-        return Project(folder or folders[0], _ROOT_CONFIG, root.get("task_prefix", ""), _listed(root))
+        return BacklogProject(
+            folder or folders[0], _ROOT_CONFIG, root.get("task_prefix", ""), _listed_statuses(root)
+        )
     if config:
         settings = _settings(tree, config)
-        return Project(folder, config, settings.get("task_prefix", ""), _listed(settings))
-    return Project(folders[0])
+        return BacklogProject(folder, config, settings.get("task_prefix", ""), _listed_statuses(settings))
+    return BacklogProject(folders[0])
 
 
-def _inside(folder: str) -> str:
+def _inner_folder(folder: str) -> str:
     folder = os.path.normpath(folder.replace("\\", "/"))
     return "" if folder.partition("/")[0] in ("", ".", "..") else folder
 
 
 def _settings(tree: Tree, config: str) -> dict[str, str]:
-    """Backlog.md reads its configuration line by line, so it need not be YAML."""
+    """Reads the configuration line by line, as Backlog.md does, so it need not be YAML."""
     # A list that runs over several lines is joined to its key.
     text = re.sub(
         r"(?:[ \t]+#.*)?\n(?:[ \t]*- +|[ \t]+(?=[\"'\[])|[ \t]*(?=\]))", ",", _config_text(tree, config)
@@ -85,8 +86,8 @@ def _settings(tree: Tree, config: str) -> dict[str, str]:
     return {"backlog_directory": settings.get("backlogDirectory", "")} | settings
 
 
-def _listed(settings: dict[str, str]) -> list[str]:
-    """The statuses, read without the YAML library, which `watch` cannot afford to import."""
+def _listed_statuses(settings: dict[str, str]) -> list[str]:
+    """Reads the statuses without the YAML library, which `watch` cannot afford to import."""
     return [name for item in settings.get("statuses", "").split(",") if (name := item.strip("[]'\" "))]
 
 
@@ -98,8 +99,6 @@ def _config_text(tree: Tree, config: str) -> str:
 
 
 def configured_statuses(tree: Tree, config: str) -> list[str]:
-    from tipstaff.formats.yaml import parse_yaml
-
     text = _config_text(tree, config) if config else ""
     entry = re.search(r"^statuses *:.*(?:\n(?:[ \t#\]-].*)?$)*", text, re.MULTILINE)
     if not entry:
@@ -114,10 +113,8 @@ def configured_statuses(tree: Tree, config: str) -> list[str]:
     return [str(status) for status in listed]
 
 
-def parse_document(data: bytes) -> "Document | None":
-    """As Backlog.md reads it: a heading may follow the closing `---` at once, and a title is text."""
-    from tipstaff.formats.yaml import parse_front_matter
-
+def parse_document(data: bytes) -> Document | None:
+    """Parses as Backlog.md does: a heading may follow the closing `---` at once, and a title is text."""
     text = re.sub(_GLUED_FENCE, r"\1\n", decode(data), count=1)
     try:
         return parse_front_matter(text.encode())
@@ -127,13 +124,13 @@ def parse_document(data: bytes) -> "Document | None":
 
 
 def _time(fields: dict[str, Any], key: str) -> datetime | None:
-    """Backlog.md takes a year of two digits to come last, after the day and the month."""
-    spelling = re.sub(_SHORT_YEAR, r"20\3-\2-\1", _fields.text(fields, key))
-    return _fields.time({key: spelling}, key)
+    """Reads a date. Backlog.md takes a year of two digits to come last, after the day and the month."""
+    spelling = re.sub(_SHORT_YEAR, r"20\3-\2-\1", task_fields.text(fields, key))
+    return task_fields.time({key: spelling}, key)
 
 
 def parse_card(data: bytes) -> Card | None:
-    """None for Markdown without front matter, unless it is a note that gives a status."""
+    """Parses a task's file. Markdown without front matter gives None, unless it states a status."""
     document = parse_document(data)
     if document is None:
         said = re.search(_WRITTEN_STATUS, decode(data))
@@ -147,12 +144,12 @@ def parse_card(data: bytes) -> Card | None:
 
     try:
         card = Card(
-            id=_fields.text(fields, "id"),
-            status=_fields.text(fields, "status"),
-            title=_fields.label(fields, "title"),
-            owner=_fields.label(fields, "assignee"),
-            dependencies=_fields.ids(fields, "dependencies"),
-            parent=_fields.text(fields, "parent_task_id"),
+            id=task_fields.text(fields, "id"),
+            status=task_fields.text(fields, "status"),
+            title=task_fields.label(fields, "title"),
+            owner=task_fields.label(fields, "assignee"),
+            dependencies=task_fields.ids(fields, "dependencies"),
+            parent=task_fields.text(fields, "parent_task_id"),
         )
     except ValueError as error:
         raise ParseError(str(error), line_of(error)) from None
@@ -160,8 +157,22 @@ def parse_card(data: bytes) -> Card | None:
         card.updated_at = _time(fields, "updated_date")
         card.created_at = _time(fields, "created_date")
         card.updated_at = card.updated_at or card.created_at
-        spelling = _fields.text(fields, "updated_date") or _fields.text(fields, "created_date")
+        spelling = task_fields.text(fields, "updated_date") or task_fields.text(fields, "created_date")
         card.date_alone = card.updated_at is not None and ":" not in spelling
     except ValueError as error:
         card.bad_time = (line_of(error), str(error))
     return card
+
+
+def status_hooks(tree: Tree, project: BacklogProject) -> list[str]:
+    """Lists the `onStatusChange` commands of the configuration and of every task, as they are written.
+
+    Backlog.md runs them at each change of status, so they need trust.
+    """
+    paths = [*filter(None, [project.config]), *tree.markdown(project.folder)]
+    texts = (
+        content.decode(errors="replace")
+        for content in tree.read_many(paths).values()
+        if isinstance(content, bytes)
+    )
+    return sorted({hook for text in texts for found in re.findall(_HOOK, text) if (hook := found.strip())})

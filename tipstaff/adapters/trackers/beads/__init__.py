@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property
+from shutil import which
 from typing import IO
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.adapters.source import Reading
-from tipstaff.adapters.trackers._beads_rows import description_of, differing_stamps, read_rows
-from tipstaff.adapters.trackers.beads import files as place
+from tipstaff.adapters.trackers.beads import files
+from tipstaff.adapters.trackers.beads.rows import description_of, differing_stamps, read_rows
+from tipstaff.adapters.trackers.statuses import STATUSES
 from tipstaff.adapters.trackers.tracker import (
     TaskStamp,
     Tracker,
@@ -32,8 +34,10 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.masking import masked
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
+from tipstaff.system.programs import ProgramFailed
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import require_trusted_paths
+from tipstaff.workspace.registry import Setting, SourceSpec
 
 _COMMAND = "bd export"
 _NOT_INSTALLED = "bd is not on PATH"
@@ -49,20 +53,20 @@ def detect(context: Context) -> "Beads | None":
     repo, tree, path = context.repo, context.tree, configured_path(context, "beads")
     if not path:
         return None
-    beyond_the_tree = context.reach != "tree"
-    shared = place.in_main_worktree(repo, path) if beyond_the_tree else None
+    reads_machine = context.reach != "tree"
+    shared = files.in_main_worktree(repo, path) if reads_machine else None
     if found := path if tree.exists(path) else shared:
         require_trusted_paths(context, Beads.name, [found])
-        if beyond_the_tree and not found.endswith(".jsonl"):
-            found = place.redirected(repo, tree, found)
+        if reads_machine and not found.endswith(".jsonl"):
+            found = files.redirected(repo, tree, found)
             require_trusted_paths(context, Beads.name, [found])
-            require_trusted_paths(context, Beads.name, place.named_files(tree, found))
+            require_trusted_paths(context, Beads.name, files.named_files(tree, found))
         return Beads(context, found, shared)
     fail_if_configured(context, "beads", path)
-    return Beads(context, path) if beyond_the_tree and place.on_sync_branch(repo, "") else None
+    return Beads(context, path) if reads_machine and files.on_sync_branch(repo, "") else None
 
 
-class _Export(Struct):
+class _CachedExport(Struct):
     tasks: list[Task]
     other_ids: set[str]
     as_of: datetime | None
@@ -77,26 +81,26 @@ class Beads(Tracker):
         super().__init__(context, os.path.dirname(path) if self.names_export else path)
         folders = dict.fromkeys(filter(None, (path, shared)))
         self.exports = (
-            [path] if self.names_export else [f"{f}/{name}" for f in folders for name in place.EXPORTS]
+            [path] if self.names_export else [f"{f}/{name}" for f in folders for name in files.EXPORTS]
         )
         self.path = next(filter(context.tree.exists, self.exports), self.exports[0])
-        self.no_database = "the policy names the export itself" if self.names_export else ""
+        self.why_not_bd = "the policy names the export itself" if self.names_export else ""
         """Why the tasks do not come from bd."""
-        self.looks_further = not self.names_export and context.reach != "tree"
+        self.reads_beyond_export = not self.names_export and context.reach != "tree"
         self._commands: dict[str, tuple[str, str, str]] = {}
-        if self.folder != place.USUAL_FOLDER:
+        if self.folder != files.USUAL_FOLDER:
             self.variables["BEADS_DIR"] = context.repo.path(self.folder)
-        for status, state in place.custom_statuses(context.tree, self.folder).items():
+        for status, state in files.custom_statuses(context.tree, self.folder).items():
             self.statuses.declare(status, state)
 
     @cached_property
     def program(self) -> str:  # type: ignore[override]
-        return place.program_for(self.context.tree, self.folder)
+        return files.program_for(self.context.tree, self.folder)
 
     @property
     def _asks_bd(self) -> bool:
-        """`br` has no such command, and keeps the export current itself."""
-        return self.looks_further and self.program == "bd"
+        """Tells whether to run `bd export`. `br` has no such command, and keeps the export current itself."""
+        return self.reads_beyond_export and self.program == "bd"
 
     def load(self, tree: Tree) -> Reading:
         self.is_export = False
@@ -105,55 +109,53 @@ class Beads(Tracker):
         self.is_export = self._asks_bd
         export = next(filter(tree.exists, self.exports), None)
         reading = self._from_tree(tree, export) if export else None
-        if self.looks_further:
+        if self.reads_beyond_export:
             reading = self._from_sync_branch(tree, reading) or reading
         # An empty file says that there are no tasks, unless there is a database that could not be asked.
         if reading and (
-            _holds_anything(reading) or not (self._bd_failed or place.uses_dolt(tree, self.folder))
+            _holds_anything(reading) or not (self._bd_failed or files.uses_dolt(tree, self.folder))
         ):
             return reading
-        if self.no_database == _PRINTED_NOTHING:
+        if self.why_not_bd == _PRINTED_NOTHING:
             return Reading(location=_COMMAND)
         found = f"{export} is empty" if export else f"there is no {self.exports[0]}"
         if self.context.reach == "tree":
             raise Skip(f"{found} in what is checked; watch reads only that export, and doctor asks bd")
-        cause = f"{self.folder}/ yields no data: {', and '.join(filter(None, (self.no_database, found)))}"
+        cause = f"{self.folder}/ yields no data: {', and '.join(filter(None, (self.why_not_bd, found)))}"
         mend = "run `br sync --flush-only`" if self.program == "br" else "make `bd export` work here"
         raise Unavailable(cause, fix=f"{mend}, or set sources.beads.enabled: false")
 
     @property
     def _bd_failed(self) -> bool:
-        return self.no_database.startswith(f"{_COMMAND} failed")
+        return self.why_not_bd.startswith(f"{_COMMAND} failed")
 
     def _from_bd(self) -> Reading | None:
-        from shutil import which
-
-        self.no_database = ""
+        self.why_not_bd = ""
         if not which(self.program):
-            self.no_database = _NOT_INSTALLED
+            self.why_not_bd = _NOT_INSTALLED
             return None
         try:
             with self.run("export") as output:
                 reading = read_rows(output, "", _COMMAND, self.statuses)
         except (Unavailable, ParseError) as error:
-            self.no_database = f"{_COMMAND} failed ({error.message})"
+            self.why_not_bd = f"{_COMMAND} failed ({error.message})"
             return None
         if not reading.tasks and (reading.broken or not reading.other_ids):
-            self.no_database = (
+            self.why_not_bd = (
                 f"{_COMMAND} failed (it printed no JSON)" if reading.broken else _PRINTED_NOTHING
             )
             return None
         return reading
 
     def _from_tree(self, tree: Tree, export: str) -> Reading:
-        """A hook keeps what it read, since the next commit may leave the export as it is."""
+        """Reads the export. A hook caches it, since the next commit may leave it as it is."""
         blob = tree.content_ids([export]).get(export) if isinstance(tree, Index) else None
         cache, key = self.context.cache, ascii((blob, export, self.statuses.meanings))
-        if blob and (kept := cache.load(_STAGED, _Export, key)):
+        if blob and (kept := cache.load(_STAGED, _CachedExport, key)):
             return Reading(location=export, tasks=kept.tasks, other_ids=kept.other_ids, as_of=kept.as_of)
         reading = self._from_export(lambda: _open(tree, export), export, export)
         if blob and not reading.broken:
-            cache.save(_STAGED, _Export(reading.tasks, reading.other_ids, reading.as_of), key)
+            cache.save(_STAGED, _CachedExport(reading.tasks, reading.other_ids, reading.as_of), key)
         return reading
 
     def _from_export(self, opener: Callable[[], IO[bytes]], path: str, location: str) -> Reading:
@@ -168,9 +170,9 @@ class Beads(Tracker):
         return reading
 
     def _from_sync_branch(self, tree: Tree, here: Reading | None) -> Reading | None:
-        """The export there, if it has a later change than the one here."""
+        """Reads the export on the sync branch, if it has a later change than the one here."""
         repo, as_of = self.context.repo, here.as_of if here else None
-        export = place.on_sync_branch(repo, place.setting(tree, self.folder, "sync", "branch"))
+        export = files.on_sync_branch(repo, files.setting(tree, self.folder, "sync", "branch"))
         if (
             export is None
             or (here and here.broken)
@@ -183,7 +185,7 @@ class Beads(Tracker):
         return there if there.tasks and is_newer else None
 
     def annotate(self, reading: Reading) -> None:
-        if reading.location != _COMMAND and reading.complete and reading.tasks and self.no_database:
+        if reading.location != _COMMAND and reading.complete and reading.tasks and self.why_not_bd:
             self._note_export_age(reading)
 
     def _note_export_age(self, reading: Reading) -> None:
@@ -192,10 +194,10 @@ class Beads(Tracker):
         # A checkout gives the file a new time, so its content is the better witness.
         as_of = reading.as_of = reading.as_of or written or now
         age = now - as_of
-        expected = self.no_database == _NOT_INSTALLED or self.names_export
+        expected = self.why_not_bd == _NOT_INSTALLED or self.names_export
         if age < _FRESH and not self._bd_failed:
             return
-        message = f"{self.no_database}, so the tasks come from this export, which may be stale"
+        message = f"{self.why_not_bd}, so the tasks come from this export, which may be stale"
         message += f": its newest change is {format_age(age)} old ({format_time(as_of)})"
         if written and as_of < written <= now:
             message += f", and the file was written {format_age(now - written)} ago"
@@ -220,7 +222,7 @@ class Beads(Tracker):
         return differing_stamps(before, after)
 
     def text_of(self, task: Task) -> str:
-        if not task.path and self.no_database:
+        if not task.path and self.why_not_bd:
             return ""
         with _open(self.context.tree, task.path) if task.path else self.run("export") as rows:
             return description_of(rows, task.id)
@@ -228,7 +230,7 @@ class Beads(Tracker):
     def fetch_task(self, task_id: str) -> Task | None:
         task = super().fetch_task(task_id)
         if self._bd_failed:
-            raise Unavailable(f"{self.no_database}, and the export left behind may be too old to act on")
+            raise Unavailable(f"{self.why_not_bd}, and the export left behind may be too old to act on")
         return task
 
     def settable_statuses(self) -> list[str]:
@@ -240,7 +242,7 @@ class Beads(Tracker):
         return with_operand(["update"], task.id, "--status", status)
 
     def command_for(self, task: Task, state: str) -> str:
-        """Spelt once for all the ids that need no quotes, since thousands of claims may be stale."""
+        """Spells the command once for all ids that need no quotes, since thousands of claims may be stale."""
         if not _PLAIN_ID(task.id):
             return super().command_for(task, state)
         if state not in self._commands:
@@ -257,15 +259,13 @@ class Beads(Tracker):
 
     @contextmanager
     def run(self, *arguments: str) -> Iterator[IO[bytes]]:
-        from tipstaff.system.programs import ProgramFailed
-
         with ExitStack() as stack:
             for wait in (*_WAITS_FOR_LOCK, None):
                 try:
                     output = stack.enter_context(super().run(*arguments))
                     break
                 except ProgramFailed as failure:
-                    reason = _reason(failure.complained.strip() or failure.printed)
+                    reason = _failure_reason(failure.complained.strip() or failure.printed)
                     if wait is None or not re.search(r"\block(ed)?\b|exclusive", reason, re.IGNORECASE):
                         said = failure.message.partition(":")[0]
                         raise Unavailable(f"{said}: {reason}" if reason else said) from None
@@ -273,8 +273,8 @@ class Beads(Tracker):
             yield output
 
 
-def _reason(printed: str) -> str:
-    """beads gives its reason first, between warnings above it and hints or its usage below."""
+def _failure_reason(printed: str) -> str:
+    """Picks beads' reason from between the warnings above it and the hints or usage below."""
     lines = [line.strip() for line in printed.splitlines() if line.strip()]
     errors = [line for line in lines if re.match(r"(?i)\W*(error|fatal|panic)\b", line)]
     others = [line for line in lines if not re.match(r"(?i)\W*(warning|note|hint)\b", line)]
@@ -286,10 +286,16 @@ def _holds_anything(reading: Reading) -> bool:
 
 
 def _open(tree: Tree, export: str) -> IO[bytes]:
-    """An export can be too large to hold. The tree reads whatever is unusual, or says why it cannot."""
+    """Opens an export, which can be too large to hold.
+
+    The tree reads whatever is unusual, or says why it cannot.
+    """
     if isinstance(tree, Folder) and export not in pulled_files(tree):
         path = os.path.join(tree.root, export)
         with suppress(OSError):
             if os.path.isfile(path) and os.path.getsize(path) <= limits.DATA_FILE_BYTES:
                 return open(path, "rb")
     return io.BytesIO(tree.read(export, limits.DATA_FILE_BYTES))
+
+
+SOURCE = SourceSpec(Beads.name, "tree", detect, {"path": Setting(files.USUAL_FOLDER), "statuses": STATUSES})

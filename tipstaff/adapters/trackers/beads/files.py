@@ -3,11 +3,13 @@
 import os
 import re
 from contextlib import suppress
+from shutil import which
 
 from msgspec import Struct
 
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats.text import decode
+from tipstaff.git.references import list_references
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Tree
 
@@ -27,7 +29,7 @@ class BranchExport(Struct):
 
 
 def redirected(repo: Repo, tree: Tree, folder: str) -> str:
-    """The folder that `redirect` names, from the folder above. beads follows one such step, and no more."""
+    """Gives the folder that `redirect` names, from the folder above. beads follows only one such step."""
     file = f"{folder}/redirect"
     if not tree.exists(file):
         return folder
@@ -45,7 +47,7 @@ def redirected(repo: Repo, tree: Tree, folder: str) -> str:
 
 
 def in_main_worktree(repo: Repo, folder: str) -> str | None:
-    """A linked worktree shares the main one's folder, which git may not track."""
+    """Finds the main worktree's folder, which a linked worktree shares and git may not track."""
     if repo.git_dir == repo.common_dir or os.path.isabs(folder):
         return None
     shared = os.path.join(os.path.dirname(repo.common_dir), folder)
@@ -53,7 +55,7 @@ def in_main_worktree(repo: Repo, folder: str) -> str | None:
 
 
 def setting(tree: Tree, folder: str, section: str, key: str) -> str:
-    """A value of `config.yaml`, where `a-b: x`, `a.b: x` and `b: x` below `a:` are one setting."""
+    """Reads a value of `config.yaml`, where `a-b: x`, `a.b: x` and `b: x` below `a:` are one setting."""
     text = _text(tree, f"{folder}/config.yaml")
     if section not in text:
         return ""
@@ -65,7 +67,7 @@ def setting(tree: Tree, folder: str, section: str, key: str) -> str:
 
 
 def custom_statuses(tree: Tree, folder: str) -> dict[str, str]:
-    """Each declared status and its state. Newer versions may give a category, as in `qa:wip`."""
+    """Maps each declared status to its state. Newer versions may give a category, as in `qa:wip`."""
     entries = (
         entry.strip("'\" ").partition(":") for entry in setting(tree, folder, "status", "custom").split(",")
     )
@@ -73,7 +75,7 @@ def custom_statuses(tree: Tree, folder: str) -> dict[str, str]:
 
 
 def named_files(tree: Tree, folder: str) -> list[str]:
-    """The database and the export, where its own files name them. Its program would write there."""
+    """Lists the database and the export, where its own files name them. Its program would write there."""
     metadata = _text(tree, f"{folder}/metadata.json")
     names = re.findall(r'"(?:database|jsonl_export|dolt_data_dir)"\s*:\s*"([^"]+)"', metadata)
     places = [os.path.join(folder, name) for name in names]
@@ -87,14 +89,12 @@ def sync_branches(tree: Tree, folder: str) -> list[str]:
 
 
 def on_sync_branch(repo: Repo, configured: str) -> BranchExport | None:
-    """The newest export on the configured branch, or else on one of the usual names."""
+    """Finds the newest export on the configured branch, or else on one of the usual names."""
     names = [configured] if configured else _SYNC_BRANCHES
     references = [f"refs/{place}/{name}" for name in names for place in ("heads", "remotes/origin")]
     # Nearly every repository has no such branch, and is spared a call to git.
     if not repo.may_have(references):
         return None
-    from tipstaff.git.references import list_references
-
     for copy in list_references(repo.common_dir, "--sort=-committerdate", *references, dated=True):
         paths = [f"{USUAL_FOLDER}/{name}" for name in EXPORTS] if copy.full_name in references else []
         for path in paths:
@@ -104,9 +104,10 @@ def on_sync_branch(repo: Repo, configured: str) -> BranchExport | None:
 
 
 def program_for(tree: Tree, folder: str) -> str:
-    """`br`, of beads_rust, keeps the same files as `bd`. What each one's `init` leaves tells them apart."""
-    from shutil import which
+    """Chooses between `bd` and beads_rust's `br`.
 
+    They keep the same files, but what each one's `init` leaves differs.
+    """
     has_bd, has_br = bool(which("bd")), bool(which("br"))
     if (
         tree.exists(f"{folder}/.br_history")
@@ -118,12 +119,15 @@ def program_for(tree: Tree, folder: str) -> str:
 
 
 def uses_dolt(tree: Tree, folder: str) -> bool:
-    """Newer versions of bd do, and they write no export unless they are asked to."""
+    """Tells whether the database is Dolt.
+
+    Newer versions of bd use it, and write no export unless they are asked to.
+    """
     return "dolt" in _text(tree, f"{folder}/metadata.json")
 
 
 def _text(tree: Tree, path: str) -> str:
-    """These files only give hints, so one that cannot be read gives none."""
+    """Reads a file that only gives hints, so one that cannot be read gives none."""
     with suppress(ParseError):
         if tree.exists(path):
             return decode(tree.read(path))

@@ -1,11 +1,69 @@
-"""Which of a commit's check runs count. A repeated one is still listed, and a name need not be unique."""
+"""GitHub's own rows about a pull request, as its REST API gives them, and which of its check runs count."""
 
 from collections.abc import Hashable, Sequence
 
-from tipstaff.adapters.forges.github_shapes import CheckRun, WorkflowRun
+from msgspec import Struct
+
 from tipstaff.adapters.forges.history import NO_VERDICT
+from tipstaff.adapters.forges.shapes import Present, Team, Time, User
 
 _CUT_SHORT = ("cancelled", "stale")
+
+
+class Signature(Struct):
+    date: Time | None = None
+
+
+class TimelineEvent(Struct):
+    """A row of the timeline. A `committed` one is a git commit."""
+
+    event: str = ""
+    created_at: Time | None = None
+    requested_reviewer: User | None = None
+    requested_team: Team | None = None
+    sha: str | None = None
+    commit_id: str | None = None
+    committer: Signature | None = None
+
+
+class CommitRow(Struct):
+    commit: TimelineEvent | None = None
+
+
+class Activity(Struct):
+    timestamp: Time
+
+
+class ObjectId(Struct, frozen=True):
+    id: int | None = None
+
+
+class CheckRun(Struct):
+    id: int = 0
+    name: str = ""
+    started_at: Time | None = None
+    conclusion: str | None = None
+    check_suite: ObjectId | None = None
+    app: ObjectId | None = None
+
+
+class CheckRuns(Struct):
+    check_runs: list[CheckRun] = []
+
+
+class WorkflowRun(Struct):
+    check_suite_id: int | None = None
+    workflow_id: int = 0
+    event: str = ""
+
+
+class WorkflowRuns(Struct):
+    workflow_runs: list[WorkflowRun] = []
+
+
+class CombinedStatus(Struct):
+    state: str = ""
+    statuses: list[Present] = []
 
 
 def newest_results(runs: Sequence[CheckRun], workflows: Sequence[WorkflowRun] = ()) -> list[str]:

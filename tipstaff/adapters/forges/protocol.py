@@ -1,4 +1,4 @@
-"""What tipstaff needs of a forge, in the model's own types. A new make of forge provides this."""
+"""What tipstaff needs of a forge, in the model's own types. A new kind of forge provides this."""
 
 from typing import Protocol
 
@@ -16,16 +16,16 @@ class Forge(Protocol):
     """Whether the last listing gave each task what blocks it."""
 
     def listing(self, with_issues: bool) -> tuple[list[PullRequest], list[Task], Failures]:
-        """The open and the merged pull requests, and the issues as tasks."""
+        """Lists the open and the merged pull requests, and the issues as tasks."""
 
     def add_details(self, pulls: list[PullRequest]) -> Failures:
         """Fills in the reviews, checks and pushes of pull requests from the listing."""
 
     def pull_request(self, number: int) -> PullRequest | None:
-        """As it is this moment, with its details."""
+        """Reads a pull request as it is this moment, with its details."""
 
     def head_reference(self, number: int) -> str:
-        """The git reference under which it keeps a pull request's commits."""
+        """Names the git reference under which it keeps a pull request's commits."""
 
     def issue_text(self, task: Task) -> str: ...
 

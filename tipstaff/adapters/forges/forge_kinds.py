@@ -1,16 +1,14 @@
-"""Each make of forge: its hosts, and the variables that name its address and hold its tokens."""
+"""Each kind of forge: its hosts, and the variables that name its address and hold its tokens."""
 
 from msgspec import Struct
 
 
-class Make(Struct, frozen=True, kw_only=True):
+class ForgeKind(Struct, frozen=True, kw_only=True):
     name: str
-    adapter: str
-    """`module:class` of its `Forge`, which is imported only for a repository that is on it."""
     hosts: tuple[str, ...] = ()
     """Its makers' own. One that starts with a dot stands for every host below it."""
     host_words: tuple[str, ...] = ()
-    """Parts of a host's name that suggest this make."""
+    """Parts of a host's name that suggest this kind."""
     address_variables: tuple[str, ...] = ()
     token_variables: tuple[str, ...] = ()
     server_token_variables: tuple[str, ...] = ()
@@ -23,9 +21,8 @@ class Make(Struct, frozen=True, kw_only=True):
         return any(host.endswith(it) if it[0] == "." else host == it for it in self.hosts)
 
 
-GITHUB = Make(
+GITHUB = ForgeKind(
     name="github",
-    adapter="tipstaff.adapters.forges.github:GitHub",
     hosts=("github.com", ".ghe.com"),
     host_words=("github.",),
     address_variables=("GH_HOST", "GITHUB_SERVER_URL", "GITHUB_API_URL"),
@@ -34,9 +31,8 @@ GITHUB = Make(
     api_path="/api/v3",
     depth=2,
 )
-GITEA = Make(
+GITEA = ForgeKind(
     name="gitea",
-    adapter="tipstaff.adapters.forges.gitea:Gitea",
     host_words=("gitea", "forgejo", "codeberg.org"),
     address_variables=("GITEA_URL", "GITEA_SERVER_URL", "GITEA_HOST", "FORGEJO_URL"),
     token_variables=("GITEA_TOKEN", "FORGEJO_TOKEN"),
@@ -59,4 +55,4 @@ OTHER_HOSTS = (
     "heroku.com",
     "gitee.com",
 )
-"""Of makes that are not read, so that no token is offered to them."""
+"""Of kinds that are not read, so that no token is offered to them."""

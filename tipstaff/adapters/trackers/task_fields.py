@@ -16,13 +16,13 @@ def text(fields: dict[str, Any], key: str) -> str:
 
 
 def label(fields: dict[str, Any], key: str) -> str:
-    """Text that is only shown, so no shape of it is worth losing the task for."""
+    """Reads text that is only shown, and so never raises: no shape of it is worth losing the task for."""
     value = fields.get(key)
     return ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def ids(fields: dict[str, Any], key: str) -> list[str]:
-    """A list of ids, or one text that has commas between them."""
+    """Reads a list of ids, or one text that has commas between them."""
     value = fields.get(key)
     found = []
     for item in value if isinstance(value, list) else [value]:
@@ -45,5 +45,5 @@ def time(fields: dict[str, Any], key: str) -> datetime | None:
 
 
 def prose(fields: dict[str, Any], *keys: str) -> str:
-    """These fields as paragraphs."""
+    """Joins these fields as paragraphs."""
     return "\n\n".join(filter(None, (label(fields, key).strip() for key in keys)))

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from tipstaff.adapters.source import Reading
-from tipstaff.adapters.trackers import _fields
-from tipstaff.adapters.trackers._statuses import Statuses, plain
+from tipstaff.adapters.trackers import task_fields
+from tipstaff.adapters.trackers.statuses import Statuses, status_key
 from tipstaff.adapters.trackers.tracker import TaskStamp
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
@@ -21,7 +21,7 @@ from tipstaff.model.work import TERMINAL, BrokenTask, Task
 
 _Time = Annotated[datetime, Meta(tz=True)]
 _FIRST, _LAST = datetime(1001, 1, 1, tzinfo=UTC), datetime(8999, 1, 1, tzinfo=UTC)
-_USUAL_LINKS = {kind: plain(kind) for kind in ("parent-child", "related", "discovered-from")}
+_USUAL_LINKS = {kind: status_key(kind) for kind in ("parent-child", "related", "discovered-from")}
 _BLOCKING = frozenset({"blocks", "conditionalblocks", "waitsfor"})
 _BLOCK_BYTES = 1 << 17
 _NOT_AS_BD_WRITES = (ValueError, msgspec.DecodeError, RecursionError)
@@ -59,7 +59,7 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
     reading = Reading(location=location)
     add, other_ids = reading.tasks.append, reading.other_ids
     ephemeral: list[_Row] = []
-    strangers: set[str] = set()
+    other_prefixes: set[str] = set()
     tombstones: set[str] = set()
     for batch in _batches(stream, reading, statuses):
         for number, row in batch:
@@ -75,7 +75,7 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
                 blocking, prefix = [], None if status == "closed" else name[: name.rfind("-") + 1]
                 for link in row.dependencies:
                     kind = link.type
-                    if kind == "blocks" or (kind := _USUAL_LINKS.get(kind) or plain(kind)) in _BLOCKING:
+                    if kind == "blocks" or (kind := _USUAL_LINKS.get(kind) or status_key(kind)) in _BLOCKING:
                         target = link.depends_on_id
                         if "-wisp-" in target:
                             # Ephemeral by its name; most versions of bd leave such rows out of the export.
@@ -83,7 +83,7 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
                         if ":" not in target or not target.startswith("external:"):
                             blocking.append(target)
                         if prefix is not None and not (prefix and target.startswith(prefix)):
-                            strangers.add(target)
+                            other_prefixes.add(target)
                     elif kind == "parentchild":
                         parent = link.depends_on_id
                 blockers = tuple(blocking)
@@ -92,28 +92,34 @@ def read_rows(stream: IO[bytes], path: str, location: str, statuses: Statuses) -
                 row.assignee or None, status, path, number, row.created_at,
             )  # fmt: skip
             if (row.comments or row.heartbeat_at) and task.state not in TERMINAL:
-                _saw_life(task, [row.heartbeat_at, *(comment.created_at for comment in row.comments or ())])
+                _note_activity(
+                    task, [row.heartbeat_at, *(comment.created_at for comment in row.comments or ())]
+                )
                 reading.as_of = max(filter(None, (reading.as_of, task.updated_at)), default=None)
             if status == "tombstone":
                 tombstones.add(name)
             add(task)
-    _settle_links(reading, strangers, tombstones)
-    _credit_parents(reading.tasks, ephemeral)
+    _set_aside_links(reading, other_prefixes, tombstones)
+    _note_activity_of_parents(reading.tasks, ephemeral)
     return reading
 
 
-def _settle_links(reading: Reading, strangers: set[str], tombstones: set[str]) -> None:
-    """A tombstone blocks nothing, and an id with another prefix is in another repository's tracker."""
-    if strangers := {name for name in strangers if "-" in name}:
+def _set_aside_links(reading: Reading, other_prefixes: set[str], tombstones: set[str]) -> None:
+    """Drops links to tombstones, and takes an id with another prefix to be in another repository."""
+    if other_prefixes := {name for name in other_prefixes if "-" in name}:
         prefixes = tuple({task.id[: task.id.rfind("-") + 1] for task in reading.tasks} - {""})
-        reading.other_ids.update(name for name in strangers if prefixes and not name.startswith(prefixes))
-    for task in reading.tasks if tombstones else ():
+        reading.other_ids.update(
+            name for name in other_prefixes if prefixes and not name.startswith(prefixes)
+        )
+    if not tombstones:
+        return
+    for task in reading.tasks:
         if not tombstones.isdisjoint(task.depends_on):
             task.depends_on = tuple(name for name in task.depends_on if name not in tombstones)
 
 
 def differing_stamps(before: bytes, after: bytes) -> tuple[list[TaskStamp], list[TaskStamp]]:
-    """Only the lines that differ are decoded."""
+    """Gives the stamps of the lines that differ, and decodes no others."""
     old, new = set(before.split(b"\n")), set(after.split(b"\n"))
     return _stamps(old - new), _stamps(new - old)
 
@@ -137,12 +143,12 @@ def description_of(stream: IO[bytes], task_id: str) -> str:
     for number, line in numbered_lines(stream):
         with suppress(ParseError):
             if wanted in line and (row := parse_object(line, number)).get("id") == task_id:
-                return _fields.prose(row, "description", "design", "acceptance_criteria")
+                return task_fields.prose(row, "description", "design", "acceptance_criteria")
     return ""
 
 
 def _batches(stream: IO[bytes], reading: Reading, statuses: Statuses) -> Iterator[Iterable[tuple[int, _Row]]]:
-    """Numbered rows. A block that is just as bd writes it is decoded in one call."""
+    """Yields numbered rows. A block that is just as bd writes it is decoded in one call."""
     start = stream.read(_BLOCK_BYTES)
     stream.seek(0)
     if not start.startswith(b'{"') or b"\r" in start.partition(b"\n")[0].rstrip():
@@ -185,25 +191,27 @@ def _one_by_one(
             yield number, row
 
 
-def _saw_life(task: Task, times: list[datetime | None]) -> None:
+def _note_activity(task: Task, times: list[datetime | None]) -> None:
     known = [at for at in (task.updated_at, *times) if at and _FIRST < at < _LAST]
     task.updated_at = max(known, default=None)
 
 
-def _credit_parents(tasks: list[Task], ephemeral: list[_Row]) -> None:
-    """An ephemeral step is no task, yet it shows that its parent is being worked on."""
+def _note_activity_of_parents(tasks: list[Task], ephemeral: list[_Row]) -> None:
+    """Counts an ephemeral step, which is no task, as activity on its parent."""
     steps: dict[str, list[datetime | None]] = {}
     for row in ephemeral:
         for link in row.dependencies or ():
-            if plain(link.type) == "parentchild":
+            if status_key(link.type) == "parentchild":
                 steps.setdefault(link.depends_on_id, []).extend((row.updated_at, row.heartbeat_at))
-    for task in tasks if steps else ():
+    if not steps:
+        return
+    for task in tasks:
         if task.id in steps and task.live:
-            _saw_life(task, steps[task.id])
+            _note_activity(task, steps[task.id])
 
 
 def _unusual_row(line: bytes, number: int, reading: Reading, statuses: Statuses) -> _Row | None:
-    """A row that bd would not have written so. None if it is blank, no task, or broken."""
+    """Reads a row that bd would not have written so. It gives None if that is blank, no task, or broken."""
     line = line.removeprefix(b"\xef\xbb\xbf").strip()
     if not line:
         return None
@@ -214,9 +222,9 @@ def _unusual_row(line: bytes, number: int, reading: Reading, statuses: Statuses)
         if fields.get("_type") not in (None, "issue") or ("_schema" in fields and "id" not in fields):
             return None
         row = _lenient_row(fields)
-        row.created_at = _fields.time(fields, "created_at")
-        row.updated_at = _fields.time(fields, "updated_at") or row.created_at
-        row.heartbeat_at = _fields.time(fields, "heartbeat_at")
+        row.created_at = task_fields.time(fields, "created_at")
+        row.updated_at = task_fields.time(fields, "updated_at") or row.created_at
+        row.heartbeat_at = task_fields.time(fields, "heartbeat_at")
         return row
     except (ParseError, ValueError) as error:
         cause = error.cause if isinstance(error, ParseError) else str(error)
@@ -233,7 +241,7 @@ def _unusual_row(line: bytes, number: int, reading: Reading, statuses: Statuses)
 
 
 def _lenient_row(fields: dict[str, Any]) -> _Row:
-    if not (task_id := _fields.text(fields, "id")):
+    if not (task_id := task_fields.text(fields, "id")):
         raise ValueError("the row has no id")
     links = fields.get("dependencies") or []
     if not isinstance(links, list) or not all(isinstance(link, dict) for link in links):
@@ -242,12 +250,12 @@ def _lenient_row(fields: dict[str, Any]) -> _Row:
         raise ValueError("a dependency has no depends_on_id")
     return _Row(
         id=task_id,
-        status=_fields.text(fields, "status") or "open",
-        title=_fields.label(fields, "title"),
-        assignee=_fields.label(fields, "assignee"),
+        status=task_fields.text(fields, "status") or "open",
+        title=task_fields.label(fields, "title"),
+        assignee=task_fields.label(fields, "assignee"),
         dependencies=tuple(
-            _Link(_fields.text(link, "depends_on_id"), _fields.text(link, "type") or "blocks")
+            _Link(task_fields.text(link, "depends_on_id"), task_fields.text(link, "type") or "blocks")
             for link in links
         ),
-        ephemeral=_fields.label(fields, "ephemeral").lower() in ("true", "1"),
+        ephemeral=task_fields.label(fields, "ephemeral").lower() in ("true", "1"),
     )

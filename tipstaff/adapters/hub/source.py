@@ -11,18 +11,21 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.hub.records import (
     SOURCE,
+    HubAgent,
+    HubProject,
+    HubTask,
+    HubTaskDetail,
+    Routes,
     agent_of,
     detailed_task_of,
     is_approved,
     project_of,
     task_of,
+    value_at,
     with_spend_since_restart,
 )
-from tipstaff.adapters.hub.shapes import Detail, HubAgent, HubProject, HubTask, Routes, inside
-from tipstaff.adapters.source import Reading
+from tipstaff.adapters.source import Reading, unknown_status_note
 from tipstaff.errors import TipstaffError, Unavailable
-from tipstaff.model.finding import Finding
-from tipstaff.model.wording import counted, few
 from tipstaff.model.work import IN_REVIEW, Agent, Project, Task
 from tipstaff.store.audit import load_audit
 from tipstaff.system.http.address import Address, Token
@@ -35,7 +38,7 @@ _ACTOR = "tipstaff"
 _RESTART_ROUTES = ("restart", "reopen")
 
 
-class Known(Struct):
+class _CachedTask(Struct):
     """A task with its details, and how the listing showed it when they were read."""
 
     listed: Task
@@ -88,7 +91,7 @@ class Hub:
         )
         self._shows_reviews = {name: it.shows_reviews for name, it in known.items()}
         reading.tasks = [
-            self._split_spend(known[task.id].detailed) if task.id in known else _bare(task)
+            self._split_spend(known[task.id].detailed) if task.id in known else _without_review_times(task)
             for task in listed.values()
         ]
         self._report_unknown_states(reading.tasks)
@@ -116,23 +119,12 @@ class Hub:
             if task.state == "unknown":
                 groups.setdefault(task.status, []).append(task.id)
         for status, ids in groups.items():
-            self.context.note(
-                Finding(
-                    level="WARN",
-                    category="sources",
-                    kind="unknown_status",
-                    subject=f"{self.name}:{status}",
-                    message=f"the state {status!r} is unknown, so the rules pass over "
-                    f"{counted(len(ids), 'task')} ({few(ids)})",
-                    fix="look at them on the hub",
-                    reproduce="tipstaff tasks --all",
-                    evidence={"source": self.name, "status": status, "tasks": ids},
-                )
-            )
+            cause = f"the state {status!r} is unknown"
+            self.context.note(unknown_status_note(self.name, status, ids, cause, "look at them on the hub"))
 
-    def _details(self, tasks: list[Task]) -> tuple[dict[str, Known], list[Unavailable]]:
+    def _details(self, tasks: list[Task]) -> tuple[dict[str, _CachedTask], list[Unavailable]]:
         cache, key = self.context.cache, self.client.api.url
-        before = cache.load(self.name, dict[str, Known], key) or {}
+        before = cache.load(self.name, dict[str, _CachedTask], key) or {}
         known = {
             task.id: before[task.id]
             for task in tasks
@@ -144,8 +136,8 @@ class Hub:
         }
 
         def fetch(task: Task) -> None:
-            detail = self.client.get(_path("tasks", task.id), Detail)
-            known[task.id] = Known(task, detailed_task_of(detail), detail.reviews is not None)
+            detail = self.client.get(_path("tasks", task.id), HubTaskDetail)
+            known[task.id] = _CachedTask(task, detailed_task_of(detail), detail.reviews is not None)
 
         changed = [task for task in tasks if task.id not in known]
         failures = for_each("tasks on the hub", changed, fetch, self.settings["parallel_requests"])
@@ -154,12 +146,12 @@ class Hub:
         return known, failures
 
     def fetch_task(self, task_id: str) -> Task | None:
-        detail = self.client.find(_path("tasks", task_id), Detail)
+        detail = self.client.find(_path("tasks", task_id), HubTaskDetail)
         self._shows_reviews[task_id] = detail is not None and detail.reviews is not None
         return detailed_task_of(detail) if detail else None
 
     def why_not_stop(self, task: Task) -> str:
-        """The hub starts a reopened task from the top, so a stop throws away its review."""
+        """Says what a stop would lose. The hub starts a reopened task from the top, without its review."""
         if is_approved(task):
             return "it is approved, and the hub would lose the approval when it is reopened"
         if task.state in IN_REVIEW and not self._shows_reviews.get(task.id):
@@ -178,7 +170,7 @@ class Hub:
         return True
 
     def start_task(self, task: Task, state: str, status: str, reason: str) -> bool:
-        """The hub chooses the state that it comes back in."""
+        """Restarts a stopped task. The hub chooses the state that it comes back in."""
         route = self._restart_route = self._restart_route or self._find_restart_route()
         current = self.fetch_task(task.id)
         # `reopen` would also revive a task that has failed or been cancelled since.
@@ -205,15 +197,17 @@ class Hub:
         return next((project for project in self._projects() if project.id == project_id), None)
 
     def hold_agent(self, agent_id: str, reason: str) -> bool:
-        return self._swap(agent_id, "acquire", {"reason": reason, "expected_dispatch_hold": False}, "changed")
+        return self._change_hold(
+            agent_id, "acquire", {"reason": reason, "expected_dispatch_hold": False}, "changed"
+        )
 
     def resume_agent(self, agent_id: str, reason: str) -> bool:
-        return self._swap(agent_id, "release", {"reason": reason}, "released")
+        return self._change_hold(agent_id, "release", {"reason": reason}, "released")
 
-    def _swap(self, agent_id: str, route: str, content: dict[str, Any], flag: str) -> bool:
-        """A mismatch is answered with 200 as well; only the flag tells them apart."""
+    def _change_hold(self, agent_id: str, route: str, content: dict[str, Any], flag: str) -> bool:
+        """Takes or releases a hold. A mismatch is answered with 200 too, so only the flag tells."""
         path = f"{_path('agents', agent_id)}/dispatch-hold/{route}"
-        done = inside(self.client.write("POST", path, content), flag)
+        done = value_at(self.client.write("POST", path, content), flag)
         if not isinstance(done, bool):
             raise Unavailable(f"the hub's answer to {path} has no `{flag}`, so the result is not known")
         return done
@@ -222,7 +216,10 @@ class Hub:
         return self._set_paused(project_id, True)
 
     def activate_project(self, project_id: str, reason: str) -> bool:
-        """The hub keeps no reason for a pause: the caller must know that this one is its own."""
+        """Activates it.
+
+        The hub keeps no reason for a pause, so the caller must know that this one is its own.
+        """
         return self._set_paused(project_id, False)
 
     def _set_paused(self, project_id: str, paused: bool) -> bool:
@@ -234,8 +231,11 @@ class Hub:
         return True
 
 
-def _bare(task: Task) -> Task:
-    """Without its details, nothing shows whether a review is stalled, published or waiting for a person."""
+def _without_review_times(task: Task) -> Task:
+    """Drops the times of a task in review.
+
+    Without its details, nothing shows whether it is stalled, published or waiting for a person.
+    """
     return replace(task, state_since=None, updated_at=None) if task.state in IN_REVIEW else task
 
 

@@ -18,13 +18,13 @@ from tipstaff.model.wording import counted, few
 from tipstaff.model.work import IN_FLIGHT, Task
 from tipstaff.workspace.context import Context
 
-Version = dict[str, tuple[str, str]]
+FileVersion = dict[str, tuple[str, str]]
 """One version of a file: for each task, a digest of its content, and its status."""
 _CONTENT, _STATUS = 0, 1
 _BLOBS_AT_ONCE = 32
 
 
-class _Change(Struct, array_like=True):
+class _LastChange(Struct, array_like=True):
     value: str
     at: int
     cut_off: bool = False
@@ -33,25 +33,25 @@ class _Change(Struct, array_like=True):
     """When the file was first committed."""
 
 
-_Changes = dict[str, _Change]
+_LastChanges = dict[str, _LastChange]
 
 
 def date_by_file(context: Context, folders: Sequence[str], tasks: list[Task]) -> None:
     """Date tasks that each have a file, by the last commit that touched it."""
     repo = context.repo
-    changes: _Changes = {}
+    changes: _LastChanges = {}
     tips = ["HEAD", *commits_ahead(context.tree)]
     if key := _history_key(repo, tips, *folders):
         boundary = repo.shallow_commits()
 
-        def walk() -> _Changes:
-            found: _Changes = {}
+        def walk() -> _LastChanges:
+            found: _LastChanges = {}
             for commit, at, paths in changed_files(repo, "--date-order", *tips, "--", *folders):
                 for path in paths:
-                    found.setdefault(path, _Change("", at, commit in boundary)).first_at = at
+                    found.setdefault(path, _LastChange("", at, commit in boundary)).first_at = at
             return found
 
-        changes = context.cache.memo(f"{tasks[0].source}-times", key, _Changes, walk)
+        changes = context.cache.memo(f"{tasks[0].source}-times", key, _LastChanges, walk)
         for path in repo.changed_paths("HEAD", under=folders).difference(pulled_files(context.tree)):
             changes.pop(path, None)
     for task in tasks:
@@ -65,20 +65,20 @@ def date_by_content(
     context: Context,
     path: str,
     tasks: list[Task],
-    current: Version,
-    parse: Callable[[bytes], Version],
+    current: FileVersion,
+    parse: Callable[[bytes], FileVersion],
     cache_name: str = "",
 ) -> None:
     """Date tasks that share a file, by the commits that gave each its content and its status."""
     repo = context.repo
-    contents: _Changes = {}
-    statuses: _Changes = {}
+    contents: _LastChanges = {}
+    statuses: _LastChanges = {}
     tip = taken.commit if (taken := pulled_files(context.tree).get(path)) else "HEAD"
     if key := _history_key(repo, [tip], path):
         name = cache_name or f"{tasks[0].source}-times"
         try:
             contents, statuses = context.cache.memo(
-                name, key, list[_Changes], lambda: _walk(repo, tip, path, parse)
+                name, key, list[_LastChanges], lambda: _last_changes(repo, tip, path, parse)
             )
         except Unavailable as error:
             _note_no_history(context, tasks, f"the history of {path} cannot be read ({error.message})")
@@ -94,50 +94,52 @@ def date_by_content(
 
 
 def _history_key(repo: Repo, tips: list[str], *paths: str) -> str | None:
-    """Changes whenever the paths' history does. None if they have none."""
+    """Gives a key that changes whenever the paths' history does, or None if they have none."""
     last = repo.ask("rev-list", "-1", *tips, "--", *paths)
     return "\0".join([*paths, *tips, last, *repo.shallow_commits()]) if last else None
 
 
-def _date(repo: Repo, task: Task, content: _Change | None, status: _Change | None) -> None:
-    """An edit that is not committed is no later than the file."""
-    task.updated_at = from_timestamp(content.at) if content else _written(repo, task.path)
+def _date(repo: Repo, task: Task, content: _LastChange | None, status: _LastChange | None) -> None:
+    """Sets the task's times. An edit that is not committed is no later than the file."""
+    task.updated_at = from_timestamp(content.at) if content else _file_time(repo, task.path)
     task.state_since = from_timestamp(status.at) if status else task.updated_at
     task.time_source = "git" if content else "file"
 
 
-def _written(repo: Repo, path: str) -> datetime | None:
+def _file_time(repo: Repo, path: str) -> datetime | None:
     try:
         return from_timestamp(os.stat(repo.path(path)).st_mtime)
     except OSError:
         return None
 
 
-def _walk(repo: Repo, tip: str, path: str, parse: Callable[[bytes], Version]) -> list[_Changes]:
-    """For each task as committed, the latest commit that brought its content, and its status."""
-    found: list[_Changes] = [{}, {}]
+def _last_changes(
+    repo: Repo, tip: str, path: str, parse: Callable[[bytes], FileVersion]
+) -> list[_LastChanges]:
+    """Finds, for each task as committed, the latest commit that brought its content, and its status."""
+    found: list[_LastChanges] = [{}, {}]
     blob = repo.ask("rev-parse", "--verify", "--quiet", f"{tip}:{path}")
     if blob is None:
         return found
     head = _versions(repo, {blob}, parse)[blob]
     pending = {(task, aspect) for task in head for aspect in (_CONTENT, _STATUS)}
     boundary = repo.shallow_commits()
-    for commit, at, parents, after in _edits(repo, tip, path, parse):
+    for commit, at, parents, after in _file_history(repo, tip, path, parse):
         for task, aspect in list(pending):
             value = head[task][aspect]
             holds = [task in version and version[task][aspect] == value for version in (after, *parents)]
             if holds[0] and not any(holds[1:]):
-                found[aspect][task] = _Change(value, at, commit in boundary)
+                found[aspect][task] = _LastChange(value, at, commit in boundary)
                 pending.remove((task, aspect))
         if not pending:
             break
     return found
 
 
-def _edits(
-    repo: Repo, tip: str, path: str, parse: Callable[[bytes], Version]
-) -> Iterator[tuple[str, int, list[Version], Version]]:
-    """Newest first: each commit, its time, the file in each of its parents, and the file in it."""
+def _file_history(
+    repo: Repo, tip: str, path: str, parse: Callable[[bytes], FileVersion]
+) -> Iterator[tuple[str, int, list[FileVersion], FileVersion]]:
+    """Yields each commit, newest first, with its time, the file in each parent, and the file in it."""
     options = ("--date-order", "--root", "--raw", "-c", "--no-abbrev", "--no-renames", "--format=%H %ct")
     edits: list[tuple[str, int, list[str]]] = []
     commit = at = ""
@@ -156,8 +158,8 @@ def _edits(
             yield commit, seconds, [versions[blob] for blob in blobs[:-1]], versions[blobs[-1]]
 
 
-def _versions(repo: Repo, blobs: set[str], parse: Callable[[bytes], Version]) -> dict[str, Version]:
-    versions: dict[str, Version] = {blob: {} for blob in blobs}
+def _versions(repo: Repo, blobs: set[str], parse: Callable[[bytes], FileVersion]) -> dict[str, FileVersion]:
+    versions: dict[str, FileVersion] = {blob: {} for blob in blobs}
     present = [blob for blob in blobs if blob.strip("0")]
     for blob, content in zip(present, repo.blobs(present), strict=True):
         if content is None:
