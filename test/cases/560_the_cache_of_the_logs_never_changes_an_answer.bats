@@ -36,8 +36,9 @@ setup() {
 @test "a log that was cut, rewritten longer or removed is seen" {
     answer m1 189 >"$LOG"
     spent None=200
-    { answer m7 89; answer m8 89; answer m9 89; } >"$LOG"
-    spent None=300
+    # Read on from the old end, these would give 200 + 20 + 40.
+    { answer m7 989; answer m8 9; answer m9 29; } >"$LOG"
+    spent None=1060
     rm "$LOG"
     spent
 }

@@ -1,17 +1,13 @@
 """A secret in a tool call reaches nothing that is stored or sent."""
 
-import json
-import subprocess
-import sys
-
 import pytest
 
 from support.agent_logs import Claude, write
 from support.live_session import LiveSession
 from support.screen import on_screen
 from support.steps import run
-from tipstaff.adapters.agents.log_steps import read_steps
-from tipstaff.guard import recent_steps, words
+from tipstaff.adapters.agents.transcripts import read_transcript
+from tipstaff.guard import words
 from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.sessions.loops import loops_in
 from tipstaff.sessions.marks import SURELY_READS
@@ -19,14 +15,6 @@ from tipstaff.store.guard_records import INTERVENTION
 from tipstaff.store.opening import open_store
 
 SECRET = "swordfish"
-MODULES_OF_A_HOOK = """
-import json, sys
-from tipstaff.adapters.agents.hook_registry import hooks_of
-from tipstaff.guard.hook import answer_hook
-hooks = hooks_of("claude")
-answer_hook(hooks, hooks.event(json.load(sys.stdin)), None, lambda *_: True)
-print(*sys.modules)
-"""
 
 
 @pytest.fixture
@@ -69,7 +57,7 @@ def test_only_a_terminal_gets_the_fuller_command(repo, session):
 def steps_of(repo, tmp_path, *calls):
     claude = Claude(repo.root)
     rows = [row for call in calls for row in claude.call(*call)]
-    return read_steps("claude", str(write(tmp_path / "log.jsonl", *rows))).steps
+    return read_transcript(str(write(tmp_path / "log.jsonl", *rows)))[0].steps
 
 
 def test_a_tools_path_is_kept_only_if_it_is_or_was_in_the_repository(repo, tmp_path):
@@ -105,18 +93,9 @@ def test_whether_a_command_only_reads_is_told_before_it_is_reduced(command, read
     assert (SURELY_READS in run(command).marks) == reads
 
 
-def test_the_guard_quotes_from_the_end_of_a_long_log(session, monkeypatch):
-    monkeypatch.setattr(recent_steps, "_QUOTED_BYTES", 3000)
-    session.run("make build", "output " * 1000)
+def test_the_guard_quotes_a_command_that_it_read_at_an_earlier_call(session):
     answers = [session.run("make deploy", "no rule", failed=True) for _ in range(3)]
     assert "`make deploy`" in answers[2].note and not session.faults
-
-
-def test_an_ordinary_call_of_the_guard_does_not_load_the_shells_parser(session):
-    session.log_call("make")
-    payload = json.dumps(session.payload("PostToolBatch"))
-    modules = subprocess.check_output([sys.executable, "-c", MODULES_OF_A_HOOK], input=payload, text=True)
-    assert "tipstaff.sessions.steps" in modules and "tree_sitter" not in modules
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from datetime import timedelta
 
 import pytest
@@ -277,12 +275,3 @@ def test_a_judges_calls_are_priced_with_the_rest(repo):
         )
     assert [(row.key, row.usd, row.log_tokens) for row in usage_rows(repo.context())] == [("bd-1", 1, 0)]
     assert spent(repo, "agent") == {"judge": 10**6}
-
-
-def test_pricing_leaves_the_library_whole_for_whoever_imports_it_next():
-    program = (
-        "import sys; from tipstaff.adapters.agents.prices import _list_prices;"
-        "assert _list_prices()('gpt-5.4', False) and 'genai_prices.update_prices' not in sys.modules;"
-        "from genai_prices import *; print(calc_price(Usage(input_tokens=9), 'gpt-5.4').total_price > 0)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"

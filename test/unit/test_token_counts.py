@@ -20,7 +20,7 @@ from support.agent_logs import (
     time,
     write,
 )
-from tipstaff.adapters.agents import catching_up
+from tipstaff.adapters.agents import index
 from tipstaff.adapters.agents.session_costs import session_costs
 from tipstaff.records.logs import our_logs
 from tipstaff.records.sessions import listed_sessions
@@ -49,7 +49,7 @@ def problems(repo):
 
 
 def guards_count(repo, path):
-    return sum(cost.tokens for cost in session_costs(repo.context(), "claude", str(path)).values())
+    return sum(cost.tokens for cost in session_costs(repo.context(), "claude", str(path)).costs.values())
 
 
 def test_claudes_compaction_is_in_a_log_of_its_own(repo, claude, projects):
@@ -151,7 +151,7 @@ def test_a_note_that_overtakes_the_first_answer_does_not_hide_it(repo, claude, p
 
 
 def test_the_cache_forgets_a_session_that_has_long_been_quiet(repo, home, claude, projects):
-    kept = home / ".cache/tipstaff/guard"
+    kept = home / ".cache/tipstaff/logs"
     session_costs(repo.context(), "claude", str(write(projects / "old.jsonl", claude.answer(1))))
     old = set(kept.iterdir())
     for path in old:
@@ -288,13 +288,11 @@ def test_several_processes_read_what_one_does(repo, projects, monkeypatch, copie
         claude = Claude(repo.root, f"s{number}")
         write(projects / f"s{number}.jsonl", *claude.run("ls", tokens=10**number))
     forks, fork = [], parallel.os.fork
-    monkeypatch.setattr(catching_up, "_BYTES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(index, "_BYTES_WORTH_A_PROCESS", 1)
     monkeypatch.setattr(parallel, "_cores", lambda: 3)
-    monkeypatch.setattr(parallel, "_threads", lambda: 1)
+    monkeypatch.setattr(parallel.threading, "active_count", lambda: 1)
     monkeypatch.setattr(parallel.os, "fork", lambda: forks.append(1) or fork())
     if copies_fail:
-        monkeypatch.setattr(
-            parallel, "_serve", lambda _, items, queue, __: parallel.os._exit(len(parallel.os.read(queue, 1)))
-        )
+        monkeypatch.setattr(parallel, "_begin", lambda *_: os._exit(1))
     found = {it.id: (it.tokens, it.calls) for it in listed_sessions(repo.context())}
-    assert (found, len(forks)) == ({f"s{number}": (10**number, 1) for number in range(6)}, 2)
+    assert (found, len(forks)) == ({f"s{number}": (10**number, 1) for number in range(6)}, 3)

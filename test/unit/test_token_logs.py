@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from tipstaff.adapters.agents import claude, codex, scanning
-from tipstaff.adapters.agents.accounts import read_account
+from tipstaff.adapters.agents import claude, codex, incremental
+from tipstaff.adapters.agents.index import LogIndex
+from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.formats import limits
 from tipstaff.records.work import load_work
 from tipstaff.workspace import cache
@@ -51,10 +52,10 @@ class Logs:
 
     def read(self, cached=True):
         store = Cache(str(self.cache) if cached else None)
-        account, failures = read_account(self.format.AGENT, [str(self.folder)], store)
-        ours = [it for it in account.batches if it.origin.folder == "/ours"]
-        places = sorted((it.place.branch, it.replies, it.tokens, it.last_at) for it in ours)
-        damaged = [row for _, row, folders in account.damaged if not folders or "/ours" in folders]
+        usage, failures = LogIndex(store).usage(self.format.AGENT, [str(self.folder)])
+        ours = [it for it in usage.batches if it.origin.folder == "/ours"]
+        places = sorted((it.origin.branch, it.replies, it.tokens, it.last_at) for it in ours)
+        damaged = [row for _, row, folders in usage.damaged if not folders or "/ours" in folders]
         return places, damaged, failures
 
     def tokens(self):
@@ -75,8 +76,8 @@ def rollouts(tmp_path):
 
 @pytest.fixture
 def lines_read(monkeypatch):
-    seen, read = [], claude.Spend.read
-    monkeypatch.setattr(claude.Spend, "read", lambda reader, row: seen.append(row) or read(reader, row))
+    seen, read = [], claude.Turns.skim
+    monkeypatch.setattr(claude.Turns, "skim", lambda reader, row: seen.append(row) or read(reader, row))
     return seen
 
 
@@ -139,11 +140,11 @@ def test_an_edit_deep_in_a_large_log_is_seen_though_it_keeps_size_and_time(logs)
 
 def test_an_edit_within_the_second_is_seen_where_times_are_whole_seconds(logs, monkeypatch):
     second, ticks = 1_700_000_000 * 10**9, itertools.count()
-    monkeypatch.setattr(scanning.time, "time_ns", lambda: second + next(ticks))
+    monkeypatch.setattr(incremental.time, "time_ns", lambda: second + next(ticks))
 
     def coarse_stamp(status):
         times = {"st_mtime_ns": second, "st_ctime_ns": second}
-        return scanning.stamp_of(SimpleNamespace(st_ino=status.st_ino, st_size=status.st_size, **times))
+        return incremental.stamp_of(SimpleNamespace(st_ino=status.st_ino, st_size=status.st_size, **times))
 
     monkeypatch.setattr("tipstaff.adapters.agents.logs.stamp_of", coarse_stamp)
     logs.add(answer("a", 1))
@@ -309,7 +310,7 @@ def test_any_line_gives_sound_counts_nothing_or_a_value_error(data):
         at = data.draw(st.integers(0, len(text)))
         text = text[:at] + data.draw(st.binary(max_size=3)) + text[at + 1 :]
     try:
-        turns = list((reader := log_format.Spend()).read(text))
+        turns = list((reader := log_format.Turns()).read(decode_row(text, log_format.AGENT.row), text))
     except ValueError:
         return
     for turn in turns:
@@ -320,4 +321,4 @@ def test_any_line_gives_sound_counts_nothing_or_a_value_error(data):
 
 def test_deep_nesting_in_a_line_is_a_value_error():
     with pytest.raises(ValueError):
-        claude.Spend().read(b'{"usage":' + b"[" * 200_000)
+        decode_row(b'{"usage":' + b"[" * 200_000, claude.AGENT.row)

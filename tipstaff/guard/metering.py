@@ -5,6 +5,8 @@ import time
 
 from msgspec.structs import asdict, replace
 
+from tipstaff.adapters.agents.counted_turns import claim_digest, counted_turns
+from tipstaff.adapters.agents.session_costs import session_costs
 from tipstaff.formats.text import comparable
 from tipstaff.guard import words
 from tipstaff.guard.ledger_view import guard_store, open_impatiently
@@ -21,6 +23,7 @@ from tipstaff.model.spend_reports import (
     running_total,
     totals_of,
 )
+from tipstaff.model.times import moment_of
 from tipstaff.store import guard_records
 from tipstaff.store.opening import store_exists
 
@@ -92,11 +95,7 @@ def _recall(session: Session, totals: list[SpendReport]) -> None:
 
 def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[HashedClaim], int]:
     """Give the totals by day and model with their latest turns, the claims, and where those turns begin."""
-    from tipstaff.adapters.agents.counted_turns import claim_digest, counted_turns
-    from tipstaff.adapters.agents.session_costs import Details, session_costs
-    from tipstaff.model.times import moment_of
-
-    event, details = session.event, Details()
+    event = session.event
     whose = SpendReport(
         session=event.session,
         agent=event.agent,
@@ -105,18 +104,18 @@ def _read_log(session: Session, place: Place) -> tuple[list[SpendReport], list[H
         task_id=place.task,
         worker=session.state.worker,
     )
-    costs = session_costs(session.context, event.agent, event.transcript, event.session, details)
+    spent = session_costs(session.context, event.agent, event.transcript, event.session)
     parts = [
         replace(whose, day=key.day, model=key.model, **asdict(cost) | {"usd": cost.usd or 0.0})
-        for key, cost in costs.items()
+        for key, cost in spent.costs.items()
     ]
-    for batch in details.batches:
+    for batch in spent.batches:
         recent = batch.between(session.state.counted_until, None)
         for part in recent.by_day() if recent else ():
             day = moment_of(part.first_at).date().isoformat()
             parts.append(replace(whose, day=day, model=part.origin.model, turns=counted_turns(part)))
-    claims = [(at, claim_digest(task), taken) for at, task, taken in details.claims]
-    return totals_of(parts), claims, details.settled_until
+    claims = [(at, claim_digest(task), taken) for at, task, taken in spent.claims]
+    return totals_of(parts), claims, spent.settled_until
 
 
 def _count_others(session: Session, place: Place) -> None:

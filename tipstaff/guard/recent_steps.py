@@ -6,67 +6,58 @@ from contextlib import suppress
 
 import msgspec
 
-from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
+from tipstaff.adapters.agents.harmless.commands import harmless_command
+from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.adapters.agents.log_steps import Transcript, read_steps, read_whole_calls
+from tipstaff.adapters.agents.incremental import stamp_of
+from tipstaff.adapters.agents.index import log_index
 from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.errors import BadInput
+from tipstaff.formats.digests import quick_digest
 from tipstaff.git.repo import Repo
 from tipstaff.guard.loop_tracker import LoopTracker
 from tipstaff.guard.session import Session
-from tipstaff.model.session import ANSWER, PROMPT, Step
+from tipstaff.model.session import ANSWER, LEFT_OUT, PROMPT, Step
 from tipstaff.sessions import marks
 from tipstaff.sessions.loops import loops_in
-from tipstaff.workspace.stamps import users_cache_path
 
 _KEPT_STEPS = 150
 _FLUSH_SECONDS = 0.6
-_QUOTED_BYTES = 4_000_000
 
 
 class RecentSteps:
     def __init__(self, session: Session) -> None:
         self._session, event = session, session.event
         self._event, self._path = event, _log_of(event)
-        # The log may have begun in another project, so what was read of it stays out of this repository.
-        owner = session.context.repo.common_dir, event.agent, event.session, event.subagent, self._path
-        self._name = users_cache_path("steps", *owner)
-        self._transcript = session.context.cache.load(self._name, Transcript)
-        watch = session.state.watches.get(os.path.basename(self._name))
+        self._name = quick_digest(ascii((event.subagent, self._path)).encode())
+        self._first_folder = ""
+        watch = session.state.watches.get(self._name)
         self.watch = msgspec.msgpack.decode(watch, type=LoopTracker) if watch else LoopTracker()
         self.steps: list[Step] = []
         self._read()
         if not self.watch.noted and any(loop.ongoing for loop in loops_in(self.steps)):
-            self._add_text()
+            self._hide_other_projects()
 
     def _read(self) -> None:
         if not os.path.exists(self._path):
             return
-        transcript = read_steps(self._event.agent, self._path, self._transcript, with_text=False)
-        self._transcript = transcript
+        index, path = log_index(self._session.context), os.fsencode(self._path)
+        log = index.follow(AGENTS[self._event.agent], path, stamp_of(os.stat(path)))
+        self._first_folder = log.first_folder
         # Some versions copy a subagent's steps into its parent's log.
         is_subagents = bool(self._event.subagent) and self._event.subagent in os.path.basename(self._path)
-        own = [step for step in transcript.steps if is_subagents or step.actor == self._event.subagent]
-        self.steps = transcript.steps = last_steps(own)
+        own = [step for step in log.steps() if is_subagents or step.actor == self._event.subagent]
+        self.steps = last_steps(own)
         self.watch.follow(self.steps)
 
-    def _add_text(self) -> None:
-        """Gives the steps the harmless part of their commands and paths, from the end of the log.
-
-        Only a note on a loop or a false claim needs them, so no other call pays for the shell's parser.
-        """
-        if not (transcript := self._transcript):
-            return
-        offset = max(0, transcript.bookmark.offset - _QUOTED_BYTES)
-        calls = read_whole_calls(self._event.agent, self._path, offset)
-        wanted = {step.call for step in self.steps}
-        found = {call.call: call for call in calls if call.call in wanted}
-        keep_only_harmless(
-            [*found.values()], _folder_in(self._session.context.repo, transcript.folder), calls
-        )
-        for step in self.steps:
-            if call := found.get(step.call):
-                step.command, step.paths = call.command, call.paths
+    def _hide_other_projects(self) -> None:
+        """Takes another project's paths out of the steps, before a note that is recorded here quotes them."""
+        repo = self._session.context.repo
+        if not _is_in(repo, self._first_folder):
+            paths = RepositoryPaths(repo.root)
+            for step in self.steps:
+                step.command = step.command and harmless_command(step.command, paths)
+                step.paths = tuple(path if paths.holds(path) else LEFT_OUT for path in step.paths)
 
     def wait_for_answer(self) -> None:
         """An agent writes its log a moment late, and a run of the tests that is missing would change all."""
@@ -75,12 +66,11 @@ class RecentSteps:
             time.sleep(0.03)
             self._read()
         if any(marks.RED in step.marks for step in self.steps):
-            self._add_text()
+            self._hide_other_projects()
 
     def save(self) -> None:
-        """Keeps the steps. The watch is kept with the session, and so only if the agent hears the answer."""
-        self._session.context.cache.save(self._name, self._transcript)
-        self._session.state.watches[os.path.basename(self._name)] = msgspec.msgpack.encode(self.watch)
+        """Keeps the watch with the session, and so only if the agent hears the answer."""
+        self._session.state.watches[self._name] = msgspec.msgpack.encode(self.watch)
 
 
 def last_steps(steps: list[Step]) -> list[Step]:
@@ -91,12 +81,10 @@ def last_steps(steps: list[Step]) -> list[Step]:
     return [steps[prompt], *steps[prompt + 1 :][-_KEPT_STEPS:]]
 
 
-def _folder_in(repo: Repo, folder: str) -> str:
-    """Returns the folder if it is this repository's, and else the root: a note quotes no other's paths."""
+def _is_in(repo: Repo, folder: str) -> bool:
     with suppress(BadInput):
-        if os.path.isdir(folder) and Repo.discover(folder).common_dir == repo.common_dir:
-            return folder
-    return repo.root
+        return os.path.isdir(folder) and Repo.discover(folder).common_dir == repo.common_dir
+    return False
 
 
 def _log_of(event: HookEvent) -> str:

@@ -6,17 +6,17 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from tipstaff.adapters.agents.protocol import TaskClaim
+from tipstaff.adapters.agents.source import checkouts_of
 from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.git.branch_activity import BranchActivity
-from tipstaff.git.checkouts import CheckoutLocation, Checkouts, is_a_path, is_detached, is_worktree_place
+from tipstaff.git.checkouts import CheckoutLocation, is_a_path, is_detached, is_worktree_place
 from tipstaff.records.tasks import task_index
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import find_trunk
 
 _SECOND = 1_000_000
 _SUBAGENTS_BRANCH = "worktree-agent-"
-
-Claim = tuple[int, str, bool]
 
 
 class Owner(Struct, frozen=True):
@@ -32,7 +32,7 @@ traces_of = Record(lambda context: BranchActivity(context.repo, lambda: find_tru
 class Attribution:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.checkouts = Checkouts(context.repo)
+        self.checkouts = checkouts_of(context)
         self._traces = traces_of(context)
         self._tasks_by_name: dict[str, str | None] = {}
 
@@ -59,7 +59,7 @@ class Attribution:
         return not in_main and self._traces.was_worked_on(branch, first, last)
 
     def owners(
-        self, batch: TurnBatch, claims: Sequence[Claim], logged_until: int | None
+        self, batch: TurnBatch, claims: Sequence[TaskClaim], logged_until: int | None
     ) -> Iterator[tuple[TurnBatch, Owner]]:
         """In pieces, where a switch or a claim parts it. A logged branch may hold only for a time."""
         location = self.checkouts.locate(batch.origin.folder)
@@ -134,7 +134,7 @@ class Attribution:
                 return task
         return None
 
-    def claimed(self, claims: Sequence[Claim], at: int) -> str | None:
+    def claimed(self, claims: Sequence[TaskClaim], at: int) -> str | None:
         """The task that the session took last, of those that it still held at this time."""
         held: list[str] = []
         for when, word, taken in claims:

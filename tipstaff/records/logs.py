@@ -5,10 +5,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.accounts import SessionLogs
 from tipstaff.adapters.agents.protocol import Agent
 from tipstaff.adapters.agents.source import AgentLogs
 from tipstaff.adapters.agents.turns import TurnBatch
+from tipstaff.adapters.agents.usage import SessionLogs
 from tipstaff.model.finding import Finding
 from tipstaff.model.times import moment_of
 from tipstaff.model.wording import counted, few
@@ -39,11 +39,11 @@ def our_logs(context: Context) -> dict[str, OurLogs]:
     found = {}
     for state in session_sources(context):
         if isinstance(source := state.source, AgentLogs):
-            attribution, account = attribution_of(context), source.account
-            found[state.name] = OurLogs(source.agent, attribution.ours(account.batches), account.sessions)
+            attribution, usage = attribution_of(context), source.usage
+            found[state.name] = OurLogs(source.agent, attribution.ours(usage.batches), usage.sessions)
             damaged = [
                 f"{os.fsdecode(path)}:{row}"
-                for path, row, folders in sorted(account.damaged)
+                for path, row, folders in sorted(usage.damaged)
                 if not folders or any(map(attribution.checkouts.holds, folders))
             ]
             if damaged:

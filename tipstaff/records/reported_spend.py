@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.counted_turns import batch_of, claim_digest
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.protocol import TaskClaim
 from tipstaff.adapters.agents.turns import CACHE_READ, CACHE_WRITE, INPUT, KEY, OUTPUT, TurnBatch, TurnOrigin
 from tipstaff.model.budgets import latest_totals
 from tipstaff.model.prices import Cost
@@ -20,7 +21,7 @@ from tipstaff.model.spend_reports import (
     unlisted_spend,
 )
 from tipstaff.model.times import moment_of
-from tipstaff.records.attribution import Claim, attribution_of
+from tipstaff.records.attribution import attribution_of
 from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.logs import our_logs
 from tipstaff.records.tasks import task_index
@@ -131,7 +132,7 @@ class _Reports:
             yield expense
             return
         names = _names_by_digest(context)
-        claims: list[Claim] = [
+        claims: list[TaskClaim] = [
             (at, names[digest], taken)
             for at, digest, taken in self._claims[report.session]
             if digest in names

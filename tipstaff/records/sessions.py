@@ -7,9 +7,8 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.log_index import log_index
-from tipstaff.adapters.agents.log_steps import Transcript
-from tipstaff.adapters.agents.transcripts import joined, read_transcripts
+from tipstaff.adapters.agents.index import log_index
+from tipstaff.adapters.agents.transcripts import steps_of_session
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.model.session import PROMPT, Session
 from tipstaff.model.times import moment_of
@@ -21,7 +20,6 @@ from tipstaff.records.logs import our_logs
 from tipstaff.records.sources import session_sources
 from tipstaff.records.spend import cost_of, logged_expenses
 from tipstaff.records.troubles import OpenTrouble, open_troubles
-from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
 
 
@@ -30,9 +28,7 @@ def load_sessions(context: Context) -> list[Session]:
     sessions = listed_sessions(context)
     if not sessions:
         raise Skip(NO_SESSIONS)
-    # A session may have worked in other projects too, so its steps stay out of this one's cache.
-    cache = log_index(context) if our_logs(context) else None
-    recent = with_steps(context, [session for session in sessions if session.recent], cache)
+    recent = with_steps(context, [session for session in sessions if session.recent])
     return recent + [session for session in sessions if not session.recent]
 
 
@@ -111,19 +107,19 @@ def _costliest(shares: Iterable[tuple[str | None, int]]) -> str | None:
     return max(totals, key=totals.__getitem__, default=None)
 
 
-def with_steps(context: Context, sessions: list[Session], cache: Cache | None = None) -> list[Session]:
-    """A cache keeps the steps of just these sessions, so that it does not grow with every old one."""
+def with_steps(context: Context, sessions: list[Session]) -> list[Session]:
+    """Gives the sessions with their steps, as far as their logs are here."""
     read: dict[tuple[str, str], Session] = {}
     for agent, ours in our_logs(context).items():
         wanted = [
             (it, ours.sessions[it.id]) for it in sessions if it.agent == agent and it.id in ours.sessions
         ]
         stamps = {path: stamp for _, logs in wanted for path, stamp in logs.logs}
-        transcripts, failures = read_transcripts(agent, stamps, cache or Cache(None), context.repo.common_dir)
+        found, failures = log_index(context).with_steps(ours.agent, stamps)
         if failures:
             context.note_failure(agent, Unavailable(f"cannot read {few(failures)}"))
         for session, logs in wanted:
-            steps = joined([transcripts.get(path, Transcript()) for path, _ in logs.logs])
+            steps = steps_of_session(found[path] for path, _ in logs.logs if path in found)
             if logs.replayed_until:
                 # What a fork took over is its parent's doing, but what the person said there still holds.
                 forked_at = moment_of(logs.replayed_until)

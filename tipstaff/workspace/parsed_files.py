@@ -9,6 +9,7 @@ import msgspec
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import quick_digest
 from tipstaff.git.trees import Tree
+from tipstaff.system.parallel import map_in_processes
 from tipstaff.system.progress import counting, progress
 from tipstaff.workspace.cache import Cache
 
@@ -84,7 +85,6 @@ def _parse_on_every_core(
     name: str, contents: dict[str, bytes], parse: Callable[[bytes], object]
 ) -> dict[str, _Parsed]:
     """A file whose value cannot be kept is left out."""
-    from tipstaff.system.parallel import map_in_processes
 
     def entry_of(identity: str) -> _Parsed | None:
         with suppress(UnicodeEncodeError, OverflowError):
@@ -93,7 +93,7 @@ def _parse_on_every_core(
 
     entries, wanted = {}, len(contents) // _FILES_A_PROCESS
     with progress(f"reading {name}", len(contents)) as advance:
-        for identity, entry in map_in_processes(entry_of, list(contents), _Parsed | None, wanted):
+        for identity, entry in map_in_processes(entry_of, list(contents), wanted):
             advance(1)
             if entry:
                 entries[identity] = entry

@@ -1,6 +1,7 @@
 """Claude Code. An answer is written once for each of its blocks, and again by each fork."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterable
 from typing import Any
@@ -8,12 +9,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Agent, Count, SpendReader, Turn, decode_row
-from tipstaff.sessions.task_claims import claims_in_command, claims_in_tool
+from tipstaff.adapters.agents.protocol import Agent, Home, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
+from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
+from tipstaff.sessions.steps import call_step
+from tipstaff.sessions.task_claims import claims_in_call
 
-PROGRESS = b'"type":"progress","data":'
+_PROGRESS = b'"type":"progress","data":'
 """How such a row's head ends. The head is what stands before the row's first inner object."""
-STILL_RUNNING = (b'{"type":"hook_', b'{"type":"bash_')
+_STILL_RUNNING = (b'{"type":"hook_', b'{"type":"bash_')
 """Nearly half of a log's rows say that a hook or a command is running. They are not worth decoding."""
 _USERS_HEAD = b'"type":"user","message":'
 _PROMPTS = ("user", "queue-operation")
@@ -21,6 +25,34 @@ _KIND_WITHIN_BYTES = 800
 _VENDORS_ID_START, _VENDORS_ID_LENGTH = "msg_01", 28
 _BILLED_APART = ("advisor_message", "compaction")
 """The kinds of iteration that an answer's own counts leave out."""
+_KINDS = ("user", "assistant", "system", "attachment")
+_ACTIONS = {
+    **dict.fromkeys(("Bash", "PowerShell"), RUN),
+    **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), EDIT),
+    **dict.fromkeys(("Read", "NotebookRead"), READ),
+    **dict.fromkeys(("Grep", "Glob", "LS", "ToolSearch", "WebSearch"), SEARCH),
+    **dict.fromkeys(("TaskOutput", "BashOutput", "TaskList", "TaskGet", "Monitor", "Sleep"), POLL),
+    **dict.fromkeys(("Agent", "Task"), DELEGATE),
+}
+_NOT_A_PERSON = (
+    "<task-notification",
+    "<local-command-",
+    "<ide_",
+    "<system-reminder",
+    "<bash-stdout",
+    "<bash-stderr",
+    "[Request interrupted",
+    "Stop hook feedback",
+)
+_INTERRUPTIONS = (
+    "The user doesn't want to",
+    "[Request interrupted",
+    "Interrupted by user",
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+    "Tool permission request failed",
+    "Permission for this tool use was denied",
+)
 
 
 class _Lifetimes(Struct, gc=False):
@@ -47,18 +79,15 @@ class _Usage(Struct, gc=False):
         )
 
 
-class _Input(Struct, gc=False):
-    command: Any = None
-    id: Any = None
-    issue_id: Any = None
-    status: Any = None
-
-
 class _Block(Struct, gc=False):
     type: str | None = None
+    text: Any = None
     id: str | None = None
     name: str | None = None
-    input: _Input | str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: Any = None
 
 
 class _Message(Struct, gc=False):
@@ -68,15 +97,17 @@ class _Message(Struct, gc=False):
     content: list[_Block | str] | str | None = None
 
 
-class _Call(Struct, rename="camel", gc=False):
+class _Request(Struct, rename="camel", gc=False):
     model: str | None = None
     request_id: str | None = None
     usage: _Usage | None = None
 
 
 class _Attachment(Struct, gc=False):
-    sent: _Call | None = None
-    came: _Call | None = None
+    type: Any = None
+    prompt: Any = None
+    sent: _Request | None = None
+    came: _Request | None = None
 
 
 class _Progress(Struct, rename="camel", gc=False):
@@ -85,7 +116,8 @@ class _Progress(Struct, rename="camel", gc=False):
 
 
 class _Row(Struct, rename="camel", gc=False):
-    type: str = "assistant"
+    type: str | None = None
+    subtype: Any = None
     message: _Message | str | None = None
     timestamp: str | None = None
     cwd: str | None = None
@@ -99,6 +131,9 @@ class _Row(Struct, rename="camel", gc=False):
     uuid: str | None = None
     data: _Progress | None = None
     attachment: _Attachment | None = None
+    is_sidechain: Any = None
+    is_meta: Any = None
+    is_compact_summary: Any = None
 
 
 class _Answer(Struct, array_like=True, gc=False):
@@ -113,50 +148,40 @@ class _Answer(Struct, array_like=True, gc=False):
     calls: list[str] = []
 
 
-_ROW = msgspec.json.Decoder(_Row)
 _NO_USAGE = _Usage()
 
 
-def names_in(path: str) -> tuple[str, str]:
-    """The session and the subagent that a log's path names."""
-    name = os.path.basename(path).partition(".")[0]
-    above, inside, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
-    return (os.path.basename(above), name.removeprefix("agent-")) if inside else (name, "")
-
-
-class Spend(SpendReader):
+class Turns(TurnReader):
     answers: dict[str, _Answer] = {}
     users_rows: int = 0
     side_model: str = ""
     """The model of the last request outside the conversation, such as a compaction."""
 
     def begin(self, path: str) -> None:
-        self.session, self.actor = names_in(path)
+        super().begin(path)
+        above, inside, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
+        if inside:
+            self.session, self.actor = os.path.basename(above), self.session.removeprefix("agent-")
 
-    def read(self, row: bytes) -> Iterable[Turn]:
+    def skim(self, line: bytes) -> bool:
         # Tool results are most of a log, and hold no usage of their own, so they are not even searched.
-        head = row.find(b"{", 1)
-        if row.endswith(PROGRESS, 0, head):
-            if row.startswith(STILL_RUNNING, head):
-                return ()
-            is_users = _is_users(row)
+        head = line.find(b"{", 1)
+        if line.endswith(_PROGRESS, 0, head):
+            if line.startswith(_STILL_RUNNING, head):
+                return True
+            is_users = _is_users(line)
         else:
-            is_users = row.endswith(_USERS_HEAD, 0, head)
+            is_users = line.endswith(_USERS_HEAD, 0, head)
         if is_users and self.started_at:
             self.users_rows += 1
-            return ()
-        try:
-            return self._turns(decode_row(row, _ROW), row)
-        except ValueError:
-            if b'"usage"' in row and not _is_users(row):
-                raise
-            return ()
+            return True
+        return False
 
-    def _turns(self, outer: _Row, line: bytes) -> Iterable[Turn]:
+    def read(self, outer: _Row, line: bytes) -> Iterable[Turn]:
         row, actor = outer, outer.agent_id or ""
         if outer.data and isinstance(outer.data.message, _Row):
             row, actor = outer.data.message, outer.data.agent_id or "subagent"
-        if row.type == "assistant" and isinstance(row.message, _Message):
+        if row.type in ("assistant", None) and isinstance(row.message, _Message):
             self._locate(outer, row)
             if outer.forked_from or outer.request_session_id not in (None, self.session):
                 self.copied_until = max(self.copied_until, self.at + 1)
@@ -223,22 +248,113 @@ class Spend(SpendReader):
         if block.id and block.id in answer.calls:
             return
         answer.calls.append(block.id or "")
-        if isinstance(given := block.input, _Input):
-            if isinstance(given.command, str):
-                self.claims += claims_in_command(given.command, self.at)
-            elif task := given.id or given.issue_id:
-                self.claims += claims_in_tool(block.name or "", task, given.status, self.at)
+        if isinstance(given := block.input, dict):
+            self.claims += claims_in_call(block.name or "", text_at(given, "command"), given, self.at)
 
 
 def _is_users(row: bytes) -> bool:
-    """The row itself, or the subagent's row that it passes on."""
+    """Says whether the row itself is a user's, or the subagent's row that it passes on."""
     start = row.find(_USERS_HEAD + b'{"role":"user"', 0, _KIND_WITHIN_BYTES)
     return start >= 0 and b'"assistant"' not in row[:start]
+
+
+def _is_noise(line: bytes) -> bool:
+    head = line.find(b"{", 1)
+    return line.endswith(_PROGRESS, 0, head) and line.startswith(_STILL_RUNNING, head)
 
 
 def _with_iterations(usage: _Usage, turn: Turn) -> list[Turn]:
     apart = [part for part in usage.iterations or () if part.type in _BILLED_APART]
     return [turn, *(part.turn(f"{turn.id}/{n}", part.model or turn.model) for n, part in enumerate(apart))]
+
+
+def _step_of_call(tool: str, arguments: Any) -> Step:
+    given = arguments if isinstance(arguments, dict) else {"input": arguments}
+    action = _ACTIONS.get(tool, OTHER)
+    if action == RUN:
+        command = text_at(given, "command")
+        return call_step(tool, RUN, command.encode(errors="replace"), command)
+    path = text_at(given, "file_path", "notebook_path") if action in (EDIT, READ) else ""
+    old = new = ""
+    if action == EDIT:
+        listed = given.get("edits")
+        edits = [edit for edit in listed if isinstance(edit, dict)] if isinstance(listed, list) else [given]
+        old = "\n".join([text_at(edit, "old_string") for edit in edits])
+        new = "\n".join([text_at(edit, "new_string", "content", "new_source") for edit in edits])
+    identity = canonical(given, ("description",) if action == DELEGATE else ())
+    return call_step(tool, action, identity, "", (path,) if path else (), old, new)
+
+
+class Steps(StepReader):
+    replies: dict[str, tuple[str, int]] = {}
+    """By actor: the id of its last answer, and that reply's number."""
+    reply_count: int = 0
+    last_calls: dict[str, list[str]] = {}
+    """By actor: the calls of that answer."""
+
+    def read(self, outer: _Row, log: TurnReader) -> None:
+        inner = outer
+        actor = outer.agent_id or log.actor or ("sidechain" if outer.is_sidechain else "")
+        if outer.data and isinstance(outer.data.message, _Row):
+            inner, actor = outer.data.message, outer.data.agent_id or "subagent"
+        if inner.type not in _KINDS:
+            return
+        self.actor = actor
+        self.set_time(inner.timestamp or outer.timestamp)
+        if isinstance(message := inner.message, _Message):
+            content = message.content or []
+            blocks = (
+                [_Block("text", content)]
+                if isinstance(content, str)
+                else [it for it in content if isinstance(it, _Block)]
+            )
+            if inner.type == "assistant":
+                self._read_answer(f"{message.id or inner.uuid} {inner.request_id}", message, blocks)
+            else:
+                self._read_user(blocks, by_person=not (inner.is_meta or inner.is_compact_summary))
+        elif inner.subtype == "compact_boundary":
+            self.add_compaction()
+        elif inner.attachment and inner.attachment.type == "queued_command":
+            self._read_user([_Block("text", text_of(inner.attachment.prompt))], by_person=True)
+
+    def _read_answer(self, name: str, message: _Message, blocks: list[_Block]) -> None:
+        last_name, self.reply = self.replies.get(self.actor, ("", 0))
+        calls = self.last_calls.get(self.actor, [])
+        # A gateway may give every answer one id, and no request id. Then an answered call ends a reply.
+        is_answered = name.endswith(" None") and calls and not any(call in self.pending for call in calls)
+        if name != last_name or is_answered:
+            self.reply = self.reply_count = self.reply_count + 1
+            self.replies[self.actor] = name, self.reply
+            calls = self.last_calls[self.actor] = []
+        for block in blocks:
+            if block.type == "text" and message.model != "<synthetic>":
+                self.add_answer(text_of(block.text))
+            elif block.type == "tool_use" and (call_id := block.id or "") not in calls:
+                calls.append(call_id)
+                given = self.unknown_arguments() if block.input is None else block.input
+                self.add_call(call_id, _step_of_call(block.name or "", given))
+
+    def _read_user(self, blocks: list[_Block], by_person: bool) -> None:
+        said = []
+        for block in blocks:
+            if block.type == "tool_result":
+                by_person = False
+                self._read_result(block)
+            elif (text := text_of(block.text)) and not text.lstrip().startswith(_NOT_A_PERSON):
+                said.append(text)
+        if by_person and said:
+            self.add_prompt("\n".join(said))
+
+    def _read_result(self, block: _Block) -> None:
+        output = text_of(block.content)
+        if output.endswith(("</system-reminder>", "</system-reminder>\n")):
+            output = output.partition("<system-reminder>")[0].rstrip()
+        interrupted = False
+        if block.is_error:
+            output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+            output = re.sub(r"\AExit code:? -?\d+\n?", "", output)
+            interrupted = output.startswith(_INTERRUPTIONS)
+        self.finish(block.tool_use_id or "", output, bool(block.is_error), interrupted)
 
 
 def _recognises(row: dict[str, Any]) -> bool:
@@ -250,10 +366,15 @@ def _recognises(row: dict[str, Any]) -> bool:
 AGENT = Agent(
     name="claude",
     title="Claude Code",
+    home=Home("~/.claude", "CLAUDE_CONFIG_DIR", ("projects",)),
     passed_over=("tool-results",),
     logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.record")) else {},
     recognises=_recognises,
-    spend=Spend,
+    row=msgspec.json.Decoder(_Row),
+    turns=Turns,
+    steps=Steps,
+    is_noise=_is_noise,
+    holds_usage=lambda line: b'"usage"' in line and not _is_users(line),
     companions=lambda path: [os.path.join(path.removesuffix(".jsonl"), "subagents")],
     logs_every_branch=True,
 )

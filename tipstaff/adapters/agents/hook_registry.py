@@ -1,11 +1,12 @@
-"""The agents that have hooks. A hook's call imports only its own."""
+"""The agents whose hooks tipstaff answers."""
 
+from tipstaff.adapters.agents.claude_hooks import ClaudeHooks
+from tipstaff.adapters.agents.codex_hooks import CodexHooks
+from tipstaff.adapters.agents.gemini_hooks import GeminiHooks
 from tipstaff.adapters.agents.hooks import AgentHooks
-from tipstaff.workspace.registry import resolve
 
-HOOKED_AGENTS = {"claude": "ClaudeHooks", "codex": "CodexHooks", "gemini": "GeminiHooks"}
+HOOKED_AGENTS: dict[str, AgentHooks] = {it.name: it for it in (ClaudeHooks(), CodexHooks(), GeminiHooks())}
 
 
 def hooks_of(agent: str) -> AgentHooks:
-    hooks: AgentHooks = resolve(f"{__package__}.{agent}_hooks:{HOOKED_AGENTS[agent]}")()
-    return hooks
+    return HOOKED_AGENTS[agent]

@@ -1,34 +1,60 @@
-"""Finds an agent's logs, and reads the spend in one."""
+"""Finds an agent's logs, and reads the turns and steps of one in a single pass."""
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Agent, Stamp
-from tipstaff.adapters.agents.scanning import Bookmark, resume, scan, stamp_of
+from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
+from tipstaff.adapters.agents.incremental import Bookmark, lines_after, only_grew, stamp_of
+from tipstaff.adapters.agents.protocol import Agent, Stamp, StepReader, TaskClaim, Turn, TurnReader
+from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import digest_as_integer
+from tipstaff.model.session import PENDING, Step
+
+WantsSteps = Callable[[str], bool]
+"""Says, of the folder in which a log begins, whether its steps are wanted."""
+
+
+class DamagedRow(Struct, array_like=True):
+    number: int
+    folder: str
+    """Empty if that was not yet known."""
+    held_usage: bool
 
 
 class Log(Struct, array_like=True):
-    """What one log says was spent. No turn is in it twice."""
+    """What was read of one log. No turn is in it twice, and its steps keep only harmless words."""
 
     bookmark: Bookmark
     batches: list[TurnBatch]
     session: str
     actor: str
+    first_folder: str
     started_at: int
     copied_until: int
     ancestors: tuple[str, ...]
-    claims: list[tuple[int, str, bool]]
+    claims: list[TaskClaim]
+    damaged: list[DamagedRow]
+    packed_steps: bytes | None
+    """None if they were not read. Most uses of a log never unpack them."""
+    ends_in_running_call: bool
+
+    def steps(self) -> list[Step]:
+        return msgspec.msgpack.decode(self.packed_steps, type=list[Step]) if self.packed_steps else []
+
+    def without_steps(self) -> "Log":
+        bookmark = msgspec.structs.replace(self.bookmark, step_reader=b"")
+        return msgspec.structs.replace(self, bookmark=bookmark, packed_steps=None)
 
 
 def list_logs(agent: Agent, places: Iterable[str], failures: list[str]) -> dict[str, Stamp]:
-    """The logs in these files and folders. Each that cannot be looked at is added to `failures`."""
+    """Lists the logs in these files and folders. Each that cannot be looked at is added to `failures`."""
     stamps: dict[str, Stamp] = {}
     pending, visited = list(places), set()
     while pending:
@@ -52,39 +78,138 @@ def failure(path: str, error: OSError | ParseError) -> str:
     return f"{path}: {error.cause if isinstance(error, ParseError) else error.strerror}"
 
 
-def read_log(agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None) -> Log:
-    """Only what was appended since `earlier` is read. OSError or ParseError if the log cannot be."""
-    mark, reader = resume(path, stamp, earlier.bookmark if earlier else None, agent.spend)
-    turns: dict[int, tuple[TurnOrigin, TurnRow]] = {}
-    keys: dict[str, int] = {}
-    for batch in earlier.batches if earlier and mark.offset else ():
-        turns.update((row[KEY], (batch.origin, row)) for row in batch.rows())
+def read_log(
+    agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None, wants_steps: WantsSteps | None = None
+) -> Log:
+    """Reads what was appended since `earlier`, or else the whole log. Raises OSError or ParseError.
 
-    def keep(line: bytes) -> None:
-        for turn in reader.read(line):
-            key = keys.get(turn.id) or keys.setdefault(turn.id, digest_as_integer(turn.id))
-            row = (
-                key,
-                digest_as_integer(turn.replay_id) if turn.replay_id else 0,
-                reader.at,
-                turn.input,
-                turn.cache_write,
-                turn.long_cache_write,
-                turn.output,
-                turn.cache_read,
-                turn.calls,
-            )
-            if known := turns.get(key):
-                turns[key] = known[0], merged(known[1], row, agent.last_wins)
-            elif any(row[INPUT:]):
-                where = reader.folder, reader.branch, reader.commit, bool(reader.actor)
-                turns[key] = TurnOrigin(reader.session, turn.model, turn.fast, *where), row
+    The steps are read if `earlier` has them. Without `earlier`, `wants_steps` decides.
+    """
+    if earlier and earlier.packed_steps is not None:
+        wants_steps = in_any_folder
+    if earlier and only_grew(path, earlier.bookmark, stamp):
+        reading = _Reading.resumed(agent, earlier, stamp)
+    else:
+        reading = _Reading.begun(agent, path, Bookmark(stamp), wants_steps)
+    known = len(reading.steps.steps) if reading.steps else 0
+    reading.read_on(path)
+    if reading.steps:
+        steps = reading.steps.steps
+        keep_only_harmless(steps[known:], reading.turns.first_folder, steps[:known])
+    return reading.as_log()
 
-    scan(agent, path, mark, reader, keep)
-    mark.reader = msgspec.msgpack.encode(reader)
-    by_place: dict[TurnOrigin, list[TurnRow]] = {}
-    for place, row in turns.values():
-        by_place.setdefault(place, []).append(row)
-    batches = [TurnBatch.of(place, rows) for place, rows in by_place.items()]
-    times = reader.started_at, reader.copied_until
-    return Log(mark, batches, reader.session, reader.actor, *times, reader.ancestors, reader.claims)
+
+def in_any_folder(folder: str) -> bool:
+    return True
+
+
+def read_whole_calls(agent: str, path: str) -> list[Step]:
+    """Reads a log's calls with their whole commands and paths. These must never be stored."""
+    reading = _Reading.begun(AGENTS[agent], path, Bookmark(), in_any_folder)
+    reading.read_on(path)
+    return [step for step in reading.steps.steps if step.number] if reading.steps else []
+
+
+class _Reading(Struct):
+    """One pass over the lines after a bookmark."""
+
+    agent: Agent
+    mark: Bookmark
+    turns: TurnReader
+    steps: StepReader | None
+    wants_steps: WantsSteps | None = None
+    damaged: list[DamagedRow] = []
+    rows: dict[int, tuple[TurnOrigin, TurnRow]] = {}
+    """The turns of this pass, by key."""
+
+    @classmethod
+    def begun(cls, agent: Agent, path: str, mark: Bookmark, wants_steps: WantsSteps | None) -> "_Reading":
+        turns = agent.turns()
+        turns.begin(os.fsencode(path).decode(errors="replace"))
+        return cls(agent, mark, turns, agent.steps() if wants_steps else None, wants_steps)
+
+    @classmethod
+    def resumed(cls, agent: Agent, earlier: Log, stamp: Stamp) -> "_Reading":
+        mark, steps = msgspec.structs.replace(earlier.bookmark, stamp=stamp), None
+        if earlier.packed_steps is not None:
+            steps = msgspec.msgpack.decode(mark.step_reader, type=agent.steps)
+            steps.steps = earlier.steps()
+        turns = msgspec.msgpack.decode(mark.turn_reader, type=agent.turns)
+        reading = cls(agent, mark, turns, steps, None, list(earlier.damaged))
+        for batch in earlier.batches:
+            reading.rows.update((row[KEY], (batch.origin, row)) for row in batch.rows())
+        return reading
+
+    def read_on(self, path: str) -> None:
+        agent, turns, mark = self.agent, self.turns, self.mark
+        for line in lines_after(agent, path, mark):
+            mark.rows += 1
+            if line is None:
+                self.damaged.append(DamagedRow(mark.rows, turns.folder, True))
+            elif not turns.skim(line):
+                self._read(line, has_turns=True)
+            elif self.steps and not agent.is_noise(line):
+                self._read(line, has_turns=False)
+
+    def _read(self, line: bytes, has_turns: bool) -> None:
+        turns = self.turns
+        try:
+            row = decode_row(line, self.agent.row)
+            if has_turns:
+                for turn in turns.read(row, line):
+                    self._keep(turn)
+                has_turns = False
+            if turns.folder and not turns.first_folder:
+                turns.first_folder = turns.folder
+                if self.wants_steps and not self.wants_steps(turns.folder):
+                    self.steps = None
+            if self.steps:
+                self.steps.read(row, turns)
+        except ValueError:
+            if line.strip():
+                held_usage = has_turns and self.agent.holds_usage(line)
+                self.damaged.append(DamagedRow(self.mark.rows, turns.folder, held_usage))
+
+    def _keep(self, turn: Turn) -> None:
+        turns, key = self.turns, digest_as_integer(turn.id)
+        row = (
+            key,
+            digest_as_integer(turn.replay_id) if turn.replay_id else 0,
+            turns.at,
+            turn.input,
+            turn.cache_write,
+            turn.long_cache_write,
+            turn.output,
+            turn.cache_read,
+            turn.calls,
+        )
+        if known := self.rows.get(key):
+            self.rows[key] = known[0], merged(known[1], row, self.agent.last_wins)
+        elif any(row[INPUT:]):
+            where = turns.folder, turns.branch, turns.commit, bool(turns.actor)
+            self.rows[key] = TurnOrigin(turns.session, turn.model, turn.fast, *where), row
+
+    def as_log(self) -> Log:
+        turns, packed_steps = self.turns, None
+        last_steps = self.steps.steps[-1:] if self.steps else []
+        self.mark.turn_reader = msgspec.msgpack.encode(turns)
+        if self.steps:
+            packed_steps = msgspec.msgpack.encode(self.steps.steps)
+            self.mark.step_reader = msgspec.msgpack.encode(msgspec.structs.replace(self.steps, steps=[]))
+        by_origin: dict[TurnOrigin, list[TurnRow]] = {}
+        for origin, row in self.rows.values():
+            by_origin.setdefault(origin, []).append(row)
+        return Log(
+            self.mark,
+            [TurnBatch.of(origin, rows) for origin, rows in by_origin.items()],
+            turns.session,
+            turns.actor,
+            turns.first_folder,
+            turns.started_at,
+            turns.copied_until,
+            turns.ancestors,
+            turns.claims,
+            self.damaged,
+            packed_steps,
+            any(step.outcome == PENDING for step in last_steps),
+        )

@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import sys
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
@@ -38,7 +37,7 @@ class Prices:
         cache_read: int = 0,
         output: int = 0,
     ) -> float | None:
-        """The price of one turn. None if the model has none."""
+        """Prices one turn. Gives None if the model has none."""
         tariff = self._tariff(model, False)
         return tariff.usd(microseconds(at), input, cache_write, 0, output, cache_read) if tariff else None
 
@@ -86,20 +85,9 @@ def prices_of(context: Context) -> Prices:
 
 
 def _list_prices() -> Callable[[str, bool], Tariff | None]:
-    """Imported only for a model that the cache lacks, since that takes longer than `guard` may in all.
+    # Only for a model that the cache lacks: genai-prices takes longer to import than `guard` may in all.
+    from tipstaff.adapters.agents.list_prices import list_tariff
 
-    Half of that time is the library's `__init__`, which loads an HTTP client to fetch newer prices with. Its
-    other modules do not need it, so an empty package stands in while they are imported.
-    """
-    library = None if _LIBRARY in sys.modules else importlib.util.find_spec(_LIBRARY)
-    if library:
-        sys.modules[_LIBRARY] = importlib.util.module_from_spec(library)
-    try:
-        importlib.import_module(f"{_LIBRARY}.data")
-        from tipstaff.adapters.agents.list_prices import list_tariff
-    finally:
-        if library:
-            del sys.modules[_LIBRARY]
     return list_tariff
 
 

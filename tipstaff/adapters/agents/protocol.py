@@ -1,21 +1,28 @@
-"""What tipstaff needs of a coding agent. Each agent's module has one `AGENT`."""
+"""What tipstaff needs of a coding agent's log. Each agent's module has one `AGENT`.
 
+A line is decoded once, by the agent's row schema. That row goes to its `TurnReader`, and, where the steps are
+wanted, to its `StepReader`. The fields of both are what later rows depend on, and are kept in the bookmark.
+"""
+
+import os
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from tipstaff.model.times import microseconds, parse_time
+from tipstaff.adapters.agents.rows import decode_row as decode_row, logged_time
+from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
+from tipstaff.model.times import EPOCH, microseconds
+from tipstaff.sessions.steps import answer_step, finish_call, prompt_step
 
-T = TypeVar("T")
-
-Count = Annotated[int, Meta(ge=0, le=10**12)] | None
 Stamp = tuple[int, int, int, int]
-"""Differs whenever a log does. The second number is the log's size."""
+"""Differs whenever a log does. The second number is the log's size, and the third when it was written."""
+TaskClaim = tuple[int, str, bool]
+"""When the agent took a task (True) or gave it up, and the id as it wrote it."""
 
-_USUAL_TIME_LENGTH = len("2026-01-31T09:30:00.000Z")
+_MOST_PENDING = 200
 
 
 class Turn(Struct, gc=False):
@@ -36,22 +43,14 @@ class Turn(Struct, gc=False):
     """How a fork's copy of this turn is known, where unrelated turns may look the same by chance."""
 
 
-class Reader(Struct, kw_only=True, omit_defaults=True):
-    """Reads one log, a row at a time. Its fields are what later rows depend on, and are kept between runs."""
+class TurnReader(Struct, kw_only=True, omit_defaults=True):
+    """Reads whose log this is, where the agent works, and what each turn costs."""
 
     session: str = ""
     actor: str = ""
     """The subagent's id, if the whole log is a subagent's."""
     folder: str = ""
-
-    def begin(self, path: str) -> None:
-        """Take what the log's place tells, before its first row."""
-
-    def set_time(self, timestamp: str | None) -> None:
-        raise NotImplementedError
-
-
-class SpendReader(Reader, kw_only=True):
+    first_folder: str = ""
     at: int = 0
     """The time of the last row, in microseconds since 1970."""
     started_at: int = 0
@@ -61,11 +60,18 @@ class SpendReader(Reader, kw_only=True):
     commit: str = ""
     ancestors: tuple[str, ...] = ()
     """The sessions or subagents that it is a fork of."""
-    claims: list[tuple[int, str, bool]] = []
-    """When the agent took a task (True) or gave it up, and the id as it wrote it."""
+    claims: list[TaskClaim] = []
 
-    def read(self, row: bytes) -> Iterable[Turn]:
-        """The row's turns, made at `at` and in `folder`. ValueError if its usage cannot be read."""
+    def begin(self, path: str) -> None:
+        """Takes what the log's path tells, before its first row."""
+        self.session = os.path.basename(path).partition(".")[0]
+
+    def skim(self, line: bytes) -> bool:
+        """Says whether the line plainly holds no turn. It is then decoded only for its steps."""
+        return False
+
+    def read(self, row: Any, line: bytes) -> Iterable[Turn]:
+        """Gives the row's turns, made at `at` and in `folder`. Raises ValueError if the row is damaged."""
         raise NotImplementedError
 
     def set_time(self, timestamp: str | None) -> None:
@@ -74,10 +80,88 @@ class SpendReader(Reader, kw_only=True):
             self.started_at = self.started_at or self.at
 
 
+class StepReader(Struct, kw_only=True, omit_defaults=True):
+    """Reads what was said and done."""
+
+    actor: str = ""
+    """Whose the next steps are."""
+    at: datetime = EPOCH
+    reply: int = 0
+    calls: int = 0
+    pending: dict[str, int] = {}
+    """The number of each call that has no result yet, by the agent's id for the call."""
+    steps: list[Step] = []
+
+    def read(self, row: Any, log: TurnReader) -> None:
+        """Adds the row's steps, after `log` has read it. Raises ValueError if the row is damaged."""
+        raise NotImplementedError
+
+    def set_time(self, timestamp: str | None) -> None:
+        if timestamp:
+            self.at = logged_time(timestamp)
+
+    def add_prompt(self, text: str) -> None:
+        if text.strip():
+            self._add(prompt_step(text))
+
+    def add_answer(self, text: str) -> None:
+        if text.strip():
+            self._add(answer_step(text))
+
+    def add_compaction(self) -> None:
+        self._add(Step(COMPACTION))
+
+    def add_call(self, call_id: str, step: Step) -> None:
+        self.calls += 1
+        step.number = self.pending[call_id] = self.calls
+        self._add(step)
+        if len(self.pending) > _MOST_PENDING:
+            del self.pending[next(iter(self.pending))]
+
+    def unknown_arguments(self) -> dict[str, int]:
+        """Stands for arguments that the log leaves out. Nothing shows that such a call repeats another."""
+        return {"call": self.calls}
+
+    def _awaited(self, call_id: str) -> Step | None:
+        if number := self.pending.get(call_id):
+            for step in reversed(self.steps):
+                if step.number == number:
+                    return step
+        return None
+
+    def finish(self, call_id: str, output: str, failed: bool, interrupted: bool = False) -> None:
+        step = self._awaited(call_id)
+        self.pending.pop(call_id, None)
+        if step and interrupted:
+            step.outcome = INTERRUPTED
+        elif step:
+            finish_call(step, output, failed)
+
+    def _add(self, step: Step) -> None:
+        step.at, step.actor, step.reply = self.at, self.actor, self.reply
+        self.steps.append(step)
+
+
+class Home(Struct, frozen=True):
+    """Where an agent keeps its logs."""
+
+    usual: str
+    variable: str
+    parts: tuple[str, ...]
+    """Those files and folders of it that hold logs."""
+    below_variable: str = ""
+    """Its name within the folder that the variable names, if that is not the home itself."""
+
+    @property
+    def described(self) -> str:
+        return f"${self.variable}/{self.below_variable}".rstrip("/") + f", else {self.usual}"
+
+
 class Agent(Struct, frozen=True, kw_only=True):
     name: str
     """Its key under `sources:` in the policy."""
     title: str
+    home: Home
     passed_over: tuple[str, ...] = ()
     """The names of folders that hold many files and no log."""
     logs_in: Callable[[str, Stamp], dict[str, Stamp]]
@@ -86,50 +170,16 @@ class Agent(Struct, frozen=True, kw_only=True):
     """The rows of a log that must be read whole. None for JSON lines, which are read on from a bookmark."""
     recognises: Callable[[dict[str, Any]], bool]
     """Whether a row, or a whole JSON document, is this agent's."""
-    spend: type[SpendReader]
+    row: msgspec.json.Decoder[Any]
+    turns: type[TurnReader]
+    steps: type[StepReader]
+    is_noise: Callable[[bytes], bool] = lambda _: False
+    """Whether a line plainly holds neither a turn nor a step."""
+    holds_usage: Callable[[bytes], bool] = lambda _: True
+    """Whether a line that cannot be read may have held a turn."""
     companions: Callable[[str], list[str]] = lambda _: []
     """The folders that hold the other logs of the session whose main log this is."""
     logs_every_branch: bool = False
     """Whether its log follows a change of branch. For the others, git's reflog must tell."""
     last_wins: bool = False
     """Whether a turn that is written again replaces the earlier one. If not, each count's maximum stands."""
-
-
-def decode_row(row: bytes, decoder: msgspec.json.Decoder[T]) -> T:
-    """The decoder's fields of one row, or ValueError. Other fields may hold anything."""
-    try:
-        return decoder.decode(row)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        pass
-    # Agents cut text in the middle of a character, which only the slower parser puts up with.
-    import json
-
-    try:
-        value = json.loads(row.decode("utf-8-sig", errors="replace"))
-        mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-        return msgspec.json.decode(mended, type=decoder.type, strict=False)
-    except (msgspec.DecodeError, RecursionError):
-        raise ValueError("not a row of this log") from None
-
-
-def text_at(arguments: dict[str, Any], *names: str) -> str:
-    """The first of these arguments that is text. A model may pass anything."""
-    for name in names:
-        if isinstance(value := arguments.get(name), str):
-            return value
-    return ""
-
-
-def text_of(content: Any) -> str:
-    """A message's content as text, whether it is text already or a list of parts."""
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(text_of, content)))
-    if isinstance(content, dict):
-        return "" if content.get("thought") else text_at(content, "text")
-    return content if isinstance(content, str) else ""
-
-
-def logged_time(timestamp: str) -> datetime:
-    """Agents write one spelling, which needs none of the care that a person's does."""
-    is_usual = len(timestamp) == _USUAL_TIME_LENGTH and timestamp[0] == "2" and timestamp[10::13] == "TZ"
-    return datetime.fromisoformat(timestamp) if is_usual else parse_time(timestamp)

@@ -1,23 +1,36 @@
-"""An agent's logs as a source."""
+"""The agents' logs as sources: where they are, and what they hold."""
 
-from tipstaff.adapters.agents import SOURCES as SOURCES
-from tipstaff.adapters.agents.accounts import AgentUsage, read_account
-from tipstaff.adapters.agents.log_index import log_index
+import os
+from functools import partial
+
+from tipstaff.adapters.agents.index import log_index
+from tipstaff.adapters.agents.logs import WantsSteps
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.protocol import Agent, Home, Stamp
 from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.usage import AgentUsage
 from tipstaff.adapters.source import Reading
 from tipstaff.errors import Unavailable
+from tipstaff.git.checkouts import Checkouts
+from tipstaff.model.times import microseconds
 from tipstaff.model.wording import few
-from tipstaff.workspace.context import Context
+from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.registry import Setting, SourceSpec
+
+_ONE_OR_MANY = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+
+checkouts_of = Record(lambda context: Checkouts(context.repo))
+reads_steps = Record(lambda _: True)
+"""Whether this repository's recent logs give their steps in the same pass. `usage` has no time for that."""
 
 
 class AgentLogs:
-    """Its `account` covers every repository on this machine. The records pick out this one's part."""
+    """Its `usage` covers every repository on this machine. The records pick out this one's part."""
 
-    def __init__(self, context: Context, name: str, places: list[str], missing: list[str]) -> None:
-        self.name = name
-        self.agent = AGENTS[name]
-        self.account = AgentUsage()
+    def __init__(self, context: Context, agent: Agent, places: list[str], missing: list[str]) -> None:
+        self.name = agent.name
+        self.agent = agent
+        self.usage = AgentUsage()
         self._context = context
         self._places = places
         self._missing = missing
@@ -29,8 +42,55 @@ class AgentLogs:
             context.note_failure(
                 self.name, Unavailable(absent, fix=f"correct {key} in {context.policy.path}")
             )
-        meanwhile = prices_of(context).prepare
-        self.account, failures = read_account(self.agent, self._places, log_index(context), meanwhile)
+        checkouts = checkouts_of(context)
+        recent_since = microseconds(context.now - context.policy.minutes("judgement.recent_session_minutes"))
+        has_steps = reads_steps(context) and bool(checkouts.main_root)  # Git is asked before any fork.
+
+        def wants_steps(stamp: Stamp) -> WantsSteps | None:
+            return checkouts.holds if has_steps and stamp[2] >= recent_since * 1000 else None
+
+        self.usage, failures = log_index(context).usage(
+            self.agent, self._places, wants_steps, prices_of(context).prepare
+        )
         if failures:
             context.note_failure(self.name, Unavailable(f"cannot read {few(failures)}"))
         return Reading(complete=not (failures or self._missing), location=(self._places + self._missing)[0])
+
+
+def _detect(agent: Agent, context: Context) -> AgentLogs | None:
+    """Finds the logs where the policy says, or else where the agent's own variable does."""
+    settings = context.policy[f"sources.{agent.name}"]
+    named = settings["path"]
+    configured = [path for path in ([named] if isinstance(named, str) else named) if path]
+    homes = [context.repo.path(os.path.expanduser(path)) for path in configured] or _usual_homes(agent.home)
+    places, missing = [], []
+    for home in dict.fromkeys(homes):
+        found = [path for part in agent.home.parts if os.path.lexists(path := os.path.join(home, part))]
+        if configured and not found and os.path.exists(home):
+            found = [home]
+        places += found
+        if configured and not found:
+            missing.append(home)
+    if settings["enabled"] is True and not (places or missing):
+        missing = homes
+    return AgentLogs(context, agent, places, missing) if places or missing else None
+
+
+def _usual_homes(home: Home) -> list[str]:
+    named = os.environ.get(home.variable, "")
+    # Token counters take a list with commas in these variables, and people set them so.
+    paths = [named] if os.path.exists(named) else [path.strip() for path in named.split(",")]
+    homes = [os.path.join(path, home.below_variable) for path in paths if path] or [home.usual]
+    return [os.path.abspath(os.path.expanduser(path)) for path in homes]
+
+
+SOURCES = [
+    SourceSpec(
+        name,
+        "local",
+        partial(_detect, agent),
+        {"path": Setting("", f"a home, or a list of homes; empty is {agent.home.described}", _ONE_OR_MANY)},
+        "sessions",
+    )
+    for name, agent in AGENTS.items()
+]

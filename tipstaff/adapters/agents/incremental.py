@@ -1,22 +1,20 @@
-"""Reads the rows of one log, on from where the last run stopped."""
+"""Reads the lines of one log, on from where the last reading stopped."""
 
 import io
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import IO, TypeVar
+from typing import IO
 
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Agent, Reader, Stamp
+from tipstaff.adapters.agents.protocol import Agent, Stamp
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode, encoding_of
-
-R = TypeVar("R", bound=Reader)
 
 _SAMPLE_BYTES = 16 * 1024
 _BLOCK_BYTES = 512 * 1024
@@ -30,14 +28,13 @@ class Bookmark(Struct, array_like=True):
     sample: int = 0
     """A checksum of the start and the end of what was read."""
     rows: int = 0
-    reader: bytes = b""
-    """The reader's fields, as they were at the offset."""
-    damaged: list[tuple[int, str]] = []
-    """The rows that could not be read, each with the folder, if that was known."""
+    turn_reader: bytes = b""
+    step_reader: bytes = b""
+    """The readers' fields, as they were at the offset."""
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    """No program can set the change time back, so it shows an edit that keeps size and mtime.
+    """Stamps a file. No program can set the change time back, so it shows an edit that keeps size and mtime.
 
     Where times are whole seconds, or pairs of them, a file that has only just changed matches no later stamp.
     """
@@ -46,33 +43,13 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, changed if is_settled else now
 
 
-def resume(path: str, stamp: Stamp, earlier: Bookmark | None, kind: type[R]) -> tuple[Bookmark, R]:
-    """Where to read on, and the reader as it was there. The offset is 0 if the log must be read afresh."""
-    if earlier and _only_grew(path, earlier, stamp):
-        mark = Bookmark(stamp, earlier.offset, earlier.sample, earlier.rows, b"", list(earlier.damaged))
-        return mark, msgspec.msgpack.decode(earlier.reader, type=kind)
-    reader = kind()
-    reader.begin(os.fsencode(path).decode(errors="replace"))
-    return Bookmark(stamp), reader
-
-
-def scan(agent: Agent, path: str, mark: Bookmark, reader: Reader, read: Callable[[bytes], None]) -> None:
-    """Give `read` each further row, and move the bookmark past them. OSError or ParseError if that fails."""
+def lines_after(agent: Agent, path: str, mark: Bookmark) -> Iterable[bytes | None]:
+    """Gives each further line, and then moves the offset past them. None is a line too long to hold."""
     whole = None if mark.offset else agent.rows_of(path)
-    rows = chain.from_iterable(_lines(path, mark)) if whole is None else whole
-    number = mark.rows
-    for number, row in enumerate(rows, mark.rows + 1):
-        try:
-            if row is None:
-                raise ValueError("too long")
-            read(row)
-        except ValueError:
-            if row is None or row.strip():
-                mark.damaged.append((number, reader.folder))
-    mark.rows = number
+    return chain.from_iterable(_lines(path, mark)) if whole is None else whole
 
 
-def _only_grew(path: str, earlier: Bookmark, stamp: Stamp) -> bool:
+def only_grew(path: str, earlier: Bookmark, stamp: Stamp) -> bool:
     if not earlier.offset or stamp[0] != earlier.stamp[0] or stamp[1] <= earlier.stamp[1]:
         return False
     with open(path, "rb", buffering=0) as file:
@@ -85,7 +62,7 @@ def _sample(file: IO[bytes], end: int) -> int:
 
 
 def _lines(path: str, mark: Bookmark) -> Iterator[Iterable[bytes | None]]:
-    """Many at a time. None stands for a line that is too long to hold."""
+    """Gives the lines in blocks, which is quicker than one at a time."""
     with open(path, "rb") as file:
         if not mark.offset and not _splits_on_lf(file.readline(_SAMPLE_BYTES)):
             yield io.BytesIO(decode(read_bytes(path, limits.DATA_FILE_BYTES)).encode())
@@ -111,12 +88,12 @@ def _lines(path: str, mark: Bookmark) -> Iterator[Iterable[bytes | None]]:
 
 
 def _splits_on_lf(first_line: bytes) -> bool:
-    """Wide encodings and bare CRs do not."""
+    """Says whether LF ends the lines. In wide encodings and with bare CRs it does not."""
     return encoding_of(first_line).startswith("utf-8") and b"\r" not in first_line.rstrip()
 
 
 def _block_with_a_line_end(file: IO[bytes], offset: int, limit: int) -> bytes:
-    """Without one only at the end of the file, or if there is none within the limit."""
+    """Reads a block that holds a line end, unless the file or the limit ends first."""
     size = min(_BLOCK_BYTES, limit)
     while len(block := os.pread(file.fileno(), size, offset)) == size < limit and b"\n" not in block:
         size = min(2 * size, limit)
@@ -132,7 +109,7 @@ def _skip_rest_of_line(stream: IO[bytes], offset: int) -> bool:
 
 
 def _is_whole(last_line: bytes) -> bool:
-    """A last line with no line end is still being written, unless it is complete JSON."""
+    """Says whether a last line with no line end is complete JSON. If not, it is still being written."""
     try:
         msgspec.json.decode(last_line.removeprefix(b"\xef\xbb\xbf"), type=msgspec.Raw)
     except (ValueError, msgspec.DecodeError, RecursionError):

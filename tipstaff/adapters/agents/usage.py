@@ -1,17 +1,54 @@
-"""Counts each turn once, in the log that it was first written to."""
+"""All that one agent's logs say was spent. Each turn counts once, in the log that it was first written to."""
 
 from collections.abc import Iterator
 from itertools import islice
 
+from msgspec import Struct
+
 from tipstaff.adapters.agents.logs import Log
+from tipstaff.adapters.agents.protocol import Agent, Stamp, TaskClaim
 from tipstaff.adapters.agents.turns import AT, CALLS, INPUT, KEY, REPLAY_KEY, TurnBatch, TurnRow, merged
 
 _BURST = 1_000_000
 """Microseconds within which a fork writes out the history that it takes over."""
 
 
+class SessionLogs(Struct, array_like=True):
+    logs: list[tuple[bytes, Stamp]] = []
+    """The main one first. Paths are bytes, since they need not be UTF-8."""
+    started_at: int = 0
+    replayed_until: int = 0
+    """Steps up to this time are another session's, which this one was forked from."""
+    claims: list[TaskClaim] = []
+
+
+class AgentUsage(Struct, array_like=True):
+    batches: list[TurnBatch] = []
+    sessions: dict[str, SessionLogs] = {}
+    damaged: list[tuple[bytes, int, list[str]]] = []
+    """Each row that could not be read: its log, its number, and the folders that it may be about."""
+
+
+def usage_of(agent: Agent, logs: dict[bytes, Log]) -> AgentUsage:
+    batches, replayed = deduplicate_turns(logs, agent.last_wins)
+    usage = AgentUsage(batches)
+    for path in sorted(logs, key=lambda path: (bool(logs[path].actor), logs[path].started_at, path)):
+        log = logs[path]
+        session = usage.sessions.setdefault(
+            log.session, SessionLogs([], log.started_at, replayed.get(log.session, 0))
+        )
+        session.logs.append((path, log.bookmark.stamp))
+        session.claims = sorted(
+            {*session.claims, *log.claims}, key=lambda claim: (claim[0], claim[2], claim[1])
+        )
+        folders = sorted({batch.origin.folder for batch in log.batches})
+        lost = (row for row in log.damaged if row.held_usage)
+        usage.damaged += [(path, row.number, [row.folder] if row.folder else folders) for row in lost]
+    return usage
+
+
 def deduplicate_turns(logs: dict[bytes, Log], last_wins: bool) -> tuple[list[TurnBatch], dict[str, int]]:
-    """The batches, and for each session that replays another's history, the time at which that ends."""
+    """Gives the batches, and for each session that replays another's history, the time at which that ends."""
     ordered = [logs[path] for path in sorted(logs, key=lambda path: (*_seniority(logs[path]), path))]
     replayed: dict[str, int] = {}
     batches = list(_without_replays(ordered, replayed))
@@ -19,7 +56,7 @@ def deduplicate_turns(logs: dict[bytes, Log], last_wins: bool) -> tuple[list[Tur
 
 
 def _seniority(log: Log) -> tuple[bool, bool, int, int]:
-    """A subagent's own log knows its folder better than the copy in its parent's does."""
+    """Ranks a log. A subagent's own log knows its folder better than the copy in its parent's does."""
     last_at = max([batch.last_at for batch in log.batches], default=0)
     return bool(log.ancestors), not log.actor, max(log.started_at, log.copied_until), last_at
 
@@ -60,7 +97,7 @@ def _note_replay(replayed: dict[str, int], batch: TurnBatch, row: TurnRow) -> No
 
 
 def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[TurnBatch]:
-    """For turns that are known only by how they look, and so are copies only within a fork's family."""
+    """Drops the copies of turns that are known only by how they look, within each fork's family."""
     by_name: dict[str, list[Log]] = {}
     first_forks: dict[str, Log] = {}
     first_to_open: dict[object, Log] = {}
@@ -88,7 +125,7 @@ def _without_replays(logs: list[Log], replayed: dict[str, int]) -> Iterator[Turn
 
 
 def _history(relative: Log, fork: Log, until: int) -> Iterator[int]:
-    """What the relative had done by then. Its later turns only look like the fork's."""
+    """Gives what the relative had done by then. Its later turns only look like the fork's."""
     if (relative.session, relative.actor) == (fork.session, fork.actor):
         return
     is_dated = relative.started_at < fork.started_at
@@ -99,7 +136,10 @@ def _history(relative: Log, fork: Log, until: int) -> Iterator[int]:
 
 
 def _unnamed_parents(log: Log, first_to_open: dict[object, Log]) -> Iterator[Log]:
-    """A fork that names no parent opens as that did, with turns from before its own start or in one burst."""
+    """Finds the parents that a fork does not name.
+
+    It opens as they did, with turns from before its own start or in one burst.
+    """
     batches = [batch for batch in log.batches if batch.column(REPLAY_KEY)[0]]
     paid = [row for batch in batches for row in islice(filter(_is_paid, batch.rows()), 2)]
     opening = sorted(paid, key=lambda row: row[AT])[:2]
