@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tipstaff.adapters.agents.counted_turns import counted_turns
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.turns import TurnBatch
+from tipstaff.errors import Skip
 from tipstaff.git.references import LOCAL, list_references
 from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
 from tipstaff.model.spend_reports import (
@@ -21,18 +22,20 @@ from tipstaff.model.spend_reports import (
 from tipstaff.model.times import moment_of
 from tipstaff.model.work import TERMINAL
 from tipstaff.records.expense import Expense
-from tipstaff.records.inputs import require_budgets
 from tipstaff.records.spend import expenses_in_logs, logged_expenses
 from tipstaff.records.tasks import task_index
 from tipstaff.store.opening import skip_if_offline
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk_policy import trunk_policy
 
 
 @Record
 def load_budgets(context: Context) -> list[Budget]:
-    """Only those that can still stop someone: of recent sessions, of unfinished work, and today's."""
-    policy = require_budgets(context)
-    scopes = limited_scopes(policy)
+    """Gives those that can still stop someone: of recent sessions, of unfinished work, and today's."""
+    # The guard goes by the trunk's policy, so that is the one to report on.
+    policy = context.policy if context.policy_file else trunk_policy(context).policy
+    if not (scopes := limited_scopes(policy)):
+        raise Skip("no budget is set; the policy's `budgets` takes session_usd, task_usd and day_usd")
     if set(scopes) - {"session"}:
         skip_if_offline(context)
     today = context.now.astimezone(UTC).date()

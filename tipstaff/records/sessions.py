@@ -8,16 +8,17 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.index import log_index
+from tipstaff.adapters.agents.prices import NoPriceList
 from tipstaff.adapters.agents.transcripts import steps_of_session
 from tipstaff.errors import Skip, Unavailable
+from tipstaff.model.prices import Cost
 from tipstaff.model.session import PROMPT, Session
 from tipstaff.model.times import moment_of
 from tipstaff.model.troubles import SessionElsewhere
 from tipstaff.model.wording import few
 from tipstaff.records.expense import Expense
-from tipstaff.records.inputs import NO_SESSIONS
 from tipstaff.records.logs import our_logs
-from tipstaff.records.sources import session_sources
+from tipstaff.records.sources import has_ledger, session_sources
 from tipstaff.records.spend import cost_of, logged_expenses
 from tipstaff.records.troubles import OpenTrouble, open_troubles
 from tipstaff.workspace.context import Context, Record
@@ -25,16 +26,16 @@ from tipstaff.workspace.context import Context, Record
 
 @Record
 def load_sessions(context: Context) -> list[Session]:
-    sessions = listed_sessions(context)
-    if not sessions:
-        raise Skip(NO_SESSIONS)
+    has_source = session_sources(context) or has_ledger(context)
+    if not (has_source and (sessions := listed_sessions(context))):
+        raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository")
     recent = with_steps(context, [session for session in sessions if session.recent])
     return recent + [session for session in sessions if not session.recent]
 
 
 @Record
 def listed_sessions(context: Context) -> list[Session]:
-    """The latest first, and without their steps."""
+    """Lists the sessions without their steps, the latest first."""
     spending, troubles = expenses_by_session(context), open_troubles(context)
     sessions = [_session(context, *key, expenses) for key, expenses in spending.items()]
     sessions += [_without_spend(found) for key, found in troubles.items() if key not in spending]
@@ -46,7 +47,7 @@ def listed_sessions(context: Context) -> list[Session]:
 
 @Record
 def expenses_by_session(context: Context) -> dict[tuple[str, str], list[Expense]]:
-    """By agent and session."""
+    """Groups the expenses by agent and session."""
     grouped: dict[tuple[str, str], list[Expense]] = {}
     for expense in logged_expenses(context):
         grouped.setdefault((expense.agent, expense.session), []).append(expense)
@@ -80,7 +81,7 @@ def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -
     logs = ours.sessions.get(name) if ours else None
     first = min(expenses, key=lambda expense: expense.batch.first_at).batch
     opened_at = logs.started_at if logs and logs.started_at > logs.replayed_until else first.first_at
-    cost = cost_of(context, expenses)
+    cost = _cost_if_priced(context, expenses)
     last = max(expenses, key=lambda expense: expense.batch.last_at)
     return (SessionElsewhere if last.elsewhere else Session)(
         id=name,
@@ -97,6 +98,15 @@ def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -
         usd=cost.usd,
         unpriced_tokens=cost.unpriced_tokens,
     )
+
+
+def _cost_if_priced(context: Context, expenses: list[Expense]) -> Cost:
+    """Gives the tokens as unpriced where the table of prices is broken: the session took place all the same."""
+    try:
+        return cost_of(context, expenses)
+    except NoPriceList:
+        tokens = sum(expense.batch.tokens for expense in expenses)
+        return Cost(tokens, sum(expense.batch.cache_read for expense in expenses), None, tokens)
 
 
 def _costliest(shares: Iterable[tuple[str | None, int]]) -> str | None:

@@ -3,10 +3,12 @@
 import importlib.util
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
 from tipstaff.adapters.agents.turns import AT, CALLS, TurnBatch
+from tipstaff.errors import Unavailable
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import Cost, Rates, Tariff
 from tipstaff.model.times import microseconds
@@ -15,6 +17,10 @@ from tipstaff.workspace.context import Context, Record
 
 _CACHE_ENTRY = "prices"
 _LIBRARY = "genai_prices"
+
+
+class NoPriceList(Unavailable):
+    """genai-prices is missing or broken."""
 
 
 class Prices:
@@ -55,8 +61,9 @@ class Prices:
 
     def prepare(self) -> None:
         """Do the slow part of a first look-up now, while there is time to spare."""
-        if not self._listed:
-            _list_prices()
+        with suppress(NoPriceList):
+            if not self._listed:
+                _list_prices()
 
     def _tariff(self, model: str, fast: bool) -> Tariff | None:
         if not model:
@@ -86,8 +93,10 @@ def prices_of(context: Context) -> Prices:
 
 def _list_prices() -> Callable[[str, bool], Tariff | None]:
     # Only for a model that the cache lacks: genai-prices takes longer to import than `guard` may in all.
-    from tipstaff.adapters.agents.list_prices import list_tariff
-
+    try:
+        from tipstaff.adapters.agents.list_prices import list_tariff
+    except ImportError as error:
+        raise NoPriceList(f"the list prices cannot be read: {error}", fix="install tipstaff again") from None
     return list_tariff
 
 
