@@ -21,8 +21,8 @@ from tipstaff.demo import building
 from tipstaff.model.times import parse_time
 from tipstaff.model.wording import command
 from tipstaff.report.screens.drawing import styled
+from tipstaff.report.screens.markdown import markdown
 from tipstaff.report.screens.names import as_many_as_fit, short_ids
-from tipstaff.report.screens.pages import page
 from tipstaff.report.screens.tables import table
 from tipstaff.report.screens.wrapping import advice, wrapped
 
@@ -211,7 +211,7 @@ def test_a_rules_page_is_wrapped_again_and_its_code_is_not():
         "on: and on for a while.",
     ]
     source += ["- an item that is too long for", "  one line", "", *code]
-    assert plain(page("\n".join(source), 30)) == [
+    assert plain(markdown("\n".join(source), 30)) == [
         *source[:3],
         "Some words that run on: and on",
         "for a while.",

@@ -11,7 +11,7 @@ from support.knowledge import add_candidate
 from support.live_session import PRICES, LiveSession
 from support.sandbox import NOW, TIPSTAFF
 from support.screen import on_screen
-from tipstaff.report.status import lines
+from tipstaff.report.status import status_lines
 from tipstaff.views.status import status_of
 
 
@@ -108,7 +108,7 @@ def test_an_abandoned_claim_is_not_work(repo):
 def test_a_source_that_cannot_be_read_is_never_shown_as_quiet(repo):
     repo.write(".git/tipstaff/ledger.sqlite", "not a database" * 100)
     found = status(repo)
-    shown = list(lines(found))
+    shown = list(status_lines(found))
     assert found.exit_code == 12 and shown[0] == "Working: none known"
     assert "  today (UTC)  $0.00, and no budget; may be more" in shown
     assert shown[shown.index("Not read:") + 1].startswith("  error  ledger")

@@ -67,7 +67,7 @@ def print_report(result: Result, report: str) -> bool:
         sys.stdout.flush()
     except BrokenPipeError:
         # `doctor | head` must still fail where doctor does.
-        drop_output()
+        drop_output(sys.stdout)
         return False
     return True
 

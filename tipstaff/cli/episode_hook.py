@@ -3,22 +3,24 @@
 import os
 
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.cli.briefing_output import briefing_lines
 from tipstaff.cli.context import open_context
 from tipstaff.cli.folder import change_folder
-from tipstaff.cli.knowledge_output import outcome_lines
 from tipstaff.cli.terminal import explain, warn
 from tipstaff.knowledge import episode_steps
+from tipstaff.knowledge.clone import read_outbox
 from tipstaff.knowledge.episodes import calling_session
 from tipstaff.model.wording import printable
+from tipstaff.report.briefing import briefing_lines
+from tipstaff.report.knowledge import update_lines
 from tipstaff.views.briefing import briefing_of
+from tipstaff.views.review_queue import git_add_due
 from tipstaff.workspace.stamps import forget_old
 
 _HOW_TO_NOTE = 'To keep a decision for review: tipstaff knowledge note "TEXT" (--class lesson for a lesson)'
 
 
 def mark_episode(event: HookEvent, instruction: str, policy: str | None) -> str:
-    """What the agent is to be told. `instruction` is the guard's, and is told even if the rest fails."""
+    """Returns what to tell the agent. `instruction` is the guard's, and is told even if the rest fails."""
     lines: list[str] = []
     try:
         if os.path.isdir(event.folder):
@@ -27,16 +29,16 @@ def mark_episode(event: HookEvent, instruction: str, policy: str | None) -> str:
         session = event.session or calling_session() or "unknown"
         context = open_context(policy=policy, offline=True)
         if event.moment == "start":
-            outcome = episode_steps.start(context, session, event.agent)
+            update = episode_steps.start(context, session, event.agent)
         else:
-            outcome = episode_steps.STEPS[str(event.moment)](context, session)
-        for warning in outcome.warnings:
+            update = episode_steps.STEPS[str(event.moment)](context, session)
+        for warning in update.warnings:
             warn(warning)
-        lines += outcome_lines(context.repo, outcome)
+        lines += update_lines(update, read_outbox(context.repo), git_add_due(context.repo))
         if event.moment == "start":
             forget_old(f"{context.cache.folder}/guard")
             briefing = briefing_of(context, session)
-            lines += [*briefing_lines(context, briefing), _HOW_TO_NOTE]
+            lines += [*briefing_lines(briefing), _HOW_TO_NOTE]
             instruction = "" if briefing.answer.blocked else instruction
     except Exception as error:
         explain(error)

@@ -30,7 +30,7 @@ def main() -> NoReturn:
         code, at_once = _run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
-        drop_output()
+        drop_output(sys.stdout)
         code = EXIT_OK
     except KeyboardInterrupt:
         code = _EXIT_INTERRUPTED

@@ -1,13 +1,19 @@
-"""Printing, with no control character from anyone's data."""
+"""Printing, with no control character from anyone's data.
+
+What draws for a terminal is imported on first use, since a pipe or a hook has no time for rich.
+"""
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TextIO
 
 from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, TipstaffError, describe_crash
+from tipstaff.model.finding import Finding
 from tipstaff.model.wording import printable, with_fix
+from tipstaff.report.blocks import Block, Markdown, Prose, Table, plain_lines
 from tipstaff.report.lines import json_line, wants_colour
+from tipstaff.system.environment import calling_agent
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -16,7 +22,7 @@ _SET_IN_HOOKS = ("GIT_PREFIX", "PRE_COMMIT")
 
 
 def screen_width() -> int:
-    """The terminal's columns. It is 0 where plain lines are wanted, and there rich is never imported."""
+    """Returns the terminal's columns, or 0 where plain lines are wanted."""
     in_hook = any(name in os.environ for name in _SET_IN_HOOKS)
     if in_hook or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
         return 0
@@ -26,48 +32,51 @@ def screen_width() -> int:
 
 
 def drawn(lines: Iterable["Text"]) -> Iterator[str]:
-    """A screen's lines as this terminal takes them, each with its end."""
+    """Turns a screen's lines into text for this terminal, each with its line end."""
     from tipstaff.report.screens.drawing import for_terminal
 
     return (f"{line}\n" for line in for_terminal(lines, wants_colour()))
 
 
-def say(line: str = "") -> None:
-    print(_inert(printable(line)))
-
-
-def say_wrapped(line: str, *, quiet: bool = False) -> None:
-    """Prose, which a terminal gets in lines that fit it. `quiet` is for a footnote."""
-    if width := screen_width():
-        from tipstaff.report.screens.wrapping import paragraph
-
-        sys.stdout.writelines(drawn(paragraph(line, width, quiet)))
-    else:
-        say(line)
-
-
-def say_page(markdown: str) -> None:
-    markdown = markdown.expandtabs(4)
-    if width := screen_width():
-        from tipstaff.report.screens.pages import page
-
-        sys.stdout.writelines(drawn(page(markdown, width)))
-    else:
-        for line in markdown.split("\n"):
-            say(line)
+def say(*blocks: Block) -> None:
+    """Prints lines, prose and tables: fitted to a terminal, or plain in a pipe."""
+    width = screen_width()
+    for block in blocks:
+        if width and not isinstance(block, str):
+            sys.stdout.writelines(_fitted(block, width))
+        else:
+            sys.stdout.writelines(f"{_inert(line)}\n" for line in plain_lines(block))
 
 
 def warn(line: str) -> None:
     if sys.stderr.isatty() and (width := screen_width()):
-        from tipstaff.report.screens.wrapping import paragraph
-
-        sys.stderr.writelines(drawn(paragraph(f"tipstaff: {line}", width)))
+        sys.stderr.writelines(_fitted(Prose(f"tipstaff: {line}"), width))
     else:
         print(f"tipstaff: {printable(line)}", file=sys.stderr)
 
 
+def warn_of(notes: Iterable[Finding]) -> None:
+    """Says on standard error what a run could not read, and how to mend that."""
+    for note in notes:
+        warn(with_fix(f"{note.subject}: {note.message}", note.fix))
+
+
+def warn_if_inside_agent() -> None:
+    if agent := calling_agent():
+        warn(
+            f"this ran inside the agent {agent}, and is recorded as that agent's, not a person's;"
+            " it earns no fresh start, so act may step in again for the same cause"
+        )
+
+
+def _fitted(block: Prose | Markdown | Table, width: int) -> Iterator[str]:
+    from tipstaff.report.screens.blocks import fitted
+
+    return drawn(fitted(block, width))
+
+
 def _inert(line: str) -> str:
-    """A CI runner would obey a line that starts with `::`."""
+    """Escapes a `::` at the start of a line, which a CI runner would obey."""
     return line.replace("::", r"\::", 1) if line.lstrip().startswith("::") else line
 
 
@@ -75,35 +84,14 @@ def print_json(values: Iterable[Any]) -> None:
     sys.stdout.writelines(json_line(value) + "\n" for value in values)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], spare: Sequence[str] = ()) -> None:
-    """Aligned columns, with numbers to the right. In a pipe, no cell is cut or wrapped.
-
-    A terminal that is too narrow leaves out the `spare` columns, of which the most useful comes first.
-    """
-    rows = list(rows)
-    if width := screen_width():
-        from tipstaff.report.screens.tables import table
-
-        sys.stdout.writelines(drawn(table(header, rows, width, spare)))
-        return
-    numeric = [any(type(row[column]) is int for row in rows) for column in range(len(header))]
-    cells = [list(header)]
-    cells += [[f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
-    for row in cells:
-        padded = (
-            c.rjust(w) if right else c.ljust(w) for c, w, right in zip(row, widths, numeric, strict=True)
-        )
-        print(_inert("  ".join(padded).rstrip()))
-
-
-def drop_output() -> None:
-    """The reader has gone. Keeps Python from complaining when it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def drop_output(stream: TextIO) -> None:
+    """Sends the rest of a stream nowhere, so that Python does not complain when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    stream.flush()
 
 
 def explain(error: Exception) -> int:
-    """Say on standard error what went wrong, and give its exit code."""
+    """Says on standard error what went wrong, and gives its exit code."""
     if isinstance(error, TipstaffError):
         warn(with_fix(error.message, error.fix))
         return error.exit_code

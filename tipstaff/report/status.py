@@ -9,7 +9,7 @@ from tipstaff.model.budgets import Budget
 from tipstaff.model.prices import dollars
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted
-from tipstaff.views.status import STUCK, Item, Status, Worker
+from tipstaff.views.status import STUCK, Status, StatusItem, Worker
 
 
 class Row(Struct):
@@ -42,15 +42,15 @@ def sections(status: Status) -> list[Section]:
     ]
 
 
-def lines(status: Status) -> Iterator[str]:
-    """Every row, whole."""
+def status_lines(status: Status) -> Iterator[str]:
+    """Renders every row whole, for a pipe."""
     for section in sections(status):
         yield f"{section.heading}:" + ("" if section.rows else f" {section.if_empty}")
         for row in section.rows:
             yield "  " + "  ".join(filter(None, (row.label, row.subject, row.text)))
 
 
-def as_object(status: Status) -> dict[str, Any]:
+def status_as_object(status: Status) -> dict[str, Any]:
     budgets = [
         {"scope": _scope(it), "subject": it.subject, "usd": it.usd, "budget_usd": it.limit}
         | {"unpriced_tokens": it.unpriced_tokens}
@@ -76,7 +76,7 @@ def _worker(worker: Worker, status: Status) -> Row:
     )
 
 
-def _item(item: Item) -> Row:
+def _item(item: StatusItem) -> Row:
     return Row(STUCK.get(item.kind) or item.kind.replace("_", " "), item.subject, item.message)
 
 

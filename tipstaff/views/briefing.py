@@ -10,17 +10,18 @@ from tipstaff.guard.stops import GuardAnswer, guard
 from tipstaff.knowledge.episodes import calling_session, current_episode, episodes_of
 from tipstaff.knowledge.ledger import first_listings, read_ledger
 from tipstaff.model.finding import VIOLATIONS, Finding
-from tipstaff.model.knowledge import CANDIDATES, Candidate, ReviewQueue, id_in_name
+from tipstaff.model.knowledge import CANDIDATES, Candidate, id_in_name
 from tipstaff.model.work import Task
-from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.tasks import task_index
 from tipstaff.records.work import work_or_empty
-from tipstaff.views.curated import Selection, select
+from tipstaff.views.curated import Selection, select_curated
+from tipstaff.views.review_queue import QueueStatus, queue_status
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk
 
 
 class Briefing(Struct, kw_only=True):
+    branch: str | None
     episode: str | None
     task: Task | None
     answer: GuardAnswer
@@ -31,7 +32,7 @@ class Briefing(Struct, kw_only=True):
     errors: list[Finding]
     """What could not be read or checked."""
     candidates: list[Candidate]
-    queue: ReviewQueue
+    queue_status: QueueStatus
 
     @property
     def exit_code(self) -> int:
@@ -57,25 +58,26 @@ def briefing_of(context: Context, agent: str = "") -> Briefing:
     own = [
         finding for finding in violations if finding.subject in subjects or finding.kind == "hook_not_reached"
     ]
-    queue = load_review_queue(context)
+    status = queue_status(context)
     trunk = find_trunk(context).newest(repo)
     fork = repo.ask("merge-base", trunk, "HEAD") if trunk else None
     episode = current_episode(episodes_of(read_ledger(repo.root).lines), agent or calling_session())
     return Briefing(
+        branch=repo.branch,
         episode=episode.session if episode else None,
         task=task,
         answer=answer,
-        curated=select(context, fork),
+        curated=select_curated(context, fork),
         findings=own,
         other_findings=len(violations) - len(own),
         errors=[finding for finding in findings if finding.level == "ERROR"],
-        candidates=_of_this_branch(context, queue.candidates, fork),
-        queue=queue,
+        candidates=_of_this_branch(context, status.queue.candidates, fork),
+        queue_status=status,
     )
 
 
 def _answer(context: Context, task: Task | None) -> GuardAnswer:
-    """The guard's, which also sees a stop that this worktree's copy of a tracker does not show."""
+    """Asks the guard, which also sees a stop that this worktree's copy of a tracker does not show."""
     try:
         return guard(context, None)
     except TipstaffError as error:
@@ -88,7 +90,7 @@ def _answer(context: Context, task: Task | None) -> GuardAnswer:
 
 
 def _of_this_branch(context: Context, candidates: list[Candidate], fork: str | None) -> list[Candidate]:
-    """Those that it did not inherit from the trunk, or that were derived on it. The trunk answers for all."""
+    """Keeps those that the branch did not inherit, or that were derived on it. The trunk keeps all."""
     repo = context.repo
     if not candidates or repo.branch == find_trunk(context).name:
         return candidates

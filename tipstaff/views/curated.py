@@ -28,7 +28,7 @@ class Selection(Struct):
 
 
 def curated(context: Context) -> dict[str, KnowledgeRecord]:
-    """By path: constraints, then conventions, then the rest; the newest first within each."""
+    """Lists them by path: constraints, then conventions, then the rest; the newest first within each."""
     verified = [
         (path, record)
         for path, record in read_knowledge(context).records.items()
@@ -39,7 +39,7 @@ def curated(context: Context) -> dict[str, KnowledgeRecord]:
 
 
 def search_curated(context: Context, words: list[str]) -> tuple[dict[str, KnowledgeRecord], int]:
-    """The records that hold every word in any letter case, and how many were searched."""
+    """Returns the records that hold every word in any letter case, and how many were searched."""
     records = curated(context)
     wanted = _folded(" ".join(words)).split()
     texts = {path: _folded(_BOILERPLATE.sub("", text)) for path, text in _texts(context, records).items()}
@@ -52,12 +52,14 @@ def briefing_line(path: str, record: KnowledgeRecord) -> str:
     return printable(f"  {record.record_class}: {title} ({id_in_name(path)})")
 
 
-def select(context: Context, fork: str | None) -> Selection:
-    """As many as fit. `fork` is the commit at which the branch left the trunk."""
+def select_curated(context: Context, fork: str | None) -> Selection:
+    """Chooses as many as fit a briefing. `fork` is the commit at which the branch left the trunk."""
     records = curated(context)
     limit = room = context.policy["knowledge.briefing_characters"]
+    if not records:
+        return Selection({}, 0, limit)
     chosen = {}
-    for path in _ranked(context, records, fork) if records else ():
+    for path in _ranked(context, records, fork):
         room -= len(briefing_line(path, records[path])) + 1
         if room < 0:
             break

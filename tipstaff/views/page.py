@@ -13,7 +13,7 @@ from tipstaff.records.work import work_or_empty
 from tipstaff.store.audit import load_audit
 from tipstaff.views.branches import BranchRow, branch_rows
 from tipstaff.views.hide_fixes import is_read_by_stopped_agent
-from tipstaff.views.timeline import Moment, timeline
+from tipstaff.views.timeline import TaskEvent, timeline
 from tipstaff.views.usage import UsageRow, usage_rows
 
 DEADLOCK = "failed_dependency_deadlock"
@@ -102,7 +102,7 @@ class Page:
         """Those that need a person first."""
         return sorted(branch_rows(self.context), key=lambda row: _STATES.index(row.state))
 
-    def timeline(self, task: Task) -> list[Moment]:
+    def timeline(self, task: Task) -> list[TaskEvent]:
         return timeline(self.context, task)
 
     def audit(self) -> list[AuditEntry]:

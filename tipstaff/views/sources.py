@@ -12,7 +12,7 @@ from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context
 
 
-class Note(Struct):
+class SourceNote(Struct):
     level: str
     message: str
     fix: str = ""
@@ -29,7 +29,7 @@ class SourceRow(Struct):
     unreadable: int = 0
     as_of: datetime | None = None
     age_minutes: int | None = None
-    notes: list[Note] = []
+    notes: list[SourceNote] = []
 
 
 def source_rows(context: Context) -> list[SourceRow]:
@@ -55,7 +55,7 @@ def source_rows(context: Context) -> list[SourceRow]:
         name = note.evidence.get("source") or note.subject
         if name not in by_name:
             by_name[name] = SourceRow(name, "failed" if note.level == "ERROR" else "ok")
-        by_name[name].notes.append(Note(str(note.level), note.message, note.fix))
+        by_name[name].notes.append(SourceNote(str(note.level), note.message, note.fix))
     return list(by_name.values())
 
 
@@ -77,5 +77,5 @@ def _row(state: SourceState) -> SourceRow:
     if reading.broken:
         row.unreadable = len(reading.broken)
         message = f"{counted(row.unreadable, 'line or file', 'lines or files')} could not be read"
-        row.notes.append(Note("WARN", message, "tipstaff doctor --rule tipstaff.unreadable-task"))
+        row.notes.append(SourceNote("WARN", message, "tipstaff doctor --rule tipstaff.unreadable-task"))
     return row

@@ -66,7 +66,7 @@ class Worker(Struct, kw_only=True):
     unpriced_tokens: int = 0
 
 
-class Item(Struct, frozen=True):
+class StatusItem(Struct, frozen=True):
     kind: str
     subject: str
     message: str
@@ -76,12 +76,12 @@ class Item(Struct, frozen=True):
 class Status(Struct, kw_only=True):
     at: datetime
     working: list[Worker]
-    stuck: list[Item]
+    stuck: list[StatusItem]
     today: Cost
     budgets: list[Budget]
     """The day's first, and then the nearest to its limit."""
-    waiting: list[Item]
-    errors: list[Item]
+    waiting: list[StatusItem]
+    errors: list[StatusItem]
     """What could not be read or checked, so that the lists may lack something."""
     skipped: list[str]
     """The sources that are there, and were not asked."""
@@ -132,13 +132,13 @@ def status_of(context: Context) -> Status:
     )
 
 
-def _item(finding: Finding) -> Item:
-    return Item(finding.kind, finding.subject, finding.message, finding.fix)
+def _item(finding: Finding) -> StatusItem:
+    return StatusItem(finding.kind, finding.subject, finding.message, finding.fix)
 
 
-def _once(items: list[Item]) -> list[Item]:
+def _once(items: list[StatusItem]) -> list[StatusItem]:
     """A finding says more than the bare state, and comes first."""
-    unique: dict[tuple[str, str], Item] = {}
+    unique: dict[tuple[str, str], StatusItem] = {}
     for item in items:
         unique.setdefault((item.kind, item.subject), item)
     return list(unique.values())
@@ -151,28 +151,28 @@ def _sessions(context: Context) -> list[Session]:
         return []
 
 
-def _ended(context: Context, sessions: list[Session]) -> Iterator[Item]:
+def _ended(context: Context, sessions: list[Session]) -> Iterator[StatusItem]:
     """Those that the guard ended, and that have made no call since."""
     for session in (it for it in sessions if it.recent):
         for it in open_troubles(context).get((session.agent, session.id), ()):
             if it.trouble.kind == ENDED and it.holds_for(session):
                 reason = harmless_reason(it.reason, context.repo.root)
-                yield Item(ENDED, session.id, f"{describe_agent(it.trouble, session)}: {reason}")
+                yield StatusItem(ENDED, session.id, f"{describe_agent(it.trouble, session)}: {reason}")
 
 
-def _halted(work: Work) -> Iterator[Item]:
+def _halted(work: Work) -> Iterator[StatusItem]:
     for task in work.tasks.values():
         if task.state == "stopped":
-            yield Item("task_stopped", task.id, task.title)
+            yield StatusItem("task_stopped", task.id, task.title)
     for agent in work.agents.values():
         if agent.hold is not None:
-            yield Item("agent_held", agent.id, agent.hold)
+            yield StatusItem("agent_held", agent.id, agent.hold)
     for project in work.projects.values():
         if project.pause is not None:
-            yield Item("project_paused", project.id, project.pause)
+            yield StatusItem("project_paused", project.id, project.pause)
 
 
-def _awaited(session: Session, now: datetime) -> Item | None:
+def _awaited(session: Session, now: datetime) -> StatusItem | None:
     """What it wants of a person, if its last step says so."""
     if isinstance(session, SessionElsewhere):
         return None
@@ -181,10 +181,12 @@ def _awaited(session: Session, now: datetime) -> Item | None:
     if last is None or silence > _STILL_OPEN or any(step.at > last.at for step in session.steps):
         return None
     if last.kind == ANSWER or last.outcome == INTERRUPTED:
-        return Item("turn_ended", session.id, f"{_who(session)} ended its turn {format_age(silence)} ago")
+        return StatusItem(
+            "turn_ended", session.id, f"{_who(session)} ended its turn {format_age(silence)} ago"
+        )
     if last.outcome == PENDING and silence > _ACTIVE:
         message = f"{_who(session)} has waited {format_age(silence)} for a permission or a result"
-        return Item("call_unanswered", session.id, message)
+        return StatusItem("call_unanswered", session.id, message)
     return None
 
 
@@ -218,20 +220,22 @@ def _task_worker(task: Task) -> Worker:
     )
 
 
-def _asking(tasks: list[Task], work: Work) -> Iterator[Item]:
+def _asking(tasks: list[Task], work: Work) -> Iterator[StatusItem]:
     for task in tasks:
         if task.state == "needs_input":
-            yield Item("needs_input", task.id, task.title)
+            yield StatusItem("needs_input", task.id, task.title)
         elif task.state in IN_REVIEW:
             reviewers = [review.reviewer for review in task.pending_reviews]
             if not reviewers or any(map(work.is_person, reviewers)):
-                yield Item("needs_review", task.id, task.title)
+                yield StatusItem("needs_review", task.id, task.title)
 
 
-def _candidates(context: Context) -> list[Item]:
+def _candidates(context: Context) -> list[StatusItem]:
     with suppress(Skip, TipstaffError):  # The rules report why not.
         return [
-            Item("knowledge_to_review", it.record.id or it.path, it.record.title, "tipstaff knowledge review")
+            StatusItem(
+                "knowledge_to_review", it.record.id or it.path, it.record.title, "tipstaff knowledge review"
+            )
             for it in load_review_queue(context).candidates
         ]
     return []

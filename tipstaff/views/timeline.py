@@ -15,39 +15,39 @@ from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context
 
 
-class Moment(Struct):
+class TaskEvent(Struct):
     at: datetime
     event: str
     text: str
     fields: dict[str, Any] = {}
 
 
-def timeline(context: Context, task: Task) -> list[Moment]:
+def timeline(context: Context, task: Task) -> list[TaskEvent]:
     """Oldest first."""
     has_events = has_ledger(context)
-    moments = (
+    events = (
         [_from_event(event) for event in run_store(context).events(f"task/{task.id}")] if has_events else []
     )
-    recorded = {(moment.at, moment.event) for moment in moments}
+    recorded = {(it.at, it.event) for it in events}
     states = {"task.state"} if task.source == LEDGER else set()
-    moments += [m for m in _from_record(task) if (m.at, m.event) not in recorded and m.event not in states]
+    events += [m for m in _from_record(task) if (m.at, m.event) not in recorded and m.event not in states]
     work = load_work(context)
     for pull in work.pull_requests:
         if pull.task == task.id:
-            moments.append(Moment(pull.opened_at, "pr.opened", f"{pull.subject} {pull.title}"))
+            events.append(TaskEvent(pull.opened_at, "pr.opened", f"{pull.subject} {pull.title}"))
             if pull.merged_at:
-                moments.append(Moment(pull.merged_at, "pr.merged", pull.subject))
+                events.append(TaskEvent(pull.merged_at, "pr.merged", pull.subject))
     for entry in load_audit(context) if has_events else ():
         if task.id in (entry.target, entry.subject):
             text = f"{entry.action} {entry.target} {entry.status} ({entry.kind}), action {entry.id}"
-            moments.append(Moment(entry.at, "judgement.action", text))
-    return sorted(moments, key=lambda moment: moment.at)
+            events.append(TaskEvent(entry.at, "judgement.action", text))
+    return sorted(events, key=lambda it: it.at)
 
 
-def _from_event(event: Event) -> Moment:
+def _from_event(event: Event) -> TaskEvent:
     fields = {name: value for name, value in event.items() if name not in ("ts", "event", "task", "id")}
     text = ", ".join(f"{name} {_plain(value)}" for name, value in fields.items() if value is not None)
-    return Moment(time_of(event), event["event"], text, fields)
+    return TaskEvent(time_of(event), event["event"], text, fields)
 
 
 def _plain(value: Any) -> str:
@@ -58,27 +58,27 @@ def _plain(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def _from_record(task: Task) -> Iterator[Moment]:
+def _from_record(task: Task) -> Iterator[TaskEvent]:
     if task.created_at:
-        yield Moment(task.created_at, "task.created", task.title)
+        yield TaskEvent(task.created_at, "task.created", task.title)
     if since := task.state_since or task.updated_at:
         origin = " (time from git history)" if task.time_source == "git" else ""
-        yield Moment(since, "task.state", f"state {task.state}{origin}")
+        yield TaskEvent(since, "task.state", f"state {task.state}{origin}")
     for attempt in task.attempts:
         text = f"attempt {attempt.number}, passed {_plain(attempt.passed)}, pushed {_plain(attempt.pushed)}"
-        yield Moment(attempt.at, "evidence.recorded", text)
+        yield TaskEvent(attempt.at, "evidence.recorded", text)
     for review in task.reviews:
-        yield Moment(
+        yield TaskEvent(
             review.requested_at, "review.requested", f"attempt {review.attempt}, reviewer {review.reviewer}"
         )
         if review.decided_at:
-            yield Moment(review.decided_at, "review.decided", f"{review.outcome} by {review.reviewer}")
+            yield TaskEvent(review.decided_at, "review.decided", f"{review.outcome} by {review.reviewer}")
     # Logs have an entry for every minute of work; a day is enough here.
     days: dict[object, tuple[datetime, int]] = {}
     for entry in task.spend:
         key = entry.at.date() if entry.from_logs else entry.at
         days[key] = (entry.at, days.get(key, (None, 0))[1] + entry.tokens)
     for at, tokens in days.values():
-        yield Moment(at, "usage.recorded", f"{tokens:,} tokens")
+        yield TaskEvent(at, "usage.recorded", f"{tokens:,} tokens")
     if task.published_at:
-        yield Moment(task.published_at, "publication.recorded", "published")
+        yield TaskEvent(task.published_at, "publication.recorded", "published")

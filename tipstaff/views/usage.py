@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -13,9 +11,7 @@ from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
 from tipstaff.judge.spend import verdict_spend
 from tipstaff.model.overlap import without_overlap
 from tipstaff.model.times import microseconds, moment_of
-from tipstaff.records.branch_costs import parted_at_landing
 from tipstaff.records.expense import Expense, known_task
-from tipstaff.records.outcomes import Outcomes
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import cost_of, logged_expenses
 from tipstaff.records.task_spend import by_minute
@@ -44,54 +40,60 @@ class UsageRow(Struct, kw_only=True):
     state: str | None = None
     published: bool = False
 
-    @property
-    def task(self) -> str | None:
-        return self.key
-
-    def as_json(self, by: str) -> dict[str, Any]:
-        fields = msgspec.structs.asdict(self)
-        for name in () if by == "task" else ("title", "state", "published"):
-            del fields[name]
-        return {by: fields.pop("key"), **fields}
-
 
 def usage_rows(
     context: Context, by: str = "task", since: datetime | None = None, until: datetime | None = None
 ) -> list[UsageRow]:
-    """Days and outcomes in their own order, anything else costliest first; and the unattributed rest last."""
-    start, stop = microseconds(since) if since else None, microseconds(until) + 1 if until else None
-    key_of = _key_function(context, by)
-    groups: dict[str | None, list[Expense]] = {}
+    """Sums the spend by a key. Days and outcomes come in their own order, and anything else costliest first.
+
+    The unattributed rest comes last.
+    """
     spent = [*logged_expenses(context), *_reported(context), *_of_judges(context)]
+    key_of: Callable[[Expense], str | None]
     if by == "outcome":
+        # No other grouping needs the branches and git's history, which are slow to import.
+        from tipstaff.records.branch_costs import parted_at_landing
+        from tipstaff.records.outcomes import Outcomes
+
         spent = [part for expense in spent for part in parted_at_landing(context, expense)]
-    for expense in spent:
-        batch = expense.batch.between(start, stop) if expense.batch.replies else None
-        for part in () if batch is None else batch.by_day() if by == "day" else (batch,):
-            if part.replies:
-                piece = expense if part is expense.batch else replace(expense, batch=part)
-                groups.setdefault(key_of(piece) or None, []).append(piece)
+        key_of = Outcomes(context).of
+    else:
+        key_of = _day_of if by == "day" else attrgetter(by)
+    groups: dict[str | None, list[Expense]] = {}
+    for expense in _between(spent, since, until, by_day=by == "day"):
+        groups.setdefault(key_of(expense) or None, []).append(expense)
     rows = [_row(context, key, expenses) for key, expenses in groups.items()]
-    for row in rows if by == "task" else ():
-        if row.key and (task := work_or_empty(context).tasks.get(row.key)):
-            row.title, row.state, row.published = task.title, task.state, task.published_at is not None
-    if by in ("day", "outcome"):
-        return sorted(
-            rows, key=lambda row: _OUTCOMES.index(row.key or "") if by == "outcome" else row.key or ""
-        )
+    if by == "day":
+        return sorted(rows, key=lambda row: row.key or "")
+    if by == "outcome":
+        return sorted(rows, key=lambda row: _OUTCOMES.index(row.key or ""))
+    if by == "task":
+        for row in rows:
+            if row.key and (task := work_or_empty(context).tasks.get(row.key)):
+                row.title, row.state, row.published = task.title, task.state, task.published_at is not None
     return sorted(rows, key=lambda row: (row.key is None, -row.tokens, row.key))
 
 
-def _key_function(context: Context, by: str) -> Callable[[Expense], str | None]:
-    if by == "day":
-        return lambda expense: moment_of(expense.batch.first_at).date().isoformat()
-    if by == "outcome":
-        return Outcomes(context).of
-    return attrgetter(by)
+def _between(
+    expenses: list[Expense], since: datetime | None, until: datetime | None, by_day: bool
+) -> Iterator[Expense]:
+    """Yields the part of each expense that lies in that time, whole or a day at a time."""
+    start, stop = microseconds(since) if since else None, microseconds(until) + 1 if until else None
+    for expense in expenses:
+        batch = expense.batch.between(start, stop) if expense.batch.replies else None
+        if batch is None:
+            continue
+        for part in batch.by_day() if by_day else [batch]:
+            if part.replies:
+                yield expense if part is expense.batch else replace(expense, batch=part)
+
+
+def _day_of(expense: Expense) -> str:
+    return moment_of(expense.batch.first_at).date().isoformat()
 
 
 def _reported(context: Context) -> Iterator[Expense]:
-    """What a ledger or a hub reports beyond the logs. It names no model, and so has no price."""
+    """Yields what a ledger or a hub reports beyond the logs. It names no model, and so has no price."""
     # In `work`, a task that a person restarted has only its spend since then.
     logged: dict[str | None, list[Expense]] = {}
     for expense in logged_expenses(context):
@@ -109,7 +111,7 @@ def _reported(context: Context) -> Iterator[Expense]:
 
 
 def _of_judges(context: Context) -> Iterator[Expense]:
-    """A judge that tipstaff runs leaves no log, so its verdicts carry what it used."""
+    """Yields what verdicts say that they cost, since a judge that tipstaff runs leaves no log."""
     for call in verdict_spend(run_store(context).named("judge.verdict") if has_ledger(context) else []):
         used = call.tokens
         counts = used.input_tokens, used.cache_write_tokens, used.output_tokens, used.cache_read_tokens

@@ -1,27 +1,44 @@
-from collections import Counter
-from datetime import UTC, datetime
+import logging
+import sys
+from collections.abc import Callable
 from threading import Event
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tipstaff.act.cycle_result import CycleResult
+from tipstaff.act.action import REMARKS, Action
 from tipstaff.act.service import parse_interval, repeat, run_cycle, stop_on_signals
 from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.act.undo import of_cycle, undo as reverse
-from tipstaff.cli.act_output import ActionReport, complain, print_status
 from tipstaff.cli.context import parse_now
-from tipstaff.cli.inside_agent import say_if_inside_agent
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.terminal import print_json, print_table, say, warn
-from tipstaff.errors import BadInput, worst_exit
+from tipstaff.cli.terminal import (
+    drawn,
+    drop_output,
+    print_json,
+    say,
+    screen_width,
+    warn,
+    warn_if_inside_agent,
+)
+from tipstaff.errors import EXIT_UNAVAILABLE, BadInput, worst_exit
 from tipstaff.git.repo import Repo
-from tipstaff.model.times import format_time
 from tipstaff.model.wording import with_fix
-from tipstaff.report.audit import entry_as_object, standing
+from tipstaff.report.actions import (
+    ActionLines,
+    act_status_as_object,
+    act_status_lines,
+    action_as_object,
+    cycle_advice,
+    cycle_as_object,
+    entry_as_object,
+    log_table,
+)
 from tipstaff.report.lines import json_line
 from tipstaff.store.audit import load_audit, read_plans
 from tipstaff.store.opening import run_store, store_exists
+from tipstaff.system.environment import calling_agent
+from tipstaff.views.act_status import act_status
 
 app = typer.Typer()
 act = typer.Typer(invoke_without_command=True)
@@ -74,10 +91,10 @@ def run(
     stopping = stop_on_signals() if mode else Event()
 
     def cycle() -> int:
-        report = ActionReport(as_json or seconds is not None)
-        outcome = run_cycle(
+        printer = _ActionPrinter(as_json or seconds is not None)
+        result = run_cycle(
             lambda: TrustedConfig(policy, offline),
-            report.add,
+            printer.add,
             stopping,
             apply=apply,
             rehearse=bool(mode) and not apply,
@@ -85,42 +102,20 @@ def run(
             metrics_file=metrics_file,
         )
         if seconds is not None:
-            report.line(json_line(_summary(outcome, apply)))
-            return outcome.exit_code(apply)
-        for message in [*outcome.limits_of_reach, *(message for _, message in outcome.problems)]:
-            complain(message)
-        if outcome.actions or not outcome.exit_code(apply):
-            report.close("act", _advice(outcome))
+            printer.line(json_line(cycle_as_object(result, apply)))
+            return result.exit_code(apply)
+        for message in [*result.limits_of_reach, *(message for _, message in result.problems)]:
+            _complain(message)
+        if result.actions or not result.exit_code(apply):
+            printer.close("act", cycle_advice(result))
         if allow_deferred:
-            outcome.actions = [action for action in outcome.actions if action.status != "deferred"]
-        code = outcome.exit_code(apply)
-        return worst_exit([code, report.exit_code]) or code
+            result.actions = [action for action in result.actions if action.status != "deferred"]
+        code = result.exit_code(apply)
+        return worst_exit([code, printer.exit_code]) or code
 
     if seconds is None:
         raise typer.Exit(cycle())
     repeat(cycle, seconds, stopping)
-
-
-def _advice(outcome: CycleResult) -> str:
-    statuses = {action.status for action in outcome.actions}
-    if "planned" in statuses:
-        return "nothing was changed; " + (
-            "act is switched off" if outcome.switched_off else "--apply does it"
-        )
-    return f"to reverse it: tipstaff act undo --cycle {outcome.cycle}" if outcome.acted else ""
-
-
-def _summary(outcome: CycleResult, applied: bool) -> dict[str, object]:
-    return {
-        "event": "cycle",
-        "ts": format_time(datetime.now(UTC)),
-        "cycle": outcome.cycle or None,
-        "applied": applied,
-        "exit_code": outcome.exit_code(applied),
-        "actions": dict(Counter(action.status for action in outcome.actions)),
-        "actions_left": outcome.actions_left,
-        "errors": [message for _, message in outcome.problems],
-    }
 
 
 @act.command()
@@ -133,12 +128,12 @@ def undo(
     """Reverse an action, or a whole cycle. A redeploy cannot be reversed."""
     if (name is None) == (cycle is None):
         raise BadInput("name either an action's ID or --cycle ID", fix="tipstaff act log")
-    report = ActionReport(as_json)
-    say_if_inside_agent()
-    authority = TrustedConfig(policy, to_undo=True)
-    reverse(authority, name or cycle or "", cycle is not None, report.add, stop_on_signals())
-    report.close("undo")
-    raise typer.Exit(worst_exit([report.exit_code, *(action.exit_code for action in report.actions)]))
+    printer = _ActionPrinter(as_json)
+    warn_if_inside_agent()
+    config = TrustedConfig(policy, to_undo=True)
+    reverse(config, name or cycle or "", cycle is not None, printer.add, stop_on_signals())
+    printer.close("undo")
+    raise typer.Exit(worst_exit([printer.exit_code, *(action.exit_code for action in printer.actions)]))
 
 
 @act.command()
@@ -156,10 +151,7 @@ def log(
     if as_json:
         print_json(map(entry_as_object, entries))
     elif entries:
-        rows = [
-            (e.id, e.cycle, e.action, e.target, standing(e), e.kind, e.error or e.reason) for e in entries
-        ]
-        print_table(("ID", "CYCLE", "ACTION", "TARGET", "STATUS", "KIND", "REASON"), rows)
+        say(log_table(entries))
     else:
         say("act has done nothing here")
 
@@ -169,15 +161,83 @@ def status(
     as_json: Json = False, offline: Offline = False, now: Now = None, policy: PolicyFile = None
 ) -> None:
     """Show the budget that is left, and what act holds."""
-    authority = TrustedConfig(policy, offline, fetch=False)
-    authority.require_sound()
-    context = authority.context(parse_now(now))
-    print_status(context, as_json)
-    for message in authority.lack_of_trust():
+    config = TrustedConfig(policy, offline, fetch=False)
+    config.require_sound()
+    context = config.context(parse_now(now))
+    current = act_status(context)
+    if as_json:
+        print_json([act_status_as_object(current)])
+    else:
+        say(*act_status_lines(current, offers_undo=not calling_agent()))
+    for message in config.lack_of_trust():
         warn(message)
-    if refusal := authority.switched_off():
+    if refusal := config.switched_off():
         warn(with_fix(refusal.message, refusal.fix))
     errors = [note for note in context.notes if note.level == "ERROR"]
     for note in errors:
         warn(f"{note.subject}: {note.message}")
     raise typer.Exit(worst_exit(note.exit_code for note in errors))
+
+
+class _ActionPrinter:
+    """Prints each action as it is taken."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self.actions: list[Action] = []
+        self.exit_code = 0
+        """Of the output itself."""
+        self._lines = ActionLines()
+        self._screen = None
+        if not as_json and (width := screen_width()):
+            from tipstaff.report.screens.actions import ActionScreen
+
+            self._screen = ActionScreen(width)
+
+    def add(self, action: Action) -> None:
+        self.actions.append(action)
+        if self._as_json:
+            self.line(json_line(action_as_object(action)))
+        elif self._screen:
+            self._write(sys.stdout.writelines, drawn(self._screen.add(action)))
+        else:
+            for line in self._lines.add(action):
+                self.line(line)
+
+    def close(self, command: str, advice: str = "") -> None:
+        if self._screen:
+            self._write(sys.stdout.writelines, drawn(self._screen.close(command, advice)))
+        elif not self._as_json:
+            for line in self._lines.close(command, advice):
+                self.line(line)
+
+    def line(self, text: str) -> None:
+        self._write(say, text)
+
+    def _write(self, write: Callable[[Any], None], text: object) -> None:
+        """Writes and flushes. A lost reader or a full disk must not end a cycle between two actions."""
+        try:
+            write(text)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            drop_output(sys.stdout)
+        except OSError as error:
+            drop_output(sys.stdout)
+            self.exit_code = EXIT_UNAVAILABLE
+            _complain(f"the output is lost ({error.strerror}); going on, see: tipstaff act log")
+
+
+def _complain(text: str) -> None:
+    """Warns if it can. Standard error may be as full as the output."""
+    try:
+        warn(text)
+    except OSError:
+        drop_output(sys.stderr)
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _complain(record.getMessage())
+
+
+REMARKS.addHandler(_Remarks())

@@ -1,8 +1,9 @@
 import typer
 
-from tipstaff.cli.briefing_output import print_briefing
 from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
+from tipstaff.cli.terminal import print_json, say
+from tipstaff.report.briefing import briefing_as_object, briefing_lines
 from tipstaff.views.briefing import briefing_of
 
 app = typer.Typer()
@@ -15,5 +16,8 @@ def brief(
     """Brief whoever starts work on this branch."""
     context = open_context(now=now, policy=policy, offline=offline)
     briefing = briefing_of(context)
-    print_briefing(context, briefing, as_json)
+    if as_json:
+        print_json([briefing_as_object(briefing)])
+    else:
+        say(*briefing_lines(briefing))
     raise typer.Exit(briefing.exit_code)

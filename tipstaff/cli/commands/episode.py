@@ -5,8 +5,8 @@ import typer
 
 from tipstaff.adapters.agents.hooks import Moment
 from tipstaff.cli.agent_hook import chosen_agent, run_hook
+from tipstaff.cli.commands.derive import print_update
 from tipstaff.cli.context import open_context
-from tipstaff.cli.knowledge_output import print_outcome
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.knowledge.episode_steps import STEPS
 from tipstaff.knowledge.episodes import calling_session
@@ -34,7 +34,7 @@ def _add_command(moment: Moment, help_text: str) -> None:
             run_hook(hooks, os.environ.get("TIPSTAFF_AGENT") or None, moment, policy)
             return
         context = open_context(policy=policy)
-        print_outcome(context.repo, STEPS[moment](context, calling_session()), as_json)
+        print_update(context.repo, STEPS[moment](context, calling_session()), as_json)
 
 
 _add_command("start", "Open an episode, unless it is open; then derive and carry.")

@@ -3,18 +3,8 @@ from typing import Annotated, Any
 import typer
 
 from tipstaff.cli.context import open_context
-from tipstaff.cli.judge_output import (
-    say_lines,
-    show_audits,
-    show_cost,
-    show_decision,
-    show_ranking,
-    show_tiers,
-    show_vendors,
-    show_verdict,
-)
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.cli.terminal import print_json, print_table, say, warn
+from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import EXIT_VIOLATION, BadInput, Invalid, Skip, Unavailable
 from tipstaff.judge.audit_inputs import read_pairs
 from tipstaff.judge.gatekeeper import Gatekeeper, GateRequest, request_from
@@ -28,6 +18,18 @@ from tipstaff.judge.vendors import matrix, readiness
 from tipstaff.model.judge_audit import audit_judges
 from tipstaff.records.judged_branch import checked_out_branch, pull_request_branch
 from tipstaff.records.judges import load_judge_audits
+from tipstaff.report.judges import (
+    audit_lines,
+    cost_lines,
+    decision_lines,
+    ranking_lines,
+    rubric_table,
+    shuffle_lines,
+    text_lines,
+    tier_lines,
+    vendor_lines,
+    verdict_lines,
+)
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -62,14 +64,14 @@ def _open_gatekeeper(policy: str | None) -> Gatekeeper:
     return Gatekeeper(open_context(policy=policy))
 
 
-def _question(gatekeeper: Gatekeeper, options: dict[str, Any]) -> GateRequest:
-    """From the options that `gate`, `verdict` and `run` share."""
+def _request(gatekeeper: Gatekeeper, options: dict[str, Any]) -> GateRequest:
+    """Makes a request from the options that `gate`, `verdict` and `run` share."""
     if options["prompt"] and options["prompt_file"]:
         raise BadInput("give --prompt or --prompt-file, not both")
-    question = request_from(options)
+    request = request_from(options)
     if options["prompt_file"]:
-        question.work.prompt = read_text(gatekeeper.settings, options["prompt_file"])
-    return question
+        request.work.prompt = read_text(gatekeeper.settings, options["prompt_file"])
+    return request
 
 
 def _warn_if_perhaps_own_work(verdict: dict[str, Any]) -> None:
@@ -101,11 +103,11 @@ def gate(
 ) -> None:
     """Who may judge this work, and by which rubric. Exits 15 if nobody may."""
     gatekeeper = _open_gatekeeper(policy)
-    ruling = gatekeeper.gate(_question(gatekeeper, call.params))
+    ruling = gatekeeper.gate(_request(gatekeeper, call.params))
     if as_json:
         print_json([ruling.answer()])
     else:
-        show_decision(ruling.decision)
+        say(*decision_lines(ruling.decision))
 
 
 @group.command()
@@ -116,7 +118,7 @@ def vendors(policy: PolicyFile = None, as_json: Json = False) -> None:
     if as_json:
         print_json([matrix(found)])
     else:
-        show_vendors(found, matrix(found)["cross_vendor_ready"])
+        say(*vendor_lines(found, matrix(found)["cross_vendor_ready"]))
 
 
 @group.command()
@@ -143,8 +145,9 @@ def tier(
         stages = [found.stage(stage)] if stage else found.stages
         if not stages:
             raise Invalid("; ".join(found.faults()), fix=f"edit {found.path}")
-        for fault in [] if stage else found.faults():
-            warn(f"left out: {fault}")
+        if not stage:
+            for fault in found.faults():
+                warn(f"left out: {fault}")
         choices = [choose_tier(tables, flags, it.kind, it, profile) for it in stages]
     elif stage or profile or shift is not None or flags != TierFlags():
         choices = [choose_tier(tables, flags, stage, None, profile)]
@@ -153,7 +156,7 @@ def tier(
     if as_json:
         print_json(choices)
     else:
-        show_tiers(choices)
+        say(*tier_lines(choices))
 
 
 @group.command()
@@ -168,8 +171,7 @@ def shuffle(
     if as_json:
         print_json([result])
     else:
-        print_table(("PLACE", "CANDIDATE"), enumerate(result["order"], 1))
-        say(f"seed: {result['seed']}")
+        say(*shuffle_lines(result))
 
 
 @group.command()
@@ -197,7 +199,7 @@ def rank(
     if as_json:
         print_json([result])
     else:
-        show_ranking(result)
+        say(*ranking_lines(result))
 
 
 @group.command()
@@ -231,7 +233,7 @@ def verdict(
     """Record a verdict, if the gate allows its judge. The outcome follows from the scores."""
     gatekeeper = _open_gatekeeper(policy)
     event = gatekeeper.record_verdict(
-        _question(gatekeeper, call.params),
+        _request(gatekeeper, call.params),
         judge,
         parse_scores(scores),
         judge_model=judge_model,
@@ -242,7 +244,7 @@ def verdict(
     if as_json:
         print_json([event])
     else:
-        show_verdict(event)
+        say(*verdict_lines(event))
 
 
 @group.command()
@@ -257,9 +259,9 @@ def rubric(
     if as_json:
         print_json(with_minimums(gatekeeper.settings, it) for it in rubrics)
     elif name:
-        say_lines(as_markdown(gatekeeper.settings, rubrics[0]))
+        say(*text_lines(as_markdown(gatekeeper.settings, rubrics[0])))
     else:
-        print_table(("ID", "FROM", "TITLE"), ((it.id, it.path or "built in", it.title) for it in rubrics))
+        say(rubric_table(rubrics))
 
 
 @group.command()
@@ -299,10 +301,10 @@ def run(
     if sum(map(bool, (files, base, pr is not None))) > 1:
         raise BadInput("give files, --base or --pr, and only one of them")
     gatekeeper = _open_gatekeeper(policy)
-    context, question = gatekeeper.context, _question(gatekeeper, call.params)
+    context, request = gatekeeper.context, _request(gatekeeper, call.params)
     options = RunOptions(judge, seed, warn)
     if files:
-        result = judge_files(gatekeeper, question, files, options)
+        result = judge_files(gatekeeper, request, files, options)
     else:
         branch = checked_out_branch(context, base) if pr is None else pull_request_branch(context, pr)
         for note in context.notes:
@@ -310,16 +312,16 @@ def run(
                 warn(f"{note.subject}: {note.message}")
         if pr is None and context.repo.output("status", "--porcelain"):
             warn("only commits are judged, and this work tree has changes that are not committed")
-        result = judge_branch(gatekeeper, question, branch, options)
+        result = judge_branch(gatekeeper, request, branch, options)
     _warn_if_perhaps_own_work(result.verdicts[0])
     if as_json:
         print_json([*result.verdicts, *filter(None, [result.ranking])])
     else:
         for event in result.verdicts:
-            show_verdict(event)
+            say(*verdict_lines(event))
         if result.ranking:
-            show_ranking(result.ranking)
-        show_cost(result.verdicts[0])
+            say(*ranking_lines(result.ranking))
+        say(*cost_lines(result.verdicts[0]))
     if not result.passed:
         raise typer.Exit(EXIT_VIOLATION)
 
@@ -347,4 +349,4 @@ def audit(
     if as_json:
         print_json(it.row() for it in audits)
     else:
-        show_audits(audits)
+        say(*audit_lines(audits))

@@ -5,9 +5,8 @@ import msgspec
 import typer
 
 from tipstaff.cli.context import open_context
-from tipstaff.cli.inside_agent import say_if_inside_agent
 from tipstaff.cli.options import Json, PolicyFile
-from tipstaff.cli.terminal import print_json, say, warn
+from tipstaff.cli.terminal import print_json, say, warn, warn_if_inside_agent
 from tipstaff.errors import BadInput, ParseError, Unavailable
 from tipstaff.model.events import from_arguments, lets_work_go_on, new_event
 from tipstaff.model.wording import counted
@@ -44,7 +43,7 @@ def import_events(
     for warning in lines.warnings:
         warn(f"{name}: {warning}")
     if lines.lifts_by_agent:
-        say_if_inside_agent()
+        warn_if_inside_agent()
     if as_json:
         print_json([{"imported": added, "duplicates": lines.count - added}])
     else:
@@ -79,7 +78,7 @@ def record(
     if warning := misspelling(event["event"]):
         warn(warning)
     if lets_work_go_on(event):
-        say_if_inside_agent()
+        warn_if_inside_agent()
     if as_json:
         print_json([event])
 

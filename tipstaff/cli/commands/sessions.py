@@ -1,17 +1,17 @@
+import sys
 from typing import Annotated
 
-import msgspec
 import typer
 
 from tipstaff.cli.commands.usage import SINCE, parse_bound, report_notes
 from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.session_output import print_detail, print_findings, print_sessions
 from tipstaff.cli.terminal import print_json, say
 from tipstaff.records.sessions import listed_sessions
 from tipstaff.report.json import finding_as_object
+from tipstaff.report.sessions import session_page, session_page_as_object, session_table, transcript_lines
 from tipstaff.system.progress import counting
-from tipstaff.views.sessions import session_detail, session_row, step_row
+from tipstaff.views.sessions import for_a_terminal, session_detail, session_row
 from tipstaff.views.transcript_check import check_transcript
 
 app = typer.Typer()
@@ -39,7 +39,7 @@ def sessions(
     if as_json:
         print_json(map(session_row, found))
     elif found:
-        print_sessions(found, context.now)
+        say(*session_table(found, context.now))
     else:
         when = " in that time" if start else ""
         say(f"no session of Claude Code, Codex, Gemini CLI or opencode found for this repository{when}")
@@ -58,20 +58,10 @@ def show(
     context = open_context(now=now, policy=policy, offline=offline)
     detail = session_detail(context, name)
     if as_json:
-        more = {
-            "models": [
-                {"model": model or None, **msgspec.structs.asdict(it)} for model, it in detail.models.items()
-            ],
-            "findings": [{"kind": it.kind, "message": it.message, **it.evidence} for it in detail.findings],
-            "interventions": [
-                {"at": it.at, "kind": it.kind, "reason": it.reason, "subagent": it.subagent or None}
-                for it in detail.interventions
-            ],
-            "steps": [step_row(step) for step in detail.timeline],
-        }
-        print_json([session_row(detail.session) | more])
+        print_json([session_page_as_object(detail)])
     else:
-        print_detail(detail)
+        # What goes into a pipe may end in a CI log or an agent's context.
+        say(*session_page(for_a_terminal(detail) if sys.stdout.isatty() else detail))
     raise typer.Exit(report_notes(context))
 
 
@@ -87,6 +77,6 @@ def check(
     if as_json:
         print_json(map(finding_as_object, findings))
     else:
-        print_findings(findings, len(files))
+        say(*transcript_lines(findings, len(files)))
     # A file that could not be read outranks what the others hold.
     raise typer.Exit(min((finding.exit_code for finding in findings if finding.exit_code), default=0))

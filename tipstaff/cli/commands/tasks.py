@@ -1,17 +1,16 @@
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile
-from tipstaff.cli.terminal import print_json, print_table, say, say_wrapped, warn
+from tipstaff.cli.terminal import print_json, say, warn, warn_of
 from tipstaff.errors import Skip, Unavailable, worst_exit
-from tipstaff.model.times import format_age, format_time
-from tipstaff.model.wording import counted, few, with_fix
-from tipstaff.model.work import TERMINAL, Task, Work
+from tipstaff.model.wording import few
+from tipstaff.model.work import TERMINAL, Work
 from tipstaff.records.tasks import task_index
 from tipstaff.records.work import load_work
+from tipstaff.report.tasks import task_page, task_page_as_object, task_table, tasks_as_objects
 from tipstaff.views.timeline import timeline
 from tipstaff.workspace.context import Context
 
@@ -37,18 +36,10 @@ def list_tasks(
     work = _work(context)
     found = [*work.tasks.values(), *(task for group in work.duplicates for task in group[1:])]
     shown = [task for task in found if everything or task.state not in TERMINAL]
-    pulls = _pull_requests_by_task(work)
     if as_json:
-        print_json(_as_object(task, pulls) for task in shown)
+        print_json(tasks_as_objects(shown, work))
     elif found:
-        rows = [(t.id, t.state, _age(context, t), t.owner or "", t.tokens, t.title) for t in shown]
-        if rows:
-            print_table(
-                ("TASK", "STATE", "FOR", "OWNER", "TOKENS", "TITLE"), rows, ("FOR", "OWNER", "TOKENS")
-            )
-        hidden = len(found) - len(shown)
-        more = f"; --all adds {hidden:,} finished" if hidden else ""
-        say_wrapped(counted(len(shown), "task") + more, quiet=True)
+        say(*task_table(shown, len(found) - len(shown), context.now))
     for broken in work.broken:
         warn(f"{broken.path}:{broken.line}: a task could not be read: {broken.cause}")
     raise typer.Exit(_report_sources(context))
@@ -76,24 +67,11 @@ def show(
         )
         raise Unavailable(f"{name} {cause}", fix="tipstaff tasks --all")
     task = work.tasks[mention.tasks[0]]
-    moments = timeline(context, task)
-    details = _as_object(task, _pull_requests_by_task(work))
+    events = timeline(context, task)
     if as_json or call.obj:
-        events = [{**m.fields, "ts": format_time(m.at), "event": m.event, "text": m.text} for m in moments]
-        print_json([details | {"timeline": events}])
-        raise typer.Exit(code)
-    say_wrapped(f"{task.id}  {task.title}")
-    age = _age(context, task)
-    state = f"{task.state} for {age}" if age else task.state
-    say_wrapped(f"{state}, from {task.source}" + (f", owner {task.owner}" if task.owner else ""))
-    say(f"{task.tokens:,} tokens and {task.cache_read_tokens:,} cache reads")
-    if task.depends_on:
-        states = (
-            f"{d} ({work.tasks[d].state if d in work.tasks else 'not a task here'})" for d in task.depends_on
-        )
-        say_wrapped(f"depends on {', '.join(states)}")
-    say()
-    print_table(("TIME", "EVENT", "DETAIL"), [(format_time(m.at), m.event, m.text) for m in moments])
+        print_json([task_page_as_object(task, events, work)])
+    else:
+        say(*task_page(task, events, work, context.now))
     raise typer.Exit(code)
 
 
@@ -108,45 +86,5 @@ def _work(context: Context) -> Work:
 
 
 def _report_sources(context: Context) -> int:
-    for note in context.notes:
-        warn(with_fix(f"{note.subject}: {note.message}", note.fix))
+    warn_of(context.notes)
     return worst_exit(note.exit_code for note in context.notes)
-
-
-def _pull_requests_by_task(work: Work) -> dict[str | None, list[int]]:
-    pulls: dict[str | None, list[int]] = {}
-    for pull in work.pull_requests:
-        pulls.setdefault(pull.task, []).append(pull.number)
-    return pulls
-
-
-def _age(context: Context, task: Task) -> str:
-    since = task.state_since or task.updated_at
-    return format_age(context.now - since) if since else ""
-
-
-def _time(moment: datetime | None) -> str | None:
-    return format_time(moment) if moment else None
-
-
-def _as_object(task: Task, pulls: dict[str | None, list[int]]) -> dict[str, Any]:
-    return {
-        "id": task.id,
-        "task": task.id,
-        "title": task.title,
-        "state": task.state,
-        "status": task.status or task.state,
-        "source": task.source,
-        "owner": task.owner,
-        "project": task.project,
-        "parent": task.parent,
-        "depends_on": task.depends_on,
-        "state_since": _time(task.state_since),
-        "updated_at": _time(task.updated_at),
-        "time_source": task.time_source or task.source,
-        "published_at": _time(task.published_at),
-        "tokens": task.tokens,
-        "cache_read_tokens": task.cache_read_tokens,
-        "pull_requests": pulls.get(task.id, []),
-        "path": task.path or None,
-    }

@@ -46,13 +46,13 @@ def gather_dollars(page: Page) -> dict[str, Any] | None:
 
 def gather_tokens(page: Page) -> dict[str, Any] | None:
     rows = sorted(page.usage("task"), key=lambda row: -row.tokens)
-    if not any(row.task and row.tokens for row in rows):
+    if not any(row.key and row.tokens for row in rows):
         return None
 
     def colour(row: UsageRow) -> str:
-        if row.task is None:
+        if row.key is None:
             return "plain"
-        return "bad" if row.task in page.trouble else "good" if row.published else "busy"
+        return "bad" if row.key in page.trouble else "good" if row.published else "busy"
 
     sums = {name: sum(row.tokens for row in rows if colour(row) == name) for name in _TASKS}
     shares = [(name, tokens, rounded(tokens), _TASKS[name]) for name, tokens in sums.items() if tokens]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tipstaff.report.html.words import in_words, tone
 from tipstaff.views.page import Page
-from tipstaff.views.timeline import Moment
+from tipstaff.views.timeline import TaskEvent
 
 _LAST_EVENTS = 100
 _PLAIN_LABELS = {
@@ -29,15 +29,15 @@ class Entry(Struct):
 def gather(page: Page) -> dict[str, Any] | None:
     stories = []
     for name in page.task_anchors:
-        moments = page.timeline(task := page.work.tasks[name])
-        stories.append((task, [_entry(moment) for moment in moments[-_LAST_EVENTS:]], len(moments)))
+        events = page.timeline(task := page.work.tasks[name])
+        stories.append((task, [_entry(event) for event in events[-_LAST_EVENTS:]], len(events)))
     return {"stories": stories} if page.trouble else None
 
 
-def _entry(moment: Moment) -> Entry:
+def _entry(event: TaskEvent) -> Entry:
     """Only a ledger's events have fields. Those of other sources have just their text."""
-    at, fields, text = moment.at, moment.fields, moment.text
-    match moment.event:
+    at, fields, text = event.at, event.fields, event.text
+    match event.event:
         case "task.created":
             needs = fields.get("depends_on")
             return Entry(at, "Created", f"depends on {', '.join(needs)}" if needs else "")
@@ -67,7 +67,7 @@ def _entry(moment: Moment) -> Entry:
             return Entry(at, "Published", tone="good")
         case "pr.merged":
             return Entry(at, "PR merged", text, "good")
-    return Entry(at, _PLAIN_LABELS.get(moment.event, moment.event), text)
+    return Entry(at, _PLAIN_LABELS.get(event.event, event.event), text)
 
 
 def _spend(fields: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from tipstaff.act.action import Action
+from tipstaff.report.actions import totals
 from tipstaff.report.screens.drawing import NAME, STRONG, label, styled
 from tipstaff.report.screens.names import as_many_as_fit, in_words
 from tipstaff.report.screens.wrapping import with_commands, wrapped
@@ -42,8 +43,7 @@ class ActionScreen:
                 yield from wrapped(text, self._width, self._indent, self._indent + 2)
         if self._heading:
             yield Text()
-        totals = ", ".join(f"{count:,} {status}" for status, count in self._counts.items()) or "nothing to do"
-        text = styled(f"{command}: {totals}", STRONG) + with_commands(f"; {advice}" if advice else "")
+        text = styled(totals(command, self._counts), STRONG) + with_commands(f"; {advice}" if advice else "")
         yield from wrapped(text, self._width)
 
     def _under(self, status: str, name: str, words: str) -> Iterator[Text]:

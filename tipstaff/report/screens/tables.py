@@ -12,7 +12,7 @@ from msgspec import Struct
 from rich.cells import cell_len
 from rich.text import Text
 
-from tipstaff.model.wording import printable
+from tipstaff.report.blocks import cell_text
 from tipstaff.report.screens.drawing import QUIET, STRONG, TONES, styled
 from tipstaff.report.screens.names import listed, short_ids, short_paths
 from tipstaff.report.screens.wrapping import wrapped
@@ -71,15 +71,16 @@ def table(
         lines = _row(columns[:beside], cells[:beside], width) + _under(
             columns[beside:], cells[beside:], width
         )
-        for line in lines if cells[0] == "total" and number == len(rows) - 1 else ():
-            line.stylize(STRONG)
+        if cells[0] == "total" and number == len(rows) - 1:
+            for line in lines:
+                line.stylize(STRONG)
         yield from lines
     if left_out:
         yield from wrapped(styled(f"No room for {listed(left_out)}.", QUIET), width)
 
 
 def _column(heading: str, values: list[object]) -> _Column:
-    cells = [f"{value:,}" if type(value) is int else printable(str(value)) for value in values]
+    cells = list(map(cell_text, values))
     to_the_right = any(type(value) is int for value in values) or all(map(_AMOUNT.fullmatch, cells))
     column = _Column(
         heading.strip(), [cell.strip() for cell in cells] if to_the_right else cells, to_the_right

@@ -5,14 +5,14 @@ import sys
 import termios
 from collections import Counter
 
-from tipstaff.cli.knowledge_output import git_add_due, load_queue
 from tipstaff.cli.terminal import say, warn
 from tipstaff.errors import BadInput, TipstaffError
 from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.knowledge.conversation import find_conversation
 from tipstaff.knowledge.decisions import find_candidate, promote, reject, who_decides
-from tipstaff.model.knowledge import Candidate, id_in_name
-from tipstaff.views.queue import outbox_remark, waited
+from tipstaff.model.knowledge import Candidate, ReviewQueue
+from tipstaff.report.knowledge import candidate_lines, outbox_remark
+from tipstaff.views.review_queue import git_add_due
 from tipstaff.workspace.context import Context
 
 _KEYS = {
@@ -28,12 +28,14 @@ _DECISIONS = {"promote": ("evidence", promote, "promoted"), "reject": ("reason",
 _LOCAL_MODES, _CHARACTERS = 3, 6
 
 
-def review(context: Context) -> None:
+def require_a_person(context: Context) -> None:
     who_decides(context)
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         fix = "in a script, use tipstaff knowledge candidates, promote and reject"
         raise BadInput("knowledge review needs a terminal", fix=fix)
-    queue = load_queue(context)
+
+
+def walk_queue(context: Context, queue: ReviewQueue) -> None:
     done: Counter[str] = Counter()
     try:
         for number, candidate in enumerate(queue.candidates, 1):
@@ -50,7 +52,7 @@ def review(context: Context) -> None:
             done[result] += 1
     finally:
         left = len(queue.candidates) - done["promoted"] - done["rejected"]
-        say()
+        say("")
         say(f"{done['promoted']} promoted, {done['rejected']} rejected, {left} left{outbox_remark(queue)}")
         if due := git_add_due(context.repo):
             say(due)
@@ -58,16 +60,10 @@ def review(context: Context) -> None:
 
 def _show(context: Context, candidate: Candidate, place: str) -> None:
     _, content = find_candidate(context.repo, candidate.path)
-    record, document = candidate.record, parse_front_matter(content)
+    document = parse_front_matter(content)
     body = document.body if document else ""
     description = str(document.data.get("description") or "") if document else ""
-    say()
-    age = waited(candidate, context.now)
-    say(f"{place} {id_in_name(candidate.path)}  {record.record_class}, waiting {age}")
-    parts = [text for text in (record.title, description) if text not in body] + [body]
-    parts += [f"cites: {', '.join(record.references)}"] if record.references else []
-    for line in "\n\n".join(parts).split("\n"):
-        say(f"    {line.expandtabs(4)}".rstrip())
+    say("", *candidate_lines(candidate, description, body, place, context.now))
 
 
 def _decide(context: Context, candidate: Candidate) -> str:
@@ -108,7 +104,7 @@ def _ask_line(prompt: str) -> str:
 
 
 def _rest_of_a_paste(terminal: int) -> bytes:
-    """Further lines belong to the answer. Left unread, their letters would be taken for decisions."""
+    """Reads the further lines of a pasted answer. Otherwise their letters would be taken for decisions."""
     usual, at_once = termios.tcgetattr(terminal), termios.tcgetattr(terminal)
     at_once[_LOCAL_MODES] &= ~termios.ICANON
     at_once[_CHARACTERS][termios.VMIN], at_once[_CHARACTERS][termios.VTIME] = 0, 0

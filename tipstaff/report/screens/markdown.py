@@ -13,7 +13,7 @@ _ITEM = re.compile(r" *(?:[-*+]|\d+\.) |(?=.{11} \S)[a-z ]+: +(?<=^.{12})|\| ?")
 """Starts a line of its own: an item of a list, a labelled fact, or a table's row."""
 
 
-def page(source: str, width: int) -> Iterator[Text]:
+def markdown(source: str, width: int) -> Iterator[Text]:
     for block, is_code in _blocks(source):
         if is_code or not block:
             yield styled(block)
