@@ -83,13 +83,13 @@ class Skip(Exception):
 
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """`; did you mean X?`, or nothing if no known word is near."""
+    """Gives `; did you mean X?`, or nothing if no known word is near."""
     near = get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
     return f"; did you mean {near[0]}?" if near else ""
 
 
 def describe_crash(error: BaseException) -> str:
-    """The exception and the innermost place that it came from."""
+    """Names the exception, and the innermost place that it came from."""
     if os.environ.get("TIPSTAFF_DEBUG"):
         traceback.print_exception(error)
     frames = traceback.extract_tb(error.__traceback__)

@@ -22,6 +22,7 @@ from tipstaff.formats.text import comparable
 from tipstaff.model.finding import LEVELS, VIOLATIONS, Finding
 from tipstaff.model.rule import Rule
 from tipstaff.model.wording import command, counted, few
+from tipstaff.store.outages import outage_findings
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import OWN_PACK
 
@@ -41,7 +42,6 @@ class Result(Struct):
     """The ids of the rules that ran to the end, on a complete read."""
     waivable: list[Finding] = []
     """The violations that a waiver covers, or could."""
-
     rules: list[Rule] = []
 
     @property
@@ -50,25 +50,17 @@ class Result(Struct):
 
 
 def check(
-    context: Context,
-    only: Sequence[str] = (),
-    strict: bool = False,
-    *,
-    to_act: bool = False,
-    quiet: bool = False,
+    context: Context, only: Sequence[str] = (), strict: bool = False, *, to_act: bool = False
 ) -> Result:
-    """Runs `act`'s rules if asked; else `watch`'s if only the tree is in reach, or else `doctor`'s.
-
-    With `quiet`, a run that finds nothing wrong lists nothing, which spares it the fingerprints.
-    """
+    """Runs `act`'s rules if asked; else `watch`'s if only the tree is in reach, or else `doctor`'s."""
     under = "act" if to_act else "watch" if context.reach == "tree" else "doctor"
     # Only a run that looks at everything can tell what is left over.
-    tidies = not to_act and context.reach != "tree"
+    sees_everything = not to_act and context.reach != "tree"
     try:
         rule_set = load_rules(context)
     except InvalidPolicy as error:
         problems = [configuration_problem("policy_invalid", problem) for problem in error.problems]
-        return Result(context, merge_and_sort(problems + _with_rule(context.notes)), under)
+        return Result(context, merge_and_sort(problems + _as_source_findings(context.notes)), under)
     except TipstaffError as error:
         if isinstance(error, BadInput):
             raise
@@ -81,36 +73,36 @@ def check(
         findings += found
         if saw_everything:
             complete.add(rule.id)
-    if not only and tidies:
-        from tipstaff.store.outages import outage_findings  # `watch` has no use for it.
-
-        findings += _foreign_rules(context) + _with_rule(outage_findings(context.repo, context.now))
-    findings += _with_rule(context.notes)
+    if not only and sees_everything:
+        findings += _foreign_rules_note(context) + _as_source_findings(
+            outage_findings(context.repo, context.now)
+        )
+    findings += _as_source_findings(context.notes)
     waivers: list[Waiver] = []
     try:
         waivers = load_waivers(context)
     except ParseError as error:
         problems.append(configuration_problem("waivers_invalid", error))
-    if quiet and not problems and all(finding.level in ("OK", "SKIP") for finding in findings):
-        return Result(context, [], under, complete, [], rule_set.rules)
     findings = merge_and_sort(findings)
     waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
     unmatched = apply_waivers(waivers, waivable, context.now) if waivers else []
     problems += [
-        unused_waiver(w) for w in unmatched if tidies and _could_have_matched(context, w, complete, only)
+        unused_waiver(w)
+        for w in unmatched
+        if sees_everything and _could_have_matched(context, w, complete, only)
     ]
     if problems:
         findings = [finding for finding in findings if (finding.rule, finding.level) != (ENGINE, "OK")]
     findings += problems
-    for finding in findings if strict else ():
-        if finding.level == "WARN":
+    for finding in findings:
+        if strict and finding.level == "WARN":
             finding.exit_code = EXIT_VIOLATION
     if problems or waivers:
         findings = merge_and_sort(findings)
     return Result(context, findings, under, complete, waivable, rule_set.rules)
 
 
-def _with_rule(notes: list[Finding]) -> list[Finding]:
+def _as_source_findings(notes: list[Finding]) -> list[Finding]:
     for note in notes:
         note.rule = note.rule or _SOURCES
     return notes
@@ -166,7 +158,7 @@ def _not_run(context: Context, under: str, rule: Rule) -> Finding:
     )
 
 
-def _foreign_rules(context: Context) -> list[Finding]:
+def _foreign_rules_note(context: Context) -> list[Finding]:
     rules = [rule.reference for rule in load_rules(context).foreign]
     commands = sorted(load_rules(context).foreign_commands)
     parts = (
@@ -188,7 +180,7 @@ def _foreign_rules(context: Context) -> list[Finding]:
 
 
 def _could_have_matched(context: Context, waiver: Waiver, complete: set[str], only: Sequence[str]) -> bool:
-    """A waiver is not stale just because its rule was not asked, or could not see everything."""
+    """Tells whether a waiver's rule was run and saw everything. If not, the waiver may still be of use."""
     rule = next((rule for rule in load_rules(context).rules if rule.id == waiver.rule), None)
     if rule is None or not rule.enabled:
         return not only
@@ -196,7 +188,7 @@ def _could_have_matched(context: Context, waiver: Waiver, complete: set[str], on
 
 
 def merge_and_sort(findings: list[Finding]) -> list[Finding]:
-    """Fingerprint the findings, keep one for each kind and subject, and put the worst first."""
+    """Fingerprints the findings, keeps one for each kind and subject, and puts the worst first."""
     unique: dict[str, Finding] = {}
     for finding in findings:
         finding.rule = finding.rule or ENGINE

@@ -35,14 +35,14 @@ def load_dangling_references(context: Context) -> list[Reference]:
             dangling.update(target for target, name in names.items() if name in missing)
     return [
         Reference(path, line, target)
-        for path, targets in (cited.items() if dangling else ())
+        for path, targets in cited.items()
         for target, line in targets.items()
         if target in dangling
     ]
 
 
 def _cited_by(record: KnowledgeRecord) -> dict[str, int]:
-    """With the line of each. A superseded record answers only for its successor."""
+    """Gives what a record cites, with the lines. A superseded record answers only for its successor."""
     if record.status != "superseded":
         return record.references
     if not (successor := record.superseded_by):
@@ -87,7 +87,7 @@ def _fetches_every_branch(repo: Repo) -> bool:
 
 
 def _missing_files(context: Context, names: set[str]) -> set[str]:
-    """Those that are neither in the tree nor anywhere in history."""
+    """Picks the files that are neither in the tree nor anywhere in history."""
     repo = context.repo
     # `@` and `#` may be part of a file's name, so each name has several readings.
     readings = {
@@ -106,16 +106,16 @@ def _missing_files(context: Context, names: set[str]) -> set[str]:
     listing = os.fsdecode(repo.output("ls-files", "-z", "-t", "--stage")).split("\0")[:-1]
     elsewhere = {row.partition("\t")[2] for row in listing if row[0] == "S" or row[2:8] == "160000"}
     held = _ever_committed(context, sorted(set().union(*absent.values())))
-    known = {folder for path in (*elsewhere, *held) for folder in _lineage(path)}
+    known = {folder for path in (*elsewhere, *held) for folder in _path_and_parents(path)}
     return {
         name
         for name, paths in absent.items()
-        if known.isdisjoint(paths) and all(elsewhere.isdisjoint(_lineage(path)) for path in paths)
+        if known.isdisjoint(paths) and all(elsewhere.isdisjoint(_path_and_parents(path)) for path in paths)
     }
 
 
 def _ever_committed(context: Context, paths: list[str]) -> list[str]:
-    """The files at or below these paths in any commit of a branch or a tag. It costs a whole walk."""
+    """Lists the files at or below these paths in any commit of a branch or tag. It walks all history."""
     repo = context.repo
     tips = [*repo.output("rev-parse", "--branches", "--remotes", "--tags").decode().split(), repo.head]
     request = "".join(f"{line}\n" for line in (*filter(None, tips), "--", *paths))
@@ -129,10 +129,10 @@ def _ever_committed(context: Context, paths: list[str]) -> list[str]:
 
 
 def _is_shared(path: str) -> bool:
-    """Whether every clone should have it."""
+    """Tells whether every clone should have this file."""
     return path.isprintable() and not (leaves_the_repository(path) or f"{path}/".startswith(f"{LOCAL}/"))
 
 
-def _lineage(path: str) -> list[str]:
+def _path_and_parents(path: str) -> list[str]:
     parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]

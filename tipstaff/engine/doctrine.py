@@ -1,3 +1,5 @@
+"""The record `doctrine`: the checkout's own rules, and how they are wired."""
+
 from tipstaff.engine.rule_set import load_rules
 from tipstaff.model.doctrine import Doctrine
 from tipstaff.workspace.context import Context, Record

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from tipstaff.engine.check import Result, check, merge_and_sort
 from tipstaff.errors import EXIT_DRIFT, EXIT_VIOLATION
@@ -13,7 +14,7 @@ from tipstaff.workspace.paths import OWN_PACK
 
 
 def detect_hook(repo: Repo) -> str | None:
-    """The hook that we run in, when a hook manager calls plain `tipstaff watch`."""
+    """Names the hook that we run in, when a hook manager calls plain `tipstaff watch`."""
     if os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):
         return "pre-push"
     return "pre-commit" if repo.hook_index else None
@@ -30,18 +31,15 @@ def check_commit(context: Context, only: Sequence[str], quiet: bool = False) -> 
                 merged = file.read().split()
         return [repo.head, *merged] if repo.head else []
 
-    return _check_against(context, Index(repo), parents, only, quiet)
+    return _check_against(context, Index(repo), parents, only)
 
 
 def check_push(context: Context, only: Sequence[str], updates: Iterable[bytes]) -> Result:
-    """`updates` are git's lines: local ref, local commit, remote ref, remote commit."""
+    """Checks what is pushed. `updates` are git's lines: local ref and commit, remote ref and commit."""
     repo = context.repo
     results = []
     for local, remote in _pushed_commits(repo, updates):
-
-        def bases(local: str = local, remote: str | None = remote) -> list[str]:
-            return _already_published(repo, local, remote)
-
+        bases = partial(_already_published, repo, local, remote)
         results.append(_check_against(context, CommitTree(repo, local), bases, only))
     if not results:
         return Result(context, [], "watch")
@@ -61,7 +59,7 @@ def _pushed_commits(repo: Repo, updates: Iterable[bytes]) -> list[tuple[str, str
 
 
 def _already_published(repo: Repo, local: str, remote: str | None) -> list[str]:
-    """The commits that the push builds on. What was wrong in any of them is not its doing."""
+    """Lists the commits that the push builds on. What was wrong in any of them is not its doing."""
     exclusions = ["--remotes", *([remote] if remote else [])]
     listing = repo.output("rev-list", "--boundary", local, "--not", *exclusions, "--").decode().split()
     if not listing:
@@ -72,12 +70,13 @@ def _already_published(repo: Repo, local: str, remote: str | None) -> list[str]:
 
 
 def _check_against(
-    context: Context, tree: Tree, bases: Callable[[], list[str]], only: Sequence[str], quiet: bool = False
+    context: Context, tree: Tree, bases: Callable[[], list[str]], only: Sequence[str]
 ) -> Result:
-    result = _check_tree(context, tree, tree, only, quiet)
+    result = _check_tree(context, tree, tree, only)
     suspects = [finding for finding in result.findings if _depends_on_files(finding)]
-    # The usual commit is clean, and never pays for looking at its parent.
-    for base in bases() if suspects else ():
+    if not suspects:
+        return result  # The usual commit is clean, and never pays for looking at its parent.
+    for base in bases():
         before = CommitTree(context.repo, base)
         # The new rules judge the old files, or adding a rule would blame its author for old debt.
         earlier = _check_tree(context, before, tree, only).findings
@@ -93,15 +92,13 @@ def _check_against(
     return result
 
 
-def _check_tree(
-    context: Context, tree: Tree, configuration: Tree, only: Sequence[str], quiet: bool = False
-) -> Result:
+def _check_tree(context: Context, tree: Tree, configuration: Tree, only: Sequence[str]) -> Result:
     try:
-        return check(context.variant("tree", tree, configuration), only, quiet=quiet)
+        return check(context.variant("tree", tree, configuration), only)
     except NotFetched as lack:
         # A hook uses no network, so it goes by the configuration that is checked out.
-        partial = context.variant("tree", tree, Folder(context.repo.root))
-        partial.note(
+        fallback = context.variant("tree", tree, Folder(context.repo.root))
+        fallback.note(
             Finding(
                 level="WARN",
                 category="doctrine",
@@ -111,7 +108,7 @@ def _check_tree(
                 reproduce="git sparse-checkout list",
             )
         )
-        return check(partial, only)
+        return check(fallback, only)
 
 
 def _was_there(finding: Finding, known: dict[str, Finding]) -> bool:

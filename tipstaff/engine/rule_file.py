@@ -40,7 +40,7 @@ RULE_SHAPE = section(
 
 
 def parse_rule(content: bytes) -> Rule | None:
-    """The rule, or None for one of majordomus's context documents."""
+    """Parses a rule's file. Gives None for one of majordomus's context documents."""
     document = parse_front_matter(content)
     if document is None:
         raise ParseError("a rule starts with front matter between two `---` lines")

@@ -16,7 +16,7 @@ from tipstaff.workspace.paths import OWN_RULES, OWN_VALIDATORS, built_in_root
 
 
 def configuration_problem(kind: str, error: ParseError, fix: str = "") -> Finding:
-    """An invalid rule, policy or waiver file. It blocks under every command, and cannot be waived."""
+    """Reports an invalid rule, policy or waiver file. That blocks every command, and cannot be waived."""
     return Finding(
         level="FAIL",
         category="doctrine",
@@ -57,7 +57,7 @@ class RuleSet:
     def runs_under(self, rule: Rule, command: str) -> bool:
         return rule.enabled and command in rule.enforced_by and rule.reference in self.validator_files
 
-    def complain(self, kind: str, rule: Rule, key: str, cause: str, fix: str = "") -> None:
+    def add_problem(self, kind: str, rule: Rule, key: str, cause: str, fix: str = "") -> None:
         self.problems.append(
             configuration_problem(kind, ParseError(cause, rule.line_of(key), rule.path), fix)
         )
@@ -66,23 +66,23 @@ class RuleSet:
 @Record
 def load_rules(context: Context) -> RuleSet:
     rule_set = RuleSet(Validators(context, context.configuration))
-    built_in = _read(context, rule_set, Folder(built_in_root()), "rules", "rules")
-    own = _read(context, rule_set, context.configuration, OWN_RULES, "own-rules")
+    built_in = _read_rules(context, rule_set, Folder(built_in_root()), "rules", "rules")
+    own = _read_rules(context, rule_set, context.configuration, OWN_RULES, "own-rules")
     for rule in built_in:
         rule.built_in = True
     own = [rule for rule in own if not _merge_into_twin(rule_set, rule, built_in)]
     installed = list(built_in)
     for plugin, folder in context.registry.packs.items():
-        installed += _of_plugin(context, rule_set, plugin, folder, installed)
-    rule_set.rules = _ordered(rule_set, _unique(rule_set, installed + own))
+        installed += _plugin_rules(context, rule_set, plugin, folder, installed)
+    rule_set.rules = _in_dependency_order(rule_set, _without_duplicates(rule_set, installed + own))
     for rule in rule_set.rules:
         if not rule.deprecated:
-            _wire(rule_set, rule, installed)
+            _find_validator(rule_set, rule, installed)
     _apply_policy(context, rule_set)
     return rule_set
 
 
-def _read(context: Context, rule_set: RuleSet, tree: Tree, folder: str, name: str) -> list[Rule]:
+def _read_rules(context: Context, rule_set: RuleSet, tree: Tree, folder: str, name: str) -> list[Rule]:
     rules = []
     parsed = parse_files(context.cache, name, tree, tree.markdown(folder), Rule | None, parse_rule)
     for path, rule in parsed.items():
@@ -94,17 +94,17 @@ def _read(context: Context, rule_set: RuleSet, tree: Tree, folder: str, name: st
     return rules
 
 
-def _of_plugin(
+def _plugin_rules(
     context: Context, rule_set: RuleSet, plugin: str, folder: str, earlier: list[Rule]
 ) -> list[Rule]:
-    """All of its rules or none. A fault in them is the plug-in's, which the repository cannot mend."""
+    """Loads all of a plug-in's rules, or none if one has a fault, which the repository cannot mend."""
     trial = RuleSet(rule_set.validators)
-    rules = _read(context, trial, Folder(folder), f"{folder}/rules", f"rules of {plugin}")
+    rules = _read_rules(context, trial, Folder(folder), f"{folder}/rules", f"rules of {plugin}")
     for rule in rules:
         rule.plugin = plugin
         if not rule.deprecated:
-            _wire(trial, rule, earlier)
-    _ordered(trial, _unique(trial, earlier + rules))
+            _find_validator(trial, rule, earlier)
+    _in_dependency_order(trial, _without_duplicates(trial, earlier + rules))
     if trial.problems:
         context.note(broken_plugin(plugin, few(problem.message for problem in trial.problems)))
         rule_set.lacks_a_pack = True
@@ -112,7 +112,7 @@ def _of_plugin(
 
 
 def _merge_into_twin(rule_set: RuleSet, rule: Rule, built_in: list[Rule]) -> bool:
-    """Fold a majordomus rule into the built-in one with its validator, so that it is reported once."""
+    """Folds a majordomus rule into the built-in one with its validator, so that it is reported once."""
     if rule.block != "x-majordomus" or rule.deprecated:
         return False
     twin = next((ours for ours in built_in if ours.validator == rule.validator), None)
@@ -124,22 +124,22 @@ def _merge_into_twin(rule_set: RuleSet, rule: Rule, built_in: list[Rule]) -> boo
     return True
 
 
-def _unique(rule_set: RuleSet, rules: list[Rule]) -> list[Rule]:
-    """Two versions of a rule may lie side by side, if at most one of them is active."""
+def _without_duplicates(rule_set: RuleSet, rules: list[Rule]) -> list[Rule]:
+    """Leaves out a rule whose id is taken. Two versions may lie side by side if at most one is active."""
     taken = {name: rule for rule in rules for name in rule.twins}
     kept = []
     for rule in rules:
         names = [rule.reference] if rule.deprecated else [rule.reference, rule.id]
         if first := next((taken[name] for name in names if name in taken), None):
             place = f"the built-in {first.path}" if first.built_in else f"{first.path}:{first.line_of('id')}"
-            rule_set.complain("rule_duplicate_id", rule, "id", f"duplicate id {rule.id}, also in {place}")
+            rule_set.add_problem("rule_duplicate_id", rule, "id", f"duplicate id {rule.id}, also in {place}")
         else:
             taken.update(dict.fromkeys(names, rule))
             kept.append(rule)
     return kept
 
 
-def _ordered(rule_set: RuleSet, rules: list[Rule]) -> list[Rule]:
+def _in_dependency_order(rule_set: RuleSet, rules: list[Rule]) -> list[Rule]:
     by_name: dict[str, Rule] = {}
     for rule in sorted(rules, key=lambda rule: not rule.deprecated):
         for reference in (rule.reference, *rule.twins):
@@ -151,25 +151,27 @@ def _ordered(rule_set: RuleSet, rules: list[Rule]) -> list[Rule]:
         except CycleError as error:
             cycle = error.args[1][::-1]
             cause = "dependency cycle: " + " -> ".join(cycle)
-            rule_set.complain("rule_dependency_cycle", by_name[cycle[0]], "depends_on", cause)
+            rule_set.add_problem("rule_dependency_cycle", by_name[cycle[0]], "depends_on", cause)
             graph[cycle[0]].remove(cycle[1])
 
 
 def _dependencies(rule_set: RuleSet, rule: Rule, by_name: dict[str, Rule]) -> list[str]:
+    if rule.deprecated:
+        return []
     found = []
-    for name in () if rule.deprecated else dict.fromkeys(rule.depends_on):
+    for name in dict.fromkeys(rule.depends_on):
         if name not in by_name:
             cause = f"depends on {name}, which does not exist{suggestion(name, by_name, 0.8)}"
-            rule_set.complain("rule_dependency_missing", rule, "depends_on", cause)
+            rule_set.add_problem("rule_dependency_missing", rule, "depends_on", cause)
         elif by_name[name].deprecated:
             cause = f"depends on {name}, which is deprecated"
-            rule_set.complain("rule_dependency_deprecated", rule, "depends_on", cause)
+            rule_set.add_problem("rule_dependency_deprecated", rule, "depends_on", cause)
         else:
             found.append(by_name[name].reference)
     return found
 
 
-def _wire(rule_set: RuleSet, rule: Rule, installed: list[Rule]) -> None:
+def _find_validator(rule_set: RuleSet, rule: Rule, installed: list[Rule]) -> None:
     validators = rule_set.validators
     path = None
     if rule.built_in or rule.plugin:
@@ -186,9 +188,9 @@ def _wire(rule_set: RuleSet, rule: Rule, installed: list[Rule]) -> None:
         folder = "validators" if rule.built_in or rule.plugin else OWN_VALIDATORS
         cause = f"{rule.id} has no validator: no file in {folder} defines {rule.validator}"
         fix = f"write {folder}/{rule.category}/{rule.validator}.py"
-        rule_set.complain("validator_missing", rule, "validator", cause, fix)
+        rule_set.add_problem("validator_missing", rule, "validator", cause, fix)
     else:
-        rule_set.complain("validator_missing", rule, "validator", f"{rule.id} names no validator")
+        rule_set.add_problem("validator_missing", rule, "validator", f"{rule.id} names no validator")
 
 
 def _apply_policy(context: Context, rule_set: RuleSet) -> None:
@@ -213,7 +215,7 @@ def _apply_policy(context: Context, rule_set: RuleSet) -> None:
 
 
 def rules_that_widen_act(context: Context) -> list[list[Any]]:
-    """The rules that can license verbs where the shipped pack does not: `[reference, verbs]` each."""
+    """Lists the rules that can license verbs where the shipped pack does not, as `[reference, verbs]`."""
     rule_set = load_rules(context)
     return sorted(
         [rule.reference, list(rule.may)]

@@ -23,7 +23,7 @@ def create_policy(context: Context) -> None:
 
 
 def create_rule(context: Context, wanted: str) -> dict[str, str]:
-    """The new rule's `id`, and the paths of its `rule`, `validator` and `case`."""
+    """Writes a new rule's three files. Gives its `id`, and the paths of `rule`, `validator` and `case`."""
     parts = re.fullmatch(_NAME, re.sub("[_ ]", "-", wanted.lower()))
     if not parts:
         raise BadInput(

@@ -1,12 +1,10 @@
 """Finds and loads the function that a rule points to."""
 
-import importlib
 import importlib.util
 import inspect
 import os
 import re
 import sys
-import types
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.machinery import ModuleSpec
@@ -20,12 +18,16 @@ from tipstaff.model.rule import Rule
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import OWN_VALIDATORS, built_in_root
 
+Validator = Callable[..., Iterable[Finding] | None]
+_MOST_FILES_NAMED = 3
+"""With more files than this, a message names their folder."""
 
-class OwnPackage:
+
+class _OwnPackage:
     """The validators folder as a package, so that `from ._shared import x` works and reads no disk."""
 
     def __init__(self, folder: str, sources: dict[str, bytes]) -> None:
-        """`sources` go by their path below the folder."""
+        """Makes the package importable. `sources` go by their path below the folder."""
         self._folder = folder
         self._name = f"tipstaff_own_validators_{id(self)}"
         self._files = {self._module_name(path): (path, source) for path, source in sources.items()}
@@ -54,9 +56,6 @@ class OwnPackage:
             exec(compile(source, module.__file__, "exec"), module.__dict__)
 
 
-Validator = Callable[..., Iterable[Finding] | None]
-_NAMED = 3
-"""With more files than this, a message names their folder."""
 
 
 def _stem(path: str) -> str:
@@ -68,7 +67,7 @@ def _python_files(tree: Tree, folder: str) -> list[str]:
 
 
 def _by_stem(paths: list[str]) -> dict[str, str]:
-    """Of two files with one name, the first."""
+    """Indexes files by their stem. Of two with one stem, the first is kept."""
     return {_stem(path): path for path in reversed(paths)}
 
 
@@ -96,7 +95,7 @@ class Validators:
         return {path: sha256_hex(source) for path, source in self._own_sources.items()}
 
     def find_installed(self, rule: Rule) -> str | None:
-        """For a built-in rule or a plug-in's: the file of its pack with its name, or its validator's."""
+        """Finds the file in a built-in rule's or a plug-in's pack that has its name, or its validator's."""
         pack = self._context.registry.packs.get(rule.plugin)
         files = (
             _by_stem(_python_files(Folder(pack), f"{pack}/validators")) if pack else self._built_in_by_stem
@@ -104,7 +103,7 @@ class Validators:
         return files.get(_stem(rule.path)) or files.get(rule.validator)
 
     def find_own(self, rule: Rule) -> str | None:
-        """The file named as the validator or the rule is, else the one that defines the function."""
+        """Finds the file named after the validator or the rule, or else the one that defines the function."""
         for name in (rule.validator, _stem(rule.path)):
             for path in self.own:
                 if _stem(path) == name:
@@ -119,7 +118,7 @@ class Validators:
             raise Invalid(f"{path} defines no function {rule.validator}", fix=f"add it, or mend {rule.path}")
         return function
 
-    def _load_own(self, path: str) -> types.ModuleType:
+    def _load_own(self, path: str) -> ModuleType:
         if self._trusted_package:
             return self._trusted_package.load(path.removeprefix(f"{OWN_VALIDATORS}/"))
         first = ""
@@ -130,20 +129,23 @@ class Validators:
                 return on_disk._load_own(path)
             first = "check out the commit, or restore the staged validators, and "
         # Trust covers every file at once. The words are the same for each rule, so they are printed once.
-        files = ", ".join(self._own_sources) if len(self._own_sources) <= _NAMED else f"{OWN_VALIDATORS}/"
+        files = (
+            ", ".join(self._own_sources)
+            if len(self._own_sources) <= _MOST_FILES_NAMED
+            else f"{OWN_VALIDATORS}/"
+        )
         message = "not run: this repository's validators are new or changed, and not trusted"
         raise Refused(message, fix=f"{first}read {files}, then run: tipstaff trust")
 
     @cached_property
-    def _trusted_package(self) -> "OwnPackage | None":
-
+    def _trusted_package(self) -> _OwnPackage | None:
         if not self._context.trust.covers("validators", self.own_digests()):
             return None
         sources = {path.removeprefix(f"{OWN_VALIDATORS}/"): text for path, text in self._own_sources.items()}
-        return OwnPackage(self._context.repo.path(OWN_VALIDATORS), sources)
+        return _OwnPackage(self._context.repo.path(OWN_VALIDATORS), sources)
 
 
-def load_installed(path: str) -> types.ModuleType:
+def load_installed(path: str) -> ModuleType:
     """Imports a plug-in's validator by its absolute path, or a built-in one by its path in the pack."""
     name = "tipstaff_" + re.sub(r"\W", "_", path.removesuffix(".py"))
     specification = importlib.util.spec_from_file_location(name, os.path.join(built_in_root(), path))

@@ -21,7 +21,7 @@ _NOT_TEXT = ("true", "false", "null", "yes", "no", "on", "off")
 
 
 def with_waivers(content: bytes, waivers: Iterable[Waiver]) -> bytes:
-    """The file with these waivers. One for a fingerprint that is already there replaces it."""
+    """Adds waivers to the file's content. One for a fingerprint that is already there replaces it."""
     file = _File(content)
     known = {str(old.fingerprint): entry for old, entry in zip(file.waivers, file.entries, strict=True)}
     for waiver in waivers:
@@ -54,7 +54,7 @@ def without_waivers(content: bytes, fingerprints: Collection[str]) -> bytes:
 
 
 def _extent(lines: list[str], first: int) -> slice:
-    """The lines of the list item that has this one: from its dash to its last that is no comment."""
+    """Finds the lines of the list item around this line: from its dash to its last that is no comment."""
     while not lines[first].lstrip().startswith("-"):
         first -= 1
     last, dash = first, lines[first].index("-")

@@ -29,7 +29,7 @@ class Waiver(Struct):
 
 
 def expiry(until: str) -> datetime:
-    """A date alone holds for the whole of that day, in UTC."""
+    """Gives the moment at which a waiver ends. A date alone holds for the whole of that day, in UTC."""
     return parse_time(until) + timedelta(days=0 if ":" in until else 1)
 
 
@@ -63,7 +63,7 @@ def load_waivers(context: Context) -> list[Waiver]:
 
 
 def apply_waivers(waivers: list[Waiver], findings: list[Finding], now: datetime) -> list[Waiver]:
-    """Turn each covered violation into an INFO. Returns the waivers that matched no finding."""
+    """Turns each covered violation into an INFO. Returns the waivers that matched no finding."""
     by_fingerprint: dict[str, list[Waiver]] = {}
     for waiver in waivers:
         by_fingerprint.setdefault(waiver.fingerprint, []).append(waiver)

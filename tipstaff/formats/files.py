@@ -12,7 +12,7 @@ _OTHERS = 0o077
 
 
 def make_private_folder(path: str) -> None:
-    """Make the folder, and those above it, where they are missing."""
+    """Makes the folder, and those above it, where they are missing."""
     if not path or os.path.isdir(path):
         return
     make_private_folder(os.path.dirname(path))
@@ -27,7 +27,7 @@ def write_privately(path: str, data: bytes, *, durable: bool = True) -> None:
 
 
 def open_privately(path: str, flags: int = os.O_WRONLY) -> int:
-    """Give a descriptor for writing to the file, which is made if it is missing."""
+    """Gives a descriptor for writing to the file, which is made if it is missing."""
     make_private_folder(os.path.dirname(path))
     descriptor = os.open(path, os.O_CREAT | flags, _FILE)
     if stat.S_IMODE(os.fstat(descriptor).st_mode) != _FILE:
@@ -36,13 +36,13 @@ def open_privately(path: str, flags: int = os.O_WRONLY) -> int:
 
 
 def tighten(path: str) -> None:
-    """Take away what others may do with this file or folder. A link may lead anywhere, and is left alone."""
+    """Takes away what others may do with a file or folder. A link may lead anywhere, and is left alone."""
     if mode := _loose_mode(path):
         _set_mode(path, mode & ~_OTHERS)
 
 
 def tighten_tree(folder: str) -> None:
-    """Tighten a folder and all that it holds. The folder comes last, so that an interrupted run is redone."""
+    """Tightens a folder and all that it holds. The folder is last, so that an interrupted run is redone."""
     if not os.path.islink(folder):
         for above, folders, files in os.walk(folder, topdown=False):
             for name in (*files, *folders):
@@ -51,13 +51,13 @@ def tighten_tree(folder: str) -> None:
 
 
 def tighten_if_loose(folder: str) -> None:
-    """Tighten the tree if others can get into it. Otherwise this costs a single look."""
+    """Tightens the tree if others can get into it. Otherwise this costs a single look."""
     if _loose_mode(folder):
         tighten_tree(folder)
 
 
 def _loose_mode(path: str) -> int:
-    """Give its permissions if others have any, and else 0."""
+    """Gives a path's permissions if others have any, and else 0."""
     try:
         mode = os.lstat(path).st_mode
     except OSError:
@@ -72,7 +72,7 @@ def _set_mode(path: str | int, mode: int) -> None:
 
 
 def read_bytes(path: str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
-    """A regular file's content. A link to a device or a pipe is refused, not waited on."""
+    """Reads a regular file. A link to a device or a pipe is refused, not waited on."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         status = os.fstat(descriptor)
@@ -89,7 +89,7 @@ def read_bytes(path: str, limit: int = limits.DOCUMENT_BYTES) -> bytes:
 
 
 def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable: bool = True) -> None:
-    """Replace the file whole or not at all, keeping its permissions unless `mode` is given."""
+    """Replaces the file whole or not at all, keeping its permissions unless `mode` is given."""
     folder, name = os.path.split(os.path.abspath(path))
     os.makedirs(folder, exist_ok=True)
     temporary = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
@@ -113,8 +113,8 @@ def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable
 
 
 def is_at_or_below(path: str, folder: str) -> bool:
-    """Compares the two as they are spelt. The folder has no slash at its end."""
-    return path == folder or path.startswith(f"{folder}/")
+    """Tells whether the path is the folder or lies in it, by their spelling alone."""
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def user_config_folder() -> str:

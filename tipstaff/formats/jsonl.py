@@ -16,7 +16,7 @@ _ESCAPES = rb"(?i)\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(?!ud[89a-f]).)|(\\ud[89a-f][\d
 
 
 def numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, as UTF-8, with its number. A bad byte spoils only its own line."""
+    """Yields each line that is not blank, as UTF-8, with its number. A bad byte spoils only its line."""
     buffered = io.BufferedReader(stream)  # type: ignore[type-var]
     text = io.TextIOWrapper(buffered, encoding_of(buffered.peek(4)), "surrogateescape")
     number = 1

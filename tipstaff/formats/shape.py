@@ -33,12 +33,12 @@ def list_of(item: Shape) -> Shape:
 
 
 def map_of(value: Shape) -> Shape:
-    """A mapping whose keys the user chooses."""
+    """Describes a mapping whose keys the user chooses."""
     return {"type": "object", "additionalProperties": value}
 
 
 def section(properties: dict[str, Shape], *, required: tuple[str, ...] = (), shared: bool = False) -> Shape:
-    """A mapping of known keys. A `shared` one may hold other tools' keys, but no near miss of ours."""
+    """Describes a mapping of known keys. A `shared` one may hold others' keys, but no near miss of ours."""
     shape = {"type": "object", "properties": properties, "additionalProperties": shared}
     return shape | ({"required": list(required)} if required else {})
 
@@ -53,7 +53,7 @@ class _Mismatch(Exception):
 
 
 def conform(value: Any, shape: Shape, problems: list[Problem], key: str = "") -> Any:
-    """The value in the shape's types. What does not fit is added to `problems`, and becomes None."""
+    """Converts a value to the shape's types. What does not fit is added to `problems`, and becomes None."""
     try:
         return _convert(value, shape, problems, key)
     except _Mismatch as wanted:
@@ -64,7 +64,7 @@ def conform(value: Any, shape: Shape, problems: list[Problem], key: str = "") ->
 
 
 def conform_document(document: Document, shape: Shape) -> Any:
-    """The document's values in the shape's types. The first that does not fit is an error."""
+    """Converts a document's values to the shape's types. The first that does not fit is an error."""
     problems: list[Problem] = []
     values = conform(document.data, shape, problems)
     if problems:

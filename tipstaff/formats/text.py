@@ -8,12 +8,12 @@ from tipstaff.errors import ParseError
 
 
 def encoding_of(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, as the standard library tells them apart."""
+    """Tells UTF-8, UTF-16 and UTF-32 apart, as the standard library does."""
     return json.detect_encoding(data)
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """Text without a byte-order mark, with every line end as LF."""
+    """Decodes text, without its byte-order mark and with every line end as LF."""
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding_of(data), errors).read()
     except UnicodeDecodeError as error:
@@ -25,7 +25,7 @@ def decode(data: bytes, errors: str = "strict") -> str:
 
 
 def encode_like(original: bytes, text: str) -> bytes:
-    """Text in the encoding, and with the line ends, of the file that it replaces."""
+    """Encodes text as the file that it replaces was encoded, and with that file's line ends."""
     encoding = encoding_of(original)
     before = original.decode(encoding, errors="replace")
     line_end = "\r\n" if "\r\n" in before else "\r" if "\r" in before else "\n"
@@ -37,7 +37,7 @@ def encode_like(original: bytes, text: str) -> bytes:
 
 
 def comparable(name: str) -> str:
-    """One spelling of a name: accents composed, and bytes that are not UTF-8 spelt out."""
+    """Gives a name's one spelling: accents composed, and bytes that are not UTF-8 spelt out."""
     if name.isascii():
         return name
     return unicodedata.normalize("NFC", name).encode(errors="backslashreplace").decode()

@@ -21,7 +21,7 @@ class Document(Struct):
     body: str = ""
 
     def line_of(self, path: str) -> int:
-        """The line of a key, or else of the nearest key above it."""
+        """Gives the line of a key, or else of the nearest key above it."""
         while path and path not in self.lines:
             path = path.rpartition(".")[0]
         return self.lines.get(path, 1)

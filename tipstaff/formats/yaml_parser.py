@@ -17,7 +17,7 @@ _REPAIR_BUDGET = limits.YAML_BYTES
 """Characters that may be parsed again: each repair starts from the top."""
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,15})?")
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_KNOWN_SLIPS = {
+_KNOWN_MISTAKES = {
     "\t": "indented with a tab; use spaces",
     "```": "a Markdown fence; remove it",
     "<<<<<<<": "a merge conflict marker",
@@ -54,12 +54,12 @@ def _explain(error: yaml.MarkedYAMLError, text: str, first_line: int) -> ParseEr
     index = min(mark.line if mark else 0, text.count("\n"))
     cause = " ".join(part for part in (error.problem, error.context) if part)
     line = text.split("\n")[index].lstrip(" ")
-    cause = next((known for start, known in _KNOWN_SLIPS.items() if line.startswith(start)), cause)
+    cause = next((known for start, known in _KNOWN_MISTAKES.items() if line.startswith(start)), cause)
     return ParseError(f"not valid YAML: {cause}", first_line + index)
 
 
 def _quote_value(text: str, index: int) -> str | None:
-    """Quote the value on one line if it is of a kind that majordomus or Backlog.md accept bare."""
+    """Quotes the value on one line if it is of a kind that majordomus or Backlog.md accept bare."""
     lines = text.split("\n")
     entry = _ENTRY.fullmatch(lines[index]) if index < len(lines) else None
     if not entry:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from tipstaff.errors import BadInput, Unavailable
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.system.environment import clean_environment
 
 # No index refresh, no fetch and no prompt: reading must change nothing and never wait.
@@ -67,7 +68,7 @@ class Repo:
         return Repo(*(os.path.realpath(os.path.join(folder, path)) for path in paths))
 
     def _hook_index(self) -> str | None:
-        """The index that git is committing from, unless it belongs to another repository."""
+        """Finds the index that git is committing from, unless it belongs to another repository."""
         if not os.environ.get("GIT_INDEX_FILE"):
             return None
         index = os.environ["GIT_INDEX_FILE"]
@@ -79,17 +80,17 @@ class Repo:
         return None if foreign else index
 
     def _holds(self, path: str) -> bool:
-        return os.path.commonpath([self.root, os.path.realpath(path)]) == self.root
+        return is_at_or_below(os.path.realpath(path), self.root)
 
     def relative(self, path: str) -> str | None:
-        """The path from the root, or None if it lies outside the work tree."""
+        """Gives the path from the root, or None if it lies outside the work tree."""
         return os.path.relpath(os.path.realpath(path), self.root) if self._holds(path) else None
 
     def path(self, relative: str) -> str:
         return os.path.join(self.root, relative)
 
     def path_to_write(self, relative: str) -> str:
-        """A link in a clone must not steer a write out of the work tree."""
+        """Gives the real path of a file to write, and refuses one that a link leads out of the work tree."""
         path = os.path.realpath(self.path(relative))
         if not self._holds(path):
             raise BadInput(f"{relative} leads out of the work tree, to {path}; nothing was written")
@@ -108,12 +109,9 @@ class Repo:
         return os.path.normpath(self.path(folder))
 
     def own_settings(self) -> dict[str, str]:
-        """tipstaff's, and `core.hookspath`. Those for the whole machine are left out."""
+        """Reads this clone's `tipstaff.*` and `core.hookspath`, and not those for the whole machine."""
         listing = self.ask("config", "--local", "-z", "--get-regexp", r"^(core\.hookspath|tipstaff\.)") or ""
         return dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
-
-    def ask_ahead(self) -> None:
-        """Has git answer the usual questions on another core. For a run that changes nothing."""
 
     def _run(
         self, *arguments: str, stdin: bytes = b"", fetch: bool = False
@@ -121,19 +119,19 @@ class Repo:
         return run_git(self.root, *arguments, stdin=stdin, variables=self._variables, fetch=fetch)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        """What a git command prints. Unavailable if it fails."""
+        """Runs a git command, and gives what it prints. Raises `Unavailable` if it fails."""
         answer = self._run(*arguments, stdin=stdin)
         if answer.returncode:
             raise Unavailable(f"git {arguments[0]} failed: {_complaint(answer)}")
         return answer.stdout
 
     def ask(self, *arguments: str) -> str | None:
-        """The answer to a question that git may answer with a failure, which gives None."""
+        """Asks git a question that it may answer by failing, which gives None."""
         answer = self._run(*arguments)
         return None if answer.returncode else os.fsdecode(answer.stdout).rstrip("\n")
 
     def blobs(self, ids: Collection[str]) -> Iterator[bytes | None]:
-        """Each one's content, from one call to git. None for one that this clone lacks."""
+        """Yields each blob's content, from one call to git, or None for one that this clone lacks."""
         request = "".join(f"{blob}\n" for blob in ids).encode()
         answer = self.output("cat-file", "--batch", stdin=request) if ids else b""
         start = 0
@@ -151,7 +149,7 @@ class Repo:
         return [described[0] if described else None for described in self._describe(names, fetch)]
 
     def sizes(self, ids: Sequence[str], fetch: bool = False) -> list[int | None]:
-        """None for one that this clone lacks. With `fetch`, a partial clone gets it first."""
+        """Gives each object's size, or None if this clone lacks it. With `fetch`, it is fetched first."""
         return [described[1] if described else None for described in self._describe(ids, fetch)]
 
     def _describe(self, names: Sequence[str], fetch: bool) -> list[tuple[str, int] | None]:
@@ -177,7 +175,7 @@ class Repo:
         return bool(self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"))
 
     def shallow_commits(self) -> list[str]:
-        """The oldest commits of a shallow clone, each of which seems to add every file."""
+        """Lists the oldest commits of a shallow clone, each of which seems to add every file."""
         try:
             with open(os.path.join(self.common_dir, "shallow")) as file:
                 return sorted(file.read().split())

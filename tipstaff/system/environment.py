@@ -7,7 +7,7 @@ _MARKS = {"CLAUDECODE": "claude", "CODEX_THREAD_ID": "codex", "GEMINI_CLI": "gem
 
 
 def calling_agent() -> str | None:
-    """The agent's program, else the name that an orchestrator gave the worker. None for a person."""
+    """Names the agent's program, or else the worker as an orchestrator named it. Gives None for a person."""
     marked = (agent for name, agent in _MARKS.items() if os.environ.get(name, "") not in ("", "0"))
     return next(marked, None) or os.environ.get("TIPSTAFF_AGENT", "").strip() or None
 
@@ -34,5 +34,5 @@ _LOCAL_VARIABLES = frozenset(
 
 
 def clean_environment() -> dict[str, str]:
-    """The environment for another program, without what a git hook put there."""
+    """Gives the environment for another program, without what a git hook put there."""
     return {name: value for name, value in os.environ.items() if name not in _LOCAL_VARIABLES}

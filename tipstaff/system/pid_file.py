@@ -5,13 +5,13 @@ from contextlib import suppress
 
 
 def sign(path: str) -> None:
-    """Note this process in the file. Its start goes with its number, which another may get later."""
+    """Notes this process in the file. Its start goes with its number, which another may get later."""
     with suppress(OSError), open(path, "w") as file:
         file.write(f"{os.getpid()} {_state_and_start(os.getpid())[1]}")
 
 
 def running_process(path: str) -> int | None:
-    """The number of the process that signed the file, while it runs."""
+    """Gives the number of the process that signed the file, while that runs."""
     with suppress(OSError, ValueError), open(path) as file:
         number, _, signed_start = file.read().partition(" ")
         os.kill(pid := int(number), 0)
@@ -22,7 +22,7 @@ def running_process(path: str) -> int | None:
 
 
 def _state_and_start(pid: int) -> tuple[str, str]:
-    """Both are empty on a system without /proc."""
+    """Reads a process's state and the time of its start. Both are empty on a system without /proc."""
     with suppress(OSError), open(f"/proc/{pid}/stat", errors="replace") as file:
         fields = file.read().rpartition(")")[2].split()
         return fields[0], fields[19]

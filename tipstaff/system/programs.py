@@ -56,7 +56,7 @@ def run_program(
     log: IO[bytes] | None = None,
     on_start: Callable[[], None] | None = None,
 ) -> bytes:
-    """What it printed. Unavailable if it is missing, fails or runs out of time.
+    """Runs a program, and gives its output. Raises `Unavailable` if it is missing, fails or times out.
 
     `on_start` runs in the new process just before the program does, so no kill can come between them.
     """
@@ -77,7 +77,7 @@ def program_output(
     log: IO[bytes] | None = None,
     on_start: Callable[[], None] | None = None,
 ) -> Iterator[IO[bytes]]:
-    """The same as a file, for output that is too large to hold."""
+    """Runs a program as `run_program` does, and gives a file, for output that is too large to hold."""
     name = arguments[0]
     # Files, not pipes: a daemon that the program starts would hold a pipe open.
     with (

@@ -41,7 +41,7 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], N
 
 
 def counting(label: str, items: Sequence[T]) -> Iterator[T]:
-    """The items, with progress through them."""
+    """Yields the items, and shows the progress through them."""
     with progress(label, len(items)) as advance:
         for item in items:
             yield item

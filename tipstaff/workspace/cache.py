@@ -47,7 +47,7 @@ _HEADER_BYTES = 64
 
 
 def _remove_index_of_logs(folder: str) -> None:
-    """Remove what earlier releases kept here of the logs, which names other projects."""
+    """Removes what earlier releases kept here of the logs, which names other projects."""
     for name in ("logs", "session-costs"):
         if os.path.isdir(index := os.path.join(folder, name)) and not os.path.islink(folder):
             import shutil
@@ -67,7 +67,7 @@ class Cache:
 
     @classmethod
     def of(cls, repo: Repo, *, deferred: bool = False) -> "Cache":
-        """Open the repository's cache, and close to others what an earlier release left in git's folder."""
+        """Opens the repository's cache, and closes to others what an earlier release left in git's folder."""
         folder = os.path.join(repo.common_dir, "tipstaff-cache")
         _remove_index_of_logs(folder)
         tighten_if_loose(folder)
@@ -76,7 +76,7 @@ class Cache:
         return cls(folder, deferred=deferred)
 
     def load(self, name: str, shape: type[T], key: str = "") -> T | None:
-        """What this build of tipstaff stored under this name and key, if it is intact."""
+        """Gives what this build of tipstaff stored under this name and key, if it is intact."""
         if self.folder is None:
             return None
         try:
@@ -106,7 +106,7 @@ class Cache:
                 write_privately(*self._unwritten.popitem(), durable=False)
 
     def memo(self, name: str, key: str, shape: type[T], compute: Callable[[], T]) -> T:
-        """`key` must spell out everything that the result depends on."""
+        """Gives the stored value, or computes and stores it. `key` must spell out all that it depends on."""
         value = self.load(name, shape, key)
         if value is None:
             value = compute()

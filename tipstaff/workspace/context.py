@@ -157,7 +157,7 @@ class Context:
         return os.path.isabs(self.policy.path)
 
     def trusted(self, key: str) -> Any:
-        """The value of a policy key that names a command or a URL. Refused if it is not trusted."""
+        """Gives the value of a policy key that names a command or a URL, and refuses if it is not trusted."""
         if key not in guarded_keys(self.registry):
             raise LookupError(f"{key} is not declared as a key that needs trust")
         value = self.policy[key]
@@ -183,7 +183,7 @@ class Context:
         return value  # type: ignore[no-any-return]
 
     def loaded(self, record: Record[T]) -> T | None:
-        """Its value, if something has asked for it and it could be read."""
+        """Gives a record's value, if something has asked for it and it could be read."""
         return self._loaded[record][0] if record in self._loaded else None
 
     def provide(self, record: Record[T], value: T) -> None:
@@ -191,23 +191,23 @@ class Context:
         self._loaded[record] = (value, None, [])
 
     def close(self) -> None:
-        """Close what the records hold open, such as the store."""
+        """Closes what the records hold open, such as the store."""
         for value, _, _ in self._loaded.values():
             if isinstance(value, AbstractContextManager):
                 value.__exit__(None, None, None)
 
     def gaps(self, record: Record[Any]) -> list[Finding]:
-        """The ERROR notes about what this record, or any that it was built from, is missing."""
+        """Lists the ERROR notes about what this record, or any that it was built from, is missing."""
         return self._loaded[record][2] if record in self._loaded else []
 
     def note(self, finding: Finding) -> None:
-        """Report on a source. After an ERROR, no rule that uses the record is shown as passed."""
+        """Reports on a source. After an ERROR, no rule that uses the record is shown as passed."""
         self._source_notes.append(finding)
         if finding.level == "ERROR" and self._loading:
             self._loading[-1].append(finding)
 
     def note_failure(self, source: str, error: TipstaffError) -> None:
-        """Report a source that could not be read, or read whole, and go on with the others."""
+        """Reports a source that could not be read, or read whole, so that the others may go on."""
         self.note(
             Finding(
                 level="ERROR",

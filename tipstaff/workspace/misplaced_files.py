@@ -21,7 +21,7 @@ _NAMES_IN_OUR_FOLDERS = ("config", "settings", "act")
 _ENDINGS = r"(?:\.(?:local|override))?(?:\.(?:ya?ml|yam|ymal|json|toml|txt))*"
 _SECTIONS = ("judgement.", "agents.", "sources.", "budgets.")
 _ACT_SECTION = r"""(?m)^\W*act["'\]]? *(?::|\.|$)"""
-_OUR_VARIABLES = (
+_LIMITING_VARIABLES = (
     "MAC_JUDGEMENT_ENABLED",
     "MAC_JUDGEMENT_MAX_ACTIONS_PER_CYCLE",
     "MAC_JUDGEMENT_MAX_REDEPLOYS_PER_DAY",
@@ -29,8 +29,8 @@ _OUR_VARIABLES = (
 
 
 def misplaced_files(tree: Tree, policy: Policy) -> Iterator[Invalid]:
-    """A copy that is kept on purpose, such as `policy.example.yaml` or `policy.yaml.orig`, is none."""
-    for path in _candidates(tree, ""):
+    """Finds waivers and settings in files that are not read. A copy like `policy.yaml.orig` is allowed."""
+    for path in _suspect_files(tree, ""):
         if path in (WAIVERS, OWN_POLICY, policy.path):
             continue
         try:
@@ -50,12 +50,12 @@ def misplaced_files(tree: Tree, policy: Policy) -> Iterator[Invalid]:
 def misspelt_variables() -> Iterator[Invalid]:
     for name in sorted(os.environ.keys() - VARIABLES.keys()):
         spelling = name.upper().replace("_PER_HOUR", "_PER_CYCLE")
-        near = get_close_matches(spelling, _OUR_VARIABLES, n=1, cutoff=0.92) if "MAC" in spelling else []
+        near = get_close_matches(spelling, _LIMITING_VARIABLES, n=1, cutoff=0.92) if "MAC" in spelling else []
         if near and os.environ[name].strip() and not os.environ.get(near[0], "").strip():
             yield Invalid(f"the variable {name} is not read; did you mean {near[0]}?")
 
 
-def _candidates(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
+def _suspect_files(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
     for name in tree.names(folder):
         path = f"{folder}/{name}".lstrip("/")
         stem = re.sub(f"{_ENDINGS}$", "", name.strip().lower()).lstrip(".")
@@ -64,7 +64,7 @@ def _candidates(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
         stem = re.sub(r"[\W_]", "", stem)
         is_beside = folder in (".ai", OWN_PACK) and stem in _FOLDERS_IN_OURS
         if is_beside or (depth < 2 and get_close_matches(stem, _FOLDERS, cutoff=0.75)):
-            yield from _candidates(tree, path, depth + 1)
+            yield from _suspect_files(tree, path, depth + 1)
         if get_close_matches(stem, _NAMES, cutoff=0.82) or (_is_ours(path) and stem in _NAMES_IN_OUR_FOLDERS):
             yield path
 
@@ -74,13 +74,13 @@ def _is_ours(path: str) -> bool:
 
 
 def _ignored_setting(path: str, text: str, policy: Policy) -> str:
-    """A key of ours that the text sets otherwise than both the shipped policy and the one in force."""
+    """Finds a key of ours that the text sets otherwise than the shipped policy and the one in force do."""
     # Beside the policy's own place, a file of nearly its name can be meant for nothing else.
-    is_twin = path.lower().startswith(f"{OWN_PACK}/pol")
+    resembles_policy = path.lower().startswith(f"{OWN_PACK}/pol")
     try:
         data = parse_yaml(text).data
     except ParseError:
-        return "keys of ours" if is_twin or re.search(_ACT_SECTION, text) else ""
+        return "keys of ours" if resembles_policy or re.search(_ACT_SECTION, text) else ""
     if isinstance(inner := data.get("tipstaff"), dict):
         data = inner
     fill_emptied_lists(data)
@@ -93,7 +93,9 @@ def _ignored_setting(path: str, text: str, policy: Policy) -> str:
         is_ours = key.startswith(("act.", "rules.tipstaff.")) or (
             key.startswith(_SECTIONS) and key in in_force
         )
-        is_ours |= is_twin or (_is_ours(path) and (key.startswith("rules.") or f"act.{key}" in in_force))
+        is_ours |= resembles_policy or (
+            _is_ours(path) and (key.startswith("rules.") or f"act.{key}" in in_force)
+        )
         if is_ours:
             return key
     return ""

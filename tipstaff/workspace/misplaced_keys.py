@@ -17,7 +17,7 @@ _OFF_SWITCHES = ("disable", "disabled", "dryrun", "off", "pause", "paused", "rea
 
 
 def fill_emptied_lists(data: dict[str, Any]) -> None:
-    """A list of what is allowed, with every item commented out, allows nothing."""
+    """Makes a list of what is allowed empty, and not absent, where every item is commented out."""
     act, rules = data.get("act"), data.get("rules")
     changes = rules.values() if isinstance(rules, dict) else ()
     for mapping, key in [(act, "allow"), *((change, "enforced_by") for change in changes)]:
@@ -26,7 +26,10 @@ def fill_emptied_lists(data: dict[str, Any]) -> None:
 
 
 def with_own_sections(data: dict[str, Any], shape: Shape) -> Shape:
-    """Policies older than `budgets` may have a section of that name, or nearly, for their own validators."""
+    """Lets the shape accept a section of the user's own that is named like one of our newer ones.
+
+    A policy older than `budgets` may have a section of that name, or nearly, for its own validators.
+    """
     own = [
         key
         for key, value in data.items()
@@ -42,9 +45,9 @@ def with_own_sections(data: dict[str, Any], shape: Shape) -> Shape:
 
 
 def unindented_keys(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
-    """Keys at the top that can only be ours. They make the policy invalid."""
+    """Finds keys at the top that can only be ours. They make the policy invalid."""
     sections = shape["properties"]
-    homes = {key: name for name, part in sections.items() for key in part.get("properties", ()) if "_" in key}
+    homes = _distinctive_keys(sections)
     for key in data:
         head, dot, rest = key.partition(".")
         if dot and head == "tipstaff":
@@ -52,42 +55,39 @@ def unindented_keys(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
         elif dot and head in sections:
             yield Problem(key, f"unknown key {key}; write {rest} indented under `{head}:`")
         elif key in homes:
-            yield Problem(key, f"unknown key {key}; did you mean {homes[key]}.{key}? Indent it")
+            yield Problem(key, f"unknown key {key}; did you mean {homes[key]}? Indent it")
 
 
 def misplaced_act_limits(data: dict[str, Any], shape: Shape) -> Iterator[Problem]:
-    """Keys that look like a limit on `act`. Each might be another tool's, so they stop `act` alone."""
+    """Finds keys that look like a limit on `act`. Each may be another tool's, so they stop `act` alone."""
     sections = shape["properties"]
-    is_bare = data.get("act", "") is None
+    act_is_empty = data.get("act", "") is None
     for key, value in data.items():
         if key not in sections:
-            found = list(_foreign([key], value, sections))
-            yield from found or (_unindented(key, value) if is_bare else ())
+            found = list(_limits_in_foreign_key([key], value, sections))
+            yield from found
+            if act_is_empty and not found and (meant := _intended_restriction(key, value, _OFF_SWITCHES)):
+                yield Problem(key, f"unknown key {key}, and `act:` is empty; did you mean {meant}?")
         elif isinstance(value, dict) and sections[key].get("additionalProperties") is True:
             for name in value.keys() - sections[key]["properties"].keys():
-                yield from _foreign([key, name], value[name], sections)
+                yield from _limits_in_foreign_key([key, name], value[name], sections)
     yield from _emptied_switches(data)
 
 
-def _unindented(key: str, value: Any) -> Iterator[Problem]:
-    if meant := _restriction(key, value, _OFF_SWITCHES):
-        yield Problem(key, f"unknown key {key}, and `act:` is empty; did you mean {meant}?")
-
-
-def _foreign(path: list[str], value: Any, sections: Shape) -> Iterator[Problem]:
-    if meant := _meant(path, value, sections):
+def _limits_in_foreign_key(path: list[str], value: Any, sections: Shape) -> Iterator[Problem]:
+    if meant := _intended_key(path, value, sections):
         key = ".".join(path)
         advice = "Indent it" if len(path) == 1 and "." in meant else "Move it there"
         yield Problem(key, f"unknown key {key}; did you mean {meant}? {advice}")
     elif isinstance(value, dict):
         for name, inner in value.items():
-            yield from _foreign([*path, name], inner, sections)
+            yield from _limits_in_foreign_key([*path, name], inner, sections)
 
 
-def _meant(path: list[str], value: Any, sections: Shape) -> str:
-    """The key of ours that this one stands for, or nothing."""
-    name, at_top = _letters(path[-1]), len(path) == 1
-    act_keys = {_letters(key): f"act.{key}" for key in sections["act"]["properties"]}
+def _intended_key(path: list[str], value: Any, sections: Shape) -> str:
+    """Names the key of ours that this one stands for, or gives nothing."""
+    name, at_top = _letters_only(path[-1]), len(path) == 1
+    act_keys = {_letters_only(key): f"act.{key}" for key in sections["act"]["properties"]}
     # Only a name of several words is ours wherever it stands. Any tool may have an `enabled`.
     limits = {short: key for short, key in act_keys.items() if key.startswith("act.max_")}
     if near := get_close_matches(name, limits, n=1, cutoff=_NEAR_MISS):
@@ -103,40 +103,44 @@ def _meant(path: list[str], value: Any, sections: Shape) -> str:
             return "act.enabled"
         # `ant: {enabled: true}` and `acl: {allow: [ann]}` restrict nothing of ours.
         inner = value.items() if isinstance(value, dict) else ()
-        if any(_restriction(key, it, _OFF_SWITCHES) for key, it in inner):
+        if any(_intended_restriction(key, it, _OFF_SWITCHES) for key, it in inner):
             return "act"
     # With `act:` commented out, its keys fall to the top, or into the section above.
-    if (at_top or path[:-1] == ["knowledge"]) and (meant := _restriction(name, value)):
+    if (at_top or path[:-1] == ["knowledge"]) and (meant := _intended_restriction(name, value)):
         return meant
     if not at_top:
         return ""
-    homes = {
-        _letters(key): f"{section}.{key}"
+    return {_letters_only(key): home for key, home in _distinctive_keys(sections).items()}.get(name, "")
+
+
+def _distinctive_keys(sections: Shape) -> dict[str, str]:
+    """Gives the dotted path of each key of several words, which another tool is unlikely to have."""
+    return {
+        key: f"{section}.{key}"
         for section, part in sections.items()
         for key in part.get("properties", ())
         if "_" in key
     }
-    return homes.get(name, "")
 
 
-def _letters(name: str) -> str:
+def _letters_only(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
 def _resembles_act(name: str) -> bool:
-    is_slip = len(name) <= 4 and (
+    is_typo = len(name) <= 4 and (
         sorted(name) == sorted("act") or SequenceMatcher(None, name, "act").ratio() > 0.6
     )
-    return is_slip or name in _OTHER_WORDS_FOR_ACT
+    return is_typo or name in _OTHER_WORDS_FOR_ACT
 
 
 def _is_off(value: Any) -> bool:
     return str(value).lower() in ("false", "no", "off", "0")
 
 
-def _restriction(key: str, value: Any, off_switches: tuple[str, ...] = ()) -> str:
-    """The key of `act` that would restrict it as this one reads, or nothing."""
-    name = _letters(key)
+def _intended_restriction(key: str, value: Any, off_switches: tuple[str, ...] = ()) -> str:
+    """Names the key of `act` that would restrict it as this one reads, or gives nothing."""
+    name = _letters_only(key)
     if _is_off(value) and get_close_matches(name, ["enabled"], cutoff=0.8):
         return "act.enabled"
     if name in off_switches and str(value).lower() in ("true", "yes", "on", "1"):
@@ -170,7 +174,9 @@ def _is_rule_change(name: str, value: Any) -> bool:
 
 def _emptied_switches(data: dict[str, Any]) -> Iterator[Problem]:
     sources = data.get("sources")
-    for name, source in sources.items() if isinstance(sources, dict) else ():
+    if not isinstance(sources, dict):
+        return
+    for name, source in sources.items():
         if isinstance(source, dict) and source.get("enabled", "") is None:
             key = f"sources.{name}.enabled"
             yield Problem(key, f"{key} must be auto or true or false, not empty")

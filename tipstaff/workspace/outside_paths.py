@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from tipstaff.errors import Refused, Skip, TipstaffError
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.formats.text import comparable
 from tipstaff.model.wording import few
 from tipstaff.workspace.context import Context, Record
@@ -12,20 +13,20 @@ from tipstaff.workspace.registry import resolve
 
 
 @Record
-def _approving(context: Context) -> list[tuple[str, str]] | None:
-    """While `tipstaff trust` looks, the places are listed here and not refused."""
+def _places_to_approve(context: Context) -> list[tuple[str, str]] | None:
+    """Gives None, unless `tipstaff trust` provides a list. Places are then added to it, and not refused."""
     return None
 
 
 def require_trusted_paths(context: Context, source: str, paths: Iterable[str]) -> None:
-    """`paths` are the files and folders that the tracker or its program reads or writes."""
+    """Refuses the files and folders of a tracker if they lead out of the clone without trust."""
     name = f"sources.{source}.path"
     places = [
         comparable(place)
         for place in _places_outside(context, paths)
         if not _is_operators_choice(context, name, place)
     ]
-    if (approving := _approving(context)) is not None:
+    if (approving := _places_to_approve(context)) is not None:
         approving += [(name, place) for place in places]
     elif untrusted := [place for place in places if not context.trust.covers(name, place)]:
         raise Refused(
@@ -35,9 +36,9 @@ def require_trusted_paths(context: Context, source: str, paths: Iterable[str]) -
 
 
 def outside_approvals(context: Context) -> list[tuple[str, str]]:
-    """Each tracker's policy key, with each place outside the clone that it leads to."""
+    """Lists each tracker's policy key, with each place outside the clone that it leads to."""
     found: list[tuple[str, str]] = []
-    looking = context.variant("local", provided={_approving: found})
+    looking = context.variant("local", provided={_places_to_approve: found})
     for spec in looking.sources:
         is_tracker = spec.holds == "work" and spec.reach != "network" and spec.optional
         if is_tracker and looking.policy.get(f"sources.{spec.name}.enabled") is not False:
@@ -56,8 +57,9 @@ def _places_outside(context: Context, paths: Iterable[str]) -> Iterator[str]:
             continue
         seen.add(place)
         # The first test spares an ordinary hook a call to git.
-        if _is_within(place, repo.root) or any(_is_within(place, root) for root in repo.worktrees):
-            pending += _links_below(place) if place != repo.root else ()
+        if is_at_or_below(place, repo.root) or any(is_at_or_below(place, root) for root in repo.worktrees):
+            if place != repo.root:
+                pending += _links_below(place)
         elif os.path.exists(place):
             yield place
 
@@ -72,13 +74,11 @@ def _links_below(folder: str) -> Iterator[str]:
 
 
 def _is_operators_choice(context: Context, key: str, place: str) -> bool:
-    """An absolute path in a `--policy` file outside the work tree owes nothing to the clone."""
+    """Tells whether a `--policy` file outside the work tree names the place, which then needs no trust."""
     if not (context.policy_is_operators and context.policy.declares(key)):
         return False
     named = os.path.expanduser(context.policy[key])
     from_root = os.path.normpath(context.repo.path(named))
-    return not _is_within(from_root, context.repo.root) and _is_within(place, os.path.realpath(from_root))
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))
+    return not is_at_or_below(from_root, context.repo.root) and is_at_or_below(
+        place, os.path.realpath(from_root)
+    )

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ def build_policy(
 
 
 def salvage_policy(shipped: bytes, registry: Registry, path: str, own: bytes) -> Policy:
-    """What is valid in a policy that has mistakes."""
+    """Builds a policy from what is valid in one that has mistakes."""
     values, shape = shipped_values(shipped, registry)
     try:
         valid = _without_gaps(conform(parse_yaml(decode(own)).data, shape, []))
@@ -80,7 +81,7 @@ def salvage_policy(shipped: bytes, registry: Registry, path: str, own: bytes) ->
 
 
 def require_no_misplaced_limits(shipped: bytes, registry: Registry, path: str, own: bytes) -> None:
-    """For `act`, on a policy that has loaded."""
+    """Raises if a policy that has loaded holds a limit on `act` in a place where it has no effect."""
     document = parse_yaml(decode(own))
     if problems := list(misplaced_act_limits(document.data, shipped_values(shipped, registry)[1])):
         raise InvalidPolicy([ParseError(p.cause, document.line_of(p.key), path) for p in problems])
@@ -113,9 +114,7 @@ def _variable_layer(name: str, text: str, shape: Shape) -> _Layer:
     key = VARIABLES[name]
     section, leaf = key.split(".")
     try:
-        value: Any = text
-        if name.endswith("_CMD"):
-            value = shlex.split(text)
+        value: Any = shlex.split(text) if name.endswith("_CMD") else text
     except ValueError as error:
         raise BadInput(f"{name} cannot be read: {error}") from None
     if name.endswith("_ENABLED"):
@@ -139,7 +138,7 @@ def _overlaid(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
 
 
 def leaves(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each dotted key that holds no further keys, with its value."""
+    """Yields each dotted key that holds no further keys, with its value."""
     for name, value in values.items():
         if isinstance(value, dict) and value:
             yield from leaves(value, f"{prefix}{name}.")
@@ -184,11 +183,7 @@ def load_policy(
     # mac takes its command as one path, which may hold spaces.
     if os.path.isfile(redeploy := variables.get("MAC_JUDGEMENT_REDEPLOY_CMD", "")):
         variables["MAC_JUDGEMENT_REDEPLOY_CMD"] = shlex.quote(redeploy)
-
-    def build() -> Policy:
-
-        return build_policy(shipped, registry, path, content, variables)
-
+    build = partial(build_policy, shipped, registry, path, content, variables)
     # The cache already goes by the built-in sources' code.
     plugged_in = [(source.name, source.settings) for source in registry.plugin_sources]
     key = repr((quick_digest(shipped), path, quick_digest(content), variables, plugged_in, registry.broken))

@@ -22,7 +22,7 @@ ACT_KEYS = (*_LIMITS, "act.allow", "act.redeploy_command", "act.commands", "act.
 
 
 def guarded_keys(registry: Registry) -> list[str]:
-    """Policy keys that name a command or a URL, or that widen what `act` may do."""
+    """Lists the policy keys that name a command or a URL, or that widen what `act` may do."""
     of_sources = (
         f"sources.{source.name}.{key}"
         for source in registry.sources.values()
@@ -66,7 +66,7 @@ class Trust:
         return _digest(name, value) in (digest for digest, _ in self._approved)
 
     def grant(self, things: Iterable[tuple[str, Any]]) -> None:
-        """Approve these things, and nothing that was approved in this work tree before."""
+        """Approves these things, and nothing that was approved in this work tree before."""
         approved = [entry for entry in self._approved if entry[1] != self._work_tree]
         approved += [[_digest(name, value), self._work_tree] for name, value in things]
         try:

@@ -32,7 +32,7 @@ class Address(Struct, frozen=True):
         return self.host in ("localhost", "127.0.0.1", "::1")
 
     def holds(self, other: "Address") -> bool:
-        """Whether `other` is this server, or this server over TLS."""
+        """Tells whether `other` is this server, or this server over TLS."""
         upgraded = (self.scheme, self.port, other.scheme, other.port) == ("http", 80, "https", 443)
         return self.host == other.host and (
             upgraded or (self.scheme, self.port) == (other.scheme, other.port)
@@ -40,7 +40,7 @@ class Address(Struct, frozen=True):
 
 
 def parse_address(text: str) -> Address | None:
-    """An http or https URL, or a bare host, which means https."""
+    """Parses an http or https URL, or a bare host, which means https."""
     text = text.strip()
     try:
         parts = urlsplit(text if "://" in text else f"https://{text}")
@@ -56,7 +56,7 @@ def parse_address(text: str) -> Address | None:
 
 
 def named_address(text: str, name: str) -> Address:
-    """The address that the setting `name` gives. Its text is never shown: it may hold a password."""
+    """Parses the address in the setting `name`. Its text is never shown: it may hold a password."""
     if address := parse_address(text):
         return address
     raise Unavailable(f"{name} is not an http or https URL", fix="write it as https://host[:port][/path]")

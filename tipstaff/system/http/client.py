@@ -82,7 +82,7 @@ class Client:
         return self.fetch(self.api.url + path, shape)[0]
 
     def find(self, path: str, shape: type[T], absent: Container[int] = (404,)) -> T | None:
-        """None if the server has no such thing."""
+        """Gets a thing, or gives None if the server has no such thing."""
         try:
             return self.get(path, shape)
         except Rejected as rejection:
@@ -172,7 +172,7 @@ class Client:
         return response, bytes(body)
 
     def serves(self, url: str) -> bool:
-        """Judged on the host as httpx reads it, since that is where the request would go."""
+        """Tells whether a URL is this server's, by the host as httpx reads it and would ask it."""
         try:
             target = httpx.URL(url)
             address = parse_address(f"{target.scheme}://{target.netloc.decode()}")
@@ -217,7 +217,7 @@ class Client:
 
 
 def _no_roots() -> ssl.SSLContext:
-    """For plain HTTP, where loading the root certificates would only cost time."""
+    """Gives a TLS context without root certificates, which plain HTTP has no use for."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 

@@ -22,7 +22,7 @@ def pages(
     rows_of: Callable[[Any], list[Any]] = lambda page: page,
     links_name_any_host: bool = False,
 ) -> Iterator[Any]:
-    """The rows of every page. Unavailable, after the rows so far, if the listing is cut short."""
+    """Yields the rows of every page. Raises `Unavailable`, after the rows so far, if it is cut short."""
     first = url = client.api.url + path
     visited: set[str] = set()
     count = 0
@@ -54,7 +54,7 @@ def _cut_short(url: str, cause: str, fix: str = "") -> Unavailable:
 
 
 def unless_absent(rows: Iterator[T], absent: Sequence[int] = (404, 410)) -> Iterator[T]:
-    """No rows if the server has no such listing. One that fails part-way is still a failure."""
+    """Yields the rows, or none if the server has no such listing. One that fails part-way still fails."""
     try:
         yield next(rows)
     except StopIteration:
@@ -67,7 +67,7 @@ def unless_absent(rows: Iterator[T], absent: Sequence[int] = (404, 410)) -> Iter
 
 
 def for_each(label: str, items: Sequence[T], visit: Callable[[T], None], at_once: int) -> list[Unavailable]:
-    """Visit every item, and give the failures. Once the server is out of reach, the rest are left."""
+    """Visits every item, and gives the failures. Once the server is out of reach, the rest are left."""
     failures: list[Unavailable] = []
     given_up = False
 

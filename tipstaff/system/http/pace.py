@@ -20,7 +20,7 @@ _last_write: dict[str, float] = {}
 
 
 def stated_wait(headers: Mapping[str, str]) -> float | None:
-    """The seconds that the server asks for, by its own clock where it shows one."""
+    """Reads how many seconds the server asks us to wait, by its own clock where it shows one."""
     now = time.time()
     with suppress(ValueError):
         now = parse_time(headers.get("date", "")).timestamp()
@@ -41,7 +41,7 @@ class Pace:
         self._lock = threading.Lock()
 
     def is_limited(self, status: int, headers: Mapping[str, str], body: bytes) -> bool:
-        """Note what an answer says of limits. True if the request was turned away, and may be repeated."""
+        """Notes what an answer says of limits. True if the request was turned away, and may be repeated."""
         spent = headers.get("x-ratelimit-remaining") == "0"
         refused = status == 429 or (
             status == 403 and (spent or "retry-after" in headers or b"rate limit" in body.lower())
