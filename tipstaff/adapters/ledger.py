@@ -23,7 +23,8 @@ def detect(context: Context) -> "Ledger | None":
         # Only now: it brings in the shared store's code, which `watch` and the guard seldom need.
         from tipstaff.store.repositories import notes_on_namespaces
 
-        context.notes += notes_on_namespaces(context, store.database)
+        for note in notes_on_namespaces(context, store.database):
+            context.note(note)
     return Ledger(store)
 
 

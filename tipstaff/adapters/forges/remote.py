@@ -8,12 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
+from tipstaff.git.remotes import as_url
 from tipstaff.git.repo import Repo
 from tipstaff.system.http.address import Address, parse_address
 from tipstaff.system.programs import run_program
 
 _SSH = r"(?i:ssh|git|git\+ssh|ssh\+git)://(?:[^/]*@)?(?P<host>\[[^\]/]+\]|[^:/@]+)(?::\d*)?/(?P<path>.+)"
-_SCP = r"(?:[^/:]*@)?(?P<host>\[[^\]/]+\]|[^:/@]{2,}):(?!:|//)(?P<path>.+)"
+_DRIVE_OR_HELPER = r"(?:[^/:]*@)?[^:/@\[]:|[^:/\[]*::"
+"""`C:/path` and `hg::URL` look like `host:path`."""
 _GITHUB_ALIASES = ("www.github.com", "ssh.github.com")
 
 
@@ -77,7 +79,9 @@ def parse_remote(url: str) -> Remote | None:
     It gives None for a local path, and for anything that names no owner and repository.
     """
     url = url.strip()
-    ssh = re.fullmatch(_SSH, url) or re.fullmatch(_SCP, url)
+    if re.match(_DRIVE_OR_HELPER, url):
+        return None
+    ssh = re.fullmatch(_SSH, as_url(url))
     if ssh:
         url = f"https://{ssh['host']}/{ssh['path'].lstrip('/')}"
     address = parse_address(url) if "://" in url else None
