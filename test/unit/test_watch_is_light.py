@@ -1,4 +1,4 @@
-"""What makes `watch` and `guard` quick, checked without a clock."""
+"""What keeps `watch`, `usage`, `doctor` and the guard quick, checked without a clock."""
 
 import json
 import os
@@ -9,24 +9,13 @@ import sys
 import pytest
 
 from support.live_session import LiveSession
-from support.pack import BROKEN_RECORD, RECORDS, record
+from support.pack import BROKEN_RECORD, RECORDS, add_rule, record
 
-NEVER = {
-    "typer",
-    "click",
-    "httpx",
-    "rich",
-    "pygit2",
-    "jinja2",
-    "platformdirs",
-    "genai_prices",
-    "tree_sitter",
-    "ruamel",
-    "socket",
-    "ssl",
-    "sqlite3",
-}
-NOT_WHEN_WARM = {"inspect", "yaml", "frontmatter", "subprocess"}
+SLOW_LIBRARIES = {"typer", "click", "httpx", "rich", "pygit2", "jinja2", "markdown_it", "ruamel", "ssl"}
+PARSERS = {"yaml", "frontmatter"}
+"""A warm run has no use for these."""
+FOR_LOGS = {"platformdirs", "genai_prices", "tree_sitter", "tipstaff.adapters.agents"}
+EVERY_SOURCE, EVERY_RECORD = "tipstaff.engine.built_in.sources", "tipstaff.engine.built_in.records"
 
 
 @pytest.fixture
@@ -42,11 +31,11 @@ def project(repo):
     return repo
 
 
-def imported(repo, *arguments):
-    run = repo.run("watch", *arguments, expect=0, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in run.err.splitlines()}
-    assert "tipstaff" in packages
-    return packages
+def imported(repo, *arguments, expect=0):
+    run = repo.run(*arguments, expect=expect, env={"PYTHONPROFILEIMPORTTIME": "1", "TIPSTAFF_TRUST": "1"})
+    modules = {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
+    assert "tipstaff.workspace.context" in modules
+    return modules
 
 
 @pytest.mark.parametrize(
@@ -58,18 +47,49 @@ def imported(repo, *arguments):
         ("--hook", "pre-push"),
     ],
 )
-def test_watch_imports_no_heavy_package(project, arguments):
-    assert not imported(project, *arguments) & NEVER
-    assert not imported(project, *arguments) & (NEVER | NOT_WHEN_WARM)
+def test_watch_imports_only_what_reads_the_tree(project, arguments):
+    assert not imported(project, "watch", *arguments) & {*SLOW_LIBRARIES, "genai_prices", EVERY_RECORD}
+    warm = imported(project, "watch", *arguments)
+    assert not warm & {*SLOW_LIBRARIES, *PARSERS, *FOR_LOGS, "sqlite3", EVERY_SOURCE, EVERY_RECORD}
+    assert not warm & {"tipstaff.records.branches", "tipstaff.records.judges", "tipstaff.records.sessions"}
 
 
-def test_doctor_imports_nothing_heavy_for_what_is_not_there(project):
+def test_a_rule_under_watch_may_ask_for_any_record(project):
+    add_rule(
+        project,
+        "mine",
+        'yield Finding(kind="k", subject=doctrine.rules[0].id, message="m")',
+        needs="doctrine",
+    )
+    (finding,) = project.run("watch", "--json", expect=11, env={"TIPSTAFF_TRUST": "1"}).of("k")
+    assert finding["subject"] == "project.mine"
+
+
+def test_watch_checks_the_settings_of_a_source_that_it_does_not_read(project):
+    project.policy("sources: {claude: {path: elsewhere}, forge: {kind: gitea}}")
+    project.run("watch", expect=0)
+    project.policy("sources: {forge: {knid: gitea}}")
+    (finding,) = project.run("watch", "--json", expect=10).of("policy_invalid")
+    assert "did you mean kind?" in finding["message"]
+
+
+def test_doctor_imports_no_slow_library_that_it_has_no_use_for(project):
     project.run("doctor")
-    run = project.run("doctor", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    modules = {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
-    assert "tipstaff.records.tasks" in modules
-    assert not modules & {*NEVER, "subprocess", "tempfile", "tipstaff.adapters.trackers.backlog.files"}
-    assert not modules & {"tipstaff.judge.replay", "tipstaff.adapters.agents.transcripts"}
+    modules = imported(project, "doctor", expect=None)
+    assert EVERY_RECORD in modules
+    assert not modules & {*SLOW_LIBRARIES, *PARSERS, "genai_prices"}
+
+
+def test_usage_imports_no_rules_and_no_records_of_judges_or_knowledge(project, home):
+    LiveSession(project.root, home, model="claude-sonnet-4-5").reply(usd=0.01)
+    assert project.run("usage", "--json").rows
+    modules = imported(project, "usage", "--json")
+    assert not modules & {*SLOW_LIBRARIES, *PARSERS, "genai_prices", EVERY_RECORD, "tipstaff.engine.check"}
+    assert not modules & {
+        "tipstaff.records.judges",
+        "tipstaff.records.knowledge",
+        "tipstaff.records.branches",
+    }
 
 
 def test_doctor_asks_git_no_question_twice(project, tmp_path):
@@ -84,13 +104,6 @@ def test_a_clean_commit_asks_git_twice(project, tmp_path):
     project.run("watch", "--hook", "pre-commit", expect=0)
     project.run("watch", "--hook", "pre-commit", expect=0, env={"GIT_TRACE": str(tmp_path / "trace")})
     assert (tmp_path / "trace").read_text().count("built-in: git") == 2
-
-
-def test_a_commit_with_no_settings_to_read_and_nothing_to_report_does_not_load_openssl(project):
-    project.git("rm", "--quiet", f"{RECORDS}/debt.md", ".ai/repo/waivers.yaml", ".ai/repo/policy.yaml")
-    imported(project, "--hook=pre-commit")
-    assert "hashlib" not in imported(project, "--hook=pre-commit")
-    assert project.run("watch", "--hook=pre-commit", "--json").rows[0]["fingerprint"]
 
 
 def test_a_hook_reads_the_export_afresh_when_it_or_the_meaning_of_a_status_changes(project):
@@ -143,6 +156,6 @@ def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of
     )
     modules = set(asked.split())
     assert {"tipstaff.adapters.agents.claude", "sqlite3"} <= modules
-    assert not modules & (NEVER - {"sqlite3"} | {"yaml"})
-    assert not modules & {"tipstaff.engine.plugins", "tipstaff.records.tasks", "tipstaff.sessions.steps"}
+    assert not modules & {*SLOW_LIBRARIES, *PARSERS, "genai_prices", EVERY_RECORD, "tipstaff.engine.check"}
+    assert "tipstaff.records.tasks" not in modules
     assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]

@@ -23,8 +23,12 @@ T = TypeVar("T")
 class Record(Generic[T]):
     """A loader that runs at most once a context. Its failure, and the gaps in it, are remembered too."""
 
-    def __init__(self, load: Callable[["Context"], T]) -> None:
+    def __init__(
+        self, load: Callable[["Context"], T], *, unaffected_by: Callable[["Context", str], bool] | None = None
+    ) -> None:
+        """`unaffected_by` tells, from a source's name, that the record is whole even if that source fails."""
         self.load = load
+        self.unaffected_by = unaffected_by
 
     def __call__(self, context: "Context") -> T:
         return context.get(self)
@@ -73,6 +77,7 @@ class Context:
             record: (value, None, []) for record, value in overrides.get("provided", {}).items()
         }
         self._loading: list[list[Finding]] = []
+        """The gaps found so far in each record that is being loaded, the innermost last."""
 
     def variant(
         self,
@@ -168,19 +173,26 @@ class Context:
 
     def get(self, record: Record[T]) -> T:
         if record not in self._loaded:
-            self._loading.append([])
-            try:
-                self._loaded[record] = (record.load(self), None, self._loading[-1])
-            except Exception as failure:
-                self._loaded[record] = (None, failure, self._loading[-1])
-            finally:
-                self._loading.pop()
+            self._loaded[record] = self._load(record)
         value, error, gaps = self._loaded[record]
         if self._loading:
             self._loading[-1].extend(gaps)
         if error:
             raise error
         return value  # type: ignore[no-any-return]
+
+    def _load(self, record: Record[T]) -> tuple[T | None, Exception | None, list[Finding]]:
+        gaps: list[Finding] = []
+        self._loading.append(gaps)
+        try:
+            value, error = record.load(self), None
+        except Exception as failure:
+            value, error = None, failure
+        finally:
+            self._loading.pop()
+        if record.unaffected_by:
+            gaps = [gap for gap in gaps if not record.unaffected_by(self, gap.subject)]
+        return value, error, gaps
 
     def loaded(self, record: Record[T]) -> T | None:
         """Gives a record's value, if something has asked for it and it could be read."""

@@ -21,8 +21,6 @@ def embedded_path(repo: Repo) -> str:
     return os.path.join(store_folder(repo), "ledger.sqlite")
 
 
-
-
 @cache
 def built_in_root() -> str:
     """Gives the top of a source checkout, or the copy that the wheel carries inside the package."""
