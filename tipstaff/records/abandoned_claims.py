@@ -20,21 +20,26 @@ from tipstaff.model.idle import CLAIMED, AbandonedClaim, Sign
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import TERMINAL, Task, Work
-from tipstaff.records.history import trunk_tips
+from tipstaff.records.history import branch_heads, commits_about
 from tipstaff.records.outdated_trackers import load_trackers_left_behind
-from tipstaff.records.task_branches import task_branches
+from tipstaff.records.task_branches import edit_sign, task_branches
 from tipstaff.records.tasks import task_index
-from tipstaff.records.title_commits import commits_about
 from tipstaff.records.trackers import trackers, trackers_in_git
 from tipstaff.records.work import load_work
-from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
+from tipstaff.records.worktrees import is_present, uncommitted_files
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import load_trunk
 
 _SYNC_BRANCHES = ("beads", "beads-sync", "beads-metadata")
 """Everybody's changes to the tracker go there, so a commit on one says nothing of any one claim."""
+_UPDATE_BY_TIME_SOURCE = {
+    "git": "a commit that changed it (its tracker keeps no time, so this is from git history)",
+    "file": "an edit to its file (its tracker keeps no time, and git has none for it)",
+}
+_REST_OF_THE_DAY = timedelta(days=1, seconds=-1)
 
 
-class ClaimElsewhere(Struct):
+class _ClaimElsewhere(Struct):
     task: Task
     """As it stands there."""
     place: str
@@ -44,150 +49,14 @@ class ClaimElsewhere(Struct):
 
 class _OtherWorktree(Struct):
     repo: Repo
-    branch: str | None
     head: str
-
-
-def claims_elsewhere(context: Context, work: Work, before: datetime) -> list[ClaimElsewhere]:
-    """Those that were made by that time. Looking for a claim's signs of life costs calls to git."""
-    repo, trackers = context.repo, trackers_in_git(context)
-    if not trackers or repo.head is None:
-        return []
-    checkouts = list(_other_checkouts(repo))
-    here = [repo.head, *trunk_tips(context)[1]]
-    tips = sorted({*task_branches(context).tips, *(checkout.head for checkout in checkouts)}.difference(here))
-    selection = [*tips, *(f"^{commit}" for commit in here)] if tips else []
-    found = []
-    for tracker in trackers:
-        try:
-            edits = _latest_edits(tracker, selection, checkouts)
-        except Skip as skip:
-            context.note(_unseen(tracker, skip))
-            continue
-        for edit, checkout in edits:
-            if (task := _as_claimed(context, work, tracker, edit)) and (task.updated_at or EPOCH) <= before:
-                found.append(_claim(context, task, edit, checkout, checkouts))
-    return found
-
-
-def _unseen(tracker: Tracker, skip: Skip) -> Finding:
-    return Finding(
-        level="SKIP",
-        category="sources",
-        kind="branch_claims_unseen",
-        subject=tracker.name,
-        message=f"{skip}, so claims on other branches were not looked for",
-        reproduce="tipstaff doctor --rule tipstaff.abandoned-claim",
-    )
-
-
-def _other_checkouts(repo: Repo) -> Iterator[_OtherWorktree]:
-    has_others = os.path.isdir(os.path.join(repo.common_dir, "worktrees"))
-    for folder, branch in repo.worktrees.items() if has_others else ():
-        if folder != repo.root and is_present(folder):
-            try:
-                other = Repo.discover(folder)
-            except TipstaffError:
-                continue
-            if other.head:
-                yield _OtherWorktree(other, branch, other.head)
-
-
-def _latest_edits(
-    tracker: Tracker, selection: list[str], checkouts: list[_OtherWorktree]
-) -> list[tuple[TaskEdit, _OtherWorktree | None]]:
-    """For each task, its last change of status, with the worktree where that is not committed."""
-    edits: list[tuple[TaskEdit, _OtherWorktree | None]] = []
-    for checkout in checkouts:
-        for edit in _edits_in(tracker, checkout):
-            # In a file that tasks share, the file's time may be another task's.
-            is_stamped = edit.before.is_older_than(edit.after)
-            edit.at = edit.after.updated_at if is_stamped else _written(checkout.repo.path(edit.path))
-            edits.append((edit, checkout))
-    if selection:
-        edits += [(edit, None) for edit in committed_edits(tracker, "branch-edits", selection, merges=False)]
-    edits.sort(key=lambda entry: entry[0].at or EPOCH, reverse=True)
-    forward = [entry for entry in edits if not entry[0].after.is_older_than(entry[0].before)]
-    return list({edit.after.id: (edit, checkout) for edit, checkout in reversed(forward)}.values())
-
-
-def _edits_in(tracker: Tracker, checkout: _OtherWorktree) -> list[TaskEdit]:
-    repo = checkout.repo
-    try:
-        return uncommitted_edits(tracker, repo, Folder(repo.root), checkout.head, staged=False)
-    except Unavailable:
-        # This reports a damaged worktree, and the other claims are still judged.
-        if uncommitted_files(tracker.context, repo.root) is None:
-            return []
-        raise
-
-
-def _as_claimed(context: Context, work: Work, tracker: Tracker, edit: TaskEdit) -> Task | None:
-    """The task as the edit left it, if that is a claim and nothing here is newer."""
-    stamp, state = edit.after, tracker.statuses[edit.after.status]
-    mention = task_index(context).named(stamp.id) if state in CLAIMED else None
-    task = work.tasks.get(mention.tasks[0]) if mention and mention.tasks else None
-    if not task or task.source != tracker.name or task.state != "open":
-        return None
-    if task.title not in (stamp.title, edit.before.title):
-        return None  # two branches gave one id to two tasks
-    at = max(filter(None, (stamp.updated_at, edit.at)), default=EPOCH)
-    if (task.state_since or EPOCH) > at:
-        return None
-    owner = stamp.owner or None
-    return replace(
-        task, state=state, status=stamp.status, owner=owner, updated_at=at, state_since=at, time_source=""
-    )
-
-
-def _claim(
-    context: Context,
-    task: Task,
-    edit: TaskEdit,
-    checkout: _OtherWorktree | None,
-    checkouts: list[_OtherWorktree],
-) -> ClaimElsewhere:
-    """Whatever happens on the claim's branch or in its worktree shows life, whatever those are called."""
-    repo = context.repo
-    if checkout:
-        place, holders = checkout.repo.root, [checkout]
-        committed = int(repo.output("log", "-1", "--format=%ct", checkout.head, "--"))
-        signs = [Sign(from_timestamp(committed), task.id, f"a commit in {place}")]
-    else:
-        copies = list_references(repo.common_dir, f"--contains={edit.commit}", LOCAL, REMOTE, dated=True)
-        signs = [
-            Sign(from_timestamp(copy.committed_at), task.id, f"a commit on {copy.short_name}")
-            for copy in copies
-            if copy.branch.rpartition("/")[2] not in _SYNC_BRANCHES
-        ]
-        holders = [c for c in checkouts if repo.is_ancestor(edit.commit, c.head)]
-        place = copies[0].short_name if copies else holders[0].repo.root if holders else edit.commit[:8]
-    for folder in (holder.repo.root for holder in holders):
-        if files := uncommitted_files(context, folder):
-            seconds, path = last_edit(folder, files)
-            signs.append(Sign(from_timestamp(seconds), task.id, f"an edit to {path} in {folder}"))
-    return ClaimElsewhere(task, place, signs)
-
-
-def _written(path: str) -> datetime | None:
-    try:
-        return from_timestamp(os.lstat(path).st_mtime)
-    except OSError:
-        return None
-
-
-_CHANGES = {
-    "git": "a commit that changed it (its tracker keeps no time, so this is from git history)",
-    "file": "an edit to its file (its tracker keeps no time, and git has none for it)",
-}
-_REST_OF_THE_DAY = timedelta(days=1, seconds=-1)
 
 
 @Record
 def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     work = load_work(context)
     idle_since = context.now - context.policy.minutes("judgement.abandoned_minutes")
-    elsewhere = {claim.task.id: claim for claim in claims_elsewhere(context, work, idle_since)}
+    elsewhere = {claim.task.id: claim for claim in _claims_elsewhere(context, work, idle_since)}
     # Most claims show life in the tracker, and cost no look at git.
     claimed = [t for t in work.in_states(CLAIMED) if (t.updated_at or EPOCH) <= idle_since]
     claimed += [claim.task for claim in elsewhere.values()]
@@ -217,6 +86,46 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     _add_commands(context, claims)
     _mark_repeats(context, work, claims)
     return sorted(claims, key=lambda claim: claim.last_sign.at if claim.last_sign else EPOCH)
+
+
+def _own_sign(task: Task) -> Sign | None:
+    """Gives the latest sign of life that the task itself shows."""
+    at, what = task.updated_at or task.state_since, _UPDATE_BY_TIME_SOURCE.get(task.time_source, "an update")
+    if at and task.time_source == "date":
+        at += _REST_OF_THE_DAY
+    others = [(task.published_at, "its publication")] if task.published_at else []
+    if task.spend:
+        others.append((task.spend[-1].at, "token spend"))
+    if task.attempts or task.reviews:
+        others += [(attempt.at, "an attempt") for attempt in task.attempts]
+        others += [(review.decided_at or review.requested_at, "a review") for review in task.reviews]
+    for other_at, other in others:
+        if at is None or other_at > at:
+            at, what = other_at, other
+    return Sign(at, task.id, what) if at else None
+
+
+def _with_descendants(tasks: list[Task], children: dict[str, list[Task]]) -> dict[str, Task]:
+    family = {task.id: task for task in tasks}
+    pending = [name for name in family if name in children]
+    while pending:
+        for child in children.get(pending.pop(), ()):
+            if child.id not in family:
+                family[child.id] = child
+                pending.append(child.id)
+    return family
+
+
+def _commit_signs(commits: dict[str, TaskCommit]) -> Iterator[Sign]:
+    for name, commit in commits.items():
+        yield Sign(commit.at, name, f"the commit {commit.commit[:8]}, which is about it")
+
+
+def _pull_request_signs(work: Work, family: dict[str, Task]) -> Iterator[Sign]:
+    for pull in work.pull_requests:
+        if pull.task in family:
+            at = max(filter(None, (pull.opened_at, pull.pushed_at, pull.reopened_at, pull.merged_at)))
+            yield Sign(at, pull.task, f"pull request {pull.subject}")
 
 
 def _add_signs(latest: dict[str, Sign], signs: list[Sign], family: dict[str, Task]) -> None:
@@ -249,56 +158,148 @@ def _add_commands(context: Context, claims: list[AbandonedClaim]) -> None:
 
 
 def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) -> None:
+    """Marks the claims that another finding speaks for: a subtask's, or their whole tracker's."""
     above: set[str] = set()
     for claim in claims:
         name = claim.task.parent if claim.last_sign else None
         while name in work.tasks and name not in above:
             above.add(name)
             name = work.tasks[name].parent
-    is_off = context.policy["rules"].get("tipstaff.tracker-left-behind", {}).get("enabled") is False
     left = []
-    with suppress(Skip):
-        left = [] if is_off else [tracker.source for tracker in load_trackers_left_behind(context)]
-    for claim in claims if above or left else ():
-        claim.repeats = (
-            "tracker" if claim.task.source in left else "subtask" if claim.task.id in above else ""
-        )
+    if context.policy["rules"].get("tipstaff.tracker-left-behind", {}).get("enabled") is not False:
+        with suppress(Skip):
+            left = [tracker.source for tracker in load_trackers_left_behind(context)]
+    for claim in claims:
+        if claim.task.source in left:
+            claim.repeats = "tracker"
+        elif claim.task.id in above:
+            claim.repeats = "subtask"
 
 
-def _with_descendants(tasks: list[Task], children: dict[str, list[Task]]) -> dict[str, Task]:
-    family = {task.id: task for task in tasks}
-    pending = [name for name in family if name in children]
-    while pending:
-        for child in children.get(pending.pop(), ()):
-            if child.id not in family:
-                family[child.id] = child
-                pending.append(child.id)
-    return family
+def _claims_elsewhere(context: Context, work: Work, before: datetime) -> list[_ClaimElsewhere]:
+    """Finds the claims made by that time on another branch or worktree, which this checkout does not show."""
+    repo, in_git = context.repo, trackers_in_git(context)
+    if not in_git or repo.head is None:
+        return []
+    worktrees = list(_other_worktrees(repo))
+    here = [repo.head, *load_trunk(context).tips]
+    tips = sorted({*branch_heads(context), *(worktree.head for worktree in worktrees)}.difference(here))
+    selection = [*tips, *(f"^{commit}" for commit in here)] if tips else []
+    found = []
+    for tracker in in_git:
+        try:
+            edits = _latest_edits(tracker, selection, worktrees)
+        except Skip as skip:
+            context.note(_claims_unseen_note(tracker, skip))
+            continue
+        for edit, worktree in edits:
+            if (task := _as_claimed(context, work, tracker, edit)) and (task.updated_at or EPOCH) <= before:
+                found.append(_with_signs(context, task, edit, worktree, worktrees))
+    return found
 
 
-def _commit_signs(commits: dict[str, TaskCommit]) -> Iterator[Sign]:
-    for name, commit in commits.items():
-        yield Sign(commit.at, name, f"the commit {commit.commit[:8]}, which is about it")
+def _claims_unseen_note(tracker: Tracker, skip: Skip) -> Finding:
+    return Finding(
+        level="SKIP",
+        category="sources",
+        kind="branch_claims_unseen",
+        subject=tracker.name,
+        message=f"{skip}, so claims on other branches were not looked for",
+        reproduce="tipstaff doctor --rule tipstaff.abandoned-claim",
+    )
 
 
-def _own_sign(task: Task) -> Sign | None:
-    at, what = task.updated_at or task.state_since, _CHANGES.get(task.time_source, "an update")
-    if at and task.time_source == "date":
-        at += _REST_OF_THE_DAY
-    others = [(task.published_at, "its publication")] if task.published_at else []
-    if task.spend:
-        others.append((task.spend[-1].at, "token spend"))
-    if task.attempts or task.reviews:
-        others += [(attempt.at, "an attempt") for attempt in task.attempts]
-        others += [(review.decided_at or review.requested_at, "a review") for review in task.reviews]
-    for other_at, other in others:
-        if at is None or other_at > at:
-            at, what = other_at, other
-    return Sign(at, task.id, what) if at else None
+def _other_worktrees(repo: Repo) -> Iterator[_OtherWorktree]:
+    if not os.path.isdir(os.path.join(repo.common_dir, "worktrees")):
+        return
+    for folder in repo.worktrees:
+        if folder != repo.root and is_present(folder):
+            try:
+                other = Repo.discover(folder)
+            except TipstaffError:
+                continue
+            if other.head:
+                yield _OtherWorktree(other, other.head)
 
 
-def _pull_request_signs(work: Work, family: dict[str, Task]) -> Iterator[Sign]:
-    for pull in work.pull_requests:
-        if pull.task in family:
-            at = max(filter(None, (pull.opened_at, pull.pushed_at, pull.reopened_at, pull.merged_at)))
-            yield Sign(at, pull.task, f"pull request {pull.subject}")
+def _latest_edits(
+    tracker: Tracker, selection: list[str], worktrees: list[_OtherWorktree]
+) -> list[tuple[TaskEdit, _OtherWorktree | None]]:
+    """Gives each task's last change of status, with the worktree where that is not committed."""
+    edits: list[tuple[TaskEdit, _OtherWorktree | None]] = []
+    for worktree in worktrees:
+        for edit in _uncommitted_edits_in(tracker, worktree):
+            # In a file that tasks share, the file's time may be another task's.
+            is_stamped = edit.before.is_older_than(edit.after)
+            edit.at = edit.after.updated_at if is_stamped else _modified_at(worktree.repo.path(edit.path))
+            edits.append((edit, worktree))
+    if selection:
+        edits += [(edit, None) for edit in committed_edits(tracker, "branch-edits", selection, merges=False)]
+    edits.sort(key=lambda entry: entry[0].at or EPOCH, reverse=True)
+    forward = [entry for entry in edits if not entry[0].after.is_older_than(entry[0].before)]
+    return list({edit.after.id: (edit, worktree) for edit, worktree in reversed(forward)}.values())
+
+
+def _uncommitted_edits_in(tracker: Tracker, worktree: _OtherWorktree) -> list[TaskEdit]:
+    repo = worktree.repo
+    try:
+        return uncommitted_edits(tracker, repo, Folder(repo.root), worktree.head, staged=False)
+    except Unavailable:
+        # This reports a damaged worktree, and the other claims are still judged.
+        if uncommitted_files(tracker.context, repo.root) is None:
+            return []
+        raise
+
+
+def _as_claimed(context: Context, work: Work, tracker: Tracker, edit: TaskEdit) -> Task | None:
+    """Gives the task as the edit left it, if that is a claim and nothing here is newer."""
+    stamp, state = edit.after, tracker.statuses[edit.after.status]
+    if state not in CLAIMED:
+        return None
+    task = work.tasks.get(task_index(context).id_named(stamp.id) or "")
+    if not task or task.source != tracker.name or task.state != "open":
+        return None
+    if task.title not in (stamp.title, edit.before.title):
+        return None  # two branches gave one id to two tasks
+    at = max(filter(None, (stamp.updated_at, edit.at)), default=EPOCH)
+    if (task.state_since or EPOCH) > at:
+        return None
+    owner = stamp.owner or None
+    return replace(
+        task, state=state, status=stamp.status, owner=owner, updated_at=at, state_since=at, time_source=""
+    )
+
+
+def _with_signs(
+    context: Context,
+    task: Task,
+    edit: TaskEdit,
+    worktree: _OtherWorktree | None,
+    worktrees: list[_OtherWorktree],
+) -> _ClaimElsewhere:
+    """Adds what has happened on the claim's branch or in its worktree, whatever those are called."""
+    repo = context.repo
+    if worktree:
+        place, holders = worktree.repo.root, [worktree]
+        committed = int(repo.output("log", "-1", "--format=%ct", worktree.head, "--"))
+        signs = [Sign(from_timestamp(committed), task.id, f"a commit in {place}")]
+    else:
+        copies = list_references(repo.common_dir, f"--contains={edit.commit}", LOCAL, REMOTE, dated=True)
+        signs = [
+            Sign(from_timestamp(copy.committed_at), task.id, f"a commit on {copy.short_name}")
+            for copy in copies
+            if copy.branch.rpartition("/")[2] not in _SYNC_BRANCHES
+        ]
+        holders = [c for c in worktrees if repo.is_ancestor(edit.commit, c.head)]
+        place = copies[0].short_name if copies else holders[0].repo.root if holders else edit.commit[:8]
+    for folder in (holder.repo.root for holder in holders):
+        if files := uncommitted_files(context, folder):
+            signs.append(edit_sign(task.id, folder, files))
+    return _ClaimElsewhere(task, place, signs)
+
+
+def _modified_at(path: str) -> datetime | None:
+    try:
+        return from_timestamp(os.lstat(path).st_mtime)
+    except OSError:
+        return None

@@ -25,30 +25,79 @@ from tipstaff.model.merges import (
     remainder_start,
 )
 from tipstaff.model.prices import Cost
-from tipstaff.model.work import PullRequest
 from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branch_landings import objects_stamp
 from tipstaff.records.branches import load_branches, require_branches
-from tipstaff.records.history import references, tracker_folders
-from tipstaff.records.work import work_or_empty
+from tipstaff.records.history import references
+from tipstaff.records.sources import tracker_folders
+from tipstaff.records.work import pulls_by_branch, work_or_empty
 from tipstaff.workspace.context import Context, Record
 
 if TYPE_CHECKING:
     from tipstaff.git.conflicts.finder import ConflictFinder
 
-_MOST_REMEMBERED = 20_000
 
-merge_settings = Record(lambda context: read_merge_settings(context.repo.common_dir))
-merges_stamp = Record(lambda context: f"{merge_settings(context).digest} {objects_stamp(context)}")
+_MOST_REMEMBERED = 20_000
+_merge_settings = Record(lambda context: read_merge_settings(context.repo.common_dir))
+_merges_stamp = Record(lambda context: f"{_merge_settings(context).digest} {objects_stamp(context)}")
 """Changes with whatever a merge depends on, apart from its commits."""
+_Pair = tuple[str, str]
+
+
+class _Compared(Struct):
+    """Branches with one base, each of which has been compared with all the others."""
+
+    stamps: dict[str, str] = {}
+    """By name, how each one was then."""
+    conflicts: dict[_Pair, list[str]] = {}
+    unsettled: set[_Pair] = set()
+    """The pairs for which a later run may know more."""
+
+
+@Record
+def load_base_conflicts(context: Context) -> list[BaseConflict]:
+    active = [
+        it
+        for it in require_branches(context)
+        if it.state == "active" and it.base_tip and has_commits_to_land(it) and not needs_no_rebase(it)
+    ]
+    if not active:
+        return []
+    pulls = pulls_by_branch(work_or_empty(context))
+    due = [it for it in active if is_due_to_merge(it, pulls[it.name]) and _agents_sign(context, it)]
+    merges = base_merges(context, due)
+    return [
+        BaseConflict(
+            branch=branch,
+            files=merges[branch.name].conflicts,
+            behind=merges[branch.name].behind,
+            base_ref=_ref_at(context, branch.base, branch.base_tip),
+            branch_ref=_ref_at(context, branch.name, branch.tip),
+            pull_requests=[pull for pull in pulls[branch.name] if pull.state == "open"],
+            agents_sign=_agents_sign(context, branch),
+        )
+        for branch in due
+        # One that shares no history with its base has nothing to be merged from.
+        if merges[branch.name].merges != "clean" and branch.fork
+    ]
+
+
+def _agents_sign(context: Context, branch: Branch) -> str:
+    return agents_sign(branch, cost_by_branch(context).get(branch.name) or Cost())
+
+
+def _ref_at(context: Context, branch: str, commit: str) -> str:
+    """Names the copy of a branch that is at this commit, or else the commit."""
+    copies = (it for it in references(context).get(branch, ()) if it.commit == commit)
+    return next((it.short_name for it in copies), commit)
 
 
 def base_merges(context: Context, branches: Sequence[Branch]) -> dict[str, BaseMerge]:
-    """Merge each branch into its base, and give the results by the branch's name."""
+    """Merges each branch into its base, and gives the results by the branch's name."""
     keys = {it.name: f"{it.tip} {it.base_tip} {_is_mergeable(it)}" for it in branches if it.base_tip}
     if not keys:
         return {branch.name: BaseMerge() for branch in branches}
-    stored = context.cache.load("base-merges", dict[str, BaseMerge], merges_stamp(context)) or {}
+    stored = context.cache.load("base-merges", dict[str, BaseMerge], _merges_stamp(context)) or {}
     found = {name: stored[key] for name, key in keys.items() if key in stored}
     if missing := [it for it in branches if it.name in keys and it.name not in found]:
         with suppress(Unavailable):
@@ -57,35 +106,8 @@ def base_merges(context: Context, branches: Sequence[Branch]) -> dict[str, BaseM
             base_tips = {branch.base_tip for branch in branches}
             kept = {key: it for key, it in stored.items() if key.split()[1] in base_tips}
             kept |= {keys[name]: it for name, it in answers.items() if name not in unsettled}
-            context.cache.save("base-merges", kept, merges_stamp(context))
+            context.cache.save("base-merges", kept, _merges_stamp(context))
     return {branch.name: found.get(branch.name, BaseMerge()) for branch in branches}
-
-
-def base_attributes(context: Context, base_tip: str) -> AttributeFiles:
-    """Give the attributes that a merge into this commit goes by."""
-    known = context.cache.load("base-attributes", dict[str, AttributeFiles]) or {}
-    if base_tip not in known:
-        known = dict(list(known.items())[-15:]) | {
-            base_tip: attribute_files(context.repo.common_dir, base_tip)
-        }
-        context.cache.save("base-attributes", known)
-    return known[base_tip]
-
-
-@contextmanager
-def open_finder(context: Context) -> Iterator["ConflictFinder"]:
-    """Give a finder of conflicts that remembers its answers from one run to the next."""
-    # pygit2 takes longer to import than a run that finds every answer in the cache.
-    from tipstaff.git.conflicts.finder import conflict_finder
-
-    before = context.cache.load("merged", dict[str, list[str]], merges_stamp(context)) or {}
-    remembered = dict(before)
-    with conflict_finder(context.repo, merge_settings(context), remembered) as finder:
-        yield finder
-    if remembered != before:
-        context.cache.save(
-            "merged", dict(list(remembered.items())[-_MOST_REMEMBERED:]), merges_stamp(context)
-        )
 
 
 def _is_mergeable(branch: Branch) -> bool:
@@ -93,7 +115,7 @@ def _is_mergeable(branch: Branch) -> bool:
 
 
 def _merge_into_bases(context: Context, branches: list[Branch]) -> tuple[dict[str, BaseMerge], set[str]]:
-    """Give the answers, and the names of the branches for which a later run may know more."""
+    """Gives the answers, and the names of the branches for which a later run may know more."""
     ancestry = Ancestry(context.repo.common_dir, (tip for it in branches for tip in (it.tip, it.base_tip)))
     bases = {it.name: ancestry.merge_bases(it.base_tip, it.tip) for it in branches}
     is_shallow = bool(context.repo.shallow_commits())
@@ -106,10 +128,10 @@ def _merge_into_bases(context: Context, branches: list[Branch]) -> tuple[dict[st
     merged = [it for it in branches if _is_mergeable(it) and bases[it.name]]
     unsettled = {it.name for it in merged}
     if merged:
-        from tipstaff.git.conflicts.finder import Merge
+        from tipstaff.git.conflicts.finder import Merge  # It imports pygit2.
 
-        with suppress(Unavailable), open_finder(context) as finder:
-            attributes = {tip: base_attributes(context, tip) for tip in {it.base_tip for it in merged}}
+        with suppress(Unavailable), _open_finder(context) as finder:
+            attributes = {tip: _base_attributes(context, tip) for tip in {it.base_tip for it in merged}}
             merges = [Merge(it.base_tip, it.tip, bases[it.name], attributes[it.base_tip]) for it in merged]
             for branch, it in zip(merged, finder.conflicts(merges), strict=True):
                 found[branch.name] = BaseMerge(
@@ -120,19 +142,6 @@ def _merge_into_bases(context: Context, branches: list[Branch]) -> tuple[dict[st
                 if it.is_complete:
                     unsettled.remove(branch.name)
     return found, unsettled
-
-
-_Pair = tuple[str, str]
-
-
-class _Compared(Struct):
-    """Branches with one base, each of which has been compared with all the others."""
-
-    stamps: dict[str, str] = {}
-    """By name, how each one was then."""
-    conflicts: dict[_Pair, list[str]] = {}
-    unsettled: set[_Pair] = set()
-    """The pairs for which a later run may know more."""
 
 
 @Record
@@ -148,7 +157,7 @@ def load_collisions(context: Context) -> list[Collision]:
     unsettled: set[_Pair] = set()
     for branches in by_base.values():
         try:
-            compared = _compared(context, branches) if len(branches) > 1 else _Compared()
+            compared = _compare_branches(context, branches) if len(branches) > 1 else _Compared()
         except Unavailable as error:
             raise Skip(f"the branches cannot be compared: {error.message}") from None
         found += [
@@ -160,11 +169,11 @@ def load_collisions(context: Context) -> list[Collision]:
     return [Collision(active[one], active[other], tuple(files)) for (one, other), files in sorted(found)]
 
 
-def _compared(context: Context, branches: list[Branch]) -> _Compared:
-    """Compare the branches of one base. Only the pairs of which one has changed are looked at again."""
-    attributes = base_attributes(context, branches[0].base_tip or branches[0].tip)
+def _compare_branches(context: Context, branches: list[Branch]) -> _Compared:
+    """Compares the branches of one base. Only the pairs of which one has changed are looked at again."""
+    attributes = _base_attributes(context, branches[0].base_tip or branches[0].tip)
     name = f"collisions-{quick_digest(os.fsencode(branches[0].base))}"
-    key = ascii((merges_stamp(context), attributes, tracker_folders(context)))
+    key = ascii((_merges_stamp(context), attributes, tracker_folders(context)))
     before = context.cache.load(name, _Compared, key) or _Compared()
     now = _Compared({branch.name: _branch_stamp(branch) for branch in branches})
     same = {branch for branch, stamp in now.stamps.items() if before.stamps.get(branch) == stamp}
@@ -172,21 +181,23 @@ def _compared(context: Context, branches: list[Branch]) -> _Compared:
     if pairs := [
         it for it in combinations(sorted(now.stamps), 2) if not same.issuperset(it) or it in before.unsettled
     ]:
-        _compare(context, branches, pairs, attributes, now)
+        _compare_pairs(context, branches, pairs, attributes, now)
     if now != before:
         context.cache.save(name, now, key)
     return now
 
 
-def _compare(
+def _compare_pairs(
     context: Context, branches: list[Branch], pairs: list[_Pair], attributes: AttributeFiles, into: _Compared
 ) -> None:
     # pygit2 takes longer to import than a run that finds every answer in the cache.
     from tipstaff.git.conflicts.collisions import CollisionFinder
 
-    with open_finder(context) as finder:
-        collider = CollisionFinder(context.repo.common_dir, finder, branches, tracker_folders(context))
-        for pair, conflicts in collider.collisions(pairs, attributes).items():
+    with _open_finder(context) as finder:
+        collision_finder = CollisionFinder(
+            context.repo.common_dir, finder, branches, tracker_folders(context)
+        )
+        for pair, conflicts in collision_finder.collisions(pairs, attributes).items():
             into.conflicts.pop(pair, None)
             if conflicts.files:
                 into.conflicts[pair] = sorted(conflicts.files)
@@ -199,40 +210,28 @@ def _branch_stamp(branch: Branch) -> str:
     return quick_digest(ascii((branch.tip, remainder_start(branch), files)).encode())
 
 
-@Record
-def load_base_conflicts(context: Context) -> list[BaseConflict]:
-    active = [
-        it
-        for it in require_branches(context)
-        if it.state == "active" and it.base_tip and has_commits_to_land(it) and not needs_no_rebase(it)
-    ]
-    pulls: dict[str, list[PullRequest]] = {branch.name: [] for branch in active}
-    for pull in work_or_empty(context).pull_requests if active else ():
-        if pull.branch in pulls and not pull.fork:
-            pulls[pull.branch].append(pull)
-    due = [it for it in active if is_due_to_merge(it, pulls[it.name]) and _sign(context, it)]
-    merges = base_merges(context, due)
-    return [
-        BaseConflict(
-            branch=branch,
-            files=merges[branch.name].conflicts,
-            behind=merges[branch.name].behind,
-            base_ref=_name_of(context, branch.base, branch.base_tip),
-            branch_ref=_name_of(context, branch.name, branch.tip),
-            pull_requests=[pull for pull in pulls[branch.name] if pull.state == "open"],
-            agents_sign=_sign(context, branch),
+def _base_attributes(context: Context, base_tip: str) -> AttributeFiles:
+    """Gives the attributes that a merge into this commit goes by."""
+    known = context.cache.load("base-attributes", dict[str, AttributeFiles]) or {}
+    if base_tip not in known:
+        known = dict(list(known.items())[-15:]) | {
+            base_tip: attribute_files(context.repo.common_dir, base_tip)
+        }
+        context.cache.save("base-attributes", known)
+    return known[base_tip]
+
+
+@contextmanager
+def _open_finder(context: Context) -> Iterator["ConflictFinder"]:
+    """Gives a finder of conflicts that remembers its answers from one run to the next."""
+    # pygit2 takes longer to import than a run that finds every answer in the cache.
+    from tipstaff.git.conflicts.finder import conflict_finder
+
+    before = context.cache.load("merged", dict[str, list[str]], _merges_stamp(context)) or {}
+    remembered = dict(before)
+    with conflict_finder(context.repo, _merge_settings(context), remembered) as finder:
+        yield finder
+    if remembered != before:
+        context.cache.save(
+            "merged", dict(list(remembered.items())[-_MOST_REMEMBERED:]), _merges_stamp(context)
         )
-        for branch in due
-        # One that shares no history with its base has nothing to be merged from.
-        if merges[branch.name].merges != "clean" and branch.fork
-    ]
-
-
-def _sign(context: Context, branch: Branch) -> str:
-    return agents_sign(branch, cost_by_branch(context).get(branch.name) or Cost())
-
-
-def _name_of(context: Context, branch: str, commit: str) -> str:
-    """Name the copy of a branch that is at this commit, or else the commit."""
-    copies = (it for it in references(context).get(branch, ()) if it.commit == commit)
-    return next((f"{it.remote}/{branch}" if it.remote else branch for it in copies), commit)

@@ -1,3 +1,5 @@
+"""The record `files`: the repository's files, for rules that have no record of their own."""
+
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +20,7 @@ class _Files:
         self._context = context
 
     def __deepcopy__(self, _: object) -> "_Files":
-        """It hands out nothing that it keeps, so every rule can have the same one."""
+        """Gives itself. It hands out nothing that it keeps, so every rule can have the same one."""
         return self
 
     @cached_property

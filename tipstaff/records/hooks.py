@@ -9,14 +9,14 @@ from tipstaff.workspace.context import Context, Record
 
 
 @Record
-def load_agent_hooks(context: Context) -> list[AgentHookFile]:
-    if files := read_agent_wiring(context.repo):
-        return files
-    raise Skip("no agent's hooks call tipstaff; `tipstaff hooks install --claude` adds Claude Code's")
-
-
-@Record
 def load_hooks(context: Context) -> list[Hook]:
     if hooks := read_wiring(context.repo):
         return hooks
     raise Skip("no git hook of this clone calls tipstaff; `tipstaff hooks install` adds two")
+
+
+@Record
+def load_agent_hooks(context: Context) -> list[AgentHookFile]:
+    if files := read_agent_wiring(context.repo):
+        return files
+    raise Skip("no agent's hooks call tipstaff; `tipstaff hooks install --claude` adds Claude Code's")

@@ -23,7 +23,7 @@ from tipstaff.workspace.trunk import find_trunk, missing_trunk
 
 
 def checked_out_branch(context: Context, base: str) -> BranchWork:
-    """Against `base`, or else the trunk."""
+    """Gathers the checked-out branch, as it differs from `base`, or else from the trunk."""
     repo, trunk = context.repo, find_trunk(context)
     if not repo.head:
         raise BadInput("there is no commit yet, so there is nothing to judge")
@@ -39,7 +39,7 @@ def checked_out_branch(context: Context, base: str) -> BranchWork:
     # The trunk's sessions go back for ever, and only the latest made these commits.
     is_trunk = name == trunk.name
     since = from_timestamp(int(repo.output("log", "-1", "--format=%ct", diff.base))) if is_trunk else EPOCH
-    logged = _logged(context, {name or repo.root, *_within(repo, diff)}, since)
+    logged = _logged_generators(context, {name or repo.root, *_branches_within(repo, diff)}, since)
     return _branch(context, name, diff, task_index(context).of_checkout(repo.root, name), logged)
 
 
@@ -52,17 +52,21 @@ def pull_request_branch(context: Context, number: int) -> BranchWork:
             f"no source lists pull request #{number}",
             fix="`tipstaff sources` says whether the forge was read; or check its branch out instead",
         )
-    place = locate(context, [pull])[number]
-    if not place.head or not place.base:
-        raise Unavailable(
-            f"the commits of #{number} cannot be had: {place.obstacle or f'this clone lacks {pull.branch}'}",
-            fix="git fetch",
-        )
-    diff = branch_diff(Repo(context.repo.root, place.git_dir, place.git_dir), place.base, place.head.commit)
+    location = locate(context, [pull])[number]
+    if not location.head or not location.base:
+        cause = location.obstacle or f"this clone lacks {pull.branch}"
+        raise Unavailable(f"the commits of #{number} cannot be had: {cause}", fix="git fetch")
+    diff = branch_diff(
+        Repo(context.repo.root, location.git_dir, location.git_dir), location.base, location.head.commit
+    )
     # A fork's branch may have the name of one of ours.
     name = "" if pull.fork else pull.branch
     branch = _branch(
-        context, name, diff, pull.task, _logged(context, {name, *_within(context.repo, diff)}, EPOCH)
+        context,
+        name,
+        diff,
+        pull.task,
+        _logged_generators(context, {name, *_branches_within(context.repo, diff)}, EPOCH),
     )
     branch.pull_request = number
     return branch
@@ -80,8 +84,8 @@ def _branch(
     return BranchWork(name=name, diff=diff, task=task_id, task_text=text, logged=logged)
 
 
-def _within(repo: Repo, diff: BranchDiff) -> list[str]:
-    """The branches that it is stacked on, or has merged: their work is in its diff too."""
+def _branches_within(repo: Repo, diff: BranchDiff) -> list[str]:
+    """Names the branches that it is stacked on, or has merged. Their work is in its diff too."""
     selection = (f"--merged={diff.head}", f"--no-merged={diff.base}", LOCAL)
     try:
         return [it.branch for it in list_references(repo.common_dir, *selection)]
@@ -89,8 +93,8 @@ def _within(repo: Repo, diff: BranchDiff) -> list[str]:
         return []  # a pull request's commits may be only in the copy that was fetched from the forge
 
 
-def _logged(context: Context, names: set[str], since: datetime) -> list[Generator]:
-    """The agents and models at work on it, the busiest first. One that only read is no author."""
+def _logged_generators(context: Context, names: set[str], since: datetime) -> list[Generator]:
+    """Lists the agents and models that worked on it, the busiest first. One that only read is no author."""
     expenses = [
         it for it in logged_expenses(context) if it.branch and it.branch in names and it.last_at >= since
     ]

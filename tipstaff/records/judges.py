@@ -45,7 +45,7 @@ verdict_sources = Record(lambda context: read_holding(context, "verdicts"))
 
 @Record
 def all_verdicts(context: Context) -> list[Verdict]:
-    """Each source's in order of time."""
+    """Lists the verdicts of every source, each source's in order of time."""
     ours = map(_from_event, verdict_events(context))
     readings = (state.reading for state in verdict_sources(context) if state.reading)
     return [*ours, *(verdict for reading in readings for verdict in reading.verdicts)]

@@ -1,3 +1,5 @@
+"""The record `knowledge`: the candidates and the curated records."""
+
 from tipstaff.errors import ParseError, Skip
 from tipstaff.model.knowledge import CANDIDATES, CURATED, Knowledge, KnowledgeRecord, Unreadable
 from tipstaff.workspace.context import Context, Record
@@ -14,7 +16,7 @@ def load_knowledge(context: Context) -> Knowledge:
 
 @Record
 def read_knowledge(context: Context) -> Knowledge:
-    """The same, but empty where there are no records."""
+    """Reads the records. Unlike `load_knowledge`, it does not skip where there are none."""
     paths = context.tree.markdown(CANDIDATES) + context.tree.markdown(CURATED)
     knowledge = Knowledge({}, [])
     parsed = parse_files(context.cache, "knowledge", context.tree, paths, KnowledgeRecord | None, _parse)
@@ -27,6 +29,7 @@ def read_knowledge(context: Context) -> Knowledge:
 
 
 def _parse(content: bytes) -> KnowledgeRecord | None:
+    # A `watch` that finds every record in the cache has no use for the parser and its schema.
     from tipstaff.knowledge.record_file import parse_record
 
     return parse_record(content)

@@ -11,11 +11,13 @@ from tipstaff.model.out_of_date import LandedTask, TaskCommit
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import LIVE, PullRequest, Task, Work
 from tipstaff.records.branches import load_branches
-from tipstaff.records.history import naming_commits, tracker_folders, trunk_tips
+from tipstaff.records.history import naming_commits
+from tipstaff.records.sources import tracker_folders
 from tipstaff.records.task_branches import task_branches
 from tipstaff.records.trackers import recent_edits, trackers
 from tipstaff.records.work import load_work
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import load_trunk
 
 
 @Record
@@ -28,21 +30,23 @@ def load_landed_tasks(context: Context) -> list[LandedTask]:
     if waiting:
         # One commit or branch seldom finishes a task that has parts, or that has work elsewhere.
         waiting -= work.subtasks.keys()
-        waiting -= {branch.task for branch in branches if _is_coming(context, branch)}
+        waiting -= {branch.task for branch in branches if _has_work_to_come(context, branch)}
 
     def landed(task_id: str) -> LandedTask:
         return found.setdefault(task_id, LandedTask(work.tasks[task_id]))
 
-    for commit in _delivering(context, work, [commit for commit in commits if commit.task in waiting]):
+    for commit in _delivering_commits(
+        context, work, [commit for commit in commits if commit.task in waiting]
+    ):
         landed(commit.task or "").commits.append(commit)
     for branch in branches:
-        if branch.task in waiting and _delivered(context, branch, work.tasks[branch.task]):
+        if branch.task in waiting and _has_delivered(context, branch, work.tasks[branch.task]):
             landed(branch.task).branches.append(branch.name)
     return list(_not_reopened(context, work, found.values(), branches)) if found else []
 
 
 def merged_pull_requests(work: Work) -> dict[str, list[PullRequest]]:
-    """By live task: those that declare its whole id."""
+    """Gives the merged pull requests that declare the whole id of each task that awaits closing."""
     merged = [pull for pull in work.pull_requests if pull.state == "merged" and pull.full_id]
     waiting = _awaiting_closing(work, {pull.task for pull in merged})
     found: dict[str, list[PullRequest]] = {}
@@ -53,7 +57,7 @@ def merged_pull_requests(work: Work) -> dict[str, list[PullRequest]]:
 
 
 def _awaiting_closing(work: Work, names: set[str | None]) -> set[str]:
-    """Those that are live, that somebody could close, and that have no open pull request."""
+    """Picks the tasks that are live, that somebody could close, and that have no open pull request."""
     names = names - {pull.task for pull in work.pull_requests if pull.state == "open"}
     tasks = [task for task in work.live if task.id in names] if names else []
     return {task.id for task in tasks if work.vouched(task.source).statuses}
@@ -66,16 +70,19 @@ def _branches_of(context: Context, tasks: set[str]) -> list[Branch]:
 
 
 def _filed_at(task: Task) -> datetime:
-    """Ids get used again, so older work may be another task's."""
+    """Gives the time at which the task was filed. Ids get used again, so older work may be another's."""
     return task.created_at or task.state_since or task.updated_at or EPOCH
 
 
 def _own_file(task: Task) -> str | None:
-    """Whoever changed it along with the code had the chance to close the task, and left it open."""
+    """Gives the task's own file, if it has one.
+
+    Whoever changed that along with the code had the chance to close the task, and left it open.
+    """
     return task.path if task.path.lower().endswith(".md") else None
 
 
-def _delivering(context: Context, work: Work, commits: list[TaskCommit]) -> list[TaskCommit]:
+def _delivering_commits(context: Context, work: Work, commits: list[TaskCommit]) -> list[TaskCommit]:
     pairs = [(commit, work.tasks[commit.task or ""]) for commit in commits]
     pairs = [
         (c, task) for c, task in pairs if c.at >= _filed_at(task) and delivers(c.subject, task.id, task.title)
@@ -92,17 +99,17 @@ def _changes_code(context: Context, branch: Branch) -> bool:
 
 
 def _is_on_trunk(context: Context, branch: Branch) -> bool:
-    """Work that has landed on another base has yet to reach the trunk."""
-    return branch.state == "landed" and branch.base in ("", trunk_tips(context)[0])
+    """Tells whether the branch has landed on the trunk itself, and not on another base."""
+    return branch.state == "landed" and branch.base in ("", load_trunk(context).name)
 
 
-def _is_coming(context: Context, branch: Branch) -> bool:
+def _has_work_to_come(context: Context, branch: Branch) -> bool:
     return not _is_on_trunk(context, branch) and (
         branch.dirty or branch.state == "unknown" or _changes_code(context, branch)
     )
 
 
-def _delivered(context: Context, branch: Branch, task: Task) -> bool:
+def _has_delivered(context: Context, branch: Branch, task: Task) -> bool:
     return (
         _is_on_trunk(context, branch)
         and (branch.landed_at or branch.last_at) >= _filed_at(task)
@@ -113,7 +120,7 @@ def _delivered(context: Context, branch: Branch, task: Task) -> bool:
 def _not_reopened(
     context: Context, work: Work, found: Iterable[LandedTask], branches: list[Branch]
 ) -> Iterator[LandedTask]:
-    """Whoever reopened a task after its work landed wants more of it."""
+    """Drops the tasks that were reopened after their work landed, and gives the others a command to close."""
     reopened = _reopenings(context)
     branch_times = {branch.name: branch.landed_at or branch.last_at for branch in branches}
     for entry in found:
@@ -131,7 +138,10 @@ def _not_reopened(
 
 
 def _reopenings(context: Context) -> dict[str, datetime]:
-    """By id in lower case. An older copy that was put back is nobody's decision, and does not count."""
+    """Gives the time at which each task was last reopened, by its id in lower case.
+
+    An older copy that was put back is nobody's decision, and does not count.
+    """
     latest: dict[str, datetime] = {}
     try:
         edits = recent_edits(context)

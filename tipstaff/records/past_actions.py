@@ -10,7 +10,7 @@ from tipstaff.model.audit import PARTS, AuditEntry
 from tipstaff.model.events import BY_AGENT, lets_work_go_on, time_of
 from tipstaff.model.finding import FLEET
 from tipstaff.model.work import IN_REVIEW, LIVE, TERMINAL, Task, Work
-from tipstaff.records.tasks import joined_tasks
+from tipstaff.records.sources import work_readings
 from tipstaff.records.trackers import recent_edits, trackers
 from tipstaff.store.audit import load_audit, previous_cycle, was_done_here
 from tipstaff.store.opening import run_store
@@ -48,11 +48,11 @@ def add_past_actions(context: Context, work: Work) -> None:
 
 
 def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetime | None:
-    """When someone undid this action without `act undo`, if the sources show that one has."""
+    """Finds when someone undid this action without `act undo`, if the sources show that one has."""
     if entry.source in work.partial:
         return None
     if entry.action in ("stop_task", "complete_task"):
-        return _task_put_back(entry, context)
+        return _when_put_back(entry, context)
     if entry.facts.unseen:
         return None
     now = context.now
@@ -63,10 +63,10 @@ def noticed_reversal(entry: AuditEntry, work: Work, context: Context) -> datetim
     return None
 
 
-def _task_put_back(entry: AuditEntry, context: Context) -> datetime | None:
+def _when_put_back(entry: AuditEntry, context: Context) -> datetime | None:
     """Finds when someone who could see the change put the task back. Any other edit is no reversal."""
-    reading = joined_tasks(context).readings.get(entry.source)
-    task = _own_tasks(context).get((entry.source, entry.target))
+    reading = work_readings(context).get(entry.source)
+    task = _changed_tasks(context).get((entry.source, entry.target))
     if reading is None or task is None:
         return None
     # Restarted and stopped again, it is the person's stop now.
@@ -75,27 +75,27 @@ def _task_put_back(entry: AuditEntry, context: Context) -> datetime | None:
     if not task.live:
         return None
     if not entry.facts.unseen and (
-        reading.vouched.shared_by_worktrees or _is_that_copy(entry, task, context)
+        reading.vouched.shared_by_worktrees or _is_the_changed_copy(entry, task, context)
     ):
         return max(entry.finished_at or entry.at, task.updated_at or context.now)
-    return _put_back_in_history(entry, context)
+    return _when_put_back_in_history(entry, context)
 
 
-def _is_that_copy(entry: AuditEntry, task: Task, context: Context) -> bool:
+def _is_the_changed_copy(entry: AuditEntry, task: Task, context: Context) -> bool:
     """Says whether the task was read from the very file or database that the action changed."""
     folders = [context.repo.root] if task.path else context.repo.worktrees
     return task.path not in pulled_files(context.tree) and was_done_here(entry, folders)
 
 
 @Record
-def _own_tasks(context: Context) -> dict[tuple[str, str], Task]:
-    """By source and id: the tasks that `act` has changed, each as that source alone has it."""
+def _changed_tasks(context: Context) -> dict[tuple[str, str], Task]:
+    """Gives the tasks that `act` has changed, by source and id, each as that source alone has it."""
     changed = {entry.target for entry in load_audit(context) if entry.in_force}
-    readings = joined_tasks(context).readings.items()
+    readings = work_readings(context).items()
     return {(name, it.id): it for name, reading in readings for it in reading.tasks if it.id in changed}
 
 
-def _put_back_in_history(entry: AuditEntry, context: Context) -> datetime | None:
+def _when_put_back_in_history(entry: AuditEntry, context: Context) -> datetime | None:
     try:
         edits = recent_edits(context).get(entry.source, [])
     except Skip:
@@ -112,7 +112,7 @@ def _put_back_in_history(entry: AuditEntry, context: Context) -> datetime | None
 
 
 def reverser(entry: AuditEntry, context: Context) -> str:
-    """Who reversed an action without `act undo`: `agent` if the ledger says so, else `person`."""
+    """Says who reversed an action without `act undo`: `agent` if the ledger says so, else `person`."""
     store, since = run_store(context), entry.finished_at or entry.at
     if entry.action == "pause_fleet":
         targets = [(part[:-1], member[0]) for part in PARTS for member in entry.members(part)]
@@ -127,7 +127,7 @@ def reverser(entry: AuditEntry, context: Context) -> str:
 
 
 def _by_its_sources_clock(stop: AuditEntry, work: Work, reversed_at: datetime) -> datetime:
-    """A hub whose clock is ahead dates the restart, and all that led up to it, after our undo."""
+    """Dates a restart as its source does. A hub whose clock is ahead puts it after our undo."""
     task = work.tasks.get(stop.target)
     if task and task.restarted_at and not work.vouched(task.source).state_times:
         return max(reversed_at, task.restarted_at)
@@ -135,7 +135,7 @@ def _by_its_sources_clock(stop: AuditEntry, work: Work, reversed_at: datetime) -
 
 
 def _keep_age(entry: AuditEntry, work: Work, restarted_at: datetime) -> None:
-    """A task that an agent has put back is as old as it was."""
+    """Gives a task that an agent has put back the age that it had."""
     task, facts = work.tasks.get(entry.target), entry.facts
     if entry.action != "stop_task" or not (task and task.state_since and facts.state_since):
         return

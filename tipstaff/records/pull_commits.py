@@ -36,11 +36,13 @@ class PullHead(Struct, frozen=True):
 def locate(context: Context, pulls: Sequence[PullRequest], urgent: bool = True) -> dict[int, PullHead]:
     """Finds their commits as they are now. Unless it is `urgent`, a fetch of a few minutes ago will do."""
     forges = _forges(context)
-    places: dict[int, PullHead] = {}
+    locations: dict[int, PullHead] = {}
     for name in {pull.source for pull in pulls}:
         own = [pull for pull in pulls if pull.source == name]
-        places |= _on_forge(context, forges[name], own, urgent) if name in forges else _in_clone(context, own)
-    return places
+        locations |= (
+            _on_forge(context, forges[name], own, urgent) if name in forges else _in_clone(context, own)
+        )
+    return locations
 
 
 def branches_to_fetch(context: Context, pulls: Sequence[PullRequest]) -> set[str]:
@@ -57,11 +59,11 @@ def _forges(context: Context) -> dict[str, HostsCommits]:
 
 def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int, PullHead]]:
     git_dir = context.repo.common_dir
-    known, held = branch_references(git_dir), _held(git_dir, pulls)
+    known, held = branch_references(git_dir), _heads_present(git_dir, pulls)
     for pull in pulls:
         copies = [] if pull.fork else known.get(pull.branch, [])
         tips = list(tips_of(context, copies)[0]) if copies else []
-        base = _base(known.get(pull.base, []), context.repo.remote)
+        base = _base_commit(known.get(pull.base, []), context.repo.remote)
         try:
             head = _present_head(git_dir, pull, tips, pull.head in held)
         except Unavailable as error:
@@ -97,10 +99,10 @@ def _on_forge(
     git_dir = os.path.join(context.repo.common_dir, "tipstaff-cache", "commits.git")
     failure = _fetch(context, forge, pulls, git_dir, urgent)
     git_dir = context.repo.common_dir if failure else git_dir
-    known, held = branch_references(git_dir), _held(git_dir, pulls)
+    known, held = branch_references(git_dir), _heads_present(git_dir, pulls)
     fetched = {} if failure else _fetched_heads(git_dir, forge, pulls)
     for pull in pulls:
-        base = _base(known.get(pull.base, []), context.policy["sources.forge.remote"])
+        base = _base_commit(known.get(pull.base, []), context.policy["sources.forge.remote"])
         if pull.state == "open" and fetched.get(pull.number, pull.head) != pull.head:
             yield (
                 pull.number,
@@ -129,7 +131,7 @@ def _fetched_heads(git_dir: str, forge: HostsCommits, pulls: list[PullRequest]) 
 def _fetch(
     context: Context, forge: HostsCommits, pulls: list[PullRequest], git_dir: str, urgent: bool
 ) -> str:
-    """Why the commits could not be fetched, or nothing."""
+    """Fetches the commits from the forge, and says why if that failed."""
     if not (urgent or is_complete_clone(context.repo)):
         # Such a clone can lend no history, so the fetch would be a large one.
         return "this clone is shallow or partial"
@@ -155,7 +157,7 @@ def _fetch(
     return failure
 
 
-def _held(git_dir: str, pulls: list[PullRequest]) -> set[str]:
+def _heads_present(git_dir: str, pulls: list[PullRequest]) -> set[str]:
     heads = {pull.head for pull in pulls if _is_id(pull.head)}
     return existing_commits(git_dir, heads) if heads else set()
 
@@ -172,6 +174,6 @@ def _contains(git_dir: str, tip: str, commit: str) -> bool:
     )
 
 
-def _base(copies: list[GitRef], remote: str) -> str:
-    """A pull request is about the remote's branch, whatever has been merged here and not pushed."""
+def _base_commit(copies: list[GitRef], remote: str) -> str:
+    """Picks the remote's copy of a base, since a pull request knows nothing of what is not pushed."""
     return min(copies, key=lambda copy: copy.remote != remote).commit if copies else ""

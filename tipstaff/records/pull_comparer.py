@@ -18,13 +18,15 @@ from tipstaff.records.pull_commits import PullHead
 
 class Comparer:
     def __init__(
-        self, git_dir: str, base: str, places: dict[int, PullHead], bookkeeping: tuple[str, ...]
+        self, git_dir: str, base: str, locations: dict[int, PullHead], tracker_folders: tuple[str, ...]
     ) -> None:
         self._git_dir = git_dir
-        self._places = places
-        self._bookkeeping = bookkeeping
+        self._locations = locations
+        self._tracker_folders = tracker_folders
         heads = {
-            number: place.head for number, place in places.items() if place.head and place.git_dir == git_dir
+            number: location.head
+            for number, location in locations.items()
+            if location.head and location.git_dir == git_dir
         }
         try:
             self._base = BaseBranch(git_dir, base, is_strict=True)
@@ -34,7 +36,7 @@ class Comparer:
         self._landings = {number: landings[head] for number, head in heads.items()}
 
     def compare(self, pull: PullRequest, others: list[PullRequest]) -> Comparison:
-        landing, stale = self._landings[pull.number], self._places[pull.number].stale
+        landing, stale = self._landings[pull.number], self._locations[pull.number].stale
         if stale and landing.state == "landed":
             landing = Landing("unknown", stale)
         if landing.state in ("landed", "empty"):
@@ -52,19 +54,21 @@ class Comparer:
         theirs = self._landings.get(other.number)
         if ours.state == "unknown":
             # All that the git program can show: the other has these very commits.
-            held = theirs and other.state == "open" and ours.commits and ours.commits[0] in theirs.commits
-            subjects = (self._base.commits[it].subject for it in (theirs.commits if theirs and held else ()))
-            if held and not any(map(read_revert, subjects)):
-                return Relation("contained", is_below=True)
+            if theirs and other.state == "open" and ours.commits and ours.commits[0] in theirs.commits:
+                subjects = (self._base.commits[it].subject for it in theirs.commits)
+                if not any(map(read_revert, subjects)):
+                    return Relation("contained", is_below=True)
             raise Unavailable(ours.reason)
         if not (ours.fork and ours.files):
             return Relation("other")
         if other.state == "merged":
             return self._to_merged(pull, ours, other, theirs)
         if theirs is None or theirs.state == "unknown":
-            place = self._places[other.number]
+            location = self._locations[other.number]
             raise Unavailable(
-                theirs.reason if theirs else place.obstacle or f"this clone lacks the branch {other.branch}"
+                theirs.reason
+                if theirs
+                else location.obstacle or f"this clone lacks the branch {other.branch}"
             )
         if theirs.state == "landed":
             return self._to_merged(pull, ours, other, theirs)
@@ -74,7 +78,7 @@ class Comparer:
         self, pull: PullRequest, ours: Landing, other: PullRequest, theirs: Landing | None
     ) -> Relation:
         base = self._base
-        if stale := self._places[pull.number].stale:
+        if stale := self._locations[pull.number].stale:
             raise Unavailable(stale)
         if ours.reverted_by or (theirs and theirs.reverted_by):
             return Relation("other")
@@ -87,7 +91,7 @@ class Comparer:
         return next((it for it in found if it.kind == "rival"), Relation("other"))
 
     def _between(self, ours: Landing, theirs: Landing) -> Relation:
-        return relation(self._git_dir, self._base, ours, theirs, self._bookkeeping)
+        return relation(self._git_dir, self._base, ours, theirs, self._tracker_folders)
 
     def _commits_that_merged(self, merged: PullRequest, ours: Landing) -> Iterator[Landing]:
         """Yields the base's commits since our fork that say they merged it. Its branch is often deleted."""

@@ -19,7 +19,7 @@ _HTML_CONTEXT = r"(?is)<!--.*?(-->|\Z)|<(pre|blockquote)\b.*?(</\2>|\Z)"
 _LINK = r"\[([^][]*)\]\([^()]*\)"
 _TAG = r"(?i)</?(b|strong|i|em|code|p|li|ul|td|th|tr|span|a|h\d|sub|br)\b[^<>]*>"
 _FIELD = r"(?i)(?:\d+[.)]|\[[ x]\]|[\W_])*+task(?:[ _-]?id)?[\s*_`]*+[:|](.*)"
-_DRESS = "*_`\"'<>()[]|.,;:"
+_PUNCTUATION = "*_`\"'<>()[]|.,;:"
 _JOINERS = ("", "and", "&", "+", "/")
 
 
@@ -27,8 +27,12 @@ def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
     if pull.fork:
         return
     # In a branch, a slug may follow the id. In a title, `T-followup` is another name than `T`.
-    mentions = [it for it in index.mentions(pull.title, "title") if not _runs_on(it, pull.title, "-")]
-    mentions += [it for it in index.mentions(pull.branch, "branch") if not _runs_on(it, pull.title, "_")]
+    mentions = [
+        it for it in index.mentions(pull.title, "title") if not _only_in_longer_names(it, pull.title, "-")
+    ]
+    mentions += [
+        it for it in index.mentions(pull.branch, "branch") if not _only_in_longer_names(it, pull.title, "_")
+    ]
     if pull.body and _MAY_DECLARE.search(pull.body):
         prose = _own_words(pull.body[:_LONGEST_BODY])
         mentions += _field_mentions(prose, index)
@@ -45,8 +49,8 @@ def assign_owner(pull: PullRequest, index: TaskIndex) -> None:
         (pull.task,), pull.full_id = named, full
 
 
-def _runs_on(mention: Mention, title: str, joiner: str) -> bool:
-    """Whether the title has this id, and only ever as the start of a longer name."""
+def _only_in_longer_names(mention: Mention, title: str, joiner: str) -> bool:
+    """Tells whether the title has this id, and only ever as the start of a longer name."""
     if joiner not in title:
         return False
     endings = title.lower().split(mention.text.lower())[1:]
@@ -55,13 +59,13 @@ def _runs_on(mention: Mention, title: str, joiner: str) -> bool:
 
 @cache
 def _block_parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # It is slow to import, and most bodies quote nothing.
 
     return MarkdownIt("commonmark").disable("inline")
 
 
 def _own_words(body: str) -> str:
-    """The body without its code blocks, quotations and comments."""
+    """Gives the body without its code blocks, quotations and comments."""
     lines = body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     text = "\n".join(lines)
     if not re.search(_MAY_QUOTE, text):
@@ -75,20 +79,22 @@ def _own_words(body: str) -> str:
 
 
 def _field_mentions(prose: str, index: TaskIndex) -> Iterator[Mention]:
-    undressed = (re.sub(_TAG, "", re.sub(_LINK, r"\1", line[:_LONGEST_FIELD])) for line in prose.split("\n"))
-    lines = [line.replace("\\_", "_") for line in undressed if line.strip()]
+    plain = (re.sub(_TAG, "", re.sub(_LINK, r"\1", line[:_LONGEST_FIELD])) for line in prose.split("\n"))
+    lines = [line.replace("\\_", "_") for line in plain if line.strip()]
     for number, line in enumerate(lines):
         if field := re.fullmatch(_FIELD, line):
-            value = field[1] if field[1].strip(_DRESS + " \t") else "".join(lines[number + 1 : number + 2])
+            value = (
+                field[1] if field[1].strip(_PUNCTUATION + " \t") else "".join(lines[number + 1 : number + 2])
+            )
             yield from _leading_ids(value.replace(",", " ").lstrip("- "), index)
 
 
 def _leading_ids(value: str, index: TaskIndex) -> Iterator[Mention]:
-    """The ids that the value starts with. What follows them, as in `A (needs B)`, is context."""
+    """Yields the ids that the value starts with. What follows them, as in `A (needs B)`, is context."""
     seen = False
-    for dressed in value.split():
-        word = dressed.strip(_DRESS)
-        if seen and dressed[0] in "(|":
+    for written in value.split():
+        word = written.strip(_PUNCTUATION)
+        if seen and written[0] in "(|":
             return
         if word.lower() in _JOINERS:
             continue

@@ -1,3 +1,5 @@
+"""The record `review_queue`: the candidates that wait for review, and what waits in the outbox."""
+
 import os
 from datetime import timedelta
 
@@ -33,7 +35,7 @@ def load_review_queue(context: Context) -> ReviewQueue:
 
 
 def _every_ledger(repo: Repo) -> CheckoutLedger:
-    """A candidate has the same age in every worktree, whichever derived it."""
+    """Joins every worktree's ledger, so that a candidate has one age, whichever derived it."""
     ledgers = read_ledgers(repo)
     return CheckoutLedger([line for ledger in ledgers for line in ledger.lines], ledgers[0].damaged)
 

@@ -22,7 +22,7 @@ class SourceState(Struct):
 
 @Record
 def read_sources(context: Context) -> list[SourceState]:
-    """Every source of work that was found."""
+    """Reads every source of work that is found."""
     return read_holding(context, "work")
 
 
@@ -38,16 +38,28 @@ def expected_sources(context: Context) -> frozenset[str]:
 
 
 def read_holding(context: Context, holds: str) -> list[SourceState]:
-    return [state for spec in context.sources if spec.holds == holds and (state := _read(context, spec))]
+    return [state for spec in context.sources if spec.holds == holds and (state := _state_of(context, spec))]
+
+
+@Record
+def work_readings(context: Context) -> dict[str, Reading]:
+    """Gives, by source, what each source of work holds. One that was not read is left out."""
+    return {state.name: state.reading for state in read_sources(context) if state.reading}
+
+
+def tracker_folders(context: Context) -> tuple[str, ...]:
+    """Lists the folders of the trackers' own files, each ending in `/`. A change there is not work."""
+    folders = (getattr(state.source, "folder", "") for state in read_sources(context))
+    return tuple(f"{folder}/" for folder in folders if folder)
 
 
 def has_ledger(context: Context) -> bool:
-    """Whether our own store was read, and so holds the record of what `act` did."""
-    return any(state.name == LEDGER and state.reading for state in read_sources(context))
+    """Tells whether our own store was read, and so holds the record of what `act` did."""
+    return LEDGER in work_readings(context)
 
 
 def detect_source(context: Context, name: str) -> Source | None:
-    """One source, unread, to ask about a single record."""
+    """Finds one source without reading it, to ask it about a single record."""
     source: Source | None = None
     if spec := context.registry.sources.get(name):
         with suppress(Skip):
@@ -55,7 +67,7 @@ def detect_source(context: Context, name: str) -> Source | None:
     return source
 
 
-def _read(context: Context, spec: SourceSpec) -> SourceState | None:
+def _state_of(context: Context, spec: SourceSpec) -> SourceState | None:
     name = spec.name
     enabled = context.policy.get(f"sources.{name}.enabled", "auto")
     if enabled is False:
@@ -65,10 +77,10 @@ def _read(context: Context, spec: SourceSpec) -> SourceState | None:
         try:
             _detect_and_read(context, spec, state)
         except Skip as skip:
-            raise _lost(name, str(skip)) if name in expected_sources(context) else skip from None
+            raise _source_lost(name, str(skip)) if name in expected_sources(context) else skip from None
         if state.source is None:
             if name in expected_sources(context):
-                raise _lost(name, "it was not found")
+                raise _source_lost(name, "it was not found")
             if enabled is not True or not context.sees_work_tree:
                 return None
             raise Unavailable(
@@ -90,7 +102,7 @@ def _read(context: Context, spec: SourceSpec) -> SourceState | None:
         failure = (
             error
             if isinstance(error, TipstaffError)
-            else _crash(error, context.registry.source_owners.get(name))
+            else _crash_as_error(error, context.registry.source_owners.get(name))
         )
         state.failure = failure.message
         context.note_failure(name, failure)
@@ -107,12 +119,12 @@ def _detect_and_read(context: Context, spec: SourceSpec, state: SourceState) -> 
         state.reading = reading
 
 
-def _lost(name: str, cause: str) -> Unavailable:
+def _source_lost(name: str, cause: str) -> Unavailable:
     fix = f"bring it back, or set sources.{name}.enabled: false in the policy"
     return Unavailable(f"earlier cycles read it, and this one could not: {cause}", fix=fix)
 
 
-def _crash(error: Exception, plugin: str | None) -> TipstaffError:
+def _crash_as_error(error: Exception, plugin: str | None) -> TipstaffError:
     failure = TipstaffError(
         (f"the plug-in {plugin} " if plugin else "") + f"crashed: {describe_crash(error)}"
     )

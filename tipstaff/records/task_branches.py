@@ -1,19 +1,20 @@
 """The branches and worktrees that are named after tasks, and when each was last worked on."""
 
-import os
 from collections.abc import Container, Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
+from tipstaff.git.commits import graph
 from tipstaff.git.log import from_timestamp
-from tipstaff.git.references import LOCAL, REMOTE, GitRef, head_of
+from tipstaff.git.references import LOCAL, REMOTE, head_of
 from tipstaff.git.reflogs import last_commit_time
 from tipstaff.model.idle import Sign
-from tipstaff.records.history import references, trunk_tips
+from tipstaff.records.history import references
 from tipstaff.records.tasks import task_index
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
 from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import load_trunk
 
 
 class TaskBranch(Struct):
@@ -37,40 +38,24 @@ class TaskBranches:
         self._repo = context.repo
 
     @cached_property
-    def _trunk(self) -> str | None:
-        return trunk_tips(self._context)[0]
-
-    @cached_property
     def _checkouts(self) -> dict[str, str]:
-        """The task of each worktree, by its folder."""
+        """Gives the task of each worktree, by its folder."""
+        trunk = load_trunk(self._context).name
         index, main = task_index(self._context), next(iter(self._repo.worktrees))
         tasks = (
             (folder, index.of_checkout("" if folder == main else folder, branch))
             for folder, branch in self._repo.worktrees.items()
-            if (folder, branch) != (main, self._trunk)
+            if (folder, branch) != (main, trunk)
         )
         return {folder: task for folder, task in tasks if task}
 
     @cached_property
-    def references(self) -> dict[str, tuple[str, int]]:
-        """Every branch's commit, and the time of that."""
-        return {copy.full_name: (copy.commit, copy.committed_at) for copy in self._copies}
-
-    @cached_property
-    def _copies(self) -> list[GitRef]:
-        copies = (copy for copies in references(self._context).values() for copy in copies)
-        return sorted(copies, key=lambda copy: copy.full_name)
-
-    @property
-    def tips(self) -> set[str]:
-        return {copy.commit for copy in self._copies}
-
-    @cached_property
     def _branches(self) -> list[TaskBranch]:
-        index, found = task_index(self._context), []
+        index, trunk, found = task_index(self._context), load_trunk(self._context).name, []
+        copies = (copy for copies in references(self._context).values() for copy in copies)
         checked_out = {self._repo.worktrees[folder]: task for folder, task in self._checkouts.items()}
-        for it in self._copies:
-            if it.branch == self._trunk:
+        for it in sorted(copies, key=lambda copy: copy.full_name):
+            if it.branch == trunk:
                 continue
             if task := index.of_branch(it.branch) or checked_out.get(it.branch):
                 found.append(TaskBranch(task, it.short_name, it.commit, it.committed_at, it.full_name))
@@ -82,13 +67,8 @@ class TaskBranches:
     def of(self, tasks: Container[str]) -> list[TaskBranch]:
         return [branch for branch in self._branches if branch.task in tasks]
 
-    def commits(self, branches: list[TaskBranch], without: list[str]) -> list[str]:
-        """Those on the branches that are not behind any of `without`, newest first."""
-        selection = [branch.commit for branch in branches] + [f"^{commit}" for commit in without]
-        return self._repo.output("rev-list", "--stdin", stdin=as_lines(selection)).decode().split()
-
     def uncommitted(self, tasks: Container[str]) -> Iterator[tuple[str, str, list[str]]]:
-        """Each worktree of these tasks that has changes: its task, its folder and the files."""
+        """Yields each worktree of these tasks that has changes: its task, its folder and the files."""
         for folder, task in self._checkouts.items():
             if task in tasks and (files := uncommitted_files(self._context, folder)):
                 yield task, folder, files
@@ -97,12 +77,11 @@ class TaskBranches:
         if branches := self.of(tasks):
             yield from self._commit_signs(branches)
         for task, folder, files in self.uncommitted(tasks):
-            at, path = last_edit(folder, files)
-            yield Sign(from_timestamp(at), task, f"an edit to {path} in {folder}")
+            yield edit_sign(task, folder, files)
 
     def _commit_signs(self, branches: list[TaskBranch]) -> Iterator[Sign]:
-        """A commit that a branch merely took from the trunk is someone else's work."""
-        own = set(self.commits(branches, trunk_tips(self._context)[1]))
+        """Yields each branch's last commit. One that it merely took from the trunk is someone else's work."""
+        own = graph(self._repo.common_dir, {it.commit for it in branches}, load_trunk(self._context).tips)
         for branch in branches:
             if at := branch.committed_at if branch.commit in own else self._last_commit_time(branch):
                 yield Sign(from_timestamp(at), branch.task, f"a commit on {branch.name}")
@@ -116,5 +95,7 @@ class TaskBranches:
 task_branches = Record(TaskBranches)
 
 
-def as_lines(revisions: list[str]) -> bytes:
-    return os.fsencode("".join(f"{revision}\n" for revision in revisions))
+def edit_sign(task: str, folder: str, files: list[str]) -> Sign:
+    """Gives the latest edit to these files of a worktree, as a sign of life."""
+    seconds, path = last_edit(folder, files)
+    return Sign(from_timestamp(seconds), task, f"an edit to {path} in {folder}")

@@ -8,17 +8,18 @@ from functools import cache, cached_property
 from msgspec import Struct
 
 from tipstaff.adapters.source import Spelling, TextKind
+from tipstaff.git.reverts import read_revert
 from tipstaff.model.work import Task
 
-SHORTEST_PREFIX = 8
+_SHORTEST_PREFIX = 8
 _LONGEST_TEXT = 1000
 # Compiled when first used: `watch` imports this module, and never matches a text.
 _compiled = cache(re.compile)
 _BETWEEN = r"(?:[ ,&+/()\[\]]|and)+"
 _WORD = r"[^\W_]+"
 _PREFIX = r"[A-Za-z]+"
-_HEX = rf"[0-9a-f]{{{SHORTEST_PREFIX},}}"
-_HEX_TAIL = rf"(?<![^\W_])[0-9a-f]{{{SHORTEST_PREFIX},}}(?:-[0-9a-f]{{4,}})*$"
+_HEX = rf"[0-9a-f]{{{_SHORTEST_PREFIX},}}"
+_HEX_TAIL = rf"(?<![^\W_])[0-9a-f]{{{_SHORTEST_PREFIX},}}(?:-[0-9a-f]{{4,}})*$"
 
 
 class Mention(Struct, frozen=True):
@@ -33,18 +34,22 @@ class TaskIndex:
         self,
         tasks: dict[str, Task],
         spellings: Sequence[Spelling] = (),
-        unspoken: Sequence[str] = (),
-        yielding: Sequence[str] = (),
+        without_plain_ids: Sequence[str] = (),
+        without_statuses: Sequence[str] = (),
     ) -> None:
-        """`unspoken` are the sources whose bare ids declare nothing outside a `Task:` field."""
+        """Indexes the tasks.
+
+        The bare ids of the sources `without_plain_ids` declare nothing outside a `Task:` field. The tasks of
+        those `without_statuses` are specs, which count only where no other task is named.
+        """
         self.tasks = tasks
         self._spellings = spellings
-        self._unspoken = unspoken
-        self._yielding = yielding
+        self._without_plain_ids = without_plain_ids
+        self._without_statuses = without_statuses
 
     @cached_property
     def _all_names(self) -> str:
-        """Each after a NUL. One text is searched far more quickly than 100,000."""
+        """Joins the ids, each after a NUL. One text is searched far more quickly than 100,000."""
         return "\0" + "\0".join(self.tasks)
 
     @cached_property
@@ -58,12 +63,12 @@ class TaskIndex:
 
     @cached_property
     def _name_lengths(self) -> list[int]:
-        """Longest first, so that `bd-7vk.1` is never taken for `bd-7vk`."""
+        """Lists the ids' lengths, longest first, so that `bd-7vk.1` is never taken for `bd-7vk`."""
         return sorted({*map(len, self.tasks), *map(len, self._other_names)}, reverse=True)
 
     @cached_property
     def _id_starts(self) -> re.Pattern[str]:
-        """Where in a text an id may begin. Most trackers give all their ids one prefix."""
+        """Gives the pattern of where an id may begin. Most trackers give all their ids one prefix."""
         first, names = _compiled(_PREFIX).match(next(iter(self.tasks))), self._all_names
         if not first or names.count(f"\0{first[0]}") < names.count("\0"):
             return _compiled(_WORD)
@@ -73,12 +78,12 @@ class TaskIndex:
 
     @cached_property
     def _hex_ids(self) -> dict[str, list[tuple[str, str, str]]]:
-        """By their first hex digits: what comes before the digits, the digits, and the id."""
+        """Groups the ids by their first hex digits, each as its lead, its digits and the whole."""
         found: dict[str, list[tuple[str, str, str]]] = {}
         search = re.compile(_HEX_TAIL).search
         for task_id in self.tasks:
-            if len(task_id) >= SHORTEST_PREFIX and (tail := search(name := task_id.lower())):
-                found.setdefault(tail[0][:SHORTEST_PREFIX], []).append(
+            if len(task_id) >= _SHORTEST_PREFIX and (tail := search(name := task_id.lower())):
+                found.setdefault(tail[0][:_SHORTEST_PREFIX], []).append(
                     (name[: tail.start()], tail[0], task_id)
                 )
         return found
@@ -88,10 +93,10 @@ class TaskIndex:
         return tuple({lead for entries in self._hex_ids.values() for lead, _, _ in entries if lead})
 
     def of_title(self, title: str) -> str | None:
-        return _sole(self.mentions(title, "title"))
+        return _sole_task(self.mentions(title, "title"))
 
     def all_of_title(self, title: str) -> list[str]:
-        """Its one task, or those of one list such as `(w-1, w-2)`. Scattered ids declare none."""
+        """Gives a title's one task, or those of a list such as `(w-1, w-2)`. Scattered ids declare none."""
         named = {mention.tasks: mention.text for mention in self.mentions(title, "title")}
         if any(len(tasks) != 1 for tasks in named):
             return []
@@ -100,19 +105,24 @@ class TaskIndex:
         return [tasks[0] for tasks in named]
 
     def of_branch(self, branch: str) -> str | None:
-        return _sole(self.mentions(branch, "branch"))
+        return _sole_task(self.mentions(branch, "branch"))
 
     def of_checkout(self, folder: str, branch: str | None) -> str | None:
-        """The task of a work tree: its branch's, else the one that its folder is named after."""
+        """Gives the task of a work tree: its branch's, else the one that its folder is named after."""
         return (self.of_branch(branch) if branch else None) or self.of_branch(os.path.basename(folder))
 
     def named(self, word: str) -> Mention | None:
-        """The task that one word names outright, as in a `Task:` field or on the command line."""
+        """Finds the task that one word names outright, as in a `Task:` field or on the command line."""
         if task_id := word if word in self.tasks else self._look_up(word.lower()):
             return Mention(word, (task_id,))
         name = word.lower()
         digits = re.search(_HEX_TAIL, name)
         return self._by_prefix(name[: digits.start()], digits[0]) if digits else None
+
+    def id_named(self, word: str) -> str | None:
+        """Gives the id of the task that a tracker's own file means by this word."""
+        mention = self.named(word)
+        return mention.tasks[0] if mention and mention.tasks else None
 
     def mentions(self, text: str, place: TextKind) -> list[Mention]:
         if not self.tasks:
@@ -128,10 +138,12 @@ class TaskIndex:
         )
 
     def strongest(self, mentions: list[Mention]) -> list[Mention]:
-        """A spec's name counts only where no task is named beside it."""
-        if not self._yielding:
+        """Drops the mentions of specs, if a task is named beside them."""
+        if not self._without_statuses:
             return mentions
-        others = [m for m in mentions if not m.tasks or self.tasks[m.tasks[0]].source not in self._yielding]
+        others = [
+            m for m in mentions if not m.tasks or self.tasks[m.tasks[0]].source not in self._without_statuses
+        ]
         return others if any(mention.tasks for mention in others) else mentions
 
     def _scan(self, text: str, place: TextKind) -> list[Mention]:
@@ -139,11 +151,11 @@ class TaskIndex:
         taken = 0
         for beginning in self._id_starts.finditer(text):
             if (start := beginning.start()) >= taken and (whole := self._whole_id(text, start, place)):
-                if start - taken >= SHORTEST_PREFIX:
+                if start - taken >= _SHORTEST_PREFIX:
                     found += self._short_ids(text, taken, start, place)
                 found.append(whole)
                 taken = start + len(whole.text)
-        if len(text) - taken >= SHORTEST_PREFIX:
+        if len(text) - taken >= _SHORTEST_PREFIX:
             found += self._short_ids(text, taken, len(text), place)
         return found
 
@@ -157,7 +169,7 @@ class TaskIndex:
         return None
 
     def _short_ids(self, text: str, start: int, stop: int, place: TextKind) -> list[Mention]:
-        """The words in this part of the text that are hex digits alone, and may begin an id's digits."""
+        """Finds the words in this part of the text that are all hex digits, and may begin an id's."""
         found: list[Mention] = []
         for digits in _compiled(_HEX).finditer(text, start, stop):
             before, after = text[: digits.start()], text[digits.end() :]
@@ -172,7 +184,7 @@ class TaskIndex:
             return False
         if after[:1] == "." and after[1:2].isdigit():
             return False
-        if self._unspoken and self.tasks[task_id].source in self._unspoken:
+        if self._without_plain_ids and self.tasks[task_id].source in self._without_plain_ids:
             return False
         if not (name.isalpha() or name.replace(".", "").isdigit()):
             return True
@@ -184,7 +196,7 @@ class TaskIndex:
     def _by_prefix(self, before: str, digits: str) -> Mention | None:
         matches = [
             (whole, task_id)
-            for lead, whole, task_id in self._hex_ids.get(digits[:SHORTEST_PREFIX], ())
+            for lead, whole, task_id in self._hex_ids.get(digits[:_SHORTEST_PREFIX], ())
             # Digits alone are more often a date.
             if whole.startswith(digits) and (before.endswith(lead) or not digits.isdigit())
         ]
@@ -195,18 +207,16 @@ class TaskIndex:
 
 
 def _is_part_of_a_name(before: str, after: str) -> bool:
-    """`T_followup` and `after_T` are other names than `T`, while `_T_` is only emphasis."""
+    """Tells whether an id stands in a longer name, as in `T_followup`. `_T_` is only emphasis."""
     return (after[:1] == "_" and after[1:2].isalnum()) or (before[-1:] == "_" and before[-2:-1].isalnum())
 
 
-def _sole(mentions: list[Mention]) -> str | None:
+def _sole_task(mentions: list[Mention]) -> str | None:
     named = {mention.tasks for mention in mentions}
     return tasks[0] if len(named) == 1 and len(tasks := named.pop()) == 1 else None
 
 
 def _is_revert(text: str) -> bool:
     """Tells whether a title or a branch names a task only because it takes that task's work back."""
-    from tipstaff.git.reverts import read_revert
-
     revert = read_revert(text[:_LONGEST_TEXT])
     return revert is not None and revert.repeats

@@ -9,18 +9,9 @@ from tipstaff.adapters.source import Reading
 from tipstaff.errors import ParseError, TipstaffError
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import UNDECLARED, Task
-from tipstaff.records.sources import read_sources
+from tipstaff.records.sources import read_sources, work_readings
 from tipstaff.records.task_index import TaskIndex
 from tipstaff.workspace.context import Context, Record
-
-
-def task_text(context: Context, task: Task) -> str:
-    """Empty where its source keeps none, or it cannot be read."""
-    for state in read_sources(context):
-        if state.name == task.source and (text_of := getattr(state.source, "text_of", None)):
-            with suppress(ParseError, TipstaffError):
-                return str(text_of(task))
-    return ""
 
 
 class JoinedTasks(Struct):
@@ -30,13 +21,9 @@ class JoinedTasks(Struct):
     """By source."""
 
 
-def task_index(context: Context) -> TaskIndex:
-    return joined_tasks(context).index
-
-
 @Record
 def joined_tasks(context: Context) -> JoinedTasks:
-    readings = {state.name: state.reading for state in read_sources(context) if state.reading}
+    readings = work_readings(context)
     has_own_tasks = any(
         task.status != UNDECLARED
         for reading in readings.values()
@@ -49,33 +36,31 @@ def joined_tasks(context: Context) -> JoinedTasks:
     tasks: dict[str, Task] = {}
     duplicates: list[list[Task]] = []
     for reading in counted.values():
-        own = _by_id(reading.tasks, duplicates)
+        own = _newest_by_id(reading.tasks, duplicates)
         for task_id in tasks.keys() & own.keys():
             own[task_id] = merge_tasks(tasks[task_id], own[task_id])
         tasks = tasks | own if tasks else own
     spellings = [reading.spelling for reading in counted.values() if reading.spelling]
-    unspoken = [name for name, reading in counted.items() if not reading.plain_ids]
-    yielding = [name for name, reading in counted.items() if not reading.vouched.statuses]
-    return JoinedTasks(TaskIndex(tasks, spellings, unspoken, yielding), duplicates, readings)
+    without_plain_ids = [name for name, reading in counted.items() if not reading.plain_ids]
+    without_statuses = [name for name, reading in counted.items() if not reading.vouched.statuses]
+    return JoinedTasks(TaskIndex(tasks, spellings, without_plain_ids, without_statuses), duplicates, readings)
 
 
-def _by_id(tasks: list[Task], duplicates: list[list[Task]]) -> dict[str, Task]:
-    unique = {task.id: task for task in tasks}
-    if len(unique) == len(tasks):
-        return unique
-    groups: dict[str, list[Task]] = {}
-    for task in tasks:
-        groups.setdefault(task.id, []).append(task)
-    for group in groups.values():
-        if len(group) > 1:
-            # A merge may leave an old and a new version of one task.
-            group.sort(key=lambda task: task.updated_at or EPOCH, reverse=True)
-            duplicates.append(group)
-    return {task_id: group[0] for task_id, group in groups.items()}
+def task_index(context: Context) -> TaskIndex:
+    return joined_tasks(context).index
+
+
+def task_text(context: Context, task: Task) -> str:
+    """Reads a task's description. It is empty where its source keeps none, or it cannot be read."""
+    for state in read_sources(context):
+        if state.name == task.source and (text_of := getattr(state.source, "text_of", None)):
+            with suppress(ParseError, TipstaffError):
+                return str(text_of(task))
+    return ""
 
 
 def merge_tasks(one: Task, other: Task) -> Task:
-    """A task that two sources know. The one that set its state last owns it, and both give evidence."""
+    """Merges two sources' copies of a task. The one that set its state last owns it; both give evidence."""
     rest, main = sorted(
         (one, other),
         key=lambda task: (task.status != UNDECLARED, task.state_since or task.updated_at or EPOCH),
@@ -92,3 +77,18 @@ def merge_tasks(one: Task, other: Task) -> Task:
         reviews=main.reviews or rest.reviews,
         spend=main.spend or rest.spend,
     )
+
+
+def _newest_by_id(tasks: list[Task], duplicates: list[list[Task]]) -> dict[str, Task]:
+    unique = {task.id: task for task in tasks}
+    if len(unique) == len(tasks):
+        return unique
+    groups: dict[str, list[Task]] = {}
+    for task in tasks:
+        groups.setdefault(task.id, []).append(task)
+    for group in groups.values():
+        if len(group) > 1:
+            # A merge may leave an old and a new version of one task.
+            group.sort(key=lambda task: task.updated_at or EPOCH, reverse=True)
+            duplicates.append(group)
+    return {task_id: group[0] for task_id, group in groups.items()}

@@ -11,7 +11,7 @@ from tipstaff.workspace.context import Context, Record
 
 
 def trackers(context: Context) -> dict[str, Tracker]:
-    """By source."""
+    """Gives the trackers that were read whole, by source."""
     states = read_sources(context)
     return {
         s.name: s.source for s in states if isinstance(s.source, Tracker) and s.reading and s.reading.complete
@@ -19,13 +19,13 @@ def trackers(context: Context) -> dict[str, Tracker]:
 
 
 def trackers_in_git(context: Context) -> list[Tracker]:
-    """Those that lie in this worktree, so that its history is theirs."""
+    """Lists the trackers that lie in this worktree, so that its history is theirs."""
     return [tracker for tracker in trackers(context).values() if not tracker.path.startswith(("/", "../"))]
 
 
 @Record
 def recent_edits(context: Context) -> dict[str, list[TaskEdit]]:
-    """By source, newest first: the edits that led to the files being checked."""
+    """Gives each tracker's edits that led to the files being checked, newest first."""
     return {tracker.name: _edits(context, tracker) for tracker in trackers_in_git(context)}
 
 
@@ -45,7 +45,7 @@ def _edits(context: Context, tracker: Tracker) -> list[TaskEdit]:
 
 
 def _being_merged(context: Context) -> list[str]:
-    """Before git has written MERGE_HEAD, it names them in variables."""
+    """Lists the commits that are being merged in. Until MERGE_HEAD is written, variables name them."""
     named = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
     try:
         with open(os.path.join(context.repo.git_dir, "MERGE_HEAD")) as file:

@@ -1,5 +1,9 @@
+"""The record `work`: the tasks, agents and pull requests of every source."""
+
+from collections import defaultdict
+
 from tipstaff.errors import Skip
-from tipstaff.model.work import LIVE, Work
+from tipstaff.model.work import LIVE, PullRequest, Work
 from tipstaff.records.sources import read_sources
 from tipstaff.records.tasks import JoinedTasks, joined_tasks
 from tipstaff.workspace.context import Context, Record
@@ -21,6 +25,7 @@ def load_work(context: Context) -> Work:
         | {name for name, reading in readings.items() if not reading.complete},
     )
     if readings and context.reach != "tree":
+        # `watch` has no use for the logs, the forges and the ledger that this imports.
         from tipstaff.records.enrich_work import enrich_work
 
         enrich_work(context, joined, work)
@@ -31,11 +36,20 @@ def load_work(context: Context) -> Work:
 
 
 def work_or_empty(context: Context) -> Work:
-    """The record, but empty where there is nothing to read."""
+    """Gives the record `work`, or an empty one where there is nothing to read."""
     try:
         return load_work(context)
     except Skip:
         return Work()
+
+
+def pulls_by_branch(work: Work) -> defaultdict[str, list[PullRequest]]:
+    """Gives the pull requests from each branch of this repository. A fork's may only share a name."""
+    pulls = defaultdict(list)
+    for pull in work.pull_requests:
+        if not pull.fork:
+            pulls[pull.branch].append(pull)
+    return pulls
 
 
 def _has_fleet(joined: JoinedTasks) -> bool:

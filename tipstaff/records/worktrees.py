@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import run_git
-from tipstaff.records.history import tracker_folders
+from tipstaff.records.sources import tracker_folders
 from tipstaff.workspace.context import Context, Record
 
 
@@ -18,7 +18,7 @@ class Uncommitted(NamedTuple):
     """These are no sign of work, but may be the only copy of a task."""
 
 
-_listings = Record(lambda context: cache(lambda folder: _uncommitted(context, folder)))
+_listings = Record(lambda context: cache(lambda folder: _ask_status(context, folder)))
 
 
 def uncommitted(context: Context, folder: str) -> Uncommitted | None:
@@ -33,16 +33,16 @@ def uncommitted_files(context: Context, folder: str) -> list[str] | None:
 
 
 def is_present(folder: str) -> bool:
-    """Without its `.git`, git would answer for the repository around the folder."""
+    """Tells whether a worktree is there. Without its `.git`, git would answer for a repository around it."""
     return os.path.exists(os.path.join(folder, ".git"))
 
 
 def last_edit(folder: str, files: list[str]) -> tuple[float, str]:
-    """When, and to which of these files."""
-    return max((_edited(folder, path), path) for path in files)
+    """Gives the time of the last edit to these files, and the file."""
+    return max((_edited_at(folder, path), path) for path in files)
 
 
-def _uncommitted(context: Context, folder: str) -> Uncommitted | None:
+def _ask_status(context: Context, folder: str) -> Uncommitted | None:
     options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
     answer = run_git(folder, "status", *options)
     if answer.returncode:
@@ -51,12 +51,12 @@ def _uncommitted(context: Context, folder: str) -> Uncommitted | None:
         context.note_failure("git", error)
         return None
     not_its_own = (".ai/local/", *(f"{os.path.relpath(other, folder)}/" for other in context.repo.worktrees))
-    bookkeeping, found = tracker_folders(context), Uncommitted([], [])
+    folders_of_trackers, found = tracker_folders(context), Uncommitted([], [])
     for row in os.fsdecode(answer.stdout).split("\0")[:-1]:
         status, path = row[:2], row[3:]
         if path.startswith(not_its_own):
             continue
-        if not path.startswith(bookkeeping):
+        if not path.startswith(folders_of_trackers):
             found.work.append(path)
         # A tracked export is rewritten all the time, from a database that all worktrees share.
         elif not (path.endswith(".jsonl") and "M" in status):
@@ -64,8 +64,8 @@ def _uncommitted(context: Context, folder: str) -> Uncommitted | None:
     return found
 
 
-def _edited(root: str, path: str) -> float:
-    """A deleted file leaves its time on the folder that held it."""
+def _edited_at(root: str, path: str) -> float:
+    """Gives the time of a file's last change. A deleted file leaves its time on the folder that held it."""
     while True:
         try:
             return os.lstat(os.path.join(root, path)).st_mtime
