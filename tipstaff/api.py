@@ -61,7 +61,6 @@ from tipstaff.model.landing import (
     competitors,
     pulls_by_task,
     standings,
-    weigh,
 )
 from tipstaff.model.merges import WHY_NOT_KNOWN, BaseConflict, needs_no_rebase, remainder_start
 from tipstaff.model.out_of_date import (
@@ -82,7 +81,6 @@ from tipstaff.model.reviews import (
     reviews_by_attendance,
     stalled_tasks,
     towards_redeploy,
-    unattended_warnings,
 )
 from tipstaff.model.rule import COMMANDS, Rule
 from tipstaff.model.session import (
@@ -298,7 +296,5 @@ __all__ = [
     "standings",
     "total_cost",
     "towards_redeploy",
-    "unattended_warnings",
-    "weigh",
     "without_copies",
 ]

@@ -100,7 +100,7 @@ def test_what_is_opened_for_a_task_that_moved_after_a_merge_is_new_work(merged, 
 )
 def test_it_says_why_closing_loses_work(others, fields, reason):
     found = standing(*others, **fields)
-    assert found.why_closing_loses_work == found.at_stake == reason
+    assert found.why_closing_loses_work == reason
 
 
 def test_a_task_that_a_tracker_calls_done_keeps_every_try_that_has_not_landed():

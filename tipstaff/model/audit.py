@@ -100,7 +100,7 @@ class AuditEntry(Struct, kw_only=True):
 
     @property
     def facts(self) -> Facts:
-        """A copy. Assign it back to keep a change."""
+        """Gives a copy of what `act` noted. Assign it back to keep a change."""
         return msgspec.convert(self.details, Facts)
 
     @facts.setter
@@ -109,28 +109,28 @@ class AuditEntry(Struct, kw_only=True):
 
     @property
     def is_whole(self) -> bool:
-        """Whether every target was changed, whatever became of a command."""
+        """Tells whether every target was changed, whatever became of a command."""
         return self.status == "done" or (self.status == "unknown" and not self.facts.left_undone)
 
     @property
     def took_effect(self) -> bool:
-        """A pause that failed part of the way has still held what it lists."""
+        """Tells whether it changed anything. A pause that failed halfway has still held what it lists."""
         in_part = self.status == "failed" and self.action == "pause_fleet" and any(map(self.members, PARTS))
         return self.is_whole or in_part
 
     @property
     def in_force(self) -> bool:
-        """Whether it is an intervention of `act` that nothing has reversed."""
+        """Tells whether it is an intervention of `act` that nothing has reversed."""
         # When a restart is undone, the stop is a person's. But only this record keeps an unseen one.
         stands_alone = not self.reverses or (self.action == "stop_task" and bool(self.details.get("unseen")))
         return self.took_effect and stands_alone and self.reversed_at is None and not self.lapsed
 
     @property
     def host(self) -> str:
-        """The machine on which it was taken."""
+        """Names the machine on which it was taken."""
         return self.actor.rpartition("@")[2]
 
     def members(self, part: str) -> list[list[str]]:
-        """Of a pause: `[id, source]` for each agent or project, and a task's state and status too."""
+        """Lists a pause's agents, projects or tasks, each as a `Member`."""
         members: list[list[str]] = self.details.get(part) or []
         return members

@@ -21,20 +21,6 @@ _MERGE_QUEUE = (
 )
 
 
-def is_long_lived_name(name: str) -> bool:
-    return re.fullmatch(_LONG_LIVED, name) is not None
-
-
-def has_version(name: str) -> bool:
-    return any(map(str.isdigit, name))
-
-
-def queued_for(name: str) -> str | None:
-    """Gives the branch that a merge queue's is for, or "" if it does not say. None if it is no queue's."""
-    found = re.fullmatch(_MERGE_QUEUE, name)
-    return found[1] or "" if found else None
-
-
 class Commit(Struct, array_like=True, frozen=True, gc=False):
     id: str
     parents: tuple[str, ...]
@@ -72,7 +58,7 @@ class Landing(Struct, array_like=True, frozen=True, gc=False):
 
     @property
     def holds_work(self) -> bool:
-        """Whether it is known to change something that the base lacks."""
+        """Tells whether it is known to change something that the base lacks."""
         return self.state == "unlanded" and bool(self.files or not self.fork)
 
 
@@ -125,7 +111,7 @@ class Branch(Struct, frozen=True, kw_only=True):
 
     @property
     def landed_until(self) -> datetime | None:
-        """When the work on its landed part ended, if there is such a part and more is left."""
+        """Gives the time at which the work on its landed part ended, if only a part has landed."""
         if not self.landed_at or self.state in ("landed", "unknown"):
             return None
         left = {commit.id for commit in self.remainder}
@@ -142,3 +128,17 @@ class Collision(Struct, frozen=True):
     other: Branch
     """The one that was worked on longer ago."""
     files: tuple[str, ...]
+
+
+def is_long_lived_name(name: str) -> bool:
+    return re.fullmatch(_LONG_LIVED, name) is not None
+
+
+def has_version(name: str) -> bool:
+    return any(map(str.isdigit, name))
+
+
+def queued_for(name: str) -> str | None:
+    """Gives the branch that a merge queue's is for, or "" if it does not say. None if it is no queue's."""
+    found = re.fullmatch(_MERGE_QUEUE, name)
+    return found[1] or "" if found else None

@@ -27,7 +27,7 @@ _MOST_WORDS_NEEDED = 4
 
 
 def without_mere_mentions(subject: str) -> str:
-    """The subject less each phrase that only files or points to a task, as `add task-1` does."""
+    """Removes from a subject each phrase that only files or points to a task, as `add task-1` does."""
 
     def kept(phrase: re.Match[str]) -> str:
         # `feat: add task-1 search page` adds the page, and not the task.
@@ -43,7 +43,7 @@ def _mentions() -> re.Pattern[str]:
 
 
 def delivers(subject: str, task_id: str, title: str) -> bool:
-    """Whether a subject that names the task is about its title, and does not call itself a part of it."""
+    """Tells whether a subject that names the task is about its title, and does not call itself a part."""
     if re.search(_PART, subject) and not re.search(_PART, title):
         return False
     if not (wanted := key_words(title)):
@@ -54,7 +54,7 @@ def delivers(subject: str, task_id: str, title: str) -> bool:
 
 
 def key_words(text: str) -> set[str]:
-    """The words that tell one piece of work from another, without their endings."""
+    """Gives the words that tell one piece of work from another, without their endings."""
     text = text[:1000].casefold()
     pairs = set()
     if not text.isascii():
@@ -92,7 +92,7 @@ class SubjectSearch:
                     self._holders[word] = self._holders.get(word, 0) | 1 << place
 
     def about(self, title: str) -> list[int]:
-        """The places of those subjects, in order."""
+        """Gives the places of the subjects that are about this title, in order."""
         words = key_words(title)
         needed = min(max(2, (len(words) + 1) // 2), _MOST_WORDS_NEEDED)
         with_at_least = [-1] + [0] * needed

@@ -120,13 +120,13 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 
 def new_event(name: str, at: datetime, /, **fields: Any) -> Event:
-    """One of our own events. Fields that are None are left out."""
+    """Makes one of our own events. Fields that are None are left out."""
     present = {key: value for key, value in fields.items() if value is not None}
     return checked({"ts": format_time(at, "microseconds"), "event": name, **present})
 
 
 def lets_work_go_on(event: Event) -> bool:
-    """Whether it could lift a stop, a hold or a pause."""
+    """Tells whether the event could lift a stop, a hold or a pause."""
     name = event["event"]
     return name in ("agent.resumed", "project.activated") or (name == "task.state" and event["state"] in LIVE)
 
@@ -136,7 +136,7 @@ def time_of(event: Event) -> datetime:
 
 
 def checked(event: Event) -> Event:
-    """The event, with each known field in its type. ValueError names the first fault."""
+    """Puts each known field of the event in its type. ValueError names the first fault."""
     for name in ("ts", "event"):
         if event.get(name) is None:
             misspelt = next((key for key in event if key.strip().lower() == name), None)
@@ -273,7 +273,7 @@ def _typed(field: str, value: Any, kind: FieldType) -> Any:
 
 
 def from_arguments(event_name: str, pairs: list[str]) -> dict[str, Any]:
-    """The fields of `key=value` arguments, ready for `checked`. An unknown field stays text."""
+    """Reads the fields of `key=value` arguments, ready for `checked`. An unknown field stays text."""
     fields: dict[str, Any] = {}
     for pair in [*pairs, f"event={event_name}"]:
         field, equals, text = pair.partition("=")

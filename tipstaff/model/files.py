@@ -8,10 +8,10 @@ class Files(Protocol):
     """The record `files`: the work tree, or in a hook what is being committed or pushed."""
 
     def paths(self, folder: str = "") -> list[str]:
-        """Every file below the folder that git does not ignore, sorted."""
+        """Lists every file below the folder that git does not ignore, sorted."""
 
     def text(self, path: str) -> str:
-        """A file's text, without a byte-order mark and with LF line ends. A binary file is an error."""
+        """Reads a file's text, without a byte-order mark and with LF line ends. A binary file is an error."""
 
     def texts(self, folder: str = "") -> Iterator[tuple[str, str]]:
-        """The path and text of each file below the folder. One that is binary or too large is passed over."""
+        """Yields the path and text of each file below the folder, unless it is binary or too large."""

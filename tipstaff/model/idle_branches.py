@@ -37,7 +37,7 @@ class IdleBranch(Struct, kw_only=True):
 
 
 def agents_sign(branch: Branch, cost: Cost) -> str:
-    """Say what shows a branch to be an agent's: `spend`, `name` or `trailer`. Empty if nothing does."""
+    """Says what shows a branch to be an agent's: `spend`, `name` or `trailer`. Empty if nothing does."""
     if cost.tokens:
         return "spend"
     if branch.name.startswith(_PREFIXES) or re.search(_WORKTREE_FOLDER, branch.worktree or ""):
@@ -46,7 +46,7 @@ def agents_sign(branch: Branch, cost: Cost) -> str:
 
 
 def is_long_lived(branch: Branch) -> bool:
-    """Such a branch is where work lands, or a merge queue's. It is not itself a piece of work."""
+    """Tells whether work lands on this branch, or it is a merge queue's. It is then no piece of work."""
     name = branch.name
     return name == branch.base or is_long_lived_name(name) or queued_for(name) is not None
 

@@ -151,7 +151,7 @@ class Ranking(Struct, kw_only=True):
 
 
 def is_replacement(event: dict[str, Any]) -> bool:
-    """The field is not one that the ledger types, so `ledger record` leaves it as text."""
+    """Tells whether a verdict or a ranking withdraws the earlier ones. A ranking's flag may be text."""
     return str(event.get("replaces")).lower() in ("true", "yes", "1")
 
 
@@ -164,7 +164,7 @@ def recorded_co_generators(event: dict[str, Any]) -> tuple[Generator, ...]:
 def by_attempt(
     kind: str, faults: Iterable[tuple[Verdict, str]], level: Level | None = None
 ) -> Iterator[Finding]:
-    """One finding for each attempt, from its verdicts at fault and what is wrong with each."""
+    """Makes one finding for each attempt, from its verdicts at fault and what is wrong with each."""
     grouped: dict[str, list[tuple[Verdict, str]]] = defaultdict(list)
     for verdict, cause in faults:
         grouped[verdict.attempt].append((verdict, cause))
@@ -185,6 +185,6 @@ def by_attempt(
 
 
 def _evidence(verdict: Verdict, cause: str) -> dict[str, Any]:
-    """Without the prompt, which may be long, or private."""
+    """Gives a verdict's fields without the prompt, which may be long, or private."""
     fields = (name for name in verdict.__struct_fields__ if name != "prompt")
     return {name: getattr(verdict, name) for name in fields} | {"cause": cause}

@@ -8,6 +8,8 @@ from operator import eq
 from msgspec import Struct
 
 _Z = 1.959964
+ENOUGH = 20
+"""With fewer pairs or verdicts than this, no bias is claimed."""
 
 
 class Estimate(Struct, frozen=True):
@@ -16,37 +18,6 @@ class Estimate(Struct, frozen=True):
     high: float
     count: int
     """The independent observations behind it."""
-
-
-def share(hits: float, total: int, count: int | None = None) -> Estimate | None:
-    """Wilson's interval. `count` is smaller than `total` where observations come in groups."""
-    if not total:
-        return None
-    count, value = count or total, hits / total
-    centre = value + _Z**2 / (2 * count)
-    margin = _Z * sqrt(value * (1 - value) / count + _Z**2 / (4 * count**2))
-    scale = 1 + _Z**2 / count
-    low, high = (centre - margin) / scale, (centre + margin) / scale
-    return Estimate(value, min(value, max(0.0, low)), max(value, min(1.0, high)), count)
-
-
-def is_above(one: Estimate, other: Estimate) -> bool:
-    """Whether Newcombe's interval for the difference of two shares lies above zero."""
-    return one.value - other.value > hypot(one.value - one.low, other.high - other.value)
-
-
-def chance_agreement(ones: Sequence[Hashable], others: Sequence[Hashable]) -> float:
-    """How often two raters would agree if each drew its labels at random, as often as it gave them."""
-    counts = Counter(others)
-    return sum(counts[label] for label in ones) / len(ones) ** 2
-
-
-def kappa(agreement: float, by_chance: float) -> float:
-    return (agreement - by_chance) / (1 - by_chance)
-
-
-ENOUGH = 20
-"""With fewer pairs or verdicts than this, no bias is claimed."""
 
 
 class Pair(Struct):
@@ -88,13 +59,8 @@ class JudgeAudit(Struct, kw_only=True):
 
     @property
     def too_few(self) -> list[str]:
-        """The measures that rest on too little to be believed."""
+        """Names the measures that rest on too little to be believed."""
         return [name for name, it in self.measures.items() if it and it.count < ENOUGH]
-
-    @property
-    def can_show_bias(self) -> bool:
-        counts = {name: it.count if it else 0 for name, it in self.measures.items()}
-        return max(counts["first_shown"], min(counts["own_pass_rate"], counts["other_pass_rate"])) >= ENOUGH
 
     def row(self) -> dict[str, object]:
         return {
@@ -151,7 +117,7 @@ def _longer(pairs: Sequence[Pair]) -> Estimate | None:
 
 
 def _kappa(labelled: Sequence[Pair], accuracy: Estimate) -> Estimate | None:
-    """The mean over both orders. Its interval is that of the accuracy, on kappa's scale."""
+    """Gives the mean of kappa over both orders. Its interval is that of the accuracy, on kappa's scale."""
     gold = [pair.gold for pair in labelled]
     orders = ([pair.pick_ab for pair in labelled], [pair.pick_ba for pair in labelled])
     chances = [chance_agreement(picks, gold) for picks in orders]
@@ -173,11 +139,13 @@ def _pass_rate(outcomes: Sequence[GateResult], *, own_vendor: bool) -> Estimate 
 def _position_bias(first: Estimate | None) -> Bias | None:
     if not first or first.count < ENOUGH or first.low <= 0.5 <= first.high:
         return None
-    return Bias("position", f"it picks the answer shown first {_told(first, 'pairs')}; a fair judge has 50%")
+    return Bias(
+        "position", f"it picks the answer shown first {_worded(first, 'pairs')}; a fair judge has 50%"
+    )
 
 
 def _length_bias(labelled: Sequence[Pair]) -> Bias | None:
-    """The longer answer may be the better one, so only gold labels can show this."""
+    """Finds a liking for long answers. The longer one may be better, so only gold labels can show it."""
     unequal = [pair for pair in labelled if pair.longer]
     picked, deserved = _longer(unequal), share(sum(it.gold == it.longer for it in unequal), len(unequal))
     if not picked or not deserved or picked.count < ENOUGH:
@@ -185,20 +153,47 @@ def _length_bias(labelled: Sequence[Pair]) -> Bias | None:
     # Mere mistakes pull the share from that of the labels towards a half, but never past it.
     if picked.low <= 0.5 or not is_above(picked, deserved):
         return None
-    told = _told(picked, "pairs")
-    return Bias("length", f"it picks the longer answer {told}, and the gold labels {deserved.value:.0%}")
+    often = _worded(picked, "pairs")
+    return Bias("length", f"it picks the longer answer {often}, and the gold labels {deserved.value:.0%}")
 
 
 def _vendor_bias(outcomes: Sequence[GateResult]) -> Bias | None:
-    """A vendor may judge itself only at easy gates, so rates compare only where both were judged."""
+    """Finds a liking for its own vendor's work, at the gates where it has judged others' too."""
     gates = [{it.gate_type for it in outcomes if it.own_vendor is own} for own in (True, False)]
     alike = [outcome for outcome in outcomes if all(outcome.gate_type in seen for seen in gates)]
     own, other = _pass_rate(alike, own_vendor=True), _pass_rate(alike, own_vendor=False)
     if not own or not other or min(own.count, other.count) < ENOUGH or not is_above(own, other):
         return None
-    rates = f"{_told(own, 'verdicts')}, and others' {_told(other, 'verdicts')}"
+    rates = f"{_worded(own, 'verdicts')}, and others' {_worded(other, 'verdicts')}"
     return Bias("own_vendor", f"at the same gates it passes its own vendor's work {rates}")
 
 
-def _told(it: Estimate, unit: str) -> str:
+def _worded(it: Estimate, unit: str) -> str:
     return f"{it.value:.0%} of the time ({it.low:.0%} to {it.high:.0%}, from {it.count:,} {unit})"
+
+
+def share(hits: float, total: int, count: int | None = None) -> Estimate | None:
+    """Estimates a share by Wilson's interval. `count` is less than `total` where observations are grouped."""
+    if not total:
+        return None
+    count, value = count or total, hits / total
+    centre = value + _Z**2 / (2 * count)
+    margin = _Z * sqrt(value * (1 - value) / count + _Z**2 / (4 * count**2))
+    scale = 1 + _Z**2 / count
+    low, high = (centre - margin) / scale, (centre + margin) / scale
+    return Estimate(value, min(value, max(0.0, low)), max(value, min(1.0, high)), count)
+
+
+def is_above(one: Estimate, other: Estimate) -> bool:
+    """Tells whether Newcombe's interval for the difference of two shares lies above zero."""
+    return one.value - other.value > hypot(one.value - one.low, other.high - other.value)
+
+
+def chance_agreement(ones: Sequence[Hashable], others: Sequence[Hashable]) -> float:
+    """Gives how often two raters would agree if each drew its own labels at random."""
+    counts = Counter(others)
+    return sum(counts[label] for label in ones) / len(ones) ** 2
+
+
+def kappa(agreement: float, by_chance: float) -> float:
+    return (agreement - by_chance) / (1 - by_chance)

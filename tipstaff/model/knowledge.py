@@ -25,12 +25,12 @@ AgeSource = Literal["ledger", "commit", "date"]
 
 
 def id_in_name(path: str) -> str:
-    """The id that a record's file name promises."""
+    """Gives the id that a record's file name promises."""
     return path.rpartition("/")[2][: -len(".md")]
 
 
 def cited_path(reference: str) -> str:
-    """The path in a reference such as `file:a.py:12` or `test:a.py::name`; empty for any other kind."""
+    """Gives the path in a reference such as `file:a.py:12` or `test:a.py::name`, or else nothing."""
     kind, _, name = reference.partition(":")
     if kind.lower() not in ("file", "test"):
         return ""

@@ -64,7 +64,7 @@ class Standing(Struct):
 
     @property
     def proof(self) -> str:
-        """What the commits show of it and the one that is kept. Empty where there are none to go by."""
+        """Says what the commits show of it and the one that is kept. Empty where there are none to go by."""
         if not (self.kept and self.relation) or self.relation.kind == "unseen":
             return ""
         if self.relation.kind == "contained":
@@ -89,9 +89,6 @@ class Standing(Struct):
             return f"it holds {counted(len(landing.remainder), 'commit')} not landed on {self.pull.base}"
         return ""
 
-    at_stake = why_closing_loses_work
-    """The name that rules of one's own may know it by."""
-
     @property
     def evidence(self) -> dict[str, Any]:
         pull, task, landing = self.pull, self.task, self.landing
@@ -108,7 +105,7 @@ class Standing(Struct):
 
 
 def pulls_by_task(work: Work) -> dict[str, list[PullRequest]]:
-    """The open and the merged pull requests of each task that has an open one."""
+    """Gives the open and the merged pull requests of each task that has an open one."""
     owned: dict[str, list[PullRequest]] = {
         pull.task: [] for pull in work.pull_requests_that_are("open") if pull.task
     }
@@ -119,7 +116,7 @@ def pulls_by_task(work: Work) -> dict[str, list[PullRequest]]:
 
 
 def competitors(pull: PullRequest, pulls: Sequence[PullRequest]) -> list[PullRequest]:
-    """Those of its task's that could take its place: the merged and the newer ones, for the same base."""
+    """Picks the pull requests that could take its place: the merged and the newer ones for its base."""
     return [
         other
         for other in pulls
@@ -131,7 +128,10 @@ def competitors(pull: PullRequest, pulls: Sequence[PullRequest]) -> list[PullReq
 
 
 def standings(work: Work, comparisons: Mapping[int, Comparison] | None = None) -> list[Standing]:
-    """Of the open pull requests that have an owner, oldest first. Left out, no commits are consulted."""
+    """Classifies the open pull requests that have an owner, oldest first.
+
+    Without `comparisons`, no commits are consulted.
+    """
     groups = pulls_by_task(work).items()
     found = (
         it for task, pulls in groups for it in classify(work, work.tasks[task], pulls, comparisons or {})
@@ -152,10 +152,6 @@ def classify(
         if not standing.kept:
             staying.append(pull)
     return found
-
-
-weigh = classify
-"""The name that rules of one's own may know it by."""
 
 
 def _standing(

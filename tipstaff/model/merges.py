@@ -40,17 +40,17 @@ class BaseConflict(Struct, kw_only=True):
 
 
 def needs_no_rebase(branch: Branch) -> bool:
-    """Tell whether it is a bot's or a long-lived branch, whose conflicts are nobody's to mend."""
+    """Tells whether it is a bot's or a long-lived branch, whose conflicts are nobody's to mend."""
     return branch.name.startswith(_UPDATE_BOTS) or is_long_lived(branch)
 
 
 def has_commits_to_land(branch: Branch) -> bool:
-    """Tell whether it has a remainder, other than work that has landed once and was taken out."""
+    """Tells whether it has a remainder, other than work that has landed once and was taken out."""
     return bool(branch.remainder) and not branch.reverted_by
 
 
 def is_due_to_merge(branch: Branch, pulls: list[PullRequest]) -> bool:
-    """Tell whether these very commits are expected to go into the base, given the branch's pull requests."""
+    """Tells whether these very commits are expected to go into the base, given its pull requests."""
     if any(pull.merged_at and pull.merged_at >= branch.last_at for pull in pulls):
         return False  # It was merged with changes, which is why it does not look landed.
     if not (open_pulls := [pull for pull in pulls if pull.state == "open"]):
@@ -63,7 +63,7 @@ def is_due_to_merge(branch: Branch, pulls: list[PullRequest]) -> bool:
 
 
 def remainder_start(branch: Branch) -> str:
-    """Give the commit from which its work that has not landed is measured."""
+    """Gives the commit from which its work that has not landed is measured."""
     if not has_commits_to_land(branch):
         return branch.tip
     remainder = {commit.id for commit in branch.remainder}

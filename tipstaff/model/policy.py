@@ -16,7 +16,7 @@ class Policy(Struct):
     """The repository's policy file, if it has one."""
 
     def __getitem__(self, key: str) -> Any:
-        """The value of a dotted key, such as `judgement.stuck_minutes`."""
+        """Gives the value of a dotted key, such as `judgement.stuck_minutes`."""
         value: Any = self.values
         for part in key.split("."):
             if not isinstance(value, dict) or part not in value:
@@ -34,7 +34,7 @@ class Policy(Struct):
         return timedelta(minutes=self[key])
 
     def declares(self, key: str) -> bool:
-        """Whether the user set this key, if only to its default."""
+        """Tells whether the user set this key, if only to its default."""
         return key in self.origins
 
     def origin(self, key: str) -> str:

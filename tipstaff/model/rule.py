@@ -45,7 +45,7 @@ class Rule(Struct, kw_only=True):
 
     @property
     def name(self) -> str:
-        """The id without its namespace."""
+        """Gives the id without its namespace."""
         return self.id.partition(".")[2] or self.id
 
     @property
@@ -56,7 +56,7 @@ class Rule(Struct, kw_only=True):
         return self.lines.get(key) or self.lines.get(f"{self.block}.{key}") or self.lines.get(self.block, 1)
 
     def answers_to(self, name: str) -> bool:
-        """Whether a user who types this name means this rule."""
+        """Tells whether a user who types this name means this rule."""
         twin_ids = (twin.partition("@")[0] for twin in self.twins)
         names = (self.id, self.reference, self.name, self.validator, *self.twins, *twin_ids)
         return name.lower().replace("_", "-") in {known.lower().replace("_", "-") for known in names if known}

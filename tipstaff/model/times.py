@@ -22,7 +22,7 @@ _CLOCK = (
 
 
 def parse_time(text: str) -> datetime:
-    """Read ISO 8601 or another unambiguous spelling. ValueError says what is wrong."""
+    """Reads ISO 8601 or another unambiguous spelling. ValueError says what is wrong."""
     try:
         # The library takes any character after the date, and would read a zone there as the time of day.
         moment = _parse_spelling(text) if text[10:11] in ("+", "-") else datetime.fromisoformat(text)
@@ -66,7 +66,7 @@ def format_time(moment: datetime, timespec: str = "seconds") -> str:
 
 
 def format_age(age: timedelta) -> str:
-    """`45 min`, `3 h 20 min` or `12 days`."""
+    """Writes an age as `45 min`, `3 h 20 min` or `12 days`."""
     if age.days >= 2:
         return f"{age.days} days"
     minutes = max(0, int(age.total_seconds() // 60))

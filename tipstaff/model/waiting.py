@@ -8,7 +8,7 @@ _STEPS_AFTER_THAT = 10
 
 
 def dependants(work: Work) -> dict[str, list[str]]:
-    """By task: those that wait for it directly."""
+    """Gives the tasks that wait directly for each task."""
     found: dict[str, list[str]] = {}
     for task in work.not_completed:
         if task.depends_on and task.state not in TERMINAL and task.state not in IN_FLIGHT:
@@ -23,7 +23,7 @@ class Waiting:
         self._dependants = dependants(work)
 
     def behind(self, task_id: str) -> tuple[list[str], bool]:
-        """The tasks, nearest first, and whether those are all of them."""
+        """Lists the tasks that wait behind this one, nearest first, and says whether those are all."""
         self._steps = max(self._steps, _STEPS_AFTER_THAT)
         found, seen = [task_id], {task_id}
         for current in found:

@@ -10,14 +10,14 @@ LOG_COMMAND = r"(##(?:vso)?)\["
 
 
 def few(names: Iterable[Any], describe: Callable[[Any], str] = str) -> str:
-    """`a, b, c and 4 more`. Only those that are shown are described."""
+    """Writes a list as `a, b, c and 4 more`. Only those that are shown are described."""
     listed = list(names)
     shown = ", ".join(map(describe, listed[:_FEW]))
     return shown if len(listed) <= _FEW else f"{shown} and {len(listed) - _FEW:,} more"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    """`1 task`, `1,200 tasks`."""
+    """Writes a count as `1 task` or `1,200 tasks`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
@@ -30,14 +30,14 @@ def with_fix(message: str, fix: str) -> str:
 
 
 def command(program: str, *operands: object) -> str:
-    """A command to paste. `program` is our own text; operands are quoted, and never read as flags."""
+    """Writes a command to paste. `program` is our own text; operands are quoted, and never read as flags."""
     words = [str(operand) for operand in operands]
     guard = ["--"] if any(word.startswith("-") for word in words) else []
     return " ".join([program, *guard, *map(_quoted, words)])
 
 
 def shell_words(*words: str) -> str:
-    """Quoted for pasting, where the caller has seen to the flags."""
+    """Quotes words for pasting, where the caller has seen to the flags."""
     return " ".join(map(_quoted, words))
 
 
@@ -54,7 +54,7 @@ def _quoted(word: str) -> str:
 
 
 def printable(text: str) -> str:
-    """The text on one line, with control and direction characters spelt out."""
+    """Puts the text on one line, with control and direction characters spelt out."""
     if "##" in text:
         text = re.sub(LOG_COMMAND, r"\1\\x5b", text)
     if text.isprintable():

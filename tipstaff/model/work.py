@@ -128,7 +128,7 @@ class Task(Struct, array_like=True, omit_defaults=True, gc=False):
         return [review for review in self.reviews if review.outcome is None]
 
     def evidence_before(self, review: Review) -> Attempt | None:
-        """The last evidence for the reviewed attempt when the review was decided."""
+        """Gives the last evidence that the reviewed attempt had when the review was decided."""
         known = [
             attempt
             for attempt in self.attempts
@@ -137,7 +137,7 @@ class Task(Struct, array_like=True, omit_defaults=True, gc=False):
         return known[-1] if known else None
 
     def counted_from(self, since: datetime) -> "Task":
-        """The task as if its counts and ages had begun at this time."""
+        """Gives the task as if its counts and ages had begun at this time."""
         return replace(
             self,
             restarted_at=since,
@@ -264,19 +264,17 @@ class Work(Struct, kw_only=True, dict=True):
     """By verb and target: when a person last reversed it. A task's evidence already starts from there."""
     previously_stalled: frozenset[str] = frozenset()
     """The tasks whose review was stalled in the previous `act` cycle."""
-
     vouches: dict[str, Vouches] = {}
     """By source."""
+    tracker_paths: dict[str, str] = {}
+    """By source: the file or folder that holds a tracker's tasks."""
 
     def vouched(self, source: str) -> Vouches:
         return self.vouches.get(source) or (FILE_TRACKER if source in self.trackers else ORCHESTRATOR)
 
-    tracker_paths: dict[str, str] = {}
-    """By source: the file or folder that holds a tracker's tasks."""
-
     @cached_property
     def _lists(self) -> _TaskLists:
-        """Going through 100,000 tasks is most of a rule's time, so that is done once for all rules."""
+        """Sorts the tasks into lists once for all rules. Going through 100,000 is most of a rule's time."""
         lists = _TaskLists()
         for task in self.tasks.values():
             if task.state != "completed":
@@ -293,7 +291,7 @@ class Work(Struct, kw_only=True, dict=True):
 
     @property
     def subtasks(self) -> dict[str, list[Task]]:
-        """By their parent's id."""
+        """Gives the subtasks by their parent's id."""
         return self._lists.subtasks
 
     @property
@@ -316,7 +314,7 @@ class Work(Struct, kw_only=True, dict=True):
         return not self.is_virtual(name) and not self.is_fleet_agent(name)
 
     def counted_for(self, agent: str | None, task: Task) -> Task | None:
-        """What of the task counts towards holding this agent. None for a person or a virtual agent."""
+        """Gives the part of the task that counts towards holding this agent, if it is one of the fleet."""
         known = self.agents.get(agent or "")
         if known and known.registered:
             is_worker = self.is_fleet_agent(agent)
@@ -326,18 +324,18 @@ class Work(Struct, kw_only=True, dict=True):
         return None if not is_worker else task.counted_from(since) if since else task
 
     def restarted_since(self, task: Task, moment: datetime | None) -> bool:
-        """Whether a person has restarted the task, against `act`, since then."""
+        """Tells whether a person has restarted the task, against `act`, since then."""
         restart = self.reversals.get(("stop_task", task.id))
         return restart is not None and (moment is None or moment <= restart)
 
     def require_dependencies(self) -> None:
-        """A rule about dependencies has not passed where they were not read."""
+        """Skips the rule if a live task's dependencies were not read, since it has not passed then."""
         unread = sorted(name for name, vouches in self.vouches.items() if not vouches.dependencies)
         if unread and any(task.source in unread for task in self.live):
             raise Skip(f"the dependencies of the tasks from {', '.join(unread)} are not read")
 
     def dead_ends(self, task: Task) -> list[Task]:
-        """The dependencies that the task needs to succeed, and that never will."""
+        """Lists the dependencies that the task needs to succeed, and that never will."""
         parents = map(self.tasks.get, task.depends_on if task.join == "all_success" else ())
         return [parent for parent in parents if parent and parent.state in LOST]
 
@@ -347,7 +345,7 @@ class Work(Struct, kw_only=True, dict=True):
         return [pull for pull in self.pull_requests if pull.state == state]
 
     def reviewed_tasks(self) -> list[Task]:
-        """The live tasks that have reviews."""
+        """Lists the live tasks that have reviews."""
         if not self.has_review_source:
             raise Skip("no reviews to read: set a token for the forge, or record review.* events")
         return [task for task in self.live if task.reviews]

@@ -65,7 +65,7 @@ def _finding(conflict: BaseConflict, heirs: list[str], is_stacked: bool) -> Find
 
 
 def _fix(conflict: BaseConflict, is_stacked: bool) -> str:
-    """Give the command that brings the branch up to date, and stops at the conflict."""
+    """Gives the command that brings the branch up to date, and stops at the conflict."""
     branch, start = conflict.branch, remainder_start(conflict.branch)
     git = f"git -C {shell_words(branch.worktree)}" if branch.worktree else "git"
     stash = " --autostash" if branch.dirty else ""

@@ -55,7 +55,7 @@ def stranded_work(
 
 
 def _is_in_hand(idle: IdleBranch) -> bool:
-    """Its pull request is open; or was merged, perhaps with changes, and nothing has been added since."""
+    """Tells whether its pull request is open, or was merged and nothing has been added since."""
     branch = idle.branch
     return any(
         pull.state == "open"
@@ -65,7 +65,7 @@ def _is_in_hand(idle: IdleBranch) -> bool:
 
 
 def _has_work_to_land(branch: Branch) -> bool:
-    """One that shares no history with the trunk, and so changes none of its files, holds some tool's data."""
+    """Tells whether it holds work for the trunk. One that shares no history with that holds a tool's data."""
     may_have = branch.state == "unknown" and branch.fork != branch.tip
     return not is_long_lived(branch) and bool(branch.files or may_have)
 

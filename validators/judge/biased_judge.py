@@ -4,7 +4,7 @@ from tipstaff.api import ENOUGH, Finding, JudgeAudit, Skip
 
 
 def biased_judge(judge_audits: list[JudgeAudit]) -> Iterator[Finding]:
-    if not any(audit.can_show_bias for audit in judge_audits):
+    if not any(map(_can_show_bias, judge_audits)):
         raise Skip(f"too few verdicts: it takes {ENOUGH} from one judge; `tipstaff judge audit` counts them")
     for audit in judge_audits:
         if audit.biases:
@@ -17,3 +17,8 @@ def biased_judge(judge_audits: list[JudgeAudit]) -> Iterator[Finding]:
                 evidence=audit.row(),
                 parts=tuple(bias.kind for bias in audit.biases),
             )
+
+
+def _can_show_bias(audit: JudgeAudit) -> bool:
+    counts = {name: it.count if it else 0 for name, it in audit.measures.items()}
+    return max(counts["first_shown"], min(counts["own_pass_rate"], counts["other_pass_rate"])) >= ENOUGH

@@ -1,13 +1,9 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from tipstaff.api import Finding, few
-
-if TYPE_CHECKING:
-    from tipstaff.api import ConfigProblem
+from tipstaff.api import ConfigProblem, Finding, few
 
 
-def judge_config_invalid(judge_problems: "list[ConfigProblem]") -> Iterator[Finding]:
+def judge_config_invalid(judge_problems: list[ConfigProblem]) -> Iterator[Finding]:
     for path, harmless in dict.fromkeys((problem.path, problem.harmless) for problem in judge_problems):
         problems = [it for it in judge_problems if (it.path, it.harmless) == (path, harmless)]
         yield Finding(

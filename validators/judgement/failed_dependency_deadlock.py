@@ -10,8 +10,10 @@ def failed_dependency_deadlock(work: Work) -> Iterator[Finding]:
 
 def _findings(work: Work) -> Iterator[Finding]:
     lost = {task.id for task in work.in_states(LOST)}
+    if not lost:
+        return
     waiting = None
-    for task in work.live if lost else ():
+    for task in work.live:
         if lost.isdisjoint(task.depends_on) or task.state not in ("open", "waiting", "blocked"):
             continue
         if dead := work.dead_ends(task):

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from tipstaff.api import IN_FLIGHT, Finding, Intervention, Policy, Skip, Spend, Task, Work, command
+from tipstaff.api import CLAIMED, IN_FLIGHT, Finding, Intervention, Policy, Skip, Spend, Task, Work, command
 
 _LIMIT = "judgement.high_tokens"
 
@@ -45,10 +45,10 @@ def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Findi
 
 
 def _with_nothing_to_show(work: Work, task: Task, policy: Policy) -> list[Spend]:
-    """The spend that no publication, and no commit, accounts for."""
+    """Gives the spend that no publication, and no commit, accounts for."""
     spend = list(task.spend)
     if published_at := task.published_at:
-        is_running = task.state in ("claimed", "running")
+        is_running = task.state in CLAIMED
         # A ledger may report a run's cost after its publication. Only a new start makes that new spend.
         restarted = task.state_since is not None and task.state_since > published_at
         spend = [it for it in spend if is_running and it.at > published_at and (restarted or it.from_logs)]
@@ -64,7 +64,10 @@ def _since(task: Task, counted: list[Spend]) -> str:
 
 
 def _is_firm(spend: list[Spend], policy: Policy) -> bool:
-    """One healthy conversation can pass the shipped threshold, so logs count only against one's own."""
+    """Tells whether the spend proves the limit passed.
+
+    One healthy conversation can pass the shipped limit, so logs count only against one's own.
+    """
     logs_count = policy.declares(_LIMIT)
     return sum(entry.tokens for entry in spend if logs_count or not entry.from_logs) >= int(policy[_LIMIT])
 

@@ -49,7 +49,7 @@ def _rejections_of_good_work(work: Work, task: Task) -> list[Review]:
 
 
 def _still_spending(work: Work, task: Task, threshold: int) -> bool:
-    """Whether the owner has spent since the last rejection, with no new evidence to show for it."""
+    """Tells whether the owner has spent since the last rejection, with no new evidence to show for it."""
     owners_part = work.counted_for(task.owner, task)
     rejections = _rejections_of_good_work(work, owners_part) if owners_part else []
     if len({review.attempt for review in rejections}) < threshold:

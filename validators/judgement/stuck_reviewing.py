@@ -8,16 +8,18 @@ from tipstaff.api import (
     Policy,
     Work,
     command,
+    counted,
     few,
     format_age,
     format_time,
     overdue_reviews,
-    unattended_warnings,
+    reviews_by_attendance,
+    shared_name,
 )
 
 
 def stuck_reviewing(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
-    yield from unattended_warnings(work, policy, now)
+    yield from _unattended(work, policy, now)
     for late in overdue_reviews(work, policy, now):
         task = late.task
         reviewers = sorted({review.reviewer for review in task.pending_reviews})
@@ -53,3 +55,36 @@ def _licenses(work: Work, late: Overdue, reviewers: list[str], now: datetime) ->
         reviewers_part = work.counted_for(reviewer, late.task)
         if reviewers_part and now - (reviewers_part.state_since or late.since) > late.allowed:
             yield Intervention("hold_agent", reviewer)
+
+
+def _unattended(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
+    """Warns once for each tracker of the reviews that nobody has, after as long as a person may take."""
+    allowed = policy.minutes("judgement.human_review_minutes")
+    late: dict[str, dict[str, tuple[datetime, str]]] = {}
+    for task in reviews_by_attendance(work)[1]:
+        since = task.state_since or task.updated_at
+        if since and now - since > allowed and not task.published_at:
+            name = shared_name(task.id, task.title, task.path)
+            late.setdefault(task.source, {}).setdefault(name, (since, task.id))
+    for source, entries in late.items():
+        oldest_first = sorted(entries.values(), key=lambda entry: entry[0])
+        since, ids = oldest_first[0][0], [task_id for _, task_id in oldest_first]
+        yield Finding(
+            level="WARN",
+            kind="stuck_reviewing",
+            subject=work.tracker_paths.get(source, source),
+            message=f"has {counted(len(ids), 'task')} marked for review with no reviewer or pull request, "
+            f"the oldest for {format_age(now - since)}: {few(ids)}",
+            fix="look each over, and close it or hand it back",
+            evidence={
+                "tasks": ids,
+                "state": "reviewing",
+                "since": format_time(since),
+                "age_minutes": int((now - since).total_seconds() // 60),
+                "limit_minutes": allowed.total_seconds() / 60,
+                "reviewers": [],
+                "waits_for_person": True,
+                "published": False,
+                "title": "",
+            },
+        )

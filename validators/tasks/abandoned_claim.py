@@ -79,7 +79,7 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
 
 
 def _advice(claim: AbandonedClaim) -> str:
-    """The second command stands in a comment, so that the whole can be pasted."""
+    """Gives the fix. A second command stands in a comment, so that the whole can be pasted."""
     release, close = claim.release_command, claim.close_command
     if claim.made_on and not claim.landed:
         return f"resume the work on {claim.made_on}, land it and close the task, or discard that claim"

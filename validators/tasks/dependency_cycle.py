@@ -48,7 +48,7 @@ def _findings(work: Work) -> Iterator[Finding]:
 
 
 def _drop_dead_ends(graph: Graph) -> None:
-    """Trackers list tasks oldest or newest first, so two sweeps leave little or nothing to search."""
+    """Removes tasks that lead to no cycle. Trackers list tasks by age, so two sweeps remove nearly all."""
     leads_nowhere = graph.keys().isdisjoint
     for step in (1, -1):
         for name in list(graph)[::step]:
@@ -57,7 +57,7 @@ def _drop_dead_ends(graph: Graph) -> None:
 
 
 def _knots(graph: Graph) -> Iterator[set[str]]:
-    """The strongly connected components that hold a cycle: Tarjan's algorithm, with its own stack."""
+    """Yields the strongly connected components that hold a cycle, by Tarjan's algorithm without recursion."""
     finished = len(graph)
     low: dict[str, int] = {}
     unassigned: list[str] = []

@@ -11,7 +11,9 @@ def missing_dependency(work: Work) -> Iterator[Finding]:
 def _findings(work: Work) -> Iterator[Finding]:
     named = {name for task in work.live for name in task.depends_on}
     unknown = named.difference(work.tasks, work.other_ids)
-    for task in work.live if unknown else ():
+    if not unknown:
+        return
+    for task in work.live:
         # What a source did not give may lie in the part of it that was not read.
         if unknown.isdisjoint(task.depends_on) or task.source in work.partial:
             continue

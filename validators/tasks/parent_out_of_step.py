@@ -26,7 +26,7 @@ def _judged(work: Work, parent: Task, children: list[Task]) -> Finding | None:
 
 
 def _kept_open(parent: Task, children: list[Task]) -> bool:
-    """It waits for its review; or its lone subtask was a first step, and it was seen to after that."""
+    """Tells whether a parent waits for its review, or was seen to well after its lone subtask ended."""
     if parent.state in IN_REVIEW:
         return True
     finished_at = children[0].updated_at
