@@ -56,8 +56,6 @@ class _OwnPackage:
             exec(compile(source, module.__file__, "exec"), module.__dict__)
 
 
-
-
 def _stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0].replace("-", "_")
 

@@ -25,8 +25,56 @@ from tipstaff.records.sources import read_holding
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.workspace.context import Context, Record
 
+_NOTHING_TO_AUDIT = "no verdict or ranking names its judge's model; `tipstaff judge run` gives some"
 _TEXTS = ("attempt", "gate_type", "generator", "generator_model", "judge", "judge_model", "outcome")
 _OPTIONAL_TEXTS = ("id", "ts", "prompt", "profile", "artifact_kind", "rubric_id", "scope", "commit")
+_ranking_events = Record(lambda context: _ledger_events(context, "judge.ranking"))
+_verdict_events = Record(lambda context: _ledger_events(context, "judge.verdict"))
+verdict_sources = Record(lambda context: read_holding(context, "verdicts"))
+
+
+@Record
+def load_verdicts(context: Context) -> list[JudgedVerdict]:
+    if not (verdicts := _all_verdicts(context)):
+        _skip(context, "no verdicts; `tipstaff judge run`, judge.verdict events or pair-programmer give some")
+    return review_verdicts(settings_for_rules(context.policy), verdicts)
+
+
+@Record
+def load_scored_verdicts(context: Context) -> list[ScoredVerdict]:
+    verdicts = load_verdicts(context)
+    rubrics, problems = scan_rubrics(context)
+    if problems:
+        raise problems[0]
+    settings = settings_for_rules(context.policy)
+    return [rescore(settings, rubrics, judged.verdict) for judged in verdicts]
+
+
+@Record
+def load_rankings(context: Context) -> list[Ranking]:
+    if not (events := _ranking_events(context)):
+        _skip(context, "no rankings; `tipstaff judge rank` or judge.ranking events give some")
+    return replay_rankings(events)
+
+
+@Record
+def load_judge_audits(context: Context) -> list[JudgeAudit]:
+    if not (_all_verdicts(context) or _ranking_events(context)):
+        _skip(context, _NOTHING_TO_AUDIT)
+    outcomes = outcomes_of(review_verdicts(settings_for_rules(context.policy), _all_verdicts(context)))
+    pairs = pairs_of(_ranking_events(context), _verdict_events(context))
+    return audit_judges(pairs, outcomes) or _skip(context, _NOTHING_TO_AUDIT)
+
+
+@Record
+def load_judge_vendors(context: Context) -> list[Vendor]:
+    # A branch shows who made it, so judging one takes only a single ready vendor.
+    at_gates = any(not verdict.commit for verdict in _all_verdicts(context))
+    if not (team_files(context.tree, OWN_TEAMS) or at_gates or _ranking_events(context)):
+        raise Skip(
+            f"no gate needs two vendors: no verdicts on files, no rankings, and nothing in {OWN_TEAMS}"
+        )
+    return readiness(context, settings_for_rules(context.policy))
 
 
 def _ledger_events(context: Context, name: str) -> list[Event]:
@@ -38,15 +86,10 @@ def _ledger_events(context: Context, name: str) -> list[Event]:
         return []
 
 
-ranking_events = Record(lambda context: _ledger_events(context, "judge.ranking"))
-verdict_events = Record(lambda context: _ledger_events(context, "judge.verdict"))
-verdict_sources = Record(lambda context: read_holding(context, "verdicts"))
-
-
 @Record
-def all_verdicts(context: Context) -> list[Verdict]:
+def _all_verdicts(context: Context) -> list[Verdict]:
     """Lists the verdicts of every source, each source's in order of time."""
-    ours = map(_from_event, verdict_events(context))
+    ours = map(_from_event, _verdict_events(context))
     readings = (state.reading for state in verdict_sources(context) if state.reading)
     return [*ours, *(verdict for reading in readings for verdict in reading.verdicts)]
 
@@ -63,70 +106,7 @@ def _from_event(event: Event) -> Verdict:
     )
 
 
-@Record
-def load_verdicts(context: Context) -> list[JudgedVerdict]:
-    verdicts = require_verdicts(context)
-    return review_verdicts(settings_for_rules(context.policy), verdicts)
-
-
-@Record
-def load_scored_verdicts(context: Context) -> list[ScoredVerdict]:
-    verdicts = load_verdicts(context)
-    rubrics, problems = scan_rubrics(context)
-    if problems:
-        raise problems[0]
-    tables = settings_for_rules(context.policy)
-    return [rescore(tables, rubrics, judged.verdict) for judged in verdicts]
-
-
-@Record
-def load_rankings(context: Context) -> list[Ranking]:
-    return replay_rankings(require_rankings(context))
-
-
-@Record
-def load_judge_audits(context: Context) -> list[JudgeAudit]:
-    require_verdicts_or_rankings(context)
-    outcomes = outcomes_of(review_verdicts(settings_for_rules(context.policy), all_verdicts(context)))
-    pairs = pairs_of(ranking_events(context), verdict_events(context))
-    return audit_judges(pairs, outcomes) or skip_audit(context)
-
-
-@Record
-def load_judge_vendors(context: Context) -> list[Vendor]:
-    require_gates(context)
-    return readiness(context, settings_for_rules(context.policy))
-
-
-def require_verdicts(context: Context) -> list[Verdict]:
-    if not (verdicts := all_verdicts(context)):
-        skip_if_offline(context)
-        raise Skip("no verdicts; `tipstaff judge run`, judge.verdict events or pair-programmer give some")
-    return verdicts
-
-
-def require_rankings(context: Context) -> list[Event]:
-    if not (events := ranking_events(context)):
-        skip_if_offline(context)
-        raise Skip("no rankings; `tipstaff judge rank` or judge.ranking events give some")
-    return events
-
-
-def require_verdicts_or_rankings(context: Context) -> None:
-    if not (all_verdicts(context) or ranking_events(context)):
-        skip_audit(context)
-
-
-def skip_audit(context: Context) -> NoReturn:
+def _skip(context: Context, reason: str) -> NoReturn:
+    """Skips for this reason, unless the real one is that --offline kept the store from being read."""
     skip_if_offline(context)
-    raise Skip("no verdict or ranking names its judge's model; `tipstaff judge run` gives some")
-
-
-@Record
-def require_gates(context: Context) -> None:
-    # A branch shows who made it, so judging one takes only a single ready vendor.
-    at_gates = any(not verdict.commit for verdict in all_verdicts(context))
-    if not (team_files(context.tree, OWN_TEAMS) or at_gates or ranking_events(context)):
-        raise Skip(
-            f"no gate needs two vendors: no verdicts on files, no rankings, and nothing in {OWN_TEAMS}"
-        )
+    raise Skip(reason)
