@@ -10,7 +10,16 @@ from support.sandbox import PROJECT
 from tipstaff.cli.app import build_app
 from tipstaff.cli.commands import NAMES, quick_command
 
-NEVER_IN_A_HOOK = ("act", "demo", "report/html", "system/http")
+# Each of these keeps a library, or another command, out of a call that has no use for it.
+LATE_IMPORTS = {
+    "cli/commands/__init__.py": "every other command",
+    "cli/commands/act.py": "rich",
+    "cli/commands/guard.py": "the engine and the store",
+    "cli/commands/mcp.py": "mcp",
+    "cli/commands/status.py": "rich",
+    "views/usage.py": "the branches",
+}
+NEVER_IN_A_HOOK = ("act", "demo", "cli/commands", "views", "report/html", "system/http")
 
 
 def imports(node):
@@ -30,10 +39,30 @@ def test_validators_import_the_api_alone():
 def test_code_that_no_hook_runs_imports_at_the_top(package):
     for file in PROJECT.glob(f"tipstaff/{package}/**/*.py"):
         functions = (it for it in ast.walk(ast.parse(file.read_text())) if isinstance(it, ast.FunctionDef))
-        assert not any(map(imports, functions)), file
+        is_allowed = str(file.relative_to(PROJECT / "tipstaff")) in LATE_IMPORTS
+        assert any(map(imports, functions)) == is_allowed, file
 
 
-@pytest.mark.parametrize("package", ["cli", "report", "demo", "views", "act"])
+def modules_named_as_text(source):
+    """Finds `"tipstaff.a.b"`, `"tipstaff.a.b:name"`, and an f-string that starts as a module's name does."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.JoinedStr):
+            if re.match(r"f.(tipstaff\.\w+\.\{|tipstaff\.\{.*:|\{__(name|package)__\}\.)", ast.unparse(node)):
+                yield ast.unparse(node)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"tipstaff(\.\w+)+(:\w+)?", str(node.value)):
+            path = PROJECT / node.value.partition(":")[0].replace(".", "/")
+            if path.is_dir() or path.with_suffix(".py").exists():
+                yield node.value
+
+
+def test_no_module_is_named_as_text():
+    samples = ('"tipstaff.cli.app:run_app"', 'f"tipstaff.report.{it}:render"', 'f"{__name__}.{it}"')
+    assert all(any(modules_named_as_text(sample)) for sample in samples)
+    found = {str(it): list(modules_named_as_text(it.read_text())) for it in PROJECT.glob("tipstaff/**/*.py")}
+    assert not {file: names for file, names in found.items() if names}
+
+
+@pytest.mark.parametrize("package", ["cli", "report", "demo", "cli/commands", "views", "views", "act"])
 def test_code_whose_edits_do_not_drop_the_cache_puts_nothing_into_it(package):
     for file in PROJECT.glob(f"tipstaff/{package}/**/*.py"):
         assert not re.search(r"cache\.(save|memo)|parse_files", file.read_text()), file

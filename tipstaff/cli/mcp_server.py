@@ -25,13 +25,6 @@ _INSTRUCTIONS = (
     "Ask gate_eligible_judges who may judge a piece of work, give that judge the text from get_rubric,"
     " then pass its scores to record_verdict with the same description of the work."
 )
-# What the ledger's events, and pair-programmer's tools of the same names, call these arguments.
-_OTHER_NAMES = {
-    "rubric_id": ("id", "rubric_hint"),
-    "escalated": ("escalate",),
-    "generator_producer": ("generator",),
-    "prompt_keywords": ("prompt",),
-}
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
@@ -90,9 +83,9 @@ class _Tools:
 
         Give gate_type and generator, or else team and stage.
         """
-        question = request_from(locals())
+        request = request_from(locals())
         with _explained():
-            return self._gatekeeper().gate(question).answer()
+            return self._gatekeeper().gate(request).answer()
 
     def get_rubric(
         self, id: Annotated[str, Field(description="Empty gives the fallback.")] = ""
@@ -128,10 +121,10 @@ class _Tools:
         replace: Annotated[bool, Field(description="Withdraw the attempt's earlier verdicts.")] = False,
     ) -> dict[str, Any]:
         """Record a verdict, if the gate allows its judge. The outcome follows from the scores."""
-        question = request_from(locals())
+        request = request_from(locals())
         with _explained():
             return self._gatekeeper().record_verdict(
-                question,
+                request,
                 judge,
                 scores,
                 judge_model=judge_model,
@@ -162,17 +155,14 @@ class _Tools:
 
 class _Server(MCPServer[None]):
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **more: Any) -> Any:
-        """The SDK drops an argument that it does not know, and a misspelt `prompt` would ease the gate."""
+        """Refuses an unknown argument. The SDK would drop it, and a misspelt `prompt` would ease the gate."""
         tools = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
-        given = {}
-        for key, value in arguments.items() if name in tools else ():
-            known = next((it for it in (key, *_OTHER_NAMES.get(key, ())) if it in tools[name]), None)
-            if known in given:
-                raise ToolError(f"{known} is given twice")
-            if known is None and key != "cross_vendor":  # That one is worked out, whatever is claimed.
+        # `cross_vendor` is worked out, whatever is claimed.
+        given = {key: value for key, value in arguments.items() if key != "cross_vendor"}
+        for key in given:
+            if name in tools and key not in tools[name]:
                 raise ToolError(f"{name} has no argument {key}{suggestion(key, tools[name])}")
-            if known and value is not None:
-                given[known] = value
+        given = {key: value for key, value in given.items() if value is not None}
         return await super().call_tool(name, given, *rest, **more)
 
 

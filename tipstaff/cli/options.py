@@ -35,7 +35,7 @@ Rules = Annotated[list[str] | None, _for_typer(RULES)]
 
 
 def typer_function(command: QuickCommand) -> Callable[..., None]:
-    """typer reads a command's options from its function's signature."""
+    """Wraps a quick command in a function whose signature gives typer the options."""
 
     def run(**given: Any) -> None:
         raise typer.Exit(command.run(**{name: value for name, value in given.items() if value is not None}))

@@ -34,7 +34,7 @@ class QuickCommand(Struct, frozen=True):
     """For one that leaves nothing open. Taking the interpreter apart is a tenth of a check's time."""
 
     def parse(self, arguments: Sequence[str]) -> dict[str, Any] | None:
-        """None for `--help` and for mistakes, which are left to typer."""
+        """Reads the options. Returns None for `--help` and for mistakes, which are left to typer."""
         by_flag = {flag: option for option in self.options for flag in option.flags}
         given: dict[str, Any] = {}
         words = iter(arguments)

@@ -4,7 +4,7 @@ import json
 import uuid
 from typing import Any
 
-from tipstaff.demo.shop import Checkout
+from tipstaff.demo.checkout import Checkout
 
 FOLDER = ".git/demo-logs"
 

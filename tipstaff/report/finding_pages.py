@@ -19,7 +19,7 @@ _MOST_PATHS = 10
 
 
 def page_of(findings: Sequence[Finding], rule: str, offset: int, limit: int) -> dict[str, Any]:
-    """The counts are of all findings. `total` is of those that `rule` selects."""
+    """Gives one page. The counts are of all findings, and `total` is of those that `rule` selects."""
     chosen = _worst_first(_of_rule(findings, rule) if rule else findings)
     page: list[dict[str, Any]] = []
     room = _PAGE_BYTES
@@ -51,7 +51,7 @@ def _of_rule(findings: Sequence[Finding], rule: str) -> list[Finding]:
 
 
 def _worst_first(findings: Sequence[Finding]) -> list[Finding]:
-    """Within a level the rules take turns, so that one with many findings hides no other."""
+    """Sorts by level. Within one the rules take turns, so that a rule with many findings hides no other."""
     seen: Counter[tuple[str, str | None]] = Counter()
     keys = []
     for place, finding in enumerate(findings):

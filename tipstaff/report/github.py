@@ -65,6 +65,6 @@ def _items(findings: list[Finding], room: int) -> list[str]:
 
 
 def _markdown(text: str) -> str:
-    """Markdown that shows the text as it is, in the middle of a line."""
+    """Escapes text so that Markdown shows it as it is, in the middle of a line."""
     shown = printable(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}...")
     return html.escape(re.sub(_MARKDOWN, r"\\\g<0>", shown, flags=re.IGNORECASE), quote=False)

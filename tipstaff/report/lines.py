@@ -15,7 +15,7 @@ def wants_colour() -> bool:
 
 
 def json_line(value: Any) -> str:
-    """Compact JSON in ASCII, which is as safe on a terminal or in a CI log as in a pipe."""
+    """Writes compact JSON in ASCII, which is as safe on a terminal or in a CI log as in a pipe."""
     try:
         line = msgspec.json.encode(value).decode("ascii")
     except UnicodeError:
@@ -28,7 +28,7 @@ def json_line(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    """A policy value as it could be written in YAML."""
+    """Writes a policy value as it could stand in YAML."""
     if isinstance(value, str) and value:
         return value
     return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()

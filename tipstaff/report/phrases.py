@@ -7,7 +7,7 @@ from tipstaff.model.wording import printable
 
 
 def lines_about(finding: Finding) -> list[str]:
-    """What is wrong, then how to mend it and how to see it again. Each is safe to print."""
+    """Says what is wrong, how to mend it and how to see it again. Each line is safe to print."""
     title = f' "{finding.title}"' if finding.title else ""
     lines = [f"{finding.subject}{title}: {finding.message}"]
     if finding.fix:
@@ -18,7 +18,7 @@ def lines_about(finding: Finding) -> list[str]:
 
 
 def files_of(finding: Finding) -> list[tuple[str, int | None]]:
-    """Its paths inside the repository, each with the line where one is known."""
+    """Lists the finding's paths inside the repository, each with the line where one is known."""
     lines = {finding.paths[0]: finding.line} if finding.paths and (finding.line or 0) > 0 else {}
     return [
         (path, lines.get(path))

@@ -58,7 +58,7 @@ def _log(result: Result, findings: list[Finding], left_out: list[Finding]) -> st
 
 
 def _rule_id(finding: Finding) -> str:
-    """Without the version, so that an alert outlives a new version of its rule."""
+    """Names the rule without its version, so that an alert outlives a new version."""
     return finding.rule.partition("@")[0]
 
 
@@ -127,7 +127,7 @@ def _location(path: str, line: int | None) -> Json:
 
 
 def _text(*lines: str) -> dict[str, str]:
-    """Even in plain text, a viewer makes a link of `[a](b)`."""
+    """Makes a SARIF message. It escapes `[a](b)`, of which a viewer makes a link even in plain text."""
     text = "\n".join(map(printable, lines))
     return {"text": _without_placeholders(re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text)}
 

@@ -35,8 +35,9 @@ def approvals(context: Context, place: str) -> Iterator[Approval]:
     for name, outside in outside_approvals(context):
         yield Approval(name, outside, place)
     for source in context.sources:
-        for name, value in resolve(source.approvals)(context) if source.approvals else ():
-            yield Approval(name, value, place)
+        if source.approvals:
+            for name, value in resolve(source.approvals)(context):
+                yield Approval(name, value, place)
 
 
 def every_approval(context: Context, warn: Callable[[str], None]) -> list[Approval]:

@@ -24,7 +24,7 @@ class Coverage(Struct):
 
 
 def coverage_of(result: Result) -> Coverage:
-    """Loads nothing: what no rule asked for was not read."""
+    """Counts what the check read. It loads nothing, so what no rule asked for is left out."""
     context = result.context
     work = context.loaded(load_work) or Work()
     sessions = context.loaded(listed_sessions) or []
@@ -48,7 +48,7 @@ def coverage_of(result: Result) -> Coverage:
 
 
 def _next_step(result: Result, agents: list[str], has_files: bool, has_tasks: bool) -> str:
-    """`agents` ran the sessions, the latest first. `has_files` says that a commit can break something."""
+    """Suggests a step. `agents` are by latest session. With `has_files`, a commit can break something."""
     skipped = {it.kind for it in result.findings if it.level == "SKIP"}
     if result.context.reach == "tree":
         return "run the other rules too: tipstaff doctor"

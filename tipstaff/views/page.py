@@ -87,7 +87,7 @@ class Page:
         return {session.id: f"session-{number}" for number, session in enumerate(sessions, 1)}
 
     def anchor_of(self, subject: str) -> str | None:
-        """Where the timeline of a task, a pull request's owner or a session is, if the page has one."""
+        """Finds the timeline of a task, a pull request's owner or a session, if the page has one."""
         of_task = self.task_anchors and self.task_anchors.get(self.owners.get(subject, subject))
         return of_task or self._session_anchors.get(subject)
 
@@ -99,7 +99,7 @@ class Page:
         return usage_rows(self.context, by)
 
     def branches(self) -> list[BranchRow]:
-        """Those that need a person first."""
+        """Lists the branches, with those that need a person first."""
         return sorted(branch_rows(self.context), key=lambda row: _STATES.index(row.state))
 
     def timeline(self, task: Task) -> list[TaskEvent]:

@@ -46,7 +46,7 @@ def schema(name: str) -> Shape:
 
 
 def laid_out(value: Any, indent: str = "") -> str:
-    """Indented JSON, with each short part on one line."""
+    """Writes indented JSON, with each short part on one line."""
     if len(flat := json.dumps(value)) <= _SHORT or not isinstance(value, dict | list):
         return flat
     inner = f"{indent}  "
@@ -58,7 +58,7 @@ def laid_out(value: Any, indent: str = "") -> str:
 
 
 def _standard(shape: Shape) -> Shape:
-    """Without our own keywords, and without `format`: our regular expressions are Python's."""
+    """Takes out our own keywords, and `format`, since our regular expressions are Python's."""
     result = {key: value for key, value in shape.items() if not key.startswith("x-") and key != "format"}
     for key in ("items", "additionalProperties"):
         if isinstance(result.get(key), dict):
@@ -78,7 +78,7 @@ def _standard(shape: Shape) -> Shape:
 
 
 def _policy() -> Shape:
-    """An editor shows each key's default, and the comment that it has in the shipped policy."""
+    """Builds the policy's schema, with each key's default and its comment in the shipped policy."""
     shipped = shipped_policy_text()
     defaults, shape = shipped_values(shipped, load_registry(Cache(None)))
     lines, document = shipped.decode().split("\n"), parse_yaml(shipped.decode())

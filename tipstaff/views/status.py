@@ -137,7 +137,7 @@ def _item(finding: Finding) -> StatusItem:
 
 
 def _once(items: list[StatusItem]) -> list[StatusItem]:
-    """A finding says more than the bare state, and comes first."""
+    """Keeps the first item of a kind and a subject. A finding comes first, and says more than a state."""
     unique: dict[tuple[str, str], StatusItem] = {}
     for item in items:
         unique.setdefault((item.kind, item.subject), item)
@@ -152,7 +152,7 @@ def _sessions(context: Context) -> list[Session]:
 
 
 def _ended(context: Context, sessions: list[Session]) -> Iterator[StatusItem]:
-    """Those that the guard ended, and that have made no call since."""
+    """Yields the sessions that the guard ended, and that have made no call since."""
     for session in (it for it in sessions if it.recent):
         for it in open_troubles(context).get((session.agent, session.id), ()):
             if it.trouble.kind == ENDED and it.holds_for(session):
@@ -173,7 +173,7 @@ def _halted(work: Work) -> Iterator[StatusItem]:
 
 
 def _awaited(session: Session, now: datetime) -> StatusItem | None:
-    """What it wants of a person, if its last step says so."""
+    """Says what the session wants of a person, if its last step shows that."""
     if isinstance(session, SessionElsewhere):
         return None
     last = next((step for step in reversed(session.steps) if not step.actor), None)

@@ -23,7 +23,7 @@ class TaskEvent(Struct):
 
 
 def timeline(context: Context, task: Task) -> list[TaskEvent]:
-    """Oldest first."""
+    """Lists the task's events, oldest first."""
     has_events = has_ledger(context)
     events = (
         [_from_event(event) for event in run_store(context).events(f"task/{task.id}")] if has_events else []
@@ -37,7 +37,8 @@ def timeline(context: Context, task: Task) -> list[TaskEvent]:
             events.append(TaskEvent(pull.opened_at, "pr.opened", f"{pull.subject} {pull.title}"))
             if pull.merged_at:
                 events.append(TaskEvent(pull.merged_at, "pr.merged", pull.subject))
-    for entry in load_audit(context) if has_events else ():
+    audit = load_audit(context) if has_events else []
+    for entry in audit:
         if task.id in (entry.target, entry.subject):
             text = f"{entry.action} {entry.target} {entry.status} ({entry.kind}), action {entry.id}"
             events.append(TaskEvent(entry.at, "judgement.action", text))

@@ -1,6 +1,8 @@
 import re
 from datetime import datetime, timedelta
+from typing import Any
 
+from tipstaff.adapters.agents.source import reads_steps
 from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand, choice
 from tipstaff.cli.terminal import print_json, say, warn_of
@@ -11,11 +13,13 @@ from tipstaff.records.tasks import task_index
 from tipstaff.report.blocks import Prose
 from tipstaff.report.usage import usage_as_object, usage_table
 from tipstaff.views.usage import GROUPINGS, usage_rows
-from tipstaff.workspace.context import Context
+from tipstaff.workspace.context import Context, Record
 
 SINCE = Option("since", ("--since",), "From this day or time (UTC), or this long ago: 7d, 12h.", "WHEN")
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+# The rows need no session's steps, and of the tasks only titles and states, not their own copy of the spend.
+_NOT_NEEDED: dict[Record[Any], Any] = {reads_steps: False, expenses_by_task: {}}
 
 
 def run_usage(
@@ -29,13 +33,11 @@ def run_usage(
     policy: str | None = None,
 ) -> int:
     by = None if by is None else choice("--by", by, GROUPINGS)
-    context = open_context(now=now, policy=policy, offline=offline)
+    context = open_context(now=now, policy=policy, offline=offline, provided=_NOT_NEEDED)
     start, end = parse_bound("--since", since, context.now), parse_bound("--until", until, context.now)
     if start and end and end < start:
         raise BadInput(f"--until {until} is before --since {since}")
     by = by or ("task" if as_json or task_index(context).tasks else "branch")
-    # The rows need the tasks' titles and states, but not their own minute-by-minute copy of the spend.
-    context.provide(expenses_by_task, {})
     rows = usage_rows(context, by, start, end)
     if as_json:
         print_json(usage_as_object(row, by) for row in rows)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -6,22 +6,19 @@ import typer
 from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, Now, Offline, PolicyFile, Rules
 from tipstaff.cli.terminal import print_json, say, warn
-from tipstaff.engine.check import check
 from tipstaff.engine.waiver_edit import with_waivers, without_waivers
 from tipstaff.engine.waivers import Waiver, expiry, load_waivers, parse_waivers
 from tipstaff.errors import BadInput, ParseError, worst_exit
 from tipstaff.formats.files import write_atomically
-from tipstaff.git.trees import Index
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.wording import command, counted, few
 from tipstaff.system.environment import calling_agent
+from tipstaff.views.waivable import findings_to_waive, whole_fingerprints
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import WAIVERS
 
 app = typer.Typer()
-
-_SHORTEST_PREFIX = 4
 
 
 @app.command()
@@ -51,7 +48,10 @@ def waive(
         if not reason.strip() or not until:
             raise BadInput("a waiver needs --reason TEXT and --until DATE")
         until = _date(until, context)
-        findings, code = _choose(context, fingerprints, rules or [])
+        findings, obstacles = findings_to_waive(context, fingerprints, rules or [])
+        for it in obstacles:
+            warn(f"{'cannot be waived' if it.level in VIOLATIONS else 'not checked'}: {it.message}")
+        code = worst_exit(it.exit_code for it in obstacles)
         if agent := calling_agent():
             reason = f"{reason.strip()} (waived by the agent {agent})"
             warn(f"this ran inside the agent {agent}, and the waiver's reason says so")
@@ -80,46 +80,6 @@ def _date(text: str, context: Context) -> str:
     return until
 
 
-def _choose(context: Context, prefixes: list[str] | None, rules: list[str]) -> tuple[list[Finding], int]:
-    """The findings to waive, and an exit code for what `--all` could not see or may not waive."""
-    found: dict[str, Finding] = {}
-    obstacles: dict[str, Finding] = {}
-    # What a hook complained of may be in the index alone.
-    hooks = (context.variant("tree", tree, context.tree) for tree in (context.tree, Index(context.repo)))
-    for result in (check(view, rules) for view in (context, *hooks)):
-        for finding in result.waivable:
-            first = found.setdefault(finding.fingerprint, finding)
-            first.paths = tuple(dict.fromkeys(first.paths + finding.paths))
-            first.waiver = first.waiver and finding.waiver
-        obstacles |= {f.fingerprint: f for f in result.findings if f.exit_code and f.fingerprint not in found}
-    if prefixes:
-        named = _resolve(prefixes, [*found, *obstacles], "finding", "tipstaff doctor --verbose")
-        if blocked := next((obstacles[name] for name in named if name not in found), None):
-            raise BadInput(f"{blocked.kind} cannot be waived: {blocked.message}", fix=blocked.fix)
-        return [found[name] for name in named], 0
-    for finding in obstacles.values():
-        warn(f"{'cannot be waived' if finding.level in VIOLATIONS else 'not checked'}: {finding.message}")
-    return [f for f in found.values() if not f.waiver], worst_exit(f.exit_code for f in obstacles.values())
-
-
-def _resolve(prefixes: list[str], known: Iterable[str], noun: str, fix: str) -> list[str]:
-    known = set(known)
-    resolved = []
-    for typed in prefixes:
-        prefix = typed.strip("() ").lower()
-        matches = [prefix] if prefix in known else sorted(name for name in known if name.startswith(prefix))
-        if len(prefix) < _SHORTEST_PREFIX and prefix not in known:
-            raise BadInput(
-                f"{typed!r} is too short: give at least {_SHORTEST_PREFIX} digits of the fingerprint"
-            )
-        if not matches:
-            raise BadInput(f"no {noun} has the fingerprint {typed}", fix=fix)
-        if len(matches) > 1:
-            raise BadInput(f"{typed} could be {few(matches)}", fix="give more digits")
-        resolved += matches
-    return list(dict.fromkeys(resolved))
-
-
 def _add(context: Context, findings: list[Finding], reason: str, until: str) -> list[Waiver]:
     waivers = [
         Waiver(f.fingerprint, reason, until, f.rule.partition("@")[0], f.kind, f.subject, f.paths)
@@ -132,7 +92,7 @@ def _add(context: Context, findings: list[Finding], reason: str, until: str) -> 
 
 def _remove(context: Context, existing: list[Waiver], prefixes: list[str] | None) -> list[Waiver]:
     known = [waiver.fingerprint for waiver in existing]
-    named = set(_resolve(prefixes, known, "waiver", f"look in {WAIVERS}") if prefixes else known)
+    named = set(whole_fingerprints(prefixes, known, "waiver", f"look in {WAIVERS}") if prefixes else known)
     if named:
         _edit(context, lambda content: without_waivers(content, named))
     return [waiver for waiver in existing if waiver.fingerprint in named]

@@ -24,9 +24,8 @@ def run_watch(
     output_format = chosen_format(output_format, as_json)
     context = open_context("tree", now=now, policy=policy)
     hook = choice("--hook", hook, HOOKS) if hook else detect_hook(context.repo)
-    quiet = output_format == "text" and not verbose
     if hook == "pre-commit":
-        result = check_commit(context, rules, quiet)
+        result = check_commit(context, rules)
     elif hook:
         result = check_push(context, rules, () if sys.stdin.isatty() else sys.stdin.buffer)
     else:

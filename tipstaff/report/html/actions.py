@@ -40,7 +40,7 @@ def _why(entry: AuditEntry) -> str:
 
 
 def _result(entry: AuditEntry) -> tuple[str, str]:
-    """A word, and its colour."""
+    """Gives a word for how the action ended, and its colour."""
     if entry.reversed_at:
         return "released" if entry.reversed_by == "act" else "undone", "plain"
     return _RESULTS.get(entry.status, ("no result", "warn"))

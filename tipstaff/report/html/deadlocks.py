@@ -22,8 +22,9 @@ def gather(page: Page) -> dict[str, Any] | None:
             cycles.append([tasks[name] for name in finding.evidence["cycle"]])
     # Stopping a task ends its finding, but it still waits.
     for name, entry in page.work.stops.items():
-        for parent in page.work.dead_ends(tasks[name]) if entry.kind == DEADLOCK and name in tasks else ():
-            stuck_behind.setdefault(parent.id, []).append(name)
+        if entry.kind == DEADLOCK and name in tasks:
+            for parent in page.work.dead_ends(tasks[name]):
+                stuck_behind.setdefault(parent.id, []).append(name)
     if not stuck_behind and not cycles:
         return None
     waiting = dependants(page.work)
@@ -37,7 +38,7 @@ def gather(page: Page) -> dict[str, Any] | None:
 def _chain(
     root: str, stuck: list[str], waiting: dict[str, list[str]]
 ) -> tuple[str, int, list[tuple[str, str]]]:
-    """The failed task, how many wait behind it, and those that are drawn, each with what it waits for."""
+    """Gives the failed task, how many wait behind it, and those to draw, each with what it waits for."""
     # Breadth first: each task is drawn once, as near to the cause as it is.
     reached_from = dict.fromkeys(stuck, root)
     queue = deque(stuck)

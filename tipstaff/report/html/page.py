@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 import tipstaff
@@ -33,12 +33,12 @@ _SECTIONS: tuple[tuple[str, str, Gather], ...] = (
 
 
 def _shown(value: object) -> object:
-    """Escaping makes markup harmless. This spells out control characters too."""
+    """Spells out control characters, which escaping leaves as they are."""
     return value if isinstance(value, Markup) else "" if value is None else printable(str(value))
 
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("tipstaff.report.html"),
+    loader=FileSystemLoader(os.path.join(os.path.dirname(__file__), "templates")),
     autoescape=True,
     finalize=_shown,
     undefined=StrictUndefined,
@@ -84,7 +84,7 @@ def render(result: Result) -> str:
 
 
 def _section(page: Page, name: str, gather: Gather) -> Markup | None:
-    """A section that cannot be built says so. It takes neither the others nor the exit code with it."""
+    """Fills a section, or says why it cannot. A failure changes neither the others nor the exit code."""
     try:
         values = gather(page)
         return None if values is None else _filled(name, page=page, **values)

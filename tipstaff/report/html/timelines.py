@@ -35,7 +35,7 @@ def gather(page: Page) -> dict[str, Any] | None:
 
 
 def _entry(event: TaskEvent) -> Entry:
-    """Only a ledger's events have fields. Those of other sources have just their text."""
+    """Words an event. Only a ledger's events have fields; those of other sources have just their text."""
     at, fields, text = event.at, event.fields, event.text
     match event.event:
         case "task.created":

@@ -14,7 +14,7 @@ _TONES = {
 
 
 def tone(word: str | None) -> str:
-    """The colour of a finding's level, or of the state of a task, a branch or a call."""
+    """Gives the colour of a finding's level, or of the state of a task, a branch or a call."""
     return next((name for name, words in _TONES.items() if word in words), "plain")
 
 
@@ -23,7 +23,7 @@ def in_words(name: str) -> str:
 
 
 def rounded(number: int) -> str:
-    """`950`, `12.3 k`, `17.2 M`."""
+    """Writes a number as `950`, `12.3 k` or `17.2 M`."""
     for size, unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
         if number >= size * 0.99995:
             return f"{number / size:,.1f}".removesuffix(".0") + f"\u00a0{unit}"
@@ -39,7 +39,7 @@ def share(part: float, whole: float) -> str:
 
 
 def percent(part: float, whole: float) -> str:
-    """As a length in CSS."""
+    """Writes a share as a length in CSS."""
     return f"{part / (whole or 1):.2%}"
 
 

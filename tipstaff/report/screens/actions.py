@@ -8,7 +8,7 @@ from rich.text import Text
 from tipstaff.act.action import Action
 from tipstaff.report.actions import totals
 from tipstaff.report.screens.drawing import NAME, STRONG, label, styled
-from tipstaff.report.screens.names import as_many_as_fit, in_words
+from tipstaff.report.screens.names import as_heading, as_many_as_fit
 from tipstaff.report.screens.wrapping import with_commands, wrapped
 
 _MARGIN = 10
@@ -30,7 +30,7 @@ class ActionScreen:
         if action.status == "deferred":
             self._deferred.setdefault(action.obstacle, {}).setdefault(action.verb, []).append(action.target)
             return
-        yield from self._under(action.status, in_words(action.verb), f"for {action.kind.replace('_', ' ')}")
+        yield from self._under(action.status, as_heading(action.verb), f"for {action.kind.replace('_', ' ')}")
         text = Text.assemble(styled(action.target, NAME), "  ", styled(action.obstacle or action.cause))
         yield from wrapped(text, self._width, self._indent, self._indent + 2)
 

@@ -29,17 +29,17 @@ TONES = {word: style for style, words in _WORDS.items() for word in words}
 
 
 def styled(text: str, style: str = "") -> Text:
-    """Anyone's text. It is never read as markup, and its control characters are spelt out."""
+    """Styles anyone's text. It is never read as markup, and its control characters are spelt out."""
     return Text().append(printable(text), style or None)
 
 
 def label(word: str, width: int) -> Text:
-    """A level or a status, in the margin."""
+    """Draws a level or a status for the margin."""
     return Text.assemble(styled(word, f"{STRONG} {TONES.get(word, '')}".strip()), " " * (width - len(word)))
 
 
 def inert(line: Text) -> Text:
-    """A CI runner would obey a line that starts with `::`, and wrapping can put that there."""
+    """Escapes a leading `::`, which wrapping can put there and a CI runner would obey."""
     if not line.plain.lstrip().startswith("::"):
         return line
     start = line.plain.index("::")
@@ -47,7 +47,7 @@ def inert(line: Text) -> Text:
 
 
 def for_terminal(lines: Iterable[Text], colour: bool) -> Iterator[str]:
-    """Each line as it is. `Console.print` would fit them again, and takes several times as long."""
+    """Renders each line as it is. `Console.print` would fit them again, and takes several times as long."""
     console = Console()
     for line in map(inert, lines):
         line.rstrip()

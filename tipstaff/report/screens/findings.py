@@ -10,7 +10,7 @@ from tipstaff.engine.check import Result
 from tipstaff.model.finding import LEVELS, VIOLATIONS, Finding
 from tipstaff.model.wording import counted, few
 from tipstaff.report.screens.drawing import COMMAND, NAME, QUIET, STRONG, TONES, label, styled
-from tipstaff.report.screens.names import as_many_as_fit, in_words, listed, short_ids
+from tipstaff.report.screens.names import as_heading, as_many_as_fit, listed, short_ids
 from tipstaff.report.screens.wrapping import advice, at_most, cut, with_commands, wrapped
 from tipstaff.views.coverage import Coverage, coverage_of
 
@@ -47,7 +47,7 @@ def _is_about_its_rule(finding: Finding) -> bool:
 
 
 def _by_kind(findings: list[Finding]) -> list[list[Finding]]:
-    """Rules that did not run for the same reason are one kind."""
+    """Groups the findings by kind. Rules that did not run for the same reason are one kind."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for it in findings:
         kind = (it.message, it.fix) if _is_about_its_rule(it) else (it.kind, bool(it.waiver))
@@ -59,7 +59,7 @@ def _by_kind(findings: list[Finding]) -> list[list[Finding]]:
 
 
 def _by_fix(findings: list[Finding]) -> list[list[Finding]]:
-    """Two fixes are one if they differ only in names and numbers."""
+    """Groups the findings whose fixes differ only in names and numbers."""
     groups: dict[str, list[Finding]] = {}
     for it in findings:
         fix = re.sub(rf"(?<!\w){re.escape(it.subject)}(?!\w)", "0", it.fix) if it.subject else it.fix
@@ -75,7 +75,7 @@ class _Drawing:
         self.short = {} if verbose else short_ids(coverage.session_ids)
 
     def all_well(self) -> Iterator[Text]:
-        """Three statements, in six lines at most even on a narrow terminal."""
+        """Draws three statements, in six lines at most even on a narrow terminal."""
         yield from at_most(2, styled(self._read()), self.width, styled("read".ljust(_MARGIN), QUIET))
         level, verdict = (
             ("OK", "Nothing is wrong.") if self.counts["OK"] else ("SKIP", "Nothing was checked.")
@@ -143,14 +143,14 @@ class _Drawing:
     def _first_of(self, group: list[Finding]) -> Iterator[Text]:
         first = group[0]
         count = f" ({len(group):,})" if len(group) > 1 else ""
-        yield from self._heading(first, in_words(first.kind), Text(f"{count}  ") + self._subject(first))
+        yield from self._heading(first, as_heading(first.kind), Text(f"{count}  ") + self._subject(first))
         yield from wrapped(self._message(first), self.width, _MARGIN)
         yield from self._also(group[1:])
         yield from self._fix(group)
         yield from self._references(first, _MARGIN)
 
     def _several(self, group: list[Finding], shown: int) -> Iterator[Text]:
-        yield from self._heading(group[0], in_words(group[0].kind), Text(f" ({len(group):,})"))
+        yield from self._heading(group[0], as_heading(group[0].kind), Text(f" ({len(group):,})"))
         runs = [[it] for it in group] if self.verbose else _by_fix(group[:shown])
         for run in runs:
             for it in run:

@@ -25,7 +25,7 @@ def markdown(source: str, width: int) -> Iterator[Text]:
 
 
 def _blocks(source: str) -> list[tuple[str, bool]]:
-    """Each paragraph in one line. Code keeps its lines, so that it can be copied."""
+    """Joins each paragraph into one line. Code keeps its lines, so that it can be copied."""
     blocks: list[tuple[str, bool]] = []
     in_fence = in_paragraph = False
     for line in source.split("\n"):

@@ -12,7 +12,7 @@ _LENGTHS = (8, 13, 18, 23)
 
 
 def short_ids(names: Iterable[str]) -> dict[str, str]:
-    """For each UUID, as many of its groups as tell it from the others. Codex's all start with the time."""
+    """Shortens each UUID to the groups that tell it from the others. Codex's all start with the time."""
     unique = dict.fromkeys(names)
     starts = Counter(name[:length] for name in unique for length in _LENGTHS)
     return {
@@ -22,7 +22,7 @@ def short_ids(names: Iterable[str]) -> dict[str, str]:
 
 
 def short_paths(paths: Iterable[str]) -> dict[str, str]:
-    """From the current folder, or else from `~`, for those that lie below one of them."""
+    """Shortens the paths that lie below the current folder, or else below `~`."""
     starts = {os.path.expanduser("~") + os.sep: f"~{os.sep}", os.getcwd() + os.sep: ""}
     return {
         path: short + path.removeprefix(start)
@@ -32,19 +32,19 @@ def short_paths(paths: Iterable[str]) -> dict[str, str]:
     }
 
 
-def in_words(name: str) -> str:
-    """`stuck_reviewing` as a heading."""
+def as_heading(name: str) -> str:
+    """Turns `stuck_reviewing` into `Stuck reviewing`."""
     words = name.replace("_", " ")
     return words[:1].upper() + words[1:]
 
 
 def listed(names: Sequence[str]) -> str:
-    """`a, b and c`."""
+    """Joins names as `a, b and c`."""
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def as_many_as_fit(names: Sequence[str], room: int) -> str:
-    """`a, b and 20 more`. The first is named however long it is."""
+    """Joins names as `a, b and 20 more`. The first is named however long it is."""
     text = ""
     for count in range(1, len(names) + 1):
         rest = [f"{len(names) - count:,} more"] if count < len(names) else []

@@ -53,7 +53,7 @@ def _grouped(section: Section) -> list[list[Row]]:
 
 
 def _shares(wanted: list[int], room: int) -> list[int]:
-    """The lines that each section gets. The longest gives way first."""
+    """Shares the lines out among the sections. The longest gives way first."""
     shares = list(wanted)
     while sum(shares) > max(room, len(shares)):
         shares[shares.index(max(shares))] -= 1

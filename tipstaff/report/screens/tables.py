@@ -31,12 +31,12 @@ class _Column(Struct):
     width: int = 0
 
     def measure(self, widest: float = float("inf")) -> None:
-        """A name that is wider than that gets a line of its own, and does not widen the others."""
+        """Sets the width. A name wider than `widest` does not count, and gets a line of its own."""
         sizes = [size for cell in self.cells if (size := cell_len(cell)) <= widest or " " in cell]
         self.width = max([cell_len(self.heading), *sizes])
 
     def narrow(self) -> None:
-        """As far as its cells can be wrapped, leaving aside the few with a very long word."""
+        """Narrows the column as far as its cells can wrap, leaving aside the few with a very long word."""
         usual = median_high(map(_longest_word, self.cells)) if self.cells else 0
         self.width = min(self.width, max(_LEAST_TO_WRAP, usual, cell_len(self.heading)))
 
@@ -47,7 +47,7 @@ class _Column(Struct):
 def table(
     header: Sequence[str], rows: Sequence[Sequence[object]], width: int, spare: Sequence[str] = ()
 ) -> Iterator[Text]:
-    """`spare` names the columns that may be left out, the most useful first."""
+    """Draws a table. `spare` names the columns that may be left out, the most useful first."""
     columns = [_column(heading, [row[index] for row in rows]) for index, heading in enumerate(header)]
     columns = [column for column in columns if any(column.cells)] or columns
     left_out: list[str] = []
@@ -90,7 +90,7 @@ def _column(heading: str, values: list[object]) -> _Column:
 
 
 def _longest_word(cell: str) -> int:
-    """Words in wide characters do not count, since they can break anywhere."""
+    """Measures the longest word, leaving out those in wide characters, which can break anywhere."""
     return max((len(word) for word in cell.split(" ") if cell_len(word) <= len(word)), default=2)
 
 
@@ -138,7 +138,7 @@ def _row(columns: list[_Column], cells: list[str], width: int) -> list[Text]:
 
 
 def _under(columns: list[_Column], cells: list[str], width: int) -> list[Text]:
-    """The last column is words that explain themselves. Any other is named."""
+    """Draws cells under their row, each with its heading, but for a last column of words."""
     parts = [
         column.styled(cell)
         if column is columns[-1] and not column.to_the_right

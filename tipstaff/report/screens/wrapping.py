@@ -29,7 +29,7 @@ _Row = tuple[int, int, str]
 
 
 def with_commands(text: str, style: str = "", programs: str = _PROGRAMS) -> Text:
-    """Advice, with its commands marked. One is a known program at a clause's start, or after "see"."""
+    """Marks the commands in advice. One is a known program at a clause's start, or after "see"."""
     parts = re.split(_COMMAND % programs, printable(text))
     return Text().join(styled(part, COMMAND if number % 2 else style) for number, part in enumerate(parts))
 
@@ -37,7 +37,7 @@ def with_commands(text: str, style: str = "", programs: str = _PROGRAMS) -> Text
 def wrapped(
     text: Text, width: int, margin: Text | int = 0, indent: int | None = None, *, filled: bool = False
 ) -> list[Text]:
-    """The first line starts with `margin`, and the others are indented as far, or by `indent`.
+    """Wraps text. The first line starts with `margin`; the others are indented as far, or by `indent`.
 
     `filled` puts as many words into each line as it can take.
     """
@@ -58,7 +58,7 @@ def wrapped(
 
 
 def advice(name: str, fix: str, width: int, margin: int) -> list[Text]:
-    """A shell comment that ends it stays a comment in every line, or pasting would run part of it."""
+    """Wraps a fix. A shell comment at its end stays one in every line, or pasting would run part of it."""
     commented = re.fullmatch(_COMMENTED, fix)
     words, comment = commented.groups() if commented else (fix, "")
     lines = wrapped(styled(name, QUIET) + with_commands(words), width, margin, margin + 2)
@@ -68,7 +68,7 @@ def advice(name: str, fix: str, width: int, margin: int) -> list[Text]:
 
 
 def paragraph(line: str, width: int, quiet: bool = False) -> list[Text]:
-    """Before its fix it may hold a user's text, where a title such as "Mend: git hooks" is no command."""
+    """Wraps prose. Before its fix only tipstaff's commands are marked, since "Mend: git hooks" is a title."""
     words, name, fix = line.lstrip(" ").partition("  fix: ")
     text = with_commands(words, QUIET if quiet else "", "tipstaff") + with_commands(name + fix)
     margin = len(line) - len(line.lstrip(" "))
@@ -76,7 +76,7 @@ def paragraph(line: str, width: int, quiet: bool = False) -> list[Text]:
 
 
 def at_most(count: int, text: Text, width: int, margin: Text) -> list[Text]:
-    """Wrapped, and cut short in the last line that it may have."""
+    """Wraps text, and cuts it short in the last line that it may have."""
     lines, indent = wrapped(text, width, margin), margin.cell_len
     if len(lines) <= count:
         return lines
@@ -87,7 +87,7 @@ def at_most(count: int, text: Text, width: int, margin: Text) -> list[Text]:
 
 
 def cut(text: Text, room: int) -> Text:
-    """As many words as fit in one line, and an ellipsis for the rest."""
+    """Keeps as many words as fit in one line, with an ellipsis for the rest."""
     if text.cell_len <= room:
         return text
     start = chop_cells(text.plain, max(room, 2))[0]
@@ -119,7 +119,7 @@ def _rows(
 def _pieces(
     plain: str, commands: dict[int, int], room: int, clauses: re.Pattern[str] | None
 ) -> Iterator[tuple[int, int]]:
-    """Where each run of text that stays in one line starts and stops."""
+    """Yields where each run of text that stays in one line starts and stops."""
     glued = plain
     for span in commands.items():
         glued = _glued(glued, *span)
@@ -143,7 +143,7 @@ def _glued(text: str, start: int, stop: int) -> str:
 
 
 def _continued(plain: str, start: int, stop: int, room: int) -> list[_Row]:
-    """A command in several lines, joined as a shell joins them."""
+    """Breaks a command into several lines, joined as a shell joins them."""
     rows: list[_Row] = []
     end = start
     for word in re.compile(_SHELL_WORD).finditer(plain, start, stop):
