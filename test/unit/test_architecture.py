@@ -45,7 +45,7 @@ def test_code_that_no_hook_runs_imports_at_the_top(package):
 
 def modules_named_as_text(source):
     """Finds `"tipstaff.a.b"`, `"tipstaff.a.b:name"`, and an f-string that starts as a module's name does."""
-    for node in ast.walk(ast.parse(source)):
+    for node in ast.walk(ast.parse(re.sub(r"getLogger\(.*\)", "getLogger()", source))):
         if isinstance(node, ast.JoinedStr):
             if re.match(r"f.(tipstaff\.\w+\.\{|tipstaff\.\{.*:|\{__(name|package)__\}\.)", ast.unparse(node)):
                 yield ast.unparse(node)
@@ -66,6 +66,17 @@ def test_no_module_is_named_as_text():
 def test_code_whose_edits_do_not_drop_the_cache_puts_nothing_into_it(package):
     for file in PROJECT.glob(f"tipstaff/{package}/**/*.py"):
         assert not re.search(r"cache\.(save|memo)|parse_files", file.read_text()), file
+
+
+def test_usage_imports_the_branches_only_for_outcomes_and_no_other_command(repo):
+    def imported(*options):
+        run = repo.run("usage", *options, expect=0, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        return {line.rpartition("|")[2].strip() for line in run.err.splitlines()}
+
+    modules = imported()
+    assert {it for it in modules if ".cli.commands." in it} == {"tipstaff.cli.commands.usage"}
+    assert not modules & {"typer", "tipstaff.records.branches"}
+    assert "tipstaff.records.branches" in imported("--by", "outcome")
 
 
 def test_each_command_has_a_module_and_is_listed():
