@@ -12,6 +12,7 @@ from support.live_session import LiveSession
 from support.sandbox import Sandbox
 from tipstaff.store.guard_records import interventions
 from tipstaff.store.opening import open_store
+from tipstaff.store.rows import INTENT, RESULT
 from tipstaff.workspace import stamps
 
 EXPORT = ".beads/issues.jsonl"
@@ -172,6 +173,29 @@ def test_a_change_to_one_of_many_task_files_is_seen(repo, home):
         assert is_refused(repo, home) == (status == "Deferred")
 
 
+def test_a_tracker_that_is_set_up_later_is_found(repo, home):
+    repo.git("switch", "--quiet", "--create", "bd-7")
+    assert not is_refused(repo, home)
+    set_status(repo, "deferred")
+    assert is_refused(repo, home)
+
+
+def test_a_broken_ledger_does_not_hide_the_worktree_in_which_act_made_a_stop(running, home):
+    runner, own = worktree(running, "runner", "runner"), worktree(running, "bd-7")
+    assert not is_refused(own, home)
+    set_status(runner, "deferred")
+    action = {"action_id": "a1", "cycle": "c1", "kind": "k", "action": "stop_task", "target": "bd-7"}
+    action |= {"source": "beads", "details": {"checkout": str(runner.root)}}
+    record(running, INTENT, **action)
+    record(running, RESULT, status="done", **action)
+    assert is_refused(own, home)
+    for file in (running.root / ".git/tipstaff").iterdir():
+        file.unlink()
+    running.write(".git/tipstaff/ledger.sqlite", "not a database" * 100)
+    session = LiveSession(own.root, home)
+    assert session.ask().refusal and "ledger" in session.faults
+
+
 def test_the_ledger_is_followed_event_by_event(repo, home):
     repo.git("switch", "--quiet", "--create", "agent/t-1")
     for name, fields, refused in (
@@ -201,7 +225,7 @@ def test_an_ordinary_call_lists_nothing_though_the_ledger_and_the_work_move(
     sessions = [LiveSession(worktree(running, name, name).root, home) for name in ("bd-7", "plain")]
     assert not any(session.ask().refusal for session in sessions)
     with monkeypatch.context() as patch:
-        for name in ("store.audit.read_audit", "store.guard_records.task_ids", "guard.tracker_copies._read"):
+        for name in ("store.audit.read_audit", "store.guard_records.task_ids", "guard.trackers._read"):
             patch.setattr(f"tipstaff.{name}", None)
         for number, session in enumerate(sessions * 2):
             record(running, "task.state", task=f"t-{number}", state="running")

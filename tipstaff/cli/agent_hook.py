@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,13 +11,18 @@ import msgspec
 
 from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent, Moment
+from tipstaff.adapters.agents.rows import decode_row
+from tipstaff.cli.terminal import warn
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
+from tipstaff.formats.files import make_private_folder
 from tipstaff.formats.jsonl import parse_object
-from tipstaff.guard.once import is_first
-from tipstaff.guard.outcome import TOO_SLOW, Outcome
+from tipstaff.guard.hook import answer_hook, trace_store_fault
+from tipstaff.guard.reply import TOO_SLOW, Faults, Reply, surviving
 from tipstaff.model.work import LEDGER
 from tipstaff.system.deadline import answer_within
+from tipstaff.workspace.stamps import KEPT_SECONDS, cache_name, forget_old
+from tipstaff.workspace.users_cache import users_cache_folder
 
 _DEADLINE_SECONDS = 1.5
 """With the start of Python, an agent waits less than 2 s."""
@@ -34,12 +40,10 @@ def chosen_agent(**flags: bool) -> AgentHooks | None:
 def run_hook(
     hooks: AgentHooks, agent: str | None = None, moment: Moment | None = None, policy: str | None = None
 ) -> int:
-    """`moment` is for the commands that serve one event. Otherwise the payload names it."""
+    """Answer the event on standard input. A command that serves only one moment passes it as `moment`."""
     try:
         payload = _read_payload()
     except ParseError as error:
-        from tipstaff.cli.terminal import warn
-
         warn(f"the hook's input was left out: {error.cause}")
         if moment is None:
             return EXIT_OK
@@ -51,7 +55,7 @@ def run_hook(
         return EXIT_OK
     answer = HookAnswer() if event.moment == "compact" else _ask_guard(hooks, event, agent)
     if event.moment in ("start", "end", "compact"):
-        from tipstaff.cli.episode_hook import mark_episode
+        from tipstaff.cli.episode_hook import mark_episode  # No tool call needs the knowledge or a briefing.
 
         answer.note = mark_episode(event, answer.note, policy)
     output = hooks.output(event, answer)
@@ -67,8 +71,6 @@ def _read_payload() -> dict[str, Any]:
     try:
         return parse_object(payload, 1)
     except ParseError as error:
-        from tipstaff.adapters.agents.protocol import decode_row
-
         # An agent may have cut some text in the middle of a character.
         with suppress(ValueError):
             return decode_row(payload, msgspec.json.Decoder(dict[str, Any]))
@@ -76,58 +78,63 @@ def _read_payload() -> dict[str, Any]:
 
 
 def _has_just_started(event: HookEvent) -> bool:
-    """The user's settings and the repository's may both run the hook, and one briefing is enough."""
+    """Say whether this start was just handled, as when the user's and the repository's hooks both run."""
     subject = (event.session, str(event.identity))
-    return bool(event.identity) and not is_first(*subject, within=_SAME_START_SECONDS)
+    return bool(event.identity) and not _is_first(*subject, within=_SAME_START_SECONDS)
 
 
 def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
     def job(send: Callable[[bytes, bool], bool]) -> None:
-        # Imported by the second process, which would otherwise have to copy what it touches.
-        from tipstaff.guard.hook import answer_hook
-
         answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last))
 
-    outcome = Outcome()
-    with outcome.surviving("guard"):
+    reply = Reply()
+    with surviving(reply.faults, "guard"):
         line, ended = answer_within(_DEADLINE_SECONDS, job)
-        outcome = msgspec.json.decode(line, type=Outcome) if line else _unanswered(event, ended)
-    if not outcome.faults.keys().isdisjoint((LEDGER, TOO_SLOW)):
-        with outcome.surviving("guard"):
-            _leave_trace(event, outcome)
+        reply = msgspec.json.decode(line, type=Reply) if line else Reply(faults=_why_silent(event, ended))
+    if not reply.faults.keys().isdisjoint((LEDGER, TOO_SLOW)):
+        # It gets a process of its own, since it may be the disk that hangs.
+        with surviving(reply.faults, "guard"):
+            answer_within(_TRACE_SECONDS, lambda _: trace_store_fault(event, reply))
     # A refusal, a briefing and a session's end have no room for a word to the person, so that waits.
-    if outcome.faults and not outcome.answer.refusal and event.moment not in ("start", "end"):
-        outcome.answer.notice = _notice(event, outcome.faults)
-    return outcome.answer
+    if reply.faults and not reply.answer.refusal and event.moment not in ("start", "end"):
+        reply.answer.notice = _notice(event, reply.faults)
+    return reply.answer
 
 
-def _leave_trace(event: HookEvent, outcome: Outcome) -> None:
-    """Records the fault for `doctor`, in a process of its own, since it may be the disk that hangs."""
-
-    def job(_: object) -> None:
-        from tipstaff.guard.hook import trace_store_fault
-
-        trace_store_fault(event, outcome)
-
-    answer_within(_TRACE_SECONDS, job)
-
-
-def _unanswered(event: HookEvent, ended: bool) -> Outcome:
+def _why_silent(event: HookEvent, ended: bool) -> Faults:
     if ended:
-        return Outcome(faults={"guard": "its process died"})
+        return {"guard": "its process died"}
     if event.moment != "before_call":
-        return Outcome()
+        return {}
     if os.environ.get("TIPSTAFF_STORE"):
-        return Outcome(
-            faults={LEDGER: f"no answer within {_DEADLINE_SECONDS} s; is the store in TIPSTAFF_STORE up?"}
-        )
-    return Outcome(faults={TOO_SLOW: f"no answer within {_DEADLINE_SECONDS} s"})
+        return {LEDGER: f"no answer within {_DEADLINE_SECONDS} s; is the store in TIPSTAFF_STORE up?"}
+    return {TOO_SLOW: f"no answer within {_DEADLINE_SECONDS} s"}
 
 
-def _notice(event: HookEvent, faults: dict[str, str]) -> str:
+def _notice(event: HookEvent, faults: Faults) -> str:
     new = [
-        cause for subject, cause in faults.items() if not event.session or is_first(event.session, subject)
+        cause for subject, cause in faults.items() if not event.session or _is_first(event.session, subject)
     ]
     return (
         f"tipstaff: the guard could not check everything, so calls go ahead: {'; '.join(new)}" if new else ""
     )
+
+
+def _is_first(*subject: str, within: float = KEPT_SECONDS) -> bool:
+    """Leave a mark, and say whether this process was the first to. If none can be made, it was.
+
+    The marks lie outside the repository, which may be what is at fault.
+    """
+    if (folder := users_cache_folder()) is None:
+        return True
+    path = os.path.join(folder, cache_name("said", *subject))
+    try:
+        make_private_folder(os.path.dirname(path))
+        with suppress(FileNotFoundError):
+            if time.time() - os.stat(path).st_mtime > within:
+                os.unlink(path)
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError as error:
+        return not (isinstance(error, FileExistsError) and os.path.isfile(path))
+    forget_old(os.path.dirname(path))
+    return True

@@ -1,200 +1,130 @@
-"""Answers one event of an agent's hooks."""
+"""Answers one event of an agent's hooks: reads the inputs, decides, sends the answer, and then records."""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
-from tipstaff.engine.opening import new_context
 from tipstaff.errors import BadInput
-from tipstaff.git.repo import Discovery, Repo
-from tipstaff.guard import words
-from tipstaff.guard.metering import meter
-from tipstaff.guard.outcome import TOO_SLOW, Outcome, Send
-from tipstaff.guard.session import Session
-from tipstaff.guard.stops import Checkout, GuardAnswer
-from tipstaff.model.budgets import limited_scopes
+from tipstaff.git.repo import Repo
+from tipstaff.guard.decision import Decision, Inputs, SessionState, decide
+from tipstaff.guard.inputs import InputReader
+from tipstaff.guard.ledger_view import open_with_short_timeout
+from tipstaff.guard.locks import locked
+from tipstaff.guard.reply import TOO_SLOW, Faults, Reply, Send, add_fault, surviving
 from tipstaff.model.work import LEDGER
-from tipstaff.workspace.policy import POLICY_FILES
+from tipstaff.store import guard_records
+from tipstaff.store.outages import record_outage, record_silence
+from tipstaff.workspace.context import Context
+
+_LOCK_WAIT_SECONDS = 0.8
 
 
 def answer_hook(hooks: AgentHooks, event: HookEvent, agent: str | None, send: Send) -> None:
-    """The answer is sent before anything is recorded, and again in case recording failed."""
-    outcome, opened = Outcome(), ExitStack()
-    with outcome.surviving("guard"):
-        discoveries = _discoveries(event)
+    """Send the answer before anything is recorded, and again afterwards in case recording failed."""
+    reply = Reply()
+    with ExitStack() as after_sending:
+        with surviving(reply.faults, "guard"):
+            if repos := _repos_of(event):
+                reader = InputReader(hooks, event, agent, repos)
+                # The last to close SQLite folds its log away, which every later call would else read whole.
+                after_sending.callback(reader.close)
+                try:
+                    _answer(reader, reply, send)
+                finally:
+                    reader.context.cache.flush()
+        send(reply, True)
 
-        if repos := _repos(discoveries):
-            hook = Hook(hooks, event, agent, repos, outcome)
-            opened.callback(hook.here.context.close)
-            hook.run(send)
-    send(outcome, True)
-    # The last to close SQLite folds its log away. Left, the log would be read whole by every later call.
-    opened.close()
 
-
-def trace_store_fault(event: HookEvent, outcome: Outcome) -> None:
-    """Leaves the trace that `doctor` reports, in each repository that the event concerns."""
-    discoveries = _discoveries(event)
-    from tipstaff.store.outages import record_outage, record_silence
-
-    went_ahead = event.moment == "before_call" and not outcome.answer.refusal
-    for repo in {repo.common_dir: repo for repo in _repos(discoveries)}.values():
-        if LEDGER in outcome.faults:
-            record_outage(repo, outcome.faults[LEDGER], unchecked_call=went_ahead)
+def trace_store_fault(event: HookEvent, reply: Reply) -> None:
+    """Leave the trace that `doctor` reports, in each repository that the event concerns."""
+    went_ahead = event.moment == "before_call" and not reply.answer.refusal
+    for repo in {repo.common_dir: repo for repo in _repos_of(event)}.values():
+        if LEDGER in reply.faults:
+            record_outage(repo, reply.faults[LEDGER], unchecked_call=went_ahead)
         else:
-            record_silence(repo, outcome.faults[TOO_SLOW])
+            record_silence(repo, reply.faults[TOO_SLOW])
 
 
-def _discoveries(event: HookEvent) -> list[Discovery]:
-    """Starts to look for the checkout that the call is made in, and the one that the session began in."""
-    folders = dict.fromkeys(map(os.path.abspath, filter(None, (event.folder or ".", event.home_folder))))
-    return [Discovery(folder) for folder in folders if os.path.isdir(folder)]
-
-
-def _repos(discoveries: list[Discovery]) -> list[Repo]:
+def _repos_of(event: HookEvent) -> list[Repo]:
+    """Find the worktree that the call is made in, and the one that the session began in."""
     repos: dict[str, Repo] = {}
-    for discovery in discoveries:
+    for folder in dict.fromkeys(map(os.path.abspath, filter(None, (event.folder or ".", event.home_folder)))):
         # Hooks that were installed for the user also run outside any repository.
         with suppress(BadInput):
-            repo = discovery.repo()
+            repo = Repo.discover(folder)
             repos.setdefault(repo.root, repo)
     return list(repos.values())
 
 
-REFUSALS_TO_END = 3
-_REMEMBERED_CALLS = 20
+def _answer(reader: InputReader, reply: Reply, send: Send) -> None:
+    if reader.is_plainly_allowed():
+        return
+    # The stops are read outside the lock, so that a slow read of a transcript cannot hold them up.
+    worktree = reader.answering_worktree()
+    with _session_lock(reader, reply.faults) as is_remembered:
+        inputs, faults = reader.read(worktree, is_remembered=is_remembered)
+        reply.faults |= faults
+        decision = _decide_despite_faults(inputs, reply.faults)
+        reply.answer, state = decision.answer, decision.state
+        # No call waits for its spend to be written. The end of a turn does, and tells of a failure.
+        is_last = reader.event.moment in ("before_call", "after_call") and not state.unrecorded_interventions
+        is_heard = send(reply, is_last)
+        # What came too late is not remembered, so the next call says it again.
+        if is_remembered and (is_heard or reply.answer == HookAnswer()):
+            _save(reader, state)
+            with surviving(reply.faults, LEDGER):
+                _record(reader, state)
+        reader.context.cache.flush()
 
 
-class Hook:
-    def __init__(
-        self, hooks: AgentHooks, event: HookEvent, agent: str | None, repos: list[Repo], outcome: Outcome
-    ) -> None:
-        self.hooks, self.event, self.agent, self.repos, self.outcome = hooks, event, agent, repos, outcome
-        self.here = Checkout(new_context(repos[0]))
-        # A session is counted in one repository, even if it strays into another.
-        self.strayed = repos[0].common_dir != repos[-1].common_dir
-        self.home = Checkout(new_context(repos[-1])) if self.strayed else self.here
-        self.session = Session(self.home.context, hooks, event, outcome)
+@contextmanager
+def _session_lock(reader: InputReader, faults: Faults) -> Iterator[bool]:
+    """Lock the session's state, and give whether it may be saved."""
+    if not reader.event.session:
+        yield False
+        return
+    with locked(reader.context.cache, reader.state_name, _LOCK_WAIT_SECONDS) as is_locked:
+        if is_locked is None:
+            add_fault(faults, "cache", f"{reader.context.cache.folder} cannot be written")
+        yield bool(is_locked)
 
-    def run(self, send: Send) -> None:
-        session, is_call = self.session, self.event.moment == "before_call"
-        # Where the answer cannot matter, it is not looked for.
-        if is_call and not limited_scopes(session.context.policy) and self._is_allowed(lambda: False):
-            return
-        session.context.cache.writes_late = True
-        # Outside the lock, so that a slow read of a transcript cannot hold up a stop.
-        found = self._find_standing() if self.event.moment != "after_call" else None
-        with session.locked():
-            if found:
-                self._with_standing(*found)
-            else:
-                self._after_call()
-            for failure in (*self.here.failures, *self.home.failures):
-                self.outcome.add_fault(failure.subject, failure.message)
-            # No call waits for its spend to be written. The end of a turn does, and tells of a failure.
-            is_all = self.event.moment in ("before_call", "after_call") and not session.state.unrecorded
-            is_heard = send(self.outcome, is_all)
-            session.context.cache.flush()
-            if not is_heard and self.outcome.answer != HookAnswer():
-                return  # It came too late, so the next call says it again.
-            session.save()
-            with self.outcome.surviving(LEDGER):
-                session.record()
 
-    def _find_standing(self) -> tuple[Checkout, GuardAnswer]:
-        """The checkout that answers for this call. In its own worktree, a subagent does its parent's work."""
-        own = self.here.answer(self.agent)
-        if own.blocked or not (parent := self._parent()):
-            return self.here, own
-        parents = parent.answer(self.agent)
-        has_own_task = own.task and not self.strayed
-        return (self.here, own) if has_own_task and not parents.blocked else (parent, parents)
+def _decide_despite_faults(inputs: Inputs, faults: Faults) -> Decision:
+    """Decide without the agent's steps if a rule fails on them."""
+    with surviving(faults, "steps"):
+        return decide(inputs)
+    return decide(replace(inputs, turn=None))
 
-    def _parent(self) -> Checkout | None:
-        if self.strayed:
-            return self.home
-        if not self.event.subagent:
-            return None
-        folder = os.fsdecode(self.session.peek().checkout)
-        if folder == self.repos[0].root:
-            return None
-        repo = Repo.discover(folder) if os.path.isdir(folder) else self.repos[-1]
-        return Checkout(new_context(repo)) if repo.root != self.repos[0].root else None
 
-    def _with_standing(self, checkout: Checkout, standing: GuardAnswer) -> None:
-        session, moment = self.session, self.event.moment
-        if not self.event.subagent and not self.strayed:
-            session.state.checkout = os.fsencode(self.repos[0].root)
-        # The session's own repository must not learn another's branch or task.
-        is_foreign = self.strayed and checkout is self.here
-        if not standing.blocked or moment in ("turn_end", "end"):
-            meter(
-                session, *((self.home, self.home.answer(self.agent)) if is_foreign else (checkout, standing))
-            )
-        if moment == "before_call":
-            self._before_call(standing, is_foreign)
-        elif moment == "start" and standing.blocked:
-            self.outcome.answer.note = standing.instruction
-        elif moment == "turn_end" and session.is_kept:
-            from tipstaff.guard.notes import check_claim
+def _save(reader: InputReader, state: SessionState) -> None:
+    reader.context.cache.save(reader.state_name, state)
+    reader.context.cache.flush()
 
-            with self.outcome.surviving("steps"):
-                check_claim(session)
 
-    def _before_call(self, standing: GuardAnswer, is_foreign: bool) -> None:
-        state, answer = self.session.state, self.outcome.answer
-        if standing.blocked:
-            state.unspoken = ""
-            if not self._is_allowed(self._stash_is_harmless):
-                self._refuse(standing, is_foreign)
-            return
-        state.refusals = 0
-        if (reason := self._ended_loop()) and not self._is_allowed(self._stash_is_harmless):
-            answer.refusal = words.from_tipstaff(GuardAnswer(reason=reason).instruction)
-            answer.ending = words.ending(reason)
-        elif self.hooks.hears_before_call:
-            self.session.speak()
+def _record(reader: InputReader, state: SessionState) -> None:
+    """Write to the ledger what the state has waiting. If that fails, the next event tries again."""
+    meter, session = state.meter, reader.event.session
+    reports = list(meter.unrecorded.values()) if meter.is_due else []
+    if not (reports or state.unrecorded_interventions or state.unrecorded_troubles):
+        return
+    branches = {it.branch for it in reports if it.session == session}
+    commits = {branch: _committed_at(reader.context, branch) for branch in branches}
+    reports = [
+        replace(it, committed_at=commits[it.branch]) if it.session == session else it for it in reports
+    ]
+    with open_with_short_timeout(reader.context, write=True) as store:
+        guard_records.record(store, reports, state.unrecorded_interventions, state.unrecorded_troubles)
+    if meter.is_due:
+        meter = replace(meter, unrecorded={}, is_due=False)
+    _save(reader, replace(state, meter=meter, unrecorded_interventions=(), unrecorded_troubles=()))
 
-    def _refuse(self, standing: GuardAnswer, is_foreign: bool) -> None:
-        state, identity = self.session.state, self.event.identity
-        self.outcome.answer.refusal = words.from_tipstaff(standing.instruction)
-        if is_new := identity not in state.refused:
-            state.refusals += 1
-            state.refused = [*state.refused[-_REMEMBERED_CALLS:], *filter(None, [identity])]
-        if state.refusals >= REFUSALS_TO_END:
-            is_news = is_new and (self.hooks.can_end_session or state.refusals == REFUSALS_TO_END)
-            refused = f"{state.refusals} calls were refused"
-            logged_as = f"{refused} in another repository" if is_foreign else ""
-            self.session.end(f"{standing.reason}, and {refused}", log=is_news, logged_as=logged_as)
 
-    def _after_call(self) -> None:
-        from tipstaff.guard.notes import watch_for_loops
-
-        self.session.speak()
-        if self.session.is_kept and not self._ended_loop():
-            with self.outcome.surviving("steps"):
-                watch_for_loops(self.session)
-
-    def _ended_loop(self) -> str:
-        ended, actor = self.session.state.ended, self.event.subagent
-        if actor in ended:
-            from tipstaff.guard.notes import is_still_ended
-
-            reason = ended.pop(actor)
-            with self.outcome.surviving("steps"):
-                if is_still_ended(self.session):
-                    ended[actor] = reason
-        return ended.get(actor, "")
-
-    def _is_allowed(self, stash_is_harmless: Callable[[], bool]) -> bool:
-        if self.event.command is None:
-            return self.event.harmless
-        from tipstaff.guard.allowed_commands import Surroundings, is_allowed
-
-        return is_allowed(self.event.command, Surroundings(self.here.trunk.name, stash_is_harmless))
-
-    def _stash_is_harmless(self) -> bool:
-        trackers = [it for it in self.here.tracker_folders if it and not it.startswith(("/", ".."))]
-        kept = (*POLICY_FILES, self.hooks.shared_name, *trackers)
-        return self.repos[0].ask("status", "--porcelain", "--", *kept) == ""
+def _committed_at(context: Context, branch: str) -> int:
+    """Give the time of the branch's last commit, which no other machine knows until it is pushed."""
+    tip = f"refs/heads/{branch}" if branch else "HEAD"
+    seconds = context.repo.ask("log", "-1", "--no-show-signature", "--format=%ct", tip, "--") or ""
+    return int(min(int(seconds), time.time())) * 10**6 if seconds.isdigit() else 0

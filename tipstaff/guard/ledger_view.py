@@ -1,4 +1,4 @@
-"""What the ledger says about one checkout. It is kept, and brought up to date from the new events alone."""
+"""What the ledger says about one worktree. It is kept, and brought up to date from the new events alone."""
 
 import os
 import re
@@ -7,8 +7,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tipstaff.formats.digests import quick_digest
 from tipstaff.git.repo import Repo
+from tipstaff.model.budgets import SpendTotal, latest_totals
 from tipstaff.model.work import Task
 from tipstaff.store import guard_records
 from tipstaff.store.database import StoreFailure
@@ -44,33 +47,38 @@ class Stop(Struct):
     is_here: bool
     """Whether it changed one of this clone's own checkouts."""
     names_branch: bool
-    """Whether it lists the checkout's branch as one of the task's."""
+    """Whether it lists the worktree's branch as one of the task's."""
 
 
 class LedgerView(Struct):
+    key: str = ""
+    """The branch, the names and the store that it was made for."""
     namespace: str = ""
     position: tuple[int, bytes] = (0, b"")
     tasks: dict[str, Task] = {}
-    """Those that the checkout's names might declare."""
+    """Those that the worktree's names might declare."""
     stops: dict[str, Stop] = {}
     """Of those, the ones that `act` has stopped."""
     last_actions: dict[str, str] = {}
+    """By task: a text that changes whenever `act` does something to it."""
     holds: dict[str, str] = {}
     """Why each agent is held, where the ledger itself holds it."""
     held_in: dict[str, str] = {}
     """The source in which `act` holds each agent."""
     held_singly: set[str] = set()
     """Those of them that it holds for one task's fault, and not in a pause."""
+    spend: dict[str, tuple[str, int, list[SpendTotal]]] = {}
+    """By a budget's scope: its subject, the last event that was looked at, and the totals until then."""
     stamps: Stamps | None = None
 
 
 @Record
 def guard_store(context: Context) -> "Store":
-    return open_impatiently(context, write=False)
+    return open_with_short_timeout(context, write=False)
 
 
-def open_impatiently(context: Context, *, write: bool) -> "Store":
-    """An agent is waiting. A server that was slow to fail is left alone for a while."""
+def open_with_short_timeout(context: Context, *, write: bool) -> "Store":
+    """Open the store while an agent waits. A server that was slow to fail is left alone for a while."""
     if not (url := store_url()):
         store = open_store(context, write=write)
         store.database.rows(f"PRAGMA busy_timeout = {_WAIT_MILLISECONDS}")
@@ -91,46 +99,71 @@ def open_impatiently(context: Context, *, write: bool) -> "Store":
     return store
 
 
-def ledger_view(context: Context, branch: str, names: list[str]) -> LedgerView:
-    """`names` are the checkout's, and the id of its task in a tracker."""
+def saved_view(context: Context) -> LedgerView:
+    """Give the view that the last call in this worktree left, however old it is."""
+    return context.cache.load(cache_name("ledger", context.repo.root), LedgerView) or LedgerView()
+
+
+def _save(context: Context, view: LedgerView) -> None:
+    context.cache.save(cache_name("ledger", context.repo.root), view)
+
+
+def current_view(context: Context, saved: LedgerView, branch: str, names: list[str]) -> LedgerView:
+    """Bring the saved view up to date. `names` are the worktree's, and the id of its task in a tracker."""
     if not store_exists(context):
+        if saved.key:
+            _save(context, LedgerView())
         return LedgerView()
     skip_if_offline(context)
-    name = cache_name("ledger", context.repo.root)
-    key = ascii((branch, names, store_url()))
-    view = context.cache.load(name, LedgerView, key)
-    if view and view.stamps and view.stamps.hold:
-        return view
+    # The URL may hold a password.
+    key = quick_digest(ascii((branch, names, store_url())).encode())
+    if saved.key == key and saved.stamps and saved.stamps.hold:
+        return saved
     began, store = time.time_ns(), guard_store(context)
     position = guard_records.position(store)
-    view = view if view and view.namespace == store.database.namespace else None
+    view = saved if (saved.key, saved.namespace) == (key, store.database.namespace) else None
     is_current = view is not None and view.position == position
     if not (view and is_current):
-        view = _caught_up(context.repo, store, view, position, _Names(branch, names))
+        view = _caught_up(context.repo, store, view, position, _NameSieve(branch, names))
     # While the embedded store's files stay as they are, it need not even be opened.
     files = [store.database.location + ending for ending in ("", "-wal")]
-    view.stamps = None if store_url() else Stamps.of(files, began - _LONGEST_COMMIT_NS)
+    view.key, view.stamps = key, None if store_url() else Stamps.of(files, began - _LONGEST_COMMIT_NS)
     if not is_current or (view.stamps and view.stamps.lasts):
-        context.cache.save(name, view, key)
+        _save(context, view)
     return view
 
 
+def recorded_totals(context: Context, view: LedgerView, scope: str, subject: str) -> list[SpendTotal]:
+    """Give what the ledger holds of a task's or a day's spend. Only new events are read."""
+    known_subject, after, totals = view.spend.get(scope, ("", 0, []))
+    if known_subject != subject:
+        after, totals = 0, []
+    if after != view.position[0]:
+        new = guard_records.recorded_spend(guard_store(context), subject, after)
+        totals = list(latest_totals([*totals, *new]).values())
+        view.spend[scope] = subject, view.position[0], totals
+        _save(context, view)
+    return totals
+
+
 def _caught_up(
-    repo: Repo, store: "Store", view: LedgerView | None, position: tuple[int, bytes], names: "_Names"
+    repo: Repo, store: "Store", view: LedgerView | None, position: tuple[int, bytes], names: "_NameSieve"
 ) -> LedgerView:
+    """Give a view that includes every event until `position`. The one that is passed stays as it is."""
     is_ours = names.may_declare
     if (
         view
         and position[0] - view.position[0] < _MOST_NEW_EVENTS
         and guard_records.has_passed(store, view.position)
     ):
+        view = replace(view, tasks=dict(view.tasks))
         streams = {
             stream
             for stream, body in guard_records.events_after(store, view.position[0])
             if not stream.startswith("task/") or any(name in body for name in _CHANGES_OF_STATE)
         }
     else:
-        view = LedgerView(store.database.namespace)
+        view = LedgerView(namespace=store.database.namespace)
         streams = {"agent", *_AUDIT, *(f"task/{it}" for it in guard_records.task_ids(store) if is_ours(it))}
     view.position = position
     if not streams.isdisjoint(_AUDIT):
@@ -145,8 +178,8 @@ def _caught_up(
     return view
 
 
-def _read_actions(repo: Repo, store: "Store", view: LedgerView, names: "_Names") -> None:
-    from tipstaff.store.audit import read_audit, was_done_here
+def _read_actions(repo: Repo, store: "Store", view: LedgerView, names: "_NameSieve") -> None:
+    from tipstaff.store.audit import read_audit, was_done_here  # Only after `act` has done something.
 
     view.stops, view.held_in, view.held_singly, view.last_actions = {}, {}, set(), {}
     for entry in read_audit(store):
@@ -177,7 +210,7 @@ def _read_actions(repo: Repo, store: "Store", view: LedgerView, names: "_Names")
                 view.held_singly.add(entry.target)
 
 
-class _Names:
+class _NameSieve:
     """A quick sieve, which passes every id that `TaskIndex` could find in the names."""
 
     def __init__(self, branch: str, names: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""An agent makes calls in parallel, and several agents share a repository."""
+"""Locks an entry of the cache. An agent makes calls in parallel, and several agents share a repository."""
 
 import fcntl
 import os

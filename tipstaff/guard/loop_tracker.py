@@ -19,7 +19,7 @@ _CALLS_BETWEEN_LOOPS = 10
 
 
 class LoopTracker(Struct):
-    """Of one turn, which lasts from one prompt to the next."""
+    """What has repeated in one turn, which lasts from one prompt to the next."""
 
     prompt_at: datetime | None = None
     followed: int = 0
@@ -35,7 +35,7 @@ class LoopTracker(Struct):
     """Of the loop that is going on, whether or not it has earned a note."""
 
     def follow(self, turn: Sequence[Step]) -> None:
-        """`turn` is the prompt and the latest steps, most of which were here the last time too."""
+        """Take in the new calls. `turn` is the prompt and the latest steps, most of which it has seen."""
         if turn and turn[0].kind == PROMPT and turn[0].at != self.prompt_at:
             self.prompt_at, self.followed, self.noted, self.repeats, self.recent = turn[0].at, 0, "", 0, []
         for step in turn:
@@ -56,7 +56,7 @@ class LoopTracker(Struct):
         self.calm_calls += 1
 
     def new_loop(self, turn: Sequence[Step], notes: int) -> Loop | None:
-        """A loop that is going on, and that earns a note after so many others."""
+        """Give the loop that is going on, if it earns a note after this many `notes`."""
         loop = next((loop for loop in reversed(loops_in(turn)) if loop.ongoing), None)
         self.pattern = loop.pattern if loop else ""
         if loop:

@@ -1,4 +1,4 @@
-"""Whether work in a checkout is stopped, or its agent held. It is asked before every tool call."""
+"""Finds whether work in a worktree is stopped, or its agent held. It is asked before every tool call."""
 
 import os
 import re
@@ -8,24 +8,28 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tipstaff.adapters.source import FleetControl, TaskControl
 from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.formats.text import comparable
-from tipstaff.guard.ledger_view import LedgerView, Stop, ledger_view
-from tipstaff.guard.spending import Place, budgets_at, spent_without_hooks
-from tipstaff.guard.tracked_task import TrackedTask
-from tipstaff.model.budgets import Budget, SpendTotal, limited_scopes
+from tipstaff.guard import words
+from tipstaff.guard.ledger_view import LedgerView, Stop, current_view, saved_view
+from tipstaff.guard.spending import SpendTarget, budgets_at, spent_without_hooks
+from tipstaff.guard.trackers import TrackedTask, Trackers
+from tipstaff.model.budgets import Budget, SpendTotal, has_shared_budget
 from tipstaff.model.finding import Finding
-from tipstaff.model.times import EPOCH
-from tipstaff.model.work import LEDGER, UNDECLARED, Task
+from tipstaff.model.work import LEDGER, Task
+from tipstaff.records.sources import detect_source
+from tipstaff.records.task_index import TaskIndex
+from tipstaff.records.tasks import merge_tasks
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.stamps import cache_name
-from tipstaff.workspace.trunk_policy import TrunkPolicy, branch_of, trunk_policy
+from tipstaff.workspace.trunk_policy import branch_of, trunk_policy
 
-WIND_DOWN = "Do no more work on it. Save your work with git, report where it stands, and end your turn."
 _NAMED_ISSUE = r"(?i)(?:(?<![a-z])(?:issues?|gh)[-_/]?|#)([0-9]+)(?![0-9a-z])"
 
 
-class GuardAnswer(Struct):
+class GuardAnswer(Struct, frozen=True):
+    """Whether the work in a worktree may go on. `guard --json` prints it."""
+
     task: str | None = None
     agent: str | None = None
     stopped: bool = False
@@ -42,131 +46,106 @@ class GuardAnswer(Struct):
 
     @property
     def instruction(self) -> str:
-        """All that a blocked agent is told. It names no way round."""
-        return f"{self.reason.rstrip('.')}. {WIND_DOWN}"
+        """All that a blocked agent is told."""
+        return words.wind_down(self.reason)
 
-    def hold_to(self, budgets: Sequence[Budget]) -> None:
+    def held_to(self, budgets: Sequence[Budget]) -> "GuardAnswer":
+        """Give this answer, or one that is over budget if nothing else blocks the work and one is spent."""
         if not self.blocked and (spent := next((it for it in budgets if it.is_spent), None)):
-            self.over_budget, self.reason = True, f"{spent.holder} has spent {spent.standing}"
+            return replace(self, over_budget=True, reason=f"{spent.holder} has spent {spent.standing}")
+        return self
 
 
 def guard(context: Context, agent: str | None) -> GuardAnswer:
-    """For a command that asks once. What could not be read is added to the context's notes."""
-    checkout = Checkout(context)
-    answer = checkout.answer(agent, afresh=True)
-    is_limited = set(limited_scopes(checkout.context.policy)) - {"session"}
-    if is_limited and checkout.ledger_is_readable and not answer.blocked:
-        answer.hold_to(
-            checkout.budgets(answer, spent_without_hooks(checkout.context, checkout.place(answer)))
-        )
+    """Answer a command that asks once. What could not be read is added to the context's notes."""
+    worktree = GuardedWorktree(context, agent, afresh=True)
+    answer = worktree.answer
+    if has_shared_budget(worktree.context.policy) and worktree.ledger and not answer.blocked:
+        answer = answer.held_to(worktree.budgets(spent_without_hooks(worktree.context, worktree.target)))
     known = {note.subject for note in context.notes if note.level == "ERROR"}
-    context.notes += [failure for failure in checkout.failures if failure.subject not in known]
+    for failure in worktree.failures:
+        if failure.subject not in known:
+            context.note(failure)
     return answer
 
 
-class Checkout:
-    """A worktree, under the trunk's policy."""
+class GuardedWorktree:
+    """A worktree under the trunk's policy. Its trackers and the ledger are read when first needed."""
 
-    def __init__(self, context: Context) -> None:
-        self.context = context.variant(context.reach, context.tree, context.tree)
-        self.context.notes = []
-        self.trunk: TrunkPolicy = trunk_policy(self.context)
-        if not context.policy_file:
-            self.context.policy = self.trunk.policy
+    def __init__(self, context: Context, agent: str | None, *, afresh: bool = False) -> None:
+        """With `afresh`, a tracker's program is asked again though none of its files has changed."""
+        own = context.variant(configuration=context.tree, cache=context.cache)
+        self.trunk = trunk_policy(own)
+        self.context = own if own.policy_file else own.variant(policy=self.trunk.policy, cache=own.cache)
         if self.trunk.fault:
             fault = TipstaffError(self.trunk.fault)
             fault.exit_code = self.trunk.fault_exit_code
             self.context.note_failure("policy", fault)
         self.branch = branch_of(context.repo)
-        self.names = [comparable(it) for it in (self.branch, os.path.basename(context.repo.root)) if it]
-        self.tracker_folders: list[str] = []
-        self.ledger_is_readable = True
+        self._names = [comparable(it) for it in (self.branch, os.path.basename(context.repo.root)) if it]
+        self._agent, self._afresh = agent, afresh
 
     @property
     def failures(self) -> list[Finding]:
-        return [note for note in self.context.notes if note.level == "ERROR"]
+        return [note for note in self.context.source_notes if note.level == "ERROR"]
 
-    def place(self, answer: GuardAnswer) -> Place:
-        return Place(comparable(self.branch or ""), answer.task or "")
+    @property
+    def tracked(self) -> TrackedTask:
+        return self._sources[0]
 
-    def budgets(self, answer: GuardAnswer, own: Sequence[SpendTotal] = (), session: str = "") -> list[Budget]:
-        """The budgets that apply here. `own` is a session's spend, which may be ahead of the ledger."""
-        return budgets_at(self.context, self.place(answer), session, own, self.ledger_is_readable)
+    @property
+    def ledger(self) -> LedgerView | None:
+        """None if it cannot be read."""
+        return self._sources[1]
 
-    def answer(self, agent: str | None, *, afresh: bool = False) -> GuardAnswer:
-        """A hub or a forge is not listed, and is asked only about what `act` did there."""
-        tracked, ledger = self._read(afresh)
-        task, stop = self._under_stops(self._task(tracked, ledger), tracked, ledger)
-        answer = GuardAnswer(task.id if task else None, agent or (task.owner if task and task.live else None))
-        answer.worker = agent
+    @property
+    def target(self) -> SpendTarget:
+        return SpendTarget(comparable(self.branch or ""), self.answer.task or "")
+
+    def budgets(self, unrecorded: Sequence[SpendTotal], session: str = "") -> list[Budget]:
+        """Give the budgets that apply here, with the ledger's spend and any that it may not have yet."""
+        return budgets_at(self.context, self.ledger, self.target, session, unrecorded)
+
+    @cached_property
+    def answer(self) -> GuardAnswer:
+        """A hub or a forge is not listed for it, and is asked only about what `act` did there."""
+        ledger = self.ledger or LedgerView()
+        task, stop = self._apply_stops(self._own_task(ledger), ledger)
+        agent = self._agent or (task.owner if task and task.live else None)
+        answer = GuardAnswer(task.id if task else None, agent, worker=self._agent)
         if task and task.state == "stopped":
-            answer.stopped, answer.reason = True, f"the task {task.id} is stopped"
+            answer = replace(answer, stopped=True, reason=f"the task {task.id} is stopped")
             if stop and (task.restarted_at or stop.at) <= stop.at:
-                answer.reason += f" for {stop.kind}: {stop.reason}"
-                answer.action_id = stop.id
-        elif not agent and tracked.task and answer.agent in ledger.held_singly:
+                reason = f"{answer.reason} for {stop.kind}: {stop.reason}"
+                answer = replace(answer, reason=reason, action_id=stop.id)
+        elif not self._agent and self.tracked.task and agent in ledger.held_singly:
             pass  # A tracker's assignee may be a name that this worker only shares with the one at fault.
-        elif answer.agent and (hold := self._hold(answer.agent, ledger)) is not None:
-            answer.held = True
-            answer.reason = f"the agent {answer.agent} is held" + (f": {hold}" if hold else "")
+        elif agent and (hold := self._hold_on(agent, ledger)) is not None:
+            reason = f"the agent {agent} is held" + (f": {hold}" if hold else "")
+            answer = replace(answer, held=True, reason=reason)
         return answer
 
-    def _read(self, afresh: bool) -> tuple[TrackedTask, LedgerView]:
-        context = self.context
-        tracked = self._tracked(afresh=afresh)
+    @cached_property
+    def _sources(self) -> tuple[TrackedTask, LedgerView | None]:
+        """The trackers name the task, and the ledger says whether and where `act` has changed it since."""
+        context, trackers = self.context, Trackers(self.context, self.trunk, self._names)
+        tracked, saved, ledger = trackers.find_task(afresh=self._afresh), saved_view(context), None
         task_id = tracked.task.id if tracked.task else ""
         try:
-            ledger = ledger_view(context, self.branch or "", [*self.names, task_id, *self._issues])
-        except (TipstaffError, Skip) as error:
-            ledger = LedgerView()
-            self.ledger_is_readable = False
-            if isinstance(error, TipstaffError):
-                context.note_failure(LEDGER, error)
-        else:
-            if (action := ledger.last_actions.get(task_id, "")) != tracked.action:
-                acted_in = stop.checkout if (stop := ledger.stops.get(task_id)) else ""
-                tracked = self._tracked((action, acted_in), afresh=True)
-        context.notes += tracked.failures
-        self.tracker_folders = tracked.folders
+            ledger = current_view(context, saved, self.branch or "", [*self._names, task_id, *self._issues])
+        except TipstaffError as error:
+            context.note_failure(LEDGER, error)
+        except Skip:
+            pass
+        # A ledger that has broken must not hide the copy in which a stop was made.
+        newest = ledger or saved
+        acted_in = stop.checkout if (stop := newest.stops.get(task_id)) else ""
+        has_acted = newest.last_actions.get(task_id) != saved.last_actions.get(task_id)
+        if acted_in or has_acted:
+            tracked = trackers.find_task(acted_in, afresh=has_acted)
+        for failure in tracked.failures:
+            context.note(failure)
         return tracked, ledger
-
-    def _tracked(self, action: tuple[str, str] | None = None, *, afresh: bool) -> TrackedTask:
-        """`action` is what `act` last did to the task, and where. `afresh` asks a program again."""
-        context, name = self.context, cache_name("task", self.context.repo.root)
-        known = context.cache.load(name, TrackedTask)
-        key = ascii((self.names, self.trunk.commit, self.trunk.folder, context.policy["sources"]))
-        if known and not afresh and known.key == key and known.stamps.hold:
-            return known
-        from tipstaff.guard.tracker_copies import Copies
-
-        action = action or ((known.action, known.acted_in) if known else ("", ""))
-        tracked = Copies(context, self.trunk, self.names, afresh).compare(action[1])
-        tracked.key, (tracked.action, tracked.acted_in) = key, action
-        context.cache.save(name, tracked)
-        return tracked
-
-    def _task(self, tracked: TrackedTask, ledger: LedgerView) -> Task | None:
-        own = tracked.task
-        # This clone may never have heard of a task that was stopped.
-        tasks = {
-            name: Task(name, stop.source, "stopped") for name, stop in ledger.stops.items()
-        } | ledger.tasks
-        if own and (other := ledger.tasks.get(own.id)):
-            # As in `doctor`, the source that set the state last has the say.
-            rest, main = sorted(
-                (own, other),
-                key=lambda it: (it.status != UNDECLARED, it.state_since or it.updated_at or EPOCH),
-            )
-            own = replace(main, owner=main.owner or rest.owner)
-        if tasks.keys() <= {own.id if own else ""}:
-            return own
-        from tipstaff.records.task_index import TaskIndex
-
-        spelt = [own.id] if own else []
-        index = TaskIndex(
-            tasks | ({own.id: own} if own else {}), [lambda text, _: spelt if text == tracked.name else ()]
-        )
-        return next((index.tasks[it] for it in map(index.of_branch, self.names) if it), None)
 
     @cached_property
     def _issues(self) -> list[str]:
@@ -175,32 +154,43 @@ class Checkout:
         found = (it for it in re.finditer(pattern, self.branch or "") if it.re.groups)
         return [f"#{(it[1] or '').lstrip('#0')}" for it in found]
 
-    def _under_stops(
-        self, own: Task | None, tracked: TrackedTask, ledger: LedgerView
-    ) -> tuple[Task | None, Stop | None]:
-        """Gives the checkout's task as it stands, and the stop of `act` that it is under, if any."""
+    def _own_task(self, ledger: LedgerView) -> Task | None:
+        """Find the task that the worktree is named after, among the trackers' and the ledger's."""
+        own = self.tracked.task
+        # This clone may never have heard of a task that was stopped.
+        tasks = {name: Task(name, stop.source, "stopped") for name, stop in ledger.stops.items()}
+        tasks |= ledger.tasks
+        if own:
+            own = merge_tasks(own, ledger.tasks[own.id]) if own.id in ledger.tasks else own
+            tasks[own.id] = own
+        if tasks.keys() <= {own.id if own else ""}:
+            return own
+        spelt = [own.id] if own else []
+        index = TaskIndex(tasks, [lambda text, _: spelt if text == self.tracked.name else ()])
+        return next((index.tasks[it] for it in map(index.of_branch, self._names) if it), None)
+
+    def _apply_stops(self, own: Task | None, ledger: LedgerView) -> tuple[Task | None, Stop | None]:
+        """Give the worktree's task as it stands, and the stop of `act` that it is under, if any."""
         for name, stop in ledger.stops.items():
             is_own = own is not None and own.id == name
             if is_own or stop.names_branch or name in self._issues:
-                seen = self._in_its_source(name, stop, tracked, ledger)
+                seen = self._task_where_stopped(name, stop, ledger)
                 if seen is None or seen.state == "stopped":
                     return seen or Task(name, stop.source, "stopped"), stop
                 if own and is_own and (own.live or own.source == stop.source):
                     own = seen
         return own, None
 
-    def _in_its_source(self, name: str, stop: Stop, tracked: TrackedTask, ledger: LedgerView) -> Task | None:
-        """Reads a stopped task where the stop was made. No other copy can show that it was lifted."""
+    def _task_where_stopped(self, name: str, stop: Stop, ledger: LedgerView) -> Task | None:
+        """Read a stopped task where the stop was made. No other copy can show that it was lifted."""
         if stop.unseen:
             return None
         if stop.source == LEDGER:
             return ledger.tasks.get(name)
         spec = self.context.registry.sources.get(stop.source)
         if not (spec and spec.reach == "network"):
-            return tracked.task if stop.is_here and tracked.task and tracked.task.id == name else None
-        from tipstaff.adapters.source import TaskControl
-        from tipstaff.records.sources import detect_source
-
+            task = self.tracked.task
+            return task if stop.is_here and task and task.id == name else None
         try:
             control = detect_source(self.context, stop.source)
             return control.fetch_task(name) if isinstance(control, TaskControl) else None
@@ -208,12 +198,10 @@ class Checkout:
             self.context.note_failure(stop.source, error)
             return None
 
-    def _hold(self, agent: str, ledger: LedgerView) -> str | None:
+    def _hold_on(self, agent: str, ledger: LedgerView) -> str | None:
+        """Give the reason for which an agent is held, which may be empty, or None if it is not."""
         if (source := ledger.held_in.get(agent, LEDGER)) == LEDGER:
             return ledger.holds.get(agent)
-        from tipstaff.adapters.source import FleetControl
-        from tipstaff.records.sources import detect_source
-
         control = detect_source(self.context, source)
         if not isinstance(control, FleetControl):
             raise Unavailable(f"{source} is not there to be asked whether {agent} is still held")

@@ -18,6 +18,13 @@ def from_tipstaff(text: str) -> str:
     return f"tipstaff: {printable(text)}"
 
 
+def wind_down(reason: str) -> str:
+    return (
+        f"{reason.rstrip('.')}. Do no more work on it."
+        " Save your work with git, report where it stands, and end your turn."
+    )
+
+
 def loop_note(pattern: str, what: str) -> str:
     advice = _WHAT_TO_TRY.get(pattern, _OTHERWISE)
     what = shortened(what, _LONGEST_QUOTE)

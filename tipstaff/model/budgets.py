@@ -37,7 +37,7 @@ class SpendTotal(Struct, kw_only=True):
         return "\n".join((self.session, self.day, self.branch, self.task_id, self.model))
 
     def subject(self, scope: str) -> str:
-        """What it counts towards. Without a task, a branch has the task's budget."""
+        """Name what it counts towards. Without a task, a branch has the task's budget."""
         return {"session": self.session, "task": self.task_id or self.branch, "day": self.day}[scope]
 
 
@@ -70,7 +70,7 @@ class Budget(Struct, kw_only=True):
         return self._reaches(self.limit * NEARLY_SPENT)
 
     def _reaches(self, usd: float) -> bool:
-        """A sum of prices may fall a hair short of the amount that it stands for."""
+        """Compare with a little slack, since a sum of prices may fall a hair short of its true amount."""
         return round(self.usd - usd, 9) >= 0
 
     @property
@@ -87,12 +87,12 @@ class Budget(Struct, kw_only=True):
 
 
 def _amount(usd: float) -> str:
-    """A small budget needs more than cents."""
+    """Format dollars, with more than cents for a small budget."""
     return f"${usd:,.2f}" if usd >= 0.1 or round(usd, 2) == usd else f"${usd:.4f}"
 
 
 def budget_of(policy: Policy, scope: str, subject: str, rows: Sequence[SpendTotal]) -> Budget:
-    """`rows` are those that count towards the subject."""
+    """Hold the policy's limit against the rows, which are those that count towards the subject."""
     key = f"budgets.{scope}_usd"
     return Budget(
         scope=scope,
@@ -110,6 +110,11 @@ def budget_of(policy: Policy, scope: str, subject: str, rows: Sequence[SpendTota
 
 def limited_scopes(policy: Policy) -> list[str]:
     return [scope for scope in SCOPES if f"{scope}_usd" in policy["budgets"]]
+
+
+def has_shared_budget(policy: Policy) -> bool:
+    """Say whether a budget is set that several sessions count towards."""
+    return any(scope != "session" for scope in limited_scopes(policy))
 
 
 def catch_up(known: dict[str, SpendTotal], totals: Iterable[SpendTotal]) -> list[SpendTotal]:
@@ -130,7 +135,7 @@ def catch_up(known: dict[str, SpendTotal], totals: Iterable[SpendTotal]) -> list
 
 
 def added_up(rows: Iterable[S]) -> list[S]:
-    """One row for each key."""
+    """Add up the rows that have one key."""
     sums: dict[str, S] = {}
     for row in rows:
         if (known := sums.setdefault(row.key, row)) is not row:
@@ -141,7 +146,7 @@ def added_up(rows: Iterable[S]) -> list[S]:
 
 
 def latest_totals(rows: Iterable[S]) -> dict[str, S]:
-    """By key. Each row is a running total, so the same one may be recorded any number of times."""
+    """Give the highest row for each key. Rows are running totals, so one may be recorded many times."""
     found: dict[str, S] = {}
     for row in rows:
         known = found.get(row.key)

@@ -86,17 +86,8 @@ def totals_of(parts: Sequence[SpendReport]) -> list[SpendReport]:
 
 
 def running_total(report: SpendReport) -> SpendTotal:
+    """Give the report's total alone, without its turns and claims."""
     return SpendTotal(**{name: getattr(report, name) for name in SpendTotal.__struct_fields__})
-
-
-def gather(waiting: dict[str, SpendReport], reports: Iterable[SpendReport]) -> None:
-    """Add later reports to those that wait to be recorded, leaving one for each key."""
-    for report in reports:
-        if earlier := waiting.get(report.key):
-            report = replace(
-                report, turns=earlier.turns + report.turns, claims=earlier.claims + report.claims
-            )
-        waiting[report.key] = report
 
 
 def counted_in(recorded: Sequence[DatedReport], totals: Iterable[SpendReport]) -> dict[int, int]:
@@ -171,7 +162,7 @@ def _amount(row: SpendTotal) -> int:
 
 @cache
 def _start_of(day: str) -> int | None:
-    """None for what an imported event may hold in place of a day."""
+    """Give the day's first moment, or None for what an imported event may hold in place of a day."""
     with suppress(ValueError):
         return (parse_time(day) - EPOCH).days * DAY
     return None

@@ -70,10 +70,9 @@ def recorded_troubles(store: "Store", session: str = "") -> list[Trouble]:
 
 
 def recorded_spend(store: "Store", holding: str = "", after: int = 0) -> list[SpendTotal]:
-    """The newest totals: of the events that hold this value, and that arrived after this position."""
-    return list(
-        latest_totals(row for _, row in _decoded(_events(store, SPEND, holding, after), SpendTotal)).values()
-    )
+    """Give the newest totals among the events that hold this value and arrived after this position."""
+    rows = _decoded(_events(store, SPEND, holding, after), SpendTotal)
+    return list(latest_totals(row for _, row in rows).values())
 
 
 def spend_reports(store: "Store", session: str = "") -> list[DatedReport]:
@@ -89,7 +88,7 @@ def spend_reports(store: "Store", session: str = "") -> list[DatedReport]:
 
 
 def position(store: "Store") -> tuple[int, bytes]:
-    """The last event's number, and its identity, by which a replaced store is told from one that grew."""
+    """Give the last event's number and identity, by which a replaced store is told from one that grew."""
     statement = (
         "SELECT seq, identity FROM tipstaff_events WHERE namespace || '' = ? ORDER BY seq DESC LIMIT 1"
     )
@@ -98,12 +97,13 @@ def position(store: "Store") -> tuple[int, bytes]:
 
 
 def has_passed(store: "Store", earlier: tuple[int, bytes]) -> bool:
+    """Say whether the store has grown from this position, and was not replaced."""
     rows = store.database.rows("SELECT identity FROM tipstaff_events WHERE seq = ?", (earlier[0],))
     return not earlier[0] or (bool(rows) and bytes(rows[0][0]) == earlier[1])
 
 
 def events_after(store: "Store", after: int) -> Iterator[tuple[str, str]]:
-    """The stream and the JSON of each. One writer at a time numbers them, so none can slip in behind."""
+    """Give each one's stream and JSON. One writer at a time numbers them, so none can slip in behind."""
     # The `||` keeps the planner on the primary key.
     statement = "SELECT stream, body FROM tipstaff_events WHERE seq > ? AND namespace || '' = ?"
     return store.database.stream(statement, (after, store.database.namespace))
@@ -126,7 +126,7 @@ def _events(store: "Store", name: str, holding: str = "", after: int = 0) -> lis
 
 
 def _decoded(events: Iterable[tuple[int, str]], shape: type[T]) -> Iterator[tuple[int, T]]:
-    """An imported event may have our name and another shape."""
+    """Decode those that have this shape. An imported event may have our name and another shape."""
     decoder = msgspec.json.Decoder(shape, strict=False)
     for at, body in events:
         with suppress(msgspec.DecodeError):

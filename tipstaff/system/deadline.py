@@ -12,7 +12,7 @@ _LAST = b"\0"
 
 
 def answer_within(seconds: float, job: Callable[[Callable[[bytes, bool], bool]], None]) -> tuple[bytes, bool]:
-    """The last line that the job sent in time, and whether it was done.
+    """Run the job, and give the last line that it sent in time and whether it was done.
 
     The job sends each line with whether it is the last that matters, and learns whether we still wait.
 
@@ -24,7 +24,7 @@ def answer_within(seconds: float, job: Callable[[Callable[[bytes, bool], bool]],
     if os.fork() == 0:
         try:
             os.close(ours)
-            _let_go()
+            _detach()
             job(lambda line, is_last: _send(theirs, line, is_last))
         finally:
             os._exit(0)
@@ -48,8 +48,8 @@ def _send(pipe: int, line: bytes, is_last: bool) -> bool:
     return False
 
 
-def _let_go() -> None:
-    """Whoever started us waits until our streams are closed, and may end our whole process group."""
+def _detach() -> None:
+    """Leave our streams and process group: whoever started us waits for the one, and may end the other."""
     os.setsid()
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):

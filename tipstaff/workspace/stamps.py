@@ -23,19 +23,16 @@ class Stamps(Struct):
 
     @classmethod
     def of(cls, paths: Iterable[str], read_from_ns: int | None, lasts: float = LONGEST_SECONDS) -> "Stamps":
-        """Take them after reading. A file that has changed since the reading began makes them void."""
+        """Stamp files that were just read. One that has changed since the reading began voids them all."""
         files = {name: _stamp(name) for name in map(os.fsencode, paths)}
         now = time.time_ns()
         changes = (stamp[0] for stamp in files.values() if stamp)
         raced = read_from_ns is not None and any(read_from_ns - _CLOCK_TICK_NS <= at <= now for at in changes)
         return cls(files, now / 1e9, 0 if raced else lasts)
 
-    def include(self, other: "Stamps") -> None:
-        self.files |= other.files
-        self.lasts = min(self.lasts, other.taken_at + other.lasts - self.taken_at)
-
     @property
     def hold(self) -> bool:
+        """Whether they have not expired, and no file has changed."""
         is_recent = 0 <= time.time() - self.taken_at < self.lasts
         return is_recent and all(_stamp(name) == stamp for name, stamp in self.files.items())
 
@@ -54,15 +51,8 @@ def cache_name(kind: str, *owner: str) -> str:
     return f"guard/{kind}-{quick_digest(ascii(owner).encode())}"
 
 
-def users_cache_path(kind: str, *owner: str) -> str:
-    """Returns a place in the user's own cache folder, for what may tell of several projects."""
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    # For a user without a home, nothing can be written there.
-    return os.path.join(folder if os.path.isabs(folder) else os.devnull, "tipstaff", cache_name(kind, *owner))
-
-
 def forget_old(folder: str) -> None:
-    """Every session leaves a few small files."""
+    """Delete the files that nothing has written for two weeks. Every session leaves a few."""
     with suppress(OSError):
         for entry in os.scandir(folder):
             if time.time() - entry.stat().st_mtime > KEPT_SECONDS:

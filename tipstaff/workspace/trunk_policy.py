@@ -15,6 +15,7 @@ from tipstaff.model.policy import Policy
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.policy import POLICY_FILES, VARIABLES, load_policy, policy_path, read_policy_file
 from tipstaff.workspace.stamps import Stamps, cache_name
+from tipstaff.workspace.trunk import find_trunk, lacks_branches, missing_trunk
 
 _HEADS = "refs/heads/"
 
@@ -24,6 +25,7 @@ class TrunkPolicy(Struct):
     commit: str | None
     folder: bytes
     """The worktree that has it checked out, if one has."""
+    main_worktree: bytes
     policy: Policy
     fault: str
     """Why the policy in force is not the one that should be."""
@@ -32,7 +34,7 @@ class TrunkPolicy(Struct):
 
 
 def branch_of(repo: Repo) -> str | None:
-    """The branch that is being worked on, even while git has HEAD detached from it."""
+    """Name the branch that is being worked on, even while git has HEAD detached from it."""
     head = first_line(repo.git_dir, "HEAD")
     if head.startswith(f"ref: {_HEADS}") and not head.endswith("/.invalid"):
         return head.removeprefix(f"ref: {_HEADS}")
@@ -43,6 +45,7 @@ def branch_of(repo: Repo) -> str | None:
 
 
 def trunk_policy(context: Context) -> TrunkPolicy:
+    """Find the trunk and its policy, which are kept until a reference or a policy file changes."""
     # Sessions in one checkout may each have been given their own budgets.
     variables = (os.environ.get(it, "") for it in VARIABLES)
     name = cache_name("trunk", context.repo.root, context.policy_file or "", *variables)
@@ -54,8 +57,6 @@ def trunk_policy(context: Context) -> TrunkPolicy:
 
 
 def _find(context: Context) -> TrunkPolicy:
-    from tipstaff.workspace.trunk import find_trunk, lacks_branches, missing_trunk
-
     repo, began = context.repo, time.time_ns()
     main, found = next(iter(repo.worktrees)), find_trunk(context)
     # No branch escapes its limits by naming itself the trunk, or by naming one that does not exist.
@@ -83,7 +84,7 @@ def _find(context: Context) -> TrunkPolicy:
     watched = _files_of_references(repo, names)
     watched += [f"{root}/{it}" for root in folders if root for it in POLICY_FILES]
     stamps = Stamps.of([*watched, *filter(None, [context.policy_file])], began)
-    return TrunkPolicy(name, commit, os.fsencode(folder), policy, *fault, stamps)
+    return TrunkPolicy(name, commit, os.fsencode(folder), os.fsencode(main), policy, *fault, stamps)
 
 
 def _trees_of(repo: Repo, name: str | None, local: str | None, newest: str | None) -> tuple[str, list[Tree]]:
@@ -115,12 +116,12 @@ def _read(context: Context, tree: Tree) -> Policy | None:
 
 
 def _policy(context: Context, trunks: list[Tree], stand_ins: list[Tree]) -> tuple[Policy, tuple[str, int]]:
-    """The first that can be read, and what was wrong before it. A broken policy must not lift a stop."""
+    """Give the first policy that can be read, and the first fault. A broken one must not lift a stop."""
     fault = ("", 0)
     for tree in (*trunks, *stand_ins):
         try:
             if policy := _read(context, tree):
-                return (policy if tree in trunks else _unblinded(policy)), fault
+                return (policy if tree in trunks else _with_trackers_enabled(policy)), fault
         except TipstaffError as error:
             fault = fault if fault[0] else (error.message, error.exit_code)
     try:
@@ -129,8 +130,8 @@ def _policy(context: Context, trunks: list[Tree], stand_ins: list[Tree]) -> tupl
         return context.shipped_policy, (error.message, error.exit_code)
 
 
-def _unblinded(policy: Policy) -> Policy:
-    """A branch's policy stands in for a trunk that has none, but it may not hide a tracker or its stops."""
+def _with_trackers_enabled(policy: Policy) -> Policy:
+    """Undo whatever hides a tracker or its stops, in a branch's policy that stands in for the trunk's."""
     for source in policy["sources"].values():
         if isinstance(source, dict) and "statuses" in source:
             source["enabled"] = source["enabled"] or "auto"
@@ -139,7 +140,7 @@ def _unblinded(policy: Policy) -> Policy:
 
 
 def _add_own_settings(context: Context, policy: Policy) -> None:
-    """Where the trunk is silent, a branch may set what cannot lift a stop or a budget of the trunk's."""
+    """Add what the branch sets and the trunk does not, if it cannot lift a stop or a budget."""
     with suppress(TipstaffError):
         own = _read(context, Folder(context.repo.root)) or policy
         if not any(key.startswith("budgets.") and at[0] != "$" for key, at in policy.origins.items()):

@@ -1,0 +1,168 @@
+"""Reads what the decision on one event depends on. A part that cannot be read is left out, as a fault."""
+
+import os
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from tipstaff.adapters.agents.hooks import AgentHooks, HookEvent
+from tipstaff.engine.opening import new_context
+from tipstaff.formats.text import comparable
+from tipstaff.git.repo import Repo
+from tipstaff.guard import words
+from tipstaff.guard.allowed_commands import Surroundings, is_allowed
+from tipstaff.guard.decision import Inputs, SessionState, needs_turn
+from tipstaff.guard.ledger_view import guard_store
+from tipstaff.guard.recent_steps import read_turn
+from tipstaff.guard.reply import Faults, add_fault, surviving
+from tipstaff.guard.spending import SpendTarget, count_new_spend, spent_without_hooks
+from tipstaff.guard.stops import GuardedWorktree
+from tipstaff.model.budgets import Budget, has_shared_budget, limited_scopes
+from tipstaff.store import guard_records
+from tipstaff.store.opening import store_exists
+from tipstaff.workspace.cache import Cache
+from tipstaff.workspace.policy import POLICY_FILES
+from tipstaff.workspace.stamps import cache_name
+
+
+class InputReader:
+    def __init__(self, hooks: AgentHooks, event: HookEvent, agent: str | None, repos: list[Repo]) -> None:
+        """`repos` are the worktree of the call and, if that is another, the one that the session began in."""
+        self._hooks, self.event, self._agent, self._repos = hooks, event, agent, repos
+        # A session is counted in one repository, even if it strays into another.
+        self._has_strayed = repos[0].common_dir != repos[-1].common_dir
+        home = repos[-1] if self._has_strayed else repos[0]
+        self._home = GuardedWorktree(new_context(home, cache=Cache.of(home, deferred=True)), agent)
+        self._here = GuardedWorktree(new_context(repos[0]), agent) if self._has_strayed else self._home
+        self.context = self._home.context
+        """That of the session's own repository. Its cache is written only at `flush`."""
+        self.state_name = cache_name("session", event.agent, event.session)
+
+    def close(self) -> None:
+        for worktree in {self._here, self._home}:
+            worktree.context.close()
+
+    def is_plainly_allowed(self) -> bool:
+        """Say whether this is a call that no stop could refuse, while there is no budget to count it for."""
+        if self.event.moment != "before_call" or limited_scopes(self.context.policy):
+            return False
+        with surviving({}, "guard"):  # `read` tells of the fault, if it matters.
+            return self._only_saves_or_reports(stash_is_harmless=lambda: False)
+        return False
+
+    def answering_worktree(self) -> GuardedWorktree | None:
+        """Read the stops, and give the worktree that answers for the event. After a call, none does.
+
+        In its own worktree, a subagent does its parent's work.
+        """
+        if self.event.moment == "after_call":
+            return None
+        own = self._here.answer
+        if own.blocked or not (parent := self._parents_worktree()):
+            return self._here
+        is_free = not parent.answer.blocked
+        return self._here if is_free and own.task and not self._has_strayed else parent
+
+    def _parents_worktree(self) -> GuardedWorktree | None:
+        if self._has_strayed:
+            return self._home
+        if not self.event.subagent:
+            return None
+        folder, root = os.fsdecode(self._saved_state().worktree), self._repos[0].root
+        if folder == root:
+            return None
+        repo = Repo.discover(folder) if os.path.isdir(folder) else self._repos[-1]
+        return GuardedWorktree(new_context(repo), self._agent) if repo.root != root else None
+
+    def _saved_state(self) -> SessionState:
+        saved = self.context.cache.load(self.state_name, SessionState) if self.event.session else None
+        return saved or SessionState()
+
+    def read(self, worktree: GuardedWorktree | None, *, is_remembered: bool) -> tuple[Inputs, Faults]:
+        """Read the session's state, and all else that matters at this moment."""
+        faults: Faults = {}
+        event = self.event
+        inputs = Inputs(
+            hooks=self._hooks,
+            event=event,
+            now=self.context.now,
+            state=self._saved_state(),
+            is_remembered=is_remembered,
+            branch=comparable(self._home.branch or ""),
+            ends_loops=self.context.policy["guard.end_loops"],
+        )
+        if worktree:
+            inputs = self._with_standing(inputs, worktree, faults)
+        if needs_turn(inputs):
+            with surviving(faults, "steps"):
+                inputs = replace(inputs, turn=read_turn(self.context, event))
+        may_refuse = inputs.standing.blocked or event.subagent in inputs.state.ended
+        if event.moment == "before_call" and may_refuse:
+            with surviving(faults, "guard"):
+                inputs = replace(
+                    inputs, only_saves_or_reports=self._only_saves_or_reports(self._stash_is_harmless)
+                )
+        for failure in (*self._here.failures, *self._home.failures):
+            add_fault(faults, failure.subject, failure.message)
+        return inputs, faults
+
+    def _with_standing(self, inputs: Inputs, worktree: GuardedWorktree, faults: Faults) -> Inputs:
+        state, moment = inputs.state, self.event.moment
+        if not self.event.subagent and not self._has_strayed:
+            state.worktree = os.fsencode(self._repos[0].root)
+        budgets: list[Budget] = []
+        if not worktree.answer.blocked or moment in ("turn_end", "end"):
+            # The session's own repository must not learn another's branch or task.
+            metered = self._home if self._has_strayed else worktree
+            if inputs.is_remembered:
+                self._advance_meter(state, metered, faults)
+            with surviving(faults, "spend"):
+                budgets = metered.budgets(state.meter.known_totals(), self.event.session)
+        standing = worktree.answer.held_to(budgets)
+        unchecked = next((budget for budget in budgets if budget.unpriced_tokens), None)
+        if unchecked and moment == "before_call" and not standing.blocked:
+            add_fault(faults, "prices", words.unpriced(unchecked))
+        is_elsewhere = self._has_strayed and worktree is self._here
+        return replace(inputs, standing=standing, is_stopped_elsewhere=is_elsewhere, budgets=tuple(budgets))
+
+    def _advance_meter(self, state: SessionState, worktree: GuardedWorktree, faults: Faults) -> None:
+        """Count what the session has spent since the last event, if a budget or the ledger needs it now."""
+        policy, target, previous = self.context.policy, worktree.target, state.meter.target
+        is_limited, is_shared = bool(limited_scopes(policy)), has_shared_budget(policy)
+        is_due = is_shared or self.event.moment in ("turn_end", "end") or state.meter.is_overdue
+        state.meter.worker, state.meter.target = comparable(self._agent or ""), target
+        with surviving(faults, "spend"):
+            # Without a budget the log is seldom read, so what is new was spent before the work moved.
+            if not is_limited and previous and previous != target:
+                self._count(state, previous, worktree)
+            elif is_limited or is_due:
+                self._count(state, target, worktree)
+        if is_shared and worktree.ledger and not state.meter.has_counted_others:
+            state.meter.has_counted_others = True
+            with surviving(faults, "spend"):
+                state.meter.add_reports(spent_without_hooks(self.context, target, self.event.session))
+        if is_due:
+            state.meter.mark_due()
+
+    def _count(self, state: SessionState, target: SpendTarget, worktree: GuardedWorktree) -> None:
+        if not os.path.exists(self.event.transcript):
+            return
+        recorded, session = [], self.event.session
+        # The cache is disposable, and a resumed session may have gone on elsewhere meanwhile.
+        is_unsure = state.meter.totals is None or self.event.moment == "start"
+        if is_unsure and worktree.ledger and store_exists(self.context):
+            recorded = guard_records.spend_reports(guard_store(self.context), session)
+            troubles = guard_records.recorded_troubles(guard_store(self.context), session)
+            ongoing = {(it.kind, it.subagent): it.ongoing for it in (*troubles, *state.unrecorded_troubles)}
+            state.troubles = tuple(trouble for trouble in ongoing if ongoing[trouble])
+        state.meter = count_new_spend(self.context, self.event, state.meter, target, recorded)
+
+    def _only_saves_or_reports(self, stash_is_harmless: Callable[[], bool]) -> bool:
+        if self.event.command is None:
+            return self.event.harmless
+        return is_allowed(self.event.command, Surroundings(self._here.trunk.name, stash_is_harmless))
+
+    def _stash_is_harmless(self) -> bool:
+        trackers = [it for it in self._here.tracked.folders if it and not it.startswith(("/", ".."))]
+        kept = (*POLICY_FILES, self._hooks.shared_name, *trackers)
+        return self._repos[0].ask("status", "--porcelain", "--", *kept) == ""
