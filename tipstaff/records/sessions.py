@@ -101,7 +101,7 @@ def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -
 
 
 def _cost_if_priced(context: Context, expenses: list[Expense]) -> Cost:
-    """Gives the tokens as unpriced where the table of prices is broken: the session took place all the same."""
+    """Leaves the tokens unpriced if the table of prices is broken. The session stands all the same."""
     try:
         return cost_of(context, expenses)
     except NoPriceList:
