@@ -95,10 +95,9 @@ total           15,100        1,500" ]
     holds 'rows[0]["log_tokens"] == 100 and rows[0]["state"] == "running"'
 }
 
-@test "a pipe keeps the columns of the table by task, and --by task adds the dollars" {
+@test "a pipe gets the table by task, with its dollars" {
     beads bd-1
     answer m1 89 bd-1 | sed 's/"message": *{/&"model":"claude-sonnet-4-6",/' | log $PROJECT_LOGS/s.jsonl
-    [ "$(tipstaff usage 2>/dev/null | head -1 | xargs)" = 'TASK TOKENS CACHE READS LAST STATE TITLE' ]
-    run -0 tipstaff usage --by task
-    says USD
+    [ "$(tipstaff usage 2>/dev/null | head -1 | xargs)" = 'TASK TOKENS CACHE READS USD LAST STATE TITLE' ]
+    [ "$(tipstaff usage)" = "$(tipstaff usage --by task)" ]
 }

@@ -16,6 +16,7 @@ from tipstaff.model.session import PROMPT, Session
 from tipstaff.model.times import moment_of
 from tipstaff.model.troubles import SessionElsewhere
 from tipstaff.model.wording import few
+from tipstaff.model.work import LEDGER
 from tipstaff.records.expense import Expense
 from tipstaff.records.logs import our_logs
 from tipstaff.records.sources import has_ledger, session_sources
@@ -24,13 +25,21 @@ from tipstaff.records.troubles import OpenTrouble, open_troubles
 from tipstaff.workspace.context import Context, Record
 
 
-@Record
-def load_sessions(context: Context) -> list[Session]:
+def _load_sessions(context: Context) -> list[Session]:
     has_source = session_sources(context) or has_ledger(context)
     if not (has_source and (sessions := listed_sessions(context))):
         raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository")
     recent = with_steps(context, [session for session in sessions if session.recent])
     return recent + [session for session in sessions if not session.recent]
+
+
+def _only_names_tasks(context: Context, source: str) -> bool:
+    """Says whether the source is a tracker or the like. Without it a session lacks only its `task`."""
+    spec = context.registry.sources.get(source)
+    return spec is not None and spec.holds == "work" and source != LEDGER
+
+
+load_sessions = Record(_load_sessions, unaffected_by=_only_names_tasks)
 
 
 @Record

@@ -178,6 +178,7 @@ class Turns(TurnReader):
         return False
 
     def read(self, outer: _Row, line: bytes) -> Iterable[Turn]:
+        self.first_folder = self.first_folder or outer.cwd or ""
         row, actor = outer, outer.agent_id or ""
         if outer.data and isinstance(outer.data.message, _Row):
             row, actor = outer.data.message, outer.data.agent_id or "subagent"

@@ -118,6 +118,7 @@ class _Reading(Struct):
     turns: TurnReader
     steps: StepReader | None
     wants_steps: WantsSteps | None = None
+    """Asked once, as soon as the log names a folder."""
     damaged: list[DamagedRow] = []
     rows: dict[int, tuple[TurnOrigin, TurnRow]] = {}
     """The turns of this pass, by key."""
@@ -159,10 +160,10 @@ class _Reading(Struct):
                 for turn in turns.read(row, line):
                     self._keep(turn)
                 has_turns = False
-            if turns.folder and not turns.first_folder:
-                turns.first_folder = turns.folder
-                if self.wants_steps and not self.wants_steps(turns.folder):
-                    self.steps = None
+            turns.first_folder = turns.first_folder or turns.folder
+            if self.wants_steps and turns.first_folder:
+                self.steps = self.steps if self.wants_steps(turns.first_folder) else None
+                self.wants_steps = None
             if self.steps:
                 self.steps.read(row, turns)
         except ValueError:
