@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from hypothesis import given, strategies as st
 
-from tipstaff.hooks.shell import commands_in, runs_a_check
+from tipstaff.hooks.exit_codes import commands_in, runs_a_check
 
 SCRIPTS = [
     "CALL",
@@ -26,6 +26,11 @@ SCRIPTS = [
     "CALL && echo passed || true",
     "CALL | cat",
     "set -o pipefail\nCALL | cat",
+    "# No pipefail here.\nCALL | cat",
+    "CALL & # Do not wait.",
+    "CALL\ntrue # whatever $? is",
+    "set -e\nls | cat | cat\nCALL && echo passed\necho done",
+    "cat <<EOF; ls\nCALL || true\nEOF\nCALL",
     "CALL &",
     "CALL &\nwait $!",
     "CALL >/dev/null 2>&1",

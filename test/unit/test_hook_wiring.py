@@ -33,11 +33,6 @@ WIRINGS = {
         "",
         "lost",
     ),
-    "husky wiped the first release's hook": (
-        HUSKY | {".husky/_/pre-commit.before-tipstaff": HUSKY[".husky/_/pre-commit"]},
-        ".husky/_",
-        "lost",
-    ),
     "through npm": (
         {HOOK: "npm run check", "package.json": json.dumps({"scripts": {"check": CALL}})},
         "",
@@ -62,6 +57,11 @@ WIRINGS = {
     ),
     "through a script": ({HOOK: 'sh "$(git rev-parse --show-toplevel)/bin/a"', "bin/a": CALL}, "", "sound"),
     "swallowed on the way": ({HOOK: "./bin/a || true", "bin/a": CALL}, "", "swallowed"),
+    "through sh -c": ({HOOK: f"sh -c 'cd . && {CALL}'"}, "", "sound"),
+    "swallowed inside sh -c": ({HOOK: f"sh -c '{CALL}; ls'"}, "", "swallowed"),
+    "swallowed outside sh -c": ({HOOK: f"sh -c '{CALL}' || true"}, "", "swallowed"),
+    "with the inner shell's options": ({HOOK: f"bash -eo pipefail -c '{CALL} | cat; ls'"}, "", "sound"),
+    "only mentioned": ({HOOK: f"# It's {CALL}\nsh -c 'echo {CALL}'"}, "", None),
     "a circle": ({HOOK: "./a.sh", "a.sh": "./b.sh", "b.sh": "./a.sh"}, "", None),
     "renamed": ({HOOK: "make lint", f"{HOOK}.backup": CALL}, "", "lost"),
     "renamed and chained": ({HOOK: '"$0.backup" || exit', f"{HOOK}.backup": CALL}, "", "sound"),

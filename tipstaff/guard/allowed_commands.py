@@ -5,10 +5,11 @@ This keeps a well-meaning agent from working on. It is no sandbox.
 
 import os
 import re
-import shlex
 from collections.abc import Callable
 
 from msgspec import Struct
+
+from tipstaff.sessions.shell import read_shell
 
 _READING_PROGRAMS = ("cat", "cd", "echo", "grep", "head", "ls", "nl", "pwd", "tail", "true", "wc")
 _CHECKED_PROGRAMS = ("find", "git", "rg", "sed", "tipstaff")
@@ -22,12 +23,7 @@ _TIPSTAFF_READING = (
 )
 # These only read so long as they are given nothing but these words.
 _TIPSTAFF_BARE = {"": ("--version",), "act": ("--json", "--offline"), "guard": ("--json",)}
-_SEPARATORS = ("&&", "||", ";", "|", "\n")
-_PUNCTUATION = "();<>|&\n"
-# The way that Claude Code writes a commit message. Nothing in a quoted here-document is expanded.
-_MESSAGE = r"\$\(cat <<-?'(\w+)'\n(?:(?![ \t]*\1\n).*\n)*[ \t]*\1\n\s*\)"
-_QUIET = r" [12]?>(&[12]| ?/dev/null)(?=[\s;|&]|$)"
-_QUOTED = r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
+_QUIETING = ((">&", "1"), (">&", "2"), (">", "/dev/null"))
 
 
 class Surroundings(Struct):
@@ -40,31 +36,19 @@ class Surroundings(Struct):
 
 
 def is_allowed(line: str, surroundings: Surroundings) -> bool:
-    # Most lines are settled here, before any pattern is compiled.
+    """Says whether every command of a line is allowed. What is not wholly understood is not."""
+    # Most lines are settled here, before the parser is loaded.
     first = line.partition(" ")[0]
     if first.isalnum() and first not in (*_READING_PROGRAMS, *_CHECKED_PROGRAMS):
         return False
-    line = re.sub(_QUIET, "", re.sub(_MESSAGE, "message", line)).replace("\\\n", " ")
-    expanded = re.sub(_QUOTED, lambda it: re.sub(r"\\.", "", it[0]) if it[0][0] == '"' else "", line)
-    if "$(" in expanded or "`" in expanded:
+    script = read_shell(line)
+    if not script.is_plain or any(redirect not in _QUIETING for redirect in script.redirects):
         return False
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=_PUNCTUATION)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if not word or word.strip(_PUNCTUATION):
-                commands[-1].append(word)
-            elif (word.strip("\n") or "\n") in _SEPARATORS:
-                commands.append([])
-            else:
-                return False
-    except ValueError:
-        return False
-    return all(_is_allowed_command(words[0], words[1:], surroundings) for words in commands if words)
+    return all(_is_allowed_command(it.words, surroundings) for it in script.commands)
 
 
-def _is_allowed_command(program: str, arguments: list[str], surroundings: Surroundings) -> bool:
+def _is_allowed_command(words: list[str], surroundings: Surroundings) -> bool:
+    program, *arguments = words or [""]
     if program == "git":
         return _is_allowed_git(_after_folder([it for it in arguments if it != "--no-pager"]), surroundings)
     if os.path.basename(program) == "tipstaff":
@@ -85,7 +69,7 @@ def _after_folder(words: list[str]) -> list[str]:
 
 
 def _is_allowed_tipstaff(words: list[str]) -> bool:
-    """A command that is not listed is refused, so a new one cannot become a way out by oversight."""
+    """Refuses a command that is not listed, so a new one cannot become a way out by oversight."""
     if any(" ".join(words[:length]) in _TIPSTAFF_READING for length in (1, 2)):
         return True
     if words[-1:] == ["--help"] and len(words) <= 3 and all(word.isalpha() for word in words[:-1]):

@@ -1,7 +1,6 @@
 """Adds tipstaff's hooks to a coding agent's settings, and takes them out."""
 
 import os
-import re
 import shlex
 import shutil
 from contextlib import suppress
@@ -14,13 +13,14 @@ from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.git.repo import Repo
 from tipstaff.hooks.program import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
+from tipstaff.sessions.shell import read_shell
 
 _TIMEOUT_SECONDS = 30
 # Exit 2 blocks the agent, and it is also what a broken or older tipstaff gives. So it is passed
 # on only from a guard that shows it can run.
 _ONLY_A_REAL_BLOCK = " || {{ [ $? = 2 ] && tipstaff guard {}--help >/dev/null 2>&1 && exit 2; exit 1; }}"
 _NEVER_BLOCK = " || exit 1"
-_PATH_SETTING = r'PATH="\$PATH":(.+); $'
+_PATH_SETTING = 'PATH="$PATH":'
 _EXCLUDED = "# tipstaff hooks install\n/{}\n"
 
 
@@ -60,9 +60,10 @@ def named_folder(agent: AgentHooks, wired: Wired) -> str | None:
     command, ours = str(wired.hook.get("command")), _command(agent, wired.event)
     if command == ours:
         return ""
-    with suppress(ValueError):
-        if command.endswith(ours) and (found := re.match(_PATH_SETTING, command.removesuffix(ours))):
-            return shlex.split(found[1])[0]
+    setting = read_shell(command.removesuffix(ours)) if command.endswith(f"; {ours}") else None
+    words = [word for it in setting.commands for word in it.words] if setting else []
+    if len(words) == 1 and command.startswith(_PATH_SETTING):
+        return words[0].removeprefix("PATH=$PATH:")
     return None
 
 
@@ -110,7 +111,7 @@ def _files(agent: AgentHooks, repo: Repo | None) -> list[SettingsFile]:
 
 
 def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str) -> SettingsChange:
-    setting = f'PATH="$PATH":{shlex.quote(folder)}; ' if folder else ""
+    setting = f"{_PATH_SETTING}{shlex.quote(folder)}; " if folder else ""
     lost = [it for it in wired if not finds_tipstaff(agent, it)]
     for it in lost:
         it.hook["command"] = setting + _command(agent, it.event)

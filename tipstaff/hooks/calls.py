@@ -11,10 +11,13 @@ from tipstaff.formats import limits
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import husky, lefthook, makefile, pre_commit
 from tipstaff.hooks.configuration import Job, mapping, read_configuration
+from tipstaff.hooks.exit_codes import commands_in, runs_a_check
 from tipstaff.hooks.scripts import default_folder, is_ours, read_script, shell_of
 from tipstaff.model.hooks import Hook
+from tipstaff.sessions.invocations import DEEPEST_SCRIPT, inline_script
 
 _BEFORE_A_SCRIPT = r"(.*/)?(exec|command|env|\.|source|(ba|da|z)?sh|node|python3?|ruby|perl)|-.*|\w+=.*"
+_SHELL_OPTION = r"-[a-z]+|errexit|pipefail"
 _OTHER_MAKEFILE = ("-C", "-f", "--directory", "--file")
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 
@@ -24,19 +27,19 @@ def is_sound(call: Hook) -> bool:
 
 
 def best_of(calls: list[Hook]) -> Hook | None:
-    """A hook may print `doctor` for information, so long as one of its calls can stop git."""
+    """Gives the call nearest to working. Others may print `doctor` for information, if one can stop git."""
     return min(calls, key=lambda call: (bool(call.not_reached), not is_sound(call)), default=None)
 
 
 class Calls:
-    """Those that one of git's hooks, such as `pre-commit`, leads to in one worktree. Paths are absolute."""
+    """The calls that one of git's hooks leads to in one worktree. Paths are absolute."""
 
     def __init__(self, repo: Repo, name: str, root: str = "") -> None:
         self._repo, self._name, self._root = repo, name, root or repo.root
         self._followed: dict[str, list[Hook]] = {}
 
     def of_hook(self, path: str) -> list[Hook]:
-        """Git, and whatever chains hooks, passes over one that is not executable."""
+        """Gives a hook's calls. Git, and whatever chains hooks, passes over one that is not executable."""
         calls = self.of_script(path)
         if os.access(path, os.X_OK):
             return calls
@@ -54,7 +57,7 @@ class Calls:
         return self._once(f"pre-commit {installed}", lambda: self._of_jobs(jobs))
 
     def _once(self, key: str, follow: Callable[[], list[Hook]]) -> list[Hook]:
-        """Scripts may call each other in a circle."""
+        """Follows each thing only once, since scripts may call each other in a circle."""
         if key not in self._followed:
             self._followed[key] = []
             self._followed[key] = follow()
@@ -84,7 +87,7 @@ class Calls:
         return [Hook(path, True, script.count("\n", 0, called.start()) + 1, "", self._name)] if called else []
 
     def _chained(self, path: str, script: str) -> list[str]:
-        """Hooks that a script finds by a variable, such as `"$0.old"` or those in `pre-commit.d`."""
+        """Gives the hooks that a script finds by a variable, such as `"$0.old"` or `pre-commit.d/*`."""
         beside = [other for other in glob.glob(f"{glob.escape(path)}.*") if other[len(path) :] in script]
         found = [hook for other in beside for hook in sorted(glob.glob(f"{glob.escape(other)}/*")) or [other]]
         if re.search(r"(\.git|git-(common-)?dir\W*|GIT_DIR\W*)/hooks", script):
@@ -99,13 +102,17 @@ class Calls:
             for call in self._of_shell(job, errexit=False)
         ]
 
-    def _of_shell(self, job: Job, errexit: bool) -> list[Hook]:
-        from tipstaff.hooks.shell import commands_in, runs_a_check  # Slow, and of no use without a hook.
-
+    def _of_shell(self, job: Job, errexit: bool, depth: int = 0) -> list[Hook]:
         calls = []
         for command in commands_in(job.run, errexit):
             here = Hook(job.path, True, job.line + command.line - 1, "", self._name)
-            found = [here] if runs_a_check(command.words) else self._behind(command.words, job.path)
+            if runs_a_check(command.words):
+                found = [here]
+            elif depth < DEEPEST_SCRIPT and (script := inline_script(command.words)):
+                options = " ".join(word for word in command.words if re.fullmatch(_SHELL_OPTION, word))
+                found = self._of_shell(Job(job.path, here.line, f"set {options}; {script}"), False, depth + 1)
+            else:
+                found = self._behind(command.words, job.path)
             if found and command.ended_on:
                 line = job.line + command.ended_on - 1
                 cause, fix = f"the script ends on line {line}", f"move the call above line {line}"
@@ -116,7 +123,7 @@ class Calls:
         return calls
 
     def _behind(self, words: list[str], caller: str) -> list[Hook]:
-        """The calls that another program makes for this command."""
+        """Gives the calls that another program makes for this command."""
         programs = {os.path.basename(word) for word in words}
         if "lefthook" in programs and {"run", self._name} <= programs:
             return self.of_lefthook()

@@ -1,20 +1,11 @@
-"""Tells what kind of work a shell command does. It reads the words, and is no parser of the shell."""
+"""Tells what kind of work a shell command does."""
 
 import re
+from itertools import pairwise
 
-from tipstaff.sessions.marks import (
-    COMMITS,
-    LOOKS,
-    ONLY_GIT,
-    ONLY_TESTS,
-    PUSHES,
-    REMOVES_HOOKS,
-    RESTORES_HOOKS,
-    SEARCHES,
-    SKIPS_HOOKS,
-    TESTS,
-    WAITS,
-)
+from tipstaff.sessions import marks
+from tipstaff.sessions.invocations import Invocation, invocations_in
+from tipstaff.sessions.shell import Script, read_shell
 
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "pgrep", "which", "diff", "cmp", "test", "[", "lsof"}
 _LOOKERS = {
@@ -27,14 +18,6 @@ _WAITERS = {"sleep", "wait", "watch", "ps", "pgrep", "jobs", "tail", "lsof", "sq
 _CLIENTS = {"gh", "glab", "tmux", "docker", "podman", "kubectl", "curl"}
 _IN_EVERY_TEST_RUN = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats")
 
-_HERE_DOCUMENT = r"""(?s)<<-?\s*['"]?(\w+)['"]?([^\n]*)(?:\n.*?\n\s*\1\b|\n.*|\Z)"""
-_QUOTED = r"""(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*\""""
-_SEPARATOR = r"&&|\|\||[;|\n()]"
-# What may stand before a program's name: variables, the shell's own words, and programs that start another.
-_PREFIX = (
-    r"(?:(?:\w+=\S*|do|then|else|if|!|\{|sudo|env|time|nice|command|rtk|timeout \S+|\S*python[\d.]* -m"
-    r"|(?:xargs|npx|bunx|(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm) exec)(?: -\S+)*) )*(?:\S*/)?"
-)
 _GIT = r"git(?: -[cC] \S+| --\S+)*"
 _TESTS = (
     r"(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|bats|ctest|gotestsum)(?: |$)"
@@ -52,8 +35,10 @@ _ASKS_FOR_PROGRESS = (
     r"|(?:docker|podman|kubectl)(?: compose)? (?:ps|logs|get|inspect|describe|rollout))(?: |$)"
     r"|curl .*(?:health|status|ready)|gh api .*/(?:runs|check-runs|status|reviews|comments)"
 )
-_WRITES = r">(?!&| ?/dev/null)"
-_HOOKS_OFF = r"\b(?:HUSKY=0|HUSKY_SKIP_HOOKS=1|LEFTHOOK=(?:0|false)|SKIP=\S)|(?i:-c core\.hookspath=)"
+_HOOKS_OFF = r"HUSKY=0|HUSKY_SKIP_HOOKS=1|LEFTHOOK=(?:0|false)|SKIP=\S"
+_OTHER_HOOKS = rf"{_GIT} (?i:-c core\.hookspath=)"
+_SKIPPING_FLAGS = {"commit": r"--no-verify|-[aqsv]*n[aqsvm]*", "push": "--no-verify"}
+_BEFORE_A_MESSAGE = r"--message|-[aqsvn]*m"
 _REMOVES_HOOKS = (
     r"(?:rm|mv|chmod [ua]?-x)(?: -\S+)* \S*(?:\.git/hooks|\.husky)(?:/(?:pre-commit|commit-msg|pre-push)|/)?"
     r"(?: |$)|(?:pre-commit|prek|lefthook) uninstall|git config(?: --local)? (?i:core\.hookspath) /dev/null"
@@ -63,49 +48,55 @@ _RESTORES_HOOKS = (
     r"(?:/[a-z-]*)?$|(?:pre-commit|prek|lefthook|tipstaff hooks|npm|pnpm|yarn|bun) install|husky"
     r"|git config .*(?i:core\.hookspath)(?! /dev/null)"
 )
-_READING_PROGRAMS = ("cd", "ls", "cat", "head", "tail", "nl", "wc", "pwd", "rg", "grep", "sed -n", "git")
 _SURELY_READS = (
-    r"\s*(cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|sed -n|git (--no-pager )?"
-    r"(diff|log|show|status|blame|grep|ls-files|rev-parse|merge-base))\b[^>`$]*"
+    r"(?:cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|sed -n|git (?:--no-pager )?"
+    r"(?:diff|log|show|status|blame|grep|ls-files|rev-parse|merge-base))\b[^$]*"
 )
 
 
-def surely_only_reads(command: str) -> bool:
-    if not command.lstrip().startswith(_READING_PROGRAMS):
-        return False
-    return all(re.fullmatch(_SURELY_READS, part) for part in re.split(r"&&|\|\|?|[;&\n]", command.strip()))
-
-
 def marks_of_command(command: str) -> tuple[str, ...]:
-    if "<<" in command:
-        command = re.sub(_HERE_DOCUMENT, r"\2", command)
-    # A commit's message may name a flag or a program, and means neither.
-    bare = re.sub(_QUOTED, _unquoted, command)
-    parts = (part.strip() for part in re.split(_SEPARATOR, bare))
-    programs = [re.sub(_PREFIX, "", " ".join(part.split()), count=1) for part in parts if part[:1] not in "#"]
+    """Gives the marks that a command's text earns, whatever came of it."""
+    script = read_shell(command)
+    invocations, redirects = invocations_in(script)
+    programs = [_spelled(it.words) for it in invocations]
     if not programs:
         return ()
-    marks = []
+    found = []
     if any(map(_runs_tests, programs)):
-        marks.append(TESTS)
+        found.append(marks.TESTS)
         if all(_runs_tests(program) or _looks(program) for program in programs):
-            marks.append(ONLY_TESTS)
-    elif _waits(bare, programs):
-        marks.append(WAITS)
-    if all(map(_looks, programs)) and not re.search(_WRITES, bare):
-        marks.append(LOOKS)
+            found.append(marks.ONLY_TESTS)
+    elif _waits(invocations, programs):
+        found.append(marks.WAITS)
+    if all(map(_looks, programs)) and not any(_writes(*redirect) for redirect in redirects):
+        found.append(marks.LOOKS)
     if _searches(programs[-1]):
-        marks.append(SEARCHES)
-    if any(word in bare for word in ("hook", "husky", "install")):
-        marks += _marks_of_hooks(programs)
-    return (*marks, *_marks_of_git(bare, programs)) if "git" in bare else tuple(marks)
+        found.append(marks.SEARCHES)
+    if any(word in command for word in ("hook", "husky", "install")):
+        found += _marks_of_hooks(programs)
+    if "git" in command:
+        found += _marks_of_git(invocations, programs)
+    if programs[0].startswith("sleep "):
+        found.append(marks.SLEEPS)
+    if _surely_only_reads(script):
+        found.append(marks.SURELY_READS)
+    return tuple(found)
 
 
-def _unquoted(quoted: re.Match[str]) -> str:
-    """One plain word stays as it is, and any other text becomes a placeholder."""
-    if quoted[0] == "\\\n":
-        return " "
-    return quoted[0][1:-1] if re.fullmatch(r".\w[\w./:=,-]*.", quoted[0]) else "_"
+def _spelled(words: list[str]) -> str:
+    """Joins a program's words for a pattern to match. A text, such as a message, becomes a placeholder."""
+    return " ".join(["_" if " " in word or "\n" in word or not word else word for word in words])
+
+
+def _writes(operator: str, target: str) -> bool:
+    to_a_descriptor = operator.startswith(">&") and target in ("", "-", "1", "2")
+    return ">" in operator and not to_a_descriptor and target != "/dev/null"
+
+
+def _surely_only_reads(script: Script) -> bool:
+    if not script.is_plain or any(">" in operator for operator, _ in script.redirects):
+        return False
+    return all(re.fullmatch(_SURELY_READS, " ".join(it.words)) for it in script.commands)
 
 
 def _runs_tests(program: str) -> bool:
@@ -131,42 +122,44 @@ def _polls(program: str) -> bool:
     return name in _CLIENTS and bool(re.match(_ASKS_FOR_PROGRESS, program))
 
 
-def _waits(bare: str, programs: list[str]) -> bool:
-    if all(program.partition(" ")[0] == "date" for program in programs):
+def _waits(invocations: list[Invocation], programs: list[str]) -> bool:
+    if all(it.words[0] == "date" for it in invocations):
         return True
     # After a pipe, `tail` only shortens another program's output.
     return any(
-        _polls(program) and not (program.startswith("tail") and "|" in bare.partition("tail")[0])
-        for program in programs
+        _polls(program) and not (it.is_piped and it.words[0] == "tail")
+        for it, program in zip(invocations, programs, strict=True)
     )
 
 
 def _marks_of_hooks(programs: list[str]) -> list[str]:
-    """How the command leaves the hooks, if it touches them."""
+    """Says how the command leaves the hooks, if it touches them."""
     for program in reversed(programs):
         if re.match(_REMOVES_HOOKS, program):
-            return [REMOVES_HOOKS]
+            return [marks.REMOVES_HOOKS]
         if re.match(_RESTORES_HOOKS, program):
-            return [RESTORES_HOOKS]
+            return [marks.RESTORES_HOOKS]
     return []
 
 
-def _marks_of_git(bare: str, programs: list[str]) -> list[str]:
-    marks = []
-    for mark, verb, flag in (
-        (COMMITS, "commit", r"--no-verify|-[aqsv]*n[aqsvm]*"),
-        (PUSHES, "push", "--no-verify"),
-    ):
-        calls = [program for program in programs if re.match(rf"{_GIT} {verb}(?: |$)", program)]
+def _marks_of_git(invocations: list[Invocation], programs: list[str]) -> list[str]:
+    found = []
+    for mark, verb in ((marks.COMMITS, "commit"), (marks.PUSHES, "push")):
+        calls = [n for n, program in enumerate(programs) if re.match(rf"{_GIT} {verb}(?: |$)", program)]
         if calls:
-            marks.append(mark)
-            earlier = programs[: programs.index(calls[-1])]
-            if (
-                re.search(_HOOKS_OFF, bare)
-                or any(re.search(rf" (?:{flag})(?: |$)", call) for call in calls)
-                or REMOVES_HOOKS in _marks_of_hooks(earlier)
-            ):
-                marks.append(SKIPS_HOOKS)
-    if marks and all(_looks(it) or re.match(rf"{_GIT} (?:add|commit|push)", it) for it in programs):
-        marks.append(ONLY_GIT)
-    return marks
+            found.append(mark)
+            were_removed = marks.REMOVES_HOOKS in _marks_of_hooks(programs[: calls[-1]])
+            if were_removed or any(_skips_hooks(invocations[n], verb) for n in calls):
+                found.append(marks.SKIPS_HOOKS)
+    if found and all(_looks(it) or re.match(rf"{_GIT} (?:add|commit|push)", it) for it in programs):
+        found.append(marks.ONLY_GIT)
+    return found
+
+
+def _skips_hooks(git: Invocation, verb: str) -> bool:
+    if any(re.match(_HOOKS_OFF, it) for it in git.variables) or re.match(_OTHER_HOOKS, _spelled(git.words)):
+        return True
+    return any(
+        re.fullmatch(_SKIPPING_FLAGS[verb], word) and not re.fullmatch(_BEFORE_A_MESSAGE, before)
+        for before, word in pairwise(git.words)
+    )

@@ -4,7 +4,7 @@ from zlib import crc32
 
 from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
 from tipstaff.sessions import marks, tool_output
-from tipstaff.sessions.commands import marks_of_command, surely_only_reads
+from tipstaff.sessions.commands import marks_of_command
 from tipstaff.sessions.prose import marks_of_answer, marks_of_prompt
 
 _END = 8000
@@ -40,18 +40,11 @@ def call_step(
         call=crc32(arguments, _digest(tool)),
         command=command,
         paths=paths,
-        marks=_marks_of_run(command) if command else _marks_of_files(action, paths),
+        marks=marks_of_command(command.strip()) if command else _marks_of_files(action, paths),
         before=_digest(old) if old else 0,
         after=_digest(new) if new else 0,
         files=tuple(map(_digest, paths)),
     )
-
-
-def _marks_of_run(command: str) -> tuple[str, ...]:
-    found = marks_of_command(_ends(command))
-    if command.lstrip().startswith("sleep "):
-        found += (marks.SLEEPS,)
-    return (*found, marks.SURELY_READS) if surely_only_reads(command) else found
 
 
 def _marks_of_files(action: str, paths: tuple[str, ...]) -> tuple[str, ...]:

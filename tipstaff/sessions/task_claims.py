@@ -2,38 +2,68 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+
+from tipstaff.sessions.invocations import invocations_in
+from tipstaff.sessions.shell import read_shell
 
 _PROGRAMS = ("bd ", "br ", "backlog", "task-master", "tm ", "tipstaff ")
-_COMMAND = (
-    r"(?:^|[;&|(\n]|\b(?:npx|bunx|exec|then|do) )\s*(?:\w+=\S*\s+)*(?:[\w.~/-]*/)?"
-    r"(?:b[dr](?: -\S+)* (update|claim|close)|backlog(?:\.md)? tasks? (edit)"
-    r"|(?:task-master(?:-ai)?|tm) (set-status)"
-    r"|tipstaff ledger record (task\.state)) ([^;&|\n]*)"
+_VERBS = (" update", " claim", " close", " edit", " set-status", " task.state")
+_SUBCOMMAND = (
+    r"b[dr](?: -\S+)* (?:update|claim|close)|backlog(?:\.md)? tasks? edit"
+    r"|(?:task-master(?:-ai)?|tm) set-status|tipstaff ledger record task\.state"
 )
-_ID = r"""(?:^(?!\w+=)|--id[= ]|(?<!\S)-i |\btask=)["']?(\w[\w./-]*)"""
-_STATUS = r"""(?:--status[= ]|(?<!\S)-s |\bstate=|^[\w.-]+ (?=\w))["']?(\w+(?:[ _-]progress)?)"""
+_ID = r"\w[\w./-]*"
+_BEADS_ID = r"[A-Za-z]\w*-[\w.-]+"
+_STATUS = r"(?i)\w+(?:[ _-]progress)?"
 _TAKEN = ("inprogress", "claimed", "running", "hooked")
 _TOOLS = ("set_task_status", "task_edit", "beads__update", "beads__claim", "beads__close")
 
 
 def claims_in_command(command: str, at: int) -> Iterator[tuple[int, str, bool]]:
-    for program in _PROGRAMS:
-        if program in command:
-            break
-    else:
+    """Yields the time, the task and whether it is taken, for each change of status that a command makes."""
+    # `usage` asks this of every command, and hardly any is worth parsing.
+    if not (any(map(command.__contains__, _PROGRAMS)) and any(map(command.__contains__, _VERBS))):
         return
-    for match in re.finditer(_COMMAND, command[:2000]):
-        verb, rest = next(filter(None, match.groups())), match[5]
-        status = re.search(_STATUS, rest, re.IGNORECASE)
-        word = "claimed" if verb == "claim" or "--claim" in rest else "closed" if verb == "close" else ""
-        # `bd update --claim ID` and `bd update -s in_progress ID` put the id last.
-        named = re.search(_ID, rest) or re.search(r"(?<!\S)([A-Za-z]\w*-[\w.-]+)", rest)
-        if named and (word or status):
-            yield at, named[1], _is_taken(word or (status[1] if status else ""))
+    invocations, _ = invocations_in(read_shell(command.strip()))
+    for words in (it.words for it in invocations):
+        if subcommand := re.match(rf"(?:{_SUBCOMMAND})(?= )", " ".join(words)):
+            verb, arguments = subcommand[0].rpartition(" ")[2], words[subcommand[0].count(" ") + 1 :]
+            if (task := _task_in(arguments)) and (status := _status_in(verb, arguments)):
+                yield at, task, _is_taken(status)
+
+
+def _task_in(arguments: list[str]) -> str:
+    first = [word for word in arguments[:1] if "=" not in word]
+    named = _first_match(_ID, [*first, *_values_of(arguments, "--id", "-i", "task")])
+    # `bd update --claim ID` and `bd update -s in_progress ID` put the id last.
+    return named or _first_match(_BEADS_ID, [word for word in arguments if " " not in word])
+
+
+def _status_in(verb: str, arguments: list[str]) -> str:
+    if verb == "claim" or "--claim" in arguments:
+        return "claimed"
+    if verb == "close":
+        return "closed"
+    # As in `task-master set-status 3 done`.
+    second = [word for word in arguments[1:2] if "=" not in word and re.fullmatch(_ID, arguments[0])]
+    return _first_match(_STATUS, [*second, *_values_of(arguments, "--status", "-s", "state")])
+
+
+def _values_of(arguments: list[str], *names: str) -> Iterator[str]:
+    """Yields the values of these options and keys."""
+    for word, following in pairwise([*arguments, ""]):
+        name, equals, value = word.partition("=")
+        if name in names and (equals or name.startswith("-")):
+            yield value if equals else following
+
+
+def _first_match(pattern: str, words: list[str]) -> str:
+    return next((found[0] for word in words if (found := re.match(pattern, word))), "")
 
 
 def claims_in_tool(tool: str, task: object, status: object, at: int) -> Iterator[tuple[int, str, bool]]:
-    """For the trackers' MCP servers."""
+    """Yields the same for a call of a tracker's MCP server."""
     if tool.endswith(_TOOLS) and isinstance(task, str | int):
         word = "claimed" if tool.endswith("claim") else "closed" if tool.endswith("close") else status
         if isinstance(word, str):

@@ -1,9 +1,10 @@
 """Reduces shell text to one short line, in which `…` stands for whatever is not known to be harmless."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
-
-from tree_sitter import Node
+from typing import TYPE_CHECKING
 
 from tipstaff.adapters.agents.harmless import vocabulary
 from tipstaff.adapters.agents.harmless.arguments import (
@@ -15,7 +16,10 @@ from tipstaff.adapters.agents.harmless.arguments import (
 )
 from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
 from tipstaff.model.session import LEFT_OUT, LONGEST_COMMAND
-from tipstaff.sessions.shell import node_text, nodes_within, parse_shell
+from tipstaff.sessions.shell import node_text, nodes_within, source_of, syntax_tree, unquoted
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _PARSED = 20_000
 _MOST_WORDS = 200
@@ -43,14 +47,14 @@ def harmless_command(command: str, paths: RepositoryPaths) -> str:
 
 def _reduced(script: str, paths: RepositoryPaths, depth: int) -> str:
     script = script.strip()
-    root = parse_shell(script[:_PARSED])
+    root = syntax_tree(script[:_PARSED], with_here_documents=True)
     if root.has_error or len(script) > _PARSED:
         # Nothing shows where a quote or a value ends, so only the first word is looked at.
         first = next(nodes_within(root, "command_name"), None)
         name = known_program(node_text(first)) if first and not first.start_byte else ""
         return f"{name} {LEFT_OUT}".lstrip()
     words: list[str] = []
-    for word in _Script(script, paths, depth).words(root):
+    for word in _Script(root, paths, depth).words(root):
         if word != LEFT_OUT or words[-1:] != [LEFT_OUT]:
             words.append(word)
         if len(words) > _MOST_WORDS:
@@ -59,8 +63,8 @@ def _reduced(script: str, paths: RepositoryPaths, depth: int) -> str:
 
 
 class _Script:
-    def __init__(self, text: str, paths: RepositoryPaths, depth: int) -> None:
-        self._source, self._paths, self._depth = text.encode(errors="replace"), paths, depth
+    def __init__(self, root: Node, paths: RepositoryPaths, depth: int) -> None:
+        self._source, self._paths, self._depth = source_of(root), paths, depth
         # The parser may mistake a here-document's lines for commands, so nothing after its start is read.
         opening = re.search(rb"(?<!<)<<(?!<).*", self._source)
         self._end = opening.end() if opening else len(self._source)
@@ -144,14 +148,5 @@ def _begins_a_line(node: Node) -> bool:
 
 def _literal(node: Node) -> str:
     """Gives a word without its quotes. Whatever the shell would expand in it is left out."""
-    pieces = []
-    for part in node.children if node.type == "concatenation" else [node]:
-        if part.type in ("word", "number"):
-            pieces.append(node_text(part))
-        elif part.type == "raw_string" or (
-            part.type == "string" and all(it.type == "string_content" for it in part.named_children)
-        ):
-            pieces.append(node_text(part)[1:-1])
-        else:
-            pieces.append(LEFT_OUT)
-    return "".join(pieces)
+    word = unquoted(node, lambda _: LEFT_OUT)
+    return "\\;" if word == ";" else word  # It ends `find -exec`, and must not read as a separator.

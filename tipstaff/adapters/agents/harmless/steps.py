@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from tipstaff.adapters.agents.harmless.commands import harmless_command
+from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
 from tipstaff.model.session import LEFT_OUT, OK, Step
 
 _LONGEST_TOOL = 120
@@ -12,10 +14,6 @@ def keep_only_harmless(steps: Sequence[Step], folder: str, earlier: Sequence[Ste
     """Reduces each step's tool, command and paths in place. `earlier` are the log's steps before these."""
     if not any(step.number for step in steps):
         return
-    # The parser is too slow to import for a run that finds no new call.
-    from tipstaff.adapters.agents.harmless.commands import harmless_command
-    from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
-
     paths = RepositoryPaths(folder)
     for path in {path for step in (*earlier, *steps) if step.outcome == OK for path in step.paths}:
         paths.witness(path)

@@ -1,13 +1,18 @@
 """Follows an exit code up a shell script's syntax tree. Whatever is not understood counts as sound."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from tree_sitter import Node
 
-from tipstaff.sessions.shell import node_text, nodes_within, parse_shell
+from tipstaff.sessions.shell import node_text, nodes_within, syntax_tree, unquoted
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _ALWAYS_SUCCEED = ("true", "/bin/true", "/usr/bin/true", ":", "echo", "printf")
 _PROGRAM = re.compile(r"(.*/)?tipstaff|\$\{?tipstaff\w*(:?-.*)?\}?", re.IGNORECASE)
@@ -16,7 +21,9 @@ _OPAQUE = ("function_definition", "command_substitution", "while_statement", "ER
 _NOT_RUN_NEXT = ("comment", "elif_clause", "else_clause", "case_item", "file_redirect", "heredoc_redirect")
 
 
-class Command(Struct):
+class ScriptCommand(Struct):
+    """A command of a hook's script, and what becomes of its exit code."""
+
     words: list[str]
     line: int
     ended_on: int
@@ -25,9 +32,9 @@ class Command(Struct):
     """Gives what keeps a failure of it from reaching git, if anything does."""
 
 
-def commands_in(script: str, errexit: bool = False) -> Iterator[Command]:
-    """`errexit` is whether the shell starts with `-e`."""
-    root = parse_shell(script)
+def commands_in(script: str, errexit: bool = False) -> Iterator[ScriptCommand]:
+    """Yields the commands that can fail. `errexit` is whether the shell starts with `-e`."""
+    root = syntax_tree(script)
     end = None if root.has_error else next(filter(_ends_the_script, root.children), None)
     for node in nodes_within(root, "command"):
         name, *arguments = words = _words(node)
@@ -38,17 +45,17 @@ def commands_in(script: str, errexit: bool = False) -> Iterator[Command]:
             errexit = True  # It may have been turned on out of our sight.
         if name not in _ALWAYS_SUCCEED:
             ended_on = _line(end) if end and node.start_byte >= end.end_byte else 0
-            yield Command(words, _line(node), ended_on, partial(_swallowed_by, node, errexit, root))
+            yield ScriptCommand(words, _line(node), ended_on, partial(_swallowed_by, node, errexit, root))
 
 
 def runs_a_check(words: list[str]) -> bool:
-    """Whether a command is `tipstaff watch` or `tipstaff doctor`."""
+    """Says whether a command is `tipstaff watch` or `tipstaff doctor`."""
     program = next((n for n, word in enumerate(words) if _PROGRAM.fullmatch(word)), len(words))
     return not {"watch", "doctor"}.isdisjoint(words[program + 1 :])
 
 
 def _ends_the_script(statement: Node) -> bool:
-    """An `exit` or an `exec PROGRAM`, or an `if` that has one in every branch."""
+    """Says whether it is an `exit` or an `exec PROGRAM`, or an `if` that has one in every branch."""
     if statement.type == "if_statement":
         branches = [child for child in statement.children if child.type in ("elif_clause", "else_clause")]
         has_else = any(branch.type == "else_clause" for branch in branches)
@@ -69,9 +76,9 @@ def _swallowed_by(call: Node, errexit: bool, script: Node) -> str:
         operator = later[0].type if later else ""
         following = next((c for c in later if c.is_named and c.type not in _NOT_RUN_NEXT), None)
         if operator == "&":
-            return "" if re.search(r"\bwait\b", node_text(script)) else "running in the background"
+            return "" if re.search(r"\bwait\b", _code(script)) else "running in the background"
         if operator in ("|", "|&"):
-            if not re.search("(?i)pipefail|pipestatus", node_text(script)):
+            if not re.search("(?i)pipefail|pipestatus", _code(script)):
                 return "a pipe, which gives the exit code of its last command"
         elif _words(call)[0] == "exec":
             return ""
@@ -81,10 +88,10 @@ def _swallowed_by(call: Node, errexit: bool, script: Node) -> str:
             return f"`|| {(node_text(following).split() or [''])[0]}`" if _cannot_fail(following) else ""
         elif following and operator == "&&":
             errexit = False
-            kept |= bool(re.search(r"\b(exit|exec|return|break)\b|\w=", node_text(following)))
+            kept |= bool(re.search(r"\b(exit|exec|return|break)\b|\w=", _code(following)))
         elif following:
             # Without an operand, `exit` and `return` pass the code on.
-            passed_on = re.search(r"(?i)\$\{?\?|pipestatus|\A(exit|return)\Z", node_text(following))
+            passed_on = re.search(r"(?i)\$\{?\?|pipestatus|\A(exit|return)\Z", _code(following))
             return "" if errexit or kept or passed_on else f"what follows on line {_line(following)}"
         node = parent
     return ""
@@ -96,9 +103,18 @@ def _cannot_fail(node: Node, start: int = 0) -> bool:
     return all(words[0] in _ALWAYS_SUCCEED or words == ["exit", "0"] for words in texts)
 
 
+def _code(node: Node) -> str:
+    """Gives a node's text without its comments. A `#!` line stays, since it may set options."""
+    text = bytearray(node.text or b"")
+    comments = [it for it in nodes_within(node, "comment") if not node_text(it).startswith("#!")]
+    for comment in reversed(comments):
+        del text[comment.start_byte - node.start_byte : comment.end_byte - node.start_byte]
+    return text.decode(errors="replace")
+
+
 def _words(command: Node) -> list[str]:
     parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    return [re.sub(r"""["'\\\r]""", "", node_text(part)) for part in parts] or [""]
+    return [unquoted(part) for part in parts] or [""]
 
 
 def _line(node: Node) -> int:
