@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import husky
 from tipstaff.hooks.calls import Calls, best_of
-from tipstaff.hooks.own_hook import KEPT, generator_of
-from tipstaff.hooks.scripts import HOOKS, INSTALLED_FROM, default_folder, is_ours, read_script
+from tipstaff.hooks.own_hook import generator_of
+from tipstaff.hooks.scripts import HOOKS, INSTALLED_FROM, default_folder, read_script
 from tipstaff.model.hooks import Hook
 
 _TRACKED_FOLDERS = (husky.FOLDER, ".githooks")
@@ -66,7 +66,8 @@ class _Clone:
         if relative and repo.git_dir != repo.common_dir:
             main = next(iter(repo.worktrees))
             yield from Calls(repo, name, main).of_script(os.path.join(main, relative, name))
-        if self._was_installed(name):
+        # `hooks install` was run, though its hook has been overwritten without a trace.
+        if INSTALLED_FROM in self._settings:
             yield Hook(os.path.join(repo.hooks_dir, name), True, 1, "", name)
 
     @cached_property
@@ -80,17 +81,6 @@ class _Clone:
         scripts = (read_script(path) for path in paths if not path.endswith(".sample"))
         # Git LFS writes its hooks during a clone, unasked.
         return any(script and "git lfs " not in script for script in scripts)
-
-    def _was_installed(self, name: str) -> bool:
-        """Whether `hooks install` was run, though its hook has been overwritten without a trace."""
-        if INSTALLED_FROM in self._settings:
-            return True
-        # The first release left no setting. It wrote both hooks, and kept a manager's hook beside each.
-        path = os.path.join(self._repo.hooks_dir, name)
-        others = (read_script(os.path.join(self._repo.hooks_dir, other)) for other in HOOKS)
-        return os.path.exists(path) and (
-            any(map(is_ours, others)) or bool(generator_of(read_script(path + KEPT)))
-        )
 
     def cause(self, name: str) -> str:
         """Worded without the hook's name, so that one cause reads the same for both hooks."""
