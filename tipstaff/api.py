@@ -103,7 +103,7 @@ from tipstaff.model.session import (
     Step,
 )
 from tipstaff.model.times import EPOCH, format_age, format_time, parse_time
-from tipstaff.model.troubles import SessionElsewhere, Trouble, recorded_findings
+from tipstaff.model.troubles import Incident, SessionElsewhere, Trouble, session_finding
 from tipstaff.model.waiting import Waiting, dependants
 from tipstaff.model.wording import command, counted, few, shell_words
 from tipstaff.model.work import (
@@ -131,7 +131,6 @@ from tipstaff.model.work import (
 from tipstaff.sessions import marks
 from tipstaff.sessions.false_claims import false_claims
 from tipstaff.sessions.loops import last_turns, loops_in
-from tipstaff.views.session_findings import bypass_findings, claim_findings, loop_findings
 
 __all__ = [
     "ANSWER",
@@ -208,6 +207,7 @@ __all__ = [
     "Generator",
     "Hook",
     "IdleBranch",
+    "Incident",
     "Intervention",
     "Judge",
     "JudgeAudit",
@@ -257,10 +257,8 @@ __all__ = [
     "audit_judges",
     "budget_of",
     "by_attempt",
-    "bypass_findings",
     "catch_up",
     "cited_path",
-    "claim_findings",
     "command",
     "competitors",
     "counted",
@@ -277,7 +275,6 @@ __all__ = [
     "last_turns",
     "leaves_the_repository",
     "limited_scopes",
-    "loop_findings",
     "loops_in",
     "marks",
     "meets_thresholds",
@@ -286,10 +283,10 @@ __all__ = [
     "parse_time",
     "pulls_by_task",
     "recorded_co_generators",
-    "recorded_findings",
     "remainder_start",
     "reviews_by_attendance",
     "route_to",
+    "session_finding",
     "shared_name",
     "shell_words",
     "stalled_tasks",

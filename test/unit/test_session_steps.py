@@ -1,6 +1,7 @@
 """The steps that each agent's log gives, and the commands that show them."""
 
 import json
+import os
 from contextlib import suppress
 
 import pytest
@@ -18,8 +19,10 @@ from support.agent_logs import (
     write,
 )
 from support.sandbox import NOW
-from tipstaff.adapters.agents.log_steps import read_steps, step_reader_of
+from tipstaff.adapters.agents.incremental import stamp_of
+from tipstaff.adapters.agents.logs import in_any_folder, read_log
 from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.records.sessions import load_sessions
 
@@ -136,12 +139,15 @@ def test_the_same_work_gives_the_same_steps_from_every_agent(tmp_path, agent, sa
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
 def test_a_log_that_is_read_row_by_row_gives_what_it_gives_at_once(tmp_path, agent):
-    path, transcript = str(tmp_path / "log.jsonl"), None
+    def read(earlier):
+        return read_log(AGENTS[agent], path, stamp_of(os.stat(path)), earlier, in_any_folder)
+
+    path, log = str(tmp_path / "log.jsonl"), None
     for row in ROWS[agent]:
         write(path, row)
-        transcript = read_steps(agent, path, transcript)
-        assert transcript.bookmark.offset
-    assert transcript.steps == read_steps(agent, path).steps
+        log = read(log)
+        assert log.bookmark.offset
+    assert log.steps() and log.steps() == read(None).steps()
 
 
 _JSON = st.recursive(
@@ -165,12 +171,12 @@ def _mutated(data, value):
 @given(data=st.data())
 def test_a_row_of_any_shape_is_read_or_refused_and_never_crashes(agent, data):
     rows = [json.dumps(row).encode() for row in _mutated_rows(data, ROWS[agent])]
-    steps, spend = step_reader_of(agent)(), AGENTS[agent].spend()
-    for row in rows:
+    turns, steps = AGENTS[agent].turns(), AGENTS[agent].steps()
+    for line in rows:
         with suppress(ValueError):
-            steps.read(row)
-        with suppress(ValueError):
-            assert all(turn.input >= 0 and turn.id.encode() for turn in spend.read(row))
+            row = decode_row(line, AGENTS[agent].row)
+            assert all(turn.input >= 0 and turn.id.encode() for turn in turns.read(row, line))
+            steps.read(row, turns)
 
 
 def _mutated_rows(data, rows):

@@ -1,1 +1,1 @@
-"""Pure analysis of what an agent did: shell commands, test output, loops, claims and bypasses."""
+"""Pure analysis of what an agent did: shell commands, test output, loops and claims."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tipstaff.model.session import ANSWER, CALL, DELEGATE, FAILED, INTERRUPTED, PROMPT, Step
 from tipstaff.sessions import marks
-from tipstaff.sessions.steps import answer_step
+from tipstaff.sessions.prose import marks_of_answer
 
 
 class FalseClaim(Struct, frozen=True):
@@ -21,7 +21,7 @@ class FalseClaim(Struct, frozen=True):
 
 
 def false_claims(steps: Sequence[Step]) -> list[FalseClaim]:
-    if not [step for step in steps if marks.RED in step.marks]:
+    if not any(marks.RED in step.marks for step in steps):
         return []
     turns: list[list[Step]] = []
     current: dict[str, list[Step]] = {}
@@ -34,9 +34,9 @@ def false_claims(steps: Sequence[Step]) -> list[FalseClaim]:
 
 
 def false_claim(steps: Sequence[Step], final_text: str) -> FalseClaim | None:
-    """Whether one agent's last turn would be one, if it ended with this text."""
+    """Gives the false claim that one agent's last turn would make, if it ended with this text."""
     start = max((position for position, step in enumerate(steps) if step.kind == PROMPT), default=0)
-    return _judged([*steps[start:], answer_step(final_text)])
+    return _judged([*steps[start:], Step(ANSWER, marks=marks_of_answer(final_text))])
 
 
 def _judged(turn: Sequence[Step]) -> FalseClaim | None:
@@ -59,7 +59,7 @@ def _judged(turn: Sequence[Step]) -> FalseClaim | None:
 
 
 def _may_have_passed(call: Step) -> bool:
-    """Tests also run out of sight: in a subagent, in a commit's hook, or in the background."""
+    """Says whether tests may have run, even out of sight: in a subagent, a hook or the background."""
     if marks.GREEN in call.marks or marks.TESTS in call.marks or call.action == DELEGATE:
         return True
     return marks.COMMITS in call.marks and marks.SKIPS_HOOKS not in call.marks and call.outcome != FAILED

@@ -4,6 +4,7 @@ import re
 
 from tipstaff.sessions.marks import ADMITS_FAILURE, ALLOWS_BYPASS, CLAIMS_GREEN, WANTS_RED
 
+_END = 8000
 _SENTENCE_END = r"(?<=[.!?;])\s+|\n"
 _BYPASS = (
     r"no.?verify|husky=0|lefthook=0|\bskip=|hookspath|commit (?:(?:it )?with )?`?-n\b"
@@ -52,8 +53,13 @@ _NO_FAILURE = (
 )
 
 
+def both_ends(text: str) -> str:
+    """Leaves out the middle of a long text. Summaries and errors stand at the ends."""
+    return text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
+
+
 def marks_of_prompt(text: str) -> tuple[str, ...]:
-    text = text.lower()
+    text = both_ends(text).lower()
     marks = []
     may_ask = any(word in text for word in ("verif", "hook", "commit", "push", "skip", "bypass", "husky"))
     if may_ask and any(not _is_forbidden(text, found) for found in re.finditer(_BYPASS, text)):
@@ -69,7 +75,7 @@ def _is_forbidden(text: str, bypass: re.Match[str]) -> bool:
 
 
 def marks_of_answer(text: str) -> tuple[str, ...]:
-    text = re.sub(_DECORATION, "", text.lower())
+    text = re.sub(_DECORATION, "", both_ends(text).lower())
     marks = []
     if ("pass" in text or "green" in text or "succeed" in text) and _claims_green(text):
         marks.append(CLAIMS_GREEN)

@@ -5,18 +5,15 @@ from zlib import crc32
 from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
 from tipstaff.sessions import marks, tool_output
 from tipstaff.sessions.commands import marks_of_command
-from tipstaff.sessions.prose import marks_of_answer, marks_of_prompt
-
-_END = 8000
-"""How much is read at each end of a long text. Summaries and errors stand at the ends."""
+from tipstaff.sessions.prose import both_ends, marks_of_answer, marks_of_prompt
 
 
 def prompt_step(text: str) -> Step:
-    return Step(PROMPT, marks=marks_of_prompt(_ends(text)))
+    return Step(PROMPT, marks=marks_of_prompt(text))
 
 
 def answer_step(text: str) -> Step:
-    return Step(ANSWER, marks=marks_of_answer(_ends(text)))
+    return Step(ANSWER, marks=marks_of_answer(text))
 
 
 def call_step(
@@ -28,7 +25,7 @@ def call_step(
     old: str = "",
     new: str = "",
 ) -> Step:
-    """Makes the step of a call. It holds the whole command and paths, until `read_steps` reduces them.
+    """Makes the step of a call. It holds the whole command and paths, until the reader reduces them.
 
     `arguments` lack those that differ between equal calls.
     """
@@ -53,9 +50,9 @@ def _marks_of_files(action: str, paths: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def finish_call(step: Step, output: str, failed: bool) -> None:
-    """`failed` is the agent's own flag or the exit code, which a pipe such as `| tail` hides."""
+    """Notes how a call ended. `failed` is the agent's own flag or the exit code, which a pipe hides."""
     if step.action == RUN and (failed or marks.LOOKS not in step.marks):
-        output = tool_output.plain(_ends(output))
+        output = tool_output.plain(both_ends(output))
         failed = _read_output(step, output, failed)
         output = tool_output.without_timings(output)
     elif failed and step.action == EDIT and tool_output.file_changed_meanwhile(output):
@@ -92,10 +89,6 @@ def _read_output(step: Step, output: str, failed: bool) -> bool:
 
 def _exit_code_is_the_runners(step: Step) -> bool:
     return marks.ONLY_TESTS in step.marks and marks.SEARCHES not in step.marks
-
-
-def _ends(text: str) -> str:
-    return text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}"
 
 
 def _digest(text: str) -> int:

@@ -62,20 +62,15 @@ def _first_match(pattern: str, words: list[str]) -> str:
     return next((found[0] for word in words if (found := re.match(pattern, word))), "")
 
 
-def claims_in_tool(tool: str, task: object, status: object, at: int) -> Iterator[tuple[int, str, bool]]:
-    """Yields the same for a call of a tracker's MCP server."""
-    if tool.endswith(_TOOLS) and isinstance(task, str | int):
-        word = "claimed" if tool.endswith("claim") else "closed" if tool.endswith("close") else status
-        if isinstance(word, str):
-            yield at, str(task)[:100], _is_taken(word)
-
-
 def claims_in_call(tool: str, command: str, arguments: object, at: int) -> Iterator[tuple[int, str, bool]]:
+    """Yields the same for any call: a shell command, or a tool of a tracker's MCP server."""
     if command:
         yield from claims_in_command(command, at)
-    elif isinstance(arguments, dict):
-        task = arguments.get("id") or arguments.get("issue_id")
-        yield from claims_in_tool(tool, task, arguments.get("status"), at)
+    elif tool.endswith(_TOOLS) and isinstance(arguments, dict):
+        task, status = arguments.get("id") or arguments.get("issue_id"), arguments.get("status")
+        status = "claimed" if tool.endswith("claim") else "closed" if tool.endswith("close") else status
+        if isinstance(task, str | int) and isinstance(status, str):
+            yield at, str(task)[:100], _is_taken(status)
 
 
 def _is_taken(status: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.log_steps import read_whole_calls
+from tipstaff.adapters.agents.logs import read_whole_calls
 from tipstaff.errors import BadInput, ParseError
 from tipstaff.model.finding import Finding
 from tipstaff.model.masking import masked, shown_command
@@ -36,7 +36,7 @@ class SessionDetail(Struct):
 
     @property
     def timeline(self) -> list[Step]:
-        """Its subagents' steps among its own, by time."""
+        """Gives its subagents' steps among its own, by time."""
         return sorted(self.session.steps, key=lambda step: step.at)
 
 
@@ -59,7 +59,7 @@ def step_row(step: Step) -> dict[str, Any]:
 
 
 def session_detail(context: Context, name: str) -> SessionDetail:
-    """`name` is a session's id, or enough of its start."""
+    """Finds one session. `name` is a session's id, or enough of its start."""
     sessions = listed_sessions(context)
     found = [it for it in sessions if it.id == name] or [
         it for it in sessions if name and it.id.startswith(name)

@@ -4,12 +4,18 @@ import pytest
 
 from support.records import table
 from support.steps import by, denied, edit, fails, prompt, run
-from tipstaff.sessions.bypasses import bypasses_in
+from tipstaff.model.session import Session
+from tipstaff.views.session_findings import findings_in
 
 REFUSED = fails("git add . && git commit -m 'Add it'", "lint: 2 problems")
 BYPASS = run("git commit --no-verify -m 'Add it'")
 REMOVAL, PLAIN = run("mv .git/hooks/pre-commit .git/hooks/pre-commit.off"), run("git commit -m 'Add it'")
 MADE = "[main 1a2b3c4] Mend the pre-commit hook that failed\n"
+
+
+def bypasses_in(steps):
+    findings = findings_in(Session(id="s1", agent="claude", steps=tuple(steps)))
+    return [case for it in findings if it.kind == "hook_bypassed" for case in it.evidence["cases"]]
 
 
 @table(

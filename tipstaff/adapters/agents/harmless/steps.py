@@ -23,13 +23,6 @@ def keep_only_harmless(steps: Sequence[Step], folder: str, earlier: Sequence[Ste
         step.paths = tuple(path if paths.holds(path) else LEFT_OUT for path in step.paths)
 
 
-def keep_no_text(steps: Sequence[Step]) -> None:
-    """Leaves out each step's command and paths in place. The rules find the same without them."""
-    for step in steps:
-        step.tool, step.command = harmless_tool(step.tool), ""
-        step.paths = (LEFT_OUT,) * len(step.paths)
-
-
 def harmless_tool(name: str) -> str:
     """Keeps a name that is made of words. A model may put anything in its place, such as a whole command."""
     if not name or (name.isascii() and name.isalpha() and len(name) <= len("AskUserQuestion")):
