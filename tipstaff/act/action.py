@@ -8,16 +8,6 @@ from tipstaff.errors import EXIT_REFUSED, EXIT_UNAVAILABLE
 from tipstaff.model.audit import AuditEntry, Facts
 from tipstaff.model.finding import Finding
 
-INVERSES = {
-    "stop_task": "start_task",
-    "hold_agent": "resume_agent",
-    "pause_fleet": "resume_fleet",
-    "pause_project": "activate_project",
-    "close_pr": "reopen_pr",
-    "complete_task": "reopen_task",
-}
-INVERSES |= {release: verb for verb, release in INVERSES.items()}
-FLEET_VERBS = ("pause_fleet", "redeploy", "resume_fleet")
 TAG = "judgement:"
 REMARKS = logging.getLogger("tipstaff.act")
 """What a cycle has to say beside its actions."""
@@ -41,7 +31,7 @@ class Action(Struct, kw_only=True):
     finding: Finding | None = None
     reverses: AuditEntry | None = None
     facts: Facts = field(default_factory=Facts)
-    """For the audit record. Drafting adds what the target shows."""
+    """For the audit record. The checks add what the target shows."""
 
     status: str = "planned"
     obstacle: str = ""
@@ -58,11 +48,6 @@ class Action(Struct, kw_only=True):
         return cls(
             verb=verb, target=target, kind=finding.kind, cause=about + finding.message, finding=finding
         )
-
-    @classmethod
-    def reversing(cls, entry: AuditEntry, cause: str) -> "Action":
-        verb = INVERSES.get(entry.action, entry.action)
-        return cls(verb=verb, target=entry.target, kind=entry.kind, cause=cause, reverses=entry)
 
     @property
     def went_ahead(self) -> bool:

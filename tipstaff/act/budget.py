@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from tipstaff.act.verbs import VERBS
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.policy import Policy
 from tipstaff.store.rows import FAR_AHEAD
@@ -30,7 +31,7 @@ class Window:
         return max(0, self.limit - self.used(now))
 
     def has_room_at(self, count: int, now: datetime) -> datetime | None:
-        """When this many will fit. None if they never do."""
+        """Gives the time at which this many will fit. None if they never do."""
         if count > self.limit:
             return None
         times = self._known_by(now)
@@ -50,5 +51,5 @@ class ActionBudget:
     def __init__(self, policy: Policy, entries: Iterable[AuditEntry]) -> None:
         spent = list(filter(_spends, entries))
         self.actions = Window(policy["act.max_actions_per_hour"], HOUR, (entry.at for entry in spent))
-        redeploys = (entry.at for entry in spent if entry.action == "redeploy")
+        redeploys = (entry.at for entry in spent if VERBS[entry.action].counts_as_redeploy)
         self.redeploys = Window(policy["act.max_redeploys_per_day"], DAY, redeploys)

@@ -6,8 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from tipstaff.act.action import Withheld
-from tipstaff.act.changes import View
-from tipstaff.act.snapshot import Snapshot
+from tipstaff.act.targets import Snapshot, View
 from tipstaff.act.trunk_copies import trunk_copies
 from tipstaff.errors import Unavailable
 from tipstaff.git.last_check import would_add
@@ -20,7 +19,7 @@ from tipstaff.workspace.context import Context
 _Commits = tuple[dict[int, PullHead], dict[int, Comparison]]
 
 
-class Closing:
+class CloseChecks:
     def __init__(self, context: Context, snapshot: Snapshot) -> None:
         self._context = context
         self._snapshot = snapshot

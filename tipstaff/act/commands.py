@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 import socket
 from contextlib import suppress
-from datetime import timedelta
 from functools import partial
 
 from tipstaff.act.action import REMARKS
+from tipstaff.act.verbs import VERBS
+from tipstaff.act.verbs.base import Verb
 from tipstaff.errors import Unavailable
 from tipstaff.formats.files import open_privately, write_privately
 from tipstaff.formats.text import comparable
@@ -23,28 +23,26 @@ from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import store_folder
 
 
-def run_command(context: Context, verb: str, target: str, entry: AuditEntry) -> None:
-    policy = context.policy
-    template = policy["act.redeploy_command"] if verb == "redeploy" else policy["act.commands"][verb]
+def run_command(context: Context, verb: Verb, target: str, entry: AuditEntry) -> None:
     values = {"target": target, "kind": entry.kind, "tag": entry.facts.tag, "id": entry.id}
     arguments: list[str] = []
-    for word in template:
+    for word in verb.command(context.policy):
         filled = re.sub(r"\{(target|kind|tag|id)\}", lambda slot: values[slot[1]], word)
         if filled.startswith("-") and not word.startswith("-") and "--" not in arguments:
-            fix = f"put -- before {word} in act.commands.{verb}"
+            fix = f"put -- before {word} in act.commands.{verb.name}"
             raise Unavailable(f"{filled!r} would be read as a flag", fix=fix)
         arguments.append(filled)
-    told = values | {"action": verb, "reason": entry.reason}
+    told = values | {"action": verb.name, "reason": entry.reason}
     variables = {f"TIPSTAFF_{name.upper()}": value.replace("\0", "") for name, value in told.items()}
-    store, signed = run_store(context), _process_file(context, entry)
-    note = partial(store.record, COMMAND, action_id=entry.id, action=verb, target=target)
+    store, pid_file = run_store(context), _process_file(context, entry)
+    note = partial(store.record, COMMAND, action_id=entry.id, action=verb.name, target=target)
     with suppress(OSError):
-        os.close(open_privately(signed))
+        os.close(open_privately(pid_file))
     note(stage="begun", place=this_place(context))
     try:
-        seconds = _time_allowed(context, verb).total_seconds()
+        seconds = verb.command_timeout(context.policy).total_seconds()
         run_program(
-            arguments, context.repo.root, seconds, variables=variables, on_start=partial(sign, signed)
+            arguments, context.repo.root, seconds, variables=variables, on_start=partial(sign, pid_file)
         )
     except Unavailable as failure:
         note(stage="failed")
@@ -72,19 +70,19 @@ def _without_its_output(context: Context, failure: ProgramFailed) -> Unavailable
 
 
 def command_stages(context: Context, entry: AuditEntry) -> dict[tuple[str, str], str]:
-    """By verb and target, how far each of an action's commands got: `begun`, `succeeded` or `failed`."""
+    """Says by verb and target how far an action's commands got: `begun`, `succeeded` or `failed`."""
     return {(note["action"], note["target"]): note["stage"] for note in _notes(context, entry)}
 
 
 def still_running(context: Context, entry: AuditEntry) -> str:
-    """What is known of a command that has outlived its `act`. Nothing, if there is none."""
+    """Says what is known of a command that has outlived its `act`, or nothing if there is none."""
     notes = _notes(context, entry) if entry.status == "pending" else []
     if not notes or notes[-1]["stage"] != "begun":
         return ""
     if notes[-1]["place"] == this_place(context):
         pid = running_process(_process_file(context, entry))
         return f"its command is still running, as process {pid}" if pid else ""
-    until = time_of(notes[-1]) + _time_allowed(context, notes[-1]["action"])
+    until = time_of(notes[-1]) + VERBS[entry.action].command_timeout(context.policy)
     if context.now >= until:
         return ""
     return f"its command may be running in {notes[-1]['place']} until {format_time(until)}"
@@ -100,26 +98,9 @@ def _notes(context: Context, entry: AuditEntry) -> list[Event]:
     return [note for note in notes if note.get("action_id") == entry.id]
 
 
-def _time_allowed(context: Context, verb: str) -> timedelta:
-    if verb == "redeploy":
-        return context.policy.minutes("act.redeploy_timeout_minutes")
-    return timedelta(seconds=context.policy["act.command_timeout_seconds"])
-
-
 def this_place(context: Context) -> str:
     return comparable(f"{socket.gethostname()}:{context.repo.common_dir}")
 
 
 def _process_file(context: Context, entry: AuditEntry) -> str:
     return os.path.join(store_folder(context.repo), f"command-{entry.id.encode().hex()[:48]}.pid")
-
-
-def redeploy_obstacle(context: Context) -> str:
-    """Why the redeploy command could not be started, or nothing."""
-    command = context.policy["act.redeploy_command"]
-    if not command:
-        return "there is no trusted act.redeploy_command in the policy"
-    program = context.repo.path(command[0]) if os.sep in command[0] else command[0]
-    return (
-        "" if shutil.which(program) else f"act.redeploy_command names {command[0]}, which is no program here"
-    )

@@ -6,20 +6,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from threading import Event
 
-from tipstaff.act.action import FLEET_VERBS, REMARKS, Action
-from tipstaff.act.backpressure import Backpressure
-from tipstaff.act.budget import ActionBudget
+from tipstaff.act.action import REMARKS, Action
+from tipstaff.act.checker import ActionChecker
 from tipstaff.act.closing import fetch_branches
 from tipstaff.act.cycle_log import record_cycle, record_rehearsal, sources_read_before
 from tipstaff.act.cycle_result import CycleResult
-from tipstaff.act.drafting import Drafter
 from tipstaff.act.executor import Executor
-from tipstaff.act.planning import failing_last, interventions, licensing
+from tipstaff.act.fleet_steps import REDEPLOY_STEPS, Backpressure, RedeploySequence
+from tipstaff.act.planning import Releases, failing_last, interventions, licensing
 from tipstaff.act.recovery import recover
-from tipstaff.act.redeploy import Redeploy
-from tipstaff.act.releases import Releases
-from tipstaff.act.snapshot import Snapshot
-from tipstaff.act.trusted_config import TrustedConfig, refuse_throwaway_disk
+from tipstaff.act.targets import Snapshot
+from tipstaff.act.trusted_config import Provided, TrustedConfig, refuse_throwaway_disk
+from tipstaff.act.verbs.fleet import PauseFleet, Redeploy
 from tipstaff.engine.check import ENGINE, Result, check
 from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, Skip, TipstaffError
 from tipstaff.knowledge.lessons import propose_lessons
@@ -42,8 +40,8 @@ def new_cycle_id(now: datetime) -> str:
 
 
 @contextmanager
-def locked_store(authority: TrustedConfig, stopping: Event) -> Iterator[Store]:
-    with open_store(authority.context(), write=True) as store:
+def locked_store(config: TrustedConfig, stopping: Event) -> Iterator[Store]:
+    with open_store(config.context(), write=True) as store:
         polls = 0
         while not store.database.take_cycle_lock():
             if (polls := polls + 1) == _POLLS_BEFORE_SAYING_SO:
@@ -54,28 +52,26 @@ def locked_store(authority: TrustedConfig, stopping: Event) -> Iterator[Store]:
         yield store
 
 
-def settle(authority: TrustedConfig, store: Store, report: Callable[[Action], None]) -> list[str]:
+def settle(config: TrustedConfig, store: Store, report: Callable[[Action], None]) -> list[str]:
     """Puts right what earlier runs left. Gives a line for each action of theirs that needed no change."""
     # An earlier run's clock may have been ahead.
     store.redate_all(lambda event: event["event"] in AUDIT_EVENTS or event.get("actor") == OWN_ACTOR)
-    return recover(context_on(authority, store), store, report)
+    return recover(context_on(config, store), store, report)
 
 
-def context_on(authority: TrustedConfig, store: Store) -> Context:
-    context = authority.context(store.database.now())
-    context.provide(run_store, store)
-    return context
+def context_on(config: TrustedConfig, store: Store) -> Context:
+    return config.context(store.database.now(), {run_store: store})
 
 
 class Cycle:
     def __init__(
         self,
-        authority: TrustedConfig,
+        config: TrustedConfig,
         outcome: CycleResult,
         report: Callable[[Action], None],
         stopping: Event,
     ) -> None:
-        self._authority = authority
+        self._config = config
         self._outcome = outcome
         self._report = report
         self._stopping = stopping
@@ -83,80 +79,85 @@ class Cycle:
         """Once the cycle has it, under its lock."""
 
     def plan(self, now: datetime | None) -> None:
-        self._authority.require_sound()
+        self._config.require_sound()
         self._say_what_is_ignored(exit_code=0)
         self._say_if_switched_off()
-        self._run(self._drafter(self._authority.context(now)), None)
+        self._run(self._checker(now, {}), None)
 
     def rehearse(self, opened: ExitStack) -> None:
         """Plans, and keeps the plans in the ledger."""
         outcome = self._outcome
-        self._authority.require_sound()
+        self._config.require_sound()
         self._say_what_is_ignored(exit_code=0)
         self._say_if_switched_off()
-        store = self.store = opened.enter_context(locked_store(self._authority, self._stopping))
-        context = context_on(self._authority, store)
-        context.provide(cycle_event, REHEARSAL)
-        drafter = self._drafter(context)
-        self._run(drafter, None)
-        record_rehearsal(store, drafter, outcome.actions, context.now)
-        outcome.last_good_cycle = None if outcome.failed else context.now
+        store = self.store = opened.enter_context(locked_store(self._config, self._stopping))
+        now = store.database.now()
+        checker = self._checker(now, {run_store: store, cycle_event: REHEARSAL})
+        self._run(checker, None)
+        record_rehearsal(store, checker, outcome.actions)
+        outcome.last_good_cycle = None if outcome.failed else now
 
     def apply(self, opened: ExitStack) -> None:
-        authority, outcome = self._authority, self._outcome
-        if refusal := authority.switched_off():
+        config, outcome = self._config, self._outcome
+        if refusal := config.switched_off():
             raise refusal
-        if authority.is_out_of_touch:
+        if config.is_out_of_touch:
             raise Refused("the newest policy and tasks cannot be fetched with --offline, so nothing was done")
-        authority.require_sound()
+        config.require_sound()
         if not store_url():
             refuse_throwaway_disk()
         self._say_what_is_ignored(EXIT_REFUSED)
-        store = self.store = opened.enter_context(locked_store(authority, self._stopping))
-        outcome.recoveries += settle(authority, store, self._note)
+        store = self.store = opened.enter_context(locked_store(config, self._stopping))
+        outcome.recoveries += settle(config, store, self._note)
         if good := store.last_named(GOOD_CYCLE, store.database.now()):
             outcome.last_good_cycle = time_of(good)
-        drafter = self._drafter(context_on(authority, store))
-        record_cycle(store, drafter)
-        self._run(drafter, store)
-        self._propose_lessons(drafter.context, store)
+        checker = self._checker(store.database.now(), {run_store: store})
+        record_cycle(store, checker)
+        self._run(checker, store)
+        self._propose_lessons(checker.context, store)
         if not outcome.failed:
             outcome.last_good_cycle = time_of(store.record(GOOD_CYCLE, cycle=outcome.cycle))
 
     def _say_if_switched_off(self) -> None:
-        if refusal := self._authority.switched_off():
+        if refusal := self._config.switched_off():
             self._outcome.switched_off = refusal.message
             REMARKS.warning(with_fix(f"--apply would do nothing: {refusal.message}", refusal.fix))
 
     def _say_what_is_ignored(self, exit_code: int) -> None:
-        authority = self._authority
-        authority.require_no_strays()
-        if authority.is_out_of_touch:
+        config = self._config
+        config.require_no_strays()
+        if config.is_out_of_touch:
             REMARKS.warning("the trunk was not fetched, so its policy and tasks may have changed")
-        for path in authority.ignored_edits():
+        for path in config.ignored_edits():
             REMARKS.warning(f"{path} differs from the trunk's, which is the one that act goes by")
-        self._outcome.problems += [(exit_code, message) for message in authority.lack_of_trust()]
+        self._outcome.problems += [(exit_code, message) for message in config.lack_of_trust()]
 
-    def _drafter(self, context: Context) -> Drafter:
+    def _checker(self, now: datetime | None, provided: Provided) -> ActionChecker:
+        """Runs the rules, and gives the checker for what they license."""
+        context = self._config.context(now, provided)
         self._outcome.cycle = new_cycle_id(context.now)
         # A store that cannot be read is reported as the source that it is.
         with suppress(TipstaffError):
             if store_exists(context) and (self.store or not context.offline):
-                context.provide(expected_sources, sources_read_before(context))
+                known: Provided = {
+                    run_store: run_store(context),
+                    expected_sources: sources_read_before(context),
+                }
+                context = self._config.context(context.now, provided | known)
         with suppress(TipstaffError, Skip):
             if failure := fetch_branches(context, load_work(context).pull_requests):
                 REMARKS.warning(failure)
-        return Drafter(self._check(context), self._outcome.cycle)
+        return ActionChecker(self._check(context), self._outcome.cycle)
 
-    def _run(self, drafter: Drafter, store: Store | None) -> None:
+    def _run(self, checker: ActionChecker, store: Store | None) -> None:
         outcome = self._outcome
-        executor = Executor(drafter, store, self._note, self._stopping)
+        executor = Executor(checker, store, self._note, self._stopping)
 
         def read_again() -> Snapshot:
-            return Snapshot(context_on(self._authority, store)) if store else drafter.snapshot
+            return Snapshot(context_on(self._config, store)) if store else checker.snapshot
 
-        _intervene(executor, drafter.result, read_again)
-        budget: ActionBudget = executor.budget
+        _intervene(executor, checker.result, read_again)
+        budget = executor.budget
         outcome.actions_left = budget.actions.left(executor.now())
         outcome.redeploys_left = budget.redeploys.left(executor.now())
 
@@ -189,7 +190,7 @@ class Cycle:
 
 def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snapshot]) -> None:
     entries = load_audit(result.context)
-    releases = Releases(result, executor.drafter.snapshot).due()
+    releases = Releases(result, executor.checker.snapshot).due()
     for action in releases:
         if not action.went_ahead:
             executor.report(action)
@@ -198,12 +199,12 @@ def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snap
     while groups and groups[0][0].reverses:
         executor.run(groups.pop(0))
 
-    for_redeploy = licensing(result.findings, "redeploy")
-    for_pause = [f for f in licensing(result.findings, "pause_fleet") if not licensing([f], "redeploy")]
-    sequence = Redeploy(executor, for_redeploy) if for_redeploy else None
+    for_redeploy = licensing(result.findings, Redeploy)
+    for_pause = [f for f in licensing(result.findings, PauseFleet) if not licensing([f], Redeploy)]
+    sequence = RedeploySequence(executor, for_redeploy) if for_redeploy else None
     sequence = sequence if sequence and sequence.can_begin() else None
     backpressure = Backpressure(executor, for_pause[0]) if for_pause else None
-    reserve = (len(FLEET_VERBS) if sequence else 0) + bool(backpressure and backpressure.needs_reserve())
+    reserve = (len(REDEPLOY_STEPS) if sequence else 0) + bool(backpressure and backpressure.needs_reserve())
     for group in groups:
         executor.run(group, reserve)
     if sequence:

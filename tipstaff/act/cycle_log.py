@@ -1,16 +1,15 @@
 """What each cycle leaves in the ledger for the next, and the plans that rehearsals keep."""
 
 from contextlib import suppress
-from datetime import datetime
 
 import msgspec
 
 from tipstaff.act.action import Action
-from tipstaff.act.drafting import Drafter
-from tipstaff.model.audit import AuditEntry
+from tipstaff.act.checker import ActionChecker
+from tipstaff.act.verbs import VERBS
 from tipstaff.model.events import Event, time_of
 from tipstaff.model.reviews import stalled_tasks
-from tipstaff.model.work import LEDGER, TERMINAL
+from tipstaff.model.work import LEDGER
 from tipstaff.records.past_actions import noticed_reversal, reverser
 from tipstaff.records.sources import expected_sources, read_sources
 from tipstaff.store.audit import CYCLE, REHEARSAL, load_audit, write_lapse, write_plan, write_reversal
@@ -38,36 +37,31 @@ def _texts(event: Event | None, field: str) -> list[str]:
     return []
 
 
-def record_cycle(store: Store, drafter: Drafter) -> None:
+def record_cycle(store: Store, checker: ActionChecker) -> None:
     """Records what the sources show of earlier actions, and that this cycle has begun."""
-    context, work = drafter.context, drafter.snapshot.work
+    context, work = checker.context, checker.snapshot.work
     with store.database.writing():
         for entry in (it for it in load_audit(context) if it.in_force):
             if since := noticed_reversal(entry, work, context):
                 write_reversal(store, entry, since, reverser(entry, context))
-            elif entry.action == "stop_task" and _is_finished(entry, drafter):
+            elif VERBS[entry.action].has_lapsed(checker.inputs, entry):
                 write_lapse(store, entry)
-        _record(store, CYCLE, drafter)
+        _record(store, CYCLE, checker)
 
 
-def _is_finished(stop: AuditEntry, drafter: Drafter) -> bool:
-    task = drafter.snapshot.work.tasks.get(stop.target)
-    return task is not None and task.state in TERMINAL and not drafter.targets.copies.dispute(task)
-
-
-def record_rehearsal(store: Store, drafter: Drafter, actions: list[Action], now: datetime) -> None:
+def record_rehearsal(store: Store, checker: ActionChecker, actions: list[Action]) -> None:
     """Keeps each plan that the last rehearsal did not have, so that a week of them can be read."""
-    known = set(_texts(store.last_named(REHEARSAL, now), "plans"))
+    known = set(_texts(store.last_named(REHEARSAL, checker.context.now), "plans"))
     with store.database.writing():
         for action in actions:
             if _PLAN.format(action) not in known:
-                write_plan(store, drafter.as_plan(action))
-        _record(store, REHEARSAL, drafter, plans=[_PLAN.format(action) for action in actions])
+                write_plan(store, checker.as_plan(action))
+        _record(store, REHEARSAL, checker, plans=[_PLAN.format(action) for action in actions])
 
 
-def _record(store: Store, name: str, drafter: Drafter, **fields: list[str]) -> None:
-    context = drafter.context
+def _record(store: Store, name: str, checker: ActionChecker, **fields: list[str]) -> None:
+    context = checker.context
     states = read_sources(context)
     sources = {LEDGER} | {it.name for it in states if it.reading or it.name in expected_sources(context)}
-    stalled = stalled_tasks(drafter.snapshot.work, context.policy, context.now)
-    store.record(name, cycle=drafter.cycle, stalled=stalled, sources=sorted(sources), **fields)
+    stalled = stalled_tasks(checker.snapshot.work, context.policy, context.now)
+    store.record(name, cycle=checker.cycle, stalled=stalled, sources=sorted(sources), **fields)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from tipstaff.act.action import REMARKS, Action
-from tipstaff.act.changes import Change, changes_of, progress, with_members
 from tipstaff.act.commands import command_stages, forget_process, still_running
-from tipstaff.act.snapshot import Snapshot
-from tipstaff.act.targets import Targets
+from tipstaff.act.executor import change_source
+from tipstaff.act.targets import Snapshot, Targets
+from tipstaff.act.verbs import VERBS
+from tipstaff.act.verbs.base import TargetChange
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.store.audit import load_audit, write_result
@@ -32,7 +33,7 @@ def recover(context: Context, store: Store, report: Callable[[Action], None]) ->
         name = f"{entry.action} {entry.target} (action {entry.id})"
         try:
             recovery = _Recovery(context, targets.where_it_was_done(entry), entry)
-            status, note = recovery.outcome()
+            status, note = recovery.settle()
         except StoreFailure:
             raise
         except TipstaffError as error:
@@ -63,24 +64,25 @@ class _Recovery:
         self._context = context
         self._targets = targets
         self._entry = entry
+        self._verb = VERBS[entry.action]
         self._stages = command_stages(context, entry)
         self.changed_something = False
 
-    def outcome(self) -> tuple[str, str]:
-        """A status, and a note that says what is known."""
+    def settle(self) -> tuple[str, str]:
+        """Finishes what may be finished. Gives a status, and a note that says what is known."""
         entry, facts = self._entry, self._entry.facts
         if running := still_running(self._context, entry):
             raise Unavailable(running)
-        is_unlogged = (facts.by_command or entry.action == "redeploy") and not facts.commands_logged
+        is_unlogged = (facts.by_command or self._verb.is_only_a_command) and not facts.commands_logged
         in_doubt = is_unlogged or "begun" in self._stages.values()
-        if entry.action == "redeploy":
-            return ("unknown", f"was cut off; {_IN_DOUBT}") if in_doubt else self._of_redeploy()
+        if self._verb.is_only_a_command:
+            return ("unknown", f"was cut off; {_IN_DOUBT}") if in_doubt else self._of_its_command()
         if (
             facts.commands_logged
             and not self._stages
-            and (entry.source or self._targets.has_command(entry.action))
+            and (entry.source or self._verb.has_command(self._context.policy))
         ):
-            entry.facts = facts if entry.source else with_members(facts, [])
+            self._verb.keep_only(entry, [])
             return "failed", "was cut off before its command began"
         ban = self._finish()
         status, note = self._observed()
@@ -91,7 +93,7 @@ class _Recovery:
             status = "unknown"
         return status, "; ".join(filter(None, (note, _IN_DOUBT if in_doubt else "", ban)))
 
-    def _of_redeploy(self) -> tuple[str, str]:
+    def _of_its_command(self) -> tuple[str, str]:
         if not self._stages:
             return "noop", "was cut off before its command began"
         if "failed" in self._stages.values():
@@ -99,18 +101,18 @@ class _Recovery:
         return "done", "was cut off after its command had succeeded"
 
     def _finish(self) -> str:
-        """A command must not run twice, so the source is made to agree. Says why, if that is forbidden."""
+        """Makes the source agree with a command, which must not run twice. Says why, if it may not."""
         due = [
             change
-            for change in changes_of(self._entry)
+            for change in self._verb.changes(self._entry)
             if self._was_commanded(change)
-            and not self._targets.is_unseen(change, self._entry)
+            and not change.is_unseen(self._targets, self._entry)
             and self._is_due(change)
         ]
         if due and (ban := self._ban()):
             return f"it was not finished, because {ban}"
         for change in due:
-            self.changed_something |= self._targets.tell_source(change, self._entry)
+            self.changed_something |= change_source(self._targets, change, self._entry)
         return ""
 
     def _ban(self) -> str:
@@ -123,19 +125,18 @@ class _Recovery:
             return "act is turned off"
         return "" if entry.action in policy["act.allow"] else f"{entry.action} is not under act.allow"
 
-    def _was_commanded(self, change: Change) -> bool:
-        """Whether the orchestrator may have been told of it, by its own command or by the fleet's."""
-        told_by = change.verb, change.target
-        if told_by not in self._stages and not self._targets.has_command(change.verb):
+    def _was_commanded(self, change: TargetChange) -> bool:
+        """Tells whether the orchestrator may have been told of it, by its own command or by the fleet's."""
+        told_by = change.verb.name, change.target
+        if told_by not in self._stages and not change.verb.has_command(self._context.policy):
             told_by = self._entry.action, self._entry.target
         return self._stages.get(told_by) in ("begun", "succeeded")
 
     def _observed(self) -> tuple[str, str]:
-        entry, changes = self._entry, changes_of(self._entry)
+        entry, changes = self._entry, self._verb.changes(self._entry)
         made = [change for change in changes if self._was_made(change)]
         is_whole = "failed" not in self._stages.values() and not any(map(self._is_due, changes))
-        if not entry.source:
-            entry.facts = with_members(entry.facts, made)
+        self._verb.keep_only(entry, made)
         if is_whole and (made or not entry.source):
             return "done", "was cut off after it had taken effect"
         return (
@@ -143,20 +144,15 @@ class _Recovery:
             "was cut off part of the way" if made else "was cut off before its source was changed",
         )
 
-    def _is_due(self, change: Change) -> bool:
-        if self._targets.is_unseen(change, self._entry):
+    def _is_due(self, change: TargetChange) -> bool:
+        if change.is_unseen(self._targets, self._entry):
             return not self._was_commanded(change)
-        return progress(self._targets, change, self._entry) == "due" and not self._was_reversed(change)
+        return change.progress(self._targets, self._entry) == "due" and not self._was_reversed(change)
 
-    def _was_made(self, change: Change) -> bool:
-        if self._targets.is_unseen(change, self._entry):
+    def _was_made(self, change: TargetChange) -> bool:
+        if change.is_unseen(self._targets, self._entry):
             return self._was_commanded(change)
-        return progress(self._targets, change, self._entry) == "done" or self._was_reversed(change)
+        return change.progress(self._targets, self._entry) == "done" or self._was_reversed(change)
 
-    def _was_reversed(self, change: Change) -> bool:
-        entry, targets = self._entry, self._targets
-        if change.verb == "stop_task" and (task := targets.task(change.target, change.source)):
-            return (task.restarted_at or entry.at) > entry.at
-        if change.verb == "close_pr" and (pull := targets.pull(change.target, change.source)):
-            return pull.reopened_at is not None
-        return False
+    def _was_reversed(self, change: TargetChange) -> bool:
+        return change.verb.was_reversed(self._targets, change, self._entry)

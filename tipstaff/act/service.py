@@ -48,7 +48,7 @@ def stop_on_signals() -> Event:
 
 
 def run_cycle(
-    find_authority: Callable[[], TrustedConfig],
+    find_config: Callable[[], TrustedConfig],
     report: Callable[[Action], None],
     stopping: Event,
     *,
@@ -60,10 +60,10 @@ def run_cycle(
     """Runs one cycle. No error escapes: it is among the outcome's problems."""
     outcome = CycleResult()
     with ExitStack() as opened, _as_problem(outcome):
-        authority = cycle = None
+        config = cycle = None
         with _as_problem(outcome):
-            authority = find_authority()
-            cycle = Cycle(authority, outcome, report, stopping)
+            config = find_config()
+            cycle = Cycle(config, outcome, report, stopping)
             if apply:
                 cycle.apply(opened)
             elif rehearse:
@@ -71,7 +71,7 @@ def run_cycle(
             else:
                 cycle.plan(now)
         # Still under the cycle's lock, so that two hosts do not both tell the same news.
-        if (apply or rehearse) and webhook_url(context := authority.context() if authority else _bare()):
+        if (apply or rehearse) and webhook_url(context := config.context() if config else _bare()):
             store = (cycle.store or _store_if_usable(context, opened)) if cycle else None
             tell_webhook(context, store, outcome, apply)
     if metrics_file:
@@ -95,8 +95,7 @@ def _as_problem(outcome: CycleResult) -> Iterator[None]:
 def _bare() -> Context:
     """Gives a context under the shipped policy, for telling that the repository's cannot be read."""
     context = new_context(Repo.discover())
-    context.policy = context.shipped_policy
-    return context
+    return context.variant(policy=context.shipped_policy)
 
 
 def _store_if_usable(context: Context, opened: ExitStack) -> Store | None:

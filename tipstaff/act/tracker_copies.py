@@ -65,6 +65,5 @@ class TrackerCopies:
         }
 
     def _tasks_in(self, tree: Tree) -> dict[str, Task]:
-        there = self._context.variant("tree", tree, self._context.configuration)
-        there.policy = self._context.policy
+        there = self._context.variant("tree", tree, policy=self._context.policy)
         return joined_tasks(there).index.tasks

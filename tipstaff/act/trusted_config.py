@@ -3,6 +3,7 @@
 import copy
 import os
 from datetime import datetime
+from typing import Any, Unpack
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from tipstaff.errors import BadInput, Invalid, Refused, TipstaffError, Unavailab
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import CompleteCommitTree, Folder, Tree
 from tipstaff.model.policy import Policy
-from tipstaff.workspace.context import Context
+from tipstaff.workspace.context import Context, Overrides, Record
 from tipstaff.workspace.misplaced_files import misplaced_files, misspelt_variables
 from tipstaff.workspace.paths import WAIVERS
 from tipstaff.workspace.policy import (
@@ -27,6 +28,9 @@ from tipstaff.workspace.policy import (
 )
 from tipstaff.workspace.trunk import find_trunk, given_trunk
 from tipstaff.workspace.trust import ACT_KEYS
+
+Provided = dict[Record[Any], Any]
+"""Values for records that are not to be loaded."""
 
 _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD_BUILD_ID")
 
@@ -66,14 +70,13 @@ class TrustedConfig:
         """Finds the configuration afresh. If it has a mistake, the valid part of the policy applies."""
         self._mistake = None
         try:
-            self._configuration = trunk_configuration(self._context(None), not self._offline)
-            context = self._context(None)
+            self._configuration = trunk_configuration(self._context(), not self._offline)
+            context = self._context()
             if context.policy.path:
                 require_no_misplaced_limits(shipped_policy_text(), context.registry, *self._own_policy())
         except (Invalid, BadInput) as error:
             self._mistake = error
-            context = self._context(None)
-            context.policy = self._salvaged(context)
+            context = self._context(policy=self._salvaged(self._context()))
         return context
 
     def _without_the_untrusted(self, context: Context) -> Policy:
@@ -156,7 +159,7 @@ class TrustedConfig:
         """Its commit, if there is one, even if it holds no configuration that we read."""
         if self._configuration:
             return [self._configuration]
-        trunk = find_trunk(self._context(None))
+        trunk = find_trunk(self._context())
         branch = trunk.default if trunk.is_missing else trunk.branch
         commit = branch.newest(self._repo) if branch else None
         return [CompleteCommitTree(self._repo, commit, not self._offline)] if commit else []
@@ -170,7 +173,7 @@ class TrustedConfig:
         if strays:
             raise Invalid(f"{strays[0].message}; nothing was done", fix=strays[0].fix)
 
-    def _context(self, now: datetime | None) -> Context:
+    def _context(self, now: datetime | None = None, **overrides: Unpack[Overrides]) -> Context:
         return new_context(
             self._repo,
             "local" if self._offline else "network",
@@ -178,15 +181,13 @@ class TrustedConfig:
             tree=self._files,
             configuration=self._configuration,
             policy_file=self._policy_file,
+            **overrides,
         )
 
-    def context(self, now: datetime | None = None) -> Context:
-        """A fresh view of the sources."""
-        context = self._context(now)
-        context.policy = self.policy
-        context.provide(trunk_copies, self.copies)
-        context.provide(given_trunk, self.copies.name or "")
-        return context
+    def context(self, now: datetime | None = None, provided: Provided | None = None) -> Context:
+        """Gives a fresh view of the sources."""
+        settled: Provided = {trunk_copies: self.copies, given_trunk: self.copies.name or ""}
+        return self._context(now, policy=self.policy, provided=settled | (provided or {}))
 
     def ignored_edits(self) -> list[str]:
         """The files whose copy in the work tree says something that `act` does not go by."""

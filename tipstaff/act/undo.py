@@ -4,10 +4,12 @@ from collections.abc import Callable
 from threading import Event
 
 from tipstaff.act.action import REMARKS, Action, Withheld
+from tipstaff.act.checker import SO_ALREADY, ActionChecker
 from tipstaff.act.cycle import context_on, locked_store, new_cycle_id, settle
-from tipstaff.act.drafting import SO_ALREADY, Drafter
 from tipstaff.act.executor import Executor
+from tipstaff.act.planning import reversal_of
 from tipstaff.act.trusted_config import TrustedConfig
+from tipstaff.act.verbs import VERBS
 from tipstaff.engine.check import Result
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.model.audit import AuditEntry
@@ -21,35 +23,35 @@ _SHORTEST_PREFIX = 4
 
 
 def undo(
-    authority: TrustedConfig, name: str, whole_cycle: bool, report: Callable[[Action], None], stopping: Event
+    config: TrustedConfig, name: str, whole_cycle: bool, report: Callable[[Action], None], stopping: Event
 ) -> None:
-    if not store_exists(authority.context()):
+    if not store_exists(config.context()):
         raise _unknown(name)
-    with locked_store(authority, stopping) as store:
-        settle(authority, store, report)
+    with locked_store(config, stopping) as store:
+        settle(config, store, report)
         # Whatever is there by now came before this undo, and must not count against a fresh start.
         store.redate_all()
-        context = context_on(authority, store)
+        context = context_on(config, store)
         entries = load_audit(context)
         if not whole_cycle and any(plan.id == name for plan in read_plans(store)):
             raise Unavailable(f"{name} was only rehearsed, so there is nothing to undo")
         chosen = _lasting(of_cycle(entries, name)) if whole_cycle else [_named(entries, name)]
-        drafter = Drafter(Result(context, []), new_cycle_id(context.now), undo=True)
-        executor = Executor(drafter, store, report, stopping)
+        checker = ActionChecker(Result(context, []), new_cycle_id(context.now), undo=True)
+        executor = Executor(checker, store, report, stopping)
         agent = calling_agent()
         for entry in reversed(chosen):
-            action = Action.reversing(
+            action = reversal_of(
                 entry, f"{f'the agent {agent}' if agent else 'an operator'} undid {entry.id}"
             )
-            if entry.action == "redeploy":
-                action.withhold(Withheld("a redeploy cannot be undone", refused=not whole_cycle))
+            if not VERBS[entry.action].reverse:
+                action.withhold(Withheld(f"a {entry.action} cannot be undone", refused=not whole_cycle))
             elif entry.lapsed:
                 action.withhold(Withheld("its task has been finished since"))
             elif entry.reversed_at or not _may_stand(entry):
                 action.withhold(
                     Withheld("it has been reversed already" if entry.reversed_at else "it changed nothing")
                 )
-            elif entry.facts.by_command and "act.commands" in authority.untrusted:
+            elif entry.facts.by_command and "act.commands" in config.untrusted:
                 # Or whatever the command told would never hear of the undo, and no second one could tell it.
                 reason = (
                     "it was done by act.commands, which is not trusted here; read it, then: tipstaff trust"
@@ -64,17 +66,18 @@ def undo(
                 by = "agent" if agent else reverser(entry, context)
                 write_reversal(store, entry, store.database.now(), by)
             report(action)
-        for hold in [] if whole_cycle or agent else _holds_beside(chosen[0], entries):
-            REMARKS.warning(f"{hold.target} is still held for it  fix: tipstaff act undo {hold.id}")
+        if not (whole_cycle or agent):
+            for hold in _holds_beside(chosen[0], entries):
+                REMARKS.warning(f"{hold.target} is still held for it  fix: tipstaff act undo {hold.id}")
 
 
 def _holds_beside(stop: AuditEntry, entries: list[AuditEntry]) -> list[AuditEntry]:
-    holds = [it for it in entries if it.action == "hold_agent" and it.in_force and stop.action == "stop_task"]
+    holds = [it for it in entries if VERBS[it.action].goes_before == stop.action and it.in_force]
     return [hold for hold in holds if (hold.cycle, hold.subject) == (stop.cycle, stop.subject)]
 
 
 def _may_stand(entry: AuditEntry) -> bool:
-    """Without a result, only the target can tell."""
+    """Tells whether it may have changed something. Without a result, only the target can tell."""
     return entry.took_effect or entry.status == "pending"
 
 
@@ -89,7 +92,7 @@ def of_cycle(entries: list[AuditEntry], name: str) -> list[AuditEntry]:
 
 
 def _lasting(entries: list[AuditEntry]) -> list[AuditEntry]:
-    """A pause that its own cycle lifted left nothing to undo."""
+    """Picks those that left something to undo, unlike a pause that its own cycle lifted."""
     cancelled = {entry.reverses for entry in entries if entry.took_effect} & {entry.id for entry in entries}
     return [e for e in entries if _may_stand(e) and e.id not in cancelled and e.reverses not in cancelled]
 

@@ -1,10 +1,9 @@
-"""Whether a finding can be acted on: it was read whole, and still holds."""
+"""What must hold of any finding that is acted on: it was read whole, and is still true."""
 
 from datetime import datetime
 
-from tipstaff.act.action import FLEET_VERBS, Withheld
-from tipstaff.act.changes import View
-from tipstaff.act.snapshot import Snapshot
+from tipstaff.act.action import Withheld
+from tipstaff.act.targets import Snapshot, View
 from tipstaff.act.tracker_copies import TrackerCopies
 from tipstaff.act.trunk import CONFIGURATION
 from tipstaff.act.trunk_copies import trunk_copies
@@ -12,12 +11,13 @@ from tipstaff.act.trusted_config import untrusted_rules
 from tipstaff.engine.check import Result
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.model.finding import Finding, Intervention
-from tipstaff.model.idle import CLAIMED
 from tipstaff.model.wording import few
 from tipstaff.model.work import IN_FLIGHT, LEDGER, Task, Vouches
 
 
-class Licences:
+class Preconditions:
+    """`tasks` are those that an action rests on: the finding's, and the target's."""
+
     def __init__(self, result: Result, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._work = snapshot.work
@@ -31,20 +31,20 @@ class Licences:
         self._unread_logs = {spec.name for spec in specs if spec.holds != "work"}
         self._unread_trackers = {spec.name for spec in specs if spec.reach == "tree"}
 
-    def require_whole(self, finding: Finding, step: Intervention, source: str) -> None:
+    def require_whole(self, finding: Finding, tasks: list[Task], source: str) -> None:
+        """Withholds unless a trusted rule ran to its end, on all that is known. No tasks means all."""
         if finding.rule in self._untrusted:
             raise Withheld(
                 f"{finding.rule} is not trusted to act; read it, then: tipstaff trust", refused=True
             )
         if finding.rule in self._crashed:
             raise Withheld(f"{finding.rule} did not run to its end")
-        tasks = [] if step.verb in FLEET_VERBS else self._snapshot.tasks_behind(finding, step)
         drawn_from = {source}.union(*map(self._sources_of, tasks)) if tasks else self._unread
         if unread := sorted(self._unread & drawn_from):
             raise Withheld(f"{few(unread)} could not be read in full")
 
     def _sources_of(self, task: Task) -> set[str]:
-        """Those that might know something of this task."""
+        """Names the sources that might know something of this task."""
         pulls = self._snapshot.pulls_by_task.get(task.id, [])
         dependencies = self._dependencies(task)
         # What the ledger knows is laid over every source's tasks.
@@ -59,12 +59,12 @@ class Licences:
     def _dependencies(self, task: Task) -> list[Task]:
         return [self._work.tasks[name] for name in set(task.depends_on) if name in self._work.tasks]
 
-    def require_not_overruled(self, finding: Finding, step: Intervention) -> None:
-        """A person has just reversed this very step, and nothing has happened since."""
+    def require_not_overruled(self, step: Intervention, tasks: list[Task]) -> None:
+        """Withholds if a person has just reversed this very step, and nothing has happened since."""
         since = self._work.reversals.get((step.verb, step.target))
         if not since or self._now - since > self._fresh_start:
             return
-        if not any(self._has_news(task, since) for task in self._snapshot.tasks_behind(finding, step)):
+        if not any(self._has_news(task, since) for task in tasks):
             raise Withheld("a person has just reversed it")
 
     def _has_news(self, task: Task, since: datetime) -> bool:
@@ -74,37 +74,18 @@ class Licences:
         times += [pull.merged_at or pull.opened_at for pull in self._snapshot.pulls_by_task.get(task.id, ())]
         return any(at > since for at in times if at)
 
-    def require_one_worker(self, finding: Finding, step: Intervention) -> None:
-        """A hold halts everyone who goes by that name, so it must be one worker's."""
-        at_fault = {task.id for task in self._snapshot.tasks_behind(finding)}
-        others = [
-            it.id
-            for it in self._work.live
-            if it.id not in at_fault and self._may_be_anothers(step.target, it)
-        ]
-        if others:
-            raise Withheld(f"{step.target} also has {few(others)}, so several workers may share that name")
-
-    def _may_be_anothers(self, name: str, task: Task) -> bool:
-        """An orchestrator registers each worker by itself. A tracker's assignee may be a team's login."""
-        is_its = task.owner == name or (task.state in CLAIMED and any(it.agent == name for it in task.spend))
-        if task.source in self._work.trackers:
-            return is_its
-        return is_its and task.state in CLAIMED and name not in self._snapshot.registered_workers
-
-    def _resting_on(self, finding: Finding, step: Intervention) -> list[Task]:
-        """Gives the finding's tasks, and the lost ones that they wait for."""
-        tasks = self._snapshot.tasks_behind(finding, step)
+    def _with_dead_ends(self, tasks: list[Task]) -> list[Task]:
+        """Gives these tasks, and the lost ones that they wait for."""
         return [*tasks, *(lost for task in tasks for lost in self._work.dead_ends(task))]
 
-    def require_undisputed(self, finding: Finding, step: Intervention, copies: TrackerCopies) -> None:
-        for known in self._resting_on(finding, step):
+    def require_undisputed(self, tasks: list[Task], copies: TrackerCopies) -> None:
+        for known in self._with_dead_ends(tasks):
             if (own := self._snapshot.task(known.id, known.source)) and (dispute := copies.dispute(own)):
                 raise Withheld(dispute)
 
-    def require_unchanged(self, finding: Finding, step: Intervention, view: View) -> None:
+    def require_unchanged(self, tasks: list[Task], view: View) -> None:
         """Withholds unless the tasks, and the configuration on the remote, are as the rule saw them."""
-        tasks = self._resting_on(finding, step)
+        tasks = self._with_dead_ends(tasks)
         if view is not self._snapshot:
             paths = (*CONFIGURATION, *(task.path for task in tasks if task.path))
             pushed = trunk_copies(self._context).pushed_since()
@@ -117,7 +98,7 @@ class Licences:
 
 
 def _has_moved(before: Task, now: Task, vouches: Vouches) -> bool:
-    """More spend is no change: a task that is burning tokens would never be stopped."""
+    """Tells whether the task has changed. Spend is no change, or a burning one would never be stopped."""
     if before.state != now.state:
         return True
     if vouches.state_times and before.state_since not in (None, now.state_since):
