@@ -42,14 +42,14 @@ _STATUSES = ("done", "failed", "noop", "unknown")
 
 
 def write_intent(store: "Store", entry: AuditEntry) -> None:
-    fields = _stored(entry, _INTENT_FIELDS)
+    fields = _fields_of(entry, _INTENT_FIELDS)
     entry.at = time_of(store.record(INTENT, id=f"{entry.id}.intent", action_id=entry.id, **fields))
 
 
 def write_result(store: "Store", entry: AuditEntry, status: str, error: str = "") -> None:
-    fields = _stored(entry, (*_REPEATED_FIELDS, "details")) | {
+    fields = _fields_of(entry, (*_REPEATED_FIELDS, "details")) | {
         "status": status,
-        "error": _spelt(without_program_output(error)) or None,
+        "error": _as_utf8(without_program_output(error)) or None,
     }
     # With an id that could be foreseen, an import might take its place first.
     event = store.record(RESULT, id=f"{entry.id}.result.{os.urandom(4).hex()}", action_id=entry.id, **fields)
@@ -57,13 +57,13 @@ def write_result(store: "Store", entry: AuditEntry, status: str, error: str = ""
 
 
 def write_reversal(store: "Store", entry: AuditEntry, since: datetime, by: str) -> None:
-    fields = _stored(entry, ("action", "target", "kind"))
+    fields = _fields_of(entry, ("action", "target", "kind"))
     store.record(REVERSED, action_id=entry.id, since=format_time(since, "microseconds"), by=by, **fields)
 
 
 def write_plan(store: "Store", entry: AuditEntry) -> None:
-    fields = _stored(entry, (*_INTENT_FIELDS, "status")) | {
-        "error": _spelt(without_program_output(entry.error))
+    fields = _fields_of(entry, (*_INTENT_FIELDS, "status")) | {
+        "error": _as_utf8(without_program_output(entry.error))
     }
     store.record(PLAN, action_id=entry.id, **fields)
 
@@ -80,24 +80,24 @@ def read_plans(store: "Store") -> list[AuditEntry]:
 
 
 def write_lapse(store: "Store", entry: AuditEntry) -> None:
-    store.record(LAPSED, action_id=entry.id, **_stored(entry, ("action", "target", "kind")))
+    store.record(LAPSED, action_id=entry.id, **_fields_of(entry, ("action", "target", "kind")))
 
 
-def _stored(entry: AuditEntry, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: _spelt(msgspec.to_builtins(getattr(entry, name), str_keys=True)) for name in names}
+def _fields_of(entry: AuditEntry, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: _as_utf8(msgspec.to_builtins(getattr(entry, name), str_keys=True)) for name in names}
 
 
-def _spelt(value: Any) -> Any:
-    """A path may hold bytes that are not UTF-8, and JSON may not."""
+def _as_utf8(value: Any) -> Any:
+    """Escapes the bytes that are not UTF-8, which a path may hold and JSON may not."""
     if isinstance(value, dict):
-        return {_spelt(key): _spelt(item) for key, item in value.items()}
+        return {_as_utf8(key): _as_utf8(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_spelt(item) for item in value]
+        return [_as_utf8(item) for item in value]
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def read_audit(store: "Store", since: datetime | None = None) -> list[AuditEntry]:
-    """Oldest first. An import says nothing about our own actions, and what is malformed is left out."""
+    """Reads the entries, oldest first, but for malformed ones. An import says nothing of our own actions."""
     own = _intents(store.named(INTENT, since), imported=False)
     imported = _intents(store.events(f"imported/{INTENT}", since), imported=True)
     imported = {name: entry for name, entry in imported.items() if name not in own}
@@ -166,7 +166,7 @@ def _add_lapses(entries: dict[str, AuditEntry], events: list[Event]) -> None:
 
 
 def _is_sound(entry: AuditEntry) -> bool:
-    """Whether it could be released or undone. The first release stored imported entries beside its own."""
+    """Tells whether it could be released or undone. The first release stored imports beside its own."""
     try:
         facts = entry.facts
     except msgspec.ValidationError:
@@ -183,7 +183,7 @@ def _is_sound(entry: AuditEntry) -> bool:
 
 
 def _add_facts_from_evidence(entry: AuditEntry) -> None:
-    """The first release left these two facts to the finding's kind and evidence."""
+    """Adds the two facts that the first release left to the finding's kind and evidence."""
     if (entry.action, entry.kind) == ("pause_fleet", "excessive_reviewing_population"):
         entry.details = {"for_stalls": True} | entry.details
     elif (entry.action, entry.kind) == ("stop_task", "failed_dependency_deadlock"):
@@ -191,7 +191,9 @@ def _add_facts_from_evidence(entry: AuditEntry) -> None:
 
 
 def _holds_kept_by(resume: AuditEntry) -> list[AuditEntry]:
-    """The agents that stay held after a redeploy, each as a hold that can be released by itself."""
+    """Gives a hold for each agent that stays held after a redeploy, so that each can be released alone."""
+    if not resume.is_whole:
+        return []
     return [
         replace(
             resume,
@@ -205,7 +207,7 @@ def _holds_kept_by(resume: AuditEntry) -> list[AuditEntry]:
             reverses="",
             part_of=resume.reverses,
         )
-        for number, (agent, source) in enumerate(resume.members("kept") if resume.is_whole else (), 1)
+        for number, (agent, source) in enumerate(resume.members("kept"), 1)
     ]
 
 
@@ -216,7 +218,7 @@ def was_done_here(entry: AuditEntry, folders: Iterable[str]) -> bool:
 
 
 def cycle_gap(policy: Policy) -> timedelta:
-    """How long after one cycle another counts as later."""
+    """Says how long after one cycle another counts as later."""
     cycle = policy.minutes("act.cycle_minutes")
     return cycle - min(policy.minutes("act.jitter_minutes"), cycle / 10)
 
@@ -228,7 +230,7 @@ def cycle_event(context: Context) -> str:
 
 
 def previous_cycle(context: Context) -> tuple[datetime, list[str]] | None:
-    """When the last cycle that is earlier than now ran, and the reviews that were stalled in it."""
+    """Gives the time of the last cycle that is earlier than now, and the reviews that were stalled in it."""
     event = run_store(context).last_named(cycle_event(context), context.now - cycle_gap(context.policy))
     stalled = event.get("stalled") if event else None
     return (time_of(event), list(map(str, stalled))) if event and isinstance(stalled, list) else None

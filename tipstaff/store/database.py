@@ -11,7 +11,7 @@ SCHEMA_VERSION = 1
 
 
 def schema(serial_key: str, binary: str, bytewise: str = "") -> list[str]:
-    """`events` is the record. `summaries` is derived from it, so that `doctor` need not fold it all."""
+    """Gives the statements that make the tables. `summaries` spares `doctor` folding all of `events`."""
     return [
         f"""CREATE TABLE tipstaff_events (
             seq {serial_key}, namespace TEXT NOT NULL, identity {binary} NOT NULL,
@@ -44,21 +44,21 @@ class Database(Protocol):
     def rows(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     def stream(self, statement: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
-        """As `rows`, without holding them all in memory."""
+        """Does as `rows`, without holding them all in memory."""
 
     def change(self, statement: str, rows: Sequence[Sequence[Any]]) -> int:
-        """Run the statement once for each row, and count what it changed."""
+        """Runs the statement once for each row, and counts what it changed."""
 
     def writing(self) -> AbstractContextManager[None]:
-        """A transaction that no other writer of this namespace overlaps. It may be nested."""
+        """Opens a transaction that no other writer of this namespace overlaps. It may be nested."""
 
     def take_cycle_lock(self) -> bool:
-        """False while another `act` has it. It is freed on `close`, or when its holder dies."""
+        """Takes the lock, unless another `act` has it. It is freed on `close`, or when its holder dies."""
 
     def now(self) -> datetime:
-        """The one clock that every user of this store shares."""
+        """Reads the one clock that every user of this store shares."""
 
     def verify(self) -> None:
-        """Look for damage that a read might not come across."""
+        """Looks for damage that a read might not come across."""
 
     def close(self) -> None: ...

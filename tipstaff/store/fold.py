@@ -25,7 +25,7 @@ SUMMARY_VERSION = 3
 
 
 def fold_task(task_id: str, events: Iterable[Event]) -> Task | None:
-    """None if no event is one that we know."""
+    """Gives the task, or None if no event is one that we know."""
     task = Task(task_id, LEDGER, "open", status=UNDECLARED)
     attempts: list[Attempt] = []
     reviews: dict[str, Review] = {}
@@ -121,7 +121,7 @@ def fold_projects(events: Iterable[Event]) -> dict[str, Project]:
 
 
 def fold_pull_request(number: int, events: Iterable[Event]) -> PullRequest | None:
-    """None until it has been opened. A second `pr.opened` updates it, as after a push or an approval."""
+    """Gives the pull request, or None until it is opened. A second `pr.opened` updates it."""
     pull: PullRequest | None = None
     changes = []
     for event in events:

@@ -111,7 +111,7 @@ class CheckedLines:
 
 
 def add_lines(store: Store, lines: CheckedLines) -> int:
-    """Returns how many were new."""
+    """Stores the lines, and returns how many were new."""
     with store.database.writing():
         added = store.append(lines.new_to(store))
         _redate_imported_audit(store)
@@ -119,7 +119,7 @@ def add_lines(store: Store, lines: CheckedLines) -> int:
 
 
 def add_event(store: Store, name: str, fields: dict[str, Any]) -> Event:
-    """Without a time of its own, it comes after all that is there, and so it decides."""
+    """Stores one event. Without a time of its own, it comes after all that is there, and so it decides."""
     with store.database.writing():
         event = new_event(name, store.database.now(), **fields)
         if "ts" not in fields:
@@ -137,7 +137,7 @@ def add_event(store: Store, name: str, fields: dict[str, Any]) -> Event:
 
 
 def is_outranked(store: Store, event: Event) -> bool:
-    """Whether an event that is dated in the future will be read after this one, and may undo it."""
+    """Tells whether an event that is dated in the future will be read after this one, and may undo it."""
     moment = max(time_of(event), store.database.now())
     return any(time_of(other) > moment for other in store.events(stream_of(event))[-1:])
 
@@ -152,13 +152,13 @@ def _lifts_something(store: Store, event: Event) -> bool:
 
 
 def _redate_imported_audit(store: Store) -> None:
-    """Or an intent that is dated in the future would spend budget once its time had come."""
+    """Redates it, since an intent that is dated in the future would spend budget once its time had come."""
     for name in AUDIT_EVENTS:
         store.redate(f"imported/{name}")
 
 
 def misspelling(name: str) -> str:
-    """An unknown event is kept, but one that nearly is ours was probably meant to be."""
+    """Warns of an unknown name that is nearly one of ours. Any unknown event is kept."""
     hint = "" if name in FIELDS or name.startswith("judgement.") else suggestion(name, FIELDS, _NEAR_MISS)
     return hint and f"no rule reads the event {name}{hint}"
 

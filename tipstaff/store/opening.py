@@ -36,21 +36,21 @@ def skip_if_offline(context: Context) -> None:
 
 @Record
 def run_store(context: Context) -> "Store":
-    """The one connection of a run. `act` provides the one that holds its lock."""
+    """Opens the one connection of a run. `act` provides the one that holds its lock."""
     return open_store(context)
 
 
 def open_store(context: Context, *, write: bool = False) -> "Store":
-    """Use it in a `with`. Only a writer creates the store, so a reader asks `store_exists` first."""
+    """Opens the store, for a `with`. Only a writer creates it, so a reader asks `store_exists` first."""
     if not (url := store_url()):
         return open_embedded_store(context, write=write)
     from tipstaff.store.postgres import Postgres
     from tipstaff.store.repositories import DEFAULT, REGISTER, namespace_of
     from tipstaff.store.store import Store
 
-    engine, named = Postgres(url, REGISTER, write=write), context.policy["store.namespace"]
-    engine.namespace = namespace_of(context, engine, write=write) if named == DEFAULT else named
-    return Store(engine)
+    database, named = Postgres(url, REGISTER, write=write), context.policy["store.namespace"]
+    database.namespace = namespace_of(context, database, write=write) if named == DEFAULT else named
+    return Store(database)
 
 
 def open_embedded_store(context: Context, *, write: bool) -> "Store":

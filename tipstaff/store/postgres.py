@@ -54,13 +54,13 @@ class Postgres:
         return bool(found)
 
     def _create(self, write: bool) -> None:
-        """A reader makes nothing that lasts: it gets empty tables of its own."""
+        """Makes the tables. A reader makes nothing that lasts: it gets empty ones of its own."""
         with self._connection.transaction():
             self.rows("SELECT pg_advisory_xact_lock(?)", (_lock_key("schema"),))
-            for statement in (
-                [] if self._has_tables() else schema("BIGSERIAL PRIMARY KEY", "BYTEA", ' COLLATE "C"')
-            ):
-                lasting = "CREATE TABLE" if write else "CREATE TEMPORARY TABLE"
+            if self._has_tables():
+                return
+            lasting = "CREATE TABLE" if write else "CREATE TEMPORARY TABLE"
+            for statement in schema("BIGSERIAL PRIMARY KEY", "BYTEA", ' COLLATE "C"'):
                 self._connection.execute(statement.replace("CREATE TABLE", lasting).encode())
 
     @contextmanager
@@ -111,7 +111,7 @@ class Postgres:
 
 
 def _settings(url: str) -> dict[str, Any]:
-    """A URL that is split in the wrong place would have part of its password shown as a host."""
+    """Parses the URL. One that is split in the wrong place would show part of its password as a host."""
     with suppress(psycopg.Error, UnicodeError):
         settings = conninfo_to_dict(url)
         shown = "".join(str(settings.get(name, "")) for name in ("host", "dbname"))

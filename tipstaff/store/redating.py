@@ -22,7 +22,7 @@ def first_dated(event: Event) -> datetime:
 
 
 def mark_of(event: Event) -> str:
-    """A short name for the event, the same before and after it is redated."""
+    """Gives a short name for the event, the same before and after it is redated."""
     stored = dict(event)
     stored["ts"] = first_dated(event).isoformat()
     stored.pop(FIRST_DATED, None)
@@ -30,7 +30,7 @@ def mark_of(event: Event) -> str:
 
 
 def redated(stream: list[Event]) -> list[Event]:
-    """One stream in order of time, put into its true order."""
+    """Puts a stream that is in order of time into its true order."""
     if not any(event["event"] == REDATED for event in stream):
         return stream
     times: dict[str, str] = {}
@@ -38,8 +38,9 @@ def redated(stream: list[Event]) -> list[Event]:
     for event in stream:
         if event["event"] == REDATED:
             before = format_time(time_of(event) - MICROSECOND, "microseconds")
-            for mark in marks if isinstance(marks := event.get("events"), list) else ():
-                times.setdefault(str(mark), before)
+            if isinstance(marks := event.get("events"), list):
+                for mark in marks:
+                    times.setdefault(str(mark), before)
         elif times and (time := times.get(mark_of(event))):
             events.append(event | {"ts": time, FIRST_DATED: event["ts"]})
         else:

@@ -25,7 +25,7 @@ REGISTER = ":repositories"
 """The namespace that lists the claims. No policy can name it."""
 
 
-class Claim(Struct, kw_only=True):
+class NamespaceClaim(Struct, kw_only=True):
     """One way in which a repository was seen, and the namespace that it was given."""
 
     namespace: str
@@ -48,31 +48,26 @@ def namespace_of(context: Context, register: Database, *, write: bool) -> str:
     with register.writing():
         claims = _claims(register)
         name = clone.namespace_among(claims)
-        claim = Claim(namespace=name, location=clone.location, oldest=clone.oldest, shallow=clone.shallow)
+        claim = NamespaceClaim(
+            namespace=name, location=clone.location, oldest=clone.oldest, shallow=clone.shallow
+        )
         if name == DEFAULT and not claims:
             claim.inherited = _count(register, DEFAULT)
+        body = msgspec.json.encode(claim).decode()
         register.change(
             "INSERT INTO tipstaff_events (namespace, identity, stream, micros, body) VALUES (?, ?, ?, ?, ?)",
-            [
-                (
-                    REGISTER,
-                    os.urandom(16),
-                    "claim",
-                    micros_of(register.now()),
-                    msgspec.json.encode(claim).decode(),
-                )
-            ],
+            [(REGISTER, os.urandom(16), "claim", micros_of(register.now()), body)],
         )
     return name
 
 
-def _claims(engine: Database) -> list[Claim]:
-    rows = engine.rows("SELECT body FROM tipstaff_events WHERE namespace = ? ORDER BY seq", (REGISTER,))
-    return [msgspec.json.decode(body, type=Claim) for (body,) in rows]
+def _claims(database: Database) -> list[NamespaceClaim]:
+    rows = database.rows("SELECT body FROM tipstaff_events WHERE namespace = ? ORDER BY seq", (REGISTER,))
+    return [msgspec.json.decode(body, type=NamespaceClaim) for (body,) in rows]
 
 
-def _count(engine: Database, namespace: str) -> int:
-    return int(engine.rows("SELECT count(*) FROM tipstaff_events WHERE namespace = ?", (namespace,))[0][0])
+def _count(database: Database, namespace: str) -> int:
+    return int(database.rows("SELECT count(*) FROM tipstaff_events WHERE namespace = ?", (namespace,))[0][0])
 
 
 class _Clone:
@@ -99,13 +94,13 @@ class _Clone:
         cache.save("oldest-commits", found, key)
         return found
 
-    def shares_history(self, claim: Claim) -> bool | None:
-        """None where a shallow or empty clone cannot tell."""
+    def shares_history(self, claim: NamespaceClaim) -> bool | None:
+        """Tells whether it has the claim's first commits. None where a shallow or empty clone cannot tell."""
         if any(self._repo.object_ids(claim.oldest)):
             return True
         return None if self.shallow or claim.shallow or not (claim.oldest and self.oldest) else False
 
-    def is_exactly(self, claim: Claim) -> bool:
+    def is_exactly(self, claim: NamespaceClaim) -> bool:
         if claim.location != self.location:
             return False
         if self.location is None:
@@ -113,15 +108,15 @@ class _Clone:
         # A server's address outlasts a rewritten history. A folder's may be another machine's.
         return bool(self.location.host) or self.shares_history(claim) is not False
 
-    def namespace_among(self, claims: list[Claim]) -> str:
+    def namespace_among(self, claims: list[NamespaceClaim]) -> str:
         published = {claim.namespace for claim in claims if claim.location}
         for claim in sorted(claims, key=lambda claim: not self.is_exactly(claim)):
             if self.is_exactly(claim) or self._is_same(claim, claim.namespace in published):
                 return claim.namespace
         return self._new_name({claim.namespace for claim in claims}) if claims else DEFAULT
 
-    def _is_same(self, claim: Claim, has_remote: bool) -> bool:
-        """A fork has the same history, but pull requests of its own, so history alone is not enough."""
+    def _is_same(self, claim: NamespaceClaim, has_remote: bool) -> bool:
+        """Tells whether it is this repository. History is not enough: a fork has its own pull requests."""
         ours, theirs, related = self.location, claim.location, self.shares_history(claim)
         if ours is None or theirs is None:
             return bool(related) and (ours is None or not has_remote)
@@ -140,26 +135,28 @@ class _Clone:
 
 
 def _may_be_one_host(one: str, other: str) -> bool:
-    """ssh often reaches a forge by an alias, or by another name in the same domain."""
+    """Tells whether the names may be one host's. ssh often uses an alias, or another in the same domain."""
     return "." not in one or "." not in other or one.split(".")[-2:] == other.split(".")[-2:]
 
 
-def notes_on_namespaces(context: Context, engine: Database) -> Iterator[Finding]:
+def notes_on_namespaces(context: Context, database: Database) -> Iterator[Finding]:
     """Says who has the events from before repositories were told apart, and of a split that may be wrong."""
-    if engine.namespace != DEFAULT and not engine.namespace.startswith("@"):
+    if database.namespace != DEFAULT and not database.namespace.startswith("@"):
         return
-    claims = _claims(engine)
-    if not claims and (count := _count(engine, DEFAULT)):
+    claims = _claims(database)
+    if not claims and (count := _count(database, DEFAULT)):
         yield _note(
             f"the {count:,} events under `default` go to the first repository that writes to this store"
         )
     if claims and (first := claims[0]).inherited:
         owner = str(first.location or f"the repository that begins with {first.oldest[0][:12]}")
         whose = (
-            f"this repository, {owner}" if engine.namespace == DEFAULT else f"{owner}, and are not read here"
+            f"this repository, {owner}"
+            if database.namespace == DEFAULT
+            else f"{owner}, and are not read here"
         )
         yield _note(f"the {first.inherited:,} events that were under `default` stay with {whose}")
-    earlier = takewhile(lambda claim: claim.namespace != engine.namespace, claims)
+    earlier = takewhile(lambda claim: claim.namespace != database.namespace, claims)
     if relative := next(
         (it for it in earlier if it.location and any(context.repo.object_ids(it.oldest))), None
     ):

@@ -38,7 +38,7 @@ def can_be_redated(stream: object) -> bool:
 
 
 def stream_of(event: Event) -> str:
-    """Events that are read together share a stream: `task/ID`, `pr/N`, `agent`, `project`, or their name."""
+    """Names the stream that it is read with: `task/ID`, `pr/N`, `agent`, `project` or `event/NAME`."""
     name = event["event"]
     topic = name.partition(".")[0]
     if name in FIELDS and topic in ("agent", "project"):
@@ -58,7 +58,7 @@ def micros_of(moment: datetime) -> int:
 
 
 def row_of(event: Event, *, imported: bool = False) -> Row:
-    """An imported audit record has streams of its own, so nothing in an event can pass it off as ours."""
+    """Gives the event's row. An imported audit record has streams of its own, so it cannot pass for ours."""
     micros, stream = micros_of(time_of(event)), stream_of(event)
     if imported and stream.removeprefix("event/") in AUDIT_EVENTS:
         stream = stream.replace("event/", "imported/")

@@ -101,7 +101,7 @@ class Sqlite:
 
 
 def _create(path: str) -> None:
-    """Build it aside and link it into place, so that a file without tables can only mean damage."""
+    """Builds it aside and links it into place, so that a file without tables can only mean damage."""
     draft = f"{path}.{os.urandom(4).hex()}.new"
     os.close(open_privately(draft))
     connection = sqlite3.connect(draft)

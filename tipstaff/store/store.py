@@ -58,7 +58,7 @@ class Store:
         self.database.close()
 
     def record(self, name: str, /, **fields: Any) -> Event:
-        """Append one of our own events, at the store's time and after every event of its stream."""
+        """Appends one of our own events, at the store's time and after every event of its stream."""
         with self.database.writing():
             self.redate(stream_of({"event": name, **fields}))
             event = new_event(name, self.database.now(), **fields | {BY_AGENT: calling_agent()})
@@ -66,7 +66,7 @@ class Store:
         return event
 
     def redate(self, stream: str, only: Callable[[Event], bool] | None = None) -> None:
-        """From now on, read the stream's events that are dated in the future as of this moment."""
+        """Has the stream's events that are dated in the future read as of this moment, from now on."""
         statement = "SELECT 1 FROM tipstaff_events WHERE namespace = ? AND stream = ? AND micros > ? LIMIT 1"
         with self.database.writing():
             now = self.database.now()
@@ -84,16 +84,17 @@ class Store:
         with self.database.writing():
             now = self.database.now()
             streams = self.database.rows(statement, (self._namespace, micros_of(now)))
-            for (stream,) in streams if streams and not self._clock_is_far_behind(now) else ():
-                self.redate(stream, only)
+            if streams and not self._clock_is_far_behind(now):
+                for (stream,) in streams:
+                    self.redate(stream, only)
 
     def _clock_is_far_behind(self, now: datetime) -> bool:
-        """Where every event lies far ahead, it is our own clock that is wrong."""
+        """Tells whether every event lies far ahead, in which case it is our own clock that is wrong."""
         statement = "SELECT 1 FROM tipstaff_events WHERE namespace = ? AND micros < ? LIMIT 1"
         return not self.database.rows(statement, (self._namespace, micros_of(now + FAR_AHEAD)))
 
     def arrived_dated_after(self, moment: datetime) -> dict[str, datetime]:
-        """By stream, the furthest such time among the latest arrivals. A whole scan would slow `doctor`."""
+        """Gives each stream's furthest such time among the latest arrivals. A whole scan would be slow."""
         # The `||` keeps the planner on the primary key.
         statement = (
             "SELECT stream, max(micros) FROM (SELECT stream, micros FROM tipstaff_events"
@@ -103,7 +104,7 @@ class Store:
         return {stream: EPOCH + micros * MICROSECOND for stream, micros in rows}
 
     def append(self, rows: Iterable[Row]) -> int:
-        """Add all of the rows or none. Returns how many were new."""
+        """Adds all of the rows or none. Returns how many were new."""
         added = 0
         touched: set[str] = set()
         with self.database.writing():
@@ -129,7 +130,7 @@ class Store:
         return found
 
     def events(self, stream: str, since: datetime | None = None) -> list[Event]:
-        """One stream, in order of time and then of arrival."""
+        """Reads one stream, in order of time and then of arrival."""
         return list(filter(None, map(understood, self._stored(stream, since))))
 
     def _stored(self, stream: str, since: datetime | None = None) -> list[Event]:
@@ -142,7 +143,7 @@ class Store:
         return redated([self._decode(body) for (body,) in rows])
 
     def named(self, name: str, since: datetime | None = None) -> list[Event]:
-        """The `judge.*` or `judgement.*` events of one name."""
+        """Reads the `judge.*` or `judgement.*` events of one name."""
         return self.events(f"event/{name}", since)
 
     def last_named(self, name: str, until: datetime) -> Event | None:
@@ -158,7 +159,7 @@ class Store:
         return (body for (body,) in self.database.stream(statement, (self._namespace,)))
 
     def latest(self) -> datetime | None:
-        """The time of the event that arrived last."""
+        """Gives the time of the event that arrived last."""
         # The `||` keeps the planner on the primary key, where it stops at the first row.
         statement = "SELECT micros FROM tipstaff_events WHERE namespace || '' = ? ORDER BY seq DESC LIMIT 1"
         rows = self.database.rows(statement, (self._namespace,))
