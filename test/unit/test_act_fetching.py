@@ -7,7 +7,7 @@ import pytest
 
 from support.team import BACKLOG, POLICY, Origin, task_file
 from support.trackers import BEADS, TASKMASTER, bead
-from tipstaff.act import cycle
+from tipstaff.act import cycle, trusted_config
 from tipstaff.guard.stops import guard
 
 OFF = "act: {enabled: false}"
@@ -280,3 +280,14 @@ def test_an_undo_waits_for_trust_in_the_command_that_reverses_it(origin, clone, 
     service.run("trust", expect=0)
     service.run("act", "undo", service.audit()[0].id, expect=0)
     assert service.root.with_name("started").exists()
+
+
+def test_the_configuration_is_read_again_only_if_the_fetch_brought_something(origin, clone, monkeypatch):
+    clone()
+    reads, read = [], trusted_config.trunk_configuration
+    monkeypatch.setattr(trusted_config, "trunk_configuration", lambda *it: reads.append(it) or read(*it))
+    assert trusted_config.TrustedConfig().policy["act.enabled"]
+    assert len(reads) == 1
+    origin.push({POLICY: OFF})
+    assert not trusted_config.TrustedConfig().policy["act.enabled"]
+    assert len(reads) == 3

@@ -3,7 +3,7 @@
 from support.branches import branch, numbered, start
 from support.github_fleet import on_github
 from support.pulls import RETRY, TRY, pull
-from tipstaff.act.trunk_copies import TrunkCopies
+from tipstaff.act.trunk import TrunkCopies
 from tipstaff.errors import Unavailable
 
 

@@ -5,7 +5,7 @@ import pytest
 from support.branches import land, start
 from support.pulls import PAGE, RETRY, TRY, before_the_close, pull, push, withheld
 from support.team import Origin
-from tipstaff.act.trunk_copies import TrunkCopies
+from tipstaff.act.trunk import TrunkCopies
 from tipstaff.errors import Unavailable
 
 

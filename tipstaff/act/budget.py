@@ -13,7 +13,7 @@ DAY = timedelta(hours=24)
 _INSTANT = timedelta(milliseconds=1)
 
 
-class Window:
+class RollingLimit:
     def __init__(self, limit: int, length: timedelta, times: Iterable[datetime]) -> None:
         self.limit = limit
         self.length = length
@@ -50,6 +50,6 @@ def _spends(entry: AuditEntry) -> bool:
 class ActionBudget:
     def __init__(self, policy: Policy, entries: Iterable[AuditEntry]) -> None:
         spent = list(filter(_spends, entries))
-        self.actions = Window(policy["act.max_actions_per_hour"], HOUR, (entry.at for entry in spent))
+        self.actions = RollingLimit(policy["act.max_actions_per_hour"], HOUR, (entry.at for entry in spent))
         redeploys = (entry.at for entry in spent if VERBS[entry.action].counts_as_redeploy)
-        self.redeploys = Window(policy["act.max_redeploys_per_day"], DAY, redeploys)
+        self.redeploys = RollingLimit(policy["act.max_redeploys_per_day"], DAY, redeploys)

@@ -1,4 +1,4 @@
-"""When a pull request stays open, whatever a finding says and whichever rule it comes from."""
+"""The checks that keep a pull request open, whatever a finding says and whichever rule it comes from."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tipstaff.act.action import Withheld
 from tipstaff.act.targets import Snapshot, View
-from tipstaff.act.trunk_copies import trunk_copies
+from tipstaff.act.trunk import trunk_copies
 from tipstaff.errors import Unavailable
 from tipstaff.git.last_check import would_add
 from tipstaff.model.landing import Comparison, Standing, classify, pulls_by_task

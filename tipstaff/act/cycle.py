@@ -1,15 +1,16 @@
-"""One cycle: recover, check, release, intervene."""
+"""One cycle: recover, check, release, intervene, and leave a record for the next."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from threading import Event
 
+import msgspec
+
 from tipstaff.act.action import REMARKS, Action
 from tipstaff.act.checker import ActionChecker
 from tipstaff.act.closing import fetch_branches
-from tipstaff.act.cycle_log import record_cycle, record_rehearsal, sources_read_before
 from tipstaff.act.cycle_result import CycleResult
 from tipstaff.act.executor import Executor
 from tipstaff.act.fleet_steps import REDEPLOY_STEPS, Backpressure, RedeploySequence
@@ -17,20 +18,35 @@ from tipstaff.act.planning import Releases, failing_last, interventions, licensi
 from tipstaff.act.recovery import recover
 from tipstaff.act.targets import Snapshot
 from tipstaff.act.trusted_config import Provided, TrustedConfig, refuse_throwaway_disk
+from tipstaff.act.verbs import VERBS
 from tipstaff.act.verbs.fleet import PauseFleet, Redeploy
 from tipstaff.engine.check import ENGINE, Result, check
 from tipstaff.errors import EXIT_REFUSED, Invalid, Refused, Skip, TipstaffError
 from tipstaff.knowledge.lessons import propose_lessons
 from tipstaff.model.events import OWN_ACTOR, time_of
+from tipstaff.model.reviews import stalled_tasks
 from tipstaff.model.wording import with_fix
-from tipstaff.records.sources import expected_sources
+from tipstaff.model.work import LEDGER
+from tipstaff.records.past_actions import noticed_reversal, reverser
+from tipstaff.records.sources import expected_sources, read_sources
 from tipstaff.records.work import load_work
-from tipstaff.store.audit import GOOD_CYCLE, REHEARSAL, cycle_event, load_audit, read_audit
+from tipstaff.store.audit import (
+    CYCLE,
+    GOOD_CYCLE,
+    REHEARSAL,
+    cycle_event,
+    load_audit,
+    read_audit,
+    write_lapse,
+    write_plan,
+    write_reversal,
+)
 from tipstaff.store.opening import open_store, run_store, store_exists, store_url
 from tipstaff.store.rows import AUDIT_EVENTS
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
 
+_PLAN = "{0.status} {0.verb} {0.kind} {0.target}"
 _LOCK_POLL_SECONDS = 0.1
 _POLLS_BEFORE_SAYING_SO = 30
 
@@ -52,7 +68,7 @@ def locked_store(config: TrustedConfig, stopping: Event) -> Iterator[Store]:
         yield store
 
 
-def settle(config: TrustedConfig, store: Store, report: Callable[[Action], None]) -> list[str]:
+def recover_earlier_runs(config: TrustedConfig, store: Store, report: Callable[[Action], None]) -> list[str]:
     """Puts right what earlier runs left. Gives a line for each action of theirs that needed no change."""
     # An earlier run's clock may have been ahead.
     store.redate_all(lambda event: event["event"] in AUDIT_EVENTS or event.get("actor") == OWN_ACTOR)
@@ -94,7 +110,7 @@ class Cycle:
         now = store.database.now()
         checker = self._checker(now, {run_store: store, cycle_event: REHEARSAL})
         self._run(checker, None)
-        record_rehearsal(store, checker, outcome.actions)
+        _record_rehearsal(store, checker, outcome.actions)
         outcome.last_good_cycle = None if outcome.failed else now
 
     def apply(self, opened: ExitStack) -> None:
@@ -108,11 +124,11 @@ class Cycle:
             refuse_throwaway_disk()
         self._say_what_is_ignored(EXIT_REFUSED)
         store = self.store = opened.enter_context(locked_store(config, self._stopping))
-        outcome.recoveries += settle(config, store, self._note)
+        outcome.recoveries += recover_earlier_runs(config, store, self._note)
         if good := store.last_named(GOOD_CYCLE, store.database.now()):
             outcome.last_good_cycle = time_of(good)
         checker = self._checker(store.database.now(), {run_store: store})
-        record_cycle(store, checker)
+        _record_cycle(store, checker)
         self._run(checker, store)
         self._propose_lessons(checker.context, store)
         if not outcome.failed:
@@ -125,7 +141,7 @@ class Cycle:
 
     def _say_what_is_ignored(self, exit_code: int) -> None:
         config = self._config
-        config.require_no_strays()
+        config.require_no_misplaced_settings()
         if config.is_out_of_touch:
             REMARKS.warning("the trunk was not fetched, so its policy and tasks may have changed")
         for path in config.ignored_edits():
@@ -141,7 +157,7 @@ class Cycle:
             if store_exists(context) and (self.store or not context.offline):
                 known: Provided = {
                     run_store: run_store(context),
-                    expected_sources: sources_read_before(context),
+                    expected_sources: _sources_read_before(context),
                 }
                 context = self._config.context(context.now, provided | known)
         with suppress(TipstaffError, Skip):
@@ -211,3 +227,50 @@ def _intervene(executor: Executor, result: Result, read_again: Callable[[], Snap
         sequence.run()
     if backpressure:
         backpressure.run(read_again)
+
+
+def _sources_read_before(context: Context) -> frozenset[str]:
+    """Names the sources that earlier cycles read, on whichever machine."""
+    store = run_store(context)
+    events = [it for name in (CYCLE, REHEARSAL) if (it := store.last_named(name, context.now))]
+    if names := _strings_in(max(events, key=time_of, default=None), "sources"):
+        return frozenset(names)
+    # A cycle that lists none says as much through its actions.
+    own = [entry for entry in load_audit(context) if not entry.undo]
+    return frozenset(own[-1].facts.read if own else ())
+
+
+def _strings_in(event: Mapping[str, object] | None, field: str) -> list[str]:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert((event or {}).get(field), list[str])
+    return []
+
+
+def _record_cycle(store: Store, checker: ActionChecker) -> None:
+    """Records what the sources show of earlier actions, and that this cycle has begun."""
+    context, work = checker.context, checker.snapshot.work
+    with store.database.writing():
+        for entry in (it for it in load_audit(context) if it.in_force):
+            if since := noticed_reversal(entry, work, context):
+                write_reversal(store, entry, since, reverser(entry, context))
+            elif VERBS[entry.action].has_lapsed(checker.inputs, entry):
+                write_lapse(store, entry)
+        _record_start(store, CYCLE, checker)
+
+
+def _record_rehearsal(store: Store, checker: ActionChecker, actions: list[Action]) -> None:
+    """Keeps each plan that the last rehearsal did not have, so that a week of them can be read."""
+    known = set(_strings_in(store.last_named(REHEARSAL, checker.context.now), "plans"))
+    with store.database.writing():
+        for action in actions:
+            if _PLAN.format(action) not in known:
+                write_plan(store, checker.as_plan(action))
+        _record_start(store, REHEARSAL, checker, plans=[_PLAN.format(action) for action in actions])
+
+
+def _record_start(store: Store, name: str, checker: ActionChecker, **fields: list[str]) -> None:
+    context = checker.context
+    states = read_sources(context)
+    sources = {LEDGER} | {it.name for it in states if it.reading or it.name in expected_sources(context)}
+    stalled = stalled_tasks(checker.snapshot.work, context.policy, context.now)
+    store.record(name, cycle=checker.cycle, stalled=stalled, sources=sorted(sources), **fields)

@@ -26,13 +26,13 @@ class Executor:
     def __init__(
         self, checker: ActionChecker, store: Store | None, report: Callable[[Action], None], stopping: Event
     ) -> None:
-        """With no store it only plans."""
+        """With no store, it only plans."""
         self.checker = checker
         self._store = store
         self._report = report
         self._stopping = stopping
         self._context = context = checker.context
-        self._patience = context.now + context.policy.minutes("act.jitter_minutes")
+        self._latest_start = context.now + context.policy.minutes("act.jitter_minutes")
         self._spent = [entry for entry in load_audit(context) if entry.at >= context.now - DAY]
         self._not_counted = {e.id for e in load_audit(context) if e.misdated or e.at < context.now - DAY}
         self._reported: set[tuple[str, str]] = set()
@@ -91,7 +91,7 @@ class Executor:
 
     def _comes_in_time(self, count: int) -> bool:
         room_at = self.budget.actions.has_room_at(count, self._context.now)
-        return room_at is not None and (room_at <= self._patience or room_at <= self.now())
+        return room_at is not None and (room_at <= self._latest_start or room_at <= self.now())
 
     def wait_for(self, count: int) -> None:
         if not self._store or self.checker.undo:

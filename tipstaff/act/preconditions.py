@@ -5,14 +5,14 @@ from datetime import datetime
 from tipstaff.act.action import Withheld
 from tipstaff.act.targets import Snapshot, View
 from tipstaff.act.tracker_copies import TrackerCopies
-from tipstaff.act.trunk import CONFIGURATION
-from tipstaff.act.trunk_copies import trunk_copies
+from tipstaff.act.trunk import trunk_copies
 from tipstaff.act.trusted_config import untrusted_rules
 from tipstaff.engine.check import Result
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.model.finding import Finding, Intervention
 from tipstaff.model.wording import few
 from tipstaff.model.work import IN_FLIGHT, LEDGER, Task, Vouches
+from tipstaff.workspace.trunk import CONFIGURATION
 
 
 class Preconditions:

@@ -1,8 +1,9 @@
-"""Runs cycles, once or for ever, and makes sure that someone hears of each."""
+"""Runs cycles, once or for ever, and reports each to the webhook and the metrics file."""
 
 import re
 import signal
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
@@ -11,17 +12,19 @@ from threading import Event
 from tipstaff.act.action import Action
 from tipstaff.act.cycle import Cycle
 from tipstaff.act.cycle_result import CycleResult
-from tipstaff.act.metrics import write_metrics
 from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.act.webhook import tell_webhook, webhook_url
 from tipstaff.engine.opening import new_context
-from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, BadInput, TipstaffError, describe_crash
+from tipstaff.errors import EXIT_CRASH, EXIT_UNAVAILABLE, BadInput, TipstaffError, Unavailable, describe_crash
+from tipstaff.formats.files import write_atomically
 from tipstaff.git.repo import Repo
+from tipstaff.model.finding import VIOLATIONS
 from tipstaff.model.wording import with_fix
 from tipstaff.store.opening import open_store, store_exists
 from tipstaff.store.store import Store
 from tipstaff.workspace.context import Context
 
+_LAST_GOOD = "tipstaff_last_good_cycle_timestamp_seconds"
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_INTERVAL = 366 * _UNITS["d"]
 
@@ -35,7 +38,7 @@ def parse_interval(text: str) -> float:
 
 
 def stop_on_signals() -> Event:
-    """Set by SIGTERM or Ctrl-C, after which the action in hand is finished. A second Ctrl-C ends it."""
+    """Gives an event that SIGTERM or Ctrl-C sets, to stop between actions. A second Ctrl-C does not wait."""
     stopping = Event()
 
     def ask_to_stop(*_: object) -> None:
@@ -71,12 +74,14 @@ def run_cycle(
             else:
                 cycle.plan(now)
         # Still under the cycle's lock, so that two hosts do not both tell the same news.
-        if (apply or rehearse) and webhook_url(context := config.context() if config else _bare()):
+        if (apply or rehearse) and webhook_url(
+            context := config.context() if config else _with_shipped_policy()
+        ):
             store = (cycle.store or _store_if_usable(context, opened)) if cycle else None
             tell_webhook(context, store, outcome, apply)
     if metrics_file:
         with _as_problem(outcome):
-            write_metrics(metrics_file, outcome, apply)
+            _write_metrics(metrics_file, outcome, apply)
     return outcome
 
 
@@ -92,7 +97,7 @@ def _as_problem(outcome: CycleResult) -> Iterator[None]:
         outcome.problems.append((EXIT_CRASH, f"crashed: {describe_crash(error)}"))
 
 
-def _bare() -> Context:
+def _with_shipped_policy() -> Context:
     """Gives a context under the shipped policy, for telling that the repository's cannot be read."""
     context = new_context(Repo.discover())
     return context.variant(policy=context.shipped_policy)
@@ -105,9 +110,54 @@ def _store_if_usable(context: Context, opened: ExitStack) -> Store | None:
 
 
 def repeat(cycle: Callable[[], object], seconds: float, stopping: Event) -> None:
-    """The interval runs from start to start, so that a long cycle does not push back the later ones."""
+    """Runs cycles until stopped. The interval is from start to start, so a long one delays no other."""
     due = time.monotonic()
     while not stopping.is_set():
         cycle()
         due = max(due + seconds, time.monotonic())
         stopping.wait(due - time.monotonic())
+
+
+def _write_metrics(path: str, outcome: CycleResult, applied: bool) -> None:
+    """Writes a cycle's figures as Prometheus text, for the node exporter's textfile collector."""
+    checked = {finding.kind: 0 for finding in outcome.findings if finding.level == "OK"}
+    kinds = checked | Counter(finding.kind for finding in outcome.findings if finding.level in VIOLATIONS)
+    actions = Counter((action.verb, action.status) for action in outcome.actions)
+    budgets = {"actions": outcome.actions_left, "redeploys": outcome.redeploys_left}
+    last_good = outcome.last_good_cycle.timestamp() if outcome.last_good_cycle else _last_good_in(path)
+    gauges: list[tuple[str, str, dict[str, float | None]]] = [
+        ("tipstaff_findings", "Findings of the last cycle.", {_labels(kind=k): n for k, n in kinds.items()}),
+        (
+            "tipstaff_actions",
+            "Actions of the last cycle.",
+            {_labels(action=verb, status=status): count for (verb, status), count in actions.items()},
+        ),
+        (
+            "tipstaff_budget_left",
+            "What the rolling limits allow.",
+            {_labels(of=k): n for k, n in budgets.items()},
+        ),
+        ("tipstaff_cycle_exit_code", "The exit code of the last cycle.", {"": outcome.exit_code(applied)}),
+        (_LAST_GOOD, "When a cycle last ended without a failure.", {"": last_good}),
+    ]
+    lines = []
+    for name, meaning, samples in gauges:
+        lines += [f"# HELP {name} {meaning}", f"# TYPE {name} gauge"]
+        lines += [f"{name}{labels} {value}" for labels, value in samples.items() if value is not None]
+    try:
+        write_atomically(path, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+    except OSError as error:
+        raise Unavailable(f"--metrics-file {path}: {error.strerror}") from None
+
+
+def _labels(**labels: str) -> str:
+    escapes = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+    return "{" + ",".join(f'{name}="{value.translate(escapes)}"' for name, value in labels.items()) + "}"
+
+
+def _last_good_in(path: str) -> float:
+    """Reads the time from the file, since it matters most when the store that knows it is out of reach."""
+    with suppress(OSError), open(path, errors="replace") as file:
+        if found := re.search(rf"^{_LAST_GOOD} (\d+(?:\.\d+)?)$", file.read(), re.MULTILINE):
+            return float(found[1])
+    return 0

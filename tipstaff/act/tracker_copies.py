@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from tipstaff.act.trunk_copies import trunk_copies
+from tipstaff.act.trunk import trunk_copies
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.git.pulled_tree import pulled_files
 from tipstaff.git.trees import Folder, Tree

@@ -8,11 +8,11 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from tipstaff.act.action import REMARKS
-from tipstaff.act.trunk import trunk_configuration
-from tipstaff.act.trunk_copies import TrunkCopies, fetch_trunk, trunk_copies
+from tipstaff.act.trunk import TrunkCopies, fetch_trunk, trunk_configuration, trunk_copies
 from tipstaff.engine.opening import new_context
 from tipstaff.engine.rule_set import rules_that_widen_act
 from tipstaff.errors import BadInput, Invalid, Refused, TipstaffError, Unavailable
+from tipstaff.git.references import LOCAL, REMOTE, GitRef, list_references
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import CompleteCommitTree, Folder, Tree
 from tipstaff.model.policy import Policy
@@ -36,12 +36,12 @@ _RUNNER_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD
 
 
 class TrustedConfig:
-    """Settled once a cycle, so that a commit in mid-cycle changes nothing."""
+    """It is settled once a cycle, so that a commit in mid-cycle changes nothing."""
 
     def __init__(
         self, policy_file: str | None = None, offline: bool = False, to_undo: bool = False, fetch: bool = True
     ) -> None:
-        """Neither a mistake in the configuration nor a remote that is down keeps a person from undoing."""
+        """With `to_undo`, a mistake in the configuration or a remote that is down is only a warning."""
         self._repo = Repo.discover()
         self._policy_file = policy_file and os.path.abspath(policy_file)
         self._offline = offline
@@ -51,6 +51,7 @@ class TrustedConfig:
         """The policy keys that fall back to their shipped values."""
         self._mistake: TipstaffError | None = None
         self._unfetched: TipstaffError | None = None
+        self._last_read: tuple[list[GitRef], Context] | None = None
         fetcher = None
         if fetch and not offline:
             try:
@@ -67,7 +68,14 @@ class TrustedConfig:
         self._files = None if to_undo else self.copies.newest_files()
 
     def _configured(self) -> Context:
-        """Finds the configuration afresh. If it has a mistake, the valid part of the policy applies."""
+        """Gives a context under the configuration, which is read again only if a branch has moved."""
+        branches = list_references(self._repo.common_dir, LOCAL, REMOTE)
+        if self._last_read is None or self._last_read[0] != branches:
+            self._last_read = branches, self._read()
+        return self._last_read[1]
+
+    def _read(self) -> Context:
+        """Reads the configuration. If it has a mistake, the valid part of the policy applies."""
         self._mistake = None
         try:
             self._configuration = trunk_configuration(self._context(), not self._offline)
@@ -156,7 +164,7 @@ class TrustedConfig:
         return policy
 
     def _trunk(self) -> list[Tree]:
-        """Its commit, if there is one, even if it holds no configuration that we read."""
+        """Gives the trunk's commit, if there is one, even if it holds no configuration that we read."""
         if self._configuration:
             return [self._configuration]
         trunk = find_trunk(self._context())
@@ -164,14 +172,14 @@ class TrustedConfig:
         commit = branch.newest(self._repo) if branch else None
         return [CompleteCommitTree(self._repo, commit, not self._offline)] if commit else []
 
-    def require_no_strays(self) -> None:
-        """A limit that is in the wrong place must not give way to the shipped value."""
-        strays = list(misspelt_variables())
+    def require_no_misplaced_settings(self) -> None:
+        """Raises if a limit is in the wrong place, since it must not give way to the shipped value."""
+        misplaced = list(misspelt_variables())
         if not self._policy_file:
             for tree in (Folder(self._repo.root), *self._trunk()):
-                strays += misplaced_files(tree, self.policy)
-        if strays:
-            raise Invalid(f"{strays[0].message}; nothing was done", fix=strays[0].fix)
+                misplaced += misplaced_files(tree, self.policy)
+        if misplaced:
+            raise Invalid(f"{misplaced[0].message}; nothing was done", fix=misplaced[0].fix)
 
     def _context(self, now: datetime | None = None, **overrides: Unpack[Overrides]) -> Context:
         return new_context(
@@ -190,7 +198,7 @@ class TrustedConfig:
         return self._context(now, policy=self.policy, provided=settled | (provided or {}))
 
     def ignored_edits(self) -> list[str]:
-        """The files whose copy in the work tree says something that `act` does not go by."""
+        """Lists the files whose copy in the work tree says something that `act` does not go by."""
         trunk, here = self._configuration, Folder(self._repo.root)
         if trunk is None:
             return []
@@ -205,7 +213,7 @@ def _content(tree: Tree, path: str) -> bytes | None:
 
 
 def untrusted_rules(context: Context) -> set[str]:
-    """The references of the rules that would license more than the shipped ones, without approval."""
+    """Names the rules that would license more than the shipped ones, without approval."""
     rules = rules_that_widen_act(context)
     return set() if not rules or context.trust.covers("act-rules", rules) else {rule for rule, _ in rules}
 

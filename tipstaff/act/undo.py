@@ -5,7 +5,7 @@ from threading import Event
 
 from tipstaff.act.action import REMARKS, Action, Withheld
 from tipstaff.act.checker import SO_ALREADY, ActionChecker
-from tipstaff.act.cycle import context_on, locked_store, new_cycle_id, settle
+from tipstaff.act.cycle import context_on, locked_store, new_cycle_id, recover_earlier_runs
 from tipstaff.act.executor import Executor
 from tipstaff.act.planning import reversal_of
 from tipstaff.act.trusted_config import TrustedConfig
@@ -28,7 +28,7 @@ def undo(
     if not store_exists(config.context()):
         raise _unknown(name)
     with locked_store(config, stopping) as store:
-        settle(config, store, report)
+        recover_earlier_runs(config, store, report)
         # Whatever is there by now came before this undo, and must not count against a fresh start.
         store.redate_all()
         context = context_on(config, store)
@@ -83,11 +83,11 @@ def _may_stand(entry: AuditEntry) -> bool:
 
 def _named(entries: list[AuditEntry], name: str) -> AuditEntry:
     by_id = {entry.id: entry for entry in entries}
-    return by_id[_sole(name, list(by_id))]
+    return by_id[_whole_id(name, list(by_id))]
 
 
 def of_cycle(entries: list[AuditEntry], name: str) -> list[AuditEntry]:
-    cycle = _sole(name, list({entry.cycle: None for entry in entries}))
+    cycle = _whole_id(name, list({entry.cycle: None for entry in entries}))
     return [entry for entry in entries if entry.cycle == cycle]
 
 
@@ -97,7 +97,7 @@ def _lasting(entries: list[AuditEntry]) -> list[AuditEntry]:
     return [e for e in entries if _may_stand(e) and e.id not in cancelled and e.reverses not in cancelled]
 
 
-def _sole(name: str, ids: list[str]) -> str:
+def _whole_id(name: str, ids: list[str]) -> str:
     near = [it for it in ids if it.lower().startswith(name.lower())] if len(name) >= _SHORTEST_PREFIX else []
     matches = [name] if name in ids else near
     if len(matches) > 1:

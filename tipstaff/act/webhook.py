@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from tipstaff.act.commands import this_place
 from tipstaff.act.cycle_result import CycleResult
-from tipstaff.act.news import Line, Witness, news
-from tipstaff.act.news_memory import NewsMemory
+from tipstaff.act.news import CycleCheckout, NewsLine, NewsMemory, news
 from tipstaff.errors import Unavailable
 from tipstaff.git.remotes import RemoteLocation, upstream_of
 from tipstaff.model.wording import printable, shortened
@@ -30,8 +29,8 @@ def webhook_url(context: Context) -> str:
 
 def tell_webhook(context: Context, store: Store | None, outcome: CycleResult, applied: bool) -> None:
     memory = NewsMemory(context, store)
-    witness = Witness(this_place(context), context.now.date(), memory.has_run_before)
-    lines, told = news(outcome, memory.told, witness)
+    checkout = CycleCheckout(this_place(context), context.now.date(), memory.has_run_before)
+    lines, told = news(outcome, memory.told, checkout)
     try:
         for text in _messages(context, outcome, lines, applied):
             _post(context, text)
@@ -42,7 +41,7 @@ def tell_webhook(context: Context, store: Store | None, outcome: CycleResult, ap
     memory.keep(told)
 
 
-def _messages(context: Context, outcome: CycleResult, lines: list[Line], applied: bool) -> list[str]:
+def _messages(context: Context, outcome: CycleResult, lines: list[NewsLine], applied: bool) -> list[str]:
     if not lines:
         return []
     name, site = _repository(context, outcome)
@@ -58,7 +57,7 @@ def _messages(context: Context, outcome: CycleResult, lines: list[Line], applied
     ending += outcome.limits_of_reach
     messages = [[title, *batch] for batch in batches(texts, _LINES)]
     messages[-1] += ending
-    return ["\n".join(map(_inert, message)) for message in messages]
+    return ["\n".join(map(_escaped, message)) for message in messages]
 
 
 def _repository(context: Context, outcome: CycleResult) -> tuple[str, str]:
@@ -83,8 +82,8 @@ def _links(outcome: CycleResult, site: str) -> dict[str, str]:
     return links | {pull.subject: pull.url for pull in pulls}
 
 
-def _inert(line: str) -> str:
-    """Slack reads `<!channel>` and links between angle brackets; its imitators read `@channel`."""
+def _escaped(line: str) -> str:
+    """Escapes what would ping or link: Slack reads `<!channel>`, and its imitators read `@channel`."""
     return html.escape(printable(line).rstrip(), quote=False).replace("@", "@\u200b")
 
 
