@@ -93,7 +93,7 @@ class RedeploySequence:
         elif not executor.check(deploy, executor.checker.snapshot):
             pass
         elif not (window := executor.budget.redeploys).left(executor.now()):
-            deploy.defer(f"the limit of {counted(window.limit, 'redeploy')} a day leaves no room for it")
+            deploy.defer(f"the limit of {counted(window.limit, Redeploy.name)} a day leaves no room for it")
         elif obstacle := executor.obstacle(len(REDEPLOY_STEPS)):
             deploy.defer(obstacle)
         else:
