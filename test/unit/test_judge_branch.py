@@ -11,7 +11,7 @@ from tipstaff.git.branch_diff import BranchDiff
 from tipstaff.judge.branch import why_security
 from tipstaff.judge.families import known_vendor, model_family, near_miss
 from tipstaff.judge.gatekeeper import Gatekeeper
-from tipstaff.judge.trailers import named_agents
+from tipstaff.judge.generators import named_agents
 from tipstaff.store.opening import open_store
 
 BY_CLAUDE = "\n\nCo-Authored-By: Claude Opus 4.7 <noreply@anthropic.com>"

@@ -10,7 +10,7 @@ from support.judging import ChatServer, judge
 from support.loopback import Reply
 from support.sandbox import PROJECT
 from tipstaff.engine.check import check
-from tipstaff.judge.logins import find_login
+from tipstaff.judge.backends.logins import find_login
 
 RUN = ("run", "spec.md", "--gate-type", "spec", "--generator", "human")
 QWEN, LLAMA = "qwen3-coder", "llama3.3"

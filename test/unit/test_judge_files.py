@@ -11,9 +11,8 @@ from tipstaff.judge.gatekeeper import Gatekeeper, request_from
 from tipstaff.judge.inputs import parse_scores
 from tipstaff.judge.locations import BUILT_IN
 from tipstaff.judge.reply import parse_reply
-from tipstaff.judge.rubric_file import parse_rubric
-from tipstaff.judge.scores import outcome_of
-from tipstaff.judge.team_file import parse_team
+from tipstaff.judge.rubrics import outcome_of, parse_rubric
+from tipstaff.judge.teams import parse_team
 
 TEAM = ".ai/repo/teams/ours.yaml"
 RUBRIC = """---
@@ -155,12 +154,12 @@ def test_a_repositorys_rubric_replaces_a_built_in_one_but_not_another_of_its_own
 
 
 @pytest.fixture
-def tables(repo):
+def settings(repo):
     return Gatekeeper(repo.context()).settings
 
 
-def test_a_minimum_above_the_pass_score_still_fails(tables):
-    assert outcome_of(tables, parse_rubric(RUBRIC.encode()), {"Tests": 0.75})[0] == "fail"
+def test_a_minimum_above_the_pass_score_still_fails(settings):
+    assert outcome_of(settings, parse_rubric(RUBRIC.encode()), {"Tests": 0.75})[0] == "fail"
 
 
 def answer(tests=0.9, **more):
@@ -177,8 +176,8 @@ def answer(tests=0.9, **more):
         answer().upper(),
     ],
 )
-def test_a_reply_in_any_honest_spelling(tables, text):
-    (assessment,) = parse_reply(tables, parse_rubric(RUBRIC.encode()), text, 1).assessments
+def test_a_reply_in_any_honest_spelling(settings, text):
+    (assessment,) = parse_reply(settings, parse_rubric(RUBRIC.encode()), text, 1).assessments
     assert assessment.scores == {"tests": 0.9, "plain words": 1}
 
 
@@ -203,16 +202,16 @@ def test_a_reply_in_any_honest_spelling(tables, text):
     ],
     ids=lambda text: ascii(text[:60]),
 )
-def test_a_malformed_reply(tables, text):
+def test_a_malformed_reply(settings, text):
     with pytest.raises(BadInput):
-        parse_reply(tables, parse_rubric(RUBRIC.encode()), text, 1)
+        parse_reply(settings, parse_rubric(RUBRIC.encode()), text, 1)
 
 
-def test_a_pick_needs_every_candidates_scores_and_a_whole_ranking(tables):
+def test_a_pick_needs_every_candidates_scores_and_a_whole_ranking(settings):
     def pick(scored, ranking):
         reply = {"candidates": {f"candidate_{n}": json.loads(answer()) for n in scored}}
         reply["ranking"] = [f"Candidate {n}" for n in ranking]
-        return parse_reply(tables, parse_rubric(RUBRIC.encode()), json.dumps(reply), 2).ranking
+        return parse_reply(settings, parse_rubric(RUBRIC.encode()), json.dumps(reply), 2).ranking
 
     assert pick([1, 2], [2, 1]) == [1, 0]
     for scored, ranking in (([1], [1, 2]), ([1, 2], [1]), ([1, 2], [1, 1])):

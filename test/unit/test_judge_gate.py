@@ -8,8 +8,8 @@ from support.sandbox import PROJECT
 from tipstaff.errors import BadInput, Invalid, Refused
 from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.replay import review_verdicts
-from tipstaff.judge.settings import read_tables
-from tipstaff.judge.team import Stage
+from tipstaff.judge.settings import read_settings
+from tipstaff.judge.teams import Stage
 from tipstaff.judge.tiers import TierFlags, choose_tier
 from tipstaff.model.judge import Verdict
 from tipstaff.workspace.cache import Cache
@@ -17,7 +17,7 @@ from tipstaff.workspace.policy import load_policy
 
 
 def tables_with(text=""):
-    return read_tables(load_policy(Cache(None), REGISTRY, "policy.yaml", text.encode(), environment=False))
+    return read_settings(load_policy(Cache(None), REGISTRY, "policy.yaml", text.encode(), environment=False))
 
 
 TABLES = tables_with()
@@ -210,13 +210,13 @@ def test_no_rule_objects_to_a_judge_that_the_gate_allowed():
 
 
 def test_the_tables_are_the_policys():
-    tables = tables_with(
+    settings = tables_with(
         "judge: {models: {gemini: gemini-9}, gates: {perf: cross_vendor}, upgrade_words: [billing]}"
     )
-    assert models(decide(tables, Submission(gate_type="perf", generator="codex")))[0] == "gemini-9"
+    assert models(decide(settings, Submission(gate_type="perf", generator="codex")))[0] == "gemini-9"
     for prompt, upgraded in (("Billing", True), ("auth", False)):
         assert (
-            decide(tables, Submission(gate_type="lint_class", generator="claude", prompt=prompt)).upgraded
+            decide(settings, Submission(gate_type="lint_class", generator="claude", prompt=prompt)).upgraded
             == upgraded
         )
 
@@ -273,16 +273,18 @@ def test_flags_move_a_tier_on_the_ladder_and_leave_fable_alone(flags, tier):
 
 
 def test_a_profile_selects_fable_for_its_stage_only():
-    tables = tables_with("judge: {profiles: {sdk: {model_tier_policy: {per_stage_override: {spec: fable}}}}}")
-    assert choose_tier(tables, TierFlags(cap="haiku"), "spec", None, "sdk").tier == "fable"
-    assert choose_tier(tables, TierFlags(), "code", None, "sdk").tier == "sonnet"
-    assert choose_tier(tables, TierFlags(), "spec", None, "mobile").tier == "sonnet"
+    settings = tables_with(
+        "judge: {profiles: {sdk: {model_tier_policy: {per_stage_override: {spec: fable}}}}}"
+    )
+    assert choose_tier(settings, TierFlags(cap="haiku"), "spec", None, "sdk").tier == "fable"
+    assert choose_tier(settings, TierFlags(), "code", None, "sdk").tier == "sonnet"
+    assert choose_tier(settings, TierFlags(), "spec", None, "mobile").tier == "sonnet"
 
 
 def test_fables_price_follows_that_of_opus():
-    tables = tables_with("judge: {tiers: {opus: {price: [7, 30]}}}")
+    settings = tables_with("judge: {tiers: {opus: {price: [7, 30]}}}")
     stage = Stage(kind="code", gate_type="code_style", generator="claude", model_tier="fable")
-    price = choose_tier(tables, TierFlags(), "code", stage).price
+    price = choose_tier(settings, TierFlags(), "code", stage).price
     assert (price.input, price.output, price.placeholder) == (14, 60, True)
 
 

@@ -46,7 +46,7 @@ def test_from_gate_to_recorded_verdict(repo):
         assert set(tools) == {"gate_eligible_judges", "get_rubric", "record_verdict", "doctor"}
         assert "judge_model" not in tools["gate_eligible_judges"].input_schema["properties"]
         assert await answer(client, "gate_eligible_judges", **WORK) == from_command_line
-        rubric = await answer(client, "get_rubric", rubric_id=from_command_line["rubric_id"])
+        rubric = await answer(client, "get_rubric", id=from_command_line["rubric_id"])
         scores = {dimension["name"]: 1 for dimension in rubric["dimensions"]}
         verdict = await answer(client, "record_verdict", attempt="a1", judge="codex", scores=scores, **WORK)
         assert (verdict["outcome"], verdict["cross_vendor"], verdict["rubric_id"]) == (

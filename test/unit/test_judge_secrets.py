@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from support.judging import ChatServer, judge
-from tipstaff.judge.credential_files import is_credential_file
 from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.gatekeeper import Gatekeeper
-from tipstaff.judge.withholding import MARK, WHOLE_FILE, Withholder
+from tipstaff.judge.withholding.credential_files import is_credential_file
+from tipstaff.judge.withholding.withholder import MARK, WHOLE_FILE, Withholder
 
 
 def made_up(seed, length=40):

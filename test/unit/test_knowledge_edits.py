@@ -8,8 +8,8 @@ from hypothesis import given, strategies as st
 
 from support.knowledge import record_text
 from tipstaff.formats.text import decode
-from tipstaff.knowledge.compose import Draft, candidate_text, harmless, one_line
-from tipstaff.knowledge.record_edit import decided
+from tipstaff.knowledge.compose import Draft, candidate_text, one_line, printable_lines
+from tipstaff.knowledge.decisions import with_decision
 from tipstaff.knowledge.record_file import parse_record
 from tipstaff.model.knowledge import LEDGER
 from tipstaff.model.times import EPOCH
@@ -39,24 +39,24 @@ SAVINGS = {
 def test_every_other_byte_is_kept(save, status):
     verified = status.lower().replace("candidate", "verified")
     expected = RECORD.format(verified) + "\n# Evidence\n\nDéjà\nvu\n"
-    assert decided(save(RECORD.format(status)), "verified", "Evidence", "Déjà\nvu") == save(expected)
+    assert with_decision(save(RECORD.format(status)), "verified", "Evidence", "Déjà\nvu") == save(expected)
 
 
 def test_mixed_line_ends_and_a_missing_last_one_are_kept():
     original = b"---\r\nid: a\nstatus: candidate\r\n---\nText"
     expected = original.replace(b"candidate", b"superseded") + b"\r\n\r\n# Rejected\r\n\r\nNo.\r\n"
-    assert decided(original, "superseded", "Rejected", "No.") == expected
+    assert with_decision(original, "superseded", "Rejected", "No.") == expected
 
 
 def test_a_verified_record_gains_the_provenance_that_it_lacks():
     full = record_text("a")
     bare = full.replace("provenance:\n  origin: authored\n", "")
-    assert decided(bare.encode(), "verified", "Evidence", "x") == decided(
+    assert with_decision(bare.encode(), "verified", "Evidence", "x") == with_decision(
         full.encode(), "verified", "Evidence", "x"
     )
 
 
-TEXTS = st.text(st.characters() | st.sampled_from('#-:"\\\n \t\u2028\x85\udcff')).filter(harmless)
+TEXTS = st.text(st.characters() | st.sampled_from('#-:"\\\n \t\u2028\x85\udcff')).filter(printable_lines)
 
 
 @given(TEXTS)
@@ -76,7 +76,7 @@ def test_any_text_gives_a_record_that_reads_back_and_can_be_rejected(text):
     record = parse_record(content)
     assert (record.title, record.missing_keys) == (one_line(text), ())
     assert list(record.references) == [one_line(f"file:{text}")]
-    assert parse_record(decided(content, "superseded", "Rejected", text)).rejection
+    assert parse_record(with_decision(content, "superseded", "Rejected", text)).rejection
 
 
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)

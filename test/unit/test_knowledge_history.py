@@ -14,9 +14,7 @@ from tipstaff.workspace.cache import Cache
 
 
 def afresh(repo):
-    context = repo.context()
-    context.cache = Cache(None)
-    return adding_times(context)
+    return adding_times(repo.context(cache=Cache(None)))
 
 
 @pytest.mark.parametrize("seed", range(3))

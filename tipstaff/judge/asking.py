@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from tipstaff.errors import BadInput, Unavailable
-from tipstaff.judge.answer import Answer, NotServed, Tokens, Unusable
-from tipstaff.judge.brief import Schema, reply_schema, write_brief
-from tipstaff.judge.endpoints import Server
+from tipstaff.judge.backends.answer import JudgeAnswer, NotServed, Schema, Tokens, Unusable
+from tipstaff.judge.backends.endpoints import EndpointClient
+from tipstaff.judge.backends.programs import ask_program
+from tipstaff.judge.brief import reply_schema, write_brief
 from tipstaff.judge.gate import decide
 from tipstaff.judge.gatekeeper import Gatekeeper, Ruling, judge_with
 from tipstaff.judge.identity import same_model
-from tipstaff.judge.programs import ask_program
 from tipstaff.judge.reply import Reply, parse_reply
 from tipstaff.model.judge import Judge
 from tipstaff.model.wording import few, shortened
@@ -23,7 +23,7 @@ class Asker:
     def __init__(
         self, gatekeeper: Gatekeeper, ruling: Ruling, judges: list[Judge], tell: Callable[[str], None]
     ) -> None:
-        self._gatekeeper, self._tables, self._ruling, self._tell = (
+        self._gatekeeper, self._settings, self._ruling, self._tell = (
             gatekeeper,
             gatekeeper.settings,
             ruling,
@@ -38,11 +38,11 @@ class Asker:
 
     def ask(self, texts: list[str], about: str = "") -> Reply:
         rubric = self._gatekeeper.rubric_of(self._ruling)
-        brief = write_brief(self._tables, self._ruling.work, rubric, texts, about)
+        brief = write_brief(self._settings, self._ruling.work, rubric, texts, about)
         for reminder in ("", _AGAIN):
             try:
                 answer = self._answer(brief + reminder, reply_schema(rubric, len(texts)))
-                return parse_reply(self._tables, rubric, answer.text, len(texts))
+                return parse_reply(self._settings, rubric, answer.text, len(texts))
             except BadInput as error:
                 cause = shortened(error.message, 300)
         who = self._choices[0][0].route
@@ -50,14 +50,16 @@ class Asker:
             f"the reply of {who} was malformed twice, so nothing was recorded: {cause}", fix="run it again"
         )
 
-    def _answer(self, brief: str, schema: Schema) -> Answer:
+    def _answer(self, brief: str, schema: Schema) -> JudgeAnswer:
         while True:
             judge, model = self._choices[0]
             try:
                 if judge.endpoint:
-                    answer = Server(self._gatekeeper.context, self._tables, judge.endpoint).ask(brief, schema)
+                    answer = EndpointClient(self._gatekeeper.context, self._settings, judge.endpoint).ask(
+                        brief, schema
+                    )
                 else:
-                    answer = ask_program(self._tables, judge.vendor, model, brief, schema)
+                    answer = ask_program(self._settings, judge.vendor, model, brief, schema)
             except Unusable:
                 raise
             except Unavailable as error:
@@ -67,6 +69,7 @@ class Asker:
                 return answer
 
     def _pass_over(self, error: Unavailable) -> None:
+        """Moves on to the next model or judge, or raises the error if none is left."""
         (judge, model), *rest = self._choices
         self._choices = [it for it in rest if it[0] is not judge or isinstance(error, NotServed)]
         if not self._choices:
@@ -74,11 +77,11 @@ class Asker:
         self.not_served.append(model)
         self._tell(f"{model} gave no answer, so {self._choices[0][1]} is asked: {error.message}")
 
-    def _accept(self, answer: Answer) -> None:
-        """A program or a gateway may hand the question to another model than the one asked for."""
+    def _accept(self, answer: JudgeAnswer) -> None:
+        """Checks who answered, since a program or a gateway may hand the question to another model."""
         asked, model = self._choices[0]
-        allowed = [asked, *decide(self._tables, self._ruling.work).allowed_judges]
-        judges = [judge_with(self._tables, allowed, name) for name in answer.models]
+        allowed = [asked, *decide(self._settings, self._ruling.work).allowed_judges]
+        judges = [judge_with(self._settings, allowed, name) for name in answer.models]
         judge = judges[0]
         if (
             not judge
@@ -95,5 +98,5 @@ class Asker:
         self._choices = self._choices[:1]
         for used in answer.tokens:
             # A price is set under the policy's name for a model, which a server may spell otherwise.
-            used.model = judge.model if same_model(self._tables, used.model, judge.model) else used.model
+            used.model = judge.model if same_model(self._settings, used.model, judge.model) else used.model
         self.tokens += answer.tokens

@@ -1,31 +1,33 @@
 """What an audit of judges counts: outcomes and pairs, from the ledger or from a file of JSON lines."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import combinations
-from typing import IO, Any
+from typing import Any
 
-from tipstaff.errors import BadInput, ParseError, Unavailable, suggestion
+from tipstaff.errors import BadInput, ParseError, suggestion
 from tipstaff.formats.jsonl import numbered_lines, parse_object
-from tipstaff.judge.answer import count
+from tipstaff.judge.backends.answer import count_at
 from tipstaff.judge.best_of import check_permutation
+from tipstaff.judge.inputs import opened
 from tipstaff.judge.replay import ballots_of, shown_orders
-from tipstaff.judge.settings import plain
+from tipstaff.judge.settings import normalized
 from tipstaff.model.events import Event, time_of
 from tipstaff.model.judge import JudgedVerdict
 from tipstaff.model.judge_audit import GateResult, Pair
 
 _TOGETHER = timedelta(seconds=1)
+_REQUIRED = ("judge_model", "verdict_ab", "verdict_ba")
+_OPTIONAL = ("gold", "len_a", "len_b")
 
 
 def outcomes_of(verdicts: Sequence[JudgedVerdict]) -> list[GateResult]:
     return [
         GateResult(
             it.verdict.judge_model.strip(),
-            plain(it.verdict.gate_type),
+            normalized(it.verdict.gate_type),
             None if it.unknown_family else not it.cross_vendor,
-            plain(it.verdict.outcome) == "pass",
+            normalized(it.verdict.outcome) == "pass",
         )
         for it in verdicts
         if it.verdict.judge_model.strip()
@@ -33,11 +35,14 @@ def outcomes_of(verdicts: Sequence[JudgedVerdict]) -> list[GateResult]:
 
 
 def pairs_of(rankings: Sequence[Event], verdicts: Sequence[Event]) -> list[Pair]:
-    return [pair for event in rankings for pair in _pair(event, _judge_of(event, verdicts))]
+    return [pair for event in rankings for pair in _pair_in_ranking(event, _judge_of(event, verdicts))]
 
 
 def _judge_of(ranking: Event, events: Sequence[Event]) -> str:
-    """An earlier `judge run` named its judge only in the verdicts that it recorded with the ranking."""
+    """Names the model that made a ranking.
+
+    An earlier `judge run` named its judge only in the verdicts that it recorded with the ranking.
+    """
     if model := str(ranking.get("judge_model") or "").strip():
         return model
     at, names = time_of(ranking), ranking["order"]
@@ -45,8 +50,8 @@ def _judge_of(ranking: Event, events: Sequence[Event]) -> str:
     return next((it["judge_model"] for it in verdicts if timedelta() <= at - time_of(it) < _TOGETHER), "")
 
 
-def _pair(event: Event, model: str) -> Iterator[Pair]:
-    """At most one, since those of one ranking would not be independent: the two that were shown first."""
+def _pair_in_ranking(event: Event, model: str) -> Iterator[Pair]:
+    """Yields the two candidates that were shown first. More pairs would not be independent."""
     order = [str(name) for name in event["order"]]
     # Two candidates are asked for in their order, and then in the other.
     shown = shown_orders(event) or ([order, order[::-1]] if len(order) == 2 else [])
@@ -56,38 +61,24 @@ def _pair(event: Event, model: str) -> Iterator[Pair]:
             check_permutation("a ballot", names, order)
     except BadInput:
         return  # best-of-not-debiased reports it.
-    for (one, one_ranked), (other, other_ranked) in combinations(ballots if model and order else (), 2):
+    if not (model and order):
+        return
+    for (one, one_ranked), (other, other_ranked) in combinations(ballots, 2):
         if (a := one[0]) != (b := other[0]):
             ab, ba = ("A" if it.index(a) < it.index(b) else "B" for it in (one_ranked, other_ranked))
-            length_a, length_b = (count(event, "lengths", name) for name in (a, b))
+            length_a, length_b = (count_at(event, "lengths", name) for name in (a, b))
             longer = None if length_a == length_b else "A" if length_a > length_b else "B"
             yield Pair(model, ab, ba, {a: "A", b: "B"}.get(str(event.get("gold"))), longer)
             return
 
 
-_REQUIRED = ("judge_model", "verdict_ab", "verdict_ba")
-_OPTIONAL = ("gold", "len_a", "len_b")
-
-
 def read_pairs(path: str) -> list[Pair]:
-    """`-` is standard input."""
-    try:
-        if path == "-":
-            pairs = _pairs_in_file(sys.stdin.buffer)
-        else:
-            with open(path, "rb") as file:
-                pairs = _pairs_in_file(file)
-    except OSError as error:
-        raise Unavailable(f"{path}: {error.strerror}") from None
-    except ParseError as error:
-        raise error.at(path) from None
+    """Reads a file of JSON lines, each with one judge's picks in both orders."""
+    with opened(path) as file:
+        pairs = [_pair_in_row(parse_object(line, number), number) for number, line in numbered_lines(file)]
     if not pairs:
         raise BadInput(f"{path} holds no verdicts")
     return pairs
-
-
-def _pairs_in_file(stream: IO[bytes]) -> list[Pair]:
-    return [_pair_in_row(parse_object(line, number), number) for number, line in numbered_lines(stream)]
 
 
 def _pair_in_row(given: dict[str, Any], line: int) -> Pair:

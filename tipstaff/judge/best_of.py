@@ -14,7 +14,7 @@ METHOD = "tipstaff/1"
 TIE_BREAK = "more first places, then later in the shuffled order"
 
 
-class Tally(Struct):
+class BordaCount(Struct):
     winner: str | None
     """None if the pick followed the order."""
     points: dict[str, int]
@@ -23,7 +23,7 @@ class Tally(Struct):
 
 
 def shuffled(candidates: Sequence[str], seed: str) -> list[str]:
-    """Fisher-Yates, drawing from SHA-256: the standard library does not promise that its shuffle stays."""
+    """Shuffles by Fisher-Yates, drawing from SHA-256: the standard library's shuffle may change."""
     order = list(candidates)
     for last in range(len(order) - 1, 0, -1):
         draw = hashlib.sha256(f"{seed}:{last}".encode(errors="backslashreplace")).digest()
@@ -53,7 +53,7 @@ def check_permutation(label: str, names: Sequence[str], candidates: Sequence[str
 
 
 def ballot_orders(order: Sequence[str], ballots: int) -> list[list[str]]:
-    """The order for each ballot, such that every candidate stands about as far forward as any other."""
+    """Gives an order for each ballot, so that every candidate stands about equally far forward."""
     first, half = list(order), (len(order) + 1) // 2
     orders = [first] if ballots == 1 else []
     if ballots % 2 and ballots > 1:
@@ -66,12 +66,13 @@ def ballot_orders(order: Sequence[str], ballots: int) -> list[list[str]]:
     return orders
 
 
-def tally(
+def borda_count(
     order: Sequence[str], rankings: Sequence[Sequence[str]], shown: Sequence[Sequence[str]] = ()
-) -> Tally:
-    """Of N candidates, a ranking's first gets N - 1 points and its last none.
+) -> BordaCount:
+    """Counts the rankings.
 
-    `shown` has the order that each ranking was made from, where that is known.
+    Of N candidates, a ranking's first gets N - 1 points and its last none. `shown` has the order that each
+    ranking was made from, where that is known.
     """
     if not rankings:
         raise BadInput("there is no ranking")
@@ -85,13 +86,13 @@ def tally(
     standings = sorted(order, key=lambda name: (points[name], firsts[name]))[::-1]
     leaders = [name for name in standings if points[name] == points[standings[0]]]
     tie = len(firsts) > 1 and (len(order) == 2 or _picks_by_place(order, rankings, shown))
-    return Tally(None if tie else standings[0], {name: points[name] for name in standings}, leaders)
+    return BordaCount(None if tie else standings[0], {name: points[name] for name in standings}, leaders)
 
 
 def _picks_by_place(
     order: Sequence[str], rankings: Sequence[Sequence[str]], shown: Sequence[Sequence[str]]
 ) -> bool:
-    """Whether every ranking begins with whoever stood in one and the same place."""
+    """Tells whether every ranking begins with whoever stood in one and the same place."""
     for number, seen in enumerate(shown, 1):
         check_permutation(f"shown order {number}", seen, order)
     if len(shown) != len(rankings):

@@ -10,15 +10,15 @@ from tipstaff.errors import BadInput
 from tipstaff.git.branch_diff import BranchDiff
 from tipstaff.judge.families import HUMAN
 from tipstaff.judge.gatekeeper import GateRequest
+from tipstaff.judge.generators import named_agents, without_credits
 from tipstaff.judge.identity import vendor_of_model
-from tipstaff.judge.settings import JudgeSettings, plain
-from tipstaff.judge.trailers import named_agents, without_credits
+from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.judge.words import find_word, named_word
 from tipstaff.model.judge import Generator
 from tipstaff.model.wording import few
 
 CODE, SECURITY = "code", "security"
-ABOUT = (
+ABOUT_A_DIFF = (
     "The work is a change, shown as a unified diff. Judge the change, not the code around it. Name any defect"
     " in the critique, even one that no dimension covers."
 )
@@ -56,22 +56,22 @@ class BranchWork(Struct, kw_only=True):
         return self.name or (f"#{self.pull_request}" if self.pull_request else "HEAD")
 
 
-def describe(
-    tables: JudgeSettings, branch: BranchWork, asked: GateRequest
+def complete_request(
+    settings: JudgeSettings, branch: BranchWork, given: GateRequest
 ) -> tuple[GateRequest, dict[str, Any]]:
-    """The question with what the caller left out, and the fields that tie a verdict to the branch."""
-    diff, work = branch.diff, asked.work
-    _check_size(tables, branch)
-    logged = [generator for it in branch.logged for generator in _behind(tables, it)]
+    """Fills in what the caller left out, and gives the fields that tie a verdict to the branch."""
+    diff, work = branch.diff, given.work
+    _check_size(settings, branch)
+    logged = [generator for it in branch.logged for generator in _session_generators(settings, it)]
     named = Counter(agent for it in diff.commits for agent in named_agents(it.author, it.message))
     witnessed = [*logged, *(agent for agent, _ in named.most_common())]
-    if not (witnessed or work.generator or asked.team or asked.replace):
+    if not (witnessed or work.generator or given.team or given.replace):
         raise BadInput(
             f"no session and no commit trailer says who wrote {branch.label}",
             fix=f"add --generator with claude, codex, gemini, {HUMAN} or a tool's name",
         )
-    gate = plain(work.gate_type) or ("" if asked.team else CODE)
-    raised = why_security(tables, diff) if gate == CODE else ""
+    gate = normalized(work.gate_type) or ("" if given.team else CODE)
+    raised = why_security(settings, diff) if gate == CODE else ""
     messages = "\n\n".join(without_credits(commit.message) for commit in diff.commits)
     work = structs.replace(
         work,
@@ -86,42 +86,45 @@ def describe(
         "pull_request": branch.pull_request,
         "task": branch.task,
         "generator_source": "caller"
-        if work.generator or asked.team
+        if work.generator or given.team
         else "sessions"
         if logged
         else "trailers",
         "raised": raised,
         "binary_files": diff.binary_paths,
     }
-    attempt = asked.attempt or f"{branch.label}@{diff.head[:12]}"
-    question = structs.replace(asked, work=work, attempt=attempt, witnessed=witnessed)
-    return question, {name: value for name, value in fields.items() if value}
+    attempt = given.attempt or f"{branch.label}@{diff.head[:12]}"
+    request = structs.replace(given, work=work, attempt=attempt, witnessed=witnessed)
+    return request, {name: value for name, value in fields.items() if value}
 
 
-def why_security(tables: JudgeSettings, diff: BranchDiff) -> str:
-    """The word of the diff that makes it a matter of security. Empty if it has none."""
-    words = [*tables.security_words, *tables.upgrade_words]
+def why_security(settings: JudgeSettings, diff: BranchDiff) -> str:
+    """Names the word of the diff that makes it a matter of security, if it has one."""
+    words = [*settings.security_words, *settings.upgrade_words]
     for path in diff.paths:
         # Every package manager has such a file, and it names every package.
-        if found := find_word(_LOCK_FILE.sub("", path), words, tables.word_forms):
+        if found := find_word(_LOCK_FILE.sub("", path), words, settings.word_forms):
             return f"the path {path} has the word {named_word(*found)}"
     for path, lines in diff.added_lines().items():
         text = "" if _LOCK_FILE.search(path) else "\n".join(lines)
         text = _OTHER_SENSES.sub(lambda found: found["kept"] or "_", text)
-        if found := find_word(text, words, tables.word_forms):
+        if found := find_word(text, words, settings.word_forms):
             return f"a line added to {path} has the word {named_word(*found)}"
     return ""
 
 
-def _behind(tables: JudgeSettings, session: Generator) -> list[Generator]:
-    """An agent may be pointed at any model. Of one that is not known, it may still be its own vendor's."""
-    if session.model and not vendor_of_model(tables, session.model):
+def _session_generators(settings: JudgeSettings, session: Generator) -> list[Generator]:
+    """Lists who may have done a session's work.
+
+    An agent may be pointed at any model. Of one that is not known, it may still be its own vendor's.
+    """
+    if session.model and not vendor_of_model(settings, session.model):
         return [Generator("unknown", session.model), Generator(session.name)]
     return [session]
 
 
-def _check_size(tables: JudgeSettings, branch: BranchWork) -> None:
-    diff, limit = branch.diff, tables.max_input_bytes
+def _check_size(settings: JudgeSettings, branch: BranchWork) -> None:
+    diff, limit = branch.diff, settings.max_input_bytes
     if not diff.paths:
         raise BadInput(
             f"{branch.label} changes nothing against its base, so there is nothing to judge",

@@ -38,18 +38,18 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def known_vendor(name: str) -> str | None:
-    """`OpenAI`, `claude-code` and `gpt-5.4` each belong to a vendor."""
+    """Gives the vendor of a name such as `OpenAI`, `claude-code` or `gpt-5.4`."""
     first = next(iter(words_of(name)), "")
     return HUMAN if first in (HUMAN, "person") else _VENDOR_OF.get(first)
 
 
 def known_tool(name: str) -> str | None:
-    """`GitHub Copilot` and `cursor-agent` each name a tool."""
+    """Gives the tool in a name such as `GitHub Copilot` or `cursor-agent`."""
     return next((word for word in words_of(name) if word in TOOLS), None)
 
 
 def near_miss(name: str) -> str:
-    """`; did you mean claude?` for a name that is not known, but is a slip away from one that is."""
+    """Gives `; did you mean claude?` for a name that is a slip away from a known one."""
     if known_vendor(name) or known_tool(name):
         return ""
     return suggestion(next(iter(words_of(name)), ""), _KNOWN_NAMES, 0.75)
@@ -57,7 +57,10 @@ def near_miss(name: str) -> str:
 
 @lru_cache(maxsize=256)
 def model_family(model: str) -> str | None:
-    """A gateway may put anything before a model's name, as in `prod-claude-opus` or `azure/o3`."""
+    """Gives a model's vendor.
+
+    A gateway may put anything before a model's name, as in `prod-claude-opus` or `azure/o3`.
+    """
     name = model.strip().lower().rpartition("/")[2]
     if re.match(r"((openai|azure|prod|dev)[-._:])*o\d\b", name):
         return "codex"

@@ -14,13 +14,12 @@ from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.generators import generators_of
 from tipstaff.judge.identity import same_model, vendor_of
 from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.rubrics import find_rubric, read_rubrics
-from tipstaff.judge.scores import OUTCOMES, checked_scores, outcome_of
-from tipstaff.judge.settings import JudgeSettings, look_up, plain, read_tables
+from tipstaff.judge.rubrics import OUTCOMES, checked_scores, find_rubric, outcome_of, read_rubrics
+from tipstaff.judge.settings import JudgeSettings, look_up, normalized, read_settings
 from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import TierFlags, choose_tier
 from tipstaff.judge.vendors import how_to_set_up, readiness, ready_routes
-from tipstaff.judge.withholding import without_secrets
+from tipstaff.judge.withholding.withholder import without_secrets
 from tipstaff.judge.words import listed_words
 from tipstaff.model.events import Event
 from tipstaff.model.judge import (
@@ -54,7 +53,7 @@ class GateRequest(Struct, kw_only=True):
 
 
 def request_from(options: Mapping[str, Any]) -> GateRequest:
-    """The command line and the server call these options by the same names."""
+    """Builds a request from options, which the command line and the server call by the same names."""
     work = Submission(**{name: options[name] for name in Submission.__struct_fields__ if name in options})
     others = ("team", "stage", "attempt", "replace")
     return GateRequest(work=work, **{name: options[name] for name in others if name in options})
@@ -72,7 +71,7 @@ class Ruling(Struct):
 class Gatekeeper:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.settings = read_tables(context.policy)
+        self.settings = read_settings(context.policy)
 
     @cached_property
     def rubrics(self) -> dict[str, Rubric]:
@@ -82,16 +81,16 @@ class Gatekeeper:
     def vendors(self) -> list[Vendor]:
         return readiness(self.context, self.settings)
 
-    def gate(self, question: GateRequest) -> Ruling:
-        """Who may judge from here. Refused if nobody may."""
-        return self._rule(self._work(question), ready_routes(self.vendors))
+    def gate(self, request: GateRequest) -> Ruling:
+        """Decides who may judge from this machine, and raises Refused if nobody may."""
+        return self._decide(self._checked_work(request), ready_routes(self.vendors))
 
     def rubric_of(self, ruling: Ruling) -> Rubric:
         return find_rubric(self.rubrics, ruling.decision.rubric_id or self.settings.fallback_rubric)
 
     def record_verdict(
         self,
-        question: GateRequest,
+        request: GateRequest,
         judge: str,
         scores: Mapping[str, object],
         *,
@@ -99,33 +98,36 @@ class Gatekeeper:
         outcome: str = "",
         critique: str = "",
     ) -> Event:
-        if not question.attempt.strip():
+        """Checks a verdict that the caller got from a judge, and records it."""
+        if not request.attempt.strip():
             raise BadInput("a verdict needs an attempt: any id for the work that was judged")
         numbers = checked_scores(scores)
-        if outcome and plain(outcome) not in OUTCOMES:
+        if outcome and normalized(outcome) not in OUTCOMES:
             raise BadInput(f"the outcome must be {' or '.join(OUTCOMES)}, not {outcome}")
         # The judge has answered, perhaps on another machine, so only a listed matrix limits who it was.
         routes = [it for it in self.settings.routes if it not in VENDORS]
         listed = self.settings.listed_routes
-        ruling = self._rule(self._work(question), [*(VENDORS if listed is None else listed), *routes])
+        ruling = self._decide(
+            self._checked_work(request), [*(VENDORS if listed is None else listed), *routes]
+        )
         judges = self.pick(ruling, judge)
         if not (chosen := judge_with(self.settings, judges, judge_model or judges[0].model)):
             models = " or ".join(model for it in judges for model in it.models)
             raise Refused(f"at this gate the {judges[0].vendor} judge is {models}, not {judge_model}")
-        fields = self.verdict_fields(ruling, chosen, question.attempt, numbers, critique, question.replace)
+        fields = self.verdict_fields(ruling, chosen, request.attempt, numbers, critique, request.replace)
         if fields["outcome"] == "pass" and (missing := fields.get("unscored")):
             raise Refused(
                 f"a pass needs every dimension of {fields['rubric_id']} scored;"
                 f" missing: {', '.join(missing)}",
                 fix="score those too; `tipstaff judge rubric` explains each",
             )
-        if outcome and plain(outcome) != fields["outcome"]:
+        if outcome and normalized(outcome) != fields["outcome"]:
             earned = f"{fields['outcome']}: {fields['reason']}"
             raise Refused(f"the outcome {outcome} contradicts the scores, which give {earned}")
         return journal.record(self.context, [("judge.verdict", fields)])[0]
 
     def pick(self, ruling: Ruling, name: str) -> list[Judge]:
-        """The allowed judges of this endpoint or vendor, or with no name all of them."""
+        """Picks the allowed judges of this endpoint or vendor, or with no name all of them."""
         judges = ruling.decision.allowed_judges
         if not name:
             return judges
@@ -145,14 +147,14 @@ class Gatekeeper:
         )
 
     def _routes_named(self, name: str) -> list[str]:
-        tables = self.settings
-        if endpoints := [route_to("", it) for it in tables.endpoints if plain(it) == plain(name)]:
+        settings = self.settings
+        if endpoints := [route_to("", it) for it in settings.endpoints if normalized(it) == normalized(name)]:
             return endpoints
         # `gpt-5.5` belongs to a vendor too, but a model must not be dropped in silence.
         vendor = (not any(map(str.isdigit, name)) and known_vendor(name)) or name.strip().lower()
-        if routes := [route for route, family in tables.routes.items() if family == vendor]:
+        if routes := [route for route, family in settings.routes.items() if family == vendor]:
             return routes
-        known = list(dict.fromkeys([*tables.routes.values(), *tables.endpoints]))
+        known = list(dict.fromkeys([*settings.routes.values(), *settings.endpoints]))
         raise BadInput(f"the judge must be {' or '.join(known)}, not {name}{suggestion(name, known)}")
 
     def verdict_fields(
@@ -197,11 +199,11 @@ class Gatekeeper:
 
     def _stored_prompt(self, work: Submission) -> str:
         """Returns what the ledger keeps. Of a composed prompt, that is the words that can raise a gate."""
-        prompt, tables = without_secrets(work.prompt), self.settings
-        lists = [tables.upgrade_words, *(it.upgrade_words for it in tables.profiles.values())]
-        return listed_words(prompt, lists, tables.word_forms) if work.prompt_is_composed else prompt
+        prompt, settings = without_secrets(work.prompt), self.settings
+        lists = [settings.upgrade_words, *(it.upgrade_words for it in settings.profiles.values())]
+        return listed_words(prompt, lists, settings.word_forms) if work.prompt_is_composed else prompt
 
-    def _rule(self, work: Submission, ready: list[str]) -> Ruling:
+    def _decide(self, work: Submission, ready: list[str]) -> Ruling:
         decision = decide(self.settings, work, self.rubrics, ready)
         if decision.refusal:
             own = {it.name for it in work.generators if work.attested}
@@ -210,42 +212,45 @@ class Gatekeeper:
             raise Refused(decision.refusal, fix=decision.fix or fix)
         return Ruling(work, decision)
 
-    def _work(self, question: GateRequest) -> Submission:
-        work = self._with_stage(question) if question.team or question.stage else question.work
-        if question.replace and question.attempt:
-            work = self._as_judged_before(question.attempt, work)
-        tables = self.settings
-        if not work.gate_type or not (work.generator or question.witnessed):
+    def _checked_work(self, request: GateRequest) -> Submission:
+        work = self._with_stage(request) if request.team or request.stage else request.work
+        if request.replace and request.attempt:
+            work = self._as_judged_before(request.attempt, work)
+        settings = self.settings
+        if not work.gate_type or not (work.generator or request.witnessed):
             raise BadInput("give the gate type and the generator, or else a team and a stage")
-        if look_up(tables.gates, work.gate_type) is None:
-            hint = suggestion(work.gate_type, tables.gates)
+        if look_up(settings.gates, work.gate_type) is None:
+            hint = suggestion(work.gate_type, settings.gates)
             raise BadInput(
-                f"the gate type must be one of {', '.join(tables.gates)}, not {work.gate_type}{hint}"
+                f"the gate type must be one of {', '.join(settings.gates)}, not {work.gate_type}{hint}"
             )
-        tables.check_profile(work.profile)
-        if work.scope and plain(work.scope) not in SCOPES:
+        settings.check_profile(work.profile)
+        if work.scope and normalized(work.scope) not in SCOPES:
             raise BadInput(f"the scope must be {' or '.join(SCOPES)}, not {work.scope}")
         if work.last_resort and not work.escalate:
             raise BadInput("a last resort is a reason to escalate", fix="add --escalate")
-        others = [*question.witnessed, *work.co_generators]
-        generator, *co_generators = generators_of(tables, work.generator, work.generator_model, others)
+        others = [*request.witnessed, *work.co_generators]
+        generator, *co_generators = generators_of(settings, work.generator, work.generator_model, others)
         earlier_outcome = None
-        if work.last_resort and question.attempt:
-            earlier = journal.latest_verdict(self.context, question.attempt, work.gate_type)
-            earlier_outcome = plain(earlier.get("outcome", ""))
+        if work.last_resort and request.attempt:
+            earlier = journal.latest_verdict(self.context, request.attempt, work.gate_type)
+            earlier_outcome = normalized(earlier.get("outcome", ""))
         return structs.replace(
             work,
-            gate_type=plain(work.gate_type),
+            gate_type=normalized(work.gate_type),
             generator=generator.name,
             generator_model=generator.model,
             co_generators=tuple(co_generators),
-            attested=bool(question.witnessed),
-            scope=plain(work.scope),
+            attested=bool(request.witnessed),
+            scope=normalized(work.scope),
             earlier_outcome=earlier_outcome,
         )
 
     def _as_judged_before(self, attempt: str, work: Submission) -> Submission:
-        """A second verdict must not get an easier gate just because the prompt was not typed again."""
+        """Fills in the work from the attempt's last verdict.
+
+        A second verdict must not get an easier gate just because the prompt was not typed again.
+        """
         earlier = journal.latest_verdict(self.context, attempt, work.gate_type)
         known = {name: str(earlier.get(name) or "") for name in _DESCRIPTION}
         known["generator"] = vendor_of(self.settings, known["generator"], known["generator_model"])
@@ -253,12 +258,12 @@ class Gatekeeper:
         work = structs.replace(work, co_generators=recorded_co_generators(earlier))
         return structs.replace(work, **{name: getattr(work, name) or value for name, value in known.items()})
 
-    def _with_stage(self, question: GateRequest) -> Submission:
-        work = question.work
-        if not question.team or not question.stage:
+    def _with_stage(self, request: GateRequest) -> Submission:
+        work = request.work
+        if not request.team or not request.stage:
             raise BadInput("a team and a stage go together")
-        stage = find_team(self.context, self.settings, question.team).stage(question.stage)
-        if plain(work.gate_type) not in ("", stage.gate_type):
+        stage = find_team(self.context, self.settings, request.team).stage(request.stage)
+        if normalized(work.gate_type) not in ("", stage.gate_type):
             raise BadInput(f"stage {stage.kind} has the gate {stage.gate_type}, not {work.gate_type}")
         if work.generator and generators_of(self.settings, work.generator, "")[0].name != stage.generator:
             raise BadInput(f"stage {stage.kind} is generated by {stage.generator}, not {work.generator}")
@@ -276,10 +281,10 @@ class Gatekeeper:
         )
 
 
-def judge_with(tables: JudgeSettings, judges: list[Judge], model: str) -> Judge | None:
-    """The first of these that may use this model, with that model alone."""
+def judge_with(settings: JudgeSettings, judges: list[Judge], model: str) -> Judge | None:
+    """Picks the first judge that may use this model, and leaves it that model alone."""
     for judge in judges:
-        if found := next((it for it in judge.models if same_model(tables, model, it)), None):
+        if found := next((it for it in judge.models if same_model(settings, model, it)), None):
             degenerate = judge.degenerate and found == judge.model
             return structs.replace(judge, model=found, fallback_models=[], degenerate=degenerate)
     return None

@@ -3,6 +3,8 @@
 import json
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import IO
 
 import msgspec
 
@@ -11,26 +13,30 @@ from tipstaff.formats.text import decode
 from tipstaff.judge.settings import JudgeSettings
 
 
-def read_text(tables: JudgeSettings, path: str) -> str:
-    """`-` is standard input. What is too long is refused: a judge of half a file would be no judge."""
-    limit = tables.max_input_bytes
+@contextmanager
+def opened(path: str) -> Iterator[IO[bytes]]:
+    """Opens a file, or standard input for `-`. Errors in reading it name the path."""
     try:
-        if path == "-":
-            content = sys.stdin.buffer.read(limit + 1)
-        else:
-            with open(path, "rb") as file:
-                content = file.read(limit + 1)
-        if len(content) > limit:
-            raise BadInput(f"{path} is larger than judge.max_input_bytes, {limit:,}")
-        return decode(content)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            yield file
     except OSError as error:
         raise Unavailable(f"{path}: {error.strerror}") from None
     except ParseError as error:
         raise error.at(path) from None
 
 
+def read_text(settings: JudgeSettings, path: str) -> str:
+    """Reads a file. What is too long is refused: a judge of half a file would be no judge."""
+    limit = settings.max_input_bytes
+    with opened(path) as file:
+        content = file.read(limit + 1)
+        if len(content) > limit:
+            raise BadInput(f"{path} is larger than judge.max_input_bytes, {limit:,}")
+        return decode(content)
+
+
 def parse_names(text: str) -> list[str]:
-    """`a,b,c`, or a JSON list where a name holds a comma."""
+    """Parses `a,b,c`, or a JSON list where a name holds a comma."""
     if not text.lstrip().startswith("["):
         return [name.strip() for name in text.split(",") if name.strip()]
     try:
@@ -40,7 +46,7 @@ def parse_names(text: str) -> list[str]:
 
 
 def parse_scores(texts: list[str]) -> dict[str, object]:
-    """Each is `name=0.8`, several of those with commas between, or a JSON object."""
+    """Parses texts that are each `name=0.8`, several of those with commas between, or a JSON object."""
     scores: dict[str, object] = {}
     for name, score in (pair for text in texts for pair in _pairs(text)):
         if name in scores:

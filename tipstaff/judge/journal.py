@@ -5,13 +5,14 @@ from typing import Any
 import msgspec
 
 from tipstaff.errors import BadInput
-from tipstaff.judge.settings import plain
+from tipstaff.judge.settings import normalized
 from tipstaff.model.events import Event, new_event
 from tipstaff.store.opening import open_store, store_exists
 from tipstaff.workspace.context import Context
 
 
 def check(context: Context, name: str, fields: dict[str, Any]) -> None:
+    """Raises BadInput if the event could not be stored."""
     try:
         msgspec.json.encode(new_event(name, context.now, **fields))
     except UnicodeEncodeError:
@@ -21,7 +22,7 @@ def check(context: Context, name: str, fields: dict[str, Any]) -> None:
 
 
 def record(context: Context, entries: list[tuple[str, dict[str, Any]]]) -> list[Event]:
-    """All of them or none. Checked first, so that a wrong call does not create the store."""
+    """Stores all of the events or none. They are checked first, so that a wrong call creates no store."""
     for name, fields in entries:
         check(context, name, fields)
     with open_store(context, write=True) as store, store.database.writing():
@@ -36,8 +37,11 @@ def read(context: Context, name: str) -> list[Event]:
 
 
 def latest_verdict(context: Context, attempt: str, gate_type: str) -> Event:
-    """At this gate, or with none named at any. Empty if the attempt has none."""
+    """Gives an attempt's last verdict at this gate, or with none named at any. It may be empty."""
     for event in reversed(read(context, "judge.verdict")):
-        if event["attempt"] == attempt.strip() and plain(gate_type) in ("", plain(event["gate_type"])):
+        if event["attempt"] == attempt.strip() and normalized(gate_type) in (
+            "",
+            normalized(event["gate_type"]),
+        ):
             return event
     return {}

@@ -14,7 +14,7 @@ BUILT_IN = Folder(os.path.join(os.path.dirname(__file__), "built_in"))
 
 
 def user_teams() -> str:
-    """Absolute, so that any folder on disk can list it."""
+    """Gives the folder of the user's own teams, absolute so that any folder on disk can list it."""
     return os.path.abspath(os.path.join(user_config_folder(), "teams"))
 
 

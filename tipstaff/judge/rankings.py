@@ -6,7 +6,14 @@ from typing import Any
 
 from tipstaff.errors import BadInput
 from tipstaff.judge import journal
-from tipstaff.judge.best_of import METHOD, TIE_BREAK, check_candidates, check_permutation, shuffled, tally
+from tipstaff.judge.best_of import (
+    METHOD,
+    TIE_BREAK,
+    borda_count,
+    check_candidates,
+    check_permutation,
+    shuffled,
+)
 from tipstaff.workspace.context import Context
 
 Fields = dict[str, Any]
@@ -41,7 +48,7 @@ def record_shuffle(context: Context, candidates: list[str], seed: str) -> Fields
 def record_ranking(
     context: Context, candidates: list[str], rankings: list[list[str]], seed: str, **more: Any
 ) -> Fields:
-    """Recorded, unless nothing shows that the candidates' order was dealt with."""
+    """Counts rankings, and records them unless nothing shows that their order was dealt with."""
     if not rankings:
         raise BadInput("there is no ranking", fix="--ranking b,a,c")
     named = candidates or list(dict.fromkeys(rankings[0]))
@@ -66,7 +73,7 @@ def record_ranking(
 def ranking_fields(candidates: list[str], rankings: list[list[str]], seed: str, **more: Any) -> Fields:
     seeded = bool(seed) and len(candidates) > 2
     order = shuffled(candidates, seed) if seeded else candidates
-    result = tally(order, rankings, more.get("shown", ()))
+    result = borda_count(order, rankings, more.get("shown", ()))
     return {
         "candidates": candidates,
         "seed": _as_recorded(seed) if seeded else None,

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import structs
 
 from tipstaff.errors import BadInput
-from tipstaff.judge.best_of import METHOD, check_candidates, check_permutation, shuffled, tally
+from tipstaff.judge.best_of import METHOD, borda_count, check_candidates, check_permutation, shuffled
 from tipstaff.judge.families import known_vendor
 from tipstaff.judge.gate import (
     Submission,
@@ -21,8 +21,8 @@ from tipstaff.judge.gate import (
 )
 from tipstaff.judge.identity import same_model, tier_of, vendor_of
 from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.scores import outcome_of
-from tipstaff.judge.settings import JudgeSettings, plain
+from tipstaff.judge.rubrics import outcome_of
+from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.model.events import Event
 from tipstaff.model.judge import (
     CROSS_VENDOR,
@@ -36,24 +36,24 @@ from tipstaff.model.judge import (
 from tipstaff.workspace.policy_shape import VENDORS
 
 
-def review_verdicts(tables: JudgeSettings, verdicts: Sequence[Verdict]) -> list[JudgedVerdict]:
-    """Those that no later one has replaced."""
+def review_verdicts(settings: JudgeSettings, verdicts: Sequence[Verdict]) -> list[JudgedVerdict]:
+    """Puts to the gate each verdict that no later one has replaced."""
     standing: dict[tuple[str, str, str], list[JudgedVerdict]] = {}
     for verdict in verdicts:
-        earlier = standing.setdefault((verdict.source, verdict.attempt, plain(verdict.gate_type)), [])
+        earlier = standing.setdefault((verdict.source, verdict.attempt, normalized(verdict.gate_type)), [])
         # A retry often has an id of its own, so a first verdict does not disprove a last resort.
         known = earlier and verdict.source == "ledger"
-        judged = _review(tables, verdict, plain(earlier[-1].verdict.outcome) if known else None)
+        judged = _review(settings, verdict, normalized(earlier[-1].verdict.outcome) if known else None)
         if verdict.replaces:
             earlier.clear()
         earlier.append(judged)
     return [judged for group in standing.values() for judged in group]
 
 
-def _review(tables: JudgeSettings, verdict: Verdict, earlier_outcome: str | None) -> JudgedVerdict:
+def _review(settings: JudgeSettings, verdict: Verdict, earlier_outcome: str | None) -> JudgedVerdict:
     work = Submission(
-        gate_type=plain(verdict.gate_type),
-        generator=vendor_of(tables, verdict.generator, verdict.generator_model),
+        gate_type=normalized(verdict.gate_type),
+        generator=vendor_of(settings, verdict.generator, verdict.generator_model),
         generator_model=verdict.generator_model,
         prompt=verdict.prompt,
         profile=verdict.profile,
@@ -65,38 +65,44 @@ def _review(tables: JudgeSettings, verdict: Verdict, earlier_outcome: str | None
         judged_by=verdict.judge_model,
     )
     model = verdict.judge_model
-    family, program = vendor_of(tables, verdict.judge, model), known_vendor(verdict.judge)
+    family, program = vendor_of(settings, verdict.judge, model), known_vendor(verdict.judge)
     vendor = program if program in VENDORS else family
-    pins = pinned_models(tables, vendor)
-    escalated = verdict.escalated or is_escalation(tables, model)
-    tier = tier_between(tables, work, family, model)
+    pins = pinned_models(settings, vendor)
+    escalated = verdict.escalated or is_escalation(settings, model)
+    tier = tier_between(settings, work, family, model)
     return JudgedVerdict(
         verdict=verdict,
-        gate=decide(tables, work),
+        gate=decide(settings, work),
         judge_vendor=vendor,
         cross_vendor=tier == CROSS_VENDOR,
-        own_model=made_by(tables, work, model),
+        own_model=made_by(settings, work, model),
         pinned_models=pins,
-        pinned=any(same_model(tables, model, pin) for pin in pins) or _is_pair_programmers(tables, verdict),
-        escalation_refusal=decide(tables, structs.replace(work, escalate=True)).refusal if escalated else "",
+        pinned=any(same_model(settings, model, pin) for pin in pins)
+        or _is_pair_programmers(settings, verdict),
+        escalation_refusal=decide(settings, structs.replace(work, escalate=True)).refusal
+        if escalated
+        else "",
         unknown_family=tier == UNKNOWN_VENDOR,
     )
 
 
-def _is_pair_programmers(tables: JudgeSettings, verdict: Verdict) -> bool:
-    """It has judges of its own, and for Claude it takes whichever release of a tier is current."""
+def _is_pair_programmers(settings: JudgeSettings, verdict: Verdict) -> bool:
+    """Tells whether the judge is one of pair-programmer's own.
+
+    For Claude, it takes whichever release of a tier is current.
+    """
     model = verdict.judge_model
     return verdict.source == "pair-programmer" and (
-        any(same_model(tables, model, it) for it in tables.pair_programmer_models)
-        or tier_of(tables, model) in tables.ladder
+        any(same_model(settings, model, it) for it in settings.pair_programmer_models)
+        or tier_of(settings, model) in settings.ladder
     )
 
 
-def rescore(tables: JudgeSettings, rubrics: Mapping[str, Rubric], verdict: Verdict) -> ScoredVerdict:
+def rescore(settings: JudgeSettings, rubrics: Mapping[str, Rubric], verdict: Verdict) -> ScoredVerdict:
     if not verdict.scores:
         return ScoredVerdict(verdict, None, "it has no scores")
     name = known_rubric(verdict.rubric_id, rubrics)
-    return ScoredVerdict(verdict, *outcome_of(tables, rubrics[name] if name else None, verdict.scores))
+    return ScoredVerdict(verdict, *outcome_of(settings, rubrics[name] if name else None, verdict.scores))
 
 
 def replay_rankings(events: Sequence[Event]) -> list[Ranking]:
@@ -128,7 +134,7 @@ def _replay(event: Event) -> Ranking:
         check_candidates(candidates)
         check_permutation("its order", order, candidates)
         ballots = ballots_of(event["rankings"])
-        result = tally(order, ballots, shown_orders(event) if ours else ())
+        result = borda_count(order, ballots, shown_orders(event) if ours else ())
     except BadInput as error:
         return structs.replace(ranking, replay_fault=error.message)
     # Another tool's generator and tie-break are its own, so only the count is held against it.
@@ -139,7 +145,7 @@ def _replay(event: Event) -> Ranking:
 
 
 def shown_orders(event: Event) -> list[list[str]]:
-    """The order in which each ballot showed the candidates. Empty if the event does not say."""
+    """Gives the order in which each ballot showed the candidates, if the event says."""
     shown = event.get("shown")
     if not isinstance(shown, list) or not all(isinstance(order, list) for order in shown):
         return []

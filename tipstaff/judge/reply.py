@@ -10,8 +10,8 @@ from tipstaff.errors import BadInput
 from tipstaff.judge.best_of import check_permutation
 from tipstaff.judge.brief import labels
 from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.scores import checked_scores, outcome_of
-from tipstaff.judge.settings import JudgeSettings, plain
+from tipstaff.judge.rubrics import checked_scores, outcome_of
+from tipstaff.judge.settings import JudgeSettings, normalized
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL | re.IGNORECASE)
 
@@ -28,25 +28,25 @@ class Reply(Struct):
     """Places in that order, best first."""
 
 
-def parse_reply(tables: JudgeSettings, rubric: Rubric, text: str, count: int) -> Reply:
-    """BadInput says what is wrong with it."""
+def parse_reply(settings: JudgeSettings, rubric: Rubric, text: str, count: int) -> Reply:
+    """Parses a reply about `count` texts, or raises BadInput with what is wrong with it."""
     answer = _object(_decode(text), "the reply")
     if count == 1:
-        return Reply([_assessment(tables, rubric, answer)], [0])
+        return Reply([_assessment(settings, rubric, answer)], [0])
     names = labels(count)
     candidates = _object(answer.get("candidates"), "candidates")
     check_permutation("candidates", list(candidates), names)
     ranking = answer.get("ranking")
     if not isinstance(ranking, list):
         raise BadInput("ranking is missing, or not a list")
-    ranked = [plain(str(name)) for name in ranking]
+    ranked = [normalized(str(name)) for name in ranking]
     check_permutation("ranking", ranked, names)
-    assessments = [_assessment(tables, rubric, _object(candidates[name], name)) for name in names]
+    assessments = [_assessment(settings, rubric, _object(candidates[name], name)) for name in names]
     return Reply(assessments, [names.index(name) for name in ranked])
 
 
 def _decode(text: str) -> Any:
-    """JSON alone, or in a code fence. JSON among prose may be quoted from the work, so it is no answer."""
+    """Decodes JSON that is alone or in a code fence. Among prose, it may be quoted from the work."""
     text = text.strip().removeprefix("\ufeff").strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
@@ -61,9 +61,9 @@ def _decode(text: str) -> Any:
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for key, value in pairs:
-        if plain(key) in entries:
+        if normalized(key) in entries:
             raise BadInput(f"{key} is given twice")
-        entries[plain(key)] = value
+        entries[normalized(key)] = value
     return entries
 
 
@@ -73,16 +73,16 @@ def _object(value: Any, name: str) -> dict[str, Any]:
     return value
 
 
-def _assessment(tables: JudgeSettings, rubric: Rubric, answer: dict[str, Any]) -> Assessment:
+def _assessment(settings: JudgeSettings, rubric: Rubric, answer: dict[str, Any]) -> Assessment:
     given = _object(answer.get("scores"), "scores")
-    names = {plain(it.name): it.name for it in rubric.dimensions}
+    names = {normalized(it.name): it.name for it in rubric.dimensions}
     if missing := [name for key, name in names.items() if key not in given]:
         raise BadInput(f"there is no score for {', '.join(missing)}")
     if extra := [key for key in given if key not in names]:
         raise BadInput(f"{', '.join(extra)[:200]} is not in the rubric")
     scores = checked_scores({name: given[key] for key, name in names.items()})
-    earned, why = outcome_of(tables, rubric, scores)
-    if "outcome" in answer and plain(str(answer["outcome"])) != earned:
+    earned, why = outcome_of(settings, rubric, scores)
+    if "outcome" in answer and normalized(str(answer["outcome"])) != earned:
         raise BadInput(f"its outcome is not {earned}, though {why}")
     critique = answer.get("critique") or ""
     if not isinstance(critique, str):

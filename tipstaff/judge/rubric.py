@@ -1,4 +1,4 @@
-"""What a judge scores work on."""
+"""The type of a rubric."""
 
 from msgspec import Struct
 
@@ -10,6 +10,8 @@ class Dimension(Struct):
 
 
 class Rubric(Struct):
+    """What a judge scores work on."""
+
     id: str
     title: str
     dimensions: list[Dimension]

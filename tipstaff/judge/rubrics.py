@@ -1,20 +1,51 @@
-"""Rubrics: the built-in ones, and over them a repository's own."""
+"""Rubrics: the built-in ones and a repository's own, and the outcome that scores earn under one."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from msgspec import structs
 
 from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
+from tipstaff.formats.shape import TEXT, conform_document, map_of, section
+from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.judge.gate import known_rubric
 from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, stem
-from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.settings import JudgeSettings
+from tipstaff.judge.rubric import Dimension, Rubric
+from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.parsed_files import parse_files
+from tipstaff.workspace.policy_shape import SCORE
+
+_DIMENSION = section({"question": TEXT, "minimum": SCORE}, required=("question",))
+_RUBRIC = section(
+    {"id": TEXT, "title": TEXT, "dimensions": map_of({"anyOf": [_DIMENSION, TEXT]})},
+    required=("dimensions",),
+    shared=True,
+)
+OUTCOMES = ("pass", "revise", "fail")
 
 
-def _parse(content: bytes) -> Rubric:
-    from tipstaff.judge.rubric_file import parse_rubric
-
-    return parse_rubric(content)
+def parse_rubric(content: bytes) -> Rubric:
+    """Parses Markdown whose front matter lists the dimensions."""
+    document = parse_front_matter(content)
+    if document is None:
+        raise ParseError("a rubric starts with front matter, between `---` lines, that lists its dimensions")
+    values = conform_document(document, _RUBRIC)
+    dimensions: dict[str, Dimension] = {}
+    for name in document.data["dimensions"]:
+        given = values["dimensions"].get(name) or ""
+        entry: dict[str, Any] = given if isinstance(given, dict) else {"question": given}
+        line = document.line_of(f"dimensions.{name}")
+        if not name.strip() or not entry["question"].strip():
+            raise ParseError(f"the dimension {name!r} needs a name and a question", line)
+        if normalized(name) in dimensions:
+            raise ParseError(f"the dimension {name} is given twice", line)
+        question = " ".join(entry["question"].split())
+        dimensions[normalized(name)] = Dimension(name.strip(), question, entry.get("minimum"))
+    if not dimensions:
+        raise ParseError("dimensions is empty", document.line_of("dimensions"))
+    title = " ".join(values.get("title", "").split())
+    return Rubric(values.get("id", "").strip(), title, list(dimensions.values()), document.body.strip())
 
 
 def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]:
@@ -25,7 +56,7 @@ def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]
         ("own-rubrics", context.tree, OWN_RUBRICS),
     ):
         for path, rubric in parse_files(
-            context.cache, cached_as, tree, tree.markdown(folder), Rubric, _parse
+            context.cache, cached_as, tree, tree.markdown(folder), Rubric, parse_rubric
         ).items():
             if isinstance(rubric, ParseError):
                 problems.append(rubric)
@@ -39,7 +70,7 @@ def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]
 
 
 def read_rubrics(context: Context) -> dict[str, Rubric]:
-    """A file that cannot be read might be the rubric that is wanted, so none is passed over."""
+    """Reads every rubric. One that is broken might be the one wanted, so none is passed over."""
     rubrics, problems = scan_rubrics(context)
     if problems:
         raise Invalid(problems[0].message, fix=f"edit {problems[0].path}")
@@ -55,22 +86,55 @@ def find_rubric(rubrics: dict[str, Rubric], name: str) -> Rubric:
     )
 
 
-def with_minimums(tables: JudgeSettings, rubric: Rubric) -> Rubric:
+def with_minimums(settings: JudgeSettings, rubric: Rubric) -> Rubric:
     dimensions = [
-        structs.replace(it, minimum=tables.minimum_score) if it.minimum is None else it
+        structs.replace(it, minimum=settings.minimum_score) if it.minimum is None else it
         for it in rubric.dimensions
     ]
     return structs.replace(rubric, dimensions=dimensions)
 
 
-def as_markdown(tables: JudgeSettings, rubric: Rubric) -> str:
+def as_markdown(settings: JudgeSettings, rubric: Rubric) -> str:
     heading = f"# {rubric.id}: {rubric.title}" if rubric.title else f"# {rubric.id}"
     dimensions = "\n".join(
         f"- {it.name} (minimum {it.minimum}): {it.question}"
-        for it in with_minimums(tables, rubric).dimensions
+        for it in with_minimums(settings, rubric).dimensions
     )
     scale = (
-        f"Score each dimension from 0 to 1. The work passes if every score is {tables.pass_score} or more,\n"
-        "and fails if any is under its minimum. Otherwise it goes back to be revised."
+        f"Score each dimension from 0 to 1. The work passes if every score is {settings.pass_score} or more,"
+        "\nand fails if any is under its minimum. Otherwise it goes back to be revised."
     )
     return "\n\n".join(part for part in (heading, rubric.guidance, dimensions, scale) if part)
+
+
+def outcome_of(
+    settings: JudgeSettings, rubric: Rubric | None, scores: Mapping[str, float]
+) -> tuple[str, str]:
+    """Gives the outcome, and why. A minimum that a rubric sets above the pass score comes first."""
+    own = (
+        {normalized(it.name): it.minimum for it in rubric.dimensions if it.minimum is not None}
+        if rubric
+        else {}
+    )
+    worst_first = sorted(scores, key=scores.__getitem__)
+    for name in worst_first:
+        if scores[name] < (minimum := own.get(normalized(name), settings.minimum_score)):
+            return "fail", f"{name} is {scores[name]}, under its minimum of {minimum}"
+    if scores[name := worst_first[0]] < settings.pass_score:
+        return "revise", f"{name} is {scores[name]}, under {settings.pass_score} but not under its minimum"
+    return "pass", f"every score is {settings.pass_score} or more"
+
+
+def checked_scores(scores: Mapping[str, object]) -> dict[str, float]:
+    if not scores:
+        raise BadInput("a verdict needs at least one score", fix="--score NAME=0.8")
+    checked: dict[str, float] = {}
+    for name, score in scores.items():
+        if not name.strip():
+            raise BadInput("a score has no name")
+        if isinstance(score, bool) or not isinstance(score, int | float) or not 0 <= score <= 1:
+            raise BadInput(f"the score for {name} must be a number from 0 to 1, not {repr(score)[:60]}")
+        if normalized(name) in map(normalized, checked):
+            raise BadInput(f"{name} is scored twice")
+        checked[name.strip()] = score
+    return checked

@@ -12,15 +12,15 @@ from tipstaff.errors import BadInput, Refused
 from tipstaff.judge import journal
 from tipstaff.judge.asking import Asker
 from tipstaff.judge.best_of import ballot_orders, check_candidates, shuffled
-from tipstaff.judge.branch import ABOUT, BranchWork, describe
-from tipstaff.judge.credential_files import is_credential_file
+from tipstaff.judge.branch import ABOUT_A_DIFF, BranchWork, complete_request
 from tipstaff.judge.gatekeeper import Gatekeeper, GateRequest
 from tipstaff.judge.inputs import read_text
 from tipstaff.judge.rankings import new_seed, ranking_fields
 from tipstaff.judge.reply import Assessment
 from tipstaff.judge.spend import cost_fields
 from tipstaff.judge.vendors import how_to_set_up
-from tipstaff.judge.withholding import Withholder
+from tipstaff.judge.withholding.credential_files import is_credential_file
+from tipstaff.judge.withholding.withholder import Withholder
 from tipstaff.model.events import Event
 from tipstaff.model.wording import few
 
@@ -47,34 +47,34 @@ class _Candidate(Struct):
 
 
 def judge_files(
-    gatekeeper: Gatekeeper, question: GateRequest, files: list[str], options: RunOptions
+    gatekeeper: Gatekeeper, request: GateRequest, files: list[str], options: RunOptions
 ) -> RunResult:
-    texts = _read(gatekeeper, files)
+    texts = _read_files(gatekeeper, files)
     withholder = Withholder()
-    withholder.learn(question.work.prompt)
+    withholder.learn(request.work.prompt)
     for (name, text), path in zip(texts.items(), files, strict=True):
         if is_credential_file(name, text) or is_credential_file(os.path.realpath(path), text):
             raise _only_credentials([name])
         withholder.learn(text, name)
     candidates = {
         name: _Candidate(
-            withholder.text(text, name, name), _attempt(question.attempt, name, texts), {"file": name}
+            withholder.text(text, name, name), _attempt(request.attempt, name, texts), {"file": name}
         )
         for name, text in texts.items()
     }
-    return _run(gatekeeper, question, candidates, options, withholder)
+    return _run(gatekeeper, request, candidates, options, withholder)
 
 
 def judge_branch(
-    gatekeeper: Gatekeeper, asked: GateRequest, branch: BranchWork, options: RunOptions
+    gatekeeper: Gatekeeper, given: GateRequest, branch: BranchWork, options: RunOptions
 ) -> RunResult:
-    question, fields = describe(gatekeeper.settings, branch, asked)
+    request, fields = complete_request(gatekeeper.settings, branch, given)
     diff, withholder = branch.diff, Withholder()
-    withholder.learn(question.work.prompt)
-    candidate = _Candidate(withholder.diff(diff), question.attempt, fields)
+    withholder.learn(request.work.prompt)
+    candidate = _Candidate(withholder.diff(diff), request.attempt, fields)
     if set(diff.paths) <= {*withholder.withheld.files, *diff.binary_paths}:
         raise _only_credentials(withholder.withheld.files)
-    return _run(gatekeeper, question, {branch.label: candidate}, options, withholder, ABOUT)
+    return _run(gatekeeper, request, {branch.label: candidate}, options, withholder, ABOUT_A_DIFF)
 
 
 def _only_credentials(paths: list[str]) -> BadInput:
@@ -86,17 +86,17 @@ def _only_credentials(paths: list[str]) -> BadInput:
 
 def _run(
     gatekeeper: Gatekeeper,
-    question: GateRequest,
+    request: GateRequest,
     candidates: dict[str, _Candidate],
     options: RunOptions,
     withholder: Withholder,
     about: str = "",
 ) -> RunResult:
-    context, replace, seed = gatekeeper.context, question.replace, options.seed or new_seed()
+    context, replace, seed = gatekeeper.context, request.replace, options.seed or new_seed()
     # Each candidate is an attempt of its own, with its own history.
-    has_history = question.work.last_resort or replace
-    attempts = [it.attempt for it in candidates.values()] if has_history else [question.attempt]
-    ruling = [gatekeeper.gate(structs.replace(question, attempt=attempt)) for attempt in attempts][-1]
+    has_history = request.work.last_resort or replace
+    attempts = [it.attempt for it in candidates.values()] if has_history else [request.attempt]
+    ruling = [gatekeeper.gate(structs.replace(request, attempt=attempt)) for attempt in attempts][-1]
     judges = gatekeeper.pick(ruling, options.judge)
     if not judges[0].ready:
         raise Refused("no vendor is ready to judge", fix=how_to_set_up(gatekeeper.vendors))
@@ -122,14 +122,16 @@ def _run(
         journal.check(context, "judge.verdict", verdict(candidate, {"trial": 1}, seed))
 
     assessments: dict[str, list[Assessment]] = {name: [] for name in candidates}
-    orders, rankings = _orders(list(candidates), seed, gatekeeper.settings.ballots), []
+    orders, rankings = _ballot_orders(list(candidates), seed, gatekeeper.settings.ballots), []
     for order in orders:
         reply = asker.ask([candidates[name].text for name in order], about)
         rankings.append([order[place] for place in reply.ranking])
         for name, assessment in zip(order, reply.assessments, strict=True):
             assessments[name].append(assessment)
 
-    verdicts = [verdict(candidates[name], _mean(it), it[0].critique) for name, it in assessments.items()]
+    verdicts = [
+        verdict(candidates[name], _mean_scores(it), it[0].critique) for name, it in assessments.items()
+    ]
     # The calls were for all of them, and must be counted once.
     verdicts[0] |= cost_fields(context, asker.tokens)
     entries = [("judge.verdict", fields) for fields in verdicts]
@@ -140,7 +142,7 @@ def _run(
         list(candidates),
         rankings,
         seed,
-        attempt=question.attempt,
+        attempt=request.attempt,
         replaces=replace,
         shown=orders,
         judge_model=asker.judge.model,
@@ -152,8 +154,8 @@ def _run(
     return RunResult(verdicts, ranking | {"winner": ranking["winner"] or None}, passed)
 
 
-def _read(gatekeeper: Gatekeeper, files: list[str]) -> dict[str, str]:
-    """By path from the top of the work tree, so that a name does not depend on where the caller stood."""
+def _read_files(gatekeeper: Gatekeeper, files: list[str]) -> dict[str, str]:
+    """Reads the files, named from the top of the work tree wherever the caller stood."""
     names = [
         path if path == "-" else gatekeeper.context.repo.relative(path) or os.path.normpath(path)
         for path in files
@@ -175,12 +177,12 @@ def _attempt(given: str, name: str, texts: dict[str, str]) -> str:
     return f"{name}@{hashlib.sha256(texts[name].encode()).hexdigest()[:8]}"
 
 
-def _orders(names: list[str], seed: str, ballots: int) -> list[list[str]]:
+def _ballot_orders(names: list[str], seed: str, ballots: int) -> list[list[str]]:
     if len(names) <= 2:
         return ballot_orders(names, len(names))
     return ballot_orders(shuffled(names, seed), ballots)
 
 
-def _mean(assessments: list[Assessment]) -> dict[str, float]:
-    """Rounded only as far as floating point needs: three scores of 0.7 must still pass."""
+def _mean_scores(assessments: list[Assessment]) -> dict[str, float]:
+    """Averages the scores, rounded only as far as floating point needs: three of 0.7 must still pass."""
     return {name: round(fmean(it.scores[name] for it in assessments), 12) for name in assessments[0].scores}

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.judge.answer import Tokens, count, field
+from tipstaff.judge.backends.answer import Tokens, count_at, value_at
 from tipstaff.model.events import Event, time_of
 from tipstaff.workspace.context import Context
 
@@ -22,7 +22,7 @@ class JudgeSpend(Struct):
 
 
 def cost_fields(context: Context, calls: list[Tokens]) -> dict[str, Any]:
-    """Empty if the judge did not say what it used. There is no `usd` if a model has no price."""
+    """Gives the fields that record what the calls cost. There is no `usd` if a model has no price."""
     if not calls:
         return {}
     prices = [
@@ -45,10 +45,12 @@ def cost_fields(context: Context, calls: list[Tokens]) -> dict[str, Any]:
 
 
 def verdict_spend(events: Iterable[Event]) -> Iterator[JudgeSpend]:
-    """Each call behind these `judge.verdict` events. A verdict that was replaced was still paid for."""
+    """Yields each call behind these `judge.verdict` events. A replaced verdict was still paid for."""
     for event in events:
+        if not isinstance(event.get("spend"), list):
+            continue
         branch, task = (str(event[name]) if event.get(name) else None for name in ("branch", "task"))
-        for call in event["spend"] if isinstance(event.get("spend"), list) else ():
-            counts = (count(call, name) for name in Tokens.__struct_fields__[1:])
-            tokens = Tokens(str(field(call, "model") or event["judge_model"]), *counts)
+        for call in event["spend"]:
+            counts = (count_at(call, name) for name in Tokens.__struct_fields__[1:])
+            tokens = Tokens(str(value_at(call, "model") or event["judge_model"]), *counts)
             yield JudgeSpend(time_of(event), event["attempt"], branch, task, tokens)

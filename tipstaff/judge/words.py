@@ -14,7 +14,7 @@ _MOST_PARTS = 3
 
 
 def find_word(text: str, words: Sequence[str], forms: Mapping[str, Sequence[str]]) -> tuple[str, str] | None:
-    """A listed word that the text has, and how the text spells it."""
+    """Finds a listed word that the text has, and how the text spells it."""
     return next(_found_words(text, words, forms), None)
 
 
@@ -39,8 +39,9 @@ def _found_words(
     in_run, phrase = _matchers(tuple((word, *forms.get(word, ())) for word in words))
     for found in filter(None, map(in_run, _RUN.findall(text))):
         yield words[_index(found)], found[0]
-    for found in phrase.finditer(_CASE_CHANGE.sub(" ", text)) if phrase else ():
-        yield words[_index(found)], " ".join(found[0].split())
+    if phrase:
+        for found in phrase.finditer(_CASE_CHANGE.sub(" ", text)):
+            yield words[_index(found)], " ".join(found[0].split())
 
 
 def named_word(word: str, spelling: str) -> str:
@@ -63,7 +64,7 @@ def _pieces(run: str) -> Iterator[str]:
 def _matchers(
     spellings: tuple[tuple[str, ...], ...],
 ) -> tuple[Callable[[str], re.Match[str] | None], re.Pattern[str] | None]:
-    """One for a run of letters, and one for phrases. Each has a group for each word."""
+    """Makes one matcher for a run of letters, and one for phrases. Each has a group for each word."""
 
     def groups(keep_pieces: bool) -> str:
         kept = ([form for form in forms if keep_pieces or not _is_piece(form)] for forms in spellings)

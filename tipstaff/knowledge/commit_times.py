@@ -9,7 +9,6 @@ from msgspec import Struct
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import CommitTree
-from tipstaff.knowledge.clone import is_partial
 from tipstaff.model.knowledge import CANDIDATES, CURATED, KNOWLEDGE, id_in_name
 from tipstaff.workspace.context import Context
 
@@ -21,7 +20,7 @@ _MOST_STEPS = 20
 """Beyond so many new commits, one whole walk is cheaper than a call to git for each."""
 
 
-class _Change(Struct, array_like=True):
+class _RecordCommit(Struct, array_like=True):
     commit: str
     time: int
     parents: list[str]
@@ -30,7 +29,7 @@ class _Change(Struct, array_like=True):
 
 
 def adding_times(context: Context) -> dict[str, int]:
-    """By path, in seconds since 1970. A file whose adding commit this clone lacks is left out."""
+    """Gives by path the second at which each record was committed, if this clone has that commit."""
     repo = context.repo
     if repo.head is None:
         return {}
@@ -39,7 +38,7 @@ def adding_times(context: Context) -> dict[str, int]:
     try:
         return context.cache.memo("knowledge-history", key, dict[str, int], lambda: _walk(context, cut_off))
     except Unavailable:
-        if is_partial(repo):
+        if repo.is_partial:
             return {}
         raise
 
@@ -65,18 +64,18 @@ def _walk(context: Context, cut_off: list[str]) -> dict[str, int]:
     return times
 
 
-def _history(context: Context, key: str) -> list[_Change]:
-    """Every commit that changed a record, newest first."""
+def _history(context: Context, key: str) -> list[_RecordCommit]:
+    """Lists every commit that changed a record, newest first."""
     repo = context.repo
-    known = context.cache.load(_CACHED_CHANGES, list[_Change], key)
+    known = context.cache.load(_CACHED_CHANGES, list[_RecordCommit], key)
     changes = (known and _continued(repo, known)) or list(_changes(repo, "--date-order", str(repo.head)))
     if changes != known:
         context.cache.save(_CACHED_CHANGES, changes, key)
     return changes
 
 
-def _continued(repo: Repo, known: list[_Change]) -> list[_Change] | None:
-    """An earlier walk with what is new on top, if the two meet before either forks at a merge.
+def _continued(repo: Repo, known: list[_RecordCommit]) -> list[_RecordCommit] | None:
+    """Puts what is new on top of an earlier walk, if the two meet before either forks at a merge.
 
     Up to there git follows a single line, so the result is what a whole walk would give.
     """
@@ -85,7 +84,7 @@ def _continued(repo: Repo, known: list[_Change]) -> list[_Change] | None:
         on_the_line[change.commit] = position
         if len(change.parents) > 1:
             break
-    new: list[_Change] = []
+    new: list[_RecordCommit] = []
     start = str(repo.head)
     while len(new) < _MOST_STEPS and (step := next(_changes(repo, "--max-count=1", start), None)):
         if step.commit in on_the_line:
@@ -97,7 +96,7 @@ def _continued(repo: Repo, known: list[_Change]) -> list[_Change] | None:
     return None
 
 
-def _changes(repo: Repo, *selection: str) -> Iterator[_Change]:
+def _changes(repo: Repo, *selection: str) -> Iterator[_RecordCommit]:
     log = repo.output("--no-replace-objects", *_LOG, *_PLAINLY, *selection, "--", KNOWLEDGE)
     change = None
     words = iter(os.fsdecode(log).split("\0"))
@@ -107,7 +106,7 @@ def _changes(repo: Repo, *selection: str) -> Iterator[_Change]:
                 yield change
             commit, authored, committed, *parents = word[1:].split(" ")
             # A rebase renews the committer's date, and the candidate has waited all the same.
-            change = _Change(commit, min(int(authored or committed or 0), int(committed or 0)), parents)
+            change = _RecordCommit(commit, min(int(authored or committed or 0), int(committed or 0)), parents)
         elif change and (status := word.strip()):
             path = next(words)
             if not status.strip("A"):
@@ -118,8 +117,8 @@ def _changes(repo: Repo, *selection: str) -> Iterator[_Change]:
         yield change
 
 
-def _renames(repo: Repo, change: _Change, added: list[str]) -> dict[str, str]:
-    """The earlier name of each candidate that changed nothing but its id.
+def _renames(repo: Repo, change: _RecordCommit, added: list[str]) -> dict[str, str]:
+    """Gives the earlier name of each candidate that changed nothing but its id.
 
     Git's own guess will not do: derived records are so alike that it pairs a promoted one with a new one.
     """
@@ -128,7 +127,7 @@ def _renames(repo: Repo, change: _Change, added: list[str]) -> dict[str, str]:
     promoted = {id_in_name(path) for path in change.added if path.startswith(CURATED)}
     old = [p for p in change.deleted if p.startswith(CANDIDATES) and id_in_name(p) not in promoted]
     new = [path for path in added if path.startswith(CANDIDATES)]
-    if not old or not new or is_partial(repo):
+    if not old or not new or repo.is_partial:
         return {}
     before = {content: path for path, content in _without_ids(CommitTree(repo, change.parents[0]), old)}
     after = _without_ids(CommitTree(repo, change.commit), new)

@@ -77,11 +77,11 @@ def one_line(text: str) -> str:
     return shortened(printable(" ".join(text.split())), _LONGEST_LINE)
 
 
-def harmless(text: str) -> str:
-    """The lines of someone's text, with control characters spelt out."""
+def printable_lines(text: str) -> str:
+    """Spells out the control characters in someone's text, and keeps its lines."""
     return "\n".join(printable(line.expandtabs(4).rstrip()) for line in text.strip().splitlines())
 
 
 def prose(text: str) -> str:
-    """Someone's text for a record's body, where it must not open a section of its own."""
-    return re.sub(r"(?m)^(?=#+( |$))", r"\\", harmless(text))
+    """Escapes someone's text for a record's body, where it must not open a section of its own."""
+    return re.sub(r"(?m)^(?=#+( |$))", r"\\", printable_lines(text))

@@ -10,7 +10,7 @@ _MODELS = ("assistant", "claude", "claude code", "gpt", "chatgpt", "codex", "gem
 
 
 def _heading(speaker: str) -> str:
-    """The name on a line of its own, or as a tag."""
+    """Gives a pattern for a speaker's name on a line of its own, or as a tag."""
     return rf"^[#* \[]*(?:{speaker})[*\]]*\r?$|(?:^|>)[ \t]*<(?:{speaker})>"
 
 
@@ -30,7 +30,7 @@ _HINTS = (*_MODELS, "ai:", "ai*", "transcript", "messages:", "completion:", "res
 
 
 def find_conversation(text: str) -> int | None:
-    """The line of the text on which a conversation shows, counted from 0."""
+    """Finds the line of the text on which a conversation shows, counted from 0."""
     if not any(map(text.lower().__contains__, _HINTS)):
         return None
     found = re.search(_ENOUGH_ALONE, text) or (

@@ -8,7 +8,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.git.repo import Repo
-from tipstaff.knowledge.ledger import CLOSED, DERIVED, STARTED, WRITER, Line, append, read_ledgers
+from tipstaff.knowledge.ledger import CLOSED, DERIVED, STARTED, WRITER, LedgerLine, append, read_ledgers
 from tipstaff.system import environment
 
 _RECOVERED = "session.recovered"
@@ -19,9 +19,9 @@ _USABLE_ID = re.compile(r"(?=.{1,100}\Z)[a-z][a-z0-9]*(-[a-z0-9]+)*")
 class Episode(Struct):
     session: str
     """As the ledger spells it."""
-    lines: list[Line] = []
-    started: Line | None = None
-    closed: Line | None = None
+    lines: list[LedgerLine] = []
+    started: LedgerLine | None = None
+    closed: LedgerLine | None = None
     derived_to: int = 0
     """The ledger line on which it was last derived."""
     derived_elsewhere_to: int = 0
@@ -29,7 +29,7 @@ class Episode(Struct):
 
     @property
     def id(self) -> str:
-        """Fit for a file name, whatever the ledger holds."""
+        """Gives an id that is fit for a file name, whatever the ledger holds."""
         if _USABLE_ID.fullmatch(self.session):
             return self.session
         return "s-" + hashlib.sha256(self.session.encode()).hexdigest()[:12]
@@ -43,8 +43,8 @@ class Episode(Struct):
         return self.started.text("provider_session") if self.started else ""
 
 
-def episodes_of(lines: list[Line]) -> list[Episode]:
-    """Oldest first. A line without a `session` belongs to none."""
+def episodes_of(lines: list[LedgerLine]) -> list[Episode]:
+    """Groups lines into episodes, oldest first. A line without a `session` belongs to none."""
     episodes: dict[str, Episode] = {}
     for line in lines:
         if line.event == DERIVED:
@@ -63,20 +63,23 @@ def episodes_of(lines: list[Line]) -> list[Episode]:
 
 
 def current_episode(episodes: list[Episode], agent_session: str) -> Episode | None:
-    """The open one that is the caller's. An agent never takes another agent's."""
+    """Finds the caller's open episode. An agent never takes another agent's."""
     open_ones = [episode for episode in reversed(episodes) if episode.is_open]
-    owners = (agent_session, "") if agent_session else ()
-    own = [episode for owner in owners for episode in open_ones if episode.agent_session == owner]
-    return next(iter(own if agent_session else open_ones), None)
+    if agent_session:
+        open_ones = [it for owner in (agent_session, "") for it in open_ones if it.agent_session == owner]
+    return next(iter(open_ones), None)
 
 
 def calling_session() -> str:
-    """The id of the agent's session, where the agent gives it to the commands that it runs."""
+    """Gives the id of the agent's session, where the agent passes it to the commands that it runs."""
     return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
 
 
 def open_episode(repo: Repo, now: datetime, agent_session: str, provider: str = "") -> str:
-    """`provider` is the agent's program, where its variables do not tell."""
+    """Logs the start of an episode, and gives its id.
+
+    `provider` is the agent's program, where its variables do not tell.
+    """
     taken = {line.text("session") for ledger in read_ledgers(repo) for line in ledger.lines}
     while (session := f"s-{now:%Y%m%d%H%M%S}-{os.urandom(2).hex()}") in taken:
         pass

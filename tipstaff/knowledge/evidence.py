@@ -6,7 +6,7 @@ import re
 from msgspec import Struct
 
 from tipstaff.knowledge.compose import Draft
-from tipstaff.knowledge.ledger import Line
+from tipstaff.knowledge.ledger import LedgerLine
 from tipstaff.model.knowledge import CLASSES
 
 DECISION = "decision.recorded"
@@ -14,7 +14,7 @@ OBSERVATION = "observation.recorded"
 QUESTION = "question.resolved"
 FINISHED = "task.finished"
 
-NEEDS = {DECISION: "decision", OBSERVATION: "statement", QUESTION: "answer", FINISHED: "outcome"}
+REQUIRED_FIELD = {DECISION: "decision", OBSERVATION: "statement", QUESTION: "answer", FINISHED: "outcome"}
 """The events that can be evidence, and the field without which each says nothing."""
 
 _SETBACKS = ("blocked", "failed", "no_match")
@@ -22,12 +22,12 @@ _SETBACKS = ("blocked", "failed", "no_match")
 _CITABLE = re.compile(r"(file|test|commit|knowledge|rule|adr|issue|session):\S.*")
 
 
-def task_of(line: Line) -> str:
+def task_of(line: LedgerLine) -> str:
     task = line.text("task_id")
     return "" if task == "none" else task
 
 
-class _Piece(Struct):
+class _Evidence(Struct):
     record_class: str
     epistemics: str
     tag: str
@@ -37,10 +37,10 @@ class _Piece(Struct):
     """What makes it the same piece of evidence when it is recorded twice."""
 
 
-def draft_of(line: Line, episode: str) -> Draft | None:
-    """None for a line that teaches nothing, such as a task that ended without a check."""
+def draft_of(line: LedgerLine, episode: str) -> Draft | None:
+    """Drafts the candidate that a line gives. None if it teaches nothing, as a task without a check does."""
     task = task_of(line)
-    piece = _piece(line, f"episode {episode}" + (f", on task {task}" if task else ""))
+    piece = _evidence_in(line, f"episode {episode}" + (f", on task {task}" if task else ""))
     if piece is None:
         return None
     evidence, named_class = line.texts("evidence"), line.text("class").lower()
@@ -61,33 +61,33 @@ def draft_of(line: Line, episode: str) -> Draft | None:
     )
 
 
-def _piece(line: Line, where: str) -> _Piece | None:
-    if line.event not in NEEDS or not (text := line.text(NEEDS[line.event])):
+def _evidence_in(line: LedgerLine, where: str) -> _Evidence | None:
+    if line.event not in REQUIRED_FIELD or not (text := line.text(REQUIRED_FIELD[line.event])):
         return None
     if line.event == DECISION:
-        return _Piece("convention", "decided", "decision", text, f"Decided in {where}.", [text])
+        return _Evidence("convention", "decided", "decision", text, f"Decided in {where}.", [text])
     if line.event == OBSERVATION:
         identity = [line.text("kind"), line.text("subject"), text]
-        return _Piece("lesson", "observed", "observation", text, f"Seen in {where}.", identity)
+        return _Evidence("lesson", "observed", "observation", text, f"Seen in {where}.", identity)
     if line.event == QUESTION:
         question = line.text("question")
         description = f"The answer, in {where}, to: {question}"
-        return _Piece("fact", "observed", "question", text, description, [question, text])
-    return _finish(line, text.lower(), f"Finished in {where}.")
+        return _Evidence("fact", "observed", "question", text, description, [question, text])
+    return _evidence_of_finish(line, text.lower(), f"Finished in {where}.")
 
 
-def _finish(line: Line, outcome: str, description: str) -> _Piece | None:
+def _evidence_of_finish(line: LedgerLine, outcome: str, description: str) -> _Evidence | None:
     task, check = task_of(line), line.fields.get("verify")
     subject, identity = f"Task {task}" if task else "A task", [task or "none", outcome]
     if outcome in _SETBACKS:
-        return _Piece("lesson", "inferred", "task", f"{subject} ended as {outcome}", description, identity)
+        return _Evidence("lesson", "inferred", "task", f"{subject} ended as {outcome}", description, identity)
     if outcome == "completed" and isinstance(check, dict) and check.get("command"):
         statement = f"{subject} was completed, and checked with: {check['command']}"
-        return _Piece("fact", "observed", "task", statement, description, identity)
+        return _Evidence("fact", "observed", "task", statement, description, identity)
     return None
 
 
 def _digest(*parts: str) -> str:
-    """As majordomus makes it, so that both tools give one piece of evidence one file."""
+    """Hashes as majordomus does, so that both tools give one piece of evidence one file."""
     canonical = "\n".join(re.sub(r"[\t\r\n]", " ", part) for part in parts)
     return hashlib.sha256(canonical.encode(errors="backslashreplace")).hexdigest()[:12]

@@ -14,50 +14,12 @@ from tipstaff.formats.files import open_privately
 from tipstaff.formats.jsonl import numbered_lines, parse_object
 from tipstaff.formats.text import encode_like
 from tipstaff.git.repo import Repo
-from tipstaff.knowledge.clone import checkouts, shown
-from tipstaff.knowledge.writing import place_for
+from tipstaff.knowledge.clone import checkouts, display_path
+from tipstaff.knowledge.writing import prepare_path
 from tipstaff.model.knowledge import LEDGER, Unreadable
 from tipstaff.model.times import format_time, parse_time
 
 _ENOUGH_FOR_A_LINE = 1 << 16
-
-
-def append(repo: Repo, event: str, at: datetime, session: str = "", **fields: object) -> None:
-    """Add one line in one write, spelt as majordomus's text tools expect. The caller holds the lock."""
-    envelope = {
-        "ts": format_time(at),
-        "event": event,
-        "head": repo.head or "NONE",
-        "branch": repo.branch or "DETACHED",
-        "by": f"{WRITER}/{tipstaff.__version__}",
-    }
-    entry = envelope | ({"session": session} if session else {}) | fields
-    line = json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
-    with open(place_for(repo, LEDGER), "a+b", buffering=0, opener=open_privately) as file:
-        start = os.pread(file.fileno(), _ENOUGH_FOR_A_LINE, 0)
-        mark = len(encode_like(start, ""))
-        line_end = encode_like(start, "\n")[mark:]
-        size = file.seek(0, os.SEEK_END)
-        torn = (
-            size > mark and os.pread(file.fileno(), len(line_end), max(0, size - len(line_end))) != line_end
-        )
-        content = (line_end if torn else b"") + encode_like(start, line)[mark:]
-        if file.write(content) < len(content):
-            raise Unavailable(f"{LEDGER}: the line was cut short; is the disk full?")
-        os.fsync(file.fileno())
-
-
-def log_derived(repo: Repo, at: datetime, episode: str, paths: list[str], **details: object) -> None:
-    fields = {
-        "episode": episode,
-        "written": len(paths),
-        "unchanged": 0,
-        "skipped": 0,
-        "paths": " ".join(paths),
-    }
-    append(repo, DERIVED, at, "", **(fields | details))
-
-
 WRITER = "tipstaff"
 STARTED = "session.started"
 CLOSED = "session.closed"
@@ -69,7 +31,7 @@ REJECTED = "knowledge.rejected"
 _BETWEEN_PATHS = re.compile(r"(?<=\.md)\s+|\s+(?=\.ai/)", re.IGNORECASE)
 
 
-class Line(Struct):
+class LedgerLine(Struct):
     at: datetime
     event: str
     fields: dict[str, Any]
@@ -90,7 +52,7 @@ class Line(Struct):
 
 
 class CheckoutLedger(Struct):
-    lines: list[Line] = []
+    lines: list[LedgerLine] = []
     damaged: list[Unreadable] = []
     """A line that a crash tore does not make the others unreadable."""
 
@@ -117,27 +79,65 @@ def read_ledger(root: str, shown_as: str = LEDGER) -> CheckoutLedger:
 
 
 def read_ledgers(repo: Repo) -> list[CheckoutLedger]:
-    """Every worktree's, this one's first."""
-    return [read_ledger(root, shown(repo, root, LEDGER)) for root in checkouts(repo)]
+    """Reads every worktree's ledger, this one's first."""
+    return [read_ledger(root, display_path(repo, root, LEDGER)) for root in checkouts(repo)]
 
 
-def _parse_line(content: bytes, number: int) -> Line:
+def _parse_line(content: bytes, number: int) -> LedgerLine:
     fields = parse_object(content, number)
     for key in ("ts", "event"):
         if not isinstance(fields.get(key), str):
             raise ParseError(f"{key} is missing, or is not text", number)
     try:
-        return Line(parse_time(fields["ts"]), fields["event"].strip().lower(), fields, number)
+        return LedgerLine(parse_time(fields["ts"]), fields["event"].strip().lower(), fields, number)
     except (ValueError, OverflowError) as error:
         raise ParseError(f"ts: {error}", number) from None
 
 
-def first_listings(lines: list[Line]) -> dict[str, Line]:
-    """By file name, the earliest `knowledge.derived` line that lists a candidate, in tree or outbox."""
-    first: dict[str, Line] = {}
+def first_listings(lines: list[LedgerLine]) -> dict[str, LedgerLine]:
+    """Gives by file name the earliest `knowledge.derived` line that lists a candidate."""
+    first: dict[str, LedgerLine] = {}
     for line in lines:
-        for path in line.paths if line.event == DERIVED else ():
+        if line.event != DERIVED:
+            continue
+        for path in line.paths:
             *folders, name = path.split("/")
             if (not folders or "candidates" in folders) and (name not in first or line.at < first[name].at):
                 first[name] = line
     return first
+
+
+def append(repo: Repo, event: str, at: datetime, session: str = "", **fields: object) -> None:
+    """Add one line in one write, spelt as majordomus's text tools expect. The caller holds the lock."""
+    envelope = {
+        "ts": format_time(at),
+        "event": event,
+        "head": repo.head or "NONE",
+        "branch": repo.branch or "DETACHED",
+        "by": f"{WRITER}/{tipstaff.__version__}",
+    }
+    entry = envelope | ({"session": session} if session else {}) | fields
+    line = json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
+    with open(prepare_path(repo, LEDGER), "a+b", buffering=0, opener=open_privately) as file:
+        start = os.pread(file.fileno(), _ENOUGH_FOR_A_LINE, 0)
+        mark = len(encode_like(start, ""))
+        line_end = encode_like(start, "\n")[mark:]
+        size = file.seek(0, os.SEEK_END)
+        torn = (
+            size > mark and os.pread(file.fileno(), len(line_end), max(0, size - len(line_end))) != line_end
+        )
+        content = (line_end if torn else b"") + encode_like(start, line)[mark:]
+        if file.write(content) < len(content):
+            raise Unavailable(f"{LEDGER}: the line was cut short; is the disk full?")
+        os.fsync(file.fileno())
+
+
+def log_derived(repo: Repo, at: datetime, episode: str, paths: list[str], **details: object) -> None:
+    fields = {
+        "episode": episode,
+        "written": len(paths),
+        "unchanged": 0,
+        "skipped": 0,
+        "paths": " ".join(paths),
+    }
+    append(repo, DERIVED, at, "", **(fields | details))

@@ -7,7 +7,7 @@ from tipstaff.formats.files import write_atomically
 from tipstaff.knowledge.compose import Draft, candidate_text
 from tipstaff.knowledge.known_records import KnownRecords
 from tipstaff.knowledge.ledger import log_derived
-from tipstaff.knowledge.writing import locked, new_path, on_protected_trunk, place_for
+from tipstaff.knowledge.writing import locked, new_path, on_protected_trunk, prepare_path
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.knowledge import CANDIDATES
 from tipstaff.model.times import format_age, format_time
@@ -34,7 +34,7 @@ def propose_lessons(context: Context, entries: list[AuditEntry]) -> list[str]:
                     log_derived(repo, context.now, _EPISODE, [places[0][1]])
             elif not known.was_committed(draft.id):
                 path = new_path(CANDIDATES, draft.id, on_protected_trunk(context))
-                write_atomically(place_for(repo, path), candidate_text(draft).encode())
+                write_atomically(prepare_path(repo, path), candidate_text(draft).encode())
                 log_derived(repo, context.now, _EPISODE, [path])
                 written.append(path)
     return written
@@ -52,11 +52,11 @@ def _repeated(context: Context, entries: list[AuditEntry]) -> dict[str, list[Aud
         ):
             by_kind.setdefault(entry.kind, []).append(entry)
     repeats = context.policy["knowledge.lesson_repeats"]
-    return {kind: met for kind, met in sorted(by_kind.items()) if _meetings(met) >= repeats}
+    return {kind: met for kind, met in sorted(by_kind.items()) if _times_met(met) >= repeats}
 
 
-def _meetings(entries: list[AuditEntry]) -> int:
-    """A finding is met once in a cycle, however many verbs it licenses."""
+def _times_met(entries: list[AuditEntry]) -> int:
+    """Counts a finding once in a cycle, however many actions it led to."""
     return len({(entry.cycle, entry.subject or entry.target) for entry in entries})
 
 
@@ -66,7 +66,7 @@ def _draft(context: Context, kind: str, met: list[AuditEntry]) -> Draft:
     return Draft(
         id=f"lesson-{_slug(kind)}",
         record_class="lesson",
-        statement=f"{kind} keeps coming back: act met it {counted(_meetings(met), 'time')} within {window}",
+        statement=f"{kind} keeps coming back: act met it {counted(_times_met(met), 'time')} within {window}",
         description=f"Met on {subjects}. Look for a cause that they share.",
         epistemics="inferred",
         happened_at=met[-1].at,

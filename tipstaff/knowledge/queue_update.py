@@ -1,9 +1,9 @@
-"""What a boundary did, or in a dry run would do."""
+"""What a step of an episode did to the queue, or in a dry run would do."""
 
 from msgspec import Struct
 
 
-class Change(Struct):
+class FileAction(Struct):
     action: str
     """`written`, `updated`, `carried`, or `dropped` for an outbox file that had been carried already."""
     path: str
@@ -13,5 +13,5 @@ class QueueUpdate(Struct):
     episode: str = ""
     episode_was: str = ""
     """`started`, `already open` or `ended`."""
-    changes: list[Change] = []
+    changes: list[FileAction] = []
     warnings: list[str] = []

@@ -10,12 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from tipstaff.errors import BadInput, Unavailable
-from tipstaff.judge.answer import Answer, NotServed, Tokens, Unusable, count, field
-from tipstaff.judge.brief import Schema
+from tipstaff.judge.backends.answer import (
+    JudgeAnswer,
+    NotServed,
+    Schema,
+    Tokens,
+    Unusable,
+    count_at,
+    value_at,
+)
+from tipstaff.judge.backends.logins import codex_servers, find_login, program_of
 from tipstaff.judge.identity import same_model
-from tipstaff.judge.logins import codex_servers, find_login
 from tipstaff.judge.settings import JudgeSettings
-from tipstaff.judge.vendors import program_of
 from tipstaff.system.programs import ProgramFailed, run_program
 
 _CODEX_WITHOUT_TOOLS = (
@@ -31,9 +37,9 @@ _SIGN_IN_FAILED = re.compile(r"(?i)\b401\b|unauthori[sz]ed|invalid api key|api k
 _CLAUDE_COUNTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
 
 
-class _Call:
-    def __init__(self, tables: JudgeSettings, vendor: str, model: str, scratch: str) -> None:
-        self.tables, self.vendor, self.model, self._scratch = tables, vendor, model, scratch
+class _ProgramCall:
+    def __init__(self, settings: JudgeSettings, vendor: str, model: str, scratch: str) -> None:
+        self.settings, self.vendor, self.model, self._scratch = settings, vendor, model, scratch
         self.login = find_login(vendor)
         self.log = ""
         """What the program wrote to standard error."""
@@ -53,7 +59,7 @@ class _Call:
                 printed = run_program(
                     [program_of(self.vendor), *arguments],
                     folder,
-                    self.tables.timeout_seconds,
+                    self.settings.timeout_seconds,
                     stdin=brief.encode(),
                     variables=whereabouts | self.login.variables() | (variables or {}),
                     log=log,
@@ -66,27 +72,30 @@ class _Call:
         return printed.decode(errors="replace")
 
     def failure(self, error: object) -> Unavailable:
-        """If signing in failed, the vendor's other models would fare no better."""
-        cause = _said(error)
+        """Makes the error for a failed call.
+
+        If signing in failed, the vendor's other models would fare no better.
+        """
+        cause = _error_text(error)
         return (Unavailable if _SIGN_IN_FAILED.search(cause) else NotServed)(f"{self.vendor} failed: {cause}")
 
-    def answer(self, reply: object, models: list[str], tokens: list[Tokens]) -> Answer:
-        return Answer(
+    def answer(self, reply: object, models: list[str], tokens: list[Tokens]) -> JudgeAnswer:
+        return JudgeAnswer(
             reply if isinstance(reply, str) else "", list(dict.fromkeys(models)) or [self.model], tokens
         )
 
     def among(self, tokens: list[Tokens]) -> list[str]:
-        """Who answered, from a list of the models used. A program may use a small one for chores besides."""
+        """Picks who answered from the models used, since a program may use a small one for chores besides."""
         used = [it.model for it in tokens]
-        return [it for it in used if same_model(self.tables, it, self.model)] or used
+        return [it for it in used if same_model(self.settings, it, self.model)] or used
 
 
-def ask_program(tables: JudgeSettings, vendor: str, model: str, brief: str, schema: Schema) -> Answer:
-    """Unavailable if the program fails, and BadInput if it does not print its JSON."""
+def ask_program(settings: JudgeSettings, vendor: str, model: str, brief: str, schema: Schema) -> JudgeAnswer:
+    """Asks a vendor's program. It raises Unavailable if that fails, and BadInput if it prints no JSON."""
     with tempfile.TemporaryDirectory(
         prefix="tipstaff-judge-", dir=_folder_outside_checkouts(), ignore_cleanup_errors=True
     ) as scratch:
-        call = _Call(tables, vendor, model, scratch)
+        call = _ProgramCall(settings, vendor, model, scratch)
         if vendor == "codex":
             return _codex(call, brief, schema)
         return _gemini(call, brief) if vendor == "gemini" else _claude(call, brief)
@@ -104,7 +113,7 @@ def _folder_outside_checkouts() -> str:
     )
 
 
-def _codex(call: _Call, brief: str, schema: Schema) -> Answer:
+def _codex(call: _ProgramCall, brief: str, schema: Schema) -> JudgeAnswer:
     arguments = ["exec", "--json", "--sandbox", "read-only", "--model", call.model]
     arguments += ["--output-schema", call.file("schema.json", json.dumps(schema))]
     arguments += [word for setting in _CODEX_WITHOUT_TOOLS for word in ("--config", setting)]
@@ -118,10 +127,10 @@ def _codex(call: _Call, brief: str, schema: Schema) -> Answer:
             raise call.failure(event.get("error"))
         if event.get("type") == "turn.completed" and event.get("usage"):
             usages.append(event["usage"])
-        elif event.get("type") == "item.completed" and field(event, "item", "type") == "agent_message":
-            reply = field(event, "item", "text")
+        elif event.get("type") == "item.completed" and value_at(event, "item", "type") == "agent_message":
+            reply = value_at(event, "item", "text")
         else:
-            notices.append(str(field(event, "item", "message") or event.get("message") or ""))
+            notices.append(str(value_at(event, "item", "message") or event.get("message") or ""))
     models = _REROUTED.findall("\n".join(notices)) or list(_served_models(call.log))
     if call.login.provider and not models:
         raise Unusable(
@@ -135,17 +144,17 @@ def _codex(call: _Call, brief: str, schema: Schema) -> Answer:
 def _served_models(log: str) -> Iterator[str]:
     for text in _SERVER_EVENT.findall(log):
         with suppress(BadInput):
-            if model := field(_object(text), "response", "model"):
+            if model := value_at(_object(text), "response", "model"):
                 yield str(model)
 
 
 def _codex_tokens(model: str, usage: object) -> Tokens:
-    written, read = count(usage, "cache_write_input_tokens"), count(usage, "cached_input_tokens")
-    uncached = max(0, count(usage, "input_tokens") - written - read)
-    return Tokens(model, uncached, written, read, count(usage, "output_tokens"))
+    written, read = count_at(usage, "cache_write_input_tokens"), count_at(usage, "cached_input_tokens")
+    uncached = max(0, count_at(usage, "input_tokens") - written - read)
+    return Tokens(model, uncached, written, read, count_at(usage, "output_tokens"))
 
 
-def _gemini(call: _Call, brief: str) -> Answer:
+def _gemini(call: _ProgramCall, brief: str) -> JudgeAnswer:
     arguments = ["--model", call.model, "--output-format", "json", "--skip-trust"]
     arguments += ["--approval-mode", "default", "--policy", call.file("policy.toml", _DENY_EVERY_TOOL)]
     arguments += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
@@ -153,16 +162,16 @@ def _gemini(call: _Call, brief: str) -> Answer:
     if answer.get("error"):
         raise call.failure(answer["error"])
     tokens = []
-    for model, use in _entries(field(answer, "stats", "models")):
+    for model, use in _entries(value_at(answer, "stats", "models")):
         # A model that was busy is listed too, with the requests that it failed.
-        if not 0 < count(use, "api", "totalRequests") <= count(use, "api", "totalErrors"):
-            read, cached = count(use, "tokens", "prompt"), count(use, "tokens", "cached")
-            output = count(use, "tokens", "candidates") + count(use, "tokens", "thoughts")
+        if not 0 < count_at(use, "api", "totalRequests") <= count_at(use, "api", "totalErrors"):
+            read, cached = count_at(use, "tokens", "prompt"), count_at(use, "tokens", "cached")
+            output = count_at(use, "tokens", "candidates") + count_at(use, "tokens", "thoughts")
             tokens.append(Tokens(model, max(0, read - cached), 0, cached, output))
     return call.answer(answer.get("response"), call.among(tokens), tokens)
 
 
-def _claude(call: _Call, brief: str) -> Answer:
+def _claude(call: _ProgramCall, brief: str) -> JudgeAnswer:
     # `--verbose` prints the messages too, and only those name the model behind a gateway.
     arguments = ["-p", "--model", call.model, "--output-format", "json", "--verbose", "--tools", ""]
     arguments += ["--safe-mode", "--strict-mcp-config", "--no-session-persistence"]
@@ -172,16 +181,16 @@ def _claude(call: _Call, brief: str) -> Answer:
     if result.get("is_error"):
         raise call.failure(result.get("result"))
     tokens = [
-        Tokens(model, *(count(use, name) for name in _CLAUDE_COUNTS))
+        Tokens(model, *(count_at(use, name) for name in _CLAUDE_COUNTS))
         for model, use in _entries(result.get("modelUsage"))
     ]
-    models = [field(row, "message", "model") for row in rows if row.get("type") == "assistant"]
+    models = [value_at(row, "message", "model") for row in rows if row.get("type") == "assistant"]
     named = [str(model) for model in models if model not in (None, "", "<synthetic>")]
     return call.answer(result.get("result"), named or call.among(tokens), tokens)
 
 
 def _rows(printed: str) -> list[dict[str, Any]]:
-    """The program's own JSON, after any lines of notices: one object, or a list of them."""
+    """Parses the program's own JSON, after any lines of notices: one object, or a list of them."""
     start = re.search(r"(?m)^(\{|\[\s*\{)", printed)
     try:
         value = json.loads(printed[start.start() :]) if start else None
@@ -205,13 +214,13 @@ def _entries(value: object) -> list[tuple[str, Any]]:
 
 
 def _stated_cause(output: str) -> str:
-    """Each program ends with a JSON object that says why, after any amount of logging."""
+    """Reads why a program failed from the JSON object that it ends with."""
     try:
         last = _object(output[output.rfind("\n{") + 1 :])
     except BadInput:
         return ""
-    return _said(last.get("error") or last.get("result") or "")
+    return _error_text(last.get("error") or last.get("result") or "")
 
 
-def _said(error: object) -> str:
+def _error_text(error: object) -> str:
     return str(error.get("message", error) if isinstance(error, dict) else error)[:400]

@@ -25,7 +25,7 @@ _FILLERS = SECRET_WORDS | frozenset(
 _NAME_OF_A_VALUE = re.compile(r"[A-Za-z]+([_.:/\[\]-]+[A-Za-z]*)*")
 
 
-def words_of(text: str) -> list[str]:
+def name_parts(text: str) -> list[str]:
     """Returns the words of a name in any style, in lower case, and its numbers."""
     return [piece.lower() for piece in _PIECES.findall(text)]
 
@@ -34,8 +34,8 @@ def is_placeholder(value: str, name: str = "") -> bool:
     """Returns whether the value only says what belongs here, or where to get it."""
     if _STANDS_FOR_ANOTHER.search(value) or len(set(value)) < 2:
         return True
-    words = set(words_of(value))
-    if not value.isascii() or words <= _FILLERS.union(words_of(name)):
+    words = set(name_parts(value))
+    if not value.isascii() or words <= _FILLERS.union(name_parts(name)):
         return value.isascii() or not re.search(r"\d", value)
     # The name of a variable that holds it, such as DB_PASSWORD.
     return bool(re.fullmatch(r"[A-Z]+(_[A-Z]+)+", value) and words & SECRET_WORDS)
@@ -53,7 +53,7 @@ def is_jumble(value: str) -> bool:
     """Returns whether the value looks random, or is a shorter run of letters and digits that has no words."""
     if not re.fullmatch(r"[A-Za-z0-9]{12,15}", value):
         return looks_random(value)
-    return len(value) / len(words_of(value)) < (3 if value.isalpha() else 4)
+    return len(value) / len(name_parts(value)) < (3 if value.isalpha() else 4)
 
 
 def is_made_up(value: str) -> bool:

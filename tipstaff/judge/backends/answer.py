@@ -6,9 +6,12 @@ from msgspec import Struct
 
 from tipstaff.errors import Unavailable
 
+Schema = dict[str, Any]
+"""The JSON Schema that a reply must have."""
+
 
 class Tokens(Struct):
-    """Of one call to one model."""
+    """What one call to one model used."""
 
     model: str = ""
     input_tokens: int = 0
@@ -18,7 +21,7 @@ class Tokens(Struct):
     output_tokens: int = 0
 
 
-class Answer(Struct):
+class JudgeAnswer(Struct):
     text: str
     models: list[str]
     """Who answered, as far as that was said. Otherwise the model that was asked for."""
@@ -33,13 +36,13 @@ class Unusable(Unavailable):
     """An answer came, and must not be recorded. No other judge is asked in its place."""
 
 
-def field(value: Any, *keys: str) -> Any:
-    """A value inside another program's JSON, or None if it is not there."""
+def value_at(value: Any, *keys: str) -> Any:
+    """Gives a value inside another program's JSON, or None if it is not there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def count(value: Any, *keys: str) -> int:
-    number = field(value, *keys)
+def count_at(value: Any, *keys: str) -> int:
+    number = value_at(value, *keys)
     return number if type(number) is int and 0 <= number < 10**12 else 0

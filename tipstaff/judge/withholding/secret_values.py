@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tipstaff.judge.credential_files import is_sample
-from tipstaff.judge.literals import is_placeholder, is_wording, may_be_password, may_be_token
-from tipstaff.judge.named_secrets import named_secrets, secrets_in_commands
+from tipstaff.judge.withholding.credential_files import is_sample
+from tipstaff.judge.withholding.literals import is_placeholder, is_wording, may_be_password, may_be_token
+from tipstaff.judge.withholding.named_secrets import named_secrets, secrets_in_commands
 from tipstaff.model.masking import Span
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from tipstaff.judge.literals import (
+from tipstaff.judge.withholding.literals import (
     SECRET_WORDS,
     is_jumble,
     is_made_up,
@@ -12,7 +12,7 @@ from tipstaff.judge.literals import (
     looks_random,
     may_be_password,
     may_be_token,
-    words_of,
+    name_parts,
 )
 from tipstaff.model.masking import Span, command_spans, names_a_secret
 
@@ -191,7 +191,7 @@ def _is_expression(bare: str, is_code: bool, is_settings: bool) -> bool:
 
 def _test_for(name: str) -> Callable[[str, str], bool] | None:
     """Returns what a value must look like to be a secret under this name. None if the name holds none."""
-    words = [word for word in words_of(name) if not word.isdigit()]
+    words = [word for word in name_parts(name) if not word.isdigit()]
     while len(words) > 1 and words[-1] in _STAGES:
         words.pop()
     last = words[-1]
@@ -212,7 +212,7 @@ def _test_for(name: str) -> Callable[[str, str], bool] | None:
 
 def _is_random(value: str, name: str) -> bool:
     # A bare `key` is as often a short id.
-    is_random = is_jumble(value) if len(words_of(name)) > 1 else looks_random(value)
+    is_random = is_jumble(value) if len(name_parts(name)) > 1 else looks_random(value)
     return is_random and not is_placeholder(value, name)
 
 

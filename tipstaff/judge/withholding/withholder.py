@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from tipstaff.git.branch_diff import BranchDiff, FileVersion
-from tipstaff.judge.credential_files import is_credential_file
-from tipstaff.judge.literals import is_unmistakable
-from tipstaff.judge.secret_values import find_secrets
+from tipstaff.judge.withholding.credential_files import is_credential_file
+from tipstaff.judge.withholding.literals import is_unmistakable
+from tipstaff.judge.withholding.secret_values import find_secrets
 from tipstaff.model.masking import Span, with_spans_replaced
 from tipstaff.model.wording import counted, with_fix
 
@@ -19,7 +19,7 @@ _BLOBS = re.compile(r"(?m)^index (\w+)\.\.(\w+)")
 _HUNK = re.compile(r"(@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@) ?(.*)")
 
 
-class Withheld(Struct):
+class WithheldNames(Struct):
     """What was taken out, by name. It never holds a secret."""
 
     files: list[str] = []
@@ -36,7 +36,10 @@ class Withheld(Struct):
 
     @property
     def for_judge(self) -> str:
-        """It names no path: a path is the work's own text, and so belongs between the fences."""
+        """Tells the judge what was withheld.
+
+        It names no path: a path is the work's own text, and so belongs between the fences.
+        """
         parts = [f"{counted(len(self.files), 'file')} of keys or credentials, named but not shown"]
         parts = parts * bool(self.files) + [f"secret values, each replaced by {MARK}"] * bool(self.values_in)
         return (
@@ -49,7 +52,7 @@ class Withholder:
     """Serves one run. A secret that it has found in one text is withheld from every other."""
 
     def __init__(self) -> None:
-        self.withheld = Withheld()
+        self.withheld = WithheldNames()
         self._found: dict[tuple[str, str], list[Span]] = {}
         self._known: set[str] = set()
 

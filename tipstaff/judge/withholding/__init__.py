@@ -1,0 +1,1 @@
+"""Keeps secrets from judges and from the ledger. `withholder.py` is the way in."""
