@@ -1,8 +1,8 @@
 """What of the knowledge reaches whoever starts work, and whoever searches."""
 
 from support.knowledge import add_candidate, record_text
-from tipstaff.cli.briefing_output import briefing_lines
 from tipstaff.model.knowledge import CURATED, id_in_name
+from tipstaff.report.briefing import briefing_lines
 from tipstaff.views.briefing import briefing_of
 from tipstaff.views.curated import search_curated
 
@@ -15,7 +15,7 @@ def add_curated(repo, name, record_class="fact", body="", keys="", status="verif
 def brief(repo):
     context = repo.context()
     briefing = briefing_of(context)
-    return list(map(id_in_name, briefing.curated.records)), briefing_lines(context, briefing)
+    return list(map(id_in_name, briefing.curated.records)), briefing_lines(briefing)
 
 
 def test_constraints_and_records_about_the_branch_come_first_and_candidates_last(repo):
