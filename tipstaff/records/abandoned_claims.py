@@ -60,22 +60,28 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     # Most claims show life in the tracker, and cost no look at git.
     claimed = [t for t in work.in_states(CLAIMED) if (t.updated_at or EPOCH) <= idle_since]
     claimed += [claim.task for claim in elsewhere.values()]
-    own = {task.id: _own_sign(task) for task in claimed}
-    suspects = [task for task in claimed if (sign := own[task.id]) is None or sign.at <= idle_since]
+    suspects: dict[str, Task] = {}
+    latest: dict[str, Sign] = {}
+    for task in claimed:
+        if (sign := _own_sign(task)) is None:
+            suspects[task.id] = task
+        elif sign.at <= idle_since:
+            suspects[task.id], latest[task.id] = task, sign
     if not suspects:
         return []
     children = work.subtasks
-    family = _with_descendants(suspects, children)
+    descendants = _descendants(suspects, children)
+    latest |= {name: sign for name, task in descendants.items() if (sign := _own_sign(task))}
+    family = suspects | descendants
     on_trunk, on_branches = commits_about(context, family.values())
     signs = [sign for claim in elsewhere.values() if claim.task.id in family for sign in claim.signs]
     signs += [*_commit_signs(on_trunk), *_commit_signs(on_branches), *_pull_request_signs(work, family)]
     signs += task_branches(context).signs(family)
-    latest = {name: sign for name, task in family.items() if (sign := own.get(name) or _own_sign(task))}
     _add_signs(latest, signs, family)
     claims = [
         AbandonedClaim(task, sign)
-        for task in suspects
-        if (sign := latest.get(task.id)) is None or sign.at <= idle_since
+        for name, task in suspects.items()
+        if (sign := latest.get(name)) is None or sign.at <= idle_since
     ]
     for claim in claims:
         name = claim.task.id
@@ -105,15 +111,16 @@ def _own_sign(task: Task) -> Sign | None:
     return Sign(at, task.id, what) if at else None
 
 
-def _with_descendants(tasks: list[Task], children: dict[str, list[Task]]) -> dict[str, Task]:
-    family = {task.id: task for task in tasks}
-    pending = [name for name in family if name in children]
+def _descendants(tasks: dict[str, Task], children: dict[str, list[Task]]) -> dict[str, Task]:
+    """Finds all that lies below these tasks, other than themselves."""
+    found: dict[str, Task] = {}
+    pending = [name for name in tasks if name in children]
     while pending:
         for child in children.get(pending.pop(), ()):
-            if child.id not in family:
-                family[child.id] = child
+            if child.id not in tasks and child.id not in found:
+                found[child.id] = child
                 pending.append(child.id)
-    return family
+    return found
 
 
 def _commit_signs(commits: dict[str, TaskCommit]) -> Iterator[Sign]:
@@ -130,7 +137,7 @@ def _pull_request_signs(work: Work, family: dict[str, Task]) -> Iterator[Sign]:
 
 def _add_signs(latest: dict[str, Sign], signs: list[Sign], family: dict[str, Task]) -> None:
     """Leaves each task with the latest sign in it or in anything below it."""
-    of_subtasks = [sign for name, sign in latest.items() if family[name].parent in family]
+    of_subtasks = [latest[name] for name, task in family.items() if task.parent in family and name in latest]
     # Latest first, so that each sign climbs only as far as no later one has.
     for sign in sorted(signs + of_subtasks, key=lambda sign: sign.at, reverse=True):
         name: str | None = sign.task
@@ -169,6 +176,8 @@ def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) ->
     if context.policy["rules"].get("tipstaff.tracker-left-behind", {}).get("enabled") is not False:
         with suppress(Skip):
             left = [tracker.source for tracker in load_trackers_left_behind(context)]
+    if not (above or left):
+        return
     for claim in claims:
         if claim.task.source in left:
             claim.repeats = "tracker"

@@ -48,11 +48,12 @@ def load_idle_branches(context: Context) -> list[IdleBranch]:
 @Record
 def load_unpushed(context: Context) -> list[UnpushedWork]:
     work = load_work(context)
-    left = {claim.task.id: claim.task for claim in load_abandoned_claims(context) if claim.last_sign}
-    left |= {task.id: task for task in work.in_states({"stopped"})}
-    if not left:
-        return []
+    claims, stopped = load_abandoned_claims(context), work.in_states({"stopped"})
     branches = task_branches(context)
+    if not ((claims or stopped) and branches.exist):
+        return []
+    left = {claim.task.id: claim.task for claim in claims if claim.last_sign}
+    left |= {task.id: task for task in stopped}
     found: dict[str, UnpushedWork] = {}
 
     def unpushed(task: str) -> UnpushedWork:

@@ -64,6 +64,11 @@ class TaskBranches:
                 found.append(TaskBranch(task, folder, head.commit, head.committed_at))
         return found
 
+    @property
+    def exist(self) -> bool:
+        """Tells whether any task has a branch or a worktree."""
+        return bool(self._branches or self._checkouts)
+
     def of(self, tasks: Container[str]) -> list[TaskBranch]:
         return [branch for branch in self._branches if branch.task in tasks]
 
