@@ -24,6 +24,12 @@ def test_a_variant_takes_its_own_overrides_and_inherits_none(repo):
     assert (again.reach, again.now, again.tree) == ("local", own.now, own.tree)
 
 
+@pytest.mark.parametrize("name", ["policy", "sources", "notes", "trust", "cache", "tree", "now"])
+def test_a_context_cannot_be_changed(repo, name):
+    with pytest.raises(AttributeError, match="make a variant"):
+        setattr(repo.context(), name, None)
+
+
 def test_a_record_has_the_gaps_of_those_it_is_built_from_unless_it_is_unaffected_by_them(repo):
     @Record
     def sources(context):

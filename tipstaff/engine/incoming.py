@@ -20,7 +20,7 @@ def detect_hook(repo: Repo) -> str | None:
     return "pre-commit" if repo.hook_index else None
 
 
-def check_commit(context: Context, only: Sequence[str], quiet: bool = False) -> Result:
+def check_commit(context: Context, only: Sequence[str]) -> Result:
     repo = context.repo
 
     def parents() -> list[str]:

@@ -256,14 +256,6 @@ class Repo:
         return {os.path.realpath(it["worktree"]): it for it in listed if "worktree" in it}
 
 
-class Discovery:
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
-
-    def repo(self) -> Repo:
-        return Repo.discover(self._folder)
-
-
 def _complaint(answer: subprocess.CompletedProcess[bytes]) -> str:
     lines = answer.stderr.decode(errors="replace").strip().splitlines() or [f"exit {answer.returncode}"]
     return next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")

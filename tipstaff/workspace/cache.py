@@ -61,7 +61,6 @@ class Cache:
         """A `deferred` cache writes only at `flush`, and until then a load gives what was there before."""
         self.folder = folder
         self._deferred = deferred
-        self.writes_late = False
         self._unwritten: dict[str, bytes] = {}
 
     @classmethod
@@ -94,12 +93,11 @@ class Cache:
         with suppress(UnicodeEncodeError, OverflowError):
             payload = msgspec.msgpack.encode(value)
             self._unwritten[os.path.join(self.folder, name)] = _header(key, payload) + payload
-        if not (self._deferred or self.writes_late):
+        if not self._deferred:
             self.flush()
 
     def flush(self) -> None:
         """Writes what has been saved so far."""
-        self.writes_late = False
         while self._unwritten:
             with suppress(OSError):
                 write_privately(*self._unwritten.popitem(), durable=False)

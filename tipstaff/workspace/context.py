@@ -79,6 +79,12 @@ class Context:
         self._loading: list[list[Finding]] = []
         """The gaps found so far in each record that is being loaded, the innermost last."""
 
+    def __setattr__(self, name: str, value: object) -> None:
+        """Refuses a change. A record that was loaded before it would go on telling of the old value."""
+        if name in vars(self) or hasattr(Context, name):
+            raise AttributeError(f"a context's {name} cannot be changed; make a variant of the context")
+        super().__setattr__(name, value)
+
     def variant(
         self,
         reach: Reach | None = None,
@@ -122,10 +128,6 @@ class Context:
     def notes(self) -> list[Finding]:
         """The plug-ins that were left out, and then `source_notes`."""
         return self._plugin_notes + self._source_notes
-
-    @notes.setter
-    def notes(self, notes: list[Finding]) -> None:
-        self._plugin_notes, self._source_notes = [], notes
 
     @property
     def offline(self) -> bool:
@@ -197,10 +199,6 @@ class Context:
     def loaded(self, record: Record[T]) -> T | None:
         """Gives a record's value, if something has asked for it and it could be read."""
         return self._loaded[record][0] if record in self._loaded else None
-
-    def provide(self, record: Record[T], value: T) -> None:
-        """Use this value in place of loading the record."""
-        self._loaded[record] = (value, None, [])
 
     def close(self) -> None:
         """Closes what the records hold open, such as the store."""
