@@ -5,8 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support.live_session import PRICES, LiveSession
+from tipstaff.guard.inputs import InputReader
+from tipstaff.model.budgets import SpendTotal
 from tipstaff.records.budgets import load_budgets
-from tipstaff.store.guard_records import recorded_spend
+from tipstaff.store.guard_records import record, recorded_spend
 from tipstaff.store.opening import open_store
 
 
@@ -86,6 +88,22 @@ def test_a_day_counts_sessions_without_hooks_and_not_yesterday(repo, home):
     session = LiveSession(repo.root, home)
     assert not spend(session, 0.2).refusal
     assert "has spent $1.00" in spend(session, 0.3).refusal
+
+
+def test_spend_that_is_recorded_while_a_call_waits_for_its_lock_counts(repo, home, monkeypatch):
+    limit(repo, day_usd=1)
+    session, find_worktree = LiveSession(repo.root, home), InputReader.answering_worktree
+    assert not spend(session, 0.1).refusal
+
+    def slowly(reader):
+        worktree = find_worktree(reader)
+        row = SpendTotal(session="other", agent="claude", day=datetime.now(UTC).date().isoformat(), usd=2)
+        with open_store(repo.context(), write=True) as store:
+            record(store, [row], [])
+        return worktree
+
+    monkeypatch.setattr(InputReader, "answering_worktree", slowly)
+    assert "has spent $2.10" in session.ask().refusal
 
 
 def test_by_hand_the_guard_counts_logs_that_no_hook_has_seen(repo, home):

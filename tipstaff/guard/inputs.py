@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -46,7 +47,7 @@ class InputReader:
         """Say whether this is a call that no stop could refuse, while there is no budget to count it for."""
         if self.event.moment != "before_call" or limited_scopes(self.context.policy):
             return False
-        with surviving({}, "guard"):  # `read` tells of the fault, if it matters.
+        with suppress(Exception):  # `read` tells of the fault, if it matters.
             return self._only_saves_or_reports(stash_is_harmless=lambda: False)
         return False
 

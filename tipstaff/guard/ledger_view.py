@@ -15,6 +15,7 @@ from tipstaff.model.budgets import SpendTotal, latest_totals
 from tipstaff.model.work import Task
 from tipstaff.store import guard_records
 from tipstaff.store.database import StoreFailure
+from tipstaff.store.guard_records import START, Position
 from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
 from tipstaff.store.rows import INTENT, LAPSED, REDATED, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
@@ -54,7 +55,7 @@ class LedgerView(Struct):
     key: str = ""
     """The branch, the names and the store that it was made for."""
     namespace: str = ""
-    position: tuple[int, bytes] = (0, b"")
+    position: Position = START
     tasks: dict[str, Task] = {}
     """Those that the worktree's names might declare."""
     stops: dict[str, Stop] = {}
@@ -67,7 +68,7 @@ class LedgerView(Struct):
     """The source in which `act` holds each agent."""
     held_singly: set[str] = set()
     """Those of them that it holds for one task's fault, and not in a pause."""
-    spend: dict[str, tuple[str, int, list[SpendTotal]]] = {}
+    spend: dict[str, tuple[str, Position, list[SpendTotal]]] = {}
     """By a budget's scope: its subject, the last event that was looked at, and the totals until then."""
     stamps: Stamps | None = None
 
@@ -134,20 +135,27 @@ def current_view(context: Context, saved: LedgerView, branch: str, names: list[s
 
 
 def recorded_totals(context: Context, view: LedgerView, scope: str, subject: str) -> list[SpendTotal]:
-    """Give what the ledger holds of a task's or a day's spend. Only new events are read."""
-    known_subject, after, totals = view.spend.get(scope, ("", 0, []))
-    if known_subject != subject:
-        after, totals = 0, []
-    if after != view.position[0]:
-        new = guard_records.recorded_spend(guard_store(context), subject, after)
-        totals = list(latest_totals([*totals, *new]).values())
-        view.spend[scope] = subject, view.position[0], totals
-        _save(context, view)
+    """Give what the ledger holds of a task's or a day's spend. Only new events are read.
+
+    It looks past the view, since another call may have recorded while this one waited for its lock.
+    """
+    if not store_exists(context):
+        return []
+    store = guard_store(context)
+    position = guard_records.position(store)
+    known_subject, after, totals = view.spend.get(scope, ("", START, []))
+    if (known_subject, after) == (subject, position):
+        return totals
+    if known_subject != subject or not guard_records.has_passed(store, after):
+        after, totals = START, []
+    totals = list(latest_totals([*totals, *guard_records.recorded_spend(store, subject, after[0])]).values())
+    view.spend[scope] = subject, position, totals
+    _save(context, view)
     return totals
 
 
 def _caught_up(
-    repo: Repo, store: "Store", view: LedgerView | None, position: tuple[int, bytes], names: "_NameSieve"
+    repo: Repo, store: "Store", view: LedgerView | None, position: Position, names: "_NameSieve"
 ) -> LedgerView:
     """Give a view that includes every event until `position`. The one that is passed stays as it is."""
     is_ours = names.may_declare

@@ -24,6 +24,10 @@ SPEND = "session.spend"
 INTERVENTION = "session.intervention"
 TROUBLE = "session.trouble"
 
+Position = tuple[int, bytes]
+"""An event's number and its identity, by which a replaced store is told from one that grew."""
+START: Position = (0, b"")
+
 
 class Intervention(Struct, kw_only=True):
     """Something that the guard said to a session, or did to it."""
@@ -87,16 +91,16 @@ def spend_reports(store: "Store", session: str = "") -> list[DatedReport]:
     return [dated for dated in found if dated[1].session == session] if session else found
 
 
-def position(store: "Store") -> tuple[int, bytes]:
-    """Give the last event's number and identity, by which a replaced store is told from one that grew."""
+def position(store: "Store") -> Position:
+    """Give the position of the last event."""
     statement = (
         "SELECT seq, identity FROM tipstaff_events WHERE namespace || '' = ? ORDER BY seq DESC LIMIT 1"
     )
     rows = store.database.rows(statement, (store.database.namespace,))
-    return (rows[0][0], bytes(rows[0][1])) if rows else (0, b"")
+    return (rows[0][0], bytes(rows[0][1])) if rows else START
 
 
-def has_passed(store: "Store", earlier: tuple[int, bytes]) -> bool:
+def has_passed(store: "Store", earlier: Position) -> bool:
     """Say whether the store has grown from this position, and was not replaced."""
     rows = store.database.rows("SELECT identity FROM tipstaff_events WHERE seq = ?", (earlier[0],))
     return not earlier[0] or (bool(rows) and bytes(rows[0][0]) == earlier[1])
