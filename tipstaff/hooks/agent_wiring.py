@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -12,7 +13,7 @@ from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
 from tipstaff.git.repo import Repo
 from tipstaff.hooks.agents import checkouts_of, finds_tipstaff, named_folder, open_settings, wired_in
-from tipstaff.hooks.program import program_folder
+from tipstaff.hooks.scripts import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
 from tipstaff.model.agent_hooks import AgentHookFile
 from tipstaff.model.wording import few
@@ -71,7 +72,7 @@ class _Wiring:
         yield from agent.obstacles(path, wired, self.checkouts, _read_quietly)
 
     def _is_used_here(self, wired: list[Wired]) -> bool:
-        """A committed file also reaches CI, and teammates who work with another agent."""
+        """Says whether the agent is used on this machine. A committed file also reaches CI and teammates."""
         has_home = os.path.isdir(os.path.dirname(self.agent.user_file()))
         installed_here = any(named_folder(self.agent, it) == program_folder() for it in wired)
         return has_home or installed_here or bool(shutil.which(self.agent.name))
@@ -93,9 +94,7 @@ class _Wiring:
 
 
 def _read_quietly(path: str) -> Settings:
-    """A program's own configuration. What it cannot read gives it no settings either."""
-    import tomllib
-
+    """Reads a program's own configuration. What it cannot read gives it no settings either."""
     with suppress(OSError, ParseError, tomllib.TOMLDecodeError):
         if path.endswith(".toml"):
             return tomllib.loads(decode(read_bytes(path)))

@@ -11,7 +11,7 @@ from tipstaff.adapters.agents.hooks import AgentHooks, HookCheckouts, Wired
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.git.repo import Repo
-from tipstaff.hooks.program import program_folder
+from tipstaff.hooks.scripts import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
 from tipstaff.sessions.shell import read_shell
 
@@ -56,7 +56,7 @@ def wired_in(agent: AgentHooks, file: SettingsFile) -> list[Wired]:
 
 
 def named_folder(agent: AgentHooks, wired: Wired) -> str | None:
-    """Where the hook looks for tipstaff besides PATH: empty if nowhere, None if a person has rewritten it."""
+    """Gives where the hook looks for tipstaff besides PATH: empty if nowhere, None if it was rewritten."""
     command, ours = str(wired.hook.get("command")), _command(agent, wired.event)
     if command == ours:
         return ""
@@ -73,7 +73,7 @@ def finds_tipstaff(agent: AgentHooks, wired: Wired) -> bool:
 
 
 def install(agent: AgentHooks, repo: Repo | None) -> list[SettingsChange]:
-    """For a repository, or with None for the user."""
+    """Installs the hooks for a repository, or with None for the user."""
     files = _files(agent, repo)
     found = [wired_in(agent, file) for file in files]
     # A program runs equal commands once, so every file gets the spelling that is there already.
@@ -159,7 +159,7 @@ def _command(agent: AgentHooks, event: str) -> str:
 
 
 def _folder_to_name(agent: AgentHooks) -> str:
-    """The file may be shared with the team, so it names a folder only where PATH cannot be relied on."""
+    """Names a folder only where PATH cannot be relied on, since the file may be shared with the team."""
     on_path = agent.keeps_path and shutil.which("tipstaff") and not os.environ.get("VIRTUAL_ENV")
     return "" if on_path else program_folder()
 

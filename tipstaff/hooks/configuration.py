@@ -1,6 +1,7 @@
 """The configuration files of hook managers."""
 
 import json
+import tomllib
 from typing import Any
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
-from tipstaff.formats.yaml import Document
+from tipstaff.formats.yaml import Document, parse_yaml
 from tipstaff.hooks.scripts import read_script
 
 
@@ -22,7 +23,7 @@ class Job(Struct):
 
 
 def read_configuration(path: str) -> Document:
-    """A file that cannot be read is its manager's trouble, unless it mentions us."""
+    """Reads a manager's file. One that cannot be read counts as empty, unless it mentions us."""
     try:
         return parse_configuration(path, decode(read_bytes(path)))
     except OSError:
@@ -34,11 +35,6 @@ def read_configuration(path: str) -> Document:
 
 
 def parse_configuration(path: str, text: str) -> Document:
-    # Most repositories have no manager, and these take longer to import than the whole check.
-    import tomllib
-
-    from tipstaff.formats.yaml import parse_yaml
-
     try:
         if path.endswith(".toml"):
             return Document(tomllib.loads(text), {})

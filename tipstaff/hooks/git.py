@@ -11,8 +11,15 @@ from tipstaff.git.repo import Repo
 from tipstaff.hooks import husky, lefthook, lefthook_edit, own_hook
 from tipstaff.hooks.calls import Calls, best_of, is_sound
 from tipstaff.hooks.own_hook import KEPT, OwnHook, generator_of
-from tipstaff.hooks.program import program_folder
-from tipstaff.hooks.scripts import HOOKS, INSTALLED_FROM, default_folder, is_ours, read_script, shell_of
+from tipstaff.hooks.scripts import (
+    HOOKS,
+    INSTALLED_FROM,
+    default_folder,
+    is_ours,
+    program_folder,
+    read_script,
+    shell_of,
+)
 from tipstaff.hooks.wiring import hook_files
 
 _Step = tuple[str, Callable[[], str]]
@@ -22,7 +29,7 @@ _SHARED = "installed; commit it, and whoever commits here will need tipstaff"
 
 
 def install(repo: Repo) -> Iterator[tuple[str, str]]:
-    """Each path, and what was done to it."""
+    """Installs the calls, and yields each path with what was done to it."""
     if os.path.exists(repo.hooks_dir) and not os.path.isdir(repo.hooks_dir):
         raise Unavailable(f"{repo.hooks_dir} is not a folder", fix="git config --unset core.hooksPath")
     # Every refusal comes before the first change.
@@ -65,13 +72,13 @@ def _plan(repo: Repo) -> Iterator[_Step]:
 
 
 def _managers_hook(repo: Repo, name: str) -> str:
-    """The script that git would run if ours were not there."""
+    """Gives the script that git would run if ours were not there."""
     path = os.path.join(repo.hooks_dir, name)
     return read_script(path + KEPT if is_ours(read_script(path)) else path)
 
 
 def _hand_over(repo: Repo, name: str) -> Iterator[_Step]:
-    """The manager makes the call from now on, so a hook of ours from an earlier install goes."""
+    """Removes our hook of an earlier install, since the manager makes the call from now on."""
     path = os.path.join(repo.hooks_dir, name)
     for ours in (other for other in hook_files(repo, name) if is_ours(read_script(other))):
         yield ours, partial(own_hook.remove, ours, name)
@@ -149,7 +156,7 @@ def _remove_own_hooks(repo: Repo, name: str) -> Iterator[tuple[str, str]]:
 
 
 def _writable(repo: Repo, path: str) -> str:
-    """A link in a clone must not steer a write out of the work tree."""
+    """Gives the path to write to. A link in a clone must not steer a write out of the work tree."""
     return repo.path_to_write(os.path.relpath(path, repo.root)) if path.startswith(f"{repo.root}/") else path
 
 

@@ -40,7 +40,7 @@ def has_launchers(hooks_dir: str) -> bool:
 
 
 def scripts_folder(repo: Repo) -> str | None:
-    """Where husky's scripts are, if git is pointed at husky."""
+    """Gives the folder of husky's scripts, if git is pointed at husky."""
     folder = repo.hooks_dir
     if has_launchers(folder):
         return os.path.dirname(folder)
@@ -48,12 +48,12 @@ def scripts_folder(repo: Repo) -> str | None:
 
 
 def is_expected(repo: Repo) -> bool:
-    """Whether the next `npm install` will point git at husky."""
+    """Says whether the next `npm install` will point git at husky."""
     return os.path.isdir(repo.path(FOLDER)) and "husky" in read_script(repo.path("package.json"))
 
 
 def launched_script(launcher: str) -> str | None:
-    """The script that a working launcher runs."""
+    """Gives the script that a working launcher runs."""
     folder, name = os.path.split(launcher)
     text = read_script(launcher)
     works = text == LAUNCHER or (is_launcher(text) and os.path.isfile(f"{folder}/h"))
@@ -65,7 +65,7 @@ def is_launcher(script: str) -> bool:
 
 
 def with_call(script: str, name: str) -> str:
-    """Our lines go first, where no `exit` or `exec` of the script can skip them."""
+    """Puts our lines first, where no `exit` or `exec` of the script can skip them."""
     script = without_call(script)
     header = re.match(_HEADER, script if script.endswith("\n") else script + "\n")
     start = header[0] if header else ""

@@ -21,7 +21,7 @@ def configuration_file(root: str, variant: str = "") -> str | None:
 
 
 def jobs(root: str, name: str) -> list[Job]:
-    """What lefthook runs for a hook. A later file changes the command of the same name in an earlier one."""
+    """Lists what lefthook runs for a hook. A later file changes an earlier one's command of that name."""
     found: dict[str, Job] = {}
     hook_skipped = False
     for path in _files(root):

@@ -26,7 +26,7 @@ def with_call(path: str, text: str, name: str) -> str:
 
 
 def without_call(path: str, text: str, name: str) -> str:
-    """A command that someone wrote or changed is theirs, and stays."""
+    """Takes our command out. One that someone wrote or changed is theirs, and stays."""
     document = parse_configuration(path, text)
     wanted = deepcopy(document.data)
     commands = mapping(mapping(wanted.get(name)).get("commands"))
@@ -64,7 +64,7 @@ def _toml_table(name: str) -> str:
 
 
 def _with_yaml_lines(text: str, places: dict[str, int], name: str) -> str:
-    """Below the deepest of our keys that is there already, indented as its other children are."""
+    """Adds our lines below the deepest of our keys that is there, indented as its other children are."""
     lines = text.split("\n")
     keys = [name, "commands", "tipstaff"]
     known = sum(key in places for key in (name, f"{name}.commands"))

@@ -7,8 +7,7 @@ import shlex
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import write_atomically
 from tipstaff.hooks import husky, lefthook, pre_commit
-from tipstaff.hooks.program import program_folder
-from tipstaff.hooks.scripts import MARK, is_ours, read_script, shell_of
+from tipstaff.hooks.scripts import MARK, is_ours, program_folder, read_script, shell_of
 
 KEPT = ".before-tipstaff"
 # Dispatchers learn which hook they are from their own file name.
@@ -37,13 +36,13 @@ _PUSH_PARTS = {
 
 
 def generator_of(script: str) -> str:
-    """The manager that wrote a hook, and can write it again; empty for any other hook."""
+    """Names the manager that wrote a hook and can write it again, or nothing for any other hook."""
     tests = {"husky": husky.is_launcher, "lefthook": lefthook.is_stub, "pre-commit": pre_commit.is_stub}
     return next((manager for manager, wrote in tests.items() if wrote(script)), "")
 
 
 def _appended(script: str) -> str:
-    """What another tool has added below our last line."""
+    """Gives what another tool has added below our last line."""
     parts = re.split(r"(?m)^(?:feed \| )?tipstaff watch --hook .*\n", script, maxsplit=1)
     return parts[1] if is_ours(script) and len(parts) > 1 and parts[1].strip() else ""
 
@@ -95,7 +94,7 @@ class OwnHook:
 
 
 def remove(path: str, name: str) -> str:
-    """Take our hook out from wherever a manager has moved it, and put the kept one in its place."""
+    """Takes our hook out from wherever a manager has moved it, and puts the kept one in its place."""
     folder = os.path.dirname(path)
     kept = os.path.join(folder, name + KEPT)
     if os.path.basename(path) != name and generator_of(read_script(kept)):

@@ -16,7 +16,7 @@ def is_stub(script: str) -> bool:
 
 
 def jobs(root: str, name: str, installed: bool) -> list[Job]:
-    """What runs for a hook. Unless it is `installed`, only what the project has asked to run there."""
+    """Lists what runs for a hook. Unless it is `installed`, that is only what the project asked for."""
     path = next(filter(os.path.isfile, (os.path.join(root, file) for file in _FILES)), None)
     if path is None:
         return []
@@ -37,5 +37,5 @@ def jobs(root: str, name: str, installed: bool) -> list[Job]:
 
 
 def _stages(value: object) -> list[str]:
-    """Older versions left out the `pre-`."""
+    """Gives the stages' full names. Older versions left out the `pre-`."""
     return [f"pre-{str(stage).removeprefix('pre-')}" for stage in listed(value)]

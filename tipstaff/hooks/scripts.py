@@ -1,11 +1,19 @@
-"""Reads hook scripts, whoever wrote them."""
+"""Reads hook scripts, whoever wrote them, and says how one finds tipstaff."""
 
 import os
 import re
+import sys
 
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.git.repo import Repo
+
+
+def program_folder() -> str:
+    """Gives the folder of the running `tipstaff`. Editors run hooks without the user's PATH."""
+    program = sys.argv[0] if os.path.basename(sys.argv[0]) == "tipstaff" else sys.executable
+    return os.path.dirname(os.path.abspath(program))
+
 
 HOOKS = ("pre-commit", "pre-push")
 MARK = "# Written by `tipstaff hooks install`"
@@ -14,12 +22,12 @@ INSTALLED_FROM = "tipstaff.folder"
 
 
 def default_folder(repo: Repo) -> str:
-    """Where git looks for hooks when `core.hooksPath` is not set."""
+    """Gives the folder in which git looks for hooks when `core.hooksPath` is not set."""
     return os.path.join(repo.common_dir, "hooks")
 
 
 def shared_call(name: str) -> str:
-    """The call for a tracked file: it names no machine's path, and still works without the user's PATH."""
+    """Gives the call for a tracked file. It names no machine's path, and works without the user's PATH."""
     return f"PATH=$PATH:$(git config --default /bin {INSTALLED_FROM}) tipstaff watch --hook {name}"
 
 
@@ -28,7 +36,7 @@ def is_ours(script: str) -> bool:
 
 
 def read_script(path: str) -> str:
-    """Empty if there is nothing to read."""
+    """Gives a script's text, which is empty if there is nothing to read."""
     try:
         return os.fsdecode(read_bytes(path))
     except (OSError, ParseError):
@@ -36,7 +44,7 @@ def read_script(path: str) -> str:
 
 
 def shell_of(script: str) -> list[str]:
-    """The shell and its options, or nothing if the script is in another language."""
+    """Gives the shell and its options, or nothing if the script is in another language."""
     if not script.startswith("#!"):
         return [] if "\0" in script else ["sh"]
     words = script[2:].partition("\n")[0].split()

@@ -48,7 +48,7 @@ class SettingsFile:
         return groups
 
     def save(self) -> None:
-        """A file that would be left with nothing in it is removed."""
+        """Writes the file, or removes it if nothing would be left in it."""
         text = self._edited()
         if "".join(text.split()) == "{}" and not os.path.islink(self.path):
             os.unlink(self.path)
@@ -100,7 +100,7 @@ class SettingsFile:
 
 
 def _without_comments(text: str) -> str:
-    """Each comment becomes blanks of its own length, so that positions and lines stay."""
+    """Turns each comment into blanks of its own length, so that positions and lines stay."""
     return re.sub(_STRING_OR_COMMENT, lambda it: it[0] if it[0][0] == '"' else re.sub(".", " ", it[0]), text)
 
 

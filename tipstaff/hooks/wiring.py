@@ -18,7 +18,7 @@ _TRACKED_FOLDERS = (husky.FOLDER, ".githooks")
 
 
 def read_wiring(repo: Repo) -> list[Hook]:
-    """For each hook that was wired, the call that comes nearest to working."""
+    """Gives, for each hook that was wired, the call that comes nearest to working."""
     clone = _Clone(repo)
     hooks = []
     for name in (*HOOKS, "pre-merge-commit"):
@@ -31,7 +31,7 @@ def read_wiring(repo: Repo) -> list[Hook]:
 
 
 def hook_files(repo: Repo, name: str) -> list[str]:
-    """The hook, and whatever a manager may have renamed or moved it to."""
+    """Lists the hook, and whatever a manager may have renamed or moved it to."""
     folders = map(glob.escape, dict.fromkeys([repo.hooks_dir, default_folder(repo)]))
     patterns = [f"{folder}/{pattern}" for folder in folders for pattern in (name, f"{name}.*", f"*/{name}")]
     return [path for pattern in patterns for path in sorted(glob.glob(pattern)) if path[-7:] != ".sample"]
@@ -46,11 +46,11 @@ class _Clone:
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        """A `core.hooksPath` for the whole machine sets up nothing here."""
+        """Gives the clone's own settings. A `core.hooksPath` for the whole machine sets up nothing here."""
         return self._repo.own_settings()
 
     def lost_calls(self, name: str) -> Iterator[Hook]:
-        """The signs that a hook which does not call tipstaff was meant to, the most telling first."""
+        """Yields the signs that a hook was meant to call tipstaff, the most telling first."""
         repo, calls = self._repo, Calls(self._repo, name)
         if self._has_had_hooks:
             folders = [husky.scripts_folder(repo), *map(repo.path, _TRACKED_FOLDERS)]
@@ -72,7 +72,7 @@ class _Clone:
 
     @cached_property
     def _has_had_hooks(self) -> bool:
-        """A fresh clone has the project's configuration too, and nobody expects it to run there."""
+        """Says whether hooks were ever set up here. Nobody expects a fresh clone to run the project's."""
         if self._settings.get("core.hookspath", os.devnull) not in (os.devnull, ""):
             return True
         if os.path.isdir(self._repo.path(f"{husky.FOLDER}/_")) and self._repo.ignores(f"{husky.FOLDER}/_/h"):
@@ -83,7 +83,7 @@ class _Clone:
         return any(script and "git lfs " not in script for script in scripts)
 
     def cause(self, name: str) -> str:
-        """Worded without the hook's name, so that one cause reads the same for both hooks."""
+        """Says why git does not reach the call, in words that are the same for both hooks."""
         folder = self._repo.hooks_dir
         shown = self.shown(folder)
         if not os.path.isdir(folder):

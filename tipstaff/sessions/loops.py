@@ -66,7 +66,7 @@ class _Hit(Struct):
 
 
 def loops_in(steps: Sequence[Step]) -> list[Loop]:
-    """In the order in which they began. Where several patterns see the same calls, that is one loop."""
+    """Gives the loops in the order in which they began. Patterns that see the same calls make one loop."""
     loops = []
     for turn in (turn for turn in _turns(steps) if len(turn.calls) >= _REPEATS):
         hits = [(pattern, hit) for pattern, find in _PATTERNS.items() for hit in find(turn)]
@@ -78,7 +78,7 @@ def loops_in(steps: Sequence[Step]) -> list[Loop]:
 
 
 def last_turns(steps: Sequence[Step]) -> list[Step]:
-    """Without the turns that are too far back to hold a loop that still goes on."""
+    """Leaves out the turns that are too far back to hold a loop that still goes on."""
     kept = []
     calls: dict[str, int] = {}
     complete: set[str] = set()
@@ -104,7 +104,7 @@ def _turns(steps: Sequence[Step]) -> list[_Turn]:
 
 
 def _merged(hits: list[tuple[str, _Hit]]) -> list[tuple[str, _Hit]]:
-    """Hits that share a call are joined, under the first pattern among them."""
+    """Joins the hits that share a call, under the first pattern among them."""
     merged: list[tuple[str, _Hit]] = []
     for pattern, hit in hits:
         calls = set(hit.calls)
@@ -123,7 +123,7 @@ def _got_on(turn: _Turn, hit: _Hit) -> bool:
 
 
 def _is_fresh(steps: Sequence[Step], positions: tuple[int, ...]) -> bool:
-    """Whether no more has happened since the last repeat than happened between two repeats."""
+    """Says whether no more has happened since the last repeat than happened between two repeats."""
     last = steps[positions[-1]]
 
     def own_calls(start: int, end: int) -> int:
@@ -138,7 +138,7 @@ def _is_fresh(steps: Sequence[Step], positions: tuple[int, ...]) -> bool:
 
 
 def _replies(turn: _Turn, indexes: Iterable[int]) -> int:
-    """Parallel calls count once, as the model had seen the result of none."""
+    """Counts the replies. Parallel calls count once, as the model had seen the result of none."""
     return len({turn.calls[index].reply or -index - 1 for index in indexes})
 
 
@@ -167,7 +167,7 @@ def _grouped(turn: _Turn, key: Callable[[Step], Hashable]) -> Iterable[list[int]
 
 
 def _dense(turn: _Turn, indexes: list[int], count: int, within: int) -> Iterator[list[int]]:
-    """The stretches in which `count` replies lie within so many calls."""
+    """Yields the stretches in which `count` replies lie within so many calls."""
     by_reply = {turn.calls[index].reply or -index - 1: index for index in indexes}
     indexes = sorted(by_reply.values())
     stretch: list[int] = []
@@ -193,7 +193,9 @@ def _rejected_edits(turn: _Turn) -> Iterator[_Hit]:
     streaks: dict[int, list[int]] = {}
     ended = []
     for index, call in enumerate(turn.calls):
-        for file in call.files if call.action == EDIT else ():
+        if call.action != EDIT:
+            continue
+        for file in call.files:
             if call.outcome == FAILED:
                 streaks.setdefault(file, []).append(index)
             elif file in streaks:
@@ -206,10 +208,12 @@ def _rejected_edits(turn: _Turn) -> Iterator[_Hit]:
 
 
 def _stuck_tests(turn: _Turn) -> Iterator[_Hit]:
+    if turn.wants_red:
+        return
     streak: list[int] = []
     streaks = [(streak, False)]
     edited = False
-    for index, call in enumerate(() if turn.wants_red else turn.calls):
+    for index, call in enumerate(turn.calls):
         edited |= call.action == EDIT and call.outcome == OK
         if streak and marks.RED in call.marks and _failure(call) == _failure(turn.calls[streak[0]]):
             streak += [index] if edited else []
@@ -227,7 +231,7 @@ def _stuck_tests(turn: _Turn) -> Iterator[_Hit]:
 
 
 def _failure(run: Step) -> int:
-    """Where a pipe cut the tests' names off, only an equal output shows that they are the same."""
+    """Identifies a failure by its tests, or by its whole output where a pipe cut their names off."""
     return run.failing_tests or run.result
 
 
@@ -249,7 +253,7 @@ def _repeated_calls(turn: _Turn) -> Iterator[_Hit]:
 
 
 def _with_respellings(turn: _Turn, stretch: list[int]) -> list[int]:
-    """The loop goes on for as long as the agent asks in other words, and gets the same answer."""
+    """Extends a loop for as long as the agent asks in other words, and gets the same answer."""
     first, stretch = turn.calls[stretch[0]], list(stretch)
     for index in range(stretch[-1] + 1, len(turn.calls)):
         call = turn.calls[index]

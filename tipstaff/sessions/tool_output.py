@@ -54,7 +54,7 @@ def without_timings(output: str) -> str:
 
 
 def failed_tests(output: str) -> tuple[str, list[str]]:
-    """The counts in a summary with failures, and the names of the tests. Either may be missing."""
+    """Gives the counts in a summary with failures, and the tests' names. Either may be missing."""
     if "fail" not in (lower := output.lower()) and "error" not in lower and "not ok" not in lower:
         return "", []
     names = sorted({without_timings("".join(groups)) for groups in re.findall(_FAILED_TEST, output)})
@@ -72,7 +72,7 @@ def failed_tests(output: str) -> tuple[str, list[str]]:
 
 
 def ends_in_fail(output: str) -> bool:
-    """Go's last line. Other commands print the word too, so it counts only from a test runner."""
+    """Says whether it ends as a failed Go test does. That counts only from a test runner."""
     return output.rstrip().rpartition("\n")[2] == "FAIL"
 
 
@@ -85,13 +85,13 @@ def tests_never_ran(output: str) -> bool:
 
 
 def after_commit(output: str) -> str | None:
-    """What follows git's report of a new commit, if there is one."""
+    """Gives what follows git's report of a new commit, if there is one."""
     *before, after = re.split(_COMMITTED, output)
     return after if before else None
 
 
 def hook_refused(output: str, git_failed: bool) -> bool:
-    """Git does not say that a hook refused. So any failure of it counts that it does not explain."""
+    """Says whether a hook refused. Git does not tell, so any failure that it does not explain counts."""
     if re.search(_HOOK_FAILED, output):
         return True
     return git_failed and not re.search(_GIT_ITSELF_FAILED, output)
