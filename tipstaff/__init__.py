@@ -1,3 +1,3 @@
 """A command-line doctor for repositories that coding agents work in."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from support.sandbox import PROJECT, SHELL_FUNCTION, TIPSTAFF
+from tipstaff import __version__
 from tipstaff.model.events import FIELDS
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 FINDINGS_OR_REFUSALS = (10, 11, 15)
 
 
@@ -62,6 +63,13 @@ def test_the_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (PROJECT / "README.md").read_text()
     assert [name(page) for page in PROJECT.glob("docs/*.md") if f"({name(page)})" not in readme] == []
+
+
+def test_the_version_is_the_changelogs_first_heading_and_no_other_release_has_it():
+    headings = re.findall(r"(?m)^## (.*)", (PROJECT / "CHANGELOG.md").read_text())
+    assert headings[0] == __version__
+    numbers = [tuple(map(int, heading.split("."))) for heading in headings]
+    assert numbers == sorted(set(numbers), reverse=True)
 
 
 def test_every_rule_is_listed():
