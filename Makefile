@@ -2,7 +2,7 @@ BIN := .venv/bin
 # Forks tipstaff for each call of the tests. `make test WARM=` starts it afresh each time, as a user does.
 WARM := $(BIN)/python test/support/warm_server.py
 
-.PHONY: test test-unit test-cases test-services lint bench picture setup
+.PHONY: test test-unit test-cases test-walk test-services lint bench picture setup
 
 test: test-unit test-cases
 
@@ -11,6 +11,10 @@ test-unit: setup
 
 test-cases: setup
 	$(WARM) scripts/cases test/cases/*.bats
+
+# Every command, started afresh: on .venv, on the lowest versions allowed, and on the newest Python.
+test-walk: setup
+	$(BIN)/pytest -q -n auto test/walk
 
 # Against real programs: Gitea, PostgreSQL, backlog, codex, gemini, Chromium and linters.
 test-services: setup
