@@ -32,7 +32,7 @@ def install(python, folder, *pins):
     options = {"env": OUTER_ENVIRONMENT | installer_settings(), "check": True}
     subprocess.run([python, "-m", "venv", folder], **options)
     wanted = f"{PROJECT}[{','.join(EXTRAS)}]"
-    subprocess.run([folder / "bin/pip", "install", "--quiet", "--quiet", wanted, *pins], **options)
+    subprocess.run([folder / "bin/pip", "install", "-qq", "--no-compile", wanted, *pins], **options)
     return folder / "bin/tipstaff"
 
 

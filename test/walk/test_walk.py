@@ -16,6 +16,7 @@ import pexpect
 import pytest
 import typer
 import zstandard
+from pexpect.popen_spawn import PopenSpawn
 
 import tipstaff
 from support.agent_logs import Claude, codex_header, codex_record, write
@@ -71,8 +72,9 @@ class User:
 
     def start(self, line):
         """Starts a command to talk to through pipes."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        return subprocess.Popen(self._command(line), cwd=self.folder, env=self.environment, **pipes)
+        return PopenSpawn(
+            self._command(line), SECONDS, cwd=self.folder, env=self.environment, encoding="utf-8"
+        )
 
     def at_terminal(self, line, expect=0, prompt="", keys=""):
         """Gives what the command shows, after answering its prompt."""
@@ -244,18 +246,24 @@ def serve_mcp(user):
         "capabilities": {},
         "clientInfo": {"name": "walk", "version": "1"},
     }
-    with user.start("mcp") as server:
+    server = user.start("mcp")
 
-        def send(method, params, **more):
-            message = {"jsonrpc": "2.0", "method": method, "params": params, **more}
-            print(json.dumps(message), file=server.stdin, flush=True)
+    def send(method, params, **more):
+        server.sendline(json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}))
 
-        send("initialize", greeting, id=1)
-        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "tipstaff"
+    def ask(method, params):
+        send(method, params, id=method)
+        server.expect_exact("\n")
+        return json.loads(server.before)["result"]
+
+    try:
+        assert ask("initialize", greeting)["serverInfo"]["name"] == "tipstaff"
         send("notifications/initialized", {})
-        send("tools/call", {"name": "get_rubric", "arguments": {"rubric_id": "general@1"}}, id=2)
-        assert json.loads(server.stdout.readline())["result"]["structuredContent"]["dimensions"]
-    assert server.returncode == 0
+        rubric = ask("tools/call", {"name": "get_rubric", "arguments": {"id": "general@1"}})
+        assert rubric["structuredContent"]["dimensions"]
+    finally:
+        server.sendeof()
+    assert server.proc.wait(SECONDS) == 0
 
 
 def set_up_rules_and_hooks(user):
