@@ -1,12 +1,15 @@
 """Tells what kind of work a shell command does."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from tipstaff.sessions import marks
 from tipstaff.sessions.invocations import Invocation, invocations_in
 from tipstaff.sessions.shell import Script, read_shell
 
+_KEPT_COMMANDS = 4096
+"""About a quarter of the commands that agents run are repeats."""
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "pgrep", "which", "diff", "cmp", "test", "[", "lsof"}
 _LOOKERS = {
     *("cat", "head", "tail", "ls", "cd", "pwd", "echo", "printf", "wc", "sort", "uniq", "cut", "tr", "nl"),
@@ -54,6 +57,7 @@ _SURELY_READS = (
 )
 
 
+@lru_cache(_KEPT_COMMANDS)
 def marks_of_command(command: str) -> tuple[str, ...]:
     """Gives the marks that a command's text earns, whatever came of it."""
     script = read_shell(command)
