@@ -145,12 +145,20 @@ def test_a_child_that_a_person_stopped_again_is_not_restarted(deadlocked):
     assert deadlocked.cycle(0) == []
 
 
+def test_an_undo_leaves_a_task_that_a_person_stopped_again(held):
+    for state in ("running", "stopped"):
+        held.record("task.state", task="t-1", state=state)
+    assert held.undo(held.audit("stop_task")[0].id) == ["withheld start_task t-1"]
+    assert held.states()["t-1"] == "stopped"
+
+
 def test_a_reopened_pull_request_is_never_closed_again(fleet):
     fleet.task("t-1", "completed")
     fleet.pull(1, "t-1")
     assert fleet.cycle(0) == ["done close_pr #1"]
     assert fleet.undo(fleet.audit()[0].id) == ["done reopen_pr #1"]
     assert fleet.undo(fleet.audit()[1].id) == ["withheld close_pr #1"]
+    assert len(fleet.audit()) == 2, "the ledger would refuse too, but it must not be asked"
     fleet.wait(9000)
     assert fleet.cycle(0) == []
 
