@@ -10,7 +10,7 @@ from tipstaff.judge.brief import reply_schema, write_brief
 from tipstaff.judge.gate import decide
 from tipstaff.judge.gatekeeper import Gatekeeper, Ruling, judge_with
 from tipstaff.judge.identity import same_model
-from tipstaff.judge.reply import Reply, parse_reply
+from tipstaff.judge.reply import JudgeReply, parse_reply
 from tipstaff.model.judge import Judge
 from tipstaff.model.wording import few, shortened
 
@@ -36,7 +36,7 @@ class Asker:
         self.tokens: list[Tokens] = []
         self.not_served: list[str] = []
 
-    def ask(self, texts: list[str], about: str = "") -> Reply:
+    def ask(self, texts: list[str], about: str = "") -> JudgeReply:
         rubric = self._gatekeeper.rubric_of(self._ruling)
         brief = write_brief(self._settings, self._ruling.work, rubric, texts, about)
         for reminder in ("", _AGAIN):

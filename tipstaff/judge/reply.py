@@ -21,18 +21,18 @@ class Assessment(Struct):
     critique: str
 
 
-class Reply(Struct):
+class JudgeReply(Struct):
     assessments: list[Assessment]
     """In the order shown."""
     ranking: list[int]
     """Places in that order, best first."""
 
 
-def parse_reply(settings: JudgeSettings, rubric: Rubric, text: str, count: int) -> Reply:
+def parse_reply(settings: JudgeSettings, rubric: Rubric, text: str, count: int) -> JudgeReply:
     """Parses a reply about `count` texts, or raises BadInput with what is wrong with it."""
     answer = _object(_decode(text), "the reply")
     if count == 1:
-        return Reply([_assessment(settings, rubric, answer)], [0])
+        return JudgeReply([_assessment(settings, rubric, answer)], [0])
     names = labels(count)
     candidates = _object(answer.get("candidates"), "candidates")
     check_permutation("candidates", list(candidates), names)
@@ -42,7 +42,7 @@ def parse_reply(settings: JudgeSettings, rubric: Rubric, text: str, count: int) 
     ranked = [normalized(str(name)) for name in ranking]
     check_permutation("ranking", ranked, names)
     assessments = [_assessment(settings, rubric, _object(candidates[name], name)) for name in names]
-    return Reply(assessments, [names.index(name) for name in ranked])
+    return JudgeReply(assessments, [names.index(name) for name in ranked])
 
 
 def _decode(text: str) -> Any:

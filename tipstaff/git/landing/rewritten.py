@@ -70,7 +70,7 @@ def former_commits(git_dir: str, history: BaseHistory, outside: Parents) -> dict
 
 
 def _is_filtered(old: _Fingerprint, new: _Fingerprint, run: _Run) -> bool:
-    """A tool that takes a file out of history keeps each commit's time, which a rebase does not."""
+    """Tells whether a tool took a file out of history. That keeps each commit's time, as no rebase does."""
     is_whole = run.length > 1 and run.twins * 10 >= run.length * 9 and bool(run.in_step)
     return is_whole and old.tree != new.tree and old.committed_at == new.committed_at
 
