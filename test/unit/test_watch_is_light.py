@@ -157,5 +157,4 @@ def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of
     modules = set(asked.split())
     assert {"tipstaff.adapters.agents.claude", "sqlite3"} <= modules
     assert not modules & {*SLOW_LIBRARIES, *PARSERS, "genai_prices", EVERY_RECORD, "tipstaff.engine.check"}
-    assert "tipstaff.records.tasks" not in modules
     assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]

@@ -1,6 +1,5 @@
 """Runs one rule: hands its validator the records it names, and completes what it returns."""
 
-import pickle
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -85,6 +84,8 @@ def _own_copy(value: Any) -> Any:
     """Copies a record, so that a rule cannot change what another sees. Ours are tested for that instead."""
     if hasattr(value, "__deepcopy__"):
         return value.__deepcopy__({})
+    import pickle  # A hook with only built-in rules has no use for it.
+
     # Ten times as quick as `copy.deepcopy`, which matters with 100,000 tasks.
     return pickle.loads(pickle.dumps(value))
 

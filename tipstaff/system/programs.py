@@ -4,7 +4,6 @@ import os
 import re
 import signal
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
@@ -78,6 +77,8 @@ def program_output(
     on_start: Callable[[], None] | None = None,
 ) -> Iterator[IO[bytes]]:
     """Runs a program as `run_program` does, and gives a file, for output that is too large to hold."""
+    import tempfile  # Every tracker imports this module, and a hook runs no tracker's program.
+
     name = arguments[0]
     # Files, not pipes: a daemon that the program starts would hold a pipe open.
     with (

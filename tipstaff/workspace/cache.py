@@ -1,7 +1,6 @@
 """The disposable cache. Whatever is wrong with it, the answer is computed afresh."""
 
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -51,6 +50,8 @@ def _remove_index_of_logs(folder: str) -> None:
     """Removes what earlier releases kept here of the logs, which names other projects."""
     for name in ("logs", "session-costs"):
         if os.path.isdir(index := os.path.join(folder, name)) and not os.path.islink(folder):
+            import shutil  # This happens once in a clone, and every hook imports this module.
+
             shutil.rmtree(index, ignore_errors=True)
 
 
