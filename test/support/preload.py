@@ -7,8 +7,18 @@ from contextlib import suppress
 
 import tipstaff
 
-# Libraries import these on first use.
-_LATE = ("typer._adapters", "pydantic.type_adapter", "pydantic.plugin._loader", "ruamel.yaml", "httpcore")
+# tipstaff or its libraries import these on first use.
+_LATE = (
+    "typer._adapters",
+    "pydantic.type_adapter",
+    "pydantic.plugin._loader",
+    "ruamel.yaml",
+    "httpcore",
+    "frontmatter",
+    "markdown_it",
+    "tree_sitter",
+    "tree_sitter_bash",
+)
 
 
 def import_everything():

@@ -8,7 +8,6 @@ from tipstaff.model.events import OWN_ACTOR
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task, Vouches
 from tipstaff.store.opening import run_store, skip_if_offline, store_exists, store_url
 from tipstaff.workspace.context import Context
-from tipstaff.workspace.registry import SourceSpec
 
 if TYPE_CHECKING:
     from tipstaff.store.store import Store
@@ -127,6 +126,3 @@ class Ledger:
                 return False
             self._store.record(event, **fields, actor=OWN_ACTOR)
             return True
-
-
-SOURCES = [SourceSpec(LEDGER, "local", detect, optional=False)]
