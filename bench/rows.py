@@ -226,16 +226,16 @@ def _merge_every_branch(repo: Sandbox) -> Job:
     )
 
 
-_HOOK_REACH = {"by hand": 0.5, "in the hook": 0.35}
+_HOOK_REACH = {"by hand": 0.55, "in the hook": 0.55}
 _USAGE = Row(
     "`usage`, 1 GB of logs",
     1_024,
     _usage,
-    {"cold": 0.9, "warm": 1.0},
+    {"cold": 1.0, "warm": 0.4},
     200,
     {"cold": ("ccusage", "tokscale, cold"), "warm": ("ccusage", "tokscale, warm")},
 )
-_SESSIONS = Row("`doctor`, the same logs, all recent", 1_024, _sessions, {"cold": 3, "warm": 0.5}, 500)
+_SESSIONS = Row("`doctor`, the same logs, all recent", 1_024, _sessions, {"cold": 2.5, "warm": 0.5}, 500)
 ROWS = {
     "watch": Row(
         "`watch`, 1,000 beads tasks, 40 candidates", 1_000, _watch(tracker_data.write_beads), _HOOK_REACH
@@ -250,24 +250,24 @@ ROWS = {
         "`guard`, 100,000 tasks, 14,400 actions, a 50 MB transcript",
         100_000,
         measure_guard,
-        dict.fromkeys(("before a call", "with three budgets", "after a call"), 0.4),
+        dict.fromkeys(("before a call", "with three budgets", "after a call"), 0.55),
     ),
     "beads": Row("`doctor`, 100,000 beads tasks", 100_000, _beads, {"cold": 1.5, "warm": 1.5}, 500),
     "beads-abandoned": Row(
         "the same, with 20,000 abandoned claims",
         100_000,
         partial(_beads, abandoned_every=5),
-        {"cold": 1.5, "warm": 1.5},
+        {"cold": 2, "warm": 2},
         500,
     ),
     "ledger": Row(
-        "`doctor`, 100,000 tasks, 1,000,000 events", 100_000, _ledger, {"cold": 0.25, "warm": 0.25}, 500
+        "`doctor`, 100,000 tasks, 1,000,000 events", 100_000, _ledger, {"cold": 0.5, "warm": 0.5}, 500
     ),
     "usage": _USAGE,
     "sessions": _SESSIONS,
     # Start-up weighs more on fewer logs.
-    "usage-300": replace(_USAGE, work="`usage`, 300 MB of logs", size=300),
-    "sessions-300": replace(_SESSIONS, size=300),
+    "usage-300": replace(_USAGE, work="`usage`, 300 MB of logs", size=300, reach={"cold": 1.35, "warm": 1.3}),
+    "sessions-300": replace(_SESSIONS, size=300, reach={"cold": 3, "warm": 1.0}),
     "candidates": Row(
         "`doctor`, 2,000 candidates, 20,000 commits", 2_000, _candidates, {"cold": 3, "warm": 1}
     ),
