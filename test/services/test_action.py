@@ -12,7 +12,7 @@ import yaml
 
 from support.sandbox import PROJECT, TIPSTAFF, tool
 from support.troubles import add_troubles
-from tipstaff.records.history import trunk_tips
+from tipstaff.workspace.trunk import load_trunk
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
 
@@ -86,7 +86,7 @@ def test_the_default_branch_of_the_jobs_own_repository_is_the_trunk(
     repo.git("remote", "add", "origin", "/nowhere/acme/shop")
     repo.git("update-ref", "refs/remotes/origin/develop", commit)
     assert run_step({"GITHUB_REPOSITORY": repository, "DEFAULT_BRANCH": default}).returncode == 0
-    assert trunk_tips(repo.context())[0] == trunk
+    assert load_trunk(repo.context()).name == trunk
 
 
 def test_a_shared_store_brings_its_driver(run_step, tmp_path):

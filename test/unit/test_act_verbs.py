@@ -19,7 +19,7 @@ def nodes(kind):
 
 
 def test_a_rule_can_name_every_verb_but_those_on_projects():
-    assert VERBS.keys() - {"pause_project", "activate_project"} == set(finding.VERBS)
+    assert VERBS.keys() - {"pause_project", "activate_project"} == set(finding.VERB_NAMES)
 
 
 @pytest.mark.parametrize("name", sorted(VERBS.keys() - {"redeploy"}))

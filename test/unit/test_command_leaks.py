@@ -8,7 +8,7 @@ from support.screen import on_screen
 from support.steps import run
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.guard import words
-from tipstaff.records.recorded_reasons import harmless_reason
+from tipstaff.records.troubles import harmless_reason
 from tipstaff.sessions.loops import loops_in
 from tipstaff.sessions.marks import SURELY_READS
 from tipstaff.store.guard_records import INTERVENTION

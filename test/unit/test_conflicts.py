@@ -12,7 +12,7 @@ from support.branches import RECENT, branch, commit, land, numbered, revert, sta
 from support.merges import change, collisions, git_merges, merges
 from support.sandbox import Sandbox
 from tipstaff.errors import Skip
-from tipstaff.git.conflicts import merge_settings, staging
+from tipstaff.git.conflicts import collisions as collision_finder, merge_settings
 from tipstaff.git.conflicts.ancestry import Ancestry
 from tipstaff.git.conflicts.scratch import Scratch
 from tipstaff.records import branch_conflicts as collisions_record
@@ -333,9 +333,9 @@ def test_work_that_was_taken_out_or_is_for_another_base_does_not_collide(repo, m
 
 
 def test_large_files_are_read_once_and_in_pieces(repo, monkeypatch):
-    read, digest = [], staging.hashlib.file_digest
+    read, digest = [], collision_finder.hashlib.file_digest
     monkeypatch.setattr(
-        staging.hashlib, "file_digest", lambda file, new: read.append(file.name) or digest(file, new)
+        collision_finder.hashlib, "file_digest", lambda file, new: read.append(file.name) or digest(file, new)
     )
 
     def large(tree, name, ending):
@@ -362,7 +362,7 @@ def test_large_files_are_read_once_and_in_pieces(repo, monkeypatch):
 
 
 def test_an_edit_to_a_text_that_is_too_large_to_merge_raises_no_alarm(repo, monkeypatch):
-    monkeypatch.setattr(staging, "_LARGEST_MERGED", 100)
+    monkeypatch.setattr(collision_finder, "_LARGEST_MERGED", 100)
     fork(repo, {"a": APP}, work={"a": ONE})
     worktree(repo, "editing").write("a", FAR)
     with pytest.raises(Skip):

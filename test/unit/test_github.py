@@ -14,7 +14,7 @@ from tipstaff.errors import Unavailable
 from tipstaff.model.times import parse_time
 from tipstaff.records.tasks import task_text
 from tipstaff.records.work import load_work
-from tipstaff.system.http import pace
+from tipstaff.system.http import client
 
 BEAD = {"id": "bd-7vk", "title": "A bead", "status": "open", "updated_at": ago(days=1)}
 PULL = {"number": 1, "state": "open", "head": {}, "created_at": ago(days=1)}
@@ -342,8 +342,8 @@ def slept(monkeypatch):
         def time(self):
             return 0
 
-    monkeypatch.setattr(pace, "time", clock := Clock())
-    monkeypatch.setattr(pace, "_last_write", {})
+    monkeypatch.setattr(client, "time", clock := Clock())
+    monkeypatch.setattr(client, "_last_write", {})
     return clock
 
 
@@ -365,7 +365,7 @@ def test_a_rate_limit_is_waited_out(repo, github, slept, reply, seconds):
 
 def test_the_reset_time_is_measured_by_the_servers_clock():
     spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "130"}
-    assert pace.stated_wait(spent | {"date": "Thu, 01 Jan 1970 00:01:40 GMT"}) == 30
+    assert client.stated_wait(spent | {"date": "Thu, 01 Jan 1970 00:01:40 GMT"}) == 30
 
 
 def test_the_look_before_acting_sees_the_last_push_and_a_reopening(repo, github):

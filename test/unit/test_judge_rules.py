@@ -9,7 +9,7 @@ import pytest
 from support.sandbox import NOW, Sandbox
 from tipstaff.engine.check import check
 from tipstaff.judge.rankings import ranking_fields
-from tipstaff.model.events import checked
+from tipstaff.model.events import typed_event
 from tipstaff.store.opening import open_store
 from tipstaff.store.rows import row_of
 
@@ -118,7 +118,7 @@ def kinds(repo):
 def test_one_verdict(repo, changes, expected):
     with open_store(repo.context(), write=True) as store:
         from_any_tool = {"ts": NOW, "event": "judge.verdict"} | SOUND | changes
-        store.append([row_of(checked(from_any_tool))])
+        store.append([row_of(typed_event(from_any_tool))])
     assert kinds(repo) == expected
 
 

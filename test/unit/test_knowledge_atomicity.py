@@ -14,7 +14,7 @@ import pytest
 from support.knowledge import add_candidate, names
 from support.sandbox import TIPSTAFF, Sandbox
 from tipstaff.cli.main import main
-from tipstaff.model.knowledge import CANDIDATES, CURATED, LEDGER, OUTBOX, SESSIONS
+from tipstaff.model.knowledge import CANDIDATES, CURATED, LEDGER_FILE, OUTBOX, SESSIONS
 
 
 def run(tree, *arguments, kill_at=None, two_disks=False):
@@ -78,7 +78,7 @@ def everywhere(clone, folder):
 
 
 def ledger(tree):
-    return [json.loads(line) for line in (tree.root / LEDGER).read_text().splitlines()]
+    return [json.loads(line) for line in (tree.root / LEDGER_FILE).read_text().splitlines()]
 
 
 def note(tree, *texts):
@@ -90,7 +90,7 @@ def assert_each_once(clone, candidates, sessions):
     for folder, number in ((CANDIDATES, candidates), (SESSIONS, sessions), (OUTBOX, 0)):
         found = everywhere(clone, folder)
         assert len(found) == len(set(found)) == number, found
-    lines = [line for tree in clone if (tree.root / LEDGER).exists() for line in ledger(tree)]
+    lines = [line for tree in clone if (tree.root / LEDGER_FILE).exists() for line in ledger(tree)]
     logged = " ".join(line.get("paths", "") for line in lines)
     assert all(name in logged for name in everywhere(clone, CANDIDATES))
 
@@ -158,7 +158,7 @@ def test_worktrees_at_once_lose_and_double_nothing(clone):
     notes = [(tree, "knowledge", "note", f"Note {n}") for tree in clone for n in range(2)]
     assert at_once(notes) == [0] * 6
     decision = ledger(trunk)[-1]
-    with open(trunk.root / LEDGER, "a") as file:
+    with open(trunk.root / LEDGER_FILE, "a") as file:
         file.writelines(json.dumps(decision | {"decision": f"More {n}"}) + "\n" for n in range(200))
     assert run(trunk, "derive") == 0
     assert at_once([(tree, "episode", "end") for tree in clone * 2]) == [0] * 6

@@ -9,7 +9,7 @@ from tipstaff.errors import Invalid, Refused, Unavailable
 from tipstaff.knowledge.conversation import find_conversation
 from tipstaff.knowledge.decisions import promote, reject
 from tipstaff.knowledge.record_file import parse_record
-from tipstaff.model.knowledge import CANDIDATES, CURATED, LEDGER, OUTBOX
+from tipstaff.model.knowledge import CANDIDATES, CURATED, LEDGER_FILE, OUTBOX
 
 CONVERSATIONS = [
     "User: is it fine?\nAssistant: Yes.",
@@ -63,7 +63,7 @@ def test_an_agent_decides_only_under_a_trusted_policy_that_lets_it(repo, monkeyp
     repo.policy("knowledge: {agents_may_decide: true}")
     with pytest.raises(Refused, match="not trusted"):
         decide(repo.context(), "retry", "sure")
-    assert not (repo.root / LEDGER).exists()
+    assert not (repo.root / LEDGER_FILE).exists()
     monkeypatch.setenv("TIPSTAFF_TRUST", "1")
     path = decide(repo.context(), "retry", "sure")
     assert "by the agent codex, for Test <test@example.com>." in (repo.root / path).read_text()
@@ -76,7 +76,7 @@ def test_a_decision_names_who_made_it_and_keeps_to_the_schema(repo):
     assert parse_record(rejected).superseded_by == "retry"
     for content in (promoted, rejected):
         assert b"by Test <test@example.com>." in content and not parse_record(content).schema_faults
-    lines = map(json.loads, (repo.root / LEDGER).read_text().splitlines())
+    lines = map(json.loads, (repo.root / LEDGER_FILE).read_text().splitlines())
     assert [line["decided_by"] for line in lines] == ["Test <test@example.com>"] * 2
 
 

@@ -11,7 +11,7 @@ from tipstaff.formats.text import decode
 from tipstaff.knowledge.compose import Draft, candidate_text, one_line, printable_lines
 from tipstaff.knowledge.decisions import with_decision
 from tipstaff.knowledge.record_file import parse_record
-from tipstaff.model.knowledge import LEDGER
+from tipstaff.model.knowledge import LEDGER_FILE
 from tipstaff.model.times import EPOCH
 
 RECORD = """---
@@ -82,7 +82,7 @@ def test_any_text_gives_a_record_that_reads_back_and_can_be_rejected(text):
 @pytest.mark.parametrize("save", SAVINGS.values(), ids=SAVINGS)
 def test_a_note_joins_a_ledger_however_it_was_saved(repo, save):
     started = {"ts": "2026-01-01T00:00:00Z", "event": "session.started", "session": "s-1"}
-    ledger = repo.write(LEDGER, save(json.dumps(started) + "\n"))
+    ledger = repo.write(LEDGER_FILE, save(json.dumps(started) + "\n"))
     repo.run("knowledge", "note", "Déjà vu", expect=0)
     _, noted = map(json.loads, decode(ledger.read_bytes()).splitlines())
     assert (noted["session"], noted["decision"]) == ("s-1", "Déjà vu")

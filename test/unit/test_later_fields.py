@@ -17,9 +17,9 @@ from hypothesis import given, strategies as st
 from support.sandbox import NOW, PROJECT, Sandbox
 from tipstaff.model.audit import Facts
 from tipstaff.model.budgets import SpendTotal
-from tipstaff.model.events import FIELDS, LATER_FIELDS, checked, from_arguments, understood
+from tipstaff.model.events import FIELDS, LATER_FIELDS, fields_from_arguments, readable_event, typed_event
 from tipstaff.model.times import parse_time
-from tipstaff.store.guard_records import Intervention
+from tipstaff.store.guard_records import GuardIntervention
 from tipstaff.store.importing import add_lines, checked_lines
 from tipstaff.store.opening import open_store
 from tipstaff.store.rows import micros_of, stream_of
@@ -47,7 +47,7 @@ COMMANDS = [
 def store_as_the_first_release(store, events):
     """It checked `FIELDS`, and took the identity from all the rest, unread."""
     rows = []
-    for event in map(checked, events):
+    for event in map(typed_event, events):
         micros = micros_of(parse_time(event["ts"]))
         content = msgspec.json.encode(event | {"ts": micros}, order="sorted")
         content = f"id {event['id']}".encode() if event.get("id") else content
@@ -136,7 +136,9 @@ def test_every_command_opens_a_store_with_odd_values_in_every_later_field(repo):
     events, numbers = [], count(1)
     for base in bases:
         is_whole = len(base) > 2 and base["event"] not in FIELDS
-        names = free_fields(base, {*NAMES, *SpendTotal.__struct_fields__, *Intervention.__struct_fields__})
+        names = free_fields(
+            base, {*NAMES, *SpendTotal.__struct_fields__, *GuardIntervention.__struct_fields__}
+        )
         for value in ODD:
             changes = [{name: value} for name in names if is_whole] + [dict.fromkeys(names, value)]
             if base.get("action") == "stop_task":
@@ -209,7 +211,7 @@ def test_act_settles_an_old_intent_whose_notes_on_commands_are_odd(repo):
 
 
 def test_an_odd_by_agent_names_no_agent():
-    assert "by_agent" not in understood(least_event("agent.resumed") | {"by_agent": {"name": "w1"}})
+    assert "by_agent" not in readable_event(least_event("agent.resumed") | {"by_agent": {"name": "w1"}})
 
 
 def test_an_unread_value_is_a_warning_and_a_bad_checked_one_is_refused(repo):
@@ -237,10 +239,10 @@ def test_record_takes_json_for_a_later_field_that_may_be_an_object_or_a_list(rep
     repo.run(*opened, 'head={"sha":"abcdef1"}', 'auto_merge={"by":"ann"}', expect=0)
     (event,) = repo.run("ledger", "export").rows
     assert (event["head"], event["title"]) == ({"sha": "abcdef1"}, '{"a":1}')
-    assert understood(event).items() >= {"head": "abcdef1", "auto_merge": True}.items()
+    assert readable_event(event).items() >= {"head": "abcdef1", "auto_merge": True}.items()
     assert "head is not JSON" in repo.run(*opened, "head={sha", expect=2).err
     assert "under sha" in repo.run(*opened, 'head={"ref":"b"}', expect=2).err
-    assert from_arguments("judge.verdict", ['co_generators=[{"name":"a"}]'])["co_generators"] == [
+    assert fields_from_arguments("judge.verdict", ['co_generators=[{"name":"a"}]'])["co_generators"] == [
         {"name": "a"}
     ]
 

@@ -14,7 +14,7 @@ from support.github import GitHub
 from support.live_session import PRICES, LiveSession
 from support.sandbox import NOW, Sandbox
 from tipstaff.knowledge.ledger import append
-from tipstaff.model.knowledge import LEDGER
+from tipstaff.model.knowledge import LEDGER_FILE
 from tipstaff.store import sqlite
 from tipstaff.store.opening import open_store, store_exists
 
@@ -184,7 +184,7 @@ def test_a_loop_is_noted_once_and_ended_where_the_users_cache_cannot_be_written(
 
 
 def test_the_local_ledger_is_private_and_an_older_one_becomes_so(repo, no_umask):
-    ledger = repo.root / LEDGER
+    ledger = repo.root / LEDGER_FILE
     for _ in range(2):
         append(repo.context().repo, "note", datetime.now(UTC))
         assert open_to_others([ledger]) == []

@@ -20,8 +20,8 @@ from tipstaff.cli.commands import NAMES
 from tipstaff.demo import building
 from tipstaff.model.times import parse_time
 from tipstaff.model.wording import command
+from tipstaff.report.screens.blocks import markdown
 from tipstaff.report.screens.drawing import styled
-from tipstaff.report.screens.markdown import markdown
 from tipstaff.report.screens.names import as_many_as_fit, short_ids
 from tipstaff.report.screens.tables import table
 from tipstaff.report.screens.wrapping import advice, wrapped

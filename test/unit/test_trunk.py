@@ -6,9 +6,8 @@ from support.sandbox import Sandbox
 from tipstaff.act.trusted_config import TrustedConfig
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.records.attribution import traces_of
-from tipstaff.records.history import trunk_tips
 from tipstaff.records.judged_branch import checked_out_branch
-from tipstaff.workspace.trunk import find_trunk
+from tipstaff.workspace.trunk import find_trunk, load_trunk
 from tipstaff.workspace.trunk_policy import trunk_policy
 
 
@@ -44,7 +43,7 @@ def agreed(repo):
     """The trunk and the number of its policy, which must be the same for all who ask."""
     act, guard = authority(repo), trunk_policy(repo.context())
     act.require_sound()
-    name = trunk_tips(repo.context())[0]
+    name = load_trunk(repo.context()).name
     assert name == act.copies.name == guard.name == traces_of(repo.context()).trunk
     assert act.policy["act.max_actions_per_hour"] == guard.policy["act.max_actions_per_hour"]
     return name, act.policy["act.max_actions_per_hour"]
@@ -53,10 +52,12 @@ def agreed(repo):
 def test_with_no_setting_and_no_remote_it_is_the_first_usual_name(repo):
     repo.git("switch", "--quiet", "--create", "main/topic")
     commit = repo.commit()
-    assert trunk_tips(repo.context()) == (None, [])
+    found = load_trunk(repo.context())
+    assert (found.name, found.tips) == (None, [])
     for name in ("trunk", "master"):
         repo.git("branch", name)
-        assert trunk_tips(repo.context()) == (name, [commit])
+        found = load_trunk(repo.context())
+        assert (found.name, found.tips) == (name, [commit])
 
 
 def test_its_commit_is_the_remotes_only_where_that_is_ahead(repo, clone_of):
@@ -64,7 +65,8 @@ def test_its_commit_is_the_remotes_only_where_that_is_ahead(repo, clone_of):
     clone = clone_of(repo)
     ahead = repo.commit("theirs")
     clone.git("fetch", "--quiet")
-    assert trunk_tips(clone.context()) == ("main", [first, ahead])
+    found = load_trunk(clone.context())
+    assert (found.name, found.tips) == ("main", [first, ahead])
     assert find_trunk(clone.context()).newest(clone.context().repo) == ahead
     diverged = clone.commit("ours")
     assert find_trunk(clone.context()).newest(clone.context().repo) == diverged
@@ -84,7 +86,7 @@ def test_the_default_branchs_setting_outranks_the_remotes_head(
     for place in (["main"], ["work"], ["--detach", start], ["develop"]):
         clone.git("switch", "--quiet", *place)
         assert agreed(clone) == ("develop", number)
-        assert trunk_tips(clone.context())[1] == [tip]
+        assert load_trunk(clone.context()).tips == [tip]
 
 
 def test_a_trunk_with_waivers_alone_keeps_them_under_the_policy_that_named_it(repo):
@@ -150,7 +152,7 @@ def test_the_remotes_copy_of_the_setting_decides_unless_only_this_one_changed(re
     repo.commit()
     act = authority(clone, offline=False)
     assert (act.copies.name, act.policy["act.max_actions_per_hour"]) == ("main", 2)
-    assert trunk_tips(clone.context())[0] == trunk_policy(clone.context()).name == "main"
+    assert load_trunk(clone.context()).name == trunk_policy(clone.context()).name == "main"
 
 
 def test_a_local_copy_that_shares_no_history_with_the_remotes_does_not_decide(repo, clone_of):
@@ -186,7 +188,7 @@ def test_act_fetches_a_trunk_that_has_just_been_named_and_keeps_it_for_the_cycle
     act.require_sound()
     assert act.policy["act.max_actions_per_hour"] == 2
     clone.git("update-ref", "refs/remotes/origin/main", "main")
-    assert trunk_tips(act.context())[0] == "develop"
+    assert load_trunk(act.context()).name == "develop"
 
 
 def test_act_stops_if_the_branch_that_names_the_trunk_has_gone_from_the_remote(repo, clone_of):
@@ -204,7 +206,7 @@ def test_a_policy_with_a_mistake_still_names_the_trunk(repo):
     repo.git("branch", "develop")
     repo.policy("trunk: develop # ours\nact: [")
     repo.commit()
-    assert trunk_tips(repo.context())[0] == trunk_policy(repo.context()).name == "develop"
+    assert load_trunk(repo.context()).name == trunk_policy(repo.context()).name == "develop"
     assert "not valid YAML" in trunk_policy(repo.context()).fault
 
 
@@ -231,7 +233,8 @@ def test_of_several_remotes_it_is_on_the_one_that_it_follows(repo, clone_of):
     clone.git("switch", "--quiet", "--create", "work", "fork/main")
     ahead = repo.commit()
     clone.git("fetch", "--quiet", "upstream")
-    assert trunk_tips(clone.context()) == ("main", [first, ahead])
+    found = load_trunk(clone.context())
+    assert (found.name, found.tips) == ("main", [first, ahead])
 
 
 @pytest.mark.parametrize("name", ["devlop", "dev*", "HEAD", "a\\0b"])
@@ -242,7 +245,7 @@ def test_a_setting_that_names_no_branch_is_said_by_all_and_lifts_no_limit(repo, 
     clone = clone_of(repo)
     clone.git("switch", "--quiet", "develop")
     said = "which is no branch here" + ("; did you mean develop?" if name == "devlop" else "")
-    assert trunk_tips(clone.context())[1] == []
+    assert load_trunk(clone.context()).tips == []
     assert said in clone.run("branches", expect=10).err
     assert said in clone.doctor("--offline", expect=10).of("source_failed")[0]["message"]
     assert said in clone.run("act", "--offline", expect=10).err
@@ -270,7 +273,7 @@ def test_a_partial_clone_that_lacks_the_policy_still_has_a_trunk(repo, clone_of)
     repo.commit()
     repo.git("branch", "develop")
     clone = clone_of(repo, "--filter=blob:none", "--no-checkout")
-    assert trunk_tips(clone.context())[0] == "main"
+    assert load_trunk(clone.context()).name == "main"
     with pytest.raises(Unavailable, match="does not have the trunk's"):
         authority(clone)
     assert authority(clone, offline=False, fetch=False).copies.name == "develop"
@@ -285,7 +288,7 @@ def test_the_operators_policy_outranks_the_repositorys(repo, tmp_path):
     for named in ("stable", ""):
         (file := tmp_path / "operator.yaml").write_text(limits(3, named))
         context = repo.context(policy_file=str(file))
-        assert trunk_tips(context)[0] == trunk_policy(context).name == (named or "develop")
+        assert load_trunk(context).name == trunk_policy(context).name == (named or "develop")
         assert authority(repo, policy_file=str(file)).copies.name == (named or "develop")
 
 
@@ -294,7 +297,7 @@ def test_where_nothing_else_says_a_branch_may_name_itself_but_not_to_the_guard(r
     branch(repo, "develop", limits(1, "develop") + "sources: {beads: {enabled: false}}")
     for place in (["develop"], ["--detach", start]):
         repo.git("switch", "--quiet", *place)
-        assert trunk_tips(repo.context())[0] == authority(repo).copies.name == "develop"
+        assert load_trunk(repo.context()).name == authority(repo).copies.name == "develop"
         assert trunk_policy(repo.context()).name == "main"
     repo.git("branch", "--delete", "main")
     assert agreed(repo) == ("develop", 1)

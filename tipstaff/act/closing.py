@@ -12,11 +12,11 @@ from tipstaff.errors import Unavailable
 from tipstaff.git.last_check import would_add
 from tipstaff.model.landing import Comparison, Standing, classify, pulls_by_task
 from tipstaff.model.work import PullRequest, Task
-from tipstaff.records.pull_commits import PullHead, branches_to_fetch, locate
-from tipstaff.records.pull_comparisons import compare
+from tipstaff.records.pull_commits import PullLocation, branches_to_fetch, locate_pulls
+from tipstaff.records.pull_comparisons import compare_pulls
 from tipstaff.workspace.context import Context
 
-_Commits = tuple[dict[int, PullHead], dict[int, Comparison]]
+_Commits = tuple[dict[int, PullLocation], dict[int, Comparison]]
 
 
 class CloseChecks:
@@ -88,8 +88,8 @@ class CloseChecks:
         context, pulls = self._context, [pull for group in groups for pull in group]
         if failure := fetch_branches(context, pulls):
             raise Withheld(failure)
-        places = locate(context, pulls)
-        return places, compare(context, groups, places)
+        places = locate_pulls(context, pulls)
+        return places, compare_pulls(context, groups, places)
 
     def _require_a_successor(self, standing: Standing, view: View) -> None:
         pull, kept = standing.pull, standing.kept
@@ -126,7 +126,7 @@ def fetch_branches(context: Context, pulls: Sequence[PullRequest]) -> str:
     return ""
 
 
-def _require_nothing_to_merge(standing: Standing, places: dict[int, PullHead]) -> None:
+def _require_nothing_to_merge(standing: Standing, places: dict[int, PullLocation]) -> None:
     """Makes the last check. Of the standing, it takes only which pull request is kept."""
     pull, kept, place = standing.pull, standing.kept, places[standing.pull.number]
     if not (place.head or place.obstacle):
@@ -146,7 +146,7 @@ def _require_nothing_to_merge(standing: Standing, places: dict[int, PullHead]) -
         raise Withheld(f"merging it would still change {name}")
 
 
-def _head(place: PullHead) -> str:
+def _head(place: PullLocation) -> str:
     if place.head is None:
         raise Unavailable(place.obstacle or "this clone lacks its branch")
     return place.head.commit

@@ -17,10 +17,34 @@ from tipstaff.model.events import Event, time_of
 from tipstaff.model.times import format_time
 from tipstaff.store.opening import run_store
 from tipstaff.store.rows import COMMAND
-from tipstaff.system.pid_file import running_process, sign
 from tipstaff.system.programs import ProgramFailed, run_program, without_program_output
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import store_folder
+
+
+def write_pid_file(path: str) -> None:
+    """Notes this process in the file. Its start goes with its number, which another may get later."""
+    with suppress(OSError), open(path, "w") as file:
+        file.write(f"{os.getpid()} {_state_and_start(os.getpid())[1]}")
+
+
+def running_process(path: str) -> int | None:
+    """Gives the number of the process that signed the file, while that runs."""
+    with suppress(OSError, ValueError), open(path) as file:
+        number, _, signed_start = file.read().partition(" ")
+        os.kill(pid := int(number), 0)
+        state, start = _state_and_start(pid)
+        # In a container, an orphan that has ended may never be collected.
+        return pid if start == signed_start and state != "Z" else None
+    return None
+
+
+def _state_and_start(pid: int) -> tuple[str, str]:
+    """Reads a process's state and the time of its start. Both are empty on a system without /proc."""
+    with suppress(OSError), open(f"/proc/{pid}/stat", errors="replace") as file:
+        fields = file.read().rpartition(")")[2].split()
+        return fields[0], fields[19]
+    return "", ""
 
 
 def run_command(context: Context, verb: Verb, target: str, entry: AuditEntry) -> None:
@@ -42,7 +66,11 @@ def run_command(context: Context, verb: Verb, target: str, entry: AuditEntry) ->
     try:
         seconds = verb.command_timeout(context.policy).total_seconds()
         run_program(
-            arguments, context.repo.root, seconds, variables=variables, on_start=partial(sign, pid_file)
+            arguments,
+            context.repo.root,
+            seconds,
+            variables=variables,
+            on_start=partial(write_pid_file, pid_file),
         )
     except Unavailable as failure:
         note(stage="failed")

@@ -17,12 +17,12 @@ from tipstaff.formats.text import comparable
 from tipstaff.git.repo import Repo
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.work import LEDGER, Agent, Project, PullRequest, Task
-from tipstaff.records.history import trunk_tips
 from tipstaff.records.sources import detect_source, read_sources
 from tipstaff.records.tasks import joined_tasks
 from tipstaff.records.work import work_or_empty
 from tipstaff.store.audit import was_done_here
 from tipstaff.workspace.context import Context
+from tipstaff.workspace.trunk import load_trunk
 
 
 class View(Protocol):
@@ -47,7 +47,7 @@ class Snapshot:
         self.projects = dict(self.work.projects)
         self.pulls = {pull.subject: pull for pull in self.work.pull_requests}
         self._readings = joined_tasks(context).readings
-        self._trunk = trunk_tips(context)[0]
+        self._trunk = load_trunk(context).name
         self._tasks: dict[str, dict[str, Task]] = {}
 
     def tasks_of(self, source: str) -> dict[str, Task]:

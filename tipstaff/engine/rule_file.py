@@ -3,7 +3,7 @@
 from tipstaff.errors import ParseError
 from tipstaff.formats.shape import COUNT, TEXT, TEXTS, Problem, Shape, conform, list_of, one_of, section
 from tipstaff.formats.yaml import parse_front_matter
-from tipstaff.model.finding import VERBS
+from tipstaff.model.finding import VERB_NAMES
 from tipstaff.model.rule import COMMANDS, Rule
 
 _NAME = TEXT | {"pattern": r"^[A-Za-z_][A-Za-z0-9_]*$", "description": "the name of a Python function"}
@@ -12,7 +12,7 @@ _BLOCK: dict[str, Shape] = {
     "category": TEXT,
     "enforced_by": list_of(one_of(*COMMANDS)),
     "exit_code": COUNT,
-    "may": list_of(one_of(*VERBS)),
+    "may": list_of(one_of(*VERB_NAMES)),
     "claims": TEXTS,
     "tests": TEXTS,
     "policy_key": TEXT,

@@ -7,6 +7,16 @@ from contextlib import suppress
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 
+
+def file_stamp(file: str) -> str:
+    """Give a text that changes whenever the file does."""
+    try:
+        it = os.lstat(file)
+    except OSError:
+        return "gone"
+    return f"{it.st_dev} {it.st_ino} {it.st_mode} {it.st_size} {it.st_mtime_ns} {it.st_ctime_ns}"
+
+
 _FILE, _FOLDER = 0o600, 0o700
 _OTHERS = 0o077
 

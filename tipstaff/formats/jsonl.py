@@ -55,3 +55,10 @@ def parse_object(line: bytes, number: int) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ParseError("not a JSON object; write one object a line", number)
     return value
+
+
+def value_at(value: Any, *keys: str) -> Any:
+    """Gives a value inside another program's JSON, or None if it is not there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
-from tipstaff.guard.decision import Decision, Inputs, SessionState, decide
+from tipstaff.guard.decision import GuardDecision, Inputs, SessionState, decide
 from tipstaff.guard.inputs import InputReader
 from tipstaff.guard.ledger_view import open_with_short_timeout
 from tipstaff.guard.locks import locked
@@ -93,7 +93,7 @@ def _session_lock(reader: InputReader, faults: Faults) -> Iterator[bool]:
         yield bool(is_locked)
 
 
-def _decide_despite_faults(inputs: Inputs, faults: Faults) -> Decision:
+def _decide_despite_faults(inputs: Inputs, faults: Faults) -> GuardDecision:
     """Decide without the agent's steps if a rule fails on them."""
     with surviving(faults, "steps"):
         return decide(inputs)

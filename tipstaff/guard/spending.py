@@ -7,9 +7,9 @@ from datetime import UTC
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from tipstaff.adapters.agents.counted_turns import claim_digest, counted_turns
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.adapters.agents.session_costs import session_costs
+from tipstaff.adapters.agents.turns import claim_digest, counted_turns
 from tipstaff.guard.ledger_view import LedgerView, guard_store, recorded_totals
 from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
 from tipstaff.model.spend_reports import (

@@ -7,8 +7,7 @@ from typing import Any
 
 from tipstaff.judge.backends.answer import Schema
 from tipstaff.judge.gate import Submission
-from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.rubrics import as_markdown
+from tipstaff.judge.rubrics import Rubric, as_markdown
 from tipstaff.judge.settings import JudgeSettings
 
 

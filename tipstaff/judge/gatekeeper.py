@@ -13,8 +13,7 @@ from tipstaff.judge.families import known_vendor
 from tipstaff.judge.gate import Submission, decide
 from tipstaff.judge.generators import generators_of
 from tipstaff.judge.identity import same_model, vendor_of
-from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.rubrics import OUTCOMES, checked_scores, find_rubric, outcome_of, read_rubrics
+from tipstaff.judge.rubrics import OUTCOMES, Rubric, checked_scores, find_rubric, outcome_of, read_rubrics
 from tipstaff.judge.settings import JudgeSettings, look_up, normalized, read_settings
 from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import TierFlags, choose_tier

@@ -20,8 +20,7 @@ from tipstaff.judge.gate import (
     tier_between,
 )
 from tipstaff.judge.identity import same_model, tier_of, vendor_of
-from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.rubrics import outcome_of
+from tipstaff.judge.rubrics import Rubric, outcome_of
 from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.model.events import Event
 from tipstaff.model.judge import (

@@ -9,8 +9,7 @@ from msgspec import Struct
 from tipstaff.errors import BadInput
 from tipstaff.judge.best_of import check_permutation
 from tipstaff.judge.brief import labels
-from tipstaff.judge.rubric import Rubric
-from tipstaff.judge.rubrics import checked_scores, outcome_of
+from tipstaff.judge.rubrics import Rubric, checked_scores, outcome_of
 from tipstaff.judge.settings import JudgeSettings, normalized
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL | re.IGNORECASE)

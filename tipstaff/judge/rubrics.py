@@ -3,18 +3,35 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
 from tipstaff.formats.shape import TEXT, conform_document, map_of, section
 from tipstaff.formats.yaml import parse_front_matter
 from tipstaff.judge.gate import known_rubric
 from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, stem
-from tipstaff.judge.rubric import Dimension, Rubric
 from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.parsed_files import parse_files
 from tipstaff.workspace.policy_shape import SCORE
+
+
+class Dimension(Struct):
+    name: str
+    question: str
+    minimum: float | None = None
+
+
+class Rubric(Struct):
+    """What a judge scores work on."""
+
+    id: str
+    title: str
+    dimensions: list[Dimension]
+    guidance: str
+    path: str = ""
+    """Empty for a built-in one."""
+
 
 _DIMENSION = section({"question": TEXT, "minimum": SCORE}, required=("question",))
 _RUBRIC = section(

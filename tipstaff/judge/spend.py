@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.judge.backends.answer import Tokens, count_at, value_at
+from tipstaff.formats.jsonl import value_at
+from tipstaff.judge.backends.answer import Tokens, count_at
 from tipstaff.model.events import Event, time_of
 from tipstaff.workspace.context import Context
 

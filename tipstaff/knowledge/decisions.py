@@ -17,7 +17,7 @@ from tipstaff.knowledge.conversation import find_conversation
 from tipstaff.knowledge.ledger import PROMOTED, REJECTED, append
 from tipstaff.knowledge.record_file import parse_record
 from tipstaff.knowledge.writing import locked, prepare_path, require_link_free
-from tipstaff.model.knowledge import CANDIDATES, CLASSES, CURATED, LEDGER, KnowledgeRecord, id_in_name
+from tipstaff.model.knowledge import CANDIDATES, CLASSES, CURATED, LEDGER_FILE, KnowledgeRecord, id_in_name
 from tipstaff.model.wording import command, few
 from tipstaff.system.environment import calling_agent
 from tipstaff.workspace.context import Context
@@ -83,7 +83,7 @@ def _edited(
 
     Whatever can refuse that does so here, before a file changes.
     """
-    require_link_free(repo, LEDGER)
+    require_link_free(repo, LEDGER_FILE)
     if (line := find_conversation(printable_lines(text))) is not None:
         what = "evidence" if status == "verified" else "reason"
         message = f"the {what} is a pasted conversation (see its line {line + 1}), which proves nothing"

@@ -19,7 +19,7 @@ from tipstaff.knowledge.known_records import KnownRecords
 from tipstaff.knowledge.ledger import CLOSED, LedgerLine, log_derived
 from tipstaff.knowledge.queue_update import FileAction, QueueUpdate
 from tipstaff.knowledge.writing import is_link_free, new_path, prepare_path, require_link_free
-from tipstaff.model.knowledge import CANDIDATES, LEDGER, OUTBOX, SESSIONS, id_in_name
+from tipstaff.model.knowledge import CANDIDATES, LEDGER_FILE, OUTBOX, SESSIONS, id_in_name
 from tipstaff.model.times import format_time
 from tipstaff.workspace.context import Context
 
@@ -49,7 +49,7 @@ class Deriver:
                     drafts.setdefault(draft.id, draft)
                 elif not line.text(REQUIRED_FIELD[line.event]):
                     cause = f"{line.event} has no {REQUIRED_FIELD[line.event]}"
-                    self.update.warnings.append(f"left out: {LEDGER}:{line.number}: {cause}")
+                    self.update.warnings.append(f"left out: {LEDGER_FILE}:{line.number}: {cause}")
         return list(drafts.values())
 
     def _derive(self, episode: Episode, drafts: list[Draft], recent: bool) -> None:

@@ -16,7 +16,7 @@ from tipstaff.formats.text import encode_like
 from tipstaff.git.repo import Repo
 from tipstaff.knowledge.clone import checkouts, display_path
 from tipstaff.knowledge.writing import prepare_path
-from tipstaff.model.knowledge import LEDGER, Unreadable
+from tipstaff.model.knowledge import LEDGER_FILE, Unreadable
 from tipstaff.model.times import format_time, parse_time
 
 _ENOUGH_FOR_A_LINE = 1 << 16
@@ -57,9 +57,9 @@ class CheckoutLedger(Struct):
     """A line that a crash tore does not make the others unreadable."""
 
 
-def read_ledger(root: str, shown_as: str = LEDGER) -> CheckoutLedger:
+def read_ledger(root: str, shown_as: str = LEDGER_FILE) -> CheckoutLedger:
     ledger = CheckoutLedger()
-    path = os.path.join(root, LEDGER)
+    path = os.path.join(root, LEDGER_FILE)
     if not os.path.exists(path):
         return ledger
     if not os.path.isfile(path):
@@ -80,7 +80,7 @@ def read_ledger(root: str, shown_as: str = LEDGER) -> CheckoutLedger:
 
 def read_ledgers(repo: Repo) -> list[CheckoutLedger]:
     """Reads every worktree's ledger, this one's first."""
-    return [read_ledger(root, display_path(repo, root, LEDGER)) for root in checkouts(repo)]
+    return [read_ledger(root, display_path(repo, root, LEDGER_FILE)) for root in checkouts(repo)]
 
 
 def _parse_line(content: bytes, number: int) -> LedgerLine:
@@ -118,7 +118,7 @@ def append(repo: Repo, event: str, at: datetime, session: str = "", **fields: ob
     }
     entry = envelope | ({"session": session} if session else {}) | fields
     line = json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
-    with open(prepare_path(repo, LEDGER), "a+b", buffering=0, opener=open_privately) as file:
+    with open(prepare_path(repo, LEDGER_FILE), "a+b", buffering=0, opener=open_privately) as file:
         start = os.pread(file.fileno(), _ENOUGH_FOR_A_LINE, 0)
         mark = len(encode_like(start, ""))
         line_end = encode_like(start, "\n")[mark:]
@@ -128,7 +128,7 @@ def append(repo: Repo, event: str, at: datetime, session: str = "", **fields: ob
         )
         content = (line_end if torn else b"") + encode_like(start, line)[mark:]
         if file.write(content) < len(content):
-            raise Unavailable(f"{LEDGER}: the line was cut short; is the disk full?")
+            raise Unavailable(f"{LEDGER_FILE}: the line was cut short; is the disk full?")
         os.fsync(file.fileno())
 
 

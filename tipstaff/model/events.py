@@ -107,7 +107,7 @@ LATER_FIELDS: dict[str, dict[str, FieldType]] = {
         "place": "text",
     },
 }
-"""A reader gets each of these in its type, or not at all. See `understood`."""
+"""A reader gets each of these in its type, or not at all. See `readable_event`."""
 OWN_ACTOR = "tipstaff"
 """The `actor` of the events with which `act` changes the ledger."""
 BY_AGENT = "by_agent"
@@ -122,7 +122,7 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 def new_event(name: str, at: datetime, /, **fields: Any) -> Event:
     """Makes one of our own events. Fields that are None are left out."""
     present = {key: value for key, value in fields.items() if value is not None}
-    return checked({"ts": format_time(at, "microseconds"), "event": name, **present})
+    return typed_event({"ts": format_time(at, "microseconds"), "event": name, **present})
 
 
 def lets_work_go_on(event: Event) -> bool:
@@ -135,7 +135,7 @@ def time_of(event: Event) -> datetime:
     return parse_time(event["ts"])
 
 
-def checked(event: Event) -> Event:
+def typed_event(event: Event) -> Event:
     """Puts each known field of the event in its type. ValueError names the first fault."""
     for name in ("ts", "event"):
         if event.get(name) is None:
@@ -167,7 +167,7 @@ def checked(event: Event) -> Event:
     return event
 
 
-def understood(event: Event) -> Event | None:
+def readable_event(event: Event) -> Event | None:
     """Returns a stored event as readers see it: a later field is in its type, or is left out.
 
     A text that it needs is empty instead. Without any other field that it needs, it is another program's
@@ -272,8 +272,8 @@ def _typed(field: str, value: Any, kind: FieldType) -> Any:
     raise ValueError(f"{field} must be {wanted}, not {repr(value)[:60]}")
 
 
-def from_arguments(event_name: str, pairs: list[str]) -> dict[str, Any]:
-    """Reads the fields of `key=value` arguments, ready for `checked`. An unknown field stays text."""
+def fields_from_arguments(event_name: str, pairs: list[str]) -> dict[str, Any]:
+    """Reads the fields of `key=value` arguments, ready for `typed_event`. An unknown field stays text."""
     fields: dict[str, Any] = {}
     for pair in [*pairs, f"event={event_name}"]:
         field, equals, text = pair.partition("=")

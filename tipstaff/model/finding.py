@@ -8,7 +8,7 @@ Level = Literal["ERROR", "FAIL", "DRIFT", "WARN", "INFO", "SKIP", "OK"]
 LEVELS: tuple[Level, ...] = ("ERROR", "FAIL", "DRIFT", "WARN", "INFO", "SKIP", "OK")
 VIOLATIONS: tuple[Level, ...] = ("FAIL", "DRIFT", "WARN")
 
-VERBS = (
+VERB_NAMES = (
     "stop_task",
     "start_task",
     "hold_agent",

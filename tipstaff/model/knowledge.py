@@ -14,7 +14,7 @@ CANDIDATES = f"{KNOWLEDGE}/candidates"
 CURATED = f"{KNOWLEDGE}/curated"
 SESSIONS = ".ai/repo/sessions"
 LOCAL = ".ai/local"
-LEDGER = f"{LOCAL}/state/ledger.jsonl"
+LEDGER_FILE = f"{LOCAL}/state/ledger.jsonl"
 OUTBOX = f"{LOCAL}/state/outbox"
 
 REQUIRED_KEYS = ("schema", "id", "kind", "title", "description", "date", "class", "status", "epistemics")

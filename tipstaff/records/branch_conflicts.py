@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from tipstaff.errors import Skip, Unavailable
 from tipstaff.formats.digests import quick_digest
+from tipstaff.formats.files import file_stamp
 from tipstaff.git.conflicts.ancestry import Ancestry
 from tipstaff.git.conflicts.merge_settings import AttributeFiles, attribute_files, read_merge_settings
-from tipstaff.git.file_stamps import file_stamp
 from tipstaff.model.branches import Branch, Collision
 from tipstaff.model.idle_branches import agents_sign
 from tipstaff.model.merges import (

@@ -5,9 +5,8 @@ from datetime import UTC, timedelta
 
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.counted_turns import counted_turns
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.turns import TurnBatch
+from tipstaff.adapters.agents.turns import TurnBatch, counted_turns
 from tipstaff.errors import Skip
 from tipstaff.git.references import LOCAL, list_references
 from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes

@@ -36,13 +36,6 @@ def branch_heads(context: Context) -> set[str]:
     return {copy.commit for copies in references(context).values() for copy in copies}
 
 
-@Record
-def trunk_tips(context: Context) -> tuple[str | None, list[str]]:
-    """Gives the trunk's name, and its commits here and on the main remote."""
-    trunk = load_trunk(context)
-    return trunk.name, trunk.tips
-
-
 def trunk_publications(context: Context) -> dict[str, datetime]:
     """Gives the time of each task's latest commit on the trunk that names it alone."""
     tasks_named = Counter(commit.commit for commit in naming_commits(context))

@@ -12,7 +12,7 @@ from tipstaff.judge.branch import BranchWork
 from tipstaff.model.judge import Generator
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, RUN, Session, Step
 from tipstaff.model.times import EPOCH
-from tipstaff.records.pull_commits import locate
+from tipstaff.records.pull_commits import locate_pulls
 from tipstaff.records.sessions import listed_sessions, with_steps
 from tipstaff.records.spend import logged_expenses
 from tipstaff.records.tasks import task_index, task_text
@@ -52,7 +52,7 @@ def pull_request_branch(context: Context, number: int) -> BranchWork:
             f"no source lists pull request #{number}",
             fix="`tipstaff sources` says whether the forge was read; or check its branch out instead",
         )
-    location = locate(context, [pull])[number]
+    location = locate_pulls(context, [pull])[number]
     if not location.head or not location.base:
         cause = location.obstacle or f"this clone lacks {pull.branch}"
         raise Unavailable(f"the commits of #{number} cannot be had: {cause}", fix="git fetch")

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Agent
+from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.source import AgentLogs
 from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.adapters.agents.usage import SessionLogs
@@ -18,7 +18,7 @@ from tipstaff.workspace.context import Context, Record
 
 
 class OurLogs(Struct):
-    agent: Agent
+    agent: LoggedAgent
     batches: list[TurnBatch]
     sessions: dict[str, SessionLogs]
 

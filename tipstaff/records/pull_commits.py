@@ -21,7 +21,7 @@ from tipstaff.workspace.context import Context
 _RECENT_SECONDS = 600
 
 
-class PullHead(Struct, frozen=True):
+class PullLocation(Struct, frozen=True):
     """A pull request's commits. With no `head` they cannot be had."""
 
     git_dir: str
@@ -33,10 +33,12 @@ class PullHead(Struct, frozen=True):
     """Why `base` may be behind the forge's, so that a revert there could be missed."""
 
 
-def locate(context: Context, pulls: Sequence[PullRequest], urgent: bool = True) -> dict[int, PullHead]:
+def locate_pulls(
+    context: Context, pulls: Sequence[PullRequest], urgent: bool = True
+) -> dict[int, PullLocation]:
     """Finds their commits as they are now. Unless it is `urgent`, a fetch of a few minutes ago will do."""
     forges = _forges(context)
-    locations: dict[int, PullHead] = {}
+    locations: dict[int, PullLocation] = {}
     for name in {pull.source for pull in pulls}:
         own = [pull for pull in pulls if pull.source == name]
         locations |= (
@@ -46,7 +48,7 @@ def locate(context: Context, pulls: Sequence[PullRequest], urgent: bool = True) 
 
 
 def branches_to_fetch(context: Context, pulls: Sequence[PullRequest]) -> set[str]:
-    """Names the branches that `locate` looks for in this clone, and so finds as they were last fetched."""
+    """Names the branches that `locate_pulls` looks for in this clone, where they are as last fetched."""
     forges = _forges(context)
     own = [pull for pull in pulls if pull.source not in forges and pull.state == "open"]
     return {pull.branch for pull in own if not pull.fork} | {pull.base for pull in own if pull.base}
@@ -57,7 +59,7 @@ def _forges(context: Context) -> dict[str, HostsCommits]:
     return {name: source for name, source in sources.items() if isinstance(source, HostsCommits)}
 
 
-def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int, PullHead]]:
+def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int, PullLocation]]:
     git_dir = context.repo.common_dir
     known, held = branch_references(git_dir), _heads_present(git_dir, pulls)
     for pull in pulls:
@@ -67,12 +69,12 @@ def _in_clone(context: Context, pulls: list[PullRequest]) -> Iterator[tuple[int,
         try:
             head = _present_head(git_dir, pull, tips, pull.head in held)
         except Unavailable as error:
-            yield pull.number, PullHead(git_dir, base, obstacle=error.message)
+            yield pull.number, PullLocation(git_dir, base, obstacle=error.message)
             continue
         if head and not base:
-            yield pull.number, PullHead(git_dir, obstacle=f"this clone lacks the branch {pull.base}")
+            yield pull.number, PullLocation(git_dir, obstacle=f"this clone lacks the branch {pull.base}")
         else:
-            yield pull.number, PullHead(git_dir, base, head)
+            yield pull.number, PullLocation(git_dir, base, head)
 
 
 def _present_head(git_dir: str, pull: PullRequest, tips: list[Tip], has_head: bool) -> Tip | None:
@@ -95,7 +97,7 @@ def _present_head(git_dir: str, pull: PullRequest, tips: list[Tip], has_head: bo
 
 def _on_forge(
     context: Context, forge: HostsCommits, pulls: list[PullRequest], urgent: bool
-) -> Iterator[tuple[int, PullHead]]:
+) -> Iterator[tuple[int, PullLocation]]:
     git_dir = os.path.join(context.repo.common_dir, "tipstaff-cache", "commits.git")
     failure = _fetch(context, forge, pulls, git_dir, urgent)
     git_dir = context.repo.common_dir if failure else git_dir
@@ -106,17 +108,17 @@ def _on_forge(
         if pull.state == "open" and fetched.get(pull.number, pull.head) != pull.head:
             yield (
                 pull.number,
-                PullHead(git_dir, base, obstacle=f"{pull.subject} has changed since it was read"),
+                PullLocation(git_dir, base, obstacle=f"{pull.subject} has changed since it was read"),
             )
         elif base and pull.head in held:
             # The forge's record of a push shows that it had commits, should they be in the base by now.
             head = Tip(pull.head, (pull.head,) if pull.pushed_at or pull.merged_at else ())
             is_behind = failure and pull.base_commit and not _contains(git_dir, base, pull.base_commit)
-            yield pull.number, PullHead(git_dir, base, head, stale=failure if is_behind else "")
+            yield pull.number, PullLocation(git_dir, base, head, stale=failure if is_behind else "")
         else:
             yield (
                 pull.number,
-                PullHead(git_dir, base, obstacle=failure or "the forge did not give its commits"),
+                PullLocation(git_dir, base, obstacle=failure or "the forge did not give its commits"),
             )
 
 

@@ -13,12 +13,12 @@ from tipstaff.git.reverts import read_revert
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation
 from tipstaff.model.work import PullRequest
-from tipstaff.records.pull_commits import PullHead
+from tipstaff.records.pull_commits import PullLocation
 
 
 class Comparer:
     def __init__(
-        self, git_dir: str, base: str, locations: dict[int, PullHead], tracker_folders: tuple[str, ...]
+        self, git_dir: str, base: str, locations: dict[int, PullLocation], tracker_folders: tuple[str, ...]
     ) -> None:
         self._git_dir = git_dir
         self._locations = locations

@@ -9,7 +9,7 @@ from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation, competitors, pulls_by_task
 from tipstaff.model.work import TERMINAL, PullRequest
 from tipstaff.records.branch_landings import objects_stamp
-from tipstaff.records.pull_commits import PullHead, locate
+from tipstaff.records.pull_commits import PullLocation, locate_pulls
 from tipstaff.records.sources import tracker_folders
 from tipstaff.records.work import load_work
 from tipstaff.workspace.context import Context, Record
@@ -22,12 +22,12 @@ def load_comparisons(context: Context) -> dict[int, Comparison]:
     work = load_work(context)
     groups = pulls_by_task(work)
     in_question = any(len(pulls) > 1 or work.tasks[task].state in TERMINAL for task, pulls in groups.items())
-    locations = locate(context, [pull for pulls in groups.values() for pull in pulls], in_question)
-    return compare(context, list(groups.values()), locations)
+    locations = locate_pulls(context, [pull for pulls in groups.values() for pull in pulls], in_question)
+    return compare_pulls(context, list(groups.values()), locations)
 
 
-def compare(
-    context: Context, groups: Sequence[Sequence[PullRequest]], locations: dict[int, PullHead]
+def compare_pulls(
+    context: Context, groups: Sequence[Sequence[PullRequest]], locations: dict[int, PullLocation]
 ) -> dict[int, Comparison]:
     """Compares each open pull request with its base, and with those of its group that could replace it."""
     seen = {number for number, location in locations.items() if location.head or location.obstacle}
@@ -62,7 +62,7 @@ def compare(
 
 
 def _without_commits(
-    pull: PullRequest, others: list[PullRequest], locations: dict[int, PullHead], seen: set[int]
+    pull: PullRequest, others: list[PullRequest], locations: dict[int, PullLocation], seen: set[int]
 ) -> Comparison:
     if obstacle := locations[pull.number].obstacle:
         unknown = Relation("unknown", reason=obstacle)

@@ -6,10 +6,19 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from tipstaff.adapters.agents.counted_turns import batch_of, claim_digest
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import TaskClaim
-from tipstaff.adapters.agents.turns import CACHE_READ, CACHE_WRITE, INPUT, KEY, OUTPUT, TurnBatch, TurnOrigin
+from tipstaff.adapters.agents.turns import (
+    CACHE_READ,
+    CACHE_WRITE,
+    INPUT,
+    KEY,
+    OUTPUT,
+    TurnBatch,
+    TurnOrigin,
+    batch_of,
+    claim_digest,
+)
 from tipstaff.model.budgets import latest_totals
 from tipstaff.model.prices import Cost
 from tipstaff.model.spend_reports import (

@@ -1,15 +1,38 @@
-"""The loops, false claims and ends of sessions that the guards have recorded, and that are not over."""
+"""What the guards have recorded: the troubles that are not over, and their reasons, made fit to show."""
 
+import re
 from datetime import timedelta
 
 from msgspec import Struct
 
-from tipstaff.model.session import OK, Session
+from tipstaff.adapters.agents.harmless.commands import harmless_command
+from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
+from tipstaff.model.masking import masked
+from tipstaff.model.session import LEFT_OUT, OK, Session
 from tipstaff.model.troubles import ENDED, FALSE_CLAIM, LOOP, Trouble
 from tipstaff.records.sources import has_ledger
-from tipstaff.store.guard_records import Intervention, interventions, recorded_troubles
+from tipstaff.store.guard_records import GuardIntervention, interventions, recorded_troubles
 from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context, Record
+
+_QUOTES_A_CALL = (
+    "this looks like a loop",
+    "this session repeated the same calls",
+    "you say that the tests pass",
+)
+
+
+def harmless_reason(reason: str, root: str) -> str:
+    """Reduces the command that a reason quotes, as if it had been recorded today. `root` is the checkout."""
+    if not reason.startswith(_QUOTES_A_CALL):
+        return reason
+    # The command may hold backticks of its own.
+    quoted = re.fullmatch(r"(?s)([^`]*)`(.*)`([^`]*)", reason)
+    if not quoted:
+        before, opened, _ = reason.partition("`")
+        return masked(before) + (opened and LEFT_OUT)
+    return f"{quoted[1]}`{harmless_command(quoted[2], RepositoryPaths(root))}`{quoted[3]}"
+
 
 _WENT_ON_AFTER = timedelta(minutes=5)
 """A session that spends this long after a trouble has got past it, unless its guard says otherwise."""
@@ -52,7 +75,7 @@ def open_troubles(context: Context) -> dict[tuple[str, str], list[OpenTrouble]]:
     return grouped
 
 
-def _told_by(said: Intervention) -> Trouble | None:
+def _told_by(said: GuardIntervention) -> Trouble | None:
     is_loop = said.kind == "note" and said.reason.startswith(_LOOP_NOTE)
     if not (kind := LOOP if is_loop else _KINDS.get(said.kind)):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tipstaff.judge.rubric import Rubric
+from tipstaff.judge.rubrics import Rubric
 from tipstaff.judge.tiers import TierChoice
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, UNKNOWN_VENDOR, Decision, Vendor
 from tipstaff.model.judge_audit import ENOUGH, JudgeAudit

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tipstaff.formats.text import comparable
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.events import BY_AGENT, Event, time_of
-from tipstaff.model.finding import VERBS
+from tipstaff.model.finding import VERB_NAMES
 from tipstaff.model.policy import Policy
 from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.work import LIVE
@@ -175,7 +175,7 @@ def _is_sound(entry: AuditEntry) -> bool:
     members = [*(facts.agents or ()), *(facts.projects or ()), *(facts.tasks or ()), *(facts.kept or ())]
     states = {facts.state, *(member[2] for member in members if member[2:])}
     return (
-        entry.action in VERBS
+        entry.action in VERB_NAMES
         and is_named is not None
         and states <= LIVE | {""}
         and not any("\0" in word for word in (entry.id, entry.kind, facts.tag, *(m[0] for m in members)))

@@ -29,7 +29,7 @@ Position = tuple[int, bytes]
 START: Position = (0, b"")
 
 
-class Intervention(Struct, kw_only=True):
+class GuardIntervention(Struct, kw_only=True):
     """Something that the guard said to a session, or did to it."""
 
     at: datetime = msgspec.field(name="ts")
@@ -44,7 +44,7 @@ class Intervention(Struct, kw_only=True):
 def record(
     store: "Store",
     spend: Iterable[SpendTotal],
-    said: Iterable[Intervention],
+    said: Iterable[GuardIntervention],
     troubles: Iterable[Trouble] = (),
 ) -> None:
     with store.database.writing():
@@ -58,9 +58,9 @@ def record(
             store.record(TROUBLE, **msgspec.to_builtins(trouble))
 
 
-def interventions(store: "Store", session: str = "") -> list[Intervention]:
+def interventions(store: "Store", session: str = "") -> list[GuardIntervention]:
     """Give those of one session, or of all, oldest first."""
-    found = _decoded(_events(store, INTERVENTION, session), Intervention)
+    found = _decoded(_events(store, INTERVENTION, session), GuardIntervention)
     return [replace(it, at=EPOCH + at * MICROSECOND) for at, it in found if session in ("", it.session)]
 
 

@@ -12,10 +12,10 @@ from tipstaff.model.events import (
     BY_AGENT,
     FIELDS,
     Event,
-    checked,
     lets_work_go_on,
     new_event,
     time_of,
+    typed_event,
     unread_fields,
 )
 from tipstaff.store.rows import AUDIT_EVENTS, Row, former_identities, row_of, stream_of, whole_identity
@@ -54,7 +54,7 @@ class CheckedLines:
 
     def _line(self, number: int, line: bytes) -> _Line:
         try:
-            event = checked(parse_object(line, number))
+            event = typed_event(parse_object(line, number))
         except ValueError as error:
             raise ParseError(str(error), number) from None
         if event["event"] not in self._names:

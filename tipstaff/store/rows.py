@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from tipstaff.formats.digests import blake2b_16
-from tipstaff.model.events import BY_AGENT, FIELDS, LONGEST_ID, Event, time_of, understood
+from tipstaff.model.events import BY_AGENT, FIELDS, LONGEST_ID, Event, readable_event, time_of
 from tipstaff.model.times import EPOCH
 
 Row = tuple[bytes, str, int, str]
@@ -74,7 +74,7 @@ def whole_identity(event: Event) -> bytes:
 def former_identities(event: Event) -> list[bytes]:
     """Returns the other identities under which a release may have stored this line."""
     former = [whole_identity(event)] if BY_AGENT in event else []
-    if event["event"] == "pr.opened" and (seen := understood(event)):
+    if event["event"] == "pr.opened" and (seen := readable_event(event)):
         # The second release gave these two their types before it stored them.
         names = [name for name in ("auto_merge", "head") if name in seen and type(event[name]) is not dict]
         if typed := {name: seen[name] for name in names if seen[name] is not event[name]}:

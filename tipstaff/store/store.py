@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from tipstaff.errors import Unavailable
-from tipstaff.model.events import BY_AGENT, Event, new_event, time_of, understood
+from tipstaff.model.events import BY_AGENT, Event, new_event, readable_event, time_of
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import Agent, Project, PullRequest, Task
 from tipstaff.store.database import SCHEMA_VERSION, Database, damaged
@@ -131,7 +131,7 @@ class Store:
 
     def events(self, stream: str, since: datetime | None = None) -> list[Event]:
         """Reads one stream, in order of time and then of arrival."""
-        return list(filter(None, map(understood, self._stored(stream, since))))
+        return list(filter(None, map(readable_event, self._stored(stream, since))))
 
     def _stored(self, stream: str, since: datetime | None = None) -> list[Event]:
         earliest = micros_of(since) if since else -(1 << 62)
@@ -152,7 +152,7 @@ class Store:
             " ORDER BY micros DESC, seq DESC LIMIT 1",
             (self._namespace, f"event/{name}", micros_of(until)),
         )
-        return understood(self._decode(rows[0][0])) if rows else None
+        return readable_event(self._decode(rows[0][0])) if rows else None
 
     def export(self) -> Iterator[str]:
         statement = "SELECT body FROM tipstaff_events WHERE namespace = ? ORDER BY micros, seq"
@@ -231,7 +231,7 @@ class Store:
             )
             for stream, group in groupby(rows, key=lambda row: str(row[0])):
                 kind, _, name = stream.partition("/")
-                events = filter(None, map(understood, redated([self._decode(body) for _, body in group])))
+                events = filter(None, map(readable_event, redated([self._decode(body) for _, body in group])))
                 record = fold_task(name, events) if kind == "task" else fold_pull_request(int(name), events)
                 if record:
                     yield stream, record

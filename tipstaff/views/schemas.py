@@ -10,7 +10,7 @@ from tipstaff.engine.rule_file import RULE_SHAPE
 from tipstaff.formats.shape import COUNT, FLAG, TEXT, TEXTS, Shape, list_of, map_of, one_of, section
 from tipstaff.formats.yaml import parse_yaml
 from tipstaff.model.events import FIELDS, LATER_FIELDS, LONGEST_ID, FieldType
-from tipstaff.model.finding import LEVELS, VERBS
+from tipstaff.model.finding import LEVELS, VERB_NAMES
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.policy import shipped_policy_text, shipped_values
 
@@ -141,7 +141,9 @@ def _finding() -> Shape:
         "evidence": {"type": "object", "description": "Complete, where the message is cut short."},
         "fingerprint": text("The same from run to run."),
     }
-    intervention = section({"verb": one_of(*VERBS), "target": TEXT}, required=("verb", "target"), shared=True)
+    intervention = section(
+        {"verb": one_of(*VERB_NAMES), "target": TEXT}, required=("verb", "target"), shared=True
+    )
     waiver = section({"reason": TEXT, "until": TEXT, "level": one_of(*LEVELS)}, shared=True)
     further = {
         "title": text("Of the task or pull request."),

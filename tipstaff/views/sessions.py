@@ -15,11 +15,11 @@ from tipstaff.model.session import LEFT_OUT, Session, Step
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import few
 from tipstaff.records.expense import Expense
-from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.records.sessions import expenses_by_session, listed_sessions, with_steps
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import cost_of
-from tipstaff.store.guard_records import Intervention, interventions
+from tipstaff.records.troubles import harmless_reason
+from tipstaff.store.guard_records import GuardIntervention, interventions
 from tipstaff.store.opening import run_store
 from tipstaff.views.session_findings import findings_in
 from tipstaff.workspace.context import Context
@@ -31,7 +31,7 @@ class SessionDetail(Struct):
     session: Session
     models: dict[str, Cost]
     findings: list[Finding]
-    interventions: list[Intervention]
+    interventions: list[GuardIntervention]
     """What the guard said to it, or did to it."""
 
     @property

@@ -17,11 +17,10 @@ from tipstaff.model.times import format_age
 from tipstaff.model.troubles import ENDED, SessionElsewhere, describe_agent
 from tipstaff.model.work import IN_REVIEW, Task, Work
 from tipstaff.records.budgets import load_budgets
-from tipstaff.records.recorded_reasons import harmless_reason
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
 from tipstaff.records.sources import read_sources
-from tipstaff.records.troubles import open_troubles
+from tipstaff.records.troubles import harmless_reason, open_troubles
 from tipstaff.records.work import work_or_empty
 from tipstaff.views.hide_fixes import hide_fixes
 from tipstaff.views.usage import usage_rows

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
 from tipstaff.judge.spend import verdict_spend
-from tipstaff.model.overlap import without_overlap
 from tipstaff.model.times import microseconds, moment_of
 from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import cost_of, logged_expenses
-from tipstaff.records.task_spend import by_minute
+from tipstaff.records.task_spend import by_minute, without_overlap
 from tipstaff.records.tasks import task_index
 from tipstaff.records.work import work_or_empty
 from tipstaff.store.opening import run_store
@@ -52,8 +51,7 @@ def usage_rows(
     key_of: Callable[[Expense], str | None]
     if by == "outcome":
         # No other grouping needs the branches and git's history, which are slow to import.
-        from tipstaff.records.branch_costs import parted_at_landing
-        from tipstaff.records.outcomes import Outcomes
+        from tipstaff.records.branch_costs import Outcomes, parted_at_landing
 
         spent = [part for expense in spent for part in parted_at_landing(context, expense)]
         key_of = Outcomes(context).of

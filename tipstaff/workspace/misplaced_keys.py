@@ -6,7 +6,7 @@ from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 from tipstaff.formats.shape import Problem, Shape
-from tipstaff.model.finding import VERBS
+from tipstaff.model.finding import VERB_NAMES
 
 _NEAR_MISS = 0.85
 _RULE_CHANGES = {"class", "enforced_by", "enabled"}
@@ -156,7 +156,7 @@ def _intended_restriction(key: str, value: Any, off_switches: tuple[str, ...] = 
 def _lists_verbs(value: Any) -> bool:
     # "redeploy" alone is anybody's word.
     items = value if isinstance(value, list) else [value]
-    return any(str(item).lower().replace("-", "_") in VERBS and item != "redeploy" for item in items)
+    return any(str(item).lower().replace("-", "_") in VERB_NAMES and item != "redeploy" for item in items)
 
 
 def _is_rule_change(name: str, value: Any) -> bool:

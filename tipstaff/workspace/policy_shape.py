@@ -14,7 +14,7 @@ from tipstaff.formats.shape import (
     one_of,
     section,
 )
-from tipstaff.model.finding import VERBS
+from tipstaff.model.finding import VERB_NAMES
 from tipstaff.model.rule import COMMANDS
 from tipstaff.workspace.registry import Registry, Setting
 
@@ -89,9 +89,9 @@ _SHAPES: dict[str, Shape] = {
     "budgets": section({f"{it}_usd": {"type": "number", "minimum": 0} for it in ("session", "task", "day")}),
     "store.namespace": TEXT
     | {"pattern": r"^[\w./-]{1,100}$", "description": "a name of letters, digits and ./_-"},
-    "act.allow": list_of(one_of(*VERBS)),
+    "act.allow": list_of(one_of(*VERB_NAMES)),
     "act.redeploy_command": ARGUMENTS,
-    "act.commands": section({verb: ARGUMENTS for verb in VERBS if verb != "redeploy"}),
+    "act.commands": section({verb: ARGUMENTS for verb in VERB_NAMES if verb != "redeploy"}),
     **JUDGE_SHAPES,
 }
 # majordomus keeps its keys in the same file, and a repository's own validators may too.

@@ -18,10 +18,10 @@ from tipstaff.model.policy import Policy
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import few, with_fix
 from tipstaff.model.work import IN_FLIGHT, TERMINAL, Task, Work
-from tipstaff.records.history import trunk_tips
 from tipstaff.records.sources import has_ledger
 from tipstaff.store.opening import run_store
 from tipstaff.store.store import Store
+from tipstaff.workspace.trunk import load_trunk
 
 
 @runtime_checkable
@@ -154,7 +154,7 @@ class CompleteTask(_EndsTask):
         merged = [pull for pull in pulls if pull.state == "merged" and pull.full_id]
         if not merged:
             raise Withheld("no merged pull request carries its whole id")
-        trunk = trunk_tips(inputs.context)[0] or "main"
+        trunk = load_trunk(inputs.context).name or "main"
         if not (landed := [pull for pull in merged if pull.base == trunk]):
             raise Withheld(f"{merged[-1].subject} merged into {merged[-1].base}, not into {trunk}")
         if still_open := [pull.subject for pull in pulls if snapshot.pulls[pull.subject].state == "open"]:

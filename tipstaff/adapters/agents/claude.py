@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Agent, Home, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.protocol import Home, LoggedAgent, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
 from tipstaff.sessions.steps import call_step
@@ -32,7 +32,7 @@ _ACTIONS = {
     **dict.fromkeys(("Read", "NotebookRead"), READ),
     **dict.fromkeys(("Grep", "Glob", "LS", "ToolSearch", "WebSearch"), SEARCH),
     **dict.fromkeys(("TaskOutput", "BashOutput", "TaskList", "TaskGet", "Monitor", "Sleep"), POLL),
-    **dict.fromkeys(("Agent", "Task"), DELEGATE),
+    **dict.fromkeys(("LoggedAgent", "Task"), DELEGATE),
 }
 _NOT_A_PERSON = (
     "<task-notification",
@@ -364,7 +364,7 @@ def _recognises(row: dict[str, Any]) -> bool:
     return "parentUuid" in row or ("type" in row and "sessionId" in row)
 
 
-AGENT = Agent(
+AGENT = LoggedAgent(
     name="claude",
     title="Claude Code",
     home=Home("~/.claude", "CLAUDE_CONFIG_DIR", ("projects",)),

@@ -12,7 +12,7 @@ import zstandard
 from msgspec import Struct
 
 from tipstaff.adapters.agents import patches
-from tipstaff.adapters.agents.protocol import Agent, Home, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.protocol import Home, LoggedAgent, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.rows import (
     Count,
     canonical,
@@ -352,7 +352,7 @@ def _decompressed(path: str) -> Iterator[bytes]:
         raise ParseError("is not a whole Zstandard file")
 
 
-AGENT = Agent(
+AGENT = LoggedAgent(
     name="codex",
     title="Codex",
     home=Home("~/.codex", "CODEX_HOME", ("sessions", "archived_sessions")),

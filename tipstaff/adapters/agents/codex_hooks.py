@@ -15,10 +15,10 @@ from tipstaff.adapters.agents.hooks import (
     Obstacle,
     Settings,
     Wired,
-    dig,
     home_of,
 )
 from tipstaff.formats.digests import sha256_hex
+from tipstaff.formats.jsonl import value_at
 
 _LONGEST_SESSION_END_SECONDS = 3
 _HARMLESS = (
@@ -73,19 +73,19 @@ class CodexHooks(AgentHooks):
     ) -> Iterator[Obstacle]:
         file = os.path.join(os.path.dirname(self.user_file()), "config.toml")
         config = read(file)
-        if False in (dig(config, "features", "hooks"), dig(config, "features", "codex_hooks")):
+        if False in (value_at(config, "features", "hooks"), value_at(config, "features", "codex_hooks")):
             yield Obstacle(f"{file} turns hooks off", f"set hooks = true under [features] in {file}")
         levels = (
-            dig(config, "projects", root, "trust_level") for root in (checkouts.current, checkouts.main)
+            value_at(config, "projects", root, "trust_level") for root in (checkouts.current, checkouts.main)
         )
         if path != self.user_file() and "trusted" not in levels:
             yield Obstacle("Codex has not been told to trust this folder", self.trust_step)
         for it in wired:
             event = re.sub(r"(?<=.)(?=[A-Z])", "_", it.event).lower()
-            state = dig(config, "hooks", "state", f"{path}:{event}:{it.group}:{it.position}")
-            if dig(state, "enabled") is False:
+            state = value_at(config, "hooks", "state", f"{path}:{event}:{it.group}:{it.position}")
+            if value_at(state, "enabled") is False:
                 yield Obstacle(f"the {it.event} hook is turned off", "turn it on under /hooks in Codex")
-            elif dig(state, "trusted_hash") != _approval(event, it):
+            elif value_at(state, "trusted_hash") != _approval(event, it):
                 yield Obstacle(f"nobody has trusted the {it.event} hook as it is now", self.trust_step)
 
 

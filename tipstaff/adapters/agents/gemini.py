@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from tipstaff.adapters.agents.protocol import Agent, Home, Stamp, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.rows import Count, canonical, document_rows, is_document, text_at, text_of
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
@@ -206,7 +206,7 @@ def _companions(path: str) -> list[str]:
     return [os.path.join(chats, name) for name in os.listdir(chats or ".") if name.startswith(short_id)]
 
 
-AGENT = Agent(
+AGENT = LoggedAgent(
     name="gemini",
     title="Gemini CLI",
     home=Home("~/.gemini", "GEMINI_CLI_HOME", ("tmp",), ".gemini"),

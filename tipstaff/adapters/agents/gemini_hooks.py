@@ -13,9 +13,9 @@ from tipstaff.adapters.agents.hooks import (
     Obstacle,
     Settings,
     Wired,
-    dig,
     home_of,
 )
+from tipstaff.formats.jsonl import value_at
 
 _READING = (
     "read_file read_many_files list_directory glob grep_search search_file_content get_internal_docs"
@@ -68,11 +68,13 @@ class GeminiHooks(AgentHooks):
         self, path: str, wired: list[Wired], checkouts: HookCheckouts, read: Callable[[str], Settings]
     ) -> Iterator[Obstacle]:
         files = self.files_read_in(checkouts.current, checkouts)
-        deciding = next((it for it in files if dig(read(it), "hooksConfig", "enabled") is not None), None)
-        if deciding and dig(read(deciding), "hooksConfig", "enabled") is False:
+        deciding = next(
+            (it for it in files if value_at(read(it), "hooksConfig", "enabled") is not None), None
+        )
+        if deciding and value_at(read(deciding), "hooksConfig", "enabled") is False:
             yield Obstacle(f"{deciding} turns hooks off", f"set hooksConfig.enabled to true in {deciding}")
         for file in files:
-            disabled = dig(read(file), "hooksConfig", "disabled")
+            disabled = value_at(read(file), "hooksConfig", "disabled")
             if isinstance(disabled, list) and any(it.hook.get("command") in disabled for it in wired):
                 yield Obstacle(f"{file} disables them", f"take them out of hooksConfig.disabled in {file}")
         if not self._trusts(checkouts.current, read):
@@ -81,7 +83,7 @@ class GeminiHooks(AgentHooks):
     def _trusts(self, folder: str, read: Callable[[str], Settings]) -> bool:
         if (told := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
             return told == "true"
-        if dig(read(self.user_file()), "security", "folderTrust", "enabled") is False:
+        if value_at(read(self.user_file()), "security", "folderTrust", "enabled") is False:
             return True
         usual = os.path.join(os.path.dirname(self.user_file()), "trustedFolders.json")
         rules = read(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual)

@@ -180,10 +180,3 @@ _READING_MCP_TOOLS = ("doctor", "get_rubric", "gate_eligible_judges")
 
 def home_of(variable: str, default: str) -> str:
     return os.path.abspath(os.environ.get(variable) or os.path.expanduser(default))
-
-
-def dig(settings: object, *keys: str) -> Any:
-    """A nested value of a file that may have any shape, or None."""
-    for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings

@@ -11,7 +11,7 @@ from typing import IO
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import Agent, Stamp
+from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp
 from tipstaff.formats import limits
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode, encoding_of
@@ -43,7 +43,7 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, changed if is_settled else now
 
 
-def lines_after(agent: Agent, path: str, mark: Bookmark) -> Iterable[bytes | None]:
+def lines_after(agent: LoggedAgent, path: str, mark: Bookmark) -> Iterable[bytes | None]:
     """Gives each further line, and then moves the offset past them. None is a line too long to hold."""
     whole = None if mark.offset else agent.rows_of(path)
     return chain.from_iterable(_lines(path, mark)) if whole is None else whole

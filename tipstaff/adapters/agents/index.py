@@ -12,7 +12,7 @@ import msgspec
 
 import tipstaff
 from tipstaff.adapters.agents.logs import Log, WantsSteps, failure, in_any_folder, list_logs, read_log
-from tipstaff.adapters.agents.protocol import Agent, Stamp
+from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp
 from tipstaff.adapters.agents.usage import AgentUsage, usage_of
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
@@ -35,7 +35,7 @@ class LogIndex:
 
     def usage(
         self,
-        agent: Agent,
+        agent: LoggedAgent,
         places: Sequence[str],
         wants_steps: Callable[[Stamp], WantsSteps | None] = lambda _: None,
         meanwhile: Callable[[], None] = lambda: None,
@@ -67,7 +67,9 @@ class LogIndex:
             self.cache.save(f"{entry}-sum", usage, listing)
         return usage, sorted(failures + unread)
 
-    def with_steps(self, agent: Agent, stamps: dict[bytes, Stamp]) -> tuple[dict[bytes, Log], list[str]]:
+    def with_steps(
+        self, agent: LoggedAgent, stamps: dict[bytes, Stamp]
+    ) -> tuple[dict[bytes, Log], list[str]]:
         """Gives these logs with their steps, and names those that could not be read."""
         earlier = {path: log for path in stamps if (log := self.kept(agent, path))}
 
@@ -76,7 +78,7 @@ class LogIndex:
 
         return _catch_up(agent, stamps, earlier, read)
 
-    def follow(self, agent: Agent, path: bytes, stamp: Stamp) -> Log:
+    def follow(self, agent: LoggedAgent, path: bytes, stamp: Stamp) -> Log:
         """Gives a running session's log with its steps. Raises OSError or ParseError."""
         earlier = self.kept(agent, path)
         if earlier and earlier.bookmark.stamp == stamp:
@@ -90,7 +92,7 @@ class LogIndex:
             self._keep(agent, path, log)
         return log
 
-    def kept(self, agent: Agent, path: bytes) -> Log | None:
+    def kept(self, agent: LoggedAgent, path: bytes) -> Log | None:
         """Gives the log's own entry, however old, and even if the log is gone."""
         return self.cache.load(entry_name(agent, "log", os.fsdecode(path)), Log)
 
@@ -99,7 +101,12 @@ class LogIndex:
             forget_old(self.cache.folder)
 
     def _read_on(
-        self, agent: Agent, path: bytes, stamp: Stamp, earlier: Log | None, wants_steps: WantsSteps | None
+        self,
+        agent: LoggedAgent,
+        path: bytes,
+        stamp: Stamp,
+        earlier: Log | None,
+        wants_steps: WantsSteps | None,
     ) -> Log:
         if earlier and earlier.bookmark.stamp == stamp:
             return earlier
@@ -108,7 +115,7 @@ class LogIndex:
             self._keep(agent, path, log)
         return log
 
-    def _keep(self, agent: Agent, path: bytes, log: Log) -> None:
+    def _keep(self, agent: LoggedAgent, path: bytes, log: Log) -> None:
         self.cache.save(entry_name(agent, "log", os.fsdecode(path)), log)
 
 
@@ -121,13 +128,13 @@ def log_index(context: Context) -> LogIndex:
     return LogIndex(Cache(os.path.join(folder, "logs")))
 
 
-def entry_name(agent: Agent, *subject: str) -> str:
+def entry_name(agent: LoggedAgent, *subject: str) -> str:
     """Names an entry. Two installations would each drop the other's, so each has its own."""
     return f"{agent.name}-{quick_digest(ascii((*subject, *tipstaff.__path__)).encode())}"
 
 
 def _catch_up(
-    agent: Agent,
+    agent: LoggedAgent,
     stamps: dict[bytes, Stamp],
     earlier: dict[bytes, Log],
     read: Callable[[bytes], Log],

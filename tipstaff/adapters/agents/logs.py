@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
 from tipstaff.adapters.agents.incremental import Bookmark, lines_after, only_grew, stamp_of
-from tipstaff.adapters.agents.protocol import Agent, Stamp, StepReader, TaskClaim, Turn, TurnReader
+from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, StepReader, TaskClaim, Turn, TurnReader
 from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
@@ -53,7 +53,7 @@ class Log(Struct, array_like=True):
         return msgspec.structs.replace(self, bookmark=bookmark, packed_steps=None)
 
 
-def list_logs(agent: Agent, places: Iterable[str], failures: list[str]) -> dict[str, Stamp]:
+def list_logs(agent: LoggedAgent, places: Iterable[str], failures: list[str]) -> dict[str, Stamp]:
     """Lists the logs in these files and folders. Each that cannot be looked at is added to `failures`."""
     stamps: dict[str, Stamp] = {}
     pending, visited = list(places), set()
@@ -79,7 +79,11 @@ def failure(path: str, error: OSError | ParseError) -> str:
 
 
 def read_log(
-    agent: Agent, path: str, stamp: Stamp, earlier: Log | None = None, wants_steps: WantsSteps | None = None
+    agent: LoggedAgent,
+    path: str,
+    stamp: Stamp,
+    earlier: Log | None = None,
+    wants_steps: WantsSteps | None = None,
 ) -> Log:
     """Reads what was appended since `earlier`, or else the whole log. Raises OSError or ParseError.
 
@@ -113,7 +117,7 @@ def read_whole_calls(agent: str, path: str) -> list[Step]:
 class _Reading(Struct):
     """One pass over the lines after a bookmark."""
 
-    agent: Agent
+    agent: LoggedAgent
     mark: Bookmark
     turns: TurnReader
     steps: StepReader | None
@@ -124,13 +128,15 @@ class _Reading(Struct):
     """The turns of this pass, by key."""
 
     @classmethod
-    def begun(cls, agent: Agent, path: str, mark: Bookmark, wants_steps: WantsSteps | None) -> "_Reading":
+    def begun(
+        cls, agent: LoggedAgent, path: str, mark: Bookmark, wants_steps: WantsSteps | None
+    ) -> "_Reading":
         turns = agent.turns()
         turns.begin(os.fsencode(path).decode(errors="replace"))
         return cls(agent, mark, turns, agent.steps() if wants_steps else None, wants_steps)
 
     @classmethod
-    def resumed(cls, agent: Agent, earlier: Log, stamp: Stamp) -> "_Reading":
+    def resumed(cls, agent: LoggedAgent, earlier: Log, stamp: Stamp) -> "_Reading":
         mark, steps = msgspec.structs.replace(earlier.bookmark, stamp=stamp), None
         if earlier.packed_steps is not None:
             steps = msgspec.msgpack.decode(mark.step_reader, type=agent.steps)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from tipstaff.adapters.agents import patches
-from tipstaff.adapters.agents.protocol import Agent, Home, Stamp, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.rows import Count, canonical, document_rows, text_at
 from tipstaff.errors import ParseError
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, READ, RUN, SEARCH, Step
@@ -239,7 +239,7 @@ def _rows_of(path: str) -> Iterable[bytes]:
     return _database_rows(path) if _is_in_database(path) else document_rows(path)
 
 
-AGENT = Agent(
+AGENT = LoggedAgent(
     name="opencode",
     title="opencode",
     home=Home("~/.local/share/opencode", "XDG_DATA_HOME", ("opencode.db",), "opencode"),

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tipstaff.adapters.agents.rows import decode_row as decode_row, logged_time
+from tipstaff.adapters.agents.rows import logged_time
 from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
 from tipstaff.model.times import EPOCH, microseconds
 from tipstaff.sessions.steps import answer_step, finish_call, prompt_step
@@ -157,7 +157,7 @@ class Home(Struct, frozen=True):
         return f"${self.variable}/{self.below_variable}".rstrip("/") + f", else {self.usual}"
 
 
-class Agent(Struct, frozen=True, kw_only=True):
+class LoggedAgent(Struct, frozen=True, kw_only=True):
     name: str
     """Its key under `sources:` in the policy."""
     title: str

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tipstaff.adapters.agents.index import entry_name, log_index
 from tipstaff.adapters.agents.logs import Log, list_logs
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.protocol import Agent, TaskClaim
+from tipstaff.adapters.agents.protocol import LoggedAgent, TaskClaim
 from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.turns import AT, TurnBatch
 from tipstaff.adapters.agents.usage import deduplicate_turns
@@ -60,7 +60,7 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
     )
 
 
-def _session_logs(context: Context, agent: Agent, path: str, session: str) -> dict[bytes, Log]:
+def _session_logs(context: Context, agent: LoggedAgent, path: str, session: str) -> dict[bytes, Log]:
     """Reads the logs that the session has now, and those that it was seen with before."""
     index, name = log_index(context), entry_name(agent, "session", session)
     known = index.cache.load(name, list[bytes]) or []

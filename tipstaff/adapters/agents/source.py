@@ -6,7 +6,7 @@ from functools import partial
 from tipstaff.adapters.agents.index import log_index
 from tipstaff.adapters.agents.logs import WantsSteps
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.protocol import Agent, Home, Stamp
+from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp
 from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.usage import AgentUsage
 from tipstaff.adapters.source import Reading
@@ -27,7 +27,7 @@ reads_steps = Record(lambda _: True)
 class AgentLogs:
     """Its `usage` covers every repository on this machine. The records pick out this one's part."""
 
-    def __init__(self, context: Context, agent: Agent, places: list[str], missing: list[str]) -> None:
+    def __init__(self, context: Context, agent: LoggedAgent, places: list[str], missing: list[str]) -> None:
         self.name = agent.name
         self.agent = agent
         self.usage = AgentUsage()
@@ -57,7 +57,7 @@ class AgentLogs:
         return Reading(complete=not (failures or self._missing), location=(self._places + self._missing)[0])
 
 
-def _detect(agent: Agent, context: Context) -> AgentLogs | None:
+def _detect(agent: LoggedAgent, context: Context) -> AgentLogs | None:
     """Finds the logs where the policy says, or else where the agent's own variable does."""
     settings = context.policy[f"sources.{agent.name}"]
     named = settings["path"]

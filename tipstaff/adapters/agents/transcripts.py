@@ -12,7 +12,7 @@ import msgspec
 from tipstaff.adapters.agents import codex, opencode
 from tipstaff.adapters.agents.incremental import stamp_of
 from tipstaff.adapters.agents.logs import Log, in_any_folder, read_log
-from tipstaff.adapters.agents.protocol import Agent
+from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.registry import AGENTS
 from tipstaff.adapters.agents.rows import decode_row, document_rows, is_document
 from tipstaff.errors import ParseError
@@ -41,7 +41,7 @@ def steps_of_session(logs: Iterable[Log]) -> list[Step]:
     return [step for steps in merged.values() for step in steps]
 
 
-def agent_of(path: str) -> Agent:
+def agent_of(path: str) -> LoggedAgent:
     """Tells the agent from the content. Raises ParseError if it is no agent's."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise ParseError("is not a regular file")
@@ -90,7 +90,7 @@ def read_transcript(path: str, damaged: list[int] | None = None) -> list[Session
     return [_session(agent, path, logs) for logs in by_session.values()]
 
 
-def _session(agent: Agent, path: str, logs: list[Log]) -> Session:
+def _session(agent: LoggedAgent, path: str, logs: list[Log]) -> Session:
     steps = steps_of_session(logs)
     times = [step.at for step in steps if step.at != EPOCH]
     return Session(

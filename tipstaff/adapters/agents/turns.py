@@ -8,7 +8,9 @@ from operator import add, itemgetter
 
 from msgspec import Struct
 
+from tipstaff.formats.digests import digest_as_integer
 from tipstaff.model.prices import DAY
+from tipstaff.model.spend_reports import CountedTurn
 
 KEY, REPLAY_KEY, AT, INPUT, CACHE_WRITE, LONG_CACHE_WRITE, OUTPUT, CACHE_READ, CALLS = range(9)
 """The numbers of a turn: digests of its two ids, its time in microseconds since 1970, and its counts."""
@@ -113,3 +115,24 @@ def merged(first: TurnRow, again: TurnRow, last_wins: bool) -> TurnRow:
         return again
     # Three times as quick as `max`.
     return [one if one > other else other for one, other in zip(first, again, strict=True)]
+
+
+def counted_turns(batch: TurnBatch) -> list[CountedTurn]:
+    fast = batch.origin.fast
+    return [
+        CountedTurn(key, at, given, written, long, output, read, calls, fast)
+        for key, _, at, given, written, long, output, read, calls in batch.rows()
+    ]
+
+
+def batch_of(origin: TurnOrigin, turns: Iterable[CountedTurn]) -> TurnBatch:
+    rows = (
+        (it.id, 0, it.at, it.input, it.cache_write, it.long_cache_write, it.output, it.cache_read, it.calls)
+        for it in turns
+    )
+    return TurnBatch.of(origin, rows)
+
+
+def claim_digest(task_id: str) -> int:
+    """Give what a report keeps of a claim's id. The id is part of a command, and so is not kept itself."""
+    return digest_as_integer(task_id.lower())

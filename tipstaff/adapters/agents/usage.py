@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec import Struct
 
 from tipstaff.adapters.agents.logs import Log
-from tipstaff.adapters.agents.protocol import Agent, Stamp, TaskClaim
+from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, TaskClaim
 from tipstaff.adapters.agents.turns import AT, CALLS, INPUT, KEY, REPLAY_KEY, TurnBatch, TurnRow, merged
 
 _BURST = 1_000_000
@@ -29,7 +29,7 @@ class AgentUsage(Struct, array_like=True):
     """Each row that could not be read: its log, its number, and the folders that it may be about."""
 
 
-def usage_of(agent: Agent, logs: dict[bytes, Log]) -> AgentUsage:
+def usage_of(agent: LoggedAgent, logs: dict[bytes, Log]) -> AgentUsage:
     batches, replayed = deduplicate_turns(logs, agent.last_wins)
     usage = AgentUsage(batches)
     for path in sorted(logs, key=lambda path: (bool(logs[path].actor), logs[path].started_at, path)):

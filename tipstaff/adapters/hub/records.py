@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
+from tipstaff.formats.jsonl import value_at
 from tipstaff.model.audit import AuditEntry
 from tipstaff.model.times import EPOCH, parse_time
 from tipstaff.model.work import IN_REVIEW, STATES, Agent, Attempt, Project, Review, Spend, Task
@@ -94,13 +95,6 @@ class HubProject(Struct):
 
 class Routes(Struct):
     paths: dict[str, dict[str, Any]]
-
-
-def value_at(value: Any, *keys: str) -> Any:
-    """Gives a value in free-form metadata, or None if the path to it is not there."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _time(text: str | None) -> datetime | None:

@@ -21,11 +21,11 @@ from tipstaff.adapters.hub.records import (
     is_approved,
     project_of,
     task_of,
-    value_at,
     with_spend_since_restart,
 )
 from tipstaff.adapters.source import Reading, unknown_status_note
 from tipstaff.errors import TipstaffError, Unavailable
+from tipstaff.formats.jsonl import value_at
 from tipstaff.model.work import IN_REVIEW, Agent, Project, Task
 from tipstaff.store.audit import load_audit
 from tipstaff.system.http.address import Address, Token

@@ -2,9 +2,9 @@ from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, NOW, OFFLINE, POLICY, Option, QuickCommand
 from tipstaff.cli.terminal import print_json, say, warn_of
 from tipstaff.errors import worst_exit
-from tipstaff.records.history import trunk_tips
 from tipstaff.report.branches import branch_table
 from tipstaff.views.branches import branch_rows
+from tipstaff.workspace.trunk import load_trunk
 
 
 def run_branches(
@@ -21,7 +21,7 @@ def run_branches(
     if as_json:
         print_json(shown)
     elif rows:
-        say(*branch_table(shown, len(rows) - len(shown), trunk_tips(context)[0], context.now))
+        say(*branch_table(shown, len(rows) - len(shown), load_trunk(context).name, context.now))
     else:
         say("there is no branch or worktree besides the trunk")
     warn_of(note for note in context.notes if note.level == "ERROR")

@@ -8,7 +8,7 @@ from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.terminal import print_json, say, warn, warn_if_inside_agent
 from tipstaff.errors import BadInput, ParseError, Unavailable
-from tipstaff.model.events import from_arguments, lets_work_go_on, new_event
+from tipstaff.model.events import fields_from_arguments, lets_work_go_on, new_event
 from tipstaff.model.wording import counted
 from tipstaff.store.importing import add_event, add_lines, checked_lines, is_outranked, misspelling
 from tipstaff.store.opening import open_store, store_exists
@@ -63,7 +63,7 @@ def record(
     """Add one event, at this moment unless ts= is given."""
     context = open_context(policy=policy)
     try:
-        fields = from_arguments(name, pairs or [])
+        fields = fields_from_arguments(name, pairs or [])
         # Checked first, so that a wrong call does not create the store.
         new_event(name, context.now, **fields)
     except ValueError as error:

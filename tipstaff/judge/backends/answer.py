@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.errors import Unavailable
+from tipstaff.formats.jsonl import value_at
 
 Schema = dict[str, Any]
 """The JSON Schema that a reply must have."""
@@ -34,13 +35,6 @@ class NotServed(Unavailable):
 
 class Unusable(Unavailable):
     """An answer came, and must not be recorded. No other judge is asked in its place."""
-
-
-def value_at(value: Any, *keys: str) -> Any:
-    """Gives a value inside another program's JSON, or None if it is not there."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def count_at(value: Any, *keys: str) -> int:

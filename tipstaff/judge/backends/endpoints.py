@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from tipstaff.errors import Unavailable
-from tipstaff.judge.backends.answer import JudgeAnswer, Schema, Tokens, Unusable, count_at, value_at
+from tipstaff.formats.jsonl import value_at
+from tipstaff.judge.backends.answer import JudgeAnswer, Schema, Tokens, Unusable, count_at
 from tipstaff.judge.settings import JudgeSettings
 from tipstaff.system.http.address import first_token, named_address
 from tipstaff.system.http.failures import OutOfReach, Rejected

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.errors import Unavailable
-from tipstaff.judge.backends.answer import value_at
+from tipstaff.formats.jsonl import value_at
 
 _PACKAGES = {"codex": "@openai/codex", "gemini": "@google/gemini-cli", "claude": "@anthropic-ai/claude-code"}
 _CLAUDE_VARIABLES = (

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tipstaff.errors import BadInput, Unavailable
+from tipstaff.formats.jsonl import value_at
 from tipstaff.judge.backends.answer import (
     JudgeAnswer,
     NotServed,
@@ -17,7 +18,6 @@ from tipstaff.judge.backends.answer import (
     Tokens,
     Unusable,
     count_at,
-    value_at,
 )
 from tipstaff.judge.backends.logins import codex_servers, find_login, program_of
 from tipstaff.judge.identity import same_model

@@ -13,7 +13,7 @@ from tipstaff.errors import Skip, TipstaffError, describe_crash
 from tipstaff.model.prices import dollars
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import command, counted, few, printable
-from tipstaff.report.html import actions, deadlocks, findings, sessions, spend, timelines
+from tipstaff.report.html import sections
 from tipstaff.report.html.words import grouped, in_words, percent, rounded, share, to_the_minute, tone
 from tipstaff.views.page import Page
 
@@ -21,14 +21,14 @@ Gather = Callable[[Page], dict[str, Any] | None]
 """What a section's template is given, or None to leave the section out."""
 
 _SECTIONS: tuple[tuple[str, str, Gather], ...] = (
-    ("wrong", "What is wrong now", findings.gather),
-    ("dollars", "What the dollars bought", spend.gather_dollars),
+    ("wrong", "What is wrong now", sections.gather_findings),
+    ("dollars", "What the dollars bought", sections.gather_dollars),
     ("branches", "Branches", lambda page: {"rows": rows} if (rows := page.branches()) else None),
-    ("sessions", "Sessions", sessions.gather),
-    ("tokens", "Where the tokens went", spend.gather_tokens),
-    ("deadlocks", "Deadlocks", deadlocks.gather),
-    ("timelines", "Timelines", timelines.gather),
-    ("act", "What act did", actions.gather),
+    ("sessions", "Sessions", sections.gather_sessions),
+    ("tokens", "Where the tokens went", sections.gather_tokens),
+    ("deadlocks", "Deadlocks", sections.gather_deadlocks),
+    ("timelines", "Timelines", sections.gather_timelines),
+    ("act", "What act did", sections.gather_actions),
 )
 
 
@@ -67,16 +67,14 @@ def render(result: Result) -> str:
     page = Page(result)
     known_notes = len(page.context.notes)
     wanted = _SECTIONS if page.tells_of_work else _SECTIONS[:1]
-    sections = [
-        (name, title, body) for name, title, gather in wanted if (body := _section(page, name, gather))
-    ]
+    filled = [(name, title, body) for name, title, gather in wanted if (body := _section(page, name, gather))]
     document = _TEMPLATES.get_template("page.html").render(
         page=page,
         version=tipstaff.__version__,
         repository=os.path.basename(page.context.repo.root),
         headline=_headline(page),
-        groups=findings.by_kind(page),
-        sections=sections,
+        groups=sections.by_kind(page),
+        sections=filled,
         # With `--rule`, the page may be the first to read a source.
         gaps=[note.message for note in page.context.notes[known_notes:] if note.level == "ERROR"],
     )
