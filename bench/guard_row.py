@@ -52,18 +52,20 @@ def measure_guard(repo: Sandbox, tasks: int) -> dict[str, Timing]:
     session = LiveSession(repo.root, Path(os.environ["HOME"]), model="claude-sonnet-4-5")
     session.branch = f"agent/{task['id']}"
 
-    def work(payload: Path, event: str) -> Callable[[], None]:
+    def work(payload: Path, event: str, ending: str) -> Callable[[], None]:
         def go_on() -> None:
             time.sleep(_TOOL_SECONDS)
-            session.log_call(f"make part{time.time_ns()}", _OUTPUT)
+            session.log_call(f"make part{time.time_ns()}{ending}", _OUTPUT)
             session.reply(usd=0.01)
             payload.write_text(json.dumps(session.payload(event)))
 
         return go_on
 
-    def job(event: str, **variables: str) -> Job:
+    def job(event: str, ending: str = "", **variables: str) -> Job:
         payload = repo.root.with_name("payload.json")
-        return Job([TIPSTAFF, "guard", "--claude"], repo.root, variables, 0, work(payload, event), payload)
+        return Job(
+            [TIPSTAFF, "guard", "--claude"], repo.root, variables, 0, work(payload, event, ending), payload
+        )
 
     while session.transcript.stat().st_size < tasks * _TRANSCRIPT_BYTES_A_TASK:
         session.log_call(f"make part{time.time_ns()}", _OUTPUT)
@@ -73,6 +75,8 @@ def measure_guard(repo: Sandbox, tasks: int) -> dict[str, Timing]:
         "before a call": job("PreToolUse"),
         "with three budgets": job("PreToolUse", **budgets),
         "after a call": job("PostToolBatch"),
+        # A command that is more than plain words needs the shell's parser.
+        "after a pipeline": job("PostToolBatch", " 2>&1 | tail -5"),
     }
     # A session's first calls read everything once, and are not ordinary.
     race(jobs, rounds=3)

@@ -250,7 +250,7 @@ ROWS = {
         "`guard`, 100,000 tasks, 14,400 actions, a 50 MB transcript",
         100_000,
         measure_guard,
-        dict.fromkeys(("before a call", "with three budgets", "after a call"), 0.55),
+        dict.fromkeys(("before a call", "with three budgets", "after a call", "after a pipeline"), 0.55),
     ),
     "beads": Row("`doctor`, 100,000 beads tasks", 100_000, _beads, {"cold": 1.5, "warm": 1.5}, 500),
     "beads-abandoned": Row(

@@ -1,7 +1,6 @@
 """Exit codes, and the errors that carry them to the one boundary in `cli.main`."""
 
 import os
-import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -90,6 +89,8 @@ def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 def describe_crash(error: BaseException) -> str:
     """Names the exception, and the innermost place that it came from."""
+    import traceback  # Every hook imports this module, and hardly any crashes.
+
     if os.environ.get("TIPSTAFF_DEBUG"):
         traceback.print_exception(error)
     frames = traceback.extract_tb(error.__traceback__)

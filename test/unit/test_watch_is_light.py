@@ -14,7 +14,7 @@ from support.pack import BROKEN_RECORD, RECORDS, add_rule, record
 SLOW_LIBRARIES = {"typer", "click", "httpx", "rich", "pygit2", "jinja2", "markdown_it", "ruamel", "ssl"}
 PARSERS = {"yaml", "frontmatter"}
 """A warm run has no use for these."""
-FOR_LOGS = {"platformdirs", "genai_prices", "tree_sitter", "tipstaff.adapters.agents"}
+FOR_LOGS = {"genai_prices", "tree_sitter", "tipstaff.adapters.agents"}
 EVERY_SOURCE, EVERY_RECORD = "tipstaff.engine.built_in.sources", "tipstaff.engine.built_in.records"
 
 

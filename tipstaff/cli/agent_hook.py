@@ -15,14 +15,12 @@ from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.cli.terminal import warn
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
-from tipstaff.formats.files import make_private_folder
+from tipstaff.formats.files import make_private_folder, user_cache_folder
 from tipstaff.formats.jsonl import parse_object
-from tipstaff.guard.hook import answer_hook, trace_store_fault
 from tipstaff.guard.reply import TOO_SLOW, Faults, Reply, surviving
 from tipstaff.model.work import LEDGER
 from tipstaff.system.deadline import answer_within
 from tipstaff.workspace.stamps import KEPT_SECONDS, cache_name, forget_old
-from tipstaff.workspace.users_cache import users_cache_folder
 
 _DEADLINE_SECONDS = 1.5
 """With the start of Python, an agent waits less than 2 s."""
@@ -73,7 +71,7 @@ def _read_payload() -> dict[str, Any]:
     except ParseError as error:
         # An agent may have cut some text in the middle of a character.
         with suppress(ValueError):
-            return decode_row(payload, msgspec.json.Decoder(dict[str, Any]))
+            return decode_row(payload, dict[str, Any])
         raise error
 
 
@@ -85,6 +83,9 @@ def _has_just_started(event: HookEvent) -> bool:
 
 def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
     def job(send: Callable[[bytes, bool], bool]) -> None:
+        # Imported after the fork, so that the deadline covers it and less is copied.
+        from tipstaff.guard.hook import answer_hook
+
         answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last))
 
     reply = Reply()
@@ -94,6 +95,8 @@ def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAn
     if not reply.faults.keys().isdisjoint((LEDGER, TOO_SLOW)):
         # It gets a process of its own, since it may be the disk that hangs.
         with surviving(reply.faults, "guard"):
+            from tipstaff.guard.hook import trace_store_fault
+
             answer_within(_TRACE_SECONDS, lambda _: trace_store_fault(event, reply))
     # A refusal, a briefing and a session's end have no room for a word to the person, so that waits.
     if reply.faults and not reply.answer.refusal and event.moment not in ("start", "end"):
@@ -125,7 +128,7 @@ def _is_first(*subject: str, within: float = KEPT_SECONDS) -> bool:
 
     The marks lie outside the repository, which may be what is at fault.
     """
-    if (folder := users_cache_folder()) is None:
+    if (folder := user_cache_folder()) is None:
         return True
     path = os.path.join(folder, cache_name("said", *subject))
     try:

@@ -8,7 +8,7 @@ from tipstaff.cli.quick import JSON, NOW, POLICY, RULES, Option, choice
 from tipstaff.cli.terminal import drawn, drop_output, screen_width, warn
 from tipstaff.engine.check import Result
 from tipstaff.errors import BadInput
-from tipstaff.report import github, json, text
+from tipstaff.report import json, text
 
 _FORMATS = ("text", "json", "sarif", "junit", "github", "html")
 CHECK_OPTIONS = (
@@ -37,7 +37,9 @@ def report_of(result: Result, output_format: str, verbose: bool, rules: Sequence
         case "json":
             return json.render(result)
         case "github":
-            _write_job_summary(result)
+            from tipstaff.report import github
+
+            _write_job_summary(github.job_summary(result))
             return github.render(result)
         case "sarif":
             from tipstaff.report import sarif
@@ -72,10 +74,10 @@ def print_report(result: Result, report: str) -> bool:
     return True
 
 
-def _write_job_summary(result: Result) -> None:
+def _write_job_summary(summary: str) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
-                file.write(github.job_summary(result))
+                file.write(summary)
         except OSError as error:
             warn(f"the job summary was not written: {path}: {error.strerror}")

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from contextlib import suppress
 
 from tipstaff.errors import ParseError
@@ -130,3 +131,11 @@ def is_at_or_below(path: str, folder: str) -> bool:
 def user_config_folder() -> str:
     base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     return os.path.join(base, "tipstaff")
+
+
+def user_cache_folder() -> str | None:
+    """Gives the folder for what may tell of several projects, or None for a user without a home."""
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    base = base if os.path.isabs(base) else os.path.expanduser(usual)
+    return os.path.join(base, "tipstaff") if os.path.isabs(base) else None

@@ -73,7 +73,12 @@ def _read(context: Context, event: HookEvent, path: str) -> tuple[list[Step], st
     log = log_index(context).follow(AGENTS[event.agent], os.fsencode(path), stamp_of(os.stat(path)))
     # Some versions copy a subagent's steps into its parent's log.
     is_subagents = bool(event.subagent) and event.subagent in os.path.basename(path)
-    own = [step for step in log.steps() if is_subagents or step.actor == event.subagent]
+    own: list[Step] = []
+    for chunk in reversed(log.step_chunks or ()):
+        if len(own) < _KEPT_STEPS or chunk.has_prompt:
+            own[:0] = [step for step in chunk.steps() if is_subagents or step.actor == event.subagent]
+            if any(step.kind == PROMPT for step in own):
+                break
     return last_steps(own), log.first_folder
 
 

@@ -24,7 +24,7 @@ from tipstaff.records.tasks import merge_tasks
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk_policy import branch_of, trunk_policy
 
-_NAMED_ISSUE = r"(?i)(?:(?<![a-z])(?:issues?|gh)[-_/]?|#)([0-9]+)(?![0-9a-z])"
+_NAMED_ISSUE = r"(?ai)(?:(?<![a-z])(?:issues?|gh)[-_/]?|#)([0-9]+)(?![0-9a-z])"
 
 
 class GuardAnswer(Struct, frozen=True):

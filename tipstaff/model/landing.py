@@ -12,10 +12,8 @@ from tipstaff.model.wording import counted, few
 from tipstaff.model.work import PullRequest, Task, Work
 
 _HELD_UP = ("failed", "blocked", "waiting")
-_PART = re.compile(
-    r"(?i)\b(?:part|pt|step|phase|stage)\W{0,2}(\d+|[ivx]+|one|two|three)\b|\b(\d+) ?(?:/|of) ?\d+\b"
-)
-_TRY = re.compile(r"(?i)\b(?:attempt|(?:re)?try)\W{0,2}\d+ ?(?:/|of) ?\d+")
+_PART = r"(?i)\b(?:part|pt|step|phase|stage)\W{0,2}(\d+|[ivx]+|one|two|three)\b|\b(\d+) ?(?:/|of) ?\d+\b"
+_TRY = r"(?i)\b(?:attempt|(?:re)?try)\W{0,2}\d+ ?(?:/|of) ?\d+"
 
 
 class Relation(Struct, frozen=True):
@@ -196,7 +194,7 @@ def _is_new_work(task: Task, pull: PullRequest, other: PullRequest, relation: Re
 
 def _parts(title: str) -> list[str]:
     """Lists the numbers that a title gives its part: two for "Phase 2, step 1"."""
-    return [(found[1] or found[2]).lower() for found in _PART.finditer(_TRY.sub("", title))]
+    return [(found[1] or found[2]).lower() for found in re.finditer(_PART, re.sub(_TRY, "", title))]
 
 
 def _age(pull: PullRequest) -> tuple[datetime, int]:

@@ -81,14 +81,18 @@ class _HereDocument(Struct):
 @lru_cache(_KEPT_SCRIPTS)
 def read_shell(text: str) -> Script:
     """Reads a script. Of one that is cut off or wrong, it gives the commands that can be made out."""
-    if _ONLY_WORDS.fullmatch(text):
-        # Nothing in it means anything to a shell, so the parser need not even be loaded.
-        return Script([Command(words)] if (words := text.split()) else [])
+    if (words := plain_words(text)) is not None:
+        return Script([Command(words)] if words else [])
     source, documents = _without_here_documents(_encoded(text))
     parsed = _within_bounds(source)
     reader = _Reader(_parse(parsed), documents)
     reader.read()
     return Script(reader.commands, reader.redirects, reader.is_plain and parsed == source)
+
+
+def plain_words(text: str) -> list[str] | None:
+    """Splits text in which no character means anything to a shell, without the parser. Else gives None."""
+    return text.split() if _ONLY_WORDS.fullmatch(text) else None
 
 
 def syntax_tree(text: str, *, with_here_documents: bool = False) -> Node:

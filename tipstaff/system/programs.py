@@ -45,6 +45,12 @@ def _unclosed(message: str, failure: re.Match[str]) -> int:
     return before.count("(") - before.count(")")
 
 
+def is_on_path(program: str) -> bool:
+    import shutil  # It loads three compression libraries, and a hook runs no tracker's program.
+
+    return shutil.which(program) is not None
+
+
 def run_program(
     arguments: Sequence[str],
     folder: str,

@@ -74,6 +74,12 @@ class Cache:
         tighten_if_loose(store_folder(repo))
         return cls(folder, deferred=deferred)
 
+    def beside(self, folder: str) -> "Cache":
+        """Opens a cache in another folder, which writes when this one does."""
+        other = Cache(folder, deferred=self._deferred)
+        other._unwritten = self._unwritten
+        return other
+
     def load(self, name: str, shape: type[T], key: str = "") -> T | None:
         """Gives what this build of tipstaff stored under this name and key, if it is intact."""
         if self.folder is None:

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, StepReader, Turn, TurnReader
@@ -371,7 +370,7 @@ AGENT = LoggedAgent(
     passed_over=("tool-results",),
     logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.record")) else {},
     recognises=_recognises,
-    row=msgspec.json.Decoder(_Row),
+    row=_Row,
     turns=Turns,
     steps=Steps,
     is_noise=_is_noise,

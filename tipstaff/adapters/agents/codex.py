@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from tipstaff.adapters.agents import patches
@@ -339,6 +338,8 @@ def _rows_of(path: str) -> Iterator[bytes] | None:
 
 
 def _decompressed(path: str) -> Iterator[bytes]:
+    import zstandard  # Only old logs are compressed, and the guard reads none.
+
     try:
         with open(path, "rb") as file:
             stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
@@ -359,7 +360,7 @@ AGENT = LoggedAgent(
     logs_in=lambda path, stamp: {path: stamp} if path.endswith((".jsonl", ".jsonl.zst")) else {},
     rows_of=_rows_of,
     recognises=lambda row: "type" in row and isinstance(row.get("payload"), dict),
-    row=msgspec.json.Decoder(_Row),
+    row=_Row,
     turns=Turns,
     steps=Steps,
     holds_usage=lambda line: any(mark in line for mark in _HOLD_USAGE),

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 from msgspec import Struct, field
 
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
@@ -214,7 +213,7 @@ AGENT = LoggedAgent(
     logs_in=_logs_in,
     rows_of=_rows_of,
     recognises=lambda row: ("sessionId" in row and "type" not in row) or row.get("type") == "gemini",
-    row=msgspec.json.Decoder(_Row),
+    row=_Row,
     turns=Turns,
     steps=Steps,
     holds_usage=lambda line: b'"tokens"' in line,

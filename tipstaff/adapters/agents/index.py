@@ -17,13 +17,12 @@ from tipstaff.adapters.agents.usage import AgentUsage, usage_of
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.digests import quick_digest
-from tipstaff.formats.files import tighten_if_loose
+from tipstaff.formats.files import tighten_if_loose, user_cache_folder
 from tipstaff.system.parallel import map_in_processes
 from tipstaff.system.progress import progress
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.stamps import forget_old
-from tipstaff.workspace.users_cache import users_cache_folder
 
 _BYTES_WORTH_A_PROCESS = 24 * limits.MEGABYTE
 _BYTES_WORTH_READING_AGAIN = limits.MEGABYTE
@@ -32,6 +31,8 @@ _BYTES_WORTH_READING_AGAIN = limits.MEGABYTE
 class LogIndex:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
+        self._followed: dict[bytes, Log] = {}
+        """The guard asks more than once, and writes only after it has answered."""
 
     def usage(
         self,
@@ -80,12 +81,12 @@ class LogIndex:
 
     def follow(self, agent: LoggedAgent, path: bytes, stamp: Stamp) -> Log:
         """Gives a running session's log with its steps. Raises OSError or ParseError."""
-        earlier = self.kept(agent, path)
+        earlier = self._followed.get(path) or self.kept(agent, path)
         if earlier and earlier.bookmark.stamp == stamp:
             return earlier
         if not earlier:
             self.forget_old()
-        log = read_log(agent, os.fsdecode(path), stamp, earlier, in_any_folder)
+        log = self._followed[path] = read_log(agent, os.fsdecode(path), stamp, earlier, in_any_folder)
         # A path is kept only if its file is there, and a call that still runs may yet make it.
         is_short = stamp[1] - (earlier.bookmark.offset if earlier else 0) < _BYTES_WORTH_READING_AGAIN
         if not (log.ends_in_running_call and is_short):
@@ -111,7 +112,7 @@ class LogIndex:
         if earlier and earlier.bookmark.stamp == stamp:
             return earlier
         log = read_log(agent, os.fsdecode(path), stamp, earlier, wants_steps)
-        if log.packed_steps is not None:
+        if log.step_chunks is not None:
             self._keep(agent, path, log)
         return log
 
@@ -122,10 +123,10 @@ class LogIndex:
 @Record
 def log_index(context: Context) -> LogIndex:
     """Opens the user's index. Where that cannot be written, each run reads the logs afresh."""
-    if context.cache.folder is None or (folder := users_cache_folder()) is None:
+    if context.cache.folder is None or (folder := user_cache_folder()) is None:
         return LogIndex(Cache(None))
     tighten_if_loose(folder)
-    return LogIndex(Cache(os.path.join(folder, "logs")))
+    return LogIndex(context.cache.beside(os.path.join(folder, "logs")))
 
 
 def entry_name(agent: LoggedAgent, *subject: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterable
+from itertools import count, repeat, takewhile
 
 import msgspec
 from msgspec import Struct
@@ -15,10 +16,29 @@ from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import digest_as_integer
-from tipstaff.model.session import PENDING, Step
+from tipstaff.model.session import PENDING, PROMPT, Step
 
 WantsSteps = Callable[[str], bool]
 """Says, of the folder in which a log begins, whether its steps are wanted."""
+
+
+_STEPS_A_CHUNK = 200
+
+
+class StepChunk(Struct, array_like=True):
+    """Steps in a row. The guard unpacks only the last chunks, so a long session costs it little more."""
+
+    packed: bytes
+    last_call: int
+    has_prompt: bool
+
+    @classmethod
+    def of(cls, steps: list[Step]) -> "StepChunk":
+        has_prompt = any(step.kind == PROMPT for step in steps)
+        return cls(msgspec.msgpack.encode(steps), max(step.number for step in steps), has_prompt)
+
+    def steps(self) -> list[Step]:
+        return msgspec.msgpack.decode(self.packed, type=list[Step])
 
 
 class DamagedRow(Struct, array_like=True):
@@ -41,16 +61,16 @@ class Log(Struct, array_like=True):
     ancestors: tuple[str, ...]
     claims: list[TaskClaim]
     damaged: list[DamagedRow]
-    packed_steps: bytes | None
-    """None if they were not read. Most uses of a log never unpack them."""
+    step_chunks: list[StepChunk] | None
+    """None if the steps were not read."""
     ends_in_running_call: bool
 
     def steps(self) -> list[Step]:
-        return msgspec.msgpack.decode(self.packed_steps, type=list[Step]) if self.packed_steps else []
+        return [step for chunk in self.step_chunks or () for step in chunk.steps()]
 
     def without_steps(self) -> "Log":
         bookmark = msgspec.structs.replace(self.bookmark, step_reader=b"")
-        return msgspec.structs.replace(self, bookmark=bookmark, packed_steps=None)
+        return msgspec.structs.replace(self, bookmark=bookmark, step_chunks=None)
 
 
 def list_logs(agent: LoggedAgent, places: Iterable[str], failures: list[str]) -> dict[str, Stamp]:
@@ -89,7 +109,7 @@ def read_log(
 
     The steps are read if `earlier` has them. Without `earlier`, `wants_steps` decides.
     """
-    if earlier and earlier.packed_steps is not None:
+    if earlier and earlier.step_chunks is not None:
         wants_steps = in_any_folder
     if earlier and only_grew(path, earlier.bookmark, stamp):
         reading = _Reading.resumed(agent, earlier, stamp)
@@ -126,6 +146,11 @@ class _Reading(Struct):
     damaged: list[DamagedRow] = []
     rows: dict[int, tuple[TurnOrigin, TurnRow]] = {}
     """The turns of this pass, by key."""
+    earlier_batches: list[TurnBatch] = []
+    earlier_turns: dict[int, tuple[TurnBatch, int]] = {}
+    """Where each of their turns stands, by key."""
+    closed_chunks: list[StepChunk] = []
+    """The earlier steps that this pass cannot change."""
 
     @classmethod
     def begun(
@@ -137,14 +162,16 @@ class _Reading(Struct):
 
     @classmethod
     def resumed(cls, agent: LoggedAgent, earlier: Log, stamp: Stamp) -> "_Reading":
-        mark, steps = msgspec.structs.replace(earlier.bookmark, stamp=stamp), None
-        if earlier.packed_steps is not None:
-            steps = msgspec.msgpack.decode(mark.step_reader, type=agent.steps)
-            steps.steps = earlier.steps()
+        mark = msgspec.structs.replace(earlier.bookmark, stamp=stamp)
         turns = msgspec.msgpack.decode(mark.turn_reader, type=agent.turns)
-        reading = cls(agent, mark, turns, steps, None, list(earlier.damaged))
+        reading = cls(agent, mark, turns, None, damaged=[*earlier.damaged], earlier_batches=earlier.batches)
         for batch in earlier.batches:
-            reading.rows.update((row[KEY], (batch.origin, row)) for row in batch.rows())
+            reading.earlier_turns.update(zip(batch.column(KEY), zip(repeat(batch), count()), strict=False))
+        if (chunks := earlier.step_chunks) is not None:
+            steps = reading.steps = msgspec.msgpack.decode(mark.step_reader, type=agent.steps)
+            oldest_pending = min(steps.pending.values(), default=steps.calls + 1)
+            reading.closed_chunks = list(takewhile(lambda it: it.last_call < oldest_pending, chunks[:-1]))
+            steps.steps = [step for chunk in chunks[len(reading.closed_chunks) :] for step in chunk.steps()]
         return reading
 
     def read_on(self, path: str) -> None:
@@ -192,23 +219,30 @@ class _Reading(Struct):
         )
         if known := self.rows.get(key):
             self.rows[key] = known[0], merged(known[1], row, self.agent.last_wins)
+        elif earlier := self.earlier_turns.get(key):
+            batch, position = earlier
+            self.rows[key] = batch.origin, merged(batch.row(position), row, self.agent.last_wins)
         elif any(row[INPUT:]):
             where = turns.folder, turns.branch, turns.commit, bool(turns.actor)
             self.rows[key] = TurnOrigin(turns.session, turn.model, turn.fast, *where), row
 
     def as_log(self) -> Log:
-        turns, packed_steps = self.turns, None
-        last_steps = self.steps.steps[-1:] if self.steps else []
+        turns, steps, chunks = self.turns, self.steps.steps if self.steps else [], None
         self.mark.turn_reader = msgspec.msgpack.encode(turns)
         if self.steps:
-            packed_steps = msgspec.msgpack.encode(self.steps.steps)
+            starts = range(0, len(steps), _STEPS_A_CHUNK)
+            chunks = self.closed_chunks + [StepChunk.of(steps[at : at + _STEPS_A_CHUNK]) for at in starts]
             self.mark.step_reader = msgspec.msgpack.encode(msgspec.structs.replace(self.steps, steps=[]))
         by_origin: dict[TurnOrigin, list[TurnRow]] = {}
         for origin, row in self.rows.values():
             by_origin.setdefault(origin, []).append(row)
+        batches = [
+            batch.with_rows(by_origin.pop(batch.origin)) if batch.origin in by_origin else batch
+            for batch in self.earlier_batches
+        ]
         return Log(
             self.mark,
-            [TurnBatch.of(origin, rows) for origin, rows in by_origin.items()],
+            batches + [TurnBatch.of(origin, rows) for origin, rows in by_origin.items()],
             turns.session,
             turns.actor,
             turns.first_folder,
@@ -217,6 +251,6 @@ class _Reading(Struct):
             turns.ancestors,
             turns.claims,
             self.damaged,
-            packed_steps,
-            any(step.outcome == PENDING for step in last_steps),
+            chunks,
+            any(step.outcome == PENDING for step in steps[-1:]),
         )

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -169,6 +168,8 @@ def _is_in_database(log: str) -> bool:
 
 @contextmanager
 def _opened(path: str) -> Iterator[sqlite3.Connection]:
+    from urllib.parse import quote  # Slow to import, and the guard opens no such database.
+
     # Even a reader would leave a write-ahead log behind, so where there is none it asks for no locks.
     mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
     try:
@@ -247,7 +248,7 @@ AGENT = LoggedAgent(
     logs_in=_logs_in,
     rows_of=_rows_of,
     recognises=lambda row: isinstance(row.get("info"), dict),
-    row=msgspec.json.Decoder(_Row),
+    row=_Row,
     turns=Turns,
     steps=Steps,
 )

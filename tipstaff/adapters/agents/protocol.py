@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from tipstaff.adapters.agents.rows import logged_time
@@ -170,7 +169,8 @@ class LoggedAgent(Struct, frozen=True, kw_only=True):
     """The rows of a log that must be read whole. None for JSON lines, which are read on from a bookmark."""
     recognises: Callable[[dict[str, Any]], bool]
     """Whether a row, or a whole JSON document, is this agent's."""
-    row: msgspec.json.Decoder[Any]
+    row: type[Struct]
+    """The schema of every row."""
     turns: type[TurnReader]
     steps: type[StepReader]
     is_noise: Callable[[bytes], bool] = lambda _: False

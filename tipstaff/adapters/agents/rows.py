@@ -1,9 +1,10 @@
 """Decodes the rows of a log, and finds the values in them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Meta
@@ -19,13 +20,18 @@ T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=10**12)] | None
 
 _USUAL_TIME_LENGTH = len("2026-01-31T09:30:00.000Z")
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_LIST = msgspec.json.Decoder(list[msgspec.Raw])
+_FIELDS = dict[str, msgspec.Raw]
 
 
-def decode_row(row: bytes, decoder: msgspec.json.Decoder[T]) -> T:
-    """Gives the decoder's fields of one row, or raises ValueError. Other fields may hold anything."""
+@cache
+def _decoder_of(schema: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(schema)
+
+
+def decode_row(row: bytes, schema: type[T]) -> T:
+    """Gives the schema's fields of one row, or raises ValueError. Other fields may hold anything."""
     try:
+        decoder: msgspec.json.Decoder[T] = _decoder_of(cast(Hashable, schema))
         return decoder.decode(row)
     except (ValueError, msgspec.DecodeError, RecursionError):
         pass
@@ -33,7 +39,7 @@ def decode_row(row: bytes, decoder: msgspec.json.Decoder[T]) -> T:
     try:
         value = json.loads(row.decode("utf-8-sig", errors="replace"))
         mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-        return msgspec.json.decode(mended, type=decoder.type, strict=False)
+        return msgspec.json.decode(mended, type=schema, strict=False)
     except (msgspec.DecodeError, RecursionError):
         raise ValueError("not a row of this log") from None
 
@@ -72,7 +78,7 @@ def document_rows(path: str) -> list[bytes]:
     content = decode(read_bytes(path, limits.DATA_FILE_BYTES)).encode()
     try:
         fields = decode_row(content, _FIELDS)
-        messages = _LIST.decode(fields.pop("messages"))
+        messages = msgspec.json.decode(fields.pop("messages"), type=list[msgspec.Raw])
     except ValueError:
         raise ParseError(_fault(content)) from None
     except (KeyError, msgspec.DecodeError):

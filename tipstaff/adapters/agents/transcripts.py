@@ -7,8 +7,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import msgspec
-
 from tipstaff.adapters.agents import codex, opencode
 from tipstaff.adapters.agents.incremental import stamp_of
 from tipstaff.adapters.agents.logs import Log, in_any_folder, read_log
@@ -21,7 +19,6 @@ from tipstaff.formats.text import encoding_of
 from tipstaff.model.session import Session, Step
 from tipstaff.model.times import EPOCH
 
-_OBJECT = msgspec.json.Decoder(dict[str, Any])
 _SQLITE = b"SQLite format 3\0"
 _ROWS_TO_TELL_BY = 200
 
@@ -51,7 +48,7 @@ def agent_of(path: str) -> LoggedAgent:
         return opencode.AGENT
     for row in islice(_first_rows(path, start), _ROWS_TO_TELL_BY):
         with suppress(ValueError):
-            fields = decode_row(row, _OBJECT)
+            fields = decode_row(row, dict[str, Any])
             if agent := next((agent for agent in AGENTS.values() if agent.recognises(fields)), None):
                 return agent
     titles = [agent.title for agent in AGENTS.values()]

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from operator import add, itemgetter
 
 from msgspec import Struct
@@ -80,6 +80,20 @@ class TurnBatch(Struct, array_like=True, gc=False):
 
     def rows(self) -> Iterator[TurnRow]:
         return zip(*[iter(memoryview(self.packed).cast("q"))] * _WIDTH, strict=True)
+
+    def row(self, position: int) -> TurnRow:
+        return memoryview(self.packed).cast("q")[position * _WIDTH : (position + 1) * _WIDTH].tolist()
+
+    def with_rows(self, rows: Iterable[TurnRow]) -> "TurnBatch":
+        """Adds the turns, each in place of the one with its key. The others are not unpacked."""
+        numbers = array("q", self.packed)
+        starts = dict(zip(self.column(KEY), count(0, _WIDTH), strict=False))
+        for row in rows:
+            start = starts.get(row[KEY], len(numbers))
+            numbers[start : start + _WIDTH] = array("q", row)
+        batch = self._from_numbers(self.origin, numbers)
+        times = list(batch.column(AT))
+        return batch if times == sorted(times) else self.of(self.origin, batch.rows())
 
     def between(self, since: int | None, until: int | None) -> "TurnBatch | None":
         """The turns from one time, and before another."""

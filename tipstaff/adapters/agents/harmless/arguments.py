@@ -8,11 +8,11 @@ from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
 from tipstaff.model.masking import names_a_secret
 from tipstaff.model.session import LEFT_OUT
 
-_PLAIN_PROGRAM = re.compile(r"[a-z]{1,14}(?:[-_][a-z]{1,14}){0,3}(?:\.(?:sh|py|js|ts|rb))?")
-_PLAIN_OPTION = re.compile(r"--[a-z]{1,14}(?:-[a-z]{1,14}){0,5}")
-_PLAIN_VARIABLE = re.compile(r"[A-Z]{1,14}(?:_[A-Z][A-Z\d]{0,13}){0,6}")
-_FLAGS = re.compile(r"-[A-Za-z]{2,4}")
-_COUNT = re.compile(r"[-+]?\d{1,3}")
+_PLAIN_PROGRAM = r"[a-z]{1,14}(?:[-_][a-z]{1,14}){0,3}(?:\.(?:sh|py|js|ts|rb))?"
+_PLAIN_OPTION = r"--[a-z]{1,14}(?:-[a-z]{1,14}){0,5}"
+_PLAIN_VARIABLE = r"[A-Z]{1,14}(?:_[A-Z][A-Z\d]{0,13}){0,6}"
+_FLAGS = r"-[A-Za-z]{2,4}"
+_COUNT = r"[-+]?\d{1,3}"
 _MOST_SUBCOMMANDS = 3
 _PRINTERS = ("echo", "printf")
 _BEFORE_A_CREDENTIAL = ("login", "-p")
@@ -33,7 +33,7 @@ def harmless_program(word: str, paths: RepositoryPaths, may_be_unknown: bool) ->
     folder, slash, name = word.rpartition("/")
     if slash and paths.holds(word):
         return paths.shortened(word)
-    if not known_program(name) and not (may_be_unknown and _PLAIN_PROGRAM.fullmatch(name)):
+    if not known_program(name) and not (may_be_unknown and re.fullmatch(_PLAIN_PROGRAM, name)):
         return LEFT_OUT
     if folder in (".", ".venv/bin", "node_modules/.bin") or not slash:
         return word
@@ -44,7 +44,7 @@ def harmless_assignment(word: str) -> str:
     name = word.partition("=")[0]
     if word in vocabulary.PHRASES:
         return word
-    return f"{name}={LEFT_OUT}" if _PLAIN_VARIABLE.fullmatch(name) else LEFT_OUT
+    return f"{name}={LEFT_OUT}" if re.fullmatch(_PLAIN_VARIABLE, name) else LEFT_OUT
 
 
 def harmless_path(word: str, paths: RepositoryPaths) -> str:
@@ -89,7 +89,7 @@ class _Arguments:
             kept = word if word in ("-n", "-e") else LEFT_OUT
         elif self._awaits_secret():
             kept = LEFT_OUT
-        elif self._program in vocabulary.WITH_COUNTS and _COUNT.fullmatch(word):
+        elif self._program in vocabulary.WITH_COUNTS and re.fullmatch(_COUNT, word):
             kept = word
         elif word.startswith("-") and word not in vocabulary.PHRASES:
             kept = self._option(word)
@@ -116,9 +116,9 @@ class _Arguments:
         is_known = all(part in vocabulary.OPTION_WORDS for part in name.removeprefix(dashes).split("-"))
         if dashes == "--":
             # After another option, it may be that one's value.
-            if not (is_known or (_PLAIN_OPTION.fullmatch(name) and not self._follows_option())):
+            if not (is_known or (re.fullmatch(_PLAIN_OPTION, name) and not self._follows_option())):
                 return LEFT_OUT
-        elif not (is_known or (self._program in vocabulary.BUNDLING_FLAGS and _FLAGS.fullmatch(name))):
+        elif not (is_known or (self._program in vocabulary.BUNDLING_FLAGS and re.fullmatch(_FLAGS, name))):
             if not (word[1].isascii() and word[1].isalpha()) or (len(name) > 2 and self._follows_option()):
                 return f"-{LEFT_OUT}"
             if len(name) > 2:

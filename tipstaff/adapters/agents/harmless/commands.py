@@ -16,7 +16,7 @@ from tipstaff.adapters.agents.harmless.arguments import (
 )
 from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
 from tipstaff.model.session import LEFT_OUT, LONGEST_COMMAND
-from tipstaff.sessions.shell import node_text, nodes_within, source_of, syntax_tree, unquoted
+from tipstaff.sessions.shell import node_text, nodes_within, plain_words, source_of, syntax_tree, unquoted
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -34,6 +34,7 @@ _ENTERED = (_STATEMENTS | {"program", "do_group", "elif_clause", "else_clause", 
     "test_command",
     "variable_assignment",
 }
+_OF_THE_GRAMMAR = ("export", "declare", "typeset", "readonly", "local", "unset")
 _SILENT = ("comment", "<<", "<<-")
 _NEEDS_NO_SEPARATOR = (";", "&", "&&", "||", "|", "|&", "(", "{", "!", "do", "then", "else")
 
@@ -47,19 +48,44 @@ def harmless_command(command: str, paths: RepositoryPaths) -> str:
 
 def _reduced(script: str, paths: RepositoryPaths, depth: int) -> str:
     script = script.strip()
+    if len(script) <= _PARSED and (plain := plain_words(script)) and _is_a_known_command(plain[0]):
+        return _joined(_simple_command(plain[0], plain[1:][:_MOST_WORDS], paths, depth, is_sure=not depth))
     root = syntax_tree(script[:_PARSED], with_here_documents=True)
     if root.has_error or len(script) > _PARSED:
         # Nothing shows where a quote or a value ends, so only the first word is looked at.
         first = next(nodes_within(root, "command_name"), None)
         name = known_program(node_text(first)) if first and not first.start_byte else ""
         return f"{name} {LEFT_OUT}".lstrip()
+    return _joined(_Script(root, paths, depth).words(root))
+
+
+def _is_a_known_command(word: str) -> bool:
+    return bool(known_program(word)) and "=" not in word and word not in _OF_THE_GRAMMAR
+
+
+def _joined(found: Iterator[str]) -> str:
     words: list[str] = []
-    for word in _Script(root, paths, depth).words(root):
+    for word in found:
         if word != LEFT_OUT or words[-1:] != [LEFT_OUT]:
             words.append(word)
         if len(words) > _MOST_WORDS:
             break
     return " ".join(words).replace(" ;", ";") or LEFT_OUT
+
+
+def _simple_command(
+    word: str, arguments: list[str], paths: RepositoryPaths, depth: int, *, is_sure: bool
+) -> Iterator[str]:
+    """Reduces a program and its arguments. `is_sure` says that the word can only be a program's name."""
+    yield harmless_program(word, paths, is_sure)
+    program = known_program(word)
+    if program in vocabulary.SHELLS and len(arguments) == 2 and arguments[0] in ("-c", "-lc", "-ec"):
+        inner = _reduced(arguments[1], paths, depth + 1) if depth < _DEEPEST_SCRIPT else LEFT_OUT
+        yield from (arguments[0], inner if inner == LEFT_OUT else f"'{inner}'")
+        return
+    yield from harmless_arguments(program, arguments, paths)
+    if program == "cd" and arguments:
+        paths.enter(arguments[0])
 
 
 class _Script:
@@ -112,20 +138,11 @@ class _Script:
             yield LEFT_OUT
             return
         yield from (self._leaf(child) for child in node.children if child.end_byte <= name.start_byte)
-        word = _literal(name.children[0])
-        yield harmless_program(word, self._paths, self._is_surely_a_program(node, name))
-        program = known_program(word)
         arguments = [_literal(it) for it in node.children_by_field_name("argument")[:_MOST_WORDS]]
-        if program in vocabulary.SHELLS and len(arguments) == 2 and arguments[0] in ("-c", "-lc", "-ec"):
-            is_read = self._depth < _DEEPEST_SCRIPT
-            inner = _reduced(arguments[1], self._paths, self._depth + 1) if is_read else LEFT_OUT
-            yield from (arguments[0], inner if inner == LEFT_OUT else f"'{inner}'")
-            return
-        yield from harmless_arguments(program, arguments, self._paths)
+        word, is_sure = _literal(name.children[0]), self._is_surely_a_program(node, name)
+        yield from _simple_command(word, arguments, self._paths, self._depth, is_sure=is_sure)
         if node.child_by_field_name("redirect"):
             yield LEFT_OUT
-        if program == "cd" and arguments:
-            self._paths.enter(arguments[0])
 
     def _is_surely_a_program(self, command: Node, name: Node) -> bool:
         """Says no where a stray `;`, `&`, space or line break may have cut the word off a secret."""

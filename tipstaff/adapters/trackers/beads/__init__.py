@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property
-from shutil import which
 from typing import IO
 
 from msgspec import Struct
@@ -34,7 +33,7 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.masking import masked
 from tipstaff.model.times import format_age, format_time
 from tipstaff.model.work import FILE_TRACKER, BrokenTask, Task
-from tipstaff.system.programs import ProgramFailed
+from tipstaff.system.programs import ProgramFailed, is_on_path
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import require_trusted_paths
 from tipstaff.workspace.registry import Setting, SourceSpec
@@ -131,7 +130,7 @@ class Beads(Tracker):
 
     def _from_bd(self) -> Reading | None:
         self.why_not_bd = ""
-        if not which(self.program):
+        if not is_on_path(self.program):
             self.why_not_bd = _NOT_INSTALLED
             return None
         try:

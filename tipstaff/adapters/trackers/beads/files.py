@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from shutil import which
 
 from msgspec import Struct
 
@@ -12,6 +11,7 @@ from tipstaff.formats.text import decode
 from tipstaff.git.references import list_references
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Tree
+from tipstaff.system.programs import is_on_path
 
 USUAL_FOLDER = ".beads"
 EXPORTS = ("issues.jsonl", "beads.jsonl")
@@ -108,7 +108,7 @@ def program_for(tree: Tree, folder: str) -> str:
 
     They keep the same files, but what each one's `init` leaves differs.
     """
-    has_bd, has_br = bool(which("bd")), bool(which("br"))
+    has_bd, has_br = is_on_path("bd"), is_on_path("br")
     if (
         tree.exists(f"{folder}/.br_history")
         or _text(tree, f"{folder}/config.yaml").startswith("# Beads Project Configuration")
