@@ -63,9 +63,8 @@ def measure_guard(repo: Sandbox, tasks: int) -> dict[str, Timing]:
 
     def job(event: str, ending: str = "", **variables: str) -> Job:
         payload = repo.root.with_name("payload.json")
-        return Job(
-            [TIPSTAFF, "guard", "--claude"], repo.root, variables, 0, work(payload, event, ending), payload
-        )
+        before = work(payload, event, ending)
+        return Job([TIPSTAFF, "guard", "--claude"], repo.root, variables, 0, before, payload)
 
     while session.transcript.stat().st_size < tasks * _TRANSCRIPT_BYTES_A_TASK:
         session.log_call(f"make part{time.time_ns()}", _OUTPUT)

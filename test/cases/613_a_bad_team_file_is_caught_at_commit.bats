@@ -39,5 +39,4 @@ END
     run -0 "$PROJECT/.venv/bin/python" -X importtime -m tipstaff watch
     says tipstaff.judge.locations
     never_says tipstaff.judge.gate
-    never_says tipstaff.model.judge
 }

@@ -62,7 +62,7 @@ def test_no_module_is_named_as_text():
     assert not {file: names for file, names in found.items() if names}
 
 
-@pytest.mark.parametrize("package", ["cli", "report", "demo", "cli/commands", "views", "views", "act"])
+@pytest.mark.parametrize("package", ["cli", "report", "demo", "views", "act"])
 def test_code_whose_edits_do_not_drop_the_cache_puts_nothing_into_it(package):
     for file in PROJECT.glob(f"tipstaff/{package}/**/*.py"):
         assert not re.search(r"cache\.(save|memo)|parse_files", file.read_text()), file

@@ -21,7 +21,7 @@ from support.agent_logs import (
 from support.sandbox import NOW
 from tipstaff.adapters.agents.incremental import stamp_of
 from tipstaff.adapters.agents.logs import in_any_folder, read_log
-from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.records.sessions import load_sessions
@@ -140,7 +140,7 @@ def test_the_same_work_gives_the_same_steps_from_every_agent(tmp_path, agent, sa
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
 def test_a_log_that_is_read_row_by_row_gives_what_it_gives_at_once(tmp_path, agent):
     def read(earlier):
-        return read_log(AGENTS[agent], path, stamp_of(os.stat(path)), earlier, in_any_folder)
+        return read_log(agent_named(agent), path, stamp_of(os.stat(path)), earlier, in_any_folder)
 
     path, log = str(tmp_path / "log.jsonl"), None
     for row in ROWS[agent]:
@@ -171,10 +171,10 @@ def _mutated(data, value):
 @given(data=st.data())
 def test_a_row_of_any_shape_is_read_or_refused_and_never_crashes(agent, data):
     rows = [json.dumps(row).encode() for row in _mutated_rows(data, ROWS[agent])]
-    turns, steps = AGENTS[agent].turns(), AGENTS[agent].steps()
+    turns, steps = agent_named(agent).turns(), agent_named(agent).steps()
     for line in rows:
         with suppress(ValueError):
-            row = decode_row(line, AGENTS[agent].row)
+            row = decode_row(line, agent_named(agent).row)
             assert all(turn.input >= 0 and turn.id.encode() for turn in turns.read(row, line))
             steps.read(row, turns)
 

@@ -157,4 +157,5 @@ def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of
     modules = set(asked.split())
     assert {"tipstaff.adapters.agents.claude", "sqlite3"} <= modules
     assert not modules & {*SLOW_LIBRARIES, *PARSERS, "genai_prices", EVERY_RECORD, "tipstaff.engine.check"}
+    assert "tipstaff.adapters.agents.codex" not in modules
     assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]

@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.adapters.agents.session_costs import session_costs
 from tipstaff.adapters.agents.turns import claim_digest, counted_turns
 from tipstaff.guard.ledger_view import LedgerView, guard_store, recorded_totals
 from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
@@ -109,6 +108,9 @@ def _read_logs(
     context: Context, event: HookEvent, meter: Meter, target: SpendTarget
 ) -> tuple[list[SpendReport], list[HashedClaim], int]:
     """Give the totals by day and model with their latest turns, the claims, and where those turns begin."""
+    # Without a budget, the log is read only once a minute.
+    from tipstaff.adapters.agents.session_costs import session_costs
+
     whose = SpendReport(
         session=event.session,
         agent=event.agent,

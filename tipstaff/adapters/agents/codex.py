@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+import zstandard
 from msgspec import Struct
 
 from tipstaff.adapters.agents import patches
@@ -338,8 +339,6 @@ def _rows_of(path: str) -> Iterator[bytes] | None:
 
 
 def _decompressed(path: str) -> Iterator[bytes]:
-    import zstandard  # Only old logs are compressed, and the guard reads none.
-
     try:
         with open(path, "rb") as file:
             stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)

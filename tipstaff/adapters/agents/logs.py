@@ -11,7 +11,7 @@ from msgspec import Struct
 from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
 from tipstaff.adapters.agents.incremental import Bookmark, lines_after, only_grew, stamp_of
 from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, StepReader, TaskClaim, Turn, TurnReader
-from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
@@ -129,7 +129,7 @@ def in_any_folder(folder: str) -> bool:
 
 def read_whole_calls(agent: str, path: str) -> list[Step]:
     """Reads a log's calls with their whole commands and paths. These must never be stored."""
-    reading = _Reading.begun(AGENTS[agent], path, Bookmark(), in_any_folder)
+    reading = _Reading.begun(agent_named(agent), path, Bookmark(), in_any_folder)
     reading.read_on(path)
     return [step for step in reading.steps.steps if step.number] if reading.steps else []
 

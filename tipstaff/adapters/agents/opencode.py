@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -168,8 +169,6 @@ def _is_in_database(log: str) -> bool:
 
 @contextmanager
 def _opened(path: str) -> Iterator[sqlite3.Connection]:
-    from urllib.parse import quote  # Slow to import, and the guard opens no such database.
-
     # Even a reader would leave a write-ahead log behind, so where there is none it asks for no locks.
     mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
     try:

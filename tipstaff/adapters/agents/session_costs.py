@@ -9,7 +9,7 @@ from tipstaff.adapters.agents.index import entry_name, log_index
 from tipstaff.adapters.agents.logs import Log, list_logs
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import LoggedAgent, TaskClaim
-from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.turns import AT, TurnBatch
 from tipstaff.adapters.agents.usage import deduplicate_turns
 from tipstaff.model.prices import Cost, total_cost
@@ -41,11 +41,12 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
 
     `path` is its main log. Where a subagent's does not lie beside that, give it too, with the same `session`.
     """
-    logs = _session_logs(context, AGENTS[agent], path, session or path)
+    reader = agent_named(agent)
+    logs = _session_logs(context, reader, path, session or path)
     # A fork's history is older than the fork, and was paid for by its parent.
     started_at = min((log.started_at for log in logs.values() if log.started_at), default=0)
     since = max([started_at, *(log.copied_until for log in logs.values())])
-    counted, _ = deduplicate_turns(logs, AGENTS[agent].last_wins)
+    counted, _ = deduplicate_turns(logs, reader.last_wins)
     batches = [own for batch in counted if (own := batch.between(since, None))]
     costs: dict[CostKey, list[Cost]] = {}
     for part in (part for batch in batches for part in batch.by_day()):

@@ -7,7 +7,7 @@ from tipstaff.adapters.agents.index import log_index
 from tipstaff.adapters.agents.logs import WantsSteps
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp
-from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.registry import AGENT_NAMES, agent_named
 from tipstaff.adapters.agents.usage import AgentUsage
 from tipstaff.adapters.source import Reading
 from tipstaff.errors import Unavailable
@@ -86,11 +86,11 @@ def _usual_homes(home: Home) -> list[str]:
 
 SOURCES = [
     SourceSpec(
-        name,
+        agent.name,
         "local",
         partial(_detect, agent),
         {"path": Setting("", f"a home, or a list of homes; empty is {agent.home.described}", _ONE_OR_MANY)},
         "sessions",
     )
-    for name, agent in AGENTS.items()
+    for agent in map(agent_named, AGENT_NAMES)
 ]

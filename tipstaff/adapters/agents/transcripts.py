@@ -11,7 +11,7 @@ from tipstaff.adapters.agents import codex, opencode
 from tipstaff.adapters.agents.incremental import stamp_of
 from tipstaff.adapters.agents.logs import Log, in_any_folder, read_log
 from tipstaff.adapters.agents.protocol import LoggedAgent
-from tipstaff.adapters.agents.registry import AGENTS
+from tipstaff.adapters.agents.registry import AGENT_NAMES, agent_named
 from tipstaff.adapters.agents.rows import decode_row, document_rows, is_document
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
@@ -44,14 +44,15 @@ def agent_of(path: str) -> LoggedAgent:
         raise ParseError("is not a regular file")
     if not (start := _start_of(path)):
         raise ParseError("is empty")
+    agents = list(map(agent_named, AGENT_NAMES))
     if start == _SQLITE:
         return opencode.AGENT
     for row in islice(_first_rows(path, start), _ROWS_TO_TELL_BY):
         with suppress(ValueError):
             fields = decode_row(row, dict[str, Any])
-            if agent := next((agent for agent in AGENTS.values() if agent.recognises(fields)), None):
+            if agent := next((agent for agent in agents if agent.recognises(fields)), None):
                 return agent
-    titles = [agent.title for agent in AGENTS.values()]
+    titles = [agent.title for agent in agents]
     raise ParseError(f"is not a transcript of {', '.join(titles[:-1])} or {titles[-1]}")
 
 
