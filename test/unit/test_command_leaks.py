@@ -87,7 +87,17 @@ def test_files_whose_names_are_left_out_are_still_told_apart(repo, tmp_path, nam
 
 @pytest.mark.parametrize(
     ("command", "reads"),
-    [("grep -rn word src | head", True), ("ls\nrm a", False), ('cat "$(rm a)"', False), ("ls > a", False)],
+    [
+        *((it, True) for it in ("grep -rn word src | head", "sed -n '1,5p;9p' a", "sed -n '/a b/,+3p' a b")),
+        *(
+            (it, False)
+            for it in ("ls\nrm a", 'cat "$(rm a)"', "ls > a", "git diff --output=a", "rg --pre x y")
+        ),
+        *(
+            (it, False)
+            for it in ("sed -n '1p;w out' a", "sed -n -i p a", "sed -n 1p -i a", "sed -n '1p; w b' a")
+        ),
+    ],
 )
 def test_whether_a_command_only_reads_is_told_before_it_is_reduced(command, reads):
     assert (SURELY_READS in run(command).marks) == reads

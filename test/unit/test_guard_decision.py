@@ -11,7 +11,7 @@ from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.guard.decision import Inputs, RecentTurn, SessionState, decide
 from tipstaff.guard.hook import answer_hook
-from tipstaff.guard.inputs import read_turn
+from tipstaff.guard.recent_steps import read_turn
 from tipstaff.guard.stops import GuardAnswer
 from tipstaff.model.budgets import Budget
 from tipstaff.model.times import parse_time

@@ -1,17 +1,23 @@
 """`usage`, `doctor` and the guard share one reading of each log."""
 
+import os
 import subprocess
 import sys
 from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
 from support.live_session import LiveSession
 from support.sandbox import Sandbox
 from tipstaff.adapters.agents import claude, logs
+from tipstaff.adapters.agents.hook_registry import hooks_of
+from tipstaff.adapters.agents.incremental import stamp_of
 from tipstaff.adapters.agents.source import reads_steps
+from tipstaff.guard.recent_steps import read_turn
 from tipstaff.records.sessions import listed_sessions, load_sessions
 from tipstaff.records.spend import logged_expenses
+from tipstaff.sessions import marks
 
 
 @pytest.fixture
@@ -53,6 +59,46 @@ def test_each_reads_on_from_where_another_stopped(repo, session, decoded):
     session.run("make")
     session.finish("Done.")
     assert list(decoded.values()) == [1] * 10
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 200])
+def test_a_log_that_is_read_bit_by_bit_gives_what_it_gives_at_once(session, monkeypatch, chunk):
+    monkeypatch.setattr(logs, "_STEPS_A_CHUNK", chunk)
+
+    def read(earlier=None):
+        path = str(session.transcript)
+        return logs.read_log(claude.AGENT, path, stamp_of(os.stat(path)), earlier, logs.in_any_folder)
+
+    def answer(tokens, hour):
+        message = {"id": "msg_01again", "usage": {"output_tokens": tokens}}
+        session._row("assistant", message, datetime(2026, 6, 1, hour, tzinfo=UTC))
+
+    answer(1, 5)
+    session.reply([{"type": "tool_use", "id": "slow", "name": "Bash", "input": {"command": "make"}}])
+    log = read()
+    for number in range(8):
+        session.log_call("ls")
+        session.reply(usd=1, at=datetime(2026, 6, 1, 9 - number, tzinfo=UTC))
+        log = read(log)
+    answer(7, 6)
+    session._row("user", {"content": [{"type": "tool_result", "tool_use_id": "slow", "is_error": True}]})
+    log, whole = read(log), read()
+    assert log.steps() == whole.steps() and log.steps()[1].outcome == "failed"
+    assert [sorted(it.rows()) for it in log.batches] == [sorted(it.rows()) for it in whole.batches]
+    assert [(it.first_at, it.last_at, it.tokens) for it in log.batches] == [
+        (it.first_at, it.last_at, it.tokens) for it in whole.batches
+    ]
+
+
+def test_the_guard_finds_the_prompt_of_a_turn_far_behind_its_last_steps(repo, session, monkeypatch):
+    monkeypatch.setattr(logs, "_STEPS_A_CHUNK", 7)
+    session.log_call("ls")
+    session.prompt("Write a failing test.")
+    for _ in range(200):
+        session.log_call("make")
+    event = hooks_of("claude").event(session.payload("PostToolBatch"))
+    prompt, *calls = read_turn(repo.context(), event).steps
+    assert prompt.marks == (marks.WANTS_RED,) and [it.number for it in calls] == list(range(52, 202))
 
 
 def test_no_steps_are_read_of_another_projects_log_nor_for_usage(repo, home, tmp_path, session, monkeypatch):

@@ -52,8 +52,10 @@ _RESTORES_HOOKS = (
     r"|git config .*(?i:core\.hookspath)(?! /dev/null)"
 )
 _SURELY_READS = (
-    r"(?:cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|sed -n|git (?:--no-pager )?"
+    r"(?s)(?!.* --(?:output|pre)\b)(?:cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|git (?:--no-pager )?"
     r"(?:diff|log|show|status|blame|grep|ls-files|rev-parse|merge-base))\b[^$]*"
+    # sed can write from its script too, so that may only print lines.
+    r"|sed -n (?:(?:[\d,+]|/[^/\\]*/)*p;? ?)+(?: [^-$\s][^$\s]*)*"
 )
 
 

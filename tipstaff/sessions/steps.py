@@ -1,6 +1,6 @@
 """Turns what was said and done into steps, which keep digests and marks and none of the text."""
 
-from zlib import crc32
+from xxhash import xxh32_intdigest
 
 from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
 from tipstaff.sessions import marks, tool_output
@@ -34,12 +34,12 @@ def call_step(
         tool=tool,
         action=action,
         outcome=PENDING,
-        call=crc32(arguments, _digest(tool)),
+        call=xxh32_intdigest(arguments, _digest(tool)),
         command=command,
         paths=paths,
         marks=marks_of_command(command.strip()) if command else _marks_of_files(action, paths),
-        before=_digest(old) if old else 0,
-        after=_digest(new) if new else 0,
+        before=_digest(old),
+        after=_digest(new),
         files=tuple(map(_digest, paths)),
     )
 
@@ -92,4 +92,4 @@ def _exit_code_is_the_runners(step: Step) -> bool:
 
 
 def _digest(text: str) -> int:
-    return crc32(text.encode(errors="replace"))
+    return xxh32_intdigest(text.encode(errors="replace")) if text else 0

@@ -39,7 +39,7 @@ _GIT_ITSELF_FAILED = (
     r"nothing (?:added )?to commit|no changes added|empty commit message|unmerged files|ignored by one of"
     r"|failed to sign|failed to write commit|index\.lock|pathspec|who you are|not a git repository"
     r"|\[(?:remote )?rejected\]|no upstream|src refspec|Authentication failed|Permission denied \("
-    r"|[Cc]ould not (?:read|resolve)|unable to access|timed out"
+    r"|[Cc]ould not (?:read|resolve)|unable to access|timed out|no matches found"
 )
 
 

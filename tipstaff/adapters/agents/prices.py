@@ -63,7 +63,7 @@ class Prices:
         """Do the slow part of a first look-up now, while there is time to spare."""
         with suppress(NoPriceList):
             if not self._listed:
-                _list_prices()
+                _list_prices()("", False)
 
     def _tariff(self, model: str, fast: bool) -> Tariff | None:
         if not model:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Hashable, Iterable
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
@@ -61,6 +61,7 @@ def text_of(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
+@lru_cache(1)  # Both readers ask for the time of a row.
 def logged_time(timestamp: str) -> datetime:
     """Parses a row's time. Agents write one spelling, which needs none of the care that a person's does."""
     is_usual = len(timestamp) == _USUAL_TIME_LENGTH and timestamp[0] == "2" and timestamp[10::13] == "TZ"

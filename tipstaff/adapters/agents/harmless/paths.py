@@ -16,22 +16,32 @@ class RepositoryPaths:
         self._root = _checkout_of(folder)
         self._folders = list(dict.fromkeys((folder, self._root)))
         self._witnessed: set[str] = set()
+        self._held: dict[str, bool] = {}
+        """The answers so far. A session names the same files again and again."""
 
     def witness(self, path: str) -> None:
         """Notes a file that a tool has read or written. It counts even if it is gone by now."""
         self._witnessed.add(os.path.normpath(os.path.join(self._folders[0], path)))
+        self._held.clear()
 
     def enter(self, path: str) -> None:
         """Notes a `cd`, since later paths may be relative to it."""
         if (found := self._find(path)) and found not in self._folders:
             self._folders = [*self._folders[:2], *self._folders[2:][-_MOST_FOLDERS:], found]
+            self._held.clear()
 
     def holds(self, path: str) -> bool:
-        return bool(self._find(path))
+        if path not in self._held:
+            self._held[path] = bool(self._find(path))
+        return self._held[path]
 
     def shortened(self, path: str) -> str:
         """Gives an absolute path in the repository from its root, and any other as it is."""
-        return os.path.relpath(path, self._root) if os.path.isabs(path) else path
+        if not os.path.isabs(path):
+            return path
+        whole = os.path.normpath(path)
+        below = whole.removeprefix(f"{self._root}/")
+        return below if below != whole else os.path.relpath(whole, self._root)
 
     def _find(self, path: str) -> str:
         if not (self._root and 0 < len(path) <= _LONGEST and path.isprintable()):
