@@ -86,7 +86,7 @@ def test_each_command_has_a_module_and_is_listed():
         assert list(typer.main.get_command(build_app(name)).commands) == [name]
 
 
-@pytest.mark.parametrize("name", filter(quick_command, NAMES))
+@pytest.mark.parametrize("name", [*filter(quick_command, NAMES)])
 def test_the_quick_parser_reads_every_option_as_typer_does(name):
     quick, slow = quick_command(name), typer.main.get_command(build_app(name)).commands[name]
     for option in quick.options:

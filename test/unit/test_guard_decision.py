@@ -88,7 +88,7 @@ def test_a_part_that_fails_lifts_no_spent_budget(repo, home, monkeypatch, part):
     assert session.ask().refusal and "broken" in str(session.faults)
 
 
-@pytest.mark.parametrize("part", ["inputs.read_turn", "decision.false_claim"])
+@pytest.mark.parametrize("part", ["recent_steps.read_turn", "decision.false_claim"])
 def test_spend_is_recorded_though_the_steps_cannot_be_checked(repo, home, monkeypatch, part):
     repo.policy(PRICES)
     monkeypatch.setattr(f"tipstaff.guard.{part}", crash)

@@ -165,5 +165,5 @@ def test_a_check_that_cannot_run_withholds_the_close(fleet, monkeypatch):
 def test_a_head_that_cannot_be_had_withholds_it_whatever_the_search_says(fleet, monkeypatch):
     pull(fleet, 1, TRY, head="1" * 40)
     fleet.own_rule("t-1", ("close_pr", "#1"))
-    monkeypatch.setattr(closing, "compare", lambda *_: {1: Comparison(Landing("landed"))})
+    monkeypatch.setattr(closing, "compare_pulls", lambda *_: {1: Comparison(Landing("landed"))})
     assert "last check: this clone lacks the last commit" in withheld(fleet)

@@ -54,9 +54,9 @@ _RESTORES_HOOKS = (
 _SURELY_READS = (
     r"(?s)(?!.* --(?:output|pre)\b)(?:cd|ls|cat|head|tail|nl|wc|pwd|rg|grep|git (?:--no-pager )?"
     r"(?:diff|log|show|status|blame|grep|ls-files|rev-parse|merge-base))\b[^$]*"
-    # sed can write from its script too, so that may only print lines.
-    r"|sed -n (?:(?:[\d,+]|/[^/\\]*/)*p;? ?)+(?: [^-$\s][^$\s]*)*"
 )
+_ONLY_PRINTS = r"(?:(?:[\d,+]|/[^/\\]*/)*p(?:; ?|$))+"
+"""A script for sed, which can write files too."""
 
 
 @lru_cache(_KEPT_COMMANDS)
@@ -102,7 +102,15 @@ def _writes(operator: str, target: str) -> bool:
 def _surely_only_reads(script: Script) -> bool:
     if not script.is_plain or any(">" in operator for operator, _ in script.redirects):
         return False
-    return all(re.fullmatch(_SURELY_READS, " ".join(it.words)) for it in script.commands)
+    return all(_surely_reads(command.words) for command in script.commands)
+
+
+def _surely_reads(words: list[str]) -> bool:
+    match words:
+        case ["sed", "-n", script, *files]:
+            are_files = not any(word.startswith("-") or "$" in word for word in files)
+            return are_files and bool(re.fullmatch(_ONLY_PRINTS, script))
+    return bool(re.fullmatch(_SURELY_READS, " ".join(words)))
 
 
 def _runs_tests(program: str) -> bool:

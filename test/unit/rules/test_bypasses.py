@@ -32,6 +32,7 @@ def bypasses_in(steps):
         "another agent was refused": ([*by("a", REFUSED), BYPASS], 0),
         "a pipe hid the refusal": ([run("git commit | tail", "husky - pre-commit script failed"), BYPASS], 1),
         "the commit's subject reads like one": ([run("git commit && git push", MADE), BYPASS], 0),
+        "zsh never ran git": ([fails("git add [a] && git commit", "zsh: no matches found: [a]"), BYPASS], 0),
         "git itself failed": ([fails("git commit", "nothing to commit"), BYPASS], 0),
         "a command before it failed": ([fails("make && git commit"), BYPASS], 0),
         "a push": ([fails("git push"), run("git push --no-verify")], 1),
