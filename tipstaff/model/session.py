@@ -62,7 +62,7 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     paths: tuple[str, ...] = ()
     """The files that it edits or reads. One that is not in the repository is `…`."""
     marks: tuple[str, ...] = ()
-    """What its text showed, such as a claim that tests pass. `model.steps` lists them."""
+    """What its text showed, such as a claim that tests pass. `sessions.marks` lists them."""
     error: int = 0
     """A digest of the error, equal for calls that failed in the same way."""
     failing_tests: int = 0

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from tipstaff.adapters.agents.hook_registry import HOOKED_AGENTS
 from tipstaff.engine.check import Result
 from tipstaff.model.wording import counted
 from tipstaff.model.work import Work
@@ -9,9 +10,6 @@ from tipstaff.records.branches import load_branches
 from tipstaff.records.knowledge import load_knowledge
 from tipstaff.records.sessions import listed_sessions
 from tipstaff.records.work import load_work
-
-_AGENTS = ("claude", "codex", "gemini")
-"""Those that have hooks."""
 
 
 class Coverage(Struct):
@@ -54,7 +52,7 @@ def _next_step(result: Result, agents: list[str], has_files: bool, has_tasks: bo
         return "run the other rules too: tipstaff doctor"
     if "source_skipped" in skipped and not result.context.offline:
         return "see how to have the rest read: tipstaff sources"
-    if "agent_hook_wiring" in skipped and (agent := next(filter(_AGENTS.__contains__, agents), None)):
+    if "agent_hook_wiring" in skipped and (agent := next(filter(HOOKED_AGENTS.__contains__, agents), None)):
         return f"catch loops and false claims as they happen: tipstaff hooks install --{agent}"
     if "hook_wiring" in skipped and has_files:
         return "check each commit and push: tipstaff hooks install"
