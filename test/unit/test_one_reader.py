@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support.live_session import LiveSession
+from support.live_session import PRICES, LiveSession
 from support.sandbox import Sandbox
 from tipstaff.adapters.agents import claude, logs
 from tipstaff.adapters.agents.hook_registry import hooks_of
@@ -134,6 +134,17 @@ def test_a_session_stands_without_the_table_of_prices(repo, home, monkeypatch):
     monkeypatch.setitem(sys.modules, "tipstaff.adapters.agents.list_prices", None)
     [found] = load_sessions(repo.context())
     assert (found.usd, found.unpriced_tokens, len(found.steps)) == (None, 10**6, 2)
+
+
+def test_a_crash_on_the_steps_loses_no_spend_and_lifts_no_budget(repo, session, monkeypatch):
+    repo.policy(PRICES + "budgets: {session_usd: 1}")
+    monkeypatch.setattr(claude, "_step_of_call", lambda *_: [][0])
+    session.log_call("make")
+    session.reply(usd=2)
+    assert "has spent $2.00" in session.ask().refusal
+    assert [it.usd for it in listed_sessions(repo.context())] == [2]
+    with pytest.raises(IndexError):
+        load_sessions(repo.context())
 
 
 KILLED_WHILE_COPIES_WORK = """

@@ -7,6 +7,7 @@ their sum, so that a run in which nothing has changed opens no log.
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import msgspec
 
@@ -57,8 +58,9 @@ class LogIndex:
         earlier = self.cache.load(entry, dict[bytes, Log]) or {}
 
         def read(path: bytes) -> Log:
-            known = self.kept(agent, path) or earlier.get(path)
-            return self._read_on(agent, path, stamps[path], known, wants_steps(stamps[path])).without_steps()
+            known, stamp = self.kept(agent, path) or earlier.get(path), stamps[path]
+            read_on = partial(self._read_on, agent, path, stamp, known, wants_steps(stamp))
+            return at_least_turns(read_on, agent, path, stamp).without_steps()
 
         logs, unread = _catch_up(agent, stamps, earlier, read, meanwhile)
         earlier.clear()
@@ -127,6 +129,14 @@ def log_index(context: Context) -> LogIndex:
         return LogIndex(Cache(None))
     tighten_if_loose(folder)
     return LogIndex(context.cache.beside(os.path.join(folder, "logs")))
+
+
+def at_least_turns(read: Callable[[], Log], agent: LoggedAgent, path: bytes, stamp: Stamp) -> Log:
+    """Reads a log for its spend, which a crash on its steps must not lose. What needs those reports it."""
+    try:
+        return read()
+    except Exception:
+        return read_log(agent, os.fsdecode(path), stamp)
 
 
 def entry_name(agent: LoggedAgent, *subject: str) -> str:

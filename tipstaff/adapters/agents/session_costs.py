@@ -2,10 +2,11 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.index import entry_name, log_index
+from tipstaff.adapters.agents.index import at_least_turns, entry_name, log_index
 from tipstaff.adapters.agents.logs import Log, list_logs
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import LoggedAgent, TaskClaim
@@ -69,9 +70,10 @@ def _session_logs(context: Context, agent: LoggedAgent, path: str, session: str)
     places = {path, *agent.companions(path), *map(os.fsdecode, known)}
     for found, stamp in list_logs(agent, places, []).items():
         with suppress(FileNotFoundError):
-            logs[os.fsencode(found)] = index.follow(agent, os.fsencode(found), stamp)
+            log = os.fsencode(found)
+            logs[log] = at_least_turns(partial(index.follow, agent, log, stamp), agent, log, stamp)
     # What a deleted log cost is still spent.
-    logs |= {gone: log for gone in known if gone not in logs and (log := index.kept(agent, gone))}
+    logs |= {gone: kept for gone in known if gone not in logs and (kept := index.kept(agent, gone))}
     if sorted(logs) != known:
         index.cache.save(name, sorted(logs))
     return logs
