@@ -50,14 +50,12 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
         (arguments[1], arguments[2:]) if arguments[:1] == ["-C"] and arguments[1:] else ("", arguments)
     )
     name = call[0] if call else ""
-    # A quick command imports and builds many small objects and then exits, so collecting is pure cost.
-    gc.disable()
     command = quick_command(name)
     if command and (options := command.parse(call[1:])) is not None:
         if folder:
             change_folder(folder)
         return command.run(**options), command.exits_at_once
-    gc.enable()
+    gc.enable()  # It is off from the start. A quick command exits too soon to gain by collecting.
     from tipstaff.cli.app import run_app  # typer takes longer to import than a hook may run.
 
     return run_app(arguments, name), False

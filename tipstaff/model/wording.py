@@ -1,6 +1,7 @@
 """Helpers for the text of findings."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -45,9 +46,7 @@ def _quoted(word: str) -> str:
     if word.isascii() and word.replace("-", "").replace(".", "").isalnum():
         return word
     if printable(word) == word:
-        from shlex import quote  # A hook that finds nothing quotes only rules' ids.
-
-        return quote(word)
+        return shlex.quote(word)
     # Spelt out for the shell, so that the command is the same once it has been printed.
     content = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", word).encode(errors="surrogateescape")
     return "$'" + re.sub(rb"[^\w ./-]", lambda byte: b"\\x%02x" % byte[0][0], content).decode() + "'"

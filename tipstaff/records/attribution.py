@@ -6,12 +6,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from tipstaff.adapters.agents.protocol import TaskClaim
 from tipstaff.adapters.agents.source import checkouts_of
 from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.git.branch_activity import BranchActivity
 from tipstaff.git.checkouts import CheckoutLocation, is_a_path, is_detached, is_worktree_place
 from tipstaff.records.tasks import task_index
+from tipstaff.sessions.task_claims import TaskClaim
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import find_trunk
 

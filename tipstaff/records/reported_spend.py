@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.protocol import TaskClaim
 from tipstaff.adapters.agents.turns import (
     CACHE_READ,
     CACHE_WRITE,
@@ -34,6 +33,7 @@ from tipstaff.records.attribution import attribution_of
 from tipstaff.records.expense import Expense, known_task
 from tipstaff.records.logs import our_logs
 from tipstaff.records.tasks import task_index
+from tipstaff.sessions.task_claims import TaskClaim
 from tipstaff.workspace.context import Context, Record
 
 

@@ -19,15 +19,14 @@ from tipstaff.model.wording import few
 from tipstaff.model.work import LEDGER
 from tipstaff.records.expense import Expense
 from tipstaff.records.logs import our_logs
-from tipstaff.records.sources import has_ledger, session_sources
+from tipstaff.records.sources import session_sources
 from tipstaff.records.spend import cost_of, logged_expenses
 from tipstaff.records.troubles import OpenTrouble, open_troubles
 from tipstaff.workspace.context import Context, Record
 
 
 def _load_sessions(context: Context) -> list[Session]:
-    has_source = session_sources(context) or has_ledger(context)
-    if not (has_source and (sessions := listed_sessions(context))):
+    if not (sessions := listed_sessions(context)):
         raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository")
     recent = with_steps(context, [session for session in sessions if session.recent])
     return recent + [session for session in sessions if not session.recent]

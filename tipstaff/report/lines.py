@@ -1,5 +1,6 @@
 """Values as text for a terminal or a pipe, with no control character from anyone's data."""
 
+import json
 import os
 import re
 import sys
@@ -19,8 +20,6 @@ def json_line(value: Any) -> str:
     try:
         line = msgspec.json.encode(value).decode("ascii")
     except UnicodeError:
-        import json
-
         line = json.dumps(msgspec.to_builtins(value, str_keys=True), separators=(",", ":"))
     if "##" in line:
         line = re.sub(LOG_COMMAND, r"\1\\u005b", line)

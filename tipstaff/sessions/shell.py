@@ -273,8 +273,8 @@ class _Reader:
 
     def _fill(self, command: Command, node: Node) -> list[Node]:
         """Gives a command its words, and returns what is nested in it."""
-        if _ONLY_WORDS.fullmatch(text := node_text(node)):
-            command.words, parts = text.split(), []
+        if (plain := plain_words(node_text(node))) is not None:
+            command.words, parts = plain, []
         else:
             parts = [node] if node.type == "variable_assignment" else node.children
         words: list[Node] = []

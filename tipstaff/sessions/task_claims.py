@@ -7,6 +7,9 @@ from itertools import pairwise
 from tipstaff.sessions.invocations import invocations_in
 from tipstaff.sessions.shell import read_shell
 
+TaskClaim = tuple[int, str, bool]
+"""When the agent took a task (True) or gave it up, and the id as it wrote it."""
+
 _PROGRAMS = ("bd ", "br ", "backlog", "task-master", "tm ", "tipstaff ")
 _VERBS = (" update", " claim", " close", " edit", " set-status", " task.state")
 _SUBCOMMAND = (
@@ -20,7 +23,7 @@ _TAKEN = ("inprogress", "claimed", "running", "hooked")
 _TOOLS = ("set_task_status", "task_edit", "beads__update", "beads__claim", "beads__close")
 
 
-def claims_in_command(command: str, at: int) -> Iterator[tuple[int, str, bool]]:
+def claims_in_command(command: str, at: int) -> Iterator[TaskClaim]:
     """Yields the time, the task and whether it is taken, for each change of status that a command makes."""
     # `usage` asks this of every command, and hardly any is worth parsing.
     if not (any(map(command.__contains__, _PROGRAMS)) and any(map(command.__contains__, _VERBS))):
@@ -62,7 +65,7 @@ def _first_match(pattern: str, words: list[str]) -> str:
     return next((found[0] for word in words if (found := re.match(pattern, word))), "")
 
 
-def claims_in_call(tool: str, command: str, arguments: object, at: int) -> Iterator[tuple[int, str, bool]]:
+def claims_in_call(tool: str, command: str, arguments: object, at: int) -> Iterator[TaskClaim]:
     """Yields the same for any call: a shell command, or a tool of a tracker's MCP server."""
     if command:
         yield from claims_in_command(command, at)

@@ -86,8 +86,6 @@ class LogIndex:
         earlier = self._followed.get(path) or self.kept(agent, path)
         if earlier and earlier.bookmark.stamp == stamp:
             return earlier
-        if not earlier:
-            self.forget_old()
         log = self._followed[path] = read_log(agent, os.fsdecode(path), stamp, earlier, in_any_folder)
         # A path is kept only if its file is there, and a call that still runs may yet make it.
         is_short = stamp[1] - (earlier.bookmark.offset if earlier else 0) < _BYTES_WORTH_READING_AGAIN

@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
 from tipstaff.adapters.agents.incremental import Bookmark, lines_after, only_grew, stamp_of
-from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, StepReader, TaskClaim, Turn, TurnReader
+from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.rows import decode_row
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import digest_as_integer
 from tipstaff.model.session import PENDING, PROMPT, Step
+from tipstaff.sessions.task_claims import TaskClaim
 
 WantsSteps = Callable[[str], bool]
 """Says, of the folder in which a log begins, whether its steps are wanted."""

@@ -15,11 +15,10 @@ from tipstaff.adapters.agents.rows import logged_time
 from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
 from tipstaff.model.times import EPOCH, microseconds
 from tipstaff.sessions.steps import answer_step, finish_call, prompt_step
+from tipstaff.sessions.task_claims import TaskClaim
 
 Stamp = tuple[int, int, int, int]
 """Differs whenever a log does. The second number is the log's size, and the third when it was written."""
-TaskClaim = tuple[int, str, bool]
-"""When the agent took a task (True) or gave it up, and the id as it wrote it."""
 
 _MOST_PENDING = 200
 

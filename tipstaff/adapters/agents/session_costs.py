@@ -9,12 +9,13 @@ from msgspec import Struct
 from tipstaff.adapters.agents.index import at_least_turns, entry_name, log_index
 from tipstaff.adapters.agents.logs import Log, list_logs
 from tipstaff.adapters.agents.prices import prices_of
-from tipstaff.adapters.agents.protocol import LoggedAgent, TaskClaim
+from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.turns import AT, TurnBatch
 from tipstaff.adapters.agents.usage import deduplicate_turns
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.model.times import moment_of
+from tipstaff.sessions.task_claims import TaskClaim
 from tipstaff.workspace.context import Context
 
 _OPEN_TURNS = 100
@@ -25,8 +26,6 @@ class CostKey(Struct, frozen=True):
     day: str
     """In UTC."""
     model: str
-    branch: str
-    """As the log gives it, so empty for some agents."""
 
 
 class SessionCosts(Struct):
@@ -51,7 +50,7 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
     batches = [own for batch in counted if (own := batch.between(since, None))]
     costs: dict[CostKey, list[Cost]] = {}
     for part in (part for batch in batches for part in batch.by_day()):
-        key = CostKey(moment_of(part.first_at).date().isoformat(), part.origin.model, part.origin.branch)
+        key = CostKey(moment_of(part.first_at).date().isoformat(), part.origin.model)
         costs.setdefault(key, []).append(prices_of(context).cost(part))
     times = sorted(at for batch in batches for at in batch.column(AT)[-2 * _OPEN_TURNS - 1 :])
     return SessionCosts(
@@ -66,6 +65,8 @@ def _session_logs(context: Context, agent: LoggedAgent, path: str, session: str)
     """Reads the logs that the session has now, and those that it was seen with before."""
     index, name = log_index(context), entry_name(agent, "session", session)
     known = index.cache.load(name, list[bytes]) or []
+    if not known:
+        index.forget_old()
     logs = {}
     places = {path, *agent.companions(path), *map(os.fsdecode, known)}
     for found, stamp in list_logs(agent, places, []).items():

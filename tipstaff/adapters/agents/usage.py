@@ -6,8 +6,9 @@ from itertools import islice
 from msgspec import Struct
 
 from tipstaff.adapters.agents.logs import Log
-from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, TaskClaim
+from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp
 from tipstaff.adapters.agents.turns import AT, CALLS, INPUT, KEY, REPLAY_KEY, TurnBatch, TurnRow, merged
+from tipstaff.sessions.task_claims import TaskClaim
 
 _BURST = 1_000_000
 """Microseconds within which a fork writes out the history that it takes over."""
