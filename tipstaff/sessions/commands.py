@@ -7,6 +7,7 @@ from itertools import pairwise
 from tipstaff.sessions import marks
 from tipstaff.sessions.invocations import Invocation, invocations_in
 from tipstaff.sessions.shell import Script, read_shell
+from tipstaff.sessions.waiting import marks_of_waiting
 
 _KEPT_COMMANDS = 4096
 """About a quarter of the commands that agents run are repeats."""
@@ -16,9 +17,7 @@ _LOOKERS = {
     *("jq", "awk", "tree", "stat", "file", "du", "true", "fd"),
 }
 _LOOKERS_UNLESS = {"find": (" -delete", " -exec"), "sed": (" -i",)}
-_WAITERS = {"sleep", "wait", "watch", "ps", "pgrep", "jobs", "tail", "lsof", "squeue", "journalctl"}
 # Compiling a pattern costs the guard more than matching it, so these words decide whether one is tried.
-_CLIENTS = {"gh", "glab", "tmux", "docker", "podman", "kubectl", "curl"}
 _IN_EVERY_TEST_RUN = ("test", "tox", "nox", "jest", "mocha", "rspec", "phpunit", "bats")
 
 _GIT = r"git(?: -[cC] \S+| --\S+)*"
@@ -32,11 +31,6 @@ _TESTS = (
 _GIT_LOOKS = (
     rf"{_GIT} (?:status|diff|log|show|blame|rev-parse|ls-files|reflog|stash (?:list|show)|worktree list"
     r"|branch(?= -[av]| --(?:list|show)|$))(?: |$)"
-)
-_ASKS_FOR_PROGRESS = (
-    r"(?:gh (?:run|pr|workflow) (?:view|list|watch|checks|status)|glab ci|tmux capture-pane"
-    r"|(?:docker|podman|kubectl)(?: compose)? (?:ps|logs|get|inspect|describe|rollout))(?: |$)"
-    r"|curl .*(?:health|status|ready)|gh api .*/(?:runs|check-runs|status|reviews|comments)"
 )
 _HOOKS_OFF = r"HUSKY=0|HUSKY_SKIP_HOOKS=1|LEFTHOOK=(?:0|false)|SKIP=\S"
 _OTHER_HOOKS = rf"{_GIT} (?i:-c core\.hookspath=)"
@@ -72,8 +66,7 @@ def marks_of_command(command: str) -> tuple[str, ...]:
         found.append(marks.TESTS)
         if all(_runs_tests(program) or _looks(program) for program in programs):
             found.append(marks.ONLY_TESTS)
-    elif _waits(invocations, programs):
-        found.append(marks.WAITS)
+    found += marks_of_waiting(invocations, programs, marks.TESTS in found)
     if all(map(_looks, programs)) and not any(_writes(*redirect) for redirect in redirects):
         found.append(marks.LOOKS)
     if _searches(programs[-1]):
@@ -82,8 +75,6 @@ def marks_of_command(command: str) -> tuple[str, ...]:
         found += _marks_of_hooks(programs)
     if "git" in command:
         found += _marks_of_git(invocations, programs)
-    if programs[0].startswith("sleep "):
-        found.append(marks.SLEEPS)
     if _surely_only_reads(script):
         found.append(marks.SURELY_READS)
     return tuple(found)
@@ -127,23 +118,6 @@ def _looks(program: str) -> bool:
     if name in _LOOKERS_UNLESS:
         return not any(map(program.__contains__, _LOOKERS_UNLESS[name]))
     return name in _LOOKERS or _searches(program) or (name == "git" and bool(re.match(_GIT_LOOKS, program)))
-
-
-def _polls(program: str) -> bool:
-    name, verb, *_ = f"{program} ".split(" ", 2)
-    if name in _WAITERS or (verb == "status" and name != "git"):
-        return True
-    return name in _CLIENTS and bool(re.match(_ASKS_FOR_PROGRESS, program))
-
-
-def _waits(invocations: list[Invocation], programs: list[str]) -> bool:
-    if all(it.words[0] == "date" for it in invocations):
-        return True
-    # After a pipe, `tail` only shortens another program's output.
-    return any(
-        _polls(program) and not (it.is_piped and it.words[0] == "tail")
-        for it, program in zip(invocations, programs, strict=True)
-    )
 
 
 def _marks_of_hooks(programs: list[str]) -> list[str]:
