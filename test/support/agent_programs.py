@@ -13,7 +13,14 @@ from pathlib import Path
 from support.sandbox import tool
 
 AGENTS = ("claude", "codex", "gemini")
-MODELS = {"claude": "claude-sonnet-4-6", "codex": "gpt-5.4", "gemini": "gemini-2.5-pro"}
+MODELS = {
+    "claude": "claude-opus-5-6",
+    "codex": "gpt-6.3-astra",
+    "gemini": "gemini-3.1-pro-preview-customtools",
+}
+"""What each program uses when it is given no model, as its log names it."""
+WITHOUT_CODE_MODE = ("--model", "gpt-5.4")
+"""Options for a model of Codex's that calls each tool directly."""
 _OPTIONS = {
     "claude": "-p --allowedTools Bash,Write,Edit,Read,Agent --output-format json",
     "codex": "exec --json -s workspace-write --trust --dangerously-bypass-hook-trust",
@@ -62,9 +69,9 @@ def agent_environment(model, home):
 
 
 def run_agent(agent, model, folder, home, *options, prompt="Do the work.", env=None, timeout=180):
-    """One headless run. `options` come last, as in `--continue`, or `resume --last` for Codex."""
+    """One headless run on the default model. `options` come last, as in `--model NAME` or `resume --last`."""
     before_prompt = {"claude": ["--"], "codex": [], "gemini": ["-p"]}[agent]
-    command = [_program(agent), *_OPTIONS[agent].split(), "--model", MODELS[agent], *options]
+    command = [_program(agent), *_OPTIONS[agent].split(), *options]
     return subprocess.run(
         [*command, *before_prompt, prompt],
         cwd=folder,

@@ -19,7 +19,7 @@ class Call:
     arguments: dict | str
     """Text for a tool that takes no JSON, such as Codex's `apply_patch`."""
     namespace: str = ""
-    """Codex groups some of its tools."""
+    """Codex groups some of its tools. For a tool that the request lists, the group is taken from there."""
 
 
 @dataclass
@@ -50,6 +50,11 @@ def call(name, arguments, **usage):
     return Reply(calls=[Call(name, arguments)], **usage)
 
 
+def javascript(source, **usage):
+    """One reply that runs a script in Codex's code mode. Other calls are made into scripts as needed."""
+    return call("exec", source, **usage)
+
+
 @dataclass
 class Request:
     vendor: str
@@ -61,11 +66,17 @@ class Request:
     def conversation(self):
         """The messages as JSON text, without the system prompt and the tools."""
         messages = self.body.get("messages") or self.body.get("input") or self.body.get("contents")
-        return json.dumps(messages, ensure_ascii=False)
+        return json.dumps([it for it in messages if "tools" not in it], ensure_ascii=False)
+
+    @property
+    def tools(self):
+        """In code mode, Codex lists them among the messages."""
+        lists = [self.body, *self.body.get("input", ())]
+        return [tool for holder in lists for tool in holder.get("tools") or ()]
 
     @property
     def offers_tools(self):
-        return bool(self.body.get("tools"))
+        return bool(self.tools)
 
 
 class ScriptedModel:
@@ -95,7 +106,7 @@ class ScriptedModel:
 
     def answer(self, request):
         with self._lock:
-            step = self.aside(request)
+            step = _routing(request) or self.aside(request)
             if step is None:
                 step = self.script.pop(0) if self.script and request.offers_tools else "Done."
             step = step(request) if callable(step) else step
@@ -116,6 +127,13 @@ class ScriptedModel:
     def heard(self):
         """The main conversation as the model last saw it."""
         return [request for request in self.requests if request.offers_tools][-1].conversation
+
+
+def _routing(request):
+    """Answers Gemini CLI's question about which model to use. Its log omits the request, so it is free."""
+    if "complexity_score" not in json.dumps(request.body.get("generationConfig", {})):
+        return None
+    return Reply(json.dumps({"complexity_reasoning": "Hard.", "complexity_score": 100}), input=0, output=0)
 
 
 def _new_id(prefix):
@@ -159,11 +177,28 @@ def _anthropic(request, reply):
     return [*events, closing, {"type": "message_stop"}]
 
 
+def _codex_calls(request, reply):
+    """In code mode, the calls of tools that are not listed become one script, which prints each result."""
+    groups = {
+        tool.get("name"): group["name"] if "tools" in group and group["name"] != "functions" else ""
+        for group in request.tools
+        for tool in group.get("tools", [group])
+    }
+    direct, lines = [], []
+    for it in _calls(reply, "exec_command", "cmd"):
+        if it.name in groups or "exec" not in groups:
+            direct.append(Call(it.name, it.arguments, groups.get(it.name, it.namespace)))
+        else:
+            name = f"{it.namespace}__{it.name}" if it.namespace else it.name
+            lines.append(f"text(await tools.{name}({json.dumps(it.arguments)}));")
+    return [Call("exec", "\n".join(lines)), *direct] if lines else direct
+
+
 def _openai(request, reply):
     content = [{"type": "output_text", "text": reply.text}]
     items = [{"type": "message", "id": _new_id("msg_"), "role": "assistant", "content": content}]
     items = items if reply.text else []
-    for it in _calls(reply, "exec_command", "cmd"):
+    for it in _codex_calls(request, reply):
         item = {"id": _new_id("fc_"), "call_id": _new_id("call_"), "name": it.name}
         item |= {"namespace": it.namespace} if it.namespace else {}
         if isinstance(it.arguments, str):
