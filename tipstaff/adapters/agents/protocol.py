@@ -39,6 +39,12 @@ class Turn(Struct, gc=False):
     fast: bool = False
     replay_id: str = ""
     """How a fork's copy of this turn is known, where unrelated turns may look the same by chance."""
+    tier: str = ""
+    """The terms that it was served on, if they are not the standard ones. `tiers` names them."""
+
+    def __post_init__(self) -> None:
+        if self.fast:
+            self.tier = "fast"
 
 
 class TurnReader(Struct, kw_only=True, omit_defaults=True):

@@ -31,6 +31,11 @@ class TurnOrigin(Struct, array_like=True, frozen=True, gc=False):
     branch: str = ""
     commit: str = ""
     in_subagent: bool = False
+    tier: str = ""
+
+    @property
+    def terms(self) -> str:
+        return self.tier or "fast" * self.fast
 
 
 class TurnBatch(Struct, array_like=True, gc=False):
@@ -132,7 +137,7 @@ def merged(first: TurnRow, again: TurnRow, last_wins: bool) -> TurnRow:
 
 
 def counted_turns(batch: TurnBatch) -> list[CountedTurn]:
-    fast = batch.origin.fast
+    fast = batch.origin.terms == "fast"
     return [
         CountedTurn(key, at, given, written, long, output, read, calls, fast)
         for key, _, at, given, written, long, output, read, calls in batch.rows()
