@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.guard.hook import answer_hook
@@ -42,9 +42,13 @@ class LiveSession:
             "assistant", {"id": uuid.uuid4().hex, "model": self.model, "content": content, "usage": usage}, at
         )
 
-    def log_call(self, command, output="", failed=False):
-        call = uuid.uuid4().hex
-        self.reply([{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}])
+    def log_call(self, command, output="", failed=False, seconds=0):
+        self.log_tool("Bash", {"command": command}, output, failed, seconds)
+
+    def log_tool(self, tool, arguments, output="", failed=False, seconds=0):
+        """The call took `seconds`, and has just ended."""
+        call, began = uuid.uuid4().hex, datetime.now(UTC) - timedelta(seconds=seconds)
+        self.reply([{"type": "tool_use", "id": call, "name": tool, "input": arguments}], at=began)
         result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}
         self._row("user", {"content": [result]})
 
@@ -61,9 +65,9 @@ class LiveSession:
         self.faults = sent[-1].faults
         return sent[-1].answer
 
-    def run(self, command, output="", failed=False):
+    def run(self, command, output="", failed=False, seconds=0):
         """The guard's answer after the call."""
-        self.log_call(command, output, failed)
+        self.log_call(command, output, failed, seconds)
         return self.ask("PostToolBatch")
 
     def finish(self, text, **fields):

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
+from tipstaff.adapters.agents.tiers import tier_of
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
 from tipstaff.sessions.steps import call_step
 from tipstaff.sessions.task_claims import claims_in_call
@@ -31,7 +32,7 @@ _ACTIONS = {
     **dict.fromkeys(("Read", "NotebookRead"), READ),
     **dict.fromkeys(("Grep", "Glob", "LS", "ToolSearch", "WebSearch"), SEARCH),
     **dict.fromkeys(("TaskOutput", "BashOutput", "TaskList", "TaskGet", "Monitor", "Sleep"), POLL),
-    **dict.fromkeys(("LoggedAgent", "Task"), DELEGATE),
+    **dict.fromkeys(("Agent", "Task", "Workflow", "SendMessage"), DELEGATE),
 }
 _NOT_A_PERSON = (
     "<task-notification",
@@ -65,6 +66,8 @@ class _Usage(Struct, gc=False):
     cache_read_input_tokens: Count = 0
     cache_creation: _Lifetimes | None = None
     speed: str | None = None
+    service_tier: str | None = None
+    inference_geo: str | None = None
     iterations: "list[_Usage] | None" = None
     type: str | None = None
     model: str | None = None
@@ -73,9 +76,8 @@ class _Usage(Struct, gc=False):
         written = self.cache_creation_input_tokens or 0
         long = self.cache_creation.ephemeral_1h_input_tokens or 0 if self.cache_creation else 0
         counts = self.input_tokens or 0, written, self.output_tokens or 0, self.cache_read_input_tokens or 0
-        return Turn(
-            identity, model, *counts, calls, long if long < written else written, self.speed == "fast"
-        )
+        tier = tier_of(self.service_tier, self.speed, self.inference_geo)
+        return Turn(identity, model, *counts, calls, long if long < written else written, tier=tier)
 
 
 class _Block(Struct, gc=False):
@@ -265,6 +267,8 @@ def _is_noise(line: bytes) -> bool:
 
 def _with_iterations(usage: _Usage, turn: Turn) -> list[Turn]:
     apart = [part for part in usage.iterations or () if part.type in _BILLED_APART]
+    for part in apart:
+        part.inference_geo = part.inference_geo or usage.inference_geo
     return [turn, *(part.turn(f"{turn.id}/{n}", part.model or turn.model) for n, part in enumerate(apart))]
 
 
