@@ -5,11 +5,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support.live_session import PRICES, LiveSession
+from tipstaff.adapters.agents.hooks import HookAnswer
 from tipstaff.guard.inputs import InputReader
 from tipstaff.model.budgets import SpendTotal
 from tipstaff.records.budgets import load_budgets
 from tipstaff.store.guard_records import record, recorded_spend
 from tipstaff.store.opening import open_store
+
+WAY_ON = "raise budgets.session_usd (.ai/repo/policy.yaml:2), or start a new session"
 
 
 def limit(repo, **budgets):
@@ -19,6 +22,17 @@ def limit(repo, **budgets):
 def spend(session, usd, **fields):
     session.reply(usd=usd)
     return session.ask(**fields)
+
+
+def session_on(branch, repo, home, **options):
+    session = LiveSession(repo.root, home, **options)
+    session.branch = branch
+    return session
+
+
+def switch(repo, session, branch, *options):
+    repo.git("switch", "--quiet", *options, branch)
+    session.branch = branch
 
 
 def recorded(repo):
@@ -38,7 +52,10 @@ def test_the_agent_is_told_once_then_stopped_until_the_budget_is_raised(repo, ho
         *((False, False), (True, False), (False, False), (False, True))
     ]
     assert answers[1].note.startswith("tipstaff: this session has spent $0.80 of its budget of $1.00.")
-    assert not any(word in answers[3].refusal for word in ("policy", "raise", "session_usd"))
+    assert [bool(it.notice) for it in answers] == [False, True, False, False]
+    assert "$0.80" in answers[1].notice and WAY_ON in answers[1].notice
+    for heard in (answers[1].note, answers[3].refusal):
+        assert not any(word in heard for word in ("policy", "raise", "session_usd"))
     assert not session.ask(command="git commit -am saved").refusal
     assert not LiveSession(repo.root, home).ask().refusal
     limit(repo, session_usd=5)
@@ -58,8 +75,8 @@ def test_a_branch_can_add_a_budget_but_not_raise_the_trunks(repo, home):
     repo.commit()
     repo.git("switch", "--quiet", "--create", "work")
     limit(repo, task_usd=100, session_usd=1.5)
-    assert "this session" in spend(LiveSession(repo.root, home), 1.5).refusal
-    assert "the branch work has spent $2.00" in spend(LiveSession(repo.root, home), 0.5).refusal
+    assert "this session" in spend(session_on("work", repo, home), 1.5).refusal
+    assert "the branch work has spent $2.00" in spend(session_on("work", repo, home), 0.5).refusal
 
 
 def test_sessions_share_a_tasks_budget_after_their_logs_are_gone(repo, home):
@@ -67,11 +84,10 @@ def test_sessions_share_a_tasks_budget_after_their_logs_are_gone(repo, home):
     repo.write(".beads/issues.jsonl", '{"id": "bd-7", "status": "in_progress"}\n')
     repo.commit()
     repo.git("switch", "--quiet", "--create", "first/bd-7")
-    spend(LiveSession(repo.root, home), 0.6)
+    spend(session_on("first/bd-7", repo, home), 0.6)
     shutil.rmtree(home / ".claude")
     repo.git("switch", "--quiet", "--create", "second/bd-7")
-    session = LiveSession(repo.root, home)
-    session.branch = "second/bd-7"
+    session = session_on("second/bd-7", repo, home)
     assert "the task bd-7 has spent $1.10" in spend(session, 0.5).refusal
     today = datetime.now(UTC).date().isoformat()
     assert reported(repo) == {("task", "bd-7"): 1.1, ("day", today): 1.1}
@@ -108,8 +124,10 @@ def test_spend_that_is_recorded_while_a_call_waits_for_its_lock_counts(repo, hom
 
 def test_by_hand_the_guard_counts_logs_that_no_hook_has_seen(repo, home):
     limit(repo, task_usd=1)
-    LiveSession(repo.root, home).reply(usd=1.5)
-    assert "the branch main has spent $1.50" in repo.run("guard", expect=15).out
+    repo.commit()
+    repo.git("switch", "--quiet", "--create", "work")
+    session_on("work", repo, home).reply(usd=1.5)
+    assert "the branch work has spent $1.50" in repo.run("guard", expect=15).out
 
 
 def test_with_no_budget_spend_is_recorded_once_on_the_branch_that_made_it(repo, home):
@@ -117,7 +135,7 @@ def test_with_no_budget_spend_is_recorded_once_on_the_branch_that_made_it(repo, 
     repo.commit()
     session = LiveSession(repo.root, home)
     spend(session, 1)
-    repo.git("switch", "--quiet", "--create", "work")
+    switch(repo, session, "work", "--create")
     session.ask()
     spend(session, 2)
     session.finish("Done.")
@@ -160,3 +178,96 @@ def test_a_long_session_is_counted_exactly_though_old_turns_are_kept_only_as_tot
     spend(session, 0.5)
     session.finish("Done.")
     assert sum(usd for *_, usd in recorded(repo)) == pytest.approx(5)
+
+
+def test_the_last_message_tells_the_person_how_to_go_on(repo, home):
+    limit(repo, session_usd=1)
+    obedient, stubborn = LiveSession(repo.root, home), LiveSession(repo.root, home)
+    assert spend(obedient, 2).refusal
+    assert not obedient.ask("SubagentStop", agent_id="a1").notice
+    assert f"To go on, {WAY_ON}." in obedient.finish("Saved.").notice
+    assert not obedient.ask("Stop").notice
+    assert f"To go on, {WAY_ON}." in [spend(stubborn, 2) for _ in range(3)][-1].ending
+
+
+@pytest.mark.parametrize(("branch", "policy"), [("main", ""), ("develop", ""), ("ours", "trunk: ours\n")])
+def test_a_branch_that_work_lands_on_is_no_task(repo, home, branch, policy):
+    repo.policy(f"{PRICES}{policy}budgets: {{task_usd: 2, day_usd: 10}}\n")
+    repo.commit()
+    repo.git("switch", "--quiet", "--force-create", branch)
+    session = session_on(branch, repo, home)
+    assert spend(session, 5) == HookAnswer()
+    repo.run("guard", expect=0)
+    assert [scope for scope, _ in reported(repo)] == ["day"]
+    assert "$10.00" in spend(session, 5).refusal
+
+
+@pytest.mark.parametrize("was_guarded", [True, False])
+def test_what_a_session_spent_on_another_branch_stays_there(repo, home, was_guarded):
+    limit(repo, task_usd=2)
+    repo.write(".beads/issues.jsonl", '{"id": "bd-7", "status": "in_progress"}\n')
+    repo.commit()
+    session = LiveSession(repo.root, home)
+    switch(repo, session, "fix/bd-7", "--create")
+    if was_guarded:
+        spend(session, 0)
+    session.reply(usd=5)
+    switch(repo, session, "new", "--create")
+
+    assert spend(session, 1) == HookAnswer()
+
+    assert recorded(repo) == [("fix/bd-7", "bd-7", 5), ("new", "", 1)]
+    assert reported(repo) == {("task", "bd-7"): 5, ("task", "new"): 1}
+    shutil.rmtree(repo.root / ".git/tipstaff-cache")
+    assert "the branch new has spent $2.00" in spend(session, 1).refusal
+    switch(repo, session, "fix/bd-7")
+    assert "the task bd-7 has spent $5.00" in session.ask().refusal
+
+
+def test_a_session_that_went_on_elsewhere_without_hooks_is_charged_there(repo, home):
+    limit(repo, task_usd=2)
+    repo.commit()
+    resumed = LiveSession(repo.root, home)
+    switch(repo, resumed, "first", "--create")
+    spend(resumed, 1)
+    switch(repo, resumed, "second", "--create")
+    resumed.reply(usd=5)
+    repo.git("switch", "--quiet", "first")
+    assert not spend(session_on("first", repo, home), 0.5).refusal
+    repo.git("switch", "--quiet", "second")
+    assert "the branch second has spent $5.00" in repo.run("guard", expect=15).out
+
+
+def test_what_a_resumed_session_spent_in_another_project_is_no_branchs(repo, home, tmp_path):
+    limit(repo, task_usd=2, session_usd=7)
+    repo.commit()
+    session = session_on("secret", repo, home)
+    session.folder = str(tmp_path)
+    session.reply(usd=5)
+    session.folder = str(repo.root)
+    switch(repo, session, "work", "--create")
+    assert not spend(session, 1).refusal
+    assert recorded(repo) == [("", "", 5), ("work", "", 1)]
+
+
+def test_a_new_price_charges_each_branch_for_its_own_turns(repo, home):
+    repo.policy("budgets: {task_usd: 2}")
+    repo.commit()
+    session = LiveSession(repo.root, home)
+    spend(session, 5)
+    switch(repo, session, "work", "--create")
+    spend(session, 1)
+    limit(repo, task_usd=2)
+    repo.commit()
+    repo.git("branch", "--force", "main")
+    assert not session.ask().refusal
+    assert recorded(repo) == [("main", "", 5), ("work", "", 1)]
+
+
+def test_a_budget_holds_though_no_cache_can_be_written(repo, home):
+    limit(repo, session_usd=1)
+    repo.write(".git/tipstaff-cache", "in the way")
+    (home / ".cache").write_text("in the way")
+    session = LiveSession(repo.root, home)
+    assert not spend(session, 0.9).refusal and "cache" in session.faults
+    assert "$1.10" in spend(session, 0.2).refusal

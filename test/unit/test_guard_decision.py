@@ -12,6 +12,7 @@ from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.guard.decision import Inputs, RecentTurn, SessionState, decide
 from tipstaff.guard.hook import answer_hook
 from tipstaff.guard.recent_steps import read_turn
+from tipstaff.guard.refusals import Refusals
 from tipstaff.guard.stops import GuardAnswer
 from tipstaff.model.budgets import Budget
 from tipstaff.model.times import parse_time
@@ -46,7 +47,9 @@ def test_refusals_end_a_session_and_a_lifted_stop_ends_the_trouble(agent, kinds)
 
 
 def test_a_stop_in_another_repository_is_recorded_without_its_reason():
-    decision = decided("before_call", SessionState(refusals=2), standing=STOPPED, is_stopped_elsewhere=True)
+    decision = decided(
+        "before_call", SessionState(refusals={"": Refusals(2)}), standing=STOPPED, is_stopped_elsewhere=True
+    )
     assert "t-1" in decision.answer.ending and "t-1" not in repr(decision.state)
 
 

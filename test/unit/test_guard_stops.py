@@ -2,8 +2,11 @@
 
 import json
 import os
+import shlex
 import socket
 import subprocess
+import time
+import uuid
 
 import pytest
 
@@ -78,6 +81,55 @@ def test_the_third_refusal_ends_the_session_and_saving_is_never_refused(stopped,
 def test_two_hooks_for_one_call_count_once(stopped, home):
     session = LiveSession(stopped.root, home)
     assert [bool(session.ask(tool_use_id=it).ending) for it in "aabbcc"] == [False] * 4 + [True] * 2
+
+
+def edits(session, count):
+    """Logs a reply of so many calls, and says which of them end the session."""
+    names = [uuid.uuid4().hex for _ in range(count)]
+    session.reply(
+        [{"type": "tool_use", "id": it, "name": "Edit", "input": {"file_path": it}} for it in names]
+    )
+    return [bool(session.ask(tool_name="Edit", tool_use_id=it).ending) for it in names]
+
+
+def test_the_calls_of_one_reply_count_once_and_a_new_prompt_gives_new_chances(stopped, home):
+    session = LiveSession(stopped.root, home)
+    assert edits(session, 4) + edits(session, 3) + edits(session, 2) == [False] * 7 + [True] * 2
+    time.sleep(0.002)
+    session.prompt("Commit what you have.")
+    assert edits(session, 1) + edits(session, 1) + edits(session, 1) == [False, False, True]
+
+
+def test_without_a_log_the_end_of_a_batch_tells_the_replies_apart(stopped, home):
+    session = LiveSession(stopped.root, home)
+    session.transcript.unlink()
+    session.ask("SessionStart")
+    for _ in range(2):
+        assert not any(session.ask().ending for _ in range(3))
+        session.ask("PostToolBatch")
+    assert session.ask().ending
+
+
+def test_each_subagent_has_its_own_chances_and_is_not_told_how_to_go_on(stopped, home):
+    session = LiveSession(stopped.root, home)
+    assert not any(session.ask(agent_id=it).ending for it in ("a", "b", "c", "a", ""))
+    assert session.ask(agent_id="a").ending.endswith("replies were refused.")
+
+
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [("task.state", {"task": "t-1", "state": "stopped"}), ("agent.held", {"agent": "w 1", "reason": "slow"})],
+)
+def test_the_command_that_the_person_is_given_lifts_the_stop(repo, home, event, fields):
+    repo.commit()
+    repo.git("switch", "--quiet", "--create", "t-1")
+    record(repo, "task.state", task="t-1", state="running", agent="w 1")
+    record(repo, event, **fields)
+    session = LiveSession(repo.root, home)
+    assert session.ask().refusal
+    _, *arguments = shlex.split(session.finish("Saved.").notice.split("`")[1])
+    repo.run(*arguments, expect=0)
+    assert not session.ask().refusal
 
 
 def test_a_stash_may_not_take_the_stop_away(stopped, home):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
 from tipstaff.guard import words
 from tipstaff.guard.loop_tracker import REPEATS_TO_END, LoopTracker
+from tipstaff.guard.refusals import REPLIES_TO_END, Refusals
 from tipstaff.guard.spending import Meter
 from tipstaff.guard.stops import GuardAnswer
 from tipstaff.model.budgets import Budget
@@ -18,8 +19,7 @@ from tipstaff.sessions.false_claims import false_claim
 from tipstaff.sessions.steps import answer_step
 from tipstaff.store.guard_records import GuardIntervention
 
-REFUSALS_TO_END = 3
-_REMEMBERED_CALLS = 20
+_BATCH_EVENT = "PostToolBatch"
 
 
 class SessionState(Struct):
@@ -28,9 +28,12 @@ class SessionState(Struct):
     worktree: bytes = b""
     """Where the main agent last worked."""
     meter: Meter = field(default_factory=Meter)
-    refusals: int = 0
-    refused: tuple[int, ...] = ()
-    """The last refused payloads. Two settings files may each run the hook for one call."""
+    refusals: dict[str, Refusals] = {}
+    """By agent or subagent. Each has its own chances to save."""
+    hears_of_batches: bool = False
+    """Whether the program is known to say when all the calls of a reply are over."""
+    was_told_way_on: bool = False
+    """Whether the person has heard how to go on, since the last call."""
     warned: tuple[str, ...] = ()
     """The budgets that the agent was told are nearly spent."""
     waiting_note: str = ""
@@ -69,6 +72,8 @@ class Inputs(Struct, frozen=True, kw_only=True):
     """Whether the work is stopped, held or over budget. It is not looked up after a call."""
     is_stopped_elsewhere: bool = False
     """Whether that stop is another repository's, of which the session's own must learn nothing."""
+    way_on: str = ""
+    """What a person does to let such work go on."""
     budgets: tuple[Budget, ...] = ()
     only_saves_or_reports: bool = False
     """Whether a stopped agent may make this call. It is worked out only if the call could be refused."""
@@ -94,6 +99,7 @@ def decide(inputs: Inputs) -> GuardDecision:
             draft.after_call()
         case "turn_end":
             draft.check_claim()
+            draft.tell_way_on()
     if not (draft.state.refusals or draft.state.ended):
         draft.end_trouble(ENDED)
     return GuardDecision(draft.answer, draft.state)
@@ -103,7 +109,9 @@ def needs_turn(inputs: Inputs) -> bool:
     """Say whether the decision depends on the agent's steps."""
     event, state = inputs.event, inputs.state
     if event.moment == "before_call":
-        return event.subagent in state.ended and not inputs.standing.blocked
+        if inputs.standing.blocked:
+            return inputs.is_remembered and not inputs.only_saves_or_reports
+        return event.subagent in state.ended
     if event.moment == "turn_end" and inputs.is_remembered:
         may_send_back = _claims_green(event) and not event.sent_back
         return may_send_back or (FALSE_CLAIM, event.subagent) in state.troubles
@@ -116,7 +124,11 @@ class _Draft:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, self.event, self.actor = inputs, inputs.event, inputs.event.subagent
         self.answer = HookAnswer()
-        self.state = replace(inputs.state, ended=dict(inputs.state.ended))
+        self.state = replace(
+            inputs.state, ended=dict(inputs.state.ended), refusals=dict(inputs.state.refusals)
+        )
+        if _BATCH_EVENT in inputs.hooks.events and self.event.name in ("SessionStart", _BATCH_EVENT):
+            self.state.hears_of_batches = True
         self.turn, self.tracker = inputs.turn, LoopTracker()
         if self.turn:
             self.tracker = replace(self.state.loop_trackers.get(self.turn.key, self.tracker))
@@ -125,12 +137,13 @@ class _Draft:
 
     def before_call(self) -> None:
         inputs = self.inputs
+        self.state.was_told_way_on = False
         if inputs.standing.blocked:
             self.state.waiting_note = ""
             if not inputs.only_saves_or_reports:
                 self._refuse()
             return
-        self.state.refusals = 0
+        self.state.refusals = {}
         self._warn_of_budgets()
         if (reason := self._ended_loop()) and not inputs.only_saves_or_reports:
             self.answer.refusal = words.from_tipstaff(words.wind_down(reason))
@@ -139,16 +152,18 @@ class _Draft:
             self._give_waiting_note()
 
     def _refuse(self) -> None:
-        inputs, state, identity = self.inputs, self.state, self.event.identity
+        inputs, earlier = self.inputs, self.state.refusals.get(self.actor, Refusals())
         self.answer.refusal = words.from_tipstaff(inputs.standing.instruction)
-        if is_new := identity not in state.refused:
-            state.refusals += 1
-            state.refused = (*state.refused[-_REMEMBERED_CALLS:], *filter(None, [identity]))
-        if state.refusals >= REFUSALS_TO_END:
-            refused = f"{state.refusals} calls were refused"
+        steps = self.turn.steps if self.turn else []
+        count = earlier.with_call(self.event, steps, is_in_batch=self.state.hears_of_batches)
+        self.state.refusals[self.actor] = count
+        if count.replies >= REPLIES_TO_END:
+            refused = words.refused_in(count.replies)
             reason = f"{inputs.standing.reason}, and {refused}"
-            self.answer.ending = words.ending(reason)
-            if is_new and (inputs.hooks.can_end_session or state.refusals == REFUSALS_TO_END):
+            # A subagent's last words go to its parent, which must not learn how to lift the stop.
+            self.answer.ending = words.ending(reason, "" if self.actor else inputs.way_on)
+            is_first = earlier.replies < REPLIES_TO_END
+            if is_first or (inputs.hooks.can_end_session and count.replies > earlier.replies):
                 self._record_ending(
                     f"{refused} in another repository" if inputs.is_stopped_elsewhere else reason
                 )
@@ -157,9 +172,19 @@ class _Draft:
         nearly = {
             f"{it.scope} {it.subject} {it.limit}": it for it in self.inputs.budgets if it.is_nearly_spent
         }
-        if new := [name for name in nearly if name not in self.state.warned]:
+        new = [name for name in nearly if name not in self.state.warned]
+        # If the state is not saved, the warning would be given again.
+        if new and self.inputs.is_remembered:
             self.state.warned += tuple(new)
             self.state.waiting_note = words.nearly_spent(nearly[new[0]])
+            self.answer.notice = words.nearly_spent_for_person([nearly[name] for name in new])
+
+    def tell_way_on(self) -> None:
+        """Tell the person why the agent has stopped, and how to go on."""
+        standing = self.inputs.standing
+        if standing.blocked and not (self.actor or self.state.was_told_way_on):
+            self.state.was_told_way_on = True
+            self.answer.notice = words.halted(standing.reason, self.inputs.way_on)
 
     def _ended_loop(self) -> str:
         """Give the loop for which this agent was ended, unless a person has since told it to go on."""
@@ -168,6 +193,8 @@ class _Draft:
         return self.state.ended.get(self.actor, "")
 
     def after_call(self) -> None:
+        if self.actor in self.state.refusals and self.event.name == _BATCH_EVENT:
+            self.state.refusals[self.actor] = replace(self.state.refusals[self.actor], is_in_batch=False)
         self._give_waiting_note()
         if self._ended_loop() or not self.turn:
             return

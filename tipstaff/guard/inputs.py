@@ -15,7 +15,8 @@ from tipstaff.guard.allowed_commands import Surroundings, is_allowed
 from tipstaff.guard.decision import Inputs, SessionState, needs_turn
 from tipstaff.guard.ledger_view import guard_store
 from tipstaff.guard.reply import Faults, add_fault, surviving
-from tipstaff.guard.spending import SpendTarget, count_new_spend, spent_without_hooks
+from tipstaff.guard.spend_owners import SpendOwners
+from tipstaff.guard.spending import count_new_spend, spent_without_hooks
 from tipstaff.guard.stops import GuardedWorktree
 from tipstaff.model.budgets import Budget, has_shared_budget, limited_scopes
 from tipstaff.store import guard_records
@@ -93,17 +94,17 @@ class InputReader:
         )
         if worktree:
             inputs = self._with_standing(inputs, worktree, faults)
-        if needs_turn(inputs):
-            with surviving(faults, "steps"):
-                from tipstaff.guard.recent_steps import read_turn  # Most calls are answered without the log.
-
-                inputs = replace(inputs, turn=read_turn(self.context, event))
         may_refuse = inputs.standing.blocked or event.subagent in inputs.state.ended
         if event.moment == "before_call" and may_refuse:
             with surviving(faults, "guard"):
                 inputs = replace(
                     inputs, only_saves_or_reports=self._only_saves_or_reports(self._stash_is_harmless)
                 )
+        if needs_turn(inputs):
+            with surviving(faults, "steps"):
+                from tipstaff.guard.recent_steps import read_turn  # Most calls are answered without the log.
+
+                inputs = replace(inputs, turn=read_turn(self.context, event))
         for failure in (*self._here.failures, *self._home.failures):
             add_fault(faults, failure.subject, failure.message)
         return inputs, faults
@@ -116,7 +117,8 @@ class InputReader:
         if not worktree.answer.blocked or moment in ("turn_end", "end"):
             # The session's own repository must not learn another's branch or task.
             metered = self._home if self._has_strayed else worktree
-            if inputs.is_remembered:
+            # A budget holds even if the count cannot be kept. It is then made again at each call.
+            if inputs.is_remembered or limited_scopes(self.context.policy):
                 self._advance_meter(state, metered, faults)
             with surviving(faults, "spend"):
                 budgets = metered.budgets(state.meter.known_totals(), self.event.session)
@@ -125,7 +127,10 @@ class InputReader:
         if unchecked and moment == "before_call" and not standing.blocked:
             add_fault(faults, "prices", words.unpriced(unchecked))
         is_elsewhere = self._has_strayed and worktree is self._here
-        return replace(inputs, standing=standing, is_stopped_elsewhere=is_elsewhere, budgets=tuple(budgets))
+        inputs = replace(inputs, standing=standing, is_stopped_elsewhere=is_elsewhere, budgets=tuple(budgets))
+        if worktree.answer.blocked:
+            return replace(inputs, way_on=worktree.way_on)
+        return replace(inputs, way_on="; and ".join(it.way_on for it in budgets if it.is_spent))
 
     def _advance_meter(self, state: SessionState, worktree: GuardedWorktree, faults: Faults) -> None:
         """Count what the session has spent since the last event, if a budget or the ledger needs it now."""
@@ -133,12 +138,9 @@ class InputReader:
         is_limited, is_shared = bool(limited_scopes(policy)), has_shared_budget(policy)
         is_due = is_shared or self.event.moment in ("turn_end", "end") or state.meter.is_overdue
         state.meter.worker, state.meter.target = comparable(self._agent or ""), target
-        with surviving(faults, "spend"):
-            # Without a budget the log is seldom read, so what is new was spent before the work moved.
-            if not is_limited and previous and previous != target:
-                self._count(state, previous, worktree)
-            elif is_limited or is_due:
-                self._count(state, target, worktree)
+        if is_limited or is_due or previous != target:
+            with surviving(faults, "spend"):
+                self._count(state, worktree, has_moved=previous != target)
         if is_shared and worktree.ledger and not state.meter.has_counted_others:
             state.meter.has_counted_others = True
             with surviving(faults, "spend"):
@@ -146,7 +148,7 @@ class InputReader:
         if is_due:
             state.meter.mark_due()
 
-    def _count(self, state: SessionState, target: SpendTarget, worktree: GuardedWorktree) -> None:
+    def _count(self, state: SessionState, worktree: GuardedWorktree, *, has_moved: bool) -> None:
         if not os.path.exists(self.event.transcript):
             return
         recorded, session = [], self.event.session
@@ -157,7 +159,14 @@ class InputReader:
             troubles = guard_records.recorded_troubles(guard_store(self.context), session)
             ongoing = {(it.kind, it.subagent): it.ongoing for it in (*troubles, *state.unrecorded_troubles)}
             state.troubles = tuple(trouble for trouble in ongoing if ongoing[trouble])
-        state.meter = count_new_spend(self.context, self.event, state.meter, target, recorded)
+        owners = SpendOwners(
+            context=worktree.context,
+            folder=self.event.folder,
+            target=worktree.target,
+            has_stayed=not (is_unsure or has_moved),
+            tasks_by_name=state.meter.tasks_by_name,
+        )
+        state.meter = count_new_spend(self.context, self.event, state.meter, owners, recorded)
 
     def _only_saves_or_reports(self, stash_is_harmless: Callable[[], bool]) -> bool:
         if self.event.command is None:

@@ -16,7 +16,7 @@ from tipstaff.model.work import Task
 from tipstaff.store import guard_records
 from tipstaff.store.database import StoreFailure
 from tipstaff.store.guard_records import START, Position
-from tipstaff.store.opening import open_store, skip_if_offline, store_exists, store_url
+from tipstaff.store.opening import open_store, run_store, skip_if_offline, store_exists, store_url
 from tipstaff.store.rows import INTENT, LAPSED, REDATED, RESULT, REVERSED
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.stamps import Stamps, cache_name
@@ -76,6 +76,16 @@ class LedgerView(Struct):
 @Record
 def guard_store(context: Context) -> "Store":
     return open_with_short_timeout(context, write=False)
+
+
+@Record
+def local_context(context: Context) -> Context:
+    """Gives a context for reading records while an agent waits: it asks no hub or forge."""
+    return context.variant(
+        policy=context.policy,
+        only_sources=lambda spec: spec.reach != "network",
+        provided={run_store: guard_store(context)} if store_exists(context) else {},
+    )
 
 
 def open_with_short_timeout(context: Context, *, write: bool) -> "Store":

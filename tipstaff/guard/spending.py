@@ -8,9 +8,17 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.adapters.agents.turns import claim_digest, counted_turns
-from tipstaff.guard.ledger_view import LedgerView, guard_store, recorded_totals
-from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
+from tipstaff.adapters.agents.turns import claim_digest
+from tipstaff.guard.ledger_view import LedgerView, guard_store, local_context, recorded_totals
+from tipstaff.guard.spend_owners import SpendOwners, SpendTarget
+from tipstaff.model.budgets import (
+    Budget,
+    SpendTotal,
+    budget_of,
+    is_shared_branch,
+    latest_totals,
+    limited_scopes,
+)
 from tipstaff.model.spend_reports import (
     DatedReport,
     HashedClaim,
@@ -18,22 +26,13 @@ from tipstaff.model.spend_reports import (
     counted_in,
     new_reports,
     running_total,
-    totals_of,
 )
-from tipstaff.model.times import moment_of
 from tipstaff.store import guard_records
-from tipstaff.store.opening import run_store, store_exists
+from tipstaff.store.opening import store_exists
 from tipstaff.workspace.context import Context
 
 _RECORD_EVERY_SECONDS = 60
 """Where no other session shares a budget with this one."""
-
-
-class SpendTarget(Struct, frozen=True):
-    """What spend is put down to."""
-
-    branch: str = ""
-    task: str = ""
 
 
 class Meter(Struct):
@@ -55,6 +54,8 @@ class Meter(Struct):
     last_due_at: float = 0
     has_counted_others: bool = False
     """Whether the logs of sessions that had no hooks were looked through."""
+    tasks_by_name: dict[str, str | None] = {}
+    """Of the other branches and folders that the session has spent on."""
 
     @property
     def is_overdue(self) -> bool:
@@ -79,64 +80,53 @@ class Meter(Struct):
 
 
 def count_new_spend(
-    context: Context, event: HookEvent, meter: Meter, target: SpendTarget, recorded: Sequence[DatedReport]
+    context: Context, event: HookEvent, meter: Meter, owners: SpendOwners, recorded: Sequence[DatedReport]
 ) -> Meter:
-    """Give the meter with what is new in the session's logs put down to the target.
+    """Give the meter with what is new in the session's logs put down to its owners.
 
     `recorded` are the session's reports in the ledger, where the meter may have missed some.
     """
-    logged, claims, settled_until = _read_logs(context, event, meter, target)
+    # Without a budget, the log is read only once a minute.
+    from tipstaff.adapters.agents.session_costs import report_of, session_costs, uncounted
+
+    def whose(target: SpendTarget) -> SpendReport:
+        report = SpendReport(session=event.session, agent=event.agent, day="", worker=meter.worker)
+        return replace(report, branch=target.branch, task_id=target.task)
+
+    spent, here = session_costs(context, event.agent, event.transcript, event.session), whose(owners.target)
+    logged = spent.totals(here, listed_since=meter.counted_until)
     totals = latest_totals([*(running_total(it) for _, it in recorded), *(meter.totals or {}).values()])
-    reports = new_reports(totals, counted_in(recorded, logged) | meter.counted, logged)
+    counted = counted_in(recorded, logged) | meter.counted
+    elsewhere = [
+        report_of(context, part, whose(target))
+        for batch in spent.batches
+        if (recent := batch.between(meter.counted_until, None)) and (new := uncounted(recent, counted))
+        for piece, target in owners.elsewhere(new, spent.branch_logged_at)
+        for part in piece.by_day()
+    ]
+    reports = new_reports(totals, counted, logged, elsewhere)
     if not reports and event.moment in ("turn_end", "end"):
         # A report also tells of the last commit, which may be new where no spend is.
         own = [it for it in logged if it.key in totals][-1:]
         reports = [replace(it, **asdict(totals[it.key]), turns=[]) for it in own]
-    until = max(meter.counted_until, settled_until)
+    until = max(meter.counted_until, spent.settled_until)
     counted = {turn.id: turn.size for total in logged for turn in total.turns if turn.at >= until}
     meter = replace(
         meter, totals=totals, counted=counted, counted_until=until, unrecorded={**meter.unrecorded}
     )
     if reports:
+        claims = [(at, claim_digest(task), taken) for at, task, taken in spent.claims]
         reports[-1].claims = [claim for claim in claims if claim not in meter.claims]
         meter.claims = claims
     meter.add_reports(reports)
     return meter
 
 
-def _read_logs(
-    context: Context, event: HookEvent, meter: Meter, target: SpendTarget
-) -> tuple[list[SpendReport], list[HashedClaim], int]:
-    """Give the totals by day and model with their latest turns, the claims, and where those turns begin."""
-    # Without a budget, the log is read only once a minute.
-    from tipstaff.adapters.agents.session_costs import session_costs
-
-    whose = SpendReport(
-        session=event.session,
-        agent=event.agent,
-        day="",
-        branch=target.branch,
-        task_id=target.task,
-        worker=meter.worker,
-    )
-    spent = session_costs(context, event.agent, event.transcript, event.session)
-    parts = [
-        replace(whose, day=key.day, model=key.model, **asdict(cost) | {"usd": cost.usd or 0.0})
-        for key, cost in spent.costs.items()
-    ]
-    for batch in spent.batches:
-        recent = batch.between(meter.counted_until, None)
-        for part in recent.by_day() if recent else ():
-            day = moment_of(part.first_at).date().isoformat()
-            parts.append(replace(whose, day=day, model=part.origin.model, turns=counted_turns(part)))
-    claims = [(at, claim_digest(task), taken) for at, task, taken in spent.claims]
-    return totals_of(parts), claims, spent.settled_until
-
-
 def budgets_at(
     context: Context,
     ledger: LedgerView | None,
     target: SpendTarget,
+    trunk: str | None,
     session: str,
     unrecorded: Sequence[SpendTotal],
 ) -> list[Budget]:
@@ -144,6 +134,8 @@ def budgets_at(
     subjects = {"session": session, "task": target.task or target.branch, "day": _today(context)}
     budgets = []
     for scope in limited_scopes(context.policy):
+        if scope == "task" and not target.task and is_shared_branch(target.branch, trunk):
+            continue
         if subject := subjects[scope]:
             recorded = (
                 recorded_totals(context, ledger, scope, subject) if ledger and scope != "session" else []
@@ -161,14 +153,9 @@ def spent_without_hooks(context: Context, target: SpendTarget, session: str = ""
     # It reads every log and tracker, which a session does only once.
     from tipstaff.records.budgets import unrecorded_spend
 
-    store = guard_store(context) if store_exists(context) else None
-    local = context.variant(
-        policy=context.policy,
-        only_sources=lambda spec: spec.reach != "network",
-        provided={run_store: store} if store else {},
-    )
-    recorded = guard_records.spend_reports(store) if store else []
-    return unrecorded_spend(local, recorded, session, (target.task or target.branch, _today(context)))
+    recorded = guard_records.spend_reports(guard_store(context)) if store_exists(context) else []
+    subjects = target.task or target.branch, _today(context)
+    return unrecorded_spend(local_context(context), recorded, session, subjects)
 
 
 def _today(context: Context) -> str:

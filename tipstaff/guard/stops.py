@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from shlex import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +14,8 @@ from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.formats.text import comparable
 from tipstaff.guard import words
 from tipstaff.guard.ledger_view import LedgerView, Stop, current_view, saved_view
-from tipstaff.guard.spending import SpendTarget, budgets_at, spent_without_hooks
+from tipstaff.guard.spend_owners import SpendTarget
+from tipstaff.guard.spending import budgets_at, spent_without_hooks
 from tipstaff.guard.trackers import TrackedTask, Trackers
 from tipstaff.model.budgets import Budget, SpendTotal, has_shared_budget
 from tipstaff.model.finding import Finding
@@ -102,9 +104,23 @@ class GuardedWorktree:
     def target(self) -> SpendTarget:
         return SpendTarget(comparable(self.branch or ""), self.answer.task or "")
 
+    @property
+    def way_on(self) -> str:
+        """What a person does to lift the stop or the hold. The agent is never told."""
+        answer, ledger = self.answer, self.ledger or LedgerView()
+        if answer.action_id:
+            return f"run `tipstaff act undo {quote(answer.action_id)}`"
+        if answer.held and answer.agent in ledger.held_in:
+            return "find the hold in `tipstaff act log`, and reverse it with `tipstaff act undo`"
+        if answer.held:
+            return f"run `tipstaff ledger record agent.resumed {quote(f'agent={answer.agent}')}`"
+        if (task := ledger.tasks.get(answer.task or "")) and task.state == "stopped":
+            return f"run `tipstaff ledger record task.state {quote(f'task={task.id}')} state=open`"
+        return f"reopen {answer.task} in its tracker"
+
     def budgets(self, unrecorded: Sequence[SpendTotal], session: str = "") -> list[Budget]:
         """Give the budgets that apply here, with the ledger's spend and any that it may not have yet."""
-        return budgets_at(self.context, self.ledger, self.target, session, unrecorded)
+        return budgets_at(self.context, self.ledger, self.target, self.trunk.name, session, unrecorded)
 
     @cached_property
     def answer(self) -> GuardAnswer:

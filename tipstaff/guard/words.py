@@ -1,5 +1,7 @@
 """What the guard says. Nothing that an agent hears tells it how to lift a limit."""
 
+from collections.abc import Sequence
+
 from tipstaff.model.budgets import Budget
 from tipstaff.model.wording import few, printable, shortened
 
@@ -50,6 +52,20 @@ def nearly_spent(budget: Budget) -> str:
     )
 
 
+def nearly_spent_for_person(budgets: Sequence[Budget]) -> str:
+    standings = "; ".join(f"{it.holder} has spent {it.standing}" for it in budgets)
+    ways = "; and ".join(it.way_on for it in budgets)
+    return from_tipstaff(f"{standings}. After that the agent can only save and report. For more, {ways}.")
+
+
+def halted(reason: str, way_on: str) -> str:
+    return from_tipstaff(f"{reason.rstrip('.')}, so the agent can only save and report. To go on, {way_on}.")
+
+
+def refused_in(replies: int) -> str:
+    return f"the calls of {replies} replies were refused"
+
+
 def unpriced(budget: Budget) -> str:
     return (
         f"{budget.key} cannot hold: there is no price for {few(budget.unpriced_models)}."
@@ -57,5 +73,5 @@ def unpriced(budget: Budget) -> str:
     )
 
 
-def ending(reason: str) -> str:
-    return f"tipstaff ended this session: {printable(reason)}"
+def ending(reason: str, way_on: str = "") -> str:
+    return printable(f"tipstaff ended this session: {reason}." + (f" To go on, {way_on}." if way_on else ""))

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.policy import Policy
 
 SCOPES = ("session", "task", "day")
@@ -82,6 +83,12 @@ class Budget(Struct, kw_only=True):
         )
 
     @property
+    def way_on(self) -> str:
+        """What a person does to let the work go on."""
+        other_way = {"session": ", or start a new session", "day": ", or wait for midnight UTC"}
+        return f"raise {self.key} ({self.origin}){other_way.get(self.scope, '')}"
+
+    @property
     def standing(self) -> str:
         return f"{_amount(self.usd)} of its budget of {_amount(self.limit)}"
 
@@ -108,6 +115,11 @@ def budget_of(policy: Policy, scope: str, subject: str, rows: Sequence[SpendTota
     )
 
 
+def is_shared_branch(branch: str, trunk: str | None) -> bool:
+    """Say whether work lands on this branch. It is never done, so a budget would lock it for good."""
+    return branch == trunk or is_long_lived_name(branch)
+
+
 def limited_scopes(policy: Policy) -> list[str]:
     return [scope for scope in SCOPES if f"{scope}_usd" in policy["budgets"]]
 
@@ -122,16 +134,25 @@ def catch_up(known: dict[str, SpendTotal], totals: Iterable[SpendTotal]) -> list
 
     What is new on a day, with a model, goes to the branch and task of its total. What is known stays put.
     """
-    changed = []
+    before = dict(known)
     for total in totals:
-        earlier = [row for row in known.values() if (row.day, row.model) == (total.day, total.model)]
+        earlier = [
+            _priced_like(total, it) for it in known.values() if (it.day, it.model) == (total.day, total.model)
+        ]
+        known |= {row.key: row for row in earlier}
         new = {name: getattr(total, name) - sum(getattr(row, name) for row in earlier) for name in _AMOUNTS}
         if new["tokens"] >= 0 and any(abs(amount) > 1e-7 for amount in new.values()):
             row = known.get(total.key)
-            amounts = {name: round(new[name] + (getattr(row, name) if row else 0), 8) for name in _AMOUNTS}
+            amounts = {it: max(round(new[it] + (getattr(row, it) if row else 0), 8), 0) for it in _AMOUNTS}
             known[total.key] = replace(total, **amounts)
-            changed.append(known[total.key])
-    return changed
+    return [row for key, row in known.items() if row != before.get(key)]
+
+
+def _priced_like(total: SpendTotal, row: SpendTotal) -> SpendTotal:
+    """Give an unpriced row its share of the dollars once its model has a price, or one row pays for all."""
+    if total.unpriced_tokens or not 0 < row.unpriced_tokens <= row.tokens <= total.tokens:
+        return row
+    return replace(row, usd=round(total.usd * row.tokens / total.tokens, 8), unpriced_tokens=0)
 
 
 def added_up(rows: Iterable[S]) -> list[S]:

@@ -61,20 +61,25 @@ DatedReport = tuple[int, SpendReport]
 
 
 def new_reports(
-    known: dict[str, SpendTotal], counted: dict[int, int], totals: Sequence[SpendReport]
+    known: dict[str, SpendTotal],
+    counted: dict[int, int],
+    totals: Sequence[SpendReport],
+    elsewhere: Sequence[SpendReport] = (),
 ) -> list[SpendReport]:
     """Bring one session's rows up to these totals, and report what is new in them.
 
-    `counted` has the size of each turn that was reported before.
+    `counted` has the size of each turn that was reported before. `elsewhere` are the new turns that the
+    totals include, and that belong to another branch or task.
     """
-    changed = {row.key for row in catch_up(known, map(running_total, totals))}
-    reports = []
+    reports = {part.key: part for part in totals_of(elsewhere)}
+    listed = {turn.id for part in elsewhere for turn in part.turns}
+    known |= {row.key: row for row in added_up([*known.values(), *map(running_total, elsewhere)])}
+    for row in catch_up(known, map(running_total, totals)):
+        reports.setdefault(row.key, replace(totals[0], **asdict(row), turns=[]))
     for total in totals:
-        turns = [turn for turn in total.turns if turn.size > counted.get(turn.id, 0)]
-        if turns or total.key in changed:
-            row = known.get(total.key) or running_total(part_of(total, 0, 0))
-            reports.append(replace(total, **asdict(row), turns=turns))
-    return reports
+        if turns := [it for it in total.turns if it.size > counted.get(it.id, 0) and it.id not in listed]:
+            reports[total.key] = replace(part_of(total, 0, 0), turns=turns)
+    return [replace(it, **asdict(known[key])) if key in known else it for key, it in reports.items()]
 
 
 def totals_of(parts: Sequence[SpendReport]) -> list[SpendReport]:

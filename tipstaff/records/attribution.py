@@ -30,11 +30,12 @@ traces_of = Record(lambda context: BranchActivity(context.repo, lambda: find_tru
 
 
 class Attribution:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, tasks_by_name: dict[str, str | None] | None = None) -> None:
+        """`tasks_by_name` has the tasks that branches and folders are known to name, and is added to."""
         self._context = context
         self.checkouts = checkouts_of(context)
         self._traces = traces_of(context)
-        self._tasks_by_name: dict[str, str | None] = {}
+        self._tasks_by_name = {} if tasks_by_name is None else tasks_by_name
 
     def ours(self, batches: Sequence[TurnBatch]) -> list[TurnBatch]:
         """Those in a checkout of this repository, and those in a removed folder that git vouches for."""

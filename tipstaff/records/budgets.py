@@ -6,10 +6,18 @@ from datetime import UTC, timedelta
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.session_costs import report_of, uncounted
 from tipstaff.adapters.agents.turns import TurnBatch, counted_turns
 from tipstaff.errors import Skip
 from tipstaff.git.references import LOCAL, list_references
-from tipstaff.model.budgets import Budget, SpendTotal, budget_of, latest_totals, limited_scopes
+from tipstaff.model.budgets import (
+    Budget,
+    SpendTotal,
+    budget_of,
+    is_shared_branch,
+    latest_totals,
+    limited_scopes,
+)
 from tipstaff.model.spend_reports import (
     DatedReport,
     SpendReport,
@@ -32,7 +40,8 @@ from tipstaff.workspace.trunk_policy import trunk_policy
 def load_budgets(context: Context) -> list[Budget]:
     """Gives those that can still stop someone: of recent sessions, of unfinished work, and today's."""
     # The guard goes by the trunk's policy, so that is the one to report on.
-    policy = context.policy if context.policy_file else trunk_policy(context).policy
+    trunk = trunk_policy(context)
+    policy = context.policy if context.policy_file else trunk.policy
     if not (scopes := limited_scopes(policy)):
         raise Skip("no budget is set; the policy's `budgets` takes session_usd, task_usd and day_usd")
     if set(scopes) - {"session"}:
@@ -48,7 +57,7 @@ def load_budgets(context: Context) -> list[Budget]:
             # A branch that another machine is working on may never have been pushed.
             idle_since = context.now - policy.minutes("judgement.stranded_minutes")
             away = {it.branch for it in expenses if it.elsewhere and it.last_at >= idle_since}
-            current = _unfinished(context, groups, away)
+            current = _unfinished(context, groups, away, trunk.name)
         else:
             since = yesterday if scope == "session" else today.isoformat()
             current = [name for name, group in groups.items() if any(row.day >= since for row in group)]
@@ -74,11 +83,17 @@ def unrecorded_spend(
         if not (reports := known.get(session)):
             missing += totals_of(parts)
             continue
-        # Its hooks have said where it worked. Only the end is missing, as after a kill.
+        # Its hooks have said where it worked. Only the end is missing, as after a kill or a resume elsewhere.
         last = reports[-1][1]
         totals = totals_of([replace(it, branch=last.branch, task_id=last.task_id) for it in parts])
         rows = latest_totals(running_total(report) for _, report in reports)
-        missing += new_reports(rows, counted_in(reports, totals), totals)
+        counted = counted_in(reports, totals)
+        elsewhere = [
+            report_of(context, new, row)
+            for row, batch in days
+            if row.branch not in ("", last.branch) and (new := uncounted(batch, counted))
+        ]
+        missing += new_reports(rows, counted, totals, elsewhere)
     return missing
 
 
@@ -108,8 +123,10 @@ def _by(scope: str, rows: Iterable[SpendTotal]) -> dict[str, list[SpendTotal]]:
     return groups
 
 
-def _unfinished(context: Context, groups: dict[str, list[SpendTotal]], away: set[str | None]) -> list[str]:
-    """Tasks that are not over, and branches that are still there."""
+def _unfinished(
+    context: Context, groups: dict[str, list[SpendTotal]], away: set[str | None], trunk: str | None
+) -> list[str]:
+    """Gives the tasks that are not over, and the branches that are still there and are meant to land."""
     if not groups:
         return []
     tasks = task_index(context).tasks
@@ -118,7 +135,7 @@ def _unfinished(context: Context, groups: dict[str, list[SpendTotal]], away: set
 
     def is_unfinished(name: str) -> bool:
         if not any(row.task_id for row in groups[name]):
-            return name in branches or name in away
+            return (name in branches or name in away) and not is_shared_branch(name, trunk)
         return name not in tasks or tasks[name].state not in TERMINAL
 
     return list(filter(is_unfinished, groups))

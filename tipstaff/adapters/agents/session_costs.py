@@ -1,19 +1,22 @@
 """What one running session has cost so far, from its own logs alone."""
 
 import os
+from collections.abc import Container
 from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tipstaff.adapters.agents.index import at_least_turns, entry_name, log_index
 from tipstaff.adapters.agents.logs import Log, list_logs
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.registry import agent_named
-from tipstaff.adapters.agents.turns import AT, TurnBatch
+from tipstaff.adapters.agents.turns import AT, KEY, TurnBatch, counted_turns
 from tipstaff.adapters.agents.usage import deduplicate_turns
 from tipstaff.model.prices import Cost, total_cost
+from tipstaff.model.spend_reports import SpendReport, totals_of
 from tipstaff.model.times import moment_of
 from tipstaff.sessions.task_claims import TaskClaim
 from tipstaff.workspace.context import Context
@@ -34,6 +37,36 @@ class SessionCosts(Struct):
     settled_until: int
     """Turns before this time will not be written again."""
     claims: list[TaskClaim]
+    branch_logged_at: int | None
+    """When the log named the branch, or None if it does so in every turn."""
+
+    def totals(self, whose: SpendReport, listed_since: int) -> list[SpendReport]:
+        """Gives the totals by day and model, each with its turns from this time on."""
+        parts = [_with_cost(whose, key, cost) for key, cost in self.costs.items()]
+        for batch in self.batches:
+            recent = batch.between(listed_since, None)
+            for part in recent.by_day() if recent else ():
+                parts.append(replace(whose, **asdict(_key_of(part)), turns=counted_turns(part)))
+        return totals_of(parts)
+
+
+def report_of(context: Context, part: TurnBatch, whose: SpendReport) -> SpendReport:
+    """Prices turns of one day, and lists them."""
+    return replace(_with_cost(whose, _key_of(part), prices_of(context).cost(part)), turns=counted_turns(part))
+
+
+def uncounted(batch: TurnBatch, counted: Container[int]) -> TurnBatch | None:
+    """Gives the turns whose keys are not among these."""
+    rows = [row for row in batch.rows() if row[KEY] not in counted]
+    return TurnBatch.of(batch.origin, rows) if rows else None
+
+
+def _key_of(part: TurnBatch) -> CostKey:
+    return CostKey(moment_of(part.first_at).date().isoformat(), part.origin.model)
+
+
+def _with_cost(whose: SpendReport, key: CostKey, cost: Cost) -> SpendReport:
+    return replace(whose, **asdict(key), **asdict(cost) | {"usd": cost.usd or 0.0})
 
 
 def session_costs(context: Context, agent: str, path: str, session: str = "") -> SessionCosts:
@@ -50,14 +83,14 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
     batches = [own for batch in counted if (own := batch.between(since, None))]
     costs: dict[CostKey, list[Cost]] = {}
     for part in (part for batch in batches for part in batch.by_day()):
-        key = CostKey(moment_of(part.first_at).date().isoformat(), part.origin.model)
-        costs.setdefault(key, []).append(prices_of(context).cost(part))
+        costs.setdefault(_key_of(part), []).append(prices_of(context).cost(part))
     times = sorted(at for batch in batches for at in batch.column(AT)[-2 * _OPEN_TURNS - 1 :])
     return SessionCosts(
         {key: total_cost(parts) for key, parts in costs.items()},
         batches,
         times[-_OPEN_TURNS] if len(times) > 2 * _OPEN_TURNS else 0,
         sorted({claim for log in logs.values() for claim in log.claims}),
+        None if reader.logs_every_branch else started_at,
     )
 
 
