@@ -116,26 +116,12 @@ def test_codex_through_a_compaction_a_resume_and_a_fork(repo, model, work):
 
 
 def test_codex_with_a_subagent_that_starts_from_its_history(repo, model, work):
-    render = scripted_model._openai
-
-    def with_namespace(request, reply):
-        events = render(request, reply)
-        for event in events:
-            if event.get("item", {}).get("name", "").endswith("_agent"):
-                event["item"]["namespace"] = "multi_agent_v1"
-        return events
-
-    def wait(request):
-        spawned = json.loads(request.body["input"][-1]["output"])
-        return call("wait_agent", {"targets": [spawned["agent_id"]]})
-
-    def is_subagents(request):
-        return any(it.get("role") == "user" and "Look around" in str(it) for it in request.body["input"])
-
-    model.aside = lambda request: Reply("Seen.", input=7000) if is_subagents(request) else None
-    spawn = call("spawn_agent", {"message": "Look around.", "fork_context": True})
-    with patch.dict(scripted_model._ROUTES, {"/responses": ("codex", with_namespace)}):
-        work("codex", [shell("true"), spawn, wait, "Done."])
+    model.aside = lambda it: (
+        Reply("Seen.", input=7000) if '"recipient": "/root/look"' in it.conversation else None
+    )
+    spawn = call("spawn_agent", {"message": "Look around.", "task_name": "look"})
+    work("codex", [shell("true", "false"), spawn, call("wait_agent", {}), "Done."])
+    assert [row["calls"] for row in repo.run("sessions", "--json").rows] == [4]
     assert any(request.reply.input == 7000 for request in model.requests)
     assert_billed(repo, model)
     assert len(spent(repo, "session")) == 1
