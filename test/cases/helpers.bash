@@ -13,7 +13,8 @@ fi
 isolate() {
     # In one statement, as bats traces each.
     unset "${!GIT_@}" "${!GH_@}" "${!GITHUB_@}" "${!GITEA_@}" "${!FORGEJO_@}" "${!MAC_@}" "${!TIPSTAFF_@}" \
-        "${!CLAUDE@}" "${!CODEX_@}" "${!GEMINI_@}" "${!OPENCODE@}" "${!XDG_@}" "${!PP_@}" "${!PRE_COMMIT@}" \
+        "${!CLAUDE@}" "${!CODEX_@}" "${!GEMINI_@}" "${!OPENCODE@}" "${!COPILOT_@}" "${!CURSOR_@}" AI_AGENT \
+        "${!XDG_@}" "${!PP_@}" "${!PRE_COMMIT@}" \
         $(compgen -e -X '!*_API_KEY') CI NO_COLOR PYTHONDONTWRITEBYTECODE
     export HOME=$BATS_TEST_TMPDIR/home PATH=$PROJECT/.venv/bin:$PATH GIT_CONFIG_NOSYSTEM=1
     export KF_RULE_CACHE_DIR=$PROJECT/.venv/secret-rules

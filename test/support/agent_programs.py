@@ -1,4 +1,4 @@
-"""Runs the real Claude Code, Codex and Gemini CLI against a `ScriptedModel`.
+"""Runs the real Claude Code, Codex, Gemini CLI and Copilot CLI against a `ScriptedModel`.
 
 Each gets a scratch home, dummy keys and an environment that holds nothing else.
 """
@@ -10,21 +10,24 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from support.sandbox import tool
+import support.chat_completions  # noqa: F401
+from support.sandbox import PROJECT, tool
 
-AGENTS = ("claude", "codex", "gemini")
+AGENTS = ("claude", "codex", "gemini", "copilot")
 MODELS = {
     "claude": "claude-opus-5-6",
     "codex": "gpt-6.3-astra",
     "gemini": "gemini-3.1-pro-preview-customtools",
+    "copilot": "gpt-4.1",
 }
-"""What each program uses when it is given no model, as its log names it."""
+"""What each program uses when it is given no model, as its log names it. Offline, Copilot needs one."""
 WITHOUT_CODE_MODE = ("--model", "gpt-5.4")
 """Options for a model of Codex's that calls each tool directly."""
 _OPTIONS = {
     "claude": "-p --allowedTools Bash,Write,Edit,Read,Agent --output-format json",
     "codex": "exec --json -s workspace-write --trust --dangerously-bypass-hook-trust",
     "gemini": "--allowed-tools run_shell_command -o json",
+    "copilot": "--allow-all-tools --trust-folder",
 }
 _GEMINI_SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -36,7 +39,7 @@ _program = cache(tool)
 
 
 def agent_environment(model, home):
-    """Points all three programs at the model. Settings that are in the home already are kept."""
+    """Points all the programs at the model. Settings that are in the home already are kept."""
     home = Path(home)
     for folder in (".codex", ".gemini"):
         (home / folder).mkdir(parents=True, exist_ok=True)
@@ -65,12 +68,19 @@ def agent_environment(model, home):
         "GOOGLE_GEMINI_BASE_URL": model.url,
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
         "GEMINI_CLI_NO_RELAUNCH": "true",
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_PROVIDER_BASE_URL": f"{model.url}/v1",
+        "COPILOT_PROVIDER_API_KEY": "not-a-key",
+        "COPILOT_MODEL": MODELS["copilot"],
+        # It unpacks itself there, which takes seconds.
+        "COPILOT_CACHE_HOME": str(PROJECT / ".tools/copilot/cache"),
     }
 
 
 def run_agent(agent, model, folder, home, *options, prompt="Do the work.", env=None, timeout=180):
     """One headless run on the default model. `options` come last, as in `--model NAME` or `resume --last`."""
-    before_prompt = {"claude": ["--"], "codex": [], "gemini": ["-p"]}[agent]
+    before_prompt = {"claude": ["--"], "codex": [], "gemini": ["-p"], "copilot": ["-p"]}[agent]
     command = [_program(agent), *_OPTIONS[agent].split(), *options]
     return subprocess.run(
         [*command, *before_prompt, prompt],

@@ -14,6 +14,13 @@ from tipstaff.system.environment import calling_agent
         ({"CODEX_THREAD_ID": "019a"}, "codex"),
         ({"GEMINI_CLI": "1"}, "gemini"),
         ({"OPENCODE": "1"}, "opencode"),
+        ({"COPILOT_CLI": "1"}, "copilot"),
+        ({"COPILOT_CLI": "1", "CLAUDECODE": "1"}, "claude"),
+        ({"AI_AGENT": "pi"}, "pi"),
+        ({"AI_AGENT": "claude-code_2_agent", "CLAUDECODE": "1"}, "claude"),
+        ({"AI_AGENT": "1"}, "agent"),
+        ({"AI_AGENT": "true", "TIPSTAFF_AGENT": "w1"}, "w1"),
+        ({"AI_AGENT": " ", "COPILOT_CLI": "0"}, None),
         ({"TIPSTAFF_AGENT": "w1"}, "w1"),
     ],
 )

@@ -12,7 +12,12 @@ from tipstaff.knowledge.ledger import CLOSED, DERIVED, STARTED, WRITER, LedgerLi
 from tipstaff.system import environment
 
 _RECOVERED = "session.recovered"
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+_SESSION_VARIABLES = (
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "GEMINI_SESSION_ID",
+    "COPILOT_AGENT_SESSION_ID",
+)
 _USABLE_ID = re.compile(r"(?=.{1,100}\Z)[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 

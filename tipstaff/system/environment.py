@@ -2,14 +2,30 @@
 
 import os
 
-_MARKS = {"CLAUDECODE": "claude", "CODEX_THREAD_ID": "codex", "GEMINI_CLI": "gemini", "OPENCODE": "opencode"}
-"""Each agent sets its variable for the commands that it runs."""
+_MARKS = {
+    "CLAUDECODE": "claude",
+    "CODEX_THREAD_ID": "codex",
+    "GEMINI_CLI": "gemini",
+    "OPENCODE": "opencode",
+    "COPILOT_CLI": "copilot",
+}
+"""Each agent sets its variable for the commands that it runs. Others put their name in `AI_AGENT`."""
+_UNSET = ("", "0", "false")
 
 
 def calling_agent() -> str | None:
     """Names the agent's program, or else the worker as an orchestrator named it. Gives None for a person."""
-    marked = (agent for name, agent in _MARKS.items() if os.environ.get(name, "") not in ("", "0"))
-    return next(marked, None) or os.environ.get("TIPSTAFF_AGENT", "").strip() or None
+    if marked := next((agent for name, agent in _MARKS.items() if _value(name)), None):
+        return marked
+    worker, program = os.environ.get("TIPSTAFF_AGENT", "").strip(), _value("AI_AGENT")
+    if program in ("1", "true"):
+        return worker or "agent"
+    return program or worker or None
+
+
+def _value(variable: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    return "" if value.lower() in _UNSET else value
 
 
 # `git rev-parse --local-env-vars`. Hooks set these, and they must not reach another repository.

@@ -16,8 +16,13 @@ from tipstaff.adapters.agents.hooks import (
 )
 
 _SUBAGENTS_WORKTREES = "/.claude/worktrees/"
-_READING = "Read Glob Grep LS LSP NotebookRead ToolSearch ListMcpResourcesTool ReadMcpResourceTool"
-_REPORTING = "StructuredOutput ReportFindings SendMessage SendUserMessage AskUserQuestion ListAgents"
+_READING = (
+    "Read Glob Grep LS LSP NotebookRead ToolSearch ListMcpResourcesTool ReadMcpResourceTool"
+    " ReadMcpResourceDirTool ReadNotifications"
+)
+_REPORTING = (
+    "StructuredOutput ReportFindings SendMessage SendUserMessage AskUserQuestion ListAgents PushNotification"
+)
 _PLANNING = "TodoRead TodoWrite TaskList TaskGet TaskCreate TaskUpdate CronList EnterPlanMode ExitPlanMode"
 _WINDING_DOWN = "BashOutput TaskOutput KillShell KillBash TaskStop ExitWorktree CronDelete"
 
@@ -50,10 +55,6 @@ class ClaudeHooks(AgentHooks):
         if event.subagent and event.home_folder in ("", event.folder):
             event.home_folder = event.folder.rpartition(_SUBAGENTS_WORKTREES)[0]
         return event
-
-    def denial(self, event: HookEvent, reason: str) -> dict[str, Any]:
-        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
 
     def user_file(self) -> str:
         return f"{home_of('CLAUDE_CONFIG_DIR', '~/.claude')}/settings.json"

@@ -1,4 +1,4 @@
-"""Codex's hooks."""
+"""Codex's hooks. In code mode they hear of each tool that a script calls, and not of the script."""
 
 import os
 import re
@@ -22,10 +22,13 @@ from tipstaff.formats.jsonl import value_at
 
 _LONGEST_SESSION_END_SECONDS = 3
 _HARMLESS = (
-    "view_image update_plan request_user_input tool_search list_agent_models wait_agent close_agent get_goal"
-    " update_goal read_file list_dir grep_files list_mcp_resources list_mcp_resource_templates"
-    " read_mcp_resource"
+    "view_image read_file list_dir grep_files tool_search list_mcp_resources list_mcp_resource_templates"
+    " read_mcp_resource list_agent_models curr_time sleep wait update_plan get_goal update_goal"
+    " request_user_input request_user_input_async send_message_to_user_async"
+    " send_message send_input list_agents wait_agent interrupt_agent close_agent"
 )
+_NAMESPACES = ("", "clock", "collaboration", "goals", "message_user", "multi_agent_v1")
+"""A hook gets a tool's name with its namespace glued to the front. Which that is depends on the model."""
 
 
 class CodexHooks(AgentHooks):
@@ -42,7 +45,7 @@ class CodexHooks(AgentHooks):
         "PreCompact": "compact",
     }
     shell_tools = ("Bash", "exec_command", "shell_command")
-    harmless_tools = frozenset(_HARMLESS.split())
+    harmless_tools = frozenset(namespace + tool for namespace in _NAMESPACES for tool in _HARMLESS.split())
     can_end_session = False
     keeps_path = False
     needs_folder_in_worktrees = True

@@ -22,7 +22,10 @@ _READING = (
     " list_mcp_resources read_mcp_resource tracker_get_task tracker_list_tasks tracker_visualize"
     " list_background_processes read_background_output"
 )
-_REPORTING = "ask_user complete_task update_topic write_todos enter_plan_mode exit_plan_mode"
+_REPORTING = (
+    "ask_user complete_task update_topic write_todos enter_plan_mode exit_plan_mode tracker_create_task"
+    " tracker_update_task tracker_add_dependency"
+)
 
 
 class GeminiHooks(AgentHooks):
@@ -54,6 +57,9 @@ class GeminiHooks(AgentHooks):
                 if written > os.stat(event.transcript).st_mtime_ns and name.endswith(".jsonl"):
                     event.subagent = name.removesuffix(".jsonl")
         return event
+
+    def denial(self, event: HookEvent, reason: str) -> dict[str, Any]:
+        return {"decision": "deny", "reason": reason}
 
     def timeout(self, event: str, seconds: int) -> int:
         return seconds * 1000

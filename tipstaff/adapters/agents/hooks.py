@@ -13,7 +13,7 @@ Moment = Literal["before_call", "after_call", "turn_end", "start", "end", "compa
 Settings = dict[str, Any]
 
 BLOCKS = 2
-"""The exit code with which a hook refuses a call, in all three programs."""
+"""The exit code with which a hook refuses a call."""
 
 
 class HookEvent(Struct, kw_only=True):
@@ -35,6 +35,8 @@ class HookEvent(Struct, kw_only=True):
     final_text: str = ""
     sent_back: bool = False
     """Whether a hook has sent this turn back already."""
+    stands_for_after_call: bool = False
+    """Whether no event may have followed the last call, so that this one must look for a loop too."""
     identity: int = 0
     """Equal only where two hooks are run for one event. 0 if the payload cannot show that."""
 
@@ -99,6 +101,13 @@ class AgentHooks(ABC):
     briefs_in_plain_text: ClassVar[bool] = False
     keeps_path: ClassVar[bool] = True
     """Whether hooks run with the PATH that the program was started with."""
+    refuses_by_exit_code: ClassVar[bool] = True
+    groups_hooks: ClassVar[bool] = True
+    """Whether an event's list holds groups of hooks, each with a matcher, and not the hooks themselves."""
+    command_key: ClassVar[str] = "command"
+    timeout_key: ClassVar[str] = "timeout"
+    required_settings: ClassVar[Settings] = {}
+    """What a settings file must hold beside `hooks`."""
     allows_comments: ClassVar[bool] = False
     needs_folder_in_worktrees: ClassVar[bool] = False
     trust_step: ClassVar[str] = ""
@@ -130,17 +139,19 @@ class AgentHooks(ABC):
 
     def output(self, event: HookEvent, answer: HookAnswer) -> Output:
         ends = answer.ending and self.can_end_session
-        if answer.refusal and not ends:
+        if answer.refusal and not (ends or answer.notice):
             return Output(BLOCKS, stderr=answer.refusal)
-        if event.moment in ("end", "compact") or (event.moment == "start" and self.briefs_in_plain_text):
+        is_plain = event.moment == "start" and self.briefs_in_plain_text and not answer.notice
+        if is_plain or event.moment in ("end", "compact"):
             return Output(0, answer.note if self.briefs_in_plain_text else "", answer.notice)
         fields: dict[str, Any] = {"systemMessage": answer.notice} if answer.notice else {}
         if ends:
             fields |= {"continue": False, "stopReason": answer.ending}
-            fields |= self.denial(event, answer.refusal) if answer.refusal else {}
-        elif answer.send_back:
+        if answer.refusal:
+            fields |= self.denial(event, answer.refusal)
+        elif answer.send_back and not ends:
             fields |= {"decision": "block", "reason": answer.send_back}
-        elif answer.note:
+        elif answer.note and not ends:
             fields["hookSpecificOutput"] = {"hookEventName": event.name, "additionalContext": answer.note}
         if not fields:
             return Output()
@@ -148,7 +159,8 @@ class AgentHooks(ABC):
 
     def denial(self, event: HookEvent, reason: str) -> dict[str, Any]:
         """A refusal as JSON, for an answer that must say more than an exit code can."""
-        return {"decision": "deny", "reason": reason}
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
 
     def timeout(self, event: str, seconds: int) -> int:
         """As the settings spell it."""

@@ -2,7 +2,7 @@
 
 from tipstaff.adapters.agents.protocol import LoggedAgent
 
-AGENT_NAMES = ("claude", "codex", "gemini", "opencode")
+AGENT_NAMES = ("claude", "codex", "gemini", "opencode", "copilot")
 
 
 def agent_named(name: str) -> LoggedAgent:
@@ -16,6 +16,8 @@ def agent_named(name: str) -> LoggedAgent:
             from tipstaff.adapters.agents.gemini import AGENT
         case "opencode":
             from tipstaff.adapters.agents.opencode import AGENT
+        case "copilot":
+            from tipstaff.adapters.agents.copilot import AGENT
         case _:
             raise KeyError(name)
     return AGENT

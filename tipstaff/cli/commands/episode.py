@@ -19,6 +19,7 @@ _AS_A_HOOK = "Run as a hook of {}: read its JSON, and always exit 0."
 Claude = Annotated[bool, typer.Option("--claude", help=_AS_A_HOOK.format("Claude Code"))]
 Codex = Annotated[bool, typer.Option("--codex", help=_AS_A_HOOK.format("Codex"))]
 Gemini = Annotated[bool, typer.Option("--gemini", help=_AS_A_HOOK.format("Gemini CLI"))]
+Copilot = Annotated[bool, typer.Option("--copilot", help=_AS_A_HOOK.format("Copilot CLI"))]
 
 
 def _add_command(moment: Moment, help_text: str) -> None:
@@ -27,10 +28,11 @@ def _add_command(moment: Moment, help_text: str) -> None:
         claude: Claude = False,
         codex: Codex = False,
         gemini: Gemini = False,
+        copilot: Copilot = False,
         as_json: Json = False,
         policy: PolicyFile = None,
     ) -> None:
-        if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini):
+        if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini, copilot=copilot):
             run_hook(hooks, os.environ.get("TIPSTAFF_AGENT") or None, moment, policy)
             return
         context = open_context(policy=policy)

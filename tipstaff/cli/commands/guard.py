@@ -9,10 +9,11 @@ def run_guard(
     claude: bool = False,
     codex: bool = False,
     gemini: bool = False,
+    copilot: bool = False,
     agent: str | None = None,
 ) -> int:
     agent = agent or os.environ.get("TIPSTAFF_AGENT") or None
-    if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini):
+    if hooks := chosen_agent(claude=claude, codex=codex, gemini=gemini, copilot=copilot):
         return run_hook(hooks, agent)
     # A hook must start without the engine and the store, which this imports.
     from tipstaff.cli.commands.guard_status import print_status
@@ -28,6 +29,7 @@ COMMAND = QuickCommand(
         Option("claude", ("--claude",), "Answer a hook of Claude Code."),
         Option("codex", ("--codex",), "Answer a hook of Codex."),
         Option("gemini", ("--gemini",), "Answer a hook of Gemini CLI."),
+        Option("copilot", ("--copilot",), "Answer a hook of Copilot CLI."),
         JSON,
     ),
     exits_at_once=True,

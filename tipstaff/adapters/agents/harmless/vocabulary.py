@@ -21,7 +21,7 @@ WITH_SUBCOMMANDS = _words(
     gradlew sbt dotnet swift xcodebuild flutter dart zig cmake ninja meson bazel nix lake docker podman
     docker-compose kubectl helm kind minikube terraform tofu pulumi aws az gcloud gsutil vault systemctl
     launchctl brew apt apt-get dnf yum apk tmux openssl pre-commit prek lefthook husky tipstaff bd br backlog
-    task-master claude codex gemini opencode adb"""
+    task-master claude codex gemini opencode copilot adb"""
 )
 
 BUNDLING_FLAGS = _words(
