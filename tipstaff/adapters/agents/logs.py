@@ -224,8 +224,16 @@ class _Reading(Struct):
             batch, position = earlier
             self.rows[key] = batch.origin, merged(batch.row(position), row, self.agent.last_wins)
         elif any(row[INPUT:]):
-            where = turns.folder, turns.branch, turns.commit, bool(turns.actor)
-            self.rows[key] = TurnOrigin(turns.session, turn.model, turn.fast, *where), row
+            origin = TurnOrigin(
+                turns.session,
+                turn.model,
+                tier=turn.tier,
+                folder=turns.folder,
+                branch=turns.branch,
+                commit=turns.commit,
+                in_subagent=bool(turns.actor),
+            )
+            self.rows[key] = origin, row
 
     def as_log(self) -> Log:
         turns, steps, chunks = self.turns, self.steps.steps if self.steps else [], None

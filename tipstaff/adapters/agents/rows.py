@@ -23,6 +23,10 @@ _USUAL_TIME_LENGTH = len("2026-01-31T09:30:00.000Z")
 _FIELDS = dict[str, msgspec.Raw]
 
 
+class UnknownFormat(ParseError):
+    """A log that is sound, and laid out in a way that tipstaff does not know."""
+
+
 @cache
 def _decoder_of(schema: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(schema)

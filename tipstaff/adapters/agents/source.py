@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from glob import glob
 
 from tipstaff.adapters.agents.index import log_index
 from tipstaff.adapters.agents.logs import WantsSteps
@@ -65,7 +66,8 @@ def _detect(agent: LoggedAgent, context: Context) -> AgentLogs | None:
     homes = [context.repo.path(os.path.expanduser(path)) for path in configured] or _usual_homes(agent.home)
     places, missing = [], []
     for home in dict.fromkeys(homes):
-        found = [path for part in agent.home.parts if os.path.lexists(path := os.path.join(home, part))]
+        parts = [part for part in agent.home.parts if not (configured and part.startswith("$"))]
+        found = list(dict.fromkeys(path for part in parts for path in _places_of(part, home)))
         if configured and not found and os.path.exists(home):
             found = [home]
         places += found
@@ -74,6 +76,14 @@ def _detect(agent: LoggedAgent, context: Context) -> AgentLogs | None:
     if settings["enabled"] is True and not (places or missing):
         missing = homes
     return AgentLogs(context, agent, places, missing) if places or missing else None
+
+
+def _places_of(part: str, home: str) -> list[str]:
+    """Finds a part of a home. It is a name, a pattern, or `$` and a variable that holds a path."""
+    if "*" in part:
+        return sorted(os.path.join(home, name) for name in glob(part, root_dir=home))
+    name = os.environ.get(part[1:], "") if part.startswith("$") else part
+    return [path] if name and os.path.lexists(path := os.path.join(home, name)) else []
 
 
 def _usual_homes(home: Home) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from tipstaff.adapters.agents import codex, opencode
 from tipstaff.adapters.agents.incremental import stamp_of
 from tipstaff.adapters.agents.logs import Log, in_any_folder, read_log
+from tipstaff.adapters.agents.opencode_database import is_database, sessions_in
 from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.registry import AGENT_NAMES, agent_named
 from tipstaff.adapters.agents.rows import decode_row, document_rows, is_document
@@ -19,7 +20,7 @@ from tipstaff.formats.text import encoding_of
 from tipstaff.model.session import Session, Step
 from tipstaff.model.times import EPOCH
 
-_SQLITE = b"SQLite format 3\0"
+_START_BYTES = 16
 _ROWS_TO_TELL_BY = 200
 
 
@@ -45,7 +46,7 @@ def agent_of(path: str) -> LoggedAgent:
     if not (start := _start_of(path)):
         raise ParseError("is empty")
     agents = list(map(agent_named, AGENT_NAMES))
-    if start == _SQLITE:
+    if is_database(path):
         return opencode.AGENT
     for row in islice(_first_rows(path, start), _ROWS_TO_TELL_BY):
         with suppress(ValueError):
@@ -58,7 +59,7 @@ def agent_of(path: str) -> LoggedAgent:
 
 def _start_of(path: str) -> bytes:
     with open(path, "rb") as file:
-        return file.read(len(_SQLITE))
+        return file.read(_START_BYTES)
 
 
 def _first_rows(path: str, start: bytes) -> Iterable[bytes]:
@@ -79,7 +80,7 @@ def read_transcript(path: str, damaged: list[int] | None = None) -> list[Session
     agent = agent_of(path)
     stamp = stamp_of(os.stat(path))
     by_session: dict[str, list[Log]] = {}
-    stamps = opencode.sessions_in(path) if _start_of(path) == _SQLITE else {path: stamp}
+    stamps = sessions_in(path, stamp) if is_database(path) else {path: stamp}
     for name, log_stamp in stamps.items():
         log = read_log(agent, name, log_stamp, None, in_any_folder)
         by_session.setdefault(log.session, []).append(log)

@@ -42,7 +42,8 @@ def sessions(
         say(*session_table(found, context.now))
     else:
         when = " in that time" if start else ""
-        say(f"no session of Claude Code, Codex, Gemini CLI or opencode found for this repository{when}")
+        agents = "Claude Code, Codex, Copilot CLI, Gemini CLI or opencode"
+        say(f"no session of {agents} found for this repository{when}")
     raise typer.Exit(report_notes(context))
 
 
