@@ -45,6 +45,7 @@ class ClaudeHooks(AgentHooks):
         "PostToolUse": "after_call",
         "PostToolUseFailure": "after_call",
     }
+    batch_event = "PostToolBatch"
     briefs_in_plain_text = True
     shell_tools = ("Bash",)
     harmless_tools = frozenset(f"{_READING} {_REPORTING} {_PLANNING} {_WINDING_DOWN}".split())

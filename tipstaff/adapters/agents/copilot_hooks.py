@@ -49,6 +49,7 @@ _CLAUDES_SPELLING = {
 _EVENT_BY_FIELD = {
     "hookName": "permissionRequest",
     "errorContext": "errorOccurred",
+    "reason": "sessionEnd",
     "toolResult": "postToolUse",
     "error": "postToolUseFailure",
     "toolName": "preToolUse",
@@ -57,7 +58,6 @@ _EVENT_BY_FIELD = {
     "trigger": "preCompact",
     "prompt": "userPromptSubmitted",
     "source": "sessionStart",
-    "reason": "sessionEnd",
 }
 """Its own payloads do not name their event. The first of these fields that one has tells it."""
 

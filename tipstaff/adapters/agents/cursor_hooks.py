@@ -23,6 +23,7 @@ class CursorHooks(ClaudeHooks):
         "preCompact": "compact",
     }
     other_events: ClassVar[dict[str, Moment]] = {"beforeShellExecution": "before_call"}
+    batch_event = ""
     shell_tools = ("Shell",)
     harmless_tools = frozenset(f"{_READING} {_REPORTING}".split())
     can_end_session = False

@@ -92,6 +92,8 @@ class AgentHooks(ABC):
     """Those that `hooks install` wires."""
     other_events: ClassVar[dict[str, Moment]] = {}
     """Those that are understood if a person wires them."""
+    batch_event: ClassVar[str] = ""
+    """The event that follows all the calls of one reply, refused or not."""
     shell_tools: ClassVar[tuple[str, ...]]
     harmless_tools: ClassVar[frozenset[str]]
     mcp_prefix: ClassVar[str] = "mcp__tipstaff__"
