@@ -7,7 +7,8 @@ from hypothesis import given, strategies as st
 
 from tipstaff.adapters.agents.harmless.commands import harmless_command
 from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
-from tipstaff.guard.allowed_commands import Surroundings, is_allowed
+from tipstaff.guard.allowed_commands import is_allowed
+from tipstaff.guard.allowed_git import Surroundings
 from tipstaff.hooks.exit_codes import commands_in, runs_a_check
 from tipstaff.sessions import marks
 from tipstaff.sessions.commands import marks_of_command
@@ -95,7 +96,7 @@ def for_each(scripts):
 
 
 def allowed(line):
-    return is_allowed(line, Surroundings("main"))
+    return is_allowed(line, Surroundings(folder="/nowhere", trunk="main"))
 
 
 @for_each(SCRIPTS)
@@ -151,10 +152,10 @@ def test_a_stopped_agent_may_comment_and_quote(line):
 @pytest.mark.parametrize(
     "line",
     [
-        "git push --for\\\nce",
-        "git push $'--force'",
-        "git push 2>&1 --force",
-        "ls && git push >/dev/null --force",
+        "git reset --ha\\\nrd",
+        "git reset $'--hard'",
+        "git reset 2>&1 --hard",
+        "ls && git reset >/dev/null --hard",
         "ls >/dev/null\\\n.txt",
         "echo ${x:-`make`}",
         'echo "${x:-$(make)}"',
@@ -167,7 +168,6 @@ def test_a_stopped_agent_may_comment_and_quote(line):
         "git commit -m \"$(cat <<'EOF'\ncut off",
         "git commit -m \"$(cat <<'EOF' | sh\nmake\nEOF\n)\"",
         "GIT_PAGER=make git log",
-        "(git status)",
         "git status &&",
         "ls " + "a " * 40_000 + "; make",
         "ls" + " | cat" * 1500 + "; make",

@@ -1,7 +1,6 @@
 """Reads what the decision on one event depends on. A part that cannot be read is left out, as a fault."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -11,7 +10,6 @@ from tipstaff.engine.opening import new_context
 from tipstaff.formats.text import comparable
 from tipstaff.git.repo import Repo
 from tipstaff.guard import words
-from tipstaff.guard.allowed_commands import Surroundings, is_allowed
 from tipstaff.guard.decision import Inputs, SessionState, needs_turn
 from tipstaff.guard.ledger_view import guard_store
 from tipstaff.guard.reply import Faults, add_fault, surviving
@@ -19,6 +17,7 @@ from tipstaff.guard.spend_owners import SpendOwners
 from tipstaff.guard.spending import count_new_spend, spent_without_hooks
 from tipstaff.guard.stops import GuardedWorktree
 from tipstaff.model.budgets import Budget, has_shared_budget, limited_scopes
+from tipstaff.sessions.reading_programs import only_reads
 from tipstaff.store import guard_records
 from tipstaff.store.opening import store_exists
 from tipstaff.workspace.cache import Cache
@@ -48,7 +47,7 @@ class InputReader:
         if self.event.moment != "before_call" or limited_scopes(self.context.policy):
             return False
         with suppress(Exception):  # `read` tells of the fault, if it matters.
-            return self._only_saves_or_reports(stash_is_harmless=lambda: False)
+            return self.event.harmless if self.event.command is None else only_reads(self.event.command)
         return False
 
     def answering_worktree(self) -> GuardedWorktree | None:
@@ -97,9 +96,7 @@ class InputReader:
         may_refuse = inputs.standing.blocked or event.subagent in inputs.state.ended
         if event.moment == "before_call" and may_refuse:
             with surviving(faults, "guard"):
-                inputs = replace(
-                    inputs, only_saves_or_reports=self._only_saves_or_reports(self._stash_is_harmless)
-                )
+                inputs = replace(inputs, only_saves_or_reports=self._only_saves_or_reports())
         if needs_turn(inputs):
             with surviving(faults, "steps"):
                 from tipstaff.guard.recent_steps import read_turn  # Most calls are answered without the log.
@@ -168,12 +165,23 @@ class InputReader:
         )
         state.meter = count_new_spend(self.context, self.event, state.meter, owners, recorded)
 
-    def _only_saves_or_reports(self, stash_is_harmless: Callable[[], bool]) -> bool:
+    def _only_saves_or_reports(self) -> bool:
         if self.event.command is None:
             return self.event.harmless
-        return is_allowed(self.event.command, Surroundings(self._here.trunk.name, stash_is_harmless))
+        # Few calls could be refused.
+        from tipstaff.guard.allowed_commands import is_allowed
+        from tipstaff.guard.allowed_git import Surroundings
 
-    def _stash_is_harmless(self) -> bool:
-        trackers = [it for it in self._here.tracked.folders if it and not it.startswith(("/", ".."))]
-        kept = (*POLICY_FILES, self._hooks.shared_name, *trackers)
-        return self._repos[0].ask("status", "--porcelain", "--", *kept) == ""
+        here = self._here
+        trackers = [it for it in here.tracked.folders if it and not it.startswith(("/", ".."))]
+        has_own_budget = "task" in limited_scopes(here.context.policy) and here.branch not in (
+            None,
+            here.trunk.name,
+        )
+        surroundings = Surroundings(
+            folder=os.path.abspath(self.event.folder),
+            trunk=here.trunk.name,
+            stop_files=(*POLICY_FILES, self._hooks.shared_name, *trackers),
+            is_tied_to_branch=bool(here.answer.task or here.answer.stopped) or has_own_budget,
+        )
+        return is_allowed(self.event.command, surroundings)

@@ -28,6 +28,8 @@ _KEPT_SCRIPTS = 512
 
 _ONLY_WORDS = re.compile(r"[\w ./:=,@%+-]*", re.ASCII)
 _OPENER = rb"""<<(-?)[ \t]*((?:[^\s;&|()<>'"`\\]|\\.|'[^'\n]*'|"[^"\n]*")+)((?:\\.|\\\n|[^\n])*)"""
+_CLOSED_LINE = rb"""(?:[^'"`()\\]|'[^']*'|"[^"`(\\]*"|"?\$\([^'"`()\\]*\)"?)*+"""
+"""After a line that leaves a quote or a bracket open, its here-document does not begin at once."""
 _DOCUMENT = "HERE_DOCUMENT_"
 """With a number, it is the name of a file that stands in for a here-document."""
 _MESSAGE = rf"\$\(cat <{_DOCUMENT}\d+\s*\)"
@@ -59,6 +61,8 @@ class Command(Struct, gc=False):
     """Whether it reads another command's output."""
     given_text: str = ""
     """The here-document or here-string that it reads."""
+    shell: tuple[int, int] = (0, _MOST_BYTES * 2)
+    """Where the innermost subshell or substitution that holds it begins and ends."""
 
 
 class Script(Struct, gc=False):
@@ -72,10 +76,23 @@ class Script(Struct, gc=False):
     """Whether all of it was understood, and it is only commands joined by `&&`, `||`, `;`, `|` and lines."""
 
 
+class SoundScript(Struct):
+    """A script that was parsed whole, and in which nothing is known to be misread."""
+
+    root: Node
+    source: bytes
+    """The mended text, in which the nodes' positions count."""
+    substitutions: dict[int, Node]
+    """By the position after the opening bracket."""
+    expanded_documents: dict[str, str]
+    """The text of each here-document that the shell expands, by the name of the file that stands for it."""
+
+
 class _HereDocument(Struct):
     text: str
-    is_literal: bool
-    """Whether it is surely whole, and nothing in it is expanded."""
+    is_whole: bool
+    """Whether it surely begins and ends where we take it to."""
+    is_expanded: bool
 
 
 @lru_cache(_KEPT_SCRIPTS)
@@ -88,6 +105,26 @@ def read_shell(text: str) -> Script:
     reader = _Reader(_parse(parsed), documents)
     reader.read()
     return Script(reader.commands, reader.redirects, reader.is_plain and parsed == source)
+
+
+def sound_script(text: str) -> SoundScript | None:
+    """Parses a script for a caller that must be sure of it. Gives None where it cannot be."""
+    source, documents = _without_here_documents(_encoded(text))
+    if _within_bounds(source) != source or re.search(_MISREAD, source):
+        return None
+    root = _parse(source)
+    if root.has_error or not all(it.is_whole for it in documents.values()):
+        return None
+    source, substitutions = source_of(root), {}
+    for node in nodes_within(root, "comment", *_SUBSTITUTIONS):
+        if node.type != "comment":
+            substitutions[node.children[0].end_byte] = node
+        elif not re.search(_BEFORE_A_COMMENT, source[: node.start_byte][-3:]):
+            return (
+                None  # The grammar also finds one in the middle of some words, where it would hide the rest.
+            )
+    expanded = {name: it.text for name, it in documents.items() if it.is_expanded}
+    return SoundScript(root, source, substitutions, expanded)
 
 
 def plain_words(text: str) -> list[str] | None:
@@ -202,7 +239,11 @@ def _without_here_documents(source: bytes) -> tuple[bytes, dict[str, _HereDocume
         text_end, end = found.span() if found else (len(source), len(source))
         name = f"{_DOCUMENT}{len(documents)}"
         text = source[opener.end() + 1 : text_end].decode(errors="replace")
-        documents[name] = _HereDocument(text, bool(found) and bare != delimiter and not rest_of_line.strip())
+        is_expanded = bare == delimiter
+        is_whole = (
+            found and re.fullmatch(_CLOSED_LINE, rest_of_line) and not (is_expanded and "\\\n" in f"{text}\n")
+        )
+        documents[name] = _HereDocument(text, bool(is_whole), is_expanded)
         lines = b"\n" * source.count(b"\n", opener.end(), end)
         source = source[: opener.start()] + b"<" + name.encode() + rest_of_line + lines + source[end:]
     return source, documents
@@ -231,21 +272,24 @@ class _Reader:
         self._source = source_of(root)
         self.is_plain = (
             not root.has_error
-            and all(it.is_literal for it in documents.values())
+            and all(it.is_whole and not it.is_expanded for it in documents.values())
             and not re.search(_MISREAD, self._source)
         )
         self._later_redirects: dict[int, list[Node]] = {}
         """By the id of a command's node. The grammar hangs them on the whole list or pipeline."""
 
     def read(self) -> None:
-        waiting: list[Node | Command] = [self._root]
+        waiting: list[Node | Command | None] = [self._root]  # None ends a subshell.
+        shells = [Command([]).shell]
         is_piped = False
         while waiting:
             node = waiting.pop()
-            if isinstance(node, Command):
+            if node is None:
+                shells.pop()
+            elif isinstance(node, Command):
                 self.commands.append(node)
             elif (kind := node.type) in _COMMANDS:
-                command = Command([], is_piped)
+                command = Command([], is_piped, shell=shells[-1])
                 waiting += [command, *reversed(self._fill(command, node))]
                 is_piped = False
             elif kind == "redirected_statement":
@@ -258,6 +302,9 @@ class _Reader:
                     self._redirect(Command([]), node)
                 self.is_plain &= kind in _PLAIN_SYNTAX
                 is_piped |= kind in ("|", "|&")
+                if kind == "subshell" or kind in _SUBSTITUTIONS:
+                    shells.append((node.start_byte, node.end_byte))
+                    waiting.append(None)
                 waiting += reversed(node.children)
 
     def _hand_on_redirects(self, statement: Node) -> list[Node]:

@@ -1,0 +1,133 @@
+"""Finds the verb in a call of git, and tells whether the call only reads."""
+
+import os
+import re
+
+from msgspec import Struct
+
+from tipstaff.sessions.arguments import NAMES, is_known, lacks_options, parse_arguments
+from tipstaff.sessions.launchers import IDLE_PROGRAMS
+
+_BEFORE_THE_VERB = (
+    "-C= -c= -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version"
+)
+_HARMLESS_SETTINGS = (
+    r"(?:user|author|committer)\.(?:name|email)|(?:commit|tag)\.gpgsign|commit\.(?:cleanup|verbose)"
+    r"|(?:advice|color|column|grep|i18n|log|status)\..+|safe\.directory|gc\.auto|maintenance\.auto"
+    r"|core\.(?:abbrev|autocrlf|filemode|longpaths|quotepath|safecrlf|whitespace)"
+    r"|diff\.(?:algorithm|context|mnemonicprefix|noprefix|renamelimit|renames)"
+    r"|http\.(?:postbuffer|version)|push\.autosetupremote"
+)
+"""No value makes one of these run a command or redirect a push."""
+_NAMES_A_PROGRAM = r"core\.(?:editor|fsmonitor|pager)|pager\..+"
+
+_ALWAYS_READ = {
+    *("check-attr", "check-ignore", "cherry", "count-objects", "describe", "for-each-ref", "ls-files"),
+    *("cat-file", "ls-tree", "merge-base", "name-rev", "rev-parse", "show-branch", "show-ref", "status"),
+    *("var", "version"),
+}
+_TAKE_OPTIONS_OF_DIFF = {
+    *("annotate", "blame", "diff", "diff-files", "diff-index", "diff-tree", "log", "range-diff", "rev-list"),
+    *("shortlog", "show", "whatchanged"),
+}
+_READING_ACTIONS = {
+    "lfs": ("ls-files", "status"),
+    "notes": ("", "list", "show"),
+    "remote": ("", "get-url", "show"),
+    "stash": ("list", "show"),
+    "submodule": ("", "status"),
+    "worktree": ("list",),
+}
+_FILTERS = "-l --list --contains= --no-contains= --merged= --no-merged= --points-at="
+"""With one of these, `branch` and `tag` take their operands for patterns, and make nothing."""
+_LAYOUT = "-i --ignore-case --color? --no-color --column? --no-column --format= --sort="
+_LISTING = {
+    "branch": f"{_FILTERS} {_LAYOUT} -a -r -v --all --remotes --verbose --abbrev? --no-abbrev --show-current",
+    "tag": f"{_FILTERS} {_LAYOUT} -n?",
+}
+_CONFIG_QUESTIONS = "-l --list --get --get-all --get-regexp"
+_CONFIG = (
+    f"{_CONFIG_QUESTIONS} -f= -z --bool --default= --file= --global --int --local --name-only --null --path"
+    " --show-origin --show-scope --system --type= --worktree"
+)
+_LS_REMOTE = "-h -q -t --branches --exit-code --get-url --heads --quiet --refs --sort= --symref --tags"
+
+
+class GitCall(Struct, frozen=True):
+    verb: str
+    arguments: list[str]
+    folder: str
+
+
+def git_call(arguments: list[str], folder: str) -> GitCall | None:
+    """Reads what follows `git`. Gives None if an option before the verb could change what the verb does."""
+    parsed = parse_arguments(arguments, _BEFORE_THE_VERB, options_first=True)
+    if not parsed:
+        return None
+    options, words = parsed
+    for name, value in options:
+        if name == "-C":
+            folder = os.path.join(folder, value) if is_known(value) else NAMES
+        elif name == "-c" and not _is_harmless_setting(value):
+            return None
+    verb, *rest = words or ["version"]
+    return GitCall(verb, rest, folder)
+
+
+def _is_harmless_setting(setting: str) -> bool:
+    key, _, value = setting.partition("=")
+    if not is_known(key) or NAMES in value:
+        return False
+    if re.fullmatch(_NAMES_A_PROGRAM, key.lower()):
+        return value in IDLE_PROGRAMS
+    if key.lower() == "push.default":
+        return value in ("current", "simple")
+    return bool(re.fullmatch(_HARMLESS_SETTINGS, key.lower()))
+
+
+def git_only_reads(call: GitCall) -> bool:
+    verb, arguments = call.verb, call.arguments
+    if verb in _TAKE_OPTIONS_OF_DIFF:
+        return lacks_options(arguments, "--output")
+    if verb in _READING_ACTIONS:
+        action, *rest = arguments[verb == "remote" and arguments[:1] in (["-v"], ["--verbose"]) :] or [""]
+        return action in _READING_ACTIONS[verb] and lacks_options(rest, "--output")
+    if verb in _LISTING:
+        return _only_lists(arguments, _LISTING[verb])
+    match verb:
+        case "grep":
+            return lacks_options(arguments, "-O", "--open-files-in-pager")
+        case "reflog":
+            changes = any(it in ("delete", "drop", "expire", "write") for it in arguments)
+            return not changes and all(map(is_known, arguments[:1])) and lacks_options(arguments, "--output")
+        case "format-patch":
+            return "--stdout" in arguments and lacks_options(arguments, "-o", "--output-directory")
+        case "config":
+            return _only_asks_for_settings(arguments)
+        case "ls-remote":
+            return bool(parse_arguments(arguments, _LS_REMOTE))
+        case "symbolic-ref":
+            parsed = parse_arguments(arguments, "-q --quiet --short")
+            return parsed is not None and len(parsed[1]) == 1 and is_known(parsed[1][0])
+    return verb in _ALWAYS_READ
+
+
+def _has_any(options: list[tuple[str, str]], listed: str) -> bool:
+    return any(name in listed.replace("=", "").split() for name, _ in options)
+
+
+def _only_lists(arguments: list[str], known: str) -> bool:
+    parsed = parse_arguments(arguments, known)
+    if not parsed:
+        return False
+    options, operands = parsed
+    return _has_any(options, _FILTERS) or not (operands or any(NAMES in value for _, value in options))
+
+
+def _only_asks_for_settings(arguments: list[str]) -> bool:
+    parsed = parse_arguments(arguments, _CONFIG, options_first=True)
+    if not parsed:
+        return False
+    options, operands = parsed
+    is_one_key = len(operands) == 1 and "." in operands[0] and all(map(is_known, arguments))
+    return is_one_key or _has_any(options, _CONFIG_QUESTIONS) or arguments[:1] in (["get"], ["list"])
