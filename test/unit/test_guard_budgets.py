@@ -187,7 +187,8 @@ def test_the_last_message_tells_the_person_how_to_go_on(repo, home):
     assert not obedient.ask("SubagentStop", agent_id="a1").notice
     assert f"To go on, {WAY_ON}." in obedient.finish("Saved.").notice
     assert not obedient.ask("Stop").notice
-    assert f"To go on, {WAY_ON}." in [spend(stubborn, 2) for _ in range(3)][-1].ending
+    *_, last = [spend(stubborn, 2) for _ in range(3)]
+    assert f"To go on, {WAY_ON}." in last.ending and WAY_ON in last.notice
 
 
 @pytest.mark.parametrize(("branch", "policy"), [("main", ""), ("develop", ""), ("ours", "trunk: ours\n")])

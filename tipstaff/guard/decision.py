@@ -164,6 +164,7 @@ class _Draft:
             self.answer.ending = words.ending(reason, "" if self.actor else inputs.way_on)
             is_first = earlier.replies < REPLIES_TO_END
             if is_first or (inputs.hooks.can_end_session and count.replies > earlier.replies):
+                self.tell_way_on()  # `claude -p` prints a notice, and not why a session was ended.
                 self._record_ending(
                     f"{refused} in another repository" if inputs.is_stopped_elsewhere else reason
                 )
