@@ -7,7 +7,12 @@ from support.scripted_model import ScriptedModel, shell
 from tipstaff.store.guard_records import recorded_spend
 from tipstaff.store.opening import open_store
 
-STREAM = {"claude": ["--output-format", "stream-json", "--verbose"]}
+# Claude Code prints a hook's message only in its stream. The others would not let git write.
+OPTIONS = {
+    "claude": ["--output-format", "stream-json", "--verbose"],
+    "codex": ["--add-dir", ".git"],
+    "gemini": ["--approval-mode", "yolo"],
+}
 
 
 def guarded(repo, agent, **budgets):
@@ -19,7 +24,7 @@ def guarded(repo, agent, **budgets):
 
 def play(agent, repo, home, script, *options):
     with ScriptedModel(script) as model:
-        done = run_agent(agent, model, repo.root, home, *STREAM.get(agent, ()), *options)
+        done = run_agent(agent, model, repo.root, home, *OPTIONS[agent], *options)
     assert done.returncode == 0, done.stderr
     return model, done.stdout + done.stderr
 
@@ -69,9 +74,8 @@ def test_each_branch_pays_for_the_replies_that_were_made_on_it(repo, home, agent
         shell("git switch --create work", input=0),
         *(shell(f"touch work-{it}", input=3000) for it in range(5)),
     ]
-    options = ["--add-dir", str(repo.root / ".git")] if agent == "codex" else []
 
-    play(agent, repo, home, script, *options)
+    play(agent, repo, home, script)
 
     assert len(list(repo.root.glob("work-*"))) in (3, 4)
     with open_store(repo.context()) as store:

@@ -110,6 +110,17 @@ def test_without_a_log_the_end_of_a_batch_tells_the_replies_apart(stopped, home)
     assert session.ask().ending
 
 
+def test_a_reply_that_reaches_the_log_late_counts_once(stopped, home):
+    session = LiveSession(stopped.root, home)
+    session.run("ls")
+    for _ in range(2):
+        assert not session.ask().ending
+        session.log_call("make", "refused", failed=True)
+        assert not session.ask().ending
+        session.ask("PostToolBatch")
+    assert session.ask().ending
+
+
 def test_each_subagent_has_its_own_chances_and_is_not_told_how_to_go_on(stopped, home):
     session = LiveSession(stopped.root, home)
     assert not any(session.ask(agent_id=it).ending for it in ("a", "b", "c", "a", ""))

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.model.session import PROMPT, Step
+from tipstaff.model.session import PENDING, PROMPT, Step
 
 REPLIES_TO_END = 3
 _REMEMBERED_CALLS = 20
@@ -34,7 +34,9 @@ class Refusals(Struct, frozen=True):
             return self
         prompt_at = turn[0].at if turn and turn[0].kind == PROMPT else self.prompt_at
         earlier = self if self.prompt_at in (None, prompt_at) else Refusals()
-        reply = max((step.reply for step in turn if step.kind != PROMPT), default=0)
+        # The log may still end at the reply before. Where a batch's end will tell, it must show an open call.
+        shown = (it for it in turn if (it.outcome == PENDING if is_in_batch else it.kind != PROMPT))
+        reply = max((step.reply for step in shown), default=0)
         is_same_reply = reply == earlier.last_reply if reply and earlier.last_reply else earlier.is_in_batch
         return replace(
             earlier,
