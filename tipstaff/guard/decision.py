@@ -19,8 +19,6 @@ from tipstaff.sessions.false_claims import false_claim
 from tipstaff.sessions.steps import answer_step
 from tipstaff.store.guard_records import GuardIntervention
 
-_BATCH_EVENT = "PostToolBatch"
-
 
 class SessionState(Struct):
     """What the guard remembers of a session between two events."""
@@ -95,6 +93,8 @@ def decide(inputs: Inputs) -> GuardDecision:
             draft.answer.note = inputs.standing.instruction
         case "before_call":
             draft.before_call()
+            if inputs.event.stands_for_after_call and not (inputs.standing.blocked or draft.answer.refusal):
+                draft.after_call()
         case "after_call":
             draft.after_call()
         case "turn_end":
@@ -111,7 +111,7 @@ def needs_turn(inputs: Inputs) -> bool:
     if event.moment == "before_call":
         if inputs.standing.blocked:
             return inputs.is_remembered and not inputs.only_saves_or_reports
-        return event.subagent in state.ended
+        return event.subagent in state.ended or (event.stands_for_after_call and inputs.is_remembered)
     if event.moment == "turn_end" and inputs.is_remembered:
         may_send_back = _claims_green(event) and not event.sent_back
         return may_send_back or (FALSE_CLAIM, event.subagent) in state.troubles
@@ -127,7 +127,8 @@ class _Draft:
         self.state = replace(
             inputs.state, ended=dict(inputs.state.ended), refusals=dict(inputs.state.refusals)
         )
-        if _BATCH_EVENT in inputs.hooks.events and self.event.name in ("SessionStart", _BATCH_EVENT):
+        self.ends_batch = self.event.name == inputs.hooks.batch_event != ""
+        if self.ends_batch or (inputs.hooks.batch_event and self.event.moment == "start"):
             self.state.hears_of_batches = True
         self.turn, self.tracker = inputs.turn, LoopTracker()
         if self.turn:
@@ -194,7 +195,7 @@ class _Draft:
         return self.state.ended.get(self.actor, "")
 
     def after_call(self) -> None:
-        if self.actor in self.state.refusals and self.event.name == _BATCH_EVENT:
+        if self.actor in self.state.refusals and self.ends_batch:
             self.state.refusals[self.actor] = replace(self.state.refusals[self.actor], is_in_batch=False)
         self._give_waiting_note()
         if self._ended_loop() or not self.turn:
