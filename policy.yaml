@@ -34,6 +34,7 @@ judgement:
   abandoned_minutes: 4320           # claimed or running, with no sign of life
   stranded_minutes: 10080           # 7 days; a branch or worktree with unlanded work, and no commit or edit
   recent_session_minutes: 1440      # `doctor` looks into an agent's session for this long after its last turn
+  silent_session_minutes: 120       # a session with no turn for this long has ended, and is in no loop
 
 # Dollars for a million tokens, by model, in place of its list price. `cache_read` and `cache_write` may be
 # left out, and are then as `input`. For example: {my-model: {input: 3, output: 15, cache_read: 0.3}}
@@ -48,7 +49,7 @@ sources:
 budgets: {}
 
 guard:
-  end_loops: true  # end a session that goes on repeating itself long after its note
+  end_loops: false  # end a session whose calls go on failing, with the very same output, long after its note
 
 store:
   namespace: default  # its part of a shared PostgreSQL database; `default` finds one by the remote's address

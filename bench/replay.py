@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tipstaff.adapters.agents.transcripts import read_transcript
-from tipstaff.guard.decision import LoopTracker
+from tipstaff.guard.loop_tracker import LoopTracker
 from tipstaff.guard.recent_steps import last_steps
 from tipstaff.model.session import CALL, Step
 from tipstaff.sessions.false_claims import false_claims

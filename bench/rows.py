@@ -156,7 +156,7 @@ def _usage(repo: Sandbox, megabytes: int) -> dict[str, Timing]:
 
 def _sessions(repo: Sandbox, megabytes: int) -> dict[str, Timing]:
     variables, ccusage = _with_logs(repo, megabytes)
-    repo.policy("judgement: {recent_session_minutes: 1000000}\n")
+    repo.policy("judgement: {recent_session_minutes: 1000000, silent_session_minutes: 1000000}\n")
     doctor = {name: replace(job, variables=variables) for name, job in _doctor(repo).items()}
     timings = race({"ccusage": ccusage, **doctor}, rounds=7)
     looping = len(list(Path(variables["HOME"]).glob(f".claude/projects/*/{logs_data.LOOPING}*.jsonl")))

@@ -5,7 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from support.records import ago
-from tipstaff.model.session import CALL, DELEGATE, EDIT, INTERRUPTED, POLL, READ, RUN
+from tipstaff.model.session import CALL, DELEGATE, EDIT, INTERRUPTED, OTHER, POLL, READ, RUN
 from tipstaff.sessions.steps import answer_step, call_step, finish_call, prompt_step
 
 prompt, answer = prompt_step, answer_step
@@ -45,6 +45,15 @@ def poll():
 
 def subagent():
     return call("Agent", DELEGATE, "help", "done")
+
+
+def tool(name, output="", failed=False, arguments=""):
+    """A call of a tool that tipstaff does not know."""
+    return call(name, OTHER, arguments, output, failed)
+
+
+def taking(seconds, step):
+    return replace(step, seconds=seconds)
 
 
 def denied(step):

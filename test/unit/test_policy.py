@@ -63,7 +63,7 @@ def test_a_validators_own_section_may_have_nearly_the_name_of_a_newer_one_of_our
 def test_a_validators_own_section_may_have_the_very_name_of_a_newer_one_of_ours(repo):
     repo.policy("budgets: {bundle_kb: 200}\nguard: {paths: [a]}\nprices: {currency: EUR}")
     own = repo.context().policy
-    assert (own["budgets.bundle_kb"], own["guard.paths"], own["guard.end_loops"]) == (200, ["a"], True)
+    assert (own["budgets.bundle_kb"], own["guard.paths"], own["guard.end_loops"]) == (200, ["a"], False)
     for command in ("doctor", "usage", "guard", "status"):
         repo.run(command, expect=0)
 

@@ -178,6 +178,7 @@ def test_the_guard_keeps_nothing_of_another_projects_stop(repo, home, tmp_path, 
 
 def test_a_loop_is_noted_once_and_ended_where_the_users_cache_cannot_be_written(repo, home, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
+    repo.policy("guard: {end_loops: true}")
     session = LiveSession(repo.root, home)
     answers = [session.run("make", "Error", failed=True) for _ in range(23)]
     assert sum(bool(it.note) for it in answers) == 1 and answers[-1].ending

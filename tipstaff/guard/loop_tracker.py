@@ -5,14 +5,16 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from tipstaff.model.session import FAILED, OK, PENDING, POLL, PROMPT, Step
+from tipstaff.model.session import FAILED, OK, PENDING, PROMPT, Step
 from tipstaff.sessions import marks
+from tipstaff.sessions.loop_patterns import BUSY_POLLING, only_reads
 from tipstaff.sessions.loops import Loop, loops_in
+from tipstaff.sessions.waiting import has_waited
 
 REPEATS_TO_END = 20
 MOST_NOTES = 3
 _REPEATS_FOR_ANOTHER_NOTE = 10
-"""Past the last note a loop this long still gets one, since no session is ended without it."""
+"""Past the last note a loop with this many repeats still gets one, since none is ended without it."""
 _LONGEST_CYCLE = 8
 _CALLS_BETWEEN_LOOPS = 10
 """With no loop going on for this many calls, the next one is a new loop."""
@@ -26,8 +28,9 @@ class LoopTracker(Struct):
     """The number of the last call that was taken in."""
     noted: str = ""
     """What the agent was told is repeating, while that loop lasts."""
+    noted_call: int = 0
     repeats: int = 0
-    """Replies in a row whose calls and results had all just been seen. A note starts the count afresh."""
+    """Replies in a row whose calls failed exactly as they just had. A note starts the count afresh."""
     recent: list[tuple[int, int]] = []
     reply: int = 0
     calm_calls: int = 0
@@ -46,13 +49,16 @@ class LoopTracker(Struct):
     def _take(self, call: Step) -> None:
         if call.outcome not in (OK, FAILED):
             return
+        has_failed = call.outcome == FAILED
+        seen = call.call, call.error if has_failed else call.result
         # Whoever waits between two looks is polling, whatever the look is.
-        if call.action == POLL or marks.WAITS in call.marks or (call.call, call.result) not in self.recent:
+        is_waiting = has_waited(call) or marks.WAITS in call.marks
+        if is_waiting or seen not in self.recent or not (has_failed or only_reads(call)):
             self.repeats = 0
-        elif not call.reply or call.reply != self.reply:
+        elif has_failed and (not call.reply or call.reply != self.reply):
             self.repeats += 1
-        self.recent = [*self.recent[1 - _LONGEST_CYCLE :], (call.call, call.result)]
-        self.reply = call.reply
+        self.recent = [*self.recent[1 - _LONGEST_CYCLE :], seen]
+        self.reply = call.reply if has_failed else self.reply
         self.calm_calls += 1
 
     def new_loop(self, turn: Sequence[Step], notes: int) -> Loop | None:
@@ -63,11 +69,14 @@ class LoopTracker(Struct):
             self.calm_calls = 0
         elif self.calm_calls >= _CALLS_BETWEEN_LOOPS and not self.repeats:
             self.noted = ""
-        has_room = notes < MOST_NOTES or self.repeats >= _REPEATS_FOR_ANOTHER_NOTE
-        return loop if has_room and not self.noted else None
+        if not loop or not (notes < MOST_NOTES or len(loop.positions) > _REPEATS_FOR_ANOTHER_NOTE):
+            return None
+        # A note about some other call has not told the agent to wait for this one.
+        is_new_poll = loop.pattern == BUSY_POLLING and loop.call != self.noted_call and notes < MOST_NOTES
+        return loop if is_new_poll or not self.noted else None
 
     def note(self, loop: Loop) -> None:
-        self.noted, self.repeats = loop.what, 0
+        self.noted, self.noted_call, self.repeats = loop.what, loop.call, 0
 
     @property
     def has_gone_on_too_long(self) -> bool:

@@ -6,14 +6,14 @@ from tipstaff.model.budgets import Budget
 from tipstaff.model.wording import few, printable, shortened
 
 _LONGEST_QUOTE = 300
+# No backticks: a recorded note is read back on the rule that only a command stands in them.
 _WHAT_TO_TRY = {
     "rejected_edits": "Read the file again, and make one small edit from its exact text.",
     "stuck_tests": "Read the whole failure and the code that it points to before you edit again.",
-    "undone_edit": "Neither version is enough, so find out what each one breaks.",
-    "repeated_error": "Read the error, and deal with its cause before anything else.",
-    "failing_replies": "Check the folder, the paths and the tools that you assume.",
+    "busy_polling": "Each look costs a whole request. Wait instead: put a long sleep before the next look,"
+    " or use one command that blocks until the work is done.",
 }
-_OTHERWISE = "Running it again will not change the result, so try another way."
+_OTHERWISE = "If you expect it to change by itself, wait first, with a sleep. Otherwise try another way."
 
 
 def from_tipstaff(text: str) -> str:

@@ -56,7 +56,7 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     call: int = 0
     """A digest of the tool and its arguments, without those that differ between equal calls."""
     result: int = 0
-    """A digest of the output, without timings and process ids."""
+    """A digest of the whole output, images included. That of red tests leaves out their timings."""
     command: str = ""
     """What a `run` ran: only its programs, subcommands, options' names and paths in the repository."""
     paths: tuple[str, ...] = ()
@@ -64,7 +64,7 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     marks: tuple[str, ...] = ()
     """What its text showed, such as a claim that tests pass. `sessions.marks` lists them."""
     error: int = 0
-    """A digest of the error, equal for calls that failed in the same way."""
+    """A digest of a failed call's whole output, exactly as it was."""
     failing_tests: int = 0
     """A digest of the tests that failed."""
     summary: str = ""
@@ -75,6 +75,8 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """A digest of the text that an edit writes."""
     files: tuple[int, ...] = ()
     """A digest of each of `paths`, which tells apart those that were left out."""
+    seconds: int = 0
+    """How long a call took, where the log shows that."""
 
 
 class Session(Struct, kw_only=True):
@@ -82,7 +84,7 @@ class Session(Struct, kw_only=True):
 
     id: str
     agent: str
-    """`claude`, `codex`, `gemini` or `opencode`."""
+    """`claude`, `codex`, `gemini`, `copilot` or `opencode`."""
     started_at: datetime = EPOCH
     last_at: datetime = EPOCH
     paths: tuple[str, ...] = ()
@@ -100,5 +102,7 @@ class Session(Struct, kw_only=True):
     unpriced_tokens: int = 0
     recent: bool = False
     """Whether it was active within `judgement.recent_session_minutes`. Only then are its steps read."""
+    is_over: bool = False
+    """Whether it has been silent for `judgement.silent_session_minutes`, or its branch has landed."""
     steps: tuple[Step, ...] = ()
     """Each actor's are in order. Those of different actors may be interleaved."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tipstaff.model.prices import Cost
 from tipstaff.model.times import microseconds
+from tipstaff.model.work import Work
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.branches import load_branches
 from tipstaff.records.expense import Expense
@@ -18,7 +19,6 @@ from tipstaff.workspace.context import Context, Record
 class Outcomes:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._work = work_or_empty(context)
 
     def of(self, expense: Expense) -> str:
         """`landed`, `active`, `stranded`, `reverted`, `trunk` or `unknown`."""
@@ -27,16 +27,22 @@ class Outcomes:
             return "trunk"
         if is_for_landed_part(self._context, expense):
             return "landed"
-        if name in self._states:
-            return self._states[name]
-        if name and name in self._merged:
-            return "landed"
+        if name and (state := self.of_branch(name)):
+            return state
         # With no branch to look at, only the task can tell.
         task = self._work.tasks.get(expense.task or "")
         if task and task.published_at and (task.published_at >= expense.last_at or not task.live):
             return "landed"
         # Another machine's branch is not gone, though it may never have been pushed.
         return "active" if task and task.live and (not name or expense.elsewhere) else "unknown"
+
+    def of_branch(self, name: str) -> str | None:
+        """Gives a branch's state. One that is gone has landed if a merge names it, and else has none."""
+        return self._states.get(name) or ("landed" if name in self._merged else None)
+
+    @cached_property
+    def _work(self) -> Work:
+        return work_or_empty(self._context)
 
     @cached_property
     def _states(self) -> dict[str, str]:

@@ -3,20 +3,21 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
 
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.index import log_index
 from tipstaff.adapters.agents.prices import NoPriceList
 from tipstaff.adapters.agents.transcripts import steps_of_session
-from tipstaff.errors import Skip, Unavailable
+from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.model.prices import Cost
 from tipstaff.model.session import PROMPT, Session
 from tipstaff.model.times import moment_of
 from tipstaff.model.troubles import SessionElsewhere
 from tipstaff.model.wording import few
 from tipstaff.model.work import LEDGER
+from tipstaff.records.attribution import traces_of
+from tipstaff.records.branch_costs import Outcomes
 from tipstaff.records.expense import Expense
 from tipstaff.records.logs import our_logs
 from tipstaff.records.sources import session_sources
@@ -27,9 +28,26 @@ from tipstaff.workspace.context import Context, Record
 
 def _load_sessions(context: Context) -> list[Session]:
     if not (sessions := listed_sessions(context)):
-        raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI or opencode in this repository")
+        raise Skip("no sessions to read: run Claude Code, Codex, Gemini CLI, Copilot CLI or opencode here")
     recent = with_steps(context, [session for session in sessions if session.recent])
+    outcomes = Outcomes(context)
+    recent = [replace(it, is_over=it.is_over or _has_landed(context, outcomes, it)) for it in recent]
     return recent + [session for session in sessions if not session.recent]
+
+
+def _has_landed(context: Context, outcomes: Outcomes, session: Session) -> bool:
+    """Says whether the branch on which the session was last seen has landed."""
+    key = session.agent, session.id
+    seen = [(it.last_at, it.detached or it.branch) for it in expenses_by_session(context).get(key, ())]
+    seen += [
+        (it.trouble.at, it.trouble.branch) for it in open_troubles(context).get(key, ()) if it.trouble.branch
+    ]
+    branch = max(seen, key=lambda it: it[0])[1] if seen else session.branch
+    try:
+        return bool(branch and branch != traces_of(context).trunk and outcomes.of_branch(branch) == "landed")
+    except TipstaffError:
+        # The rules on branches report why they cannot be read. The session's own troubles stand.
+        return False
 
 
 def _only_names_tasks(context: Context, source: str) -> bool:
@@ -48,8 +66,7 @@ def listed_sessions(context: Context) -> list[Session]:
     sessions = [_session(context, *key, expenses) for key, expenses in spending.items()]
     sessions += [_without_spend(found) for key, found in troubles.items() if key not in spending]
     sessions += [it for state in session_sources(context) if state.reading for it in state.reading.sessions]
-    since = context.now - context.policy.minutes("judgement.recent_session_minutes")
-    sessions = [_as_it_stands(it, troubles.get((it.agent, it.id), []), since) for it in sessions]
+    sessions = [_as_it_stands(context, it, troubles.get((it.agent, it.id), [])) for it in sessions]
     return sorted(sessions, key=lambda session: (session.last_at, session.id), reverse=True)
 
 
@@ -75,13 +92,18 @@ def _without_spend(troubles: list[OpenTrouble]) -> Session:
     )
 
 
-def _as_it_stands(session: Session, troubles: list[OpenTrouble], recent_since: datetime) -> Session:
-    if not isinstance(session, SessionElsewhere):
-        return replace(session, recent=session.last_at >= recent_since)
-    # Spend is recorded only once a minute, so a trouble may be the last that is known of it.
-    last_at = max([session.last_at, *(it.trouble.at for it in troubles)])
-    current = tuple(it.trouble for it in troubles if it.holds_for(session))
-    return replace(session, recent=last_at >= recent_since, troubles=current)
+def _as_it_stands(context: Context, session: Session, troubles: list[OpenTrouble]) -> Session:
+    last_at = session.last_at
+    if isinstance(session, SessionElsewhere):
+        # Spend is recorded only once a minute, so a trouble may be the last that is known of it.
+        last_at = max([last_at, *(it.trouble.at for it in troubles)])
+        session = replace(session, troubles=tuple(it.trouble for it in troubles if it.holds_for(session)))
+    silence, minutes = context.now - last_at, context.policy.minutes
+    return replace(
+        session,
+        recent=silence <= minutes("judgement.recent_session_minutes"),
+        is_over=silence > minutes("judgement.silent_session_minutes"),
+    )
 
 
 def _session(context: Context, agent: str, name: str, expenses: list[Expense]) -> Session:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from tipstaff.sessions import marks
 from tipstaff.sessions.invocations import Invocation, invocations_in
 from tipstaff.sessions.shell import Script, read_shell
-from tipstaff.sessions.waiting import marks_of_waiting
+from tipstaff.sessions.waiting import marks_of_waiting, only_asks
 
 _KEPT_COMMANDS = 4096
 """About a quarter of the commands that agents run are repeats."""
@@ -67,8 +67,9 @@ def marks_of_command(command: str) -> tuple[str, ...]:
         if all(_runs_tests(program) or _looks(program) for program in programs):
             found.append(marks.ONLY_TESTS)
     found += marks_of_waiting(invocations, programs, marks.TESTS in found)
-    if all(map(_looks, programs)) and not any(_writes(*redirect) for redirect in redirects):
-        found.append(marks.LOOKS)
+    others = [program for program in programs if not _looks(program)]
+    if all(map(only_asks, others)) and not any(_writes(*redirect) for redirect in redirects):
+        found.append(marks.ASKS if others else marks.LOOKS)
     if _searches(programs[-1]):
         found.append(marks.SEARCHES)
     if any(word in command for word in ("hook", "husky", "install")):

@@ -2,12 +2,13 @@
 
 from xxhash import xxh32_intdigest
 
-from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PENDING, PROMPT, RUN, Step
+from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, OTHER, PENDING, PROMPT, RUN, Step
 from tipstaff.sessions import marks, tool_output
 from tipstaff.sessions.command_results import read_output
 from tipstaff.sessions.commands import marks_of_command
 from tipstaff.sessions.digests import digest
 from tipstaff.sessions.prose import both_ends, marks_of_answer, marks_of_prompt
+from tipstaff.sessions.waiting import marks_of_tool
 
 
 def prompt_step(text: str) -> Step:
@@ -39,28 +40,36 @@ def call_step(
         call=xxh32_intdigest(arguments, digest(tool)),
         command=command,
         paths=paths,
-        marks=marks_of_command(command.strip()) if command else _marks_of_files(action, paths),
+        marks=marks_of_command(command.strip()) if command else _marks_of_tool(tool, action, paths),
         before=digest(old),
         after=digest(new),
         files=tuple(map(digest, paths)),
     )
 
 
-def _marks_of_files(action: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+def _marks_of_tool(tool: str, action: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+    if action == OTHER:
+        return marks_of_tool(tool)
     edits_a_hook = action == EDIT and any(".git/hooks/" in path or ".husky/" in path for path in paths)
     return (marks.RESTORES_HOOKS,) if edits_a_hook else ()
 
 
 def finish_call(step: Step, output: str, failed: bool) -> None:
     """Notes how a call ended. `failed` is the agent's own flag or the exit code, which a pipe hides."""
+    gist = output
     if step.action == RUN and (failed or marks.LOOKS not in step.marks):
-        output = tool_output.plain(both_ends(output))
-        failed = read_output(step, output, failed)
-        output = tool_output.without_timings(output)
+        failed = read_output(step, tool_output.plain(both_ends(output)), failed)
+        gist = _gist_of_failure(step, output) if failed else output
     elif failed and step.action == EDIT and tool_output.file_changed_meanwhile(output):
         step.marks += (marks.OVERTAKEN,)
-    # A command that fails ends with why. The progress that it printed first differs from run to run.
-    by_last_line = failed and step.action == RUN and marks.RED not in step.marks
-    step.result = digest(output.rstrip().rpartition("\n")[2] if by_last_line else output)
+    step.result = digest(gist)
     step.outcome = FAILED if failed else OK
-    step.error = digest(output.strip()) if failed else 0
+    step.error = digest(output) if failed else 0
+
+
+def _gist_of_failure(step: Step, output: str) -> str:
+    """Leaves out what differs between two runs of a command that fail in the same way."""
+    if marks.ONLY_GIT in step.marks and marks.HOOK_REFUSED not in step.marks:
+        # Git says last why it failed. What stands above is from the hooks that passed.
+        return output.rstrip().rpartition("\n")[2]
+    return tool_output.without_timings(output) if marks.RED in step.marks else output

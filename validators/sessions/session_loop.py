@@ -17,7 +17,7 @@ _KIND = "session_loop"
 
 def session_loop(sessions: list[Session]) -> Iterator[Finding]:
     for session in sessions:
-        if not session.recent:
+        if session.is_over or not session.recent:
             continue
         if isinstance(session, SessionElsewhere):
             loops = [_recorded(trouble) for trouble in session.troubles if trouble.kind == _KIND]
@@ -47,7 +47,12 @@ def _recorded(trouble: Trouble) -> Incident:
 def _findings(session: Session, loops: list[Incident]) -> Iterator[Finding]:
     if not loops:
         return
-    if loops[-1].evidence["ongoing"]:
-        yield session_finding(session, _KIND, loops, "stop the agent, or tell it to try another way")
+    if not loops[-1].evidence["ongoing"]:
+        fix = "none, as the agent got out of it"
+    elif session.is_over:
+        fix = "none, as the session is over"
+    elif loops[-1].evidence["pattern"] == "busy_polling":
+        fix = "tell the agent to sleep between its looks, or to use a command that waits"
     else:
-        yield session_finding(session, _KIND, loops, "none, as the agent got out of it")
+        fix = "stop the agent, or tell it to try another way"
+    yield session_finding(session, _KIND, loops, fix)

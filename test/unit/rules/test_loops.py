@@ -15,8 +15,10 @@ from support.steps import (
     reads,
     run,
     subagent,
+    taking,
     timeline,
     together,
+    tool,
 )
 from tipstaff.model.session import Session
 from tipstaff.sessions.loops import loops_in
@@ -33,12 +35,16 @@ def rejected(count, path="a.py", error="no such text: {}"):
     return [edit(path, f"old{number}", error=error.format(number)) for number in range(count)]
 
 
-def same_error(count, gap=1):
-    return [
-        step
-        for n in range(count)
-        for step in (fails(f"tool --flag{n}"), *map(read, [f"{n}-{m}" for m in range(gap)]))
-    ]
+def looks(count, command="tail -1 job.log"):
+    return [run(command, f"step {number}") for number in range(count)]
+
+
+def unlike_edits(count):
+    return [edit(old=f"old{n}", new=f"new{n}", error="no such text") for n in range(count)]
+
+
+def with_between(steps, *between):
+    return [step for one in steps for step in (one, *between)]
 
 
 def all_failing(count):
@@ -55,44 +61,74 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
 
 @table(
     {
-        "one call three times": ([LS] * 3, ["repeated_call"]),
-        "twice": ([LS] * 2, []),
-        "within five calls": ([LS, read("a"), LS, read("b"), LS], ["repeated_call"]),
-        "within six": ([LS, read("a"), LS, *reads(2), LS], []),
+        "a failure three times": ([BUILD] * 3, ["repeated_call"]),
+        "twice": ([BUILD] * 2, []),
+        "three calls between": (with_between([BUILD] * 3, *reads(3)), ["repeated_call"]),
+        "four calls between": (with_between([BUILD] * 3, *reads(4)), []),
+        "one look three times": ([LS] * 3, ["repeated_call"]),
+        "one file read three times": ([read("a")] * 3, ["repeated_call"]),
+        "a look that comes back now and then": ([LS, read("a"), LS, read("b"), LS], []),
         "with other results": ([run("ls", result) for result in "abc"], []),
-        "with other timings": (SLOWLY_RED, ["repeated_call"]),
-        "failing after other progress": (
-            [fails("make", f"step {n}\nno key") for n in "abc"],
+        "red tests with other timings": (SLOWLY_RED, ["repeated_call"]),
+        "failures that only end alike": ([fails("./migrate", f"batch {n}\nnot done") for n in range(9)], []),
+        "failures that differ only in the middle": (
+            [fails("./migrate", f"{'a' * 99_999}{n}{'z' * 99_999}") for n in range(9)],
+            [],
+        ),
+        "failures that differ only in an address": ([fails("./step", f"at 0x4{n}") for n in range(9)], []),
+        "a commit that git turns down, after other words from its hooks": (
+            [fails("git commit -m a", f"stash {n}\nfatal: failed to write commit object") for n in "abc"],
             ["repeated_call"],
         ),
-        "an edit between": ([LS, LS, edit(), LS], []),
-        "a command between": ([LS, LS, run("mv a b"), LS], []),
-        "a redirection between": ([LS, LS, run("echo a > b"), LS], []),
-        "a subagent between": ([LS, LS, subagent(), LS], []),
-        "a failed command between": ([LS, LS, BUILD, LS], ["repeated_call"]),
-        "a rejected edit between": ([LS, LS, *rejected(1), LS], ["repeated_call"]),
-        "a test run between": ([LS, LS, GREEN, LS], ["repeated_call"]),
-        "a look between": ([LS, LS, run("git diff | head 2>&1"), LS], ["repeated_call"]),
+        "a commit that a hook refuses for other faults": (
+            [fails("git commit -am a", f"fault {n}\nhusky - pre-commit script failed") for n in "abc"],
+            [],
+        ),
+        "an edit between": ([BUILD, BUILD, edit(), BUILD], []),
+        "a command between": ([BUILD, BUILD, run("mv a b"), BUILD], []),
+        "a redirection between": ([BUILD, BUILD, run("echo a > b"), BUILD], []),
+        "a subagent between": ([BUILD, BUILD, subagent(), BUILD], []),
+        "an unknown tool between": ([BUILD, BUILD, tool("mcp__db__reset"), BUILD], []),
+        "a failed command between": ([BUILD, BUILD, fails("ln a", "no a"), BUILD], ["repeated_call"]),
+        "a rejected edit between": ([BUILD, BUILD, *rejected(1), BUILD], ["repeated_call"]),
+        "a test run between": ([BUILD, BUILD, GREEN, BUILD], ["repeated_call"]),
+        "a look between": ([BUILD, BUILD, run("git diff | head 2>&1"), BUILD], ["repeated_call"]),
         "a prompt between": ([LS, LS, prompt("again"), LS], []),
         "in parallel": (together(LS, LS, LS), []),
         "by several agents": ([LS, *by("a", LS), *by("b", LS)], []),
         "by one, among others": ([*by("a", LS), edit(), *by("a", LS, LS)], ["repeated_call"]),
         "denied": ([denied(BUILD)] * 5, []),
         "unfinished": ([LS, LS, run("ls", None)], []),
-        "polling": ([poll()] * 9, []),
-        "asking for a status": ([fails("gh pr checks 12")] * 9, []),
-        "sleeping first": ([run("sleep 5 && cat log")] * 9, []),
-        "asking the time": ([run("date -u")] * 9, []),
+        "a command that works, and may step": ([run("tmux send-keys -t gdb next Enter")] * 9, []),
+        "a tool that works, and may step": ([tool("mcp__debugger__step", "ok")] * 9, []),
+        "a tool that fails": ([tool("mcp__db__query", "down", failed=True)] * 3, ["repeated_call"]),
+        "a tool that waits": ([tool("mcp__ci__wait_for_job", "timed out", failed=True)] * 9, []),
+        "a tool that asks": ([tool("mcp__ci__getJobStatus", "pending", failed=True)] * 9, []),
+        "the agent's own way to wait": ([poll()] * 9, []),
+        "a command that took long": ([taking(20, BUILD)] * 9, []),
+        "one that took a little less": ([taking(19, BUILD)] * 3, ["repeated_call"]),
+        "slow tests": ([taking(60, RED)] * 3, ["repeated_call"]),
+        "a read that waited for a permission": ([taking(60, read("a"))] * 3, ["repeated_call"]),
         "a build that prints the time": ([fails("date; make")] * 3, ["repeated_call"]),
-        "sleeping between": ([fails("curl localhost"), run("sleep 5")] * 9, []),
+        "sleeping between": ([BUILD, run("sleep 5")] * 9, []),
+        "a wait that fails between": ([BUILD, fails("kubectl wait job/a", "timed out")] * 9, []),
         "sleeping once": ([BUILD, run("sleep 5"), BUILD, BUILD, BUILD], ["repeated_call"]),
-        "sleeping between red tests": ([RED, run("sleep 5")] * 3, ["repeated_call"]),
-        "one error four times": (same_error(4), ["repeated_error"]),
-        "three times": (same_error(3), []),
-        "within thirty calls": ([*same_error(3, 8), *reads(2), fails("last")], ["repeated_error"]),
-        "within thirty-one": ([*same_error(3, 8), *reads(3), fails("last")], []),
+        "a retry, and another spelling": ([BUILD, BUILD, fails("make all")], ["repeated_call"]),
+        "a sweep that always fails": ([fails(f"train --rate {n}", "diverged") for n in range(9)], []),
+        "pages that all are refused": (
+            [tool("WebFetch", "status 403", failed=True, arguments=str(n)) for n in range(9)],
+            [],
+        ),
         "searches with no match": ([fails(f"grep x file{n}", "") for n in range(9)], []),
-        "a broken search": ([fails(f"grep x file{n}", "no grep") for n in range(4)], ["repeated_error"]),
+        "five looks at a job": (looks(5), ["busy_polling"]),
+        "four": (looks(4), []),
+        "looks with one result": ([CAT] * 5, ["busy_polling"]),
+        "two looks by turns": (with_between(looks(5), run("ps aux", "a")), ["busy_polling"] * 2),
+        "looks in parallel": (together(*looks(9)), []),
+        "looks with sleeps between": (with_between(looks(9), run("sleep 30")), []),
+        "looks with the agent's own wait between": (with_between(looks(9), poll()), []),
+        "looks with work between": (with_between(looks(9, "git diff"), edit()), []),
+        "looks that took long": ([taking(20, it) for it in looks(9)], []),
         "three rejected edits": (rejected(3), ["rejected_edits"]),
         "two": (rejected(2), []),
         "of several files": ([*rejected(2), *rejected(1, "b.py")], []),
@@ -107,20 +143,17 @@ SLOWLY_RED = [run("pytest", f"FAILED a.py::t\n1 failed in {n}.5s") for n in rang
         "other tests between": (mending(RED, RED, OTHER_RED, RED, RED), []),
         "green between": (mending(RED, RED, GREEN, RED, RED), []),
         "meant to be red": ([prompt("Write a failing test"), *mending(RED, RED, RED, RED)], []),
-        "five replies fail": (all_failing(5), ["failing_replies"]),
-        "four": (all_failing(4), []),
-        "one call of a reply works": ([*together(LS, BUILD), *all_failing(4)], []),
+        "three unlike edits, one after another": (unlike_edits(3), []),
+        "four of them": (unlike_edits(4), ["rejected_edits"]),
+        "three, with a look between": (with_between(unlike_edits(3), read("a.py")), ["rejected_edits"]),
+        "errors that change": (all_failing(9), []),
+        "compile errors that change": (
+            mending(*(fails("cargo build", f"E0{n}\naborting") for n in range(9))),
+            [],
+        ),
         "a red test in five ways": ([run(f"pytest -k {n}", "1 failed in 1s") for n in range(5)], []),
-        "undone and made again": ([FORTH, BACK, FORTH], ["undone_edit"]),
-        "made again, but rejected": ([FORTH, BACK, edit(old="a", new="b", error="no")], []),
-        "edits that change nothing": ([edit(old="a", new="a"), *reads(3)] * 2 + [edit(old="a", new="a")], []),
-        "undone": ([FORTH, BACK], []),
-        "one edit in three places": ([FORTH, *reads(3), FORTH, *reads(3), FORTH], []),
-        "three calls, three times": ([LS, CAT, BUILD] * 3, ["cycle"]),
-        "one call short of that": ([LS, CAT, BUILD] * 2 + [LS, CAT], []),
-        "four calls": ([LS, CAT, BUILD, run("make clean")] * 3, ["cycle"]),
-        "five calls": (reads(5) * 3, []),
-        "one cause, seen by several patterns": ([BUILD] * 9, ["repeated_call"]),
+        "a sweep of a file's values": ([FORTH, run("./train", "a"), BACK, run("./train", "b")] * 5, []),
+        "one cause, seen by several patterns": ([fails("cat result")] * 9, ["busy_polling"]),
         "two causes": ([*rejected(3), LS, LS, LS], ["rejected_edits", "repeated_call"]),
     }
 )
@@ -128,9 +161,64 @@ def test_what_is_a_loop(given, expected):
     assert [loop.pattern for loop in loops_in(timeline(given))] == expected
 
 
-def test_a_loop_goes_on_through_other_spellings():
-    (loop,) = loops_in(timeline([CAT, LS, LS, LS, run("ls .", "a"), CAT, run("ls -1", "a"), *reads(2), LS]))
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grep -o 'left: .*' job.log | tail -1",
+        "gh pr checks 12",
+        "kubectl -n shop get pods",
+        "curl -s localhost:8000/jobs/7 | jq .state",
+        "python tools/show_progress.py",
+        "./job_status.sh 7",
+        "date -u",
+    ],
+)
+def test_a_command_that_only_asks_is_polled(command):
+    assert [loop.pattern for loop in loops_in(timeline(looks(9, command)))] == ["busy_polling"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sleep 5 && cat job.log",
+        "cat job.log; sleep 5",
+        "until grep -q done job.log; do sleep 2; done",
+        "ssh box 'sleep 60; cat job.log'",
+        "kubectl -n shop wait --for=condition=ready pod/a",
+        "aws ecs wait services-stable",
+        "gh pr checks 12 --watch",
+        "gh run watch 7",
+        "inotifywait -t 5 out",
+        "./wait-for-db.sh",
+    ],
+)
+def test_a_command_that_waits_is_no_loop(command):
+    assert loops_in(timeline([fails(command)] * 9)) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./migrate --batch; tail -1 migration.log",
+        "tmux send-keys -t gdb next Enter; tmux capture-pane -p -t gdb",
+        "curl -X POST localhost:8000/step",
+        "gh pr checks 12 >> checks.log",
+    ],
+)
+def test_a_command_that_acts_is_not_polled(command):
+    assert loops_in(timeline(looks(9, command))) == []
+
+
+def test_a_loop_goes_on_through_other_spellings_and_counts_them():
+    (loop,) = loops_in(timeline([CAT, LS, LS, LS, run("ls .", "a"), CAT, run("ls -1", "a"), *reads(4), LS]))
     assert loop.positions == (1, 2, 3, 4, 6)
+    assert loop.what == "`ls` gave the same result 5 times in 3 spellings, with nothing changed"
+
+
+def test_loops_that_share_a_call_keep_their_own_counts():
+    stuck, rerun = loops_in(timeline([*mending(RED, RED, RED, RED), RED, RED]))
+    assert (stuck.positions, "4 times" in stuck.what) == ((2, 5, 8, 11), True)
+    assert (rerun.positions, "3 times" in rerun.what) == ((11, 12, 13), True)
 
 
 @table({"an edit": ([edit(), run("ls .", "a")], 2), "a change with that output": ([run("mv a b", "a")], 2)})
@@ -150,13 +238,14 @@ def session(steps, recent=True):
         "answers are no calls": ([BUILD] * 3 + [answer("Hmm.")] * 9, True),
         "the call failed once more": ([BUILD] * 3 + [edit(), BUILD], True),
         "four calls later": ([BUILD] * 3 + reads(4), False),
-        "a slow loop, between two repeats": (same_error(4, 6), True),
-        "a slow loop, for longer than that": (same_error(4, 6) + reads(1), False),
+        "a slow loop, between two repeats": (with_between(rejected(3), *reads(6)), True),
+        "a slow loop, for longer than that": ([*with_between(rejected(3), *reads(6)), LS], False),
+        "it still polls": (looks(5), True),
+        "it then waited": ([*looks(5), run("sleep 60")], False),
         "the call then worked": ([BUILD] * 3 + [run("make")], False),
         "an edit was then accepted": ([*rejected(3), edit()], False),
         "the tests then passed": ([*rejected(3), GREEN], False),
         "other tests then failed": (mending(RED, RED, RED, RED, OTHER_RED), False),
-        "a call then worked": ([*all_failing(5), LS], False),
         "a subagent is in it": (by("a", LS, LS, LS), True),
         "its parent had worked before it": ([*reads(9), *by("a", LS, LS, LS), *[answer("Hmm.")] * 9], True),
         "while another works beside it": ([*by("b", CAT), *by("a", LS, LS, LS), *by("b", *reads(9))], True),

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.results import text_of_result
 from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
 from tipstaff.adapters.agents.tiers import tier_of
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
@@ -350,7 +351,7 @@ class Steps(StepReader):
             self.add_prompt("\n".join(said))
 
     def _read_result(self, block: _Block) -> None:
-        output = text_of(block.content)
+        output = text_of_result(block.content)
         if output.endswith(("</system-reminder>", "</system-reminder>\n")):
             output = output.partition("<system-reminder>")[0].rstrip()
         interrupted = False

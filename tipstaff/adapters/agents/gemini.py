@@ -9,7 +9,16 @@ from typing import Any
 from msgspec import Struct, field
 
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
-from tipstaff.adapters.agents.rows import Count, canonical, document_rows, is_document, text_at, text_of
+from tipstaff.adapters.agents.results import with_attachments
+from tipstaff.adapters.agents.rows import (
+    Count,
+    canonical,
+    document_rows,
+    is_document,
+    logged_time,
+    text_at,
+    text_of,
+)
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
@@ -44,6 +53,8 @@ class _Call(Struct, gc=False):
     args: Any = None
     status: str | None = None
     result: Any = None
+    timestamp: str | None = None
+    """When it was last written, which for a finished call is when it ended."""
 
 
 class _Row(Struct, rename="camel", gc=False):
@@ -180,7 +191,20 @@ class Steps(StepReader):
         if call.name == "run_shell_command":
             output, exited_badly = _unwrapped(output)
             failed |= exited_badly
+        if call.timestamp and (step := self._awaited(call_id)):
+            with suppress(ValueError):
+                step.seconds = max(0, int((logged_time(call.timestamp) - step.at).total_seconds()))
+        output = with_attachments(output, list(_attachments(call.result)))
         self.finish(call_id, output, failed, call.status == "cancelled")
+
+
+def _attachments(result: Any) -> Iterator[Any]:
+    """Yields the images and files, which stand beside the response or inside it."""
+    for part in result if isinstance(result, list) else [result]:
+        if isinstance(part, dict):
+            answer = part.get("functionResponse")
+            if found := answer.get("parts") if isinstance(answer, dict) else part.get("inlineData"):
+                yield found
 
 
 def _responses(result: Any) -> Iterator[tuple[Any, dict[str, Any]]]:

@@ -139,6 +139,8 @@ class StepReader(Struct, kw_only=True, omit_defaults=True):
         if step and interrupted:
             step.outcome = INTERRUPTED
         elif step:
+            # A reader that knows better, from the row itself, has set it already.
+            step.seconds = step.seconds or max(0, int((self.at - step.at).total_seconds()))
             finish_call(step, output, failed)
 
     def _add(self, step: Step) -> None:
