@@ -103,7 +103,9 @@ def own_provider(model):
 
 
 def test_codex_through_a_compaction_a_resume_and_a_fork(repo, model, work):
-    model.aside = lambda it: None if it.offers_tools else Reply("A summary.", input=61_000)
+    model.aside = lambda it: (
+        Reply("A summary.", input=61_000) if "COMPACTION" in str(it.body["input"][-1]) else None
+    )
     options = (*own_provider(model), "-c", "model_auto_compact_token_limit=50000")
     started = work("codex", [shell("true", input=60_000, cache_read=900), "Done."], *options)
     assert any(request.reply.input == 61_000 for request in model.requests)

@@ -71,10 +71,10 @@ def codex_header(folder, name="t1", at=0, branch="main", commit=None, **more):
     return codex("session_meta", at, id=name, cwd=str(folder), git=git, **more)
 
 
-def codex_record(tokens, at=10, name=None, **more):
+def codex_record(tokens, at=10, name=None, model="gpt-5.4", **more):
     name = name or f"resp_{next(_serial)}"
     return codex(
-        "token_usage_record", at, response_id=name, model="gpt-5.4", usage={"input_tokens": tokens}, **more
+        "token_usage_record", at, response_id=name, model=model, usage={"input_tokens": tokens}, **more
     )
 
 
@@ -90,6 +90,34 @@ def codex_call(tool, given, output, at=10):
             "response_item", at, type="function_call", name=tool, arguments=json.dumps(given), call_id=name
         ),
         codex("response_item", at, type="function_call_output", output=output, call_id=name),
+    )
+
+
+def codex_settings(at=0, **settings):
+    return codex("event_msg", at, type="thread_settings_applied", thread_settings=settings)
+
+
+def codex_item(kind, at=10, **fields):
+    """A call that a script made."""
+    item = {"type": kind, "id": f"exec-{next(_serial)}", "status": "completed", **fields}
+    return codex("event_msg", at, type="item_completed", item=item)
+
+
+def codex_ran(command, output="", code=0, at=10):
+    result = {"aggregated_output": output, "exit_code": code, "status": "failed" if code else "completed"}
+    return codex_item("CommandExecution", at, command=["/bin/bash", "-lc", command], process_id="1", **result)
+
+
+def codex_script(*items, source="…", ending="completed", printed=(), at=10):
+    """One reply in code mode: the script, the items of its calls, and its result."""
+    name = f"call_{next(_serial)}"
+    parts = [f"Script {ending}\nWall time 0.{next(_serial)} seconds\nOutput:\n", *printed]
+    output = [{"type": "input_text", "text": part} for part in parts]
+    return (
+        codex("response_item", at, type="custom_tool_call", name="exec", input=source, call_id=name),
+        *items,
+        codex("response_item", at, type="custom_tool_call_output", output=output, call_id=name),
+        codex("event_msg", at, type="token_count"),
     )
 
 

@@ -61,19 +61,22 @@ class Tariff(Struct, array_like=True):
     clocks: list[int]
     """When they change each day, after midnight in UTC. The first is 0."""
     table: list[list[list[Rates]]]
-    """By day and clock, the rates for the smallest prompts first."""
+    """By day and clock, the rates for the smallest prompts first. Empty for a time without a price."""
 
-    def usd(self, at: int, given: int, written: int, written_long: int, output: int, read: int) -> float:
-        return self._rates(at, given + written + read).usd(given, written, written_long, output, read)
+    def usd(
+        self, at: int, given: int, written: int, written_long: int, output: int, read: int
+    ) -> float | None:
+        rates = self._rates(at, given + written + read)
+        return rates.usd(given, written, written_long, output, read) if rates else None
 
     def steady(self, first_at: int, last_at: int, largest_prompt: int) -> Rates | None:
         """The rates of all such turns, if they are the same for all."""
         rates = self._rates(first_at, 0)
         return rates if len(self.clocks) == 1 and rates is self._rates(last_at, largest_prompt) else None
 
-    def _rates(self, at: int, prompt: int) -> Rates:
+    def _rates(self, at: int, prompt: int) -> Rates | None:
         tiers = self.table[max(bisect_right(self.days, at) - 1, 0)][bisect_right(self.clocks, at % DAY) - 1]
         for rates in reversed(tiers):
             if prompt > rates.above:
                 return rates
-        return tiers[0]
+        return tiers[0] if tiers else None

@@ -34,6 +34,8 @@ class CountedTurn(Struct, array_like=True, gc=False):
     cache_read: Count
     calls: Count
     fast: bool = False
+    """All that earlier releases say of the tier."""
+    tier: str = ""
 
     @property
     def tokens(self) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.tiers import tier_of
 from tipstaff.adapters.agents.turns import (
     CACHE_READ,
     CACHE_WRITE,
@@ -19,7 +20,7 @@ from tipstaff.adapters.agents.turns import (
     claim_digest,
 )
 from tipstaff.model.budgets import latest_totals
-from tipstaff.model.prices import Cost
+from tipstaff.model.prices import Cost, total_cost
 from tipstaff.model.spend_reports import (
     CountedTurn,
     DatedReport,
@@ -70,24 +71,38 @@ class _Reports:
         missing = set(self._turns)
         for expense in logged if missing else ():
             missing.difference_update(expense.batch.column(KEY))
-        groups: dict[tuple[str, bool], list[CountedTurn]] = {}
+        groups: dict[str, dict[str, list[CountedTurn]]] = {}
         for name, (report, turn) in self._turns.items():
             if name in missing:
-                groups.setdefault((report.key, turn.fast), []).append(turn)
+                tier = tier_of(*turn.tier.split("+")) or ("fast" if turn.fast else "")
+                groups.setdefault(report.key, {}).setdefault(tier, []).append(turn)
         totals = latest_totals(self._reports) if groups else {}
-        for (key, fast), turns in groups.items():
-            yield from self._of_turns(totals[key], fast, turns)
+        for key, by_tier in groups.items():
+            yield from self._of_turns(totals[key], by_tier)
 
-    def _of_turns(self, total: SpendReport, fast: bool, turns: list[CountedTurn]) -> Iterator[Expense]:
-        place = TurnOrigin(total.session, total.model, fast)
-        batch = batch_of(place, turns).between(self._forked_at(total) + 1, None)
-        if batch and total.usd and prices_of(self._context).cost(batch).usd is None:
-            # That machine knows a price that this one lacks.
-            for turn in (it for it in turns if it.at >= batch.first_at):
-                cost = _cost(part_of(total, turn.tokens, turn.cache_read))
-                yield from self._expenses(total, batch_of(place, [turn]), cost)
-        elif batch:
-            yield from self._expenses(total, batch)
+    def _of_turns(self, total: SpendReport, by_tier: dict[str, list[CountedTurn]]) -> Iterator[Expense]:
+        """Price the turns here. The rest of that machine's total is for those that only it can price."""
+        unpriced, priced = [], []
+        for tier, turns in by_tier.items():
+            origin = TurnOrigin(total.session, total.model, tier=tier)
+            if not (batch := batch_of(origin, turns).between(self._forked_at(total) + 1, None)):
+                continue
+            cost = prices_of(self._context).cost(batch)
+            if cost.usd is None and total.usd and not total.unpriced_tokens:
+                unpriced += [(origin, turn) for turn in turns if turn.at >= batch.first_at]
+            else:
+                priced.append(cost)
+                yield from self._expenses(total, batch)
+        here = total_cost(priced)
+        rest = replace(
+            total,
+            usd=total.usd - (here.usd or 0),
+            tokens=max(total.tokens - here.tokens, 0),
+            cache_read_tokens=max(total.cache_read_tokens - here.cache_read_tokens, 0),
+        )
+        for origin, turn in unpriced:
+            recorded = _cost(part_of(rest, turn.tokens, turn.cache_read)) if rest.usd > 0 else None
+            yield from self._expenses(total, batch_of(origin, [turn]), recorded)
 
     def _forked_at(self, report: SpendReport) -> int:
         """The guard reads a fork's log alone, and may have taken its parent's turns for the fork's."""

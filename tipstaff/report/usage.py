@@ -26,7 +26,9 @@ def usage_as_object(row: UsageRow, by: str) -> dict[str, Any]:
 def usage_table(rows: list[UsageRow], by: str, now: datetime) -> Iterator[Block]:
     costs = [Cost(row.tokens, row.cache_read_tokens, row.usd, row.unpriced_tokens) for row in rows]
     total = total_cost(costs)
-    unpriced = sorted({model for row in rows for model in row.unpriced_models})
+    tiers = {name for row in rows for name in row.unpriced_tiers}
+    models = {model for row in rows for model in row.unpriced_models}
+    unpriced = sorted(tiers | (models - {name.rpartition(" ")[0] for name in tiers}))
     columns: Columns = {
         by.upper(): [*(row.key or "(unattributed)" for row in rows), "total"],
         "TOKENS": [cost.tokens for cost in (*costs, total)],

@@ -7,6 +7,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tipstaff.adapters.agents.prices import price_name
 from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
 from tipstaff.judge.spend import verdict_spend
 from tipstaff.model.times import microseconds, moment_of
@@ -35,6 +36,8 @@ class UsageRow(Struct, kw_only=True):
     usd: float | None
     unpriced_tokens: int
     unpriced_models: list[str]
+    unpriced_tiers: list[str]
+    """The policy's key for each tier of those models that lacks a price."""
     title: str = ""
     state: str | None = None
     published: bool = False
@@ -122,6 +125,7 @@ def _of_judges(context: Context) -> Iterator[Expense]:
 
 def _row(context: Context, key: str | None, expenses: list[Expense]) -> UsageRow:
     cost = cost_of(context, expenses)
+    unpriced = _unpriced(context, expenses) if cost.unpriced_tokens else []
     return UsageRow(
         key=key,
         tokens=cost.tokens,
@@ -130,9 +134,12 @@ def _row(context: Context, key: str | None, expenses: list[Expense]) -> UsageRow
         last_at=moment_of(max([expense.batch.last_at for expense in expenses])),
         usd=cost.usd,
         unpriced_tokens=cost.unpriced_tokens,
-        unpriced_models=_unpriced_models(context, expenses) if cost.unpriced_tokens else [],
+        unpriced_models=sorted({it.model for it in unpriced}),
+        unpriced_tiers=sorted(
+            {price_name(it.model, it.batch.origin.terms) for it in unpriced if it.batch.origin.terms}
+        ),
     )
 
 
-def _unpriced_models(context: Context, expenses: Iterable[Expense]) -> list[str]:
-    return sorted({it.model for it in expenses if it.model and cost_of(context, [it]).unpriced_tokens})
+def _unpriced(context: Context, expenses: Iterable[Expense]) -> list[Expense]:
+    return [it for it in expenses if it.model and cost_of(context, [it]).unpriced_tokens]

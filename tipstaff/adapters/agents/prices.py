@@ -7,7 +7,8 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
-from tipstaff.adapters.agents.turns import AT, CALLS, TurnBatch
+from tipstaff.adapters.agents.tiers import is_free
+from tipstaff.adapters.agents.turns import AT, CACHE_WRITE, CALLS, INPUT, OUTPUT, TurnBatch
 from tipstaff.errors import Unavailable
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import Cost, Rates, Tariff
@@ -17,6 +18,7 @@ from tipstaff.workspace.context import Context, Record
 
 _CACHE_ENTRY = "prices"
 _LIBRARY = "genai_prices"
+_FREE = Tariff([0], [0], [[[Rates(0, 0.0, 0.0, 0.0, 0.0, 0.0)]]])
 
 
 class NoPriceList(Unavailable):
@@ -44,35 +46,43 @@ class Prices:
         output: int = 0,
     ) -> float | None:
         """Prices one turn. Gives None if the model has none."""
-        tariff = self._tariff(model, False)
+        tariff = self._tariff(model, "")
         return tariff.usd(microseconds(at), input, cache_write, 0, output, cache_read) if tariff else None
 
     def cost(self, batch: TurnBatch) -> Cost:
         cost = Cost(batch.tokens, batch.cache_read)
-        tariff = self._tariff(batch.origin.model, batch.origin.terms == "fast") if batch.replies else None
+        tariff = self._tariff(batch.origin.model, batch.origin.terms) if batch.replies else None
         if tariff is None:
             cost.unpriced_tokens = cost.tokens
         elif rates := tariff.steady(batch.first_at, batch.last_at, batch.largest_prompt):
             counts = batch.input, batch.cache_write, batch.long_cache_write, batch.output
             cost.usd = rates.usd(*counts, batch.cache_read)
         else:
-            cost.usd = sum([tariff.usd(*row[AT:CALLS]) for row in batch.rows()])
+            for row in batch.rows():
+                if (usd := tariff.usd(*row[AT:CALLS])) is None:
+                    cost.unpriced_tokens += row[INPUT] + row[CACHE_WRITE] + row[OUTPUT]
+                else:
+                    cost.usd = (cost.usd or 0) + usd
         return cost
 
     def prepare(self) -> None:
         """Do the slow part of a first look-up now, while there is time to spare."""
         with suppress(NoPriceList):
             if not self._listed:
-                _list_prices()("", False)
+                _list_prices()("", "")
 
-    def _tariff(self, model: str, fast: bool) -> Tariff | None:
+    def _tariff(self, model: str, tier: str) -> Tariff | None:
+        spellings = model.lower(), _without_date(model.lower())
+        for name in (*(price_name(it, tier) for it in spellings), *spellings):
+            if own := self._own.get(name):
+                return own
+        if is_free(model, tier):
+            return _FREE
         if not model:
             return None
-        if own := self._own.get(model.lower()) or self._own.get(_without_date(model.lower())):
-            return own
-        name = f"{model} fast" if fast else model
+        name = price_name(model, tier)
         if name not in self._listed:
-            self._listed[name] = _list_prices()(model, fast)
+            self._listed[name] = _list_prices()(model, tier)
             self._cache.save(_CACHE_ENTRY, self._listed, self._library_stamp)
         return self._listed[name]
 
@@ -91,7 +101,12 @@ def prices_of(context: Context) -> Prices:
     return Prices(context.cache, context.policy)
 
 
-def _list_prices() -> Callable[[str, bool], Tariff | None]:
+def price_name(model: str, tier: str) -> str:
+    """Gives the key under `prices` in the policy for this model on this tier."""
+    return f"{model} {tier}" if tier else model
+
+
+def _list_prices() -> Callable[[str, str], Tariff | None]:
     # Only for a model that the cache lacks: genai-prices takes longer to import than `guard` may in all.
     try:
         from tipstaff.adapters.agents.list_prices import list_tariff

@@ -7,7 +7,6 @@ import re
 from functools import lru_cache
 
 LOCAL = "local"
-FAST = "fast"
 US_ONLY = "us"
 
 _STANDARD = ("auto", "default", "standard", "global", "not_available")

@@ -137,9 +137,9 @@ def merged(first: TurnRow, again: TurnRow, last_wins: bool) -> TurnRow:
 
 
 def counted_turns(batch: TurnBatch) -> list[CountedTurn]:
-    fast = batch.origin.terms == "fast"
+    tier = batch.origin.terms
     return [
-        CountedTurn(key, at, given, written, long, output, read, calls, fast)
+        CountedTurn(key, at, given, written, long, output, read, calls, tier == "fast", tier)
         for key, _, at, given, written, long, output, read, calls in batch.rows()
     ]
 
