@@ -51,6 +51,7 @@ class Turns(TurnReader):
     restarts: int = 0
     provider: str = ""
     tier: str = ""
+    logs_commands: bool = True
     counted_scripts: int = 0
     """The scripts of this reply. Each was counted as a call, which stands for the first that it makes."""
 
@@ -93,7 +94,7 @@ class Turns(TurnReader):
             if name and name != self.thread and name not in self.ancestors:
                 self.ancestors += (name,)
         if (header.id or self.thread) == self.thread:
-            self.provider = header.model_provider or ""
+            self.provider, self.logs_commands = header.model_provider or "", header.logs_commands
             git = header.git or Git()
             self.start_folder, self.start_git = header.cwd or "", (git.branch or "", git.commit_hash or "")
             self._move(self.start_folder)
@@ -143,8 +144,12 @@ class Turns(TurnReader):
 
     def _call(self, call: Payload) -> Turn:
         arguments = arguments_of(call.arguments)
-        self.claims += claims_in_call(call.tool, command_of(arguments), arguments, self.at)
-        self.counted_scripts += call.is_script and not codex_scripts.waiting_step(text_of(call.input))
+        command = command_of(arguments)
+        if call.is_script:
+            source = text_of(call.input)
+            command = "" if self.logs_commands else codex_scripts.only_command(source)
+            self.counted_scripts += not codex_scripts.waiting_step(source)
+        self.claims += claims_in_call(call.tool, command, arguments, self.at)
         return self._one_call(call.call_id)
 
     def _scripts_call(self, item: Item) -> Iterable[Turn]:

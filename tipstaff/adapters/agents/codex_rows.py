@@ -119,6 +119,11 @@ class Payload(Struct, gc=False):
         """Whether this is a call of code mode's one tool, which calls the others from JavaScript."""
         return self.type == "custom_tool_call" and self.name == "exec"
 
+    @property
+    def logs_commands(self) -> bool:
+        """Whether, by this header, a command that a script runs gets an item."""
+        return bool(self.history_mode != "legacy")
+
     def names(self, otherwise: str) -> tuple[str, str]:
         """Gives the session and the subagent that a `session_meta` row names."""
         parent = self.source

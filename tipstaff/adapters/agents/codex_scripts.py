@@ -1,22 +1,28 @@
 """What a script of Codex's code mode shows beyond the items of its calls.
 
-Polls, rejected patches and commands that the sandbox denies have no item.
+Polls, rejected patches and commands that the sandbox denies have no item. Nor has any command of a thread
+whose `history_mode` is `legacy`.
 """
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
 from tipstaff.adapters.agents.codex_rows import arguments_of
-from tipstaff.adapters.agents.rows import text_at, text_of
+from tipstaff.adapters.agents.rows import decode_row, text_at, text_of
 from tipstaff.formats.digests import quick_digest
-from tipstaff.model.session import EDIT, OTHER, POLL, Step
+from tipstaff.model.session import EDIT, LEFT_OUT, OTHER, POLL, RUN, Step
 from tipstaff.sessions import marks, tool_output
 from tipstaff.sessions.prose import both_ends
-from tipstaff.sessions.steps import call_step
+from tipstaff.sessions.steps import call_step, finish_call
 
 _REJECTED_PATCH = "apply_patch verification failed"
+_ONLY_COMMAND = (
+    r"(?:// @exec.*)?\s*(?:(?:const|let) \w+ ?= ?|text\()?await tools\.exec_command\("
+    r'\{\s*"?cmd"?:\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*[,}]'
+)
 _PATH_IN_REJECTION = r".* (?:in|update|read) ((?:/|[A-Za-z]:\\).*?)(?::? *$|: )"
 
 
@@ -28,10 +34,7 @@ class ScriptResult(Struct):
     cell: str = ""
     """Its id, if it still runs."""
     printed_a_failure: bool = False
-
-    def has_failed(self, logs_commands: bool) -> bool:
-        """Where no command has a row, one that exits with an error may well be a poll."""
-        return bool(self.error) or (self.printed_a_failure and logs_commands)
+    left_a_process: bool = False
 
     @property
     def marks(self) -> tuple[str, ...]:
@@ -52,6 +55,7 @@ def result_of(output: Any) -> ScriptResult:
             result.error = error or result.error
         command = arguments_of(part) if '"wall_time_seconds"' in part[:100] else {"output": part}
         result.printed_a_failure |= bool(command.get("exit_code"))
+        result.left_a_process |= "session_id" in command
         texts.append(text_at(command, "output", "input"))
     result.text = "\n".join(filter(None, texts))
     return result
@@ -68,26 +72,60 @@ def waiting_step(source: str) -> Step | None:
     return step
 
 
+def only_command(source: str) -> str:
+    """Gives the command, if the script begins by running one that is spelled out, and calls no more."""
+    if (found := re.match(_ONLY_COMMAND, source)) and "tools." not in source[found.end() :]:
+        with suppress(ValueError):
+            return decode_row(found[1].encode(errors="replace"), str)
+    return ""
+
+
+def command_step(source: str) -> Step | None:
+    command = only_command(source)
+    return call_step("exec_command", RUN, source.encode(errors="replace"), command) if command else None
+
+
 class Script(Struct, array_like=True):
     """A script that has not ended. It is kept in the bookmark, so it holds none of its source."""
 
     digest: str
-    has_steps: bool
+    runs_commands: bool
+    command: Step | None = None
+    """Its only command, without the words, in case that gets no item."""
+    first_call: str = ""
+    """The id of the step that it was given at its start."""
+    has_items: bool = False
     last_call_threw: bool = False
 
     @classmethod
-    def of(cls, source: str, has_steps: bool) -> "Script":
-        return cls(quick_digest(source.encode(errors="replace")), has_steps)
+    def of(cls, source: str) -> "Script":
+        if command := command_step(source):
+            command.command = LEFT_OUT
+        return cls(quick_digest(source.encode(errors="replace")), "tools.exec_command" in source, command)
 
     def own_step(self, result: ScriptResult, logs_commands: bool, number: int) -> Step | None:
-        """Gives a step for the script itself, unless those of its calls tell all."""
+        """Gives a finished step for the script itself, unless its other steps tell all."""
         if result.error.startswith(_REJECTED_PATCH):
             path = re.match(_PATH_IN_REJECTION, result.error[:2000].partition("\n")[0])
-            return call_step("apply_patch", EDIT, self.digest.encode(), "", (path[1],) if path else ())
-        if self.has_steps and (self.last_call_threw or not result.error):
+            step = call_step("apply_patch", EDIT, self.digest.encode(), "", (path[1],) if path else ())
+            return _finished(step, result.error, True)
+        hides_commands = self.runs_commands and not logs_commands and not (self.command and self.first_call)
+        threw = bool(result.error) and not self.last_call_threw
+        if (self.has_items or self.first_call) and not threw and not hides_commands:
             return None
+        # Where no command has an item, one that exits with an error may well be a poll.
+        failed = bool(result.error) or (result.printed_a_failure and logs_commands)
+        if self.command and failed and not result.error:
+            return _finished(self.command, result.text, True)
         # What it did is not known, so only one that fails can be seen to repeat itself.
-        identity = self.digest if result.has_failed(logs_commands) else str(number)
-        step = call_step("exec", OTHER, identity.encode())
-        step.marks += () if self.has_steps else result.marks
+        step = call_step("exec", OTHER, self.digest.encode() if failed else b"%d" % number)
+        _finished(step, result.error or result.text, failed)
+        if self.runs_commands and not result.error:
+            # Not sooner: the output of a command that is not known cannot be taken for a failing test run.
+            step.action, step.marks = RUN, result.marks
         return step
+
+
+def _finished(step: Step, output: str, failed: bool) -> Step:
+    finish_call(step, output, failed)
+    return step

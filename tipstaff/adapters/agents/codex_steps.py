@@ -8,7 +8,7 @@ from tipstaff.adapters.agents.codex_rows import CALLS, Item, Payload, Row, argum
 from tipstaff.adapters.agents.codex_scripts import Script
 from tipstaff.adapters.agents.protocol import StepReader, TurnReader
 from tipstaff.adapters.agents.rows import canonical, text_at, text_of
-from tipstaff.model.session import DELEGATE, OTHER, POLL, PROMPT, READ, RUN, SEARCH, Step
+from tipstaff.model.session import DELEGATE, INTERRUPTED, OTHER, POLL, PROMPT, READ, RUN, SEARCH, Step
 from tipstaff.sessions import marks
 from tipstaff.sessions.steps import call_step
 
@@ -80,7 +80,6 @@ class Steps(StepReader):
     own_from: int = 0
     """A subagent's rows before this one are a copy of its parent's history."""
     logs_commands: bool = True
-    """Whether a command that a script runs gets a row."""
 
     def read(self, row: Row, log: TurnReader) -> None:
         if (payload := row.payload) is None:
@@ -98,7 +97,7 @@ class Steps(StepReader):
             self.add_compaction()
         elif row.type == "session_meta":
             self.own_from = payload.subagent_history_start_ordinal or self.own_from
-            self.logs_commands = payload.history_mode not in (None, "legacy")
+            self.logs_commands = payload.logs_commands
 
     def _read_event(self, event: Payload) -> None:
         item = event.item or Item()
@@ -158,11 +157,12 @@ class Steps(StepReader):
         self.finish(call_id, output, failed or call_id in self.failed, wrapped.startswith(_INTERRUPTIONS))
 
     def _begin_script(self, call_id: str, source: str) -> None:
-        """A script has no step yet, unless it waits: what it calls will have rows of its own."""
-        wait = codex_scripts.waiting_step(source)
-        if wait:
-            self.add_call(call_id, wait)
-        self.scripts[call_id] = Script.of(source, has_steps=bool(wait))
+        """Most scripts get no step yet, since what they call will have rows of its own."""
+        script = self.scripts[call_id] = Script.of(source)
+        command = None if self.logs_commands else codex_scripts.command_step(source)
+        if first := command or codex_scripts.waiting_step(source):
+            script.first_call = call_id
+            self.add_call(call_id, first)
         if len(self.scripts) > _MOST_SCRIPTS:
             del self.scripts[next(iter(self.scripts))]
 
@@ -174,20 +174,25 @@ class Steps(StepReader):
         self._finish_item(item)
         # A row does not say which script it is from.
         for script in self.scripts.values():
-            script.has_steps, script.last_call_threw = True, codex_items.throws(item)
+            script.has_items, script.last_call_threw = True, codex_items.throws(item)
 
     def _read_scripts_result(self, call_id: str, output: Any) -> None:
         script, result = self.scripts.pop(call_id), codex_scripts.result_of(output)
         interrupted = text_of(output).startswith(_INTERRUPTIONS)
-        if wait := self._awaited(call_id):
+        if (wait := self._awaited(call_id)) and wait.action == POLL:
             wait.marks += result.marks
             self.finish(call_id, result.text, False, interrupted)
         if result.cell:
             self.scripts[f"cell {result.cell}"] = script
+            return
+        if self._awaited(script.first_call) and not result.left_a_process:
+            failed = result.printed_a_failure or bool(result.error)
+            self.finish(script.first_call, result.error or result.text, failed, interrupted)
         elif step := script.own_step(result, self.logs_commands, self.calls):
+            step.outcome = INTERRUPTED if interrupted else step.outcome
             self.add_call(call_id, step)
-            failed = result.has_failed(self.logs_commands)
-            self.finish(call_id, result.error or result.text, failed, interrupted)
+        self.pending.pop(script.first_call, None)
+        self.pending.pop(call_id, None)
 
     def _finish_item(self, item: Item) -> None:
         output, failed = codex_items.output_of(item), codex_items.has_failed(item)
