@@ -177,3 +177,21 @@ def test_opencode_through_a_subagent_and_a_fork(repo, model, home):
         )
     assert_billed(repo, model)
     assert sorted(spent(repo, "session").values()) == [1100, 10_407]
+
+
+def test_codex_on_a_local_provider_costs_nothing(repo, model, work):
+    options = "-c", 'model_provider="ollama"', "--model", "deepseek-r1:8b"
+    work("codex", ["Done."], *options, env={"CODEX_OSS_BASE_URL": f"{model.url}/v1"})
+    assert assert_billed(repo, model)["usd"] == 0
+
+
+@pytest.mark.parametrize("terms", [{"inference_geo": "us"}, {"speed": "fast", "inference_geo": "us"}])
+def test_claudes_own_dollars_agree_on_a_region_and_a_speed(repo, model, work, terms):
+    def served(request, reply):
+        events = scripted_model._anthropic(request, reply)
+        events[0]["message"]["usage"] |= terms
+        return events
+
+    with patch.dict(scripted_model._ROUTES, {"/v1/messages": ("claude", served)}):
+        done = json.loads(work("claude", [Reply("Done.", cache_read=5000, cache_write=700)]))
+    assert assert_billed(repo, model)["usd"] == pytest.approx(done["total_cost_usd"])

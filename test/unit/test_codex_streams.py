@@ -73,9 +73,9 @@ def test_a_stream_cut_at_its_head_and_in_the_first_spelling_is_read(check):
 
 @pytest.mark.parametrize(
     ("line", "kept"),
-    [("\"C:\\\\pwsh.exe\" -NoProfile -Command 'git status'", "git status"), ("git log 'open", "git log")],
+    [("\"C:\\\\pwsh.exe\" -NoProfile -Command 'git status'", "git status"), ("git log 'open", "git …")],
 )
 def test_the_shell_around_a_command_is_left_out(tmp_path, line, kept):
     row = {"type": "item.started", "item": {"id": "1", "type": "command_execution", "command": line}}
     [session] = read_transcript(str(write(tmp_path / "s", row)))
-    assert session.steps[0].command.startswith(kept)
+    assert session.steps[0].command == kept
