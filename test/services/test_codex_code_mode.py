@@ -38,7 +38,7 @@ def shown(repo):
 
 
 def calls(page):
-    return [(it["tool"], it["command"], it["outcome"]) for it in page["steps"] if it["number"]]
+    return [(it["tool"], it["command"], it["outcome"]) for it in page["steps"] if it["kind"] == "call"]
 
 
 def patch(old, new):

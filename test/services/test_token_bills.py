@@ -61,7 +61,7 @@ def test_claude_through_a_subagents_worktree_a_compaction_a_resume_and_a_fork(re
         call("Agent", subagent),
         shell(COMMIT, input=30_000),
         Reply("The subagent is done.", input=40_000),
-        shell("true", input=185_000),
+        shell("true", input=985_000),
         "Done.",
     ]
     work("claude", script)

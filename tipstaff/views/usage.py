@@ -136,7 +136,7 @@ def _row(context: Context, key: str | None, expenses: list[Expense]) -> UsageRow
         unpriced_tokens=cost.unpriced_tokens,
         unpriced_models=sorted({it.model for it in unpriced}),
         unpriced_tiers=sorted(
-            {price_name(it.model, it.batch.origin.terms) for it in unpriced if it.batch.origin.terms}
+            {price_name(it.model, it.batch.origin.tier) for it in unpriced if it.batch.origin.tier}
         ),
     )
 

@@ -51,7 +51,7 @@ class Prices:
 
     def cost(self, batch: TurnBatch) -> Cost:
         cost = Cost(batch.tokens, batch.cache_read)
-        tariff = self._tariff(batch.origin.model, batch.origin.terms) if batch.replies else None
+        tariff = self._tariff(batch.origin.model, batch.origin.tier) if batch.replies else None
         if tariff is None:
             cost.unpriced_tokens = cost.tokens
         elif rates := tariff.steady(batch.first_at, batch.last_at, batch.largest_prompt):

@@ -36,15 +36,10 @@ class Turn(Struct, gc=False):
     calls: int = 0
     long_cache_write: int = 0
     """The part of `cache_write` that is kept for an hour, which costs more."""
-    fast: bool = False
     replay_id: str = ""
     """How a fork's copy of this turn is known, where unrelated turns may look the same by chance."""
     tier: str = ""
     """The terms that it was served on, if they are not the standard ones. `tiers` names them."""
-
-    def __post_init__(self) -> None:
-        if self.fast:
-            self.tier = "fast"
 
 
 class TurnReader(Struct, kw_only=True, omit_defaults=True):

@@ -26,16 +26,11 @@ class TurnOrigin(Struct, array_like=True, frozen=True, gc=False):
 
     session: str = ""
     model: str = ""
-    fast: bool = False
+    tier: str = ""
     folder: str = ""
     branch: str = ""
     commit: str = ""
     in_subagent: bool = False
-    tier: str = ""
-
-    @property
-    def terms(self) -> str:
-        return self.tier or "fast" * self.fast
 
 
 class TurnBatch(Struct, array_like=True, gc=False):
@@ -137,7 +132,7 @@ def merged(first: TurnRow, again: TurnRow, last_wins: bool) -> TurnRow:
 
 
 def counted_turns(batch: TurnBatch) -> list[CountedTurn]:
-    tier = batch.origin.terms
+    tier = batch.origin.tier
     return [
         CountedTurn(key, at, given, written, long, output, read, calls, tier == "fast", tier)
         for key, _, at, given, written, long, output, read, calls in batch.rows()
