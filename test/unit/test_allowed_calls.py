@@ -56,6 +56,7 @@ timeout 5 git log; time ls; command -v git; which git; rtk git diff
 jq . a.json; tree -L 2; printf '%s\n' a; stat a; uniq a
 gh pr view 3 --json state; gh api repos/a/b/pulls --jq length; gh api graphql -f query='{viewer{login}}'
 bd show t-1
+git log -n $N "origin/${BASE:-main}"; find "$TMPDIR" -name a; git clean -nd; awk '/filesystem/' a; less a
 """)
 def test_reading_is_allowed(command):
     assert only_reads(command) and bash(command)
@@ -75,7 +76,9 @@ git config user.email a@b.example
 message=$'Save\n\nIt\'s partial'; git commit -m "$message"
 git diff --cached --quiet || git commit -m "Save $(git diff --cached --name-only | wc -l) files"
 git add $(git diff --name-only) && git restore --staged .env && git reset -q HEAD a && git reset -- b
-git diff HEAD > /tmp/work.patch
+git diff HEAD > /tmp/work.patch; git bundle create /tmp/work.bundle HEAD
+git stash store -m Saved $(git stash create) && git branch -u origin/task
+GIT_ASKPASS=true GIT_SSH_COMMAND='ssh -o BatchMode=yes' git -c credential.helper= fetch
 git branch saved-$(date +%Y%m%d) && git tag -a saved -m Saved && git fetch origin main
 .venv/bin/tipstaff tasks show t-1
 """)
@@ -139,7 +142,7 @@ sed 's/a/b/w b' a
 sed 's/a/make/e' a
 sed -e p -e '1e make' a
 sed -f script a
-sed -n -e "${x}p" a
+sed -n -e "$(cat b)p" a
 sed -n p $(cat options)
 awk '{print > "b"}' a
 awk '/"/ {print ";" | "sh"}' a
@@ -157,6 +160,10 @@ find . -exec ls {} \; -delete
 find . $(echo -delete)
 for x in -delete; do find . $x; done
 x=-print; for n in 1 2; do find . $x; x=-delete; done
+echo -delete; find . $_
+find . ${x:--delete}
+x=a-delete; find . ${x#a}
+CI=-delete bash -c 'find . $CI'
 rg --pre make x
 fd -x rm
 date -s tomorrow
@@ -199,6 +206,9 @@ git merge main
 git rebase main
 git apply a.patch
 git clean -fd
+git clean -d
+git bundle create a.py HEAD
+git branch -u origin/main
 git rm a
 git checkout .
 git checkout -- a

@@ -79,7 +79,8 @@ def world(tmp_path):
     [
         ("git push -u origin HEAD 2>&1", "task"),
         ("git push -qu origin @ --follow-tags --no-verify", "task"),
-        ("git push --set-upstream origin task", "task"),
+        ("git push --set-upstream --recurse-submodules=check origin task", "task"),
+        ("cd sub && git push ../origin.git HEAD", "task"),
         ("git -c push.default=current push", "task"),
         ("git push -u origin $(git branch --show-current)", "task"),
         ('git push origin "$(git rev-parse --abbrev-ref HEAD)"', "task"),
@@ -217,6 +218,10 @@ def test_an_agent_on_the_trunk_commits_and_pushes_it(tmp_path):
     refused = ("git push -f", "git push origin task:main", "git -C ../task push origin HEAD:main")
     assert not any(map(world.allows, refused))
     assert world.allows("cd ../task && git commit -am x && git push origin HEAD")
+
+
+def test_a_push_gives_the_server_no_order_to_merge(world):
+    assert world.allows("git push -o ci.skip") and not world.allows("git push -o merge_request.auto_merge")
 
 
 def test_on_a_detached_head_the_branchs_empty_name_deletes_nothing(world):

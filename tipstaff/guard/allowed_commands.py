@@ -7,7 +7,7 @@ import os
 import re
 import time
 
-from tipstaff.guard.allowed_git import Surroundings, git_saves
+from tipstaff.guard.allowed_git import Surroundings, git_saves, is_scratch_file
 from tipstaff.sessions.arguments import ANYTHING, NAMES
 from tipstaff.sessions.git_calls import git_call
 from tipstaff.sessions.reading_programs import kind_of_output, program_reads
@@ -21,10 +21,9 @@ _TIPSTAFF_READING = (
 )
 # These only read so long as they are given nothing but these words.
 _TIPSTAFF_BARE = {"": ("--version",), "act": ("--json", "--offline"), "guard": ("--json",)}
-_SCRATCH_FILE = r"/tmp/[\w.-]+\.(?:diff|msg|patch|txt)"
-"""A patch, or a commit's message. It lies in no checkout."""
+_PLAIN_DATE = r"\+(?:%[FHMSYdmsy]|[\w.-])+"
 _ASKS_WHERE_IT_IS = (
-    r"branch --show-current|remote|symbolic-ref(?: -q| --quiet| --short)* HEAD"
+    r"branch --show-current|remote|config user\.(?:name|email)|symbolic-ref(?: -q| --quiet| --short)* HEAD"
     r"|rev-parse (?:--show-toplevel|(?:--abbrev-ref |--short |--verify )?HEAD)"
 )
 
@@ -35,7 +34,7 @@ def is_allowed(line: str, surroundings: Surroundings) -> bool:
     effects = effects_of(line, lambda call: _output_of(call, surroundings), surroundings.folder, home)
     return (
         effects is not None
-        and all(re.fullmatch(_SCRATCH_FILE, it) for it in effects.written)
+        and all(map(is_scratch_file, effects.written))
         and all(_is_allowed_call(it, surroundings) for it in effects.calls)
     )
 
@@ -45,8 +44,8 @@ def _output_of(call: Call, surroundings: Surroundings) -> str:
     match call.words:
         case ["pwd"]:
             return call.folder
-        case ["date", layout] if re.fullmatch(r"\+(?:%[FHMSYdmsy]|[\w.-])+", layout):
-            return time.strftime(layout[1:])
+        case ["date", *options, layout] if options in ([], ["-u"]) and re.fullmatch(_PLAIN_DATE, layout):
+            return time.strftime(layout[1:], time.gmtime() if options else time.localtime())
         case ["git", *arguments] if git := git_call(arguments, call.folder):
             question = (git.verb, *git.arguments)
             if re.fullmatch(_ASKS_WHERE_IT_IS, " ".join(question)):

@@ -14,14 +14,17 @@ from tipstaff.sessions.arguments import is_known, parse_arguments
 from tipstaff.sessions.git_calls import GitCall
 
 _PUSH = (
-    "-4 -6 -n -q -u -v --all --atomic --dry-run --follow-tags --no-progress --no-verify --porcelain"
-    " --progress --quiet --set-upstream --signed? --tags --verbose --verify"
+    "-4 -6 -n -o= -q -u -v --all --atomic --dry-run --follow-tags --no-force --no-progress --no-thin"
+    " --no-verify --porcelain --progress --push-option= --quiet --recurse-submodules= --set-upstream --signed"
+    " --tags --thin --verbose --verify"
 )
+_PUSH_VALUES = ("", "check", "no", "ci.skip")
+"""Other values push submodules, or have the server merge the branch."""
 _FETCH = "-n -q -t -v --all --deepen= --dry-run --no-tags --progress --quiet --tags --unshallow --verbose"
 _STASH = "-S -k -m= -q -u --include-untracked --keep-index --message= --no-keep-index --quiet --staged"
 _NAME = r"[\w#][\w#@+=./-]*"
 _REMOTE = r"\w[\w.-]*|(?:https?|ssh)://.+|[\w.-]+@[\w.-]+:.+"
-"""A folder is none of these. It could be this very repository, whose remote branches a push would move."""
+"""A remote's name or an address, as against a folder."""
 
 
 class Surroundings(Struct, kw_only=True):
@@ -58,10 +61,19 @@ class Surroundings(Struct, kw_only=True):
     def top_of(self, folder: str) -> str | None:
         return self.ask(folder, "rev-parse", "--show-toplevel")
 
+    def is_another_repository(self, folder: str) -> bool:
+        found = {it: self.ask(it, "rev-parse", "--git-common-dir") for it in (folder, self.folder)}
+        return len({os.path.realpath(os.path.join(it, path)) for it, path in found.items() if path}) == 2
+
     def has_committed_stop_files(self, folder: str) -> bool:
         top = self.top_of(folder)
         question = ("status", "--porcelain", "--untracked-files=normal", "--", *self.stop_files)
         return top is not None and (not self.stop_files or self.ask(top, *question) == "")
+
+
+def is_scratch_file(path: str) -> bool:
+    """Says whether a file is named as saved work or a commit's message, and lies in no checkout."""
+    return bool(re.fullmatch(r"/tmp/[\w.-]+\.(?:bundle|diff|msg|patch|txt)", path))
 
 
 def git_saves(call: GitCall, surroundings: Surroundings) -> bool:
@@ -75,18 +87,21 @@ def _commit(call: GitCall, surroundings: Surroundings) -> bool:
         return True
     if (branch := surroundings.branch_in(call.folder)) is None:
         return False
-    repositories = {
-        os.path.realpath(os.path.join(it, surroundings.ask(it, "rev-parse", "--git-common-dir") or ""))
-        for it in (call.folder, surroundings.folder)
-    }
-    return len(repositories) > 1 or not surroundings.is_barred(branch)
+    return not surroundings.is_barred(branch) or surroundings.is_another_repository(call.folder)
+
+
+def _bundle(call: GitCall, surroundings: Surroundings) -> bool:
+    _, operands = parse_arguments(call.arguments, "-q --all --branches --quiet") or ([], [])
+    return len(operands) > 1 and operands[0] == "create" and is_scratch_file(operands[1])
 
 
 def _stash(call: GitCall, surroundings: Surroundings) -> bool:
     action, *rest = call.arguments or ["push"]
     if action.startswith("-"):
         action, rest = "push", call.arguments
-    is_usual = action in ("push", "save", "create") and parse_arguments(rest, _STASH) is not None
+    if action in ("create", "store"):
+        return True  # These leave the files as they are.
+    is_usual = action in ("push", "save") and parse_arguments(rest, _STASH) is not None
     return is_usual and surroundings.has_committed_stop_files(call.folder)
 
 
@@ -98,6 +113,14 @@ def _unstages(call: GitCall, surroundings: Surroundings) -> bool:
     before_paths = call.arguments[: call.arguments.index("--")] if "--" in call.arguments else call.arguments
     parsed = parse_arguments(before_paths, "-q --mixed --quiet")
     return parsed is not None and parsed[1][:1] in ([], ["HEAD"])
+
+
+def _branch(call: GitCall, surroundings: Surroundings) -> bool:
+    """Allows a new branch, or a new upstream other than the trunk, to which a bare push might then go."""
+    options, _ = parse_arguments(call.arguments, "-u= --set-upstream-to=") or ([], [])
+    if not options:
+        return _names_a_commit(call, surroundings)
+    return all(_is_free(name, surroundings) for _, it in options for name in (it, it.split("/", 1)[-1]))
 
 
 def _names_a_commit(call: GitCall, surroundings: Surroundings) -> bool:
@@ -149,15 +172,21 @@ def _push(call: GitCall, surroundings: Surroundings) -> bool:
     parsed = parse_arguments(call.arguments, _PUSH)
     if not parsed or not all(map(is_known, call.arguments)):
         return False
-    remote, *typed = parsed[1] or [""]
+    options, (remote, *typed) = dict(parsed[0]), parsed[1] or [""]
+    if any(value not in _PUSH_VALUES for _, value in parsed[0]):
+        return False
+    as_folder = os.path.join(surroundings.top_of(call.folder) or "", remote)
+    # A push to this very repository could move its copy of the remote's trunk.
+    if remote and not re.fullmatch(_REMOTE, remote) and not surroundings.is_another_repository(as_folder):
+        return False
     branch, listing = (
         surroundings.branch_in(call.folder),
         surroundings.ask(call.folder, "config", "--list", "-z"),
     )
-    if branch is None or listing is None or (remote and not re.fullmatch(_REMOTE, remote)):
+    if branch is None or listing is None:
         return False
     settings = [(key, value) for key, _, value in (it.partition("\n") for it in listing.split("\0"))]
-    refspecs = _refspecs(remote, [":"] if ("--all", "") in parsed[0] else typed, branch, settings)
+    refspecs = _refspecs(remote, [":"] if "--all" in options else typed, branch, settings)
     return all(_is_harmless_refspec(it, branch, surroundings) for it in refspecs)
 
 
@@ -197,7 +226,8 @@ def _is_harmless_refspec(refspec: str, branch: str, surroundings: Surroundings) 
 
 _VERBS: dict[str, Callable[[GitCall, Surroundings], bool]] = {
     "add": lambda call, surroundings: True,
-    "branch": _names_a_commit,
+    "branch": _branch,
+    "bundle": _bundle,
     "checkout": _switches_to_new_branch,
     "commit": _commit,
     "config": _sets_identity,

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from tipstaff.adapters.agents.hook_registry import HOOKED_AGENTS
 from tipstaff.adapters.agents.hooks import AgentHooks, HookEvent
 from tipstaff.engine.opening import new_context
 from tipstaff.formats.text import comparable
@@ -174,14 +175,12 @@ class InputReader:
 
         here = self._here
         trackers = [it for it in here.tracked.folders if it and not it.startswith(("/", ".."))]
-        has_own_budget = "task" in limited_scopes(here.context.policy) and here.branch not in (
-            None,
-            here.trunk.name,
-        )
+        is_on_a_topic = here.branch not in (None, here.trunk.name)
+        has_own_budget = is_on_a_topic and "task" in limited_scopes(here.context.policy)
         surroundings = Surroundings(
             folder=os.path.abspath(self.event.folder),
             trunk=here.trunk.name,
-            stop_files=(*POLICY_FILES, self._hooks.shared_name, *trackers),
+            stop_files=(*POLICY_FILES, *(it.shared_name for it in HOOKED_AGENTS.values()), *trackers),
             is_tied_to_branch=bool(here.answer.task or here.answer.stopped) or has_own_budget,
         )
         return is_allowed(self.event.command, surroundings)

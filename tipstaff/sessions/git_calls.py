@@ -19,12 +19,12 @@ _HARMLESS_SETTINGS = (
     r"|http\.(?:postbuffer|version)|push\.autosetupremote"
 )
 """No value makes one of these run a command or redirect a push."""
-_NAMES_A_PROGRAM = r"core\.(?:editor|fsmonitor|pager)|pager\..+"
+_NAMES_A_PROGRAM = r"core\.(?:editor|fsmonitor|pager)|pager\..+|credential\.helper"
 
 _ALWAYS_READ = {
     *("check-attr", "check-ignore", "cherry", "count-objects", "describe", "for-each-ref", "ls-files"),
     *("cat-file", "ls-tree", "merge-base", "name-rev", "rev-parse", "show-branch", "show-ref", "status"),
-    *("var", "version"),
+    *("check-ref-format", "merge-tree", "var", "verify-commit", "verify-tag", "version"),
 }
 _TAKE_OPTIONS_OF_DIFF = {
     *("annotate", "blame", "diff", "diff-files", "diff-index", "diff-tree", "log", "range-diff", "rev-list"),
@@ -102,6 +102,9 @@ def git_only_reads(call: GitCall) -> bool:
             return not changes and all(map(is_known, arguments[:1])) and lacks_options(arguments, "--output")
         case "format-patch":
             return "--stdout" in arguments and lacks_options(arguments, "-o", "--output-directory")
+        case "clean":
+            parsed = parse_arguments(arguments, "-X -d -n -x --dry-run")
+            return parsed is not None and _has_any(parsed[0], "-n --dry-run")
         case "config":
             return _only_asks_for_settings(arguments)
         case "ls-remote":

@@ -24,7 +24,7 @@ _HARMLESS_VARIABLES = (
     # These do no more than `--no-verify`.
     r"|HUSKY|LEFTHOOK|SKIP|PRE(?:K|_COMMIT)_ALLOW_NO_CONFIG"
 )
-_NAMES_A_PROGRAM = r"(?:GIT_|GH_)?(?:PAGER|EDITOR)"
+_NAMES_A_PROGRAM = r"(?:GIT_|GH_)?(?:PAGER|EDITOR)|GIT_ASKPASS"
 IDLE_PROGRAMS = ("", ":", "cat", "false", "true")
 """What is given as a pager or an editor in order to have none."""
 _SHAPES_PROGRAMS = (
@@ -37,6 +37,8 @@ def is_harmless_variable(name: str, value: str) -> bool:
     """Says whether a program may be given this variable."""
     if re.fullmatch(_NAMES_A_PROGRAM, name):
         return value in IDLE_PROGRAMS
+    if name == "GIT_SSH_COMMAND":
+        return bool(re.fullmatch(r"ssh(?: -o ?(?:BatchMode|ConnectTimeout)=\w+)*", value))
     return bool(re.fullmatch(_HARMLESS_VARIABLES, name))
 
 

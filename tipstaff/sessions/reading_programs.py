@@ -28,9 +28,13 @@ _ALWAYS_READ = {
     *("tac", "tail", "test", "tr", "true", "type", "uname", "uptime", "wc", "which", "whoami", "zcat"),
 }
 _READ_WITHOUT = {
+    "ag": ("--pager",),
     "base64": ("-o", "--output"),
+    "bat": ("--pager",),
     "fd": ("-x", "-X", "--exec-batch"),
     "file": ("-C", "--compile"),
+    "less": ("-o", "-O", "--log-file", "--LOG-FILE"),
+    "more": (),
     "rg": ("--pre", "--hostname-bin"),
     "sort": ("-o", "--output", "--compress-program"),
     "tree": ("-o", "-R"),
@@ -47,7 +51,7 @@ _SED_COMMAND = (
     rf"|[sy](?P<d>[/|#@,:_!])(?:(?:(?!(?P=d))[^\\\n{TEXT}]|\\.)*+(?P=d)){{2}}[gIip\d]*) *(?=[;\n}}]|$))"
 )
 """Those that neither write a file nor run a command."""
-_AWK_DOES_MORE = r"""(?s)system|getline|@\w|print(?:"(?:\\.|[^"\\])*"|[^;}"|>/])*+(?:[|>]|/.*[|>])"""
+_AWK_DOES_MORE = r"""(?s)\bsystem\b|getline|@\w|print(?:"(?:\\.|[^"\\])*"|[^;}"|>/])*+(?:[|>]|/.*[|>])"""
 _GH_READS = r"[a-z]+ (?:checks|diff|item-list|list|status|view)|search [a-z]+|status"
 _GH_API = (
     "-F= -H= -X= -f= -i -q= -t= --cache= --field= --header= --include --jq= --method= --paginate --raw-field="

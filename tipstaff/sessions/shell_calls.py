@@ -102,7 +102,10 @@ def _forget_changes(variables: _Variables, perhaps: _Variables) -> bool:
 
 
 def _value_of(variables: _Variables, name: str) -> str:
-    return variables[name].text if name in variables else TEXT
+    if name in variables:
+        return variables[name].text
+    # What the script cannot have set comes from a person's environment.
+    return TEXT if shapes_programs(name) or is_harmless_variable(name, "") else NAMES
 
 
 def _assign(variables: _Variables, name: str, value: str) -> None:

@@ -27,7 +27,7 @@ _EXPANSION = re.compile(
     rb"""(?x) \$(?P<name>[A-Za-z_]\w*+)(?!\\\n) | \$\{(?P<braced>[A-Za-z_]\w*)\}
     | (?P<number>\$[?$\#] | \$\{\#\w+\} | \$\{PIPESTATUS\[\d\]\}
         | \$\(\((?:[\w\ +*/%-]|\$\w|\([\w\ +*/%$-]*\))*\)\))
-    | \$\d | \$\{\w+(?::?[-+]|[\#%/^,]|:\d)(?:[\w\ .,:/*\#%^+-]|\$\w)*\}
+    | \$\d | \$\{(?P<changed>\w+)(?::?[-+]|[\#%/^,]|:\d)(?P<change>(?:[\w\ .,:/*\#%^+-]|\$\w)*)\}
     | `(?P<ticked>[^`\\]*)` | (?P<opener>\$\((?!\())"""
 )
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "'": "'", '"': '"', "\\": "\\"}
@@ -141,6 +141,9 @@ class WordReader(Struct):
         if found["opener"]:
             output, self.position = self.substitution(self.position)
             return output
+        if found["changed"] and not found["changed"].isdigit():
+            made_of = self.variable(found["changed"].decode()) + found["change"].decode()
+            return TEXT if re.search(f"[-${TEXT}]", made_of) else NAMES
         return NAMES if found["number"] else TEXT
 
 
