@@ -1,4 +1,7 @@
-"""What the guard would have said in finished sessions. Usage: python -m bench.replay TRANSCRIPT..."""
+"""What the guard would have said in finished sessions, with `guard.end_loops` on.
+
+Usage: python -m bench.replay TRANSCRIPT...
+"""
 
 import sys
 from collections import Counter

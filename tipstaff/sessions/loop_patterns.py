@@ -132,10 +132,10 @@ def _stuck_tests(turn: Turn) -> Iterator[Hit]:
             streaks.append((streak, False))
     for runs, mended in streaks:
         if len(runs) >= _RED_RUNS:
-            named = _named(turn.calls[runs[-1]])
-            yield Hit(
-                runs, f"the same tests failed {len(runs)} times, with an edit before each: {named}", mended
-            )
+            before, last = turn.calls[runs[-2]], turn.calls[runs[-1]]
+            what = f"the same tests failed {len(runs)} times, with an edit before each: {_named(last)}"
+            # While each edit brings another error, the agent is as likely to be getting on as to be stuck.
+            yield Hit(runs, what, mended or before.result != last.result)
 
 
 def _failure(run: Step) -> int:

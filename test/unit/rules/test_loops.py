@@ -28,6 +28,7 @@ LS, CAT = run("ls", "a"), run("cat a", "text")
 BUILD = fails("make")
 RED = run("pytest | tail", "FAILED test_a.py::test_a - assert 1\n1 failed in 0.10s")
 OTHER_RED = run("pytest | tail", "FAILED test_a.py::test_b - assert 1\n1 failed in 0.10s")
+RED_OTHERWISE = run("pytest | tail", "FAILED test_a.py::test_a - KeyError\n1 failed in 0.10s")
 GREEN = run("pytest | tail", "1 passed in 0.10s")
 
 
@@ -240,6 +241,8 @@ def session(steps, recent=True):
         "four calls later": ([BUILD] * 3 + reads(4), False),
         "a slow loop, between two repeats": (with_between(rejected(3), *reads(6)), True),
         "a slow loop, for longer than that": ([*with_between(rejected(3), *reads(6)), LS], False),
+        "the tests fail as before": (mending(RED, RED, RED, RED), True),
+        "they fail with another error": (mending(RED, RED, RED, RED_OTHERWISE), False),
         "it still polls": (looks(5), True),
         "it then waited": ([*looks(5), run("sleep 60")], False),
         "the call then worked": ([BUILD] * 3 + [run("make")], False),
