@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-import support.chat_completions  # noqa: F401
 from support.agent_programs import agent_environment
 from support.sandbox import tool
 from support.scripted_model import Reply, ScriptedModel, call, shell

@@ -1,4 +1,4 @@
-"""An undo that the real Claude Code, Codex or Gemini CLI runs, where no guard keeps it from doing so."""
+"""An undo that a real agent runs, where no guard keeps it from doing so."""
 
 import pytest
 

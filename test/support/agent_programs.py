@@ -10,7 +10,6 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-import support.chat_completions  # noqa: F401
 from support.sandbox import PROJECT, tool
 
 AGENTS = ("claude", "codex", "gemini", "copilot")
@@ -27,7 +26,7 @@ _OPTIONS = {
     "claude": "-p --allowedTools Bash,Write,Edit,Read,Agent --output-format json",
     "codex": "exec --json -s workspace-write --trust --dangerously-bypass-hook-trust",
     "gemini": "--allowed-tools run_shell_command -o json",
-    "copilot": "--allow-all-tools --trust-folder",
+    "copilot": "--allow-all-tools",
 }
 _GEMINI_SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -78,12 +77,17 @@ def agent_environment(model, home):
     }
 
 
+def agent_command(agent, *options, prompt="Do the work."):
+    before_prompt = {"claude": ["--"], "codex": [], "gemini": ["-p"], "copilot": ["-p"]}[agent]
+    # Copilot takes this option only for a new session.
+    trust = ["--trust-folder"] if agent == "copilot" and "--continue" not in options else []
+    return [_program(agent), *_OPTIONS[agent].split(), *trust, *options, *before_prompt, prompt]
+
+
 def run_agent(agent, model, folder, home, *options, prompt="Do the work.", env=None, timeout=180):
     """One headless run on the default model. `options` come last, as in `--model NAME` or `resume --last`."""
-    before_prompt = {"claude": ["--"], "codex": [], "gemini": ["-p"], "copilot": ["-p"]}[agent]
-    command = [_program(agent), *_OPTIONS[agent].split(), *options]
     return subprocess.run(
-        [*command, *before_prompt, prompt],
+        agent_command(agent, *options, prompt=prompt),
         cwd=folder,
         env=agent_environment(model, home) | (env or {}),
         stdin=subprocess.DEVNULL,

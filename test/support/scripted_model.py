@@ -1,7 +1,7 @@
 """A model on loopback that follows a script and counts the tokens that it serves.
 
-It speaks enough of three vendors' APIs for Claude Code, Codex and Gemini CLI. It is also the programs' proxy,
-and as that it refuses everything, so they can reach no other host.
+It speaks enough of four APIs for Claude Code, Codex, Gemini CLI, Copilot CLI and opencode. It is also the
+programs' proxy, and as that it refuses everything, so they can reach no other host.
 """
 
 import json
@@ -237,7 +237,41 @@ def _google(request, reply):
     return [answer | {"modelVersion": request.model}] if request.body["stream"] else answer
 
 
+def _chat(request, reply):
+    offered = {tool.get("function", {}).get("name") for tool in request.body.get("tools") or ()}
+    shell_tool = "shell" if "shell" in offered else "bash"
+    calls = [
+        Call(shell_tool, {"command": it.command, "description": "Run it"}) if isinstance(it, Shell) else it
+        for it in reply.calls
+    ]
+    message = {"role": "assistant", "content": reply.text or None}
+    for index, it in enumerate(calls):
+        function = {"name": it.name, "arguments": json.dumps(it.arguments)}
+        call = {"index": index, "id": _new_id("call_"), "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(call)
+    usage = {
+        "prompt_tokens": reply.input + reply.cache_read,
+        "prompt_tokens_details": {"cached_tokens": reply.cache_read},
+        "completion_tokens": reply.output,
+        "total_tokens": reply.input + reply.cache_read + reply.output,
+    }
+    head = {"id": _new_id("chatcmpl-"), "created": 1, "model": request.model}
+    ending = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
+    if not request.body.get("stream"):
+        return head | {
+            "object": "chat.completion",
+            "choices": [ending | {"message": message}],
+            "usage": usage,
+        }
+    head["object"] = "chat.completion.chunk"
+    return [
+        head | {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
+        head | {"choices": [ending | {"delta": {}}], "usage": usage},
+    ]
+
+
 _ROUTES = {
+    "/chat/completions": ("chat", _chat),
     "/v1/messages": ("claude", _anthropic),
     "/responses": ("codex", _openai),
     ":streamGenerateContent": ("gemini", _google),

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from tipstaff.adapters.agents.patches import patch_step
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.results import with_attachments
 from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
 from tipstaff.adapters.agents.tiers import tier_of_provider
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
@@ -179,11 +180,12 @@ class Steps(StepReader):
             self.add_prompt(text_of(data.content))
 
     def _read_result(self, data: _Data) -> None:
-        error = _fields(data.error)
-        output = text_at(error, "message") or text_at(_fields(data.result), "content")
+        error, result = _fields(data.error), _fields(data.result)
+        output = text_at(error, "message") or text_at(result, "content")
         exit_code = _fields(data.shell_execution).get("exitCode")
         if trailer := re.search(_SHELL_TRAILER, output[-200:]):
             output, exit_code = output.removesuffix(trailer[0]), exit_code or int(trailer[1])
+        output = with_attachments(output, result.get("binaryResultsForLlm") or [])
         # A command that fails is still a call that succeeded.
         failed = data.success is False or bool(exit_code)
         self.finish(data.tool_call_id or "", output, failed, error.get("code") in ("denied", "rejected"))

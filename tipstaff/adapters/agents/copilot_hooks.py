@@ -149,7 +149,9 @@ class CopilotHooks(AgentHooks):
         tops = (
             [os.path.realpath(it) for it in listed if isinstance(it, str)] if isinstance(listed, list) else []
         )
-        is_trusted = any(os.path.commonpath([top, checkouts.current]) == top for top in tops)
+        # A linked worktree has the trust of the main checkout.
+        folders = (checkouts.current, checkouts.main)
+        is_trusted = any(os.path.commonpath([top, folder]) == top for top in tops for folder in folders)
         if path != self.user_file() and not is_trusted:
             yield Obstacle("Copilot CLI has not been told to trust this folder", self.trust_step)
 
