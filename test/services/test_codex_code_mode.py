@@ -38,7 +38,7 @@ def shown(repo):
 
 
 def calls(page):
-    return [(it["tool"], it["command"], it["outcome"]) for it in page["steps"] if it["kind"] == "call"]
+    return [(it["tool"], it["command"] or "", it["outcome"]) for it in page["steps"] if it["kind"] == "call"]
 
 
 def patch(old, new):
@@ -66,13 +66,12 @@ def test_edits_and_scripts_that_throw(repo, work):
     throws = javascript(
         'await tools.exec_command({cmd: ["git", "status"].join(" ")}); throw new Error("no");'
     )
-    work([patch("one", "two"), throws, shell("touch .git/denied"), *(patch(old, "x") for old in "abcde")])
+    work([patch("one", "two"), throws, *(patch(old, "x") for old in "abcde")])
     page = shown(repo)
     assert calls(page) == [
         ("apply_patch", "", "ok"),
         ("exec_command", "git status", "ok"),
         ("exec", "", "failed"),
-        ("exec_command", "…", "failed"),
         *[("apply_patch", "", "failed")] * 5,
     ]
     [loop] = page["findings"]
@@ -82,7 +81,7 @@ def test_edits_and_scripts_that_throw(repo, work):
 @pytest.mark.parametrize("waiter", ["wait", "write_stdin"])
 def test_waiting_for_a_long_run_is_no_loop_and_its_failure_is_seen(repo, work, tmp_path, waiter):
     def waits(request):
-        last = json.dumps(request.body["input"][-1])
+        last = json.dumps([it["output"] for it in request.body["input"] if "output" in it][-1:])
         if cell := re.search(r"running with cell ID (\d+)", last):
             return call("wait", {"cell_id": cell[1], "yield_time_ms": 300})
         if process := re.search(r'session_id\\":(\d+)', last):

@@ -94,6 +94,21 @@ def test_a_script_that_sleeps_before_it_asks_is_no_loop(read):
     assert kinds(read(*rows)) == []
 
 
+@pytest.mark.parametrize(("seconds", "expected"), [(1, ["session_loop"]), (60, [])])
+def test_a_call_that_takes_long_has_waited(read, seconds, expected):
+    asked = {"server": "ci", "tool": "job", "status": "failed", "result": {"content": "Not yet."}}
+    items = (codex_item("McpToolCall", duration={"secs": seconds}, **asked) for _ in range(5))
+    assert kinds(read(*(row for item in items for row in codex_script(item)))) == expected
+
+
+def test_pictures_that_differ_are_no_loop(read):
+    def look(picture):
+        return codex_call("view_image", {"path": "a.png"}, [{"type": "input_image", "image_url": picture}])
+
+    assert kinds(read(*(row for picture in "abcde" for row in look(picture)))) == []
+    assert kinds(read(*(row for picture in "fffff" for row in look(picture)))) == ["session_loop"]
+
+
 @pytest.mark.parametrize("source", [runs("pytest --looponfail"), POLL])
 def test_tests_may_pass_in_a_process_that_never_ends(read, source):
     watch = codex_script(source=source, printed=printed(GREEN, session_id=7))

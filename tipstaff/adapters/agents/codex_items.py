@@ -45,6 +45,7 @@ def _legacy_item(event: Payload) -> Item | None:
         arguments=call.get("arguments"),
         result=result,
         error=outcome.get("Err"),
+        duration=event.duration,
     )
 
 
@@ -73,10 +74,10 @@ def _edit_step(changes: Any, number: int) -> Step:
     if isinstance(changes, dict):
         files = {path: _diff(arguments_of(change)) for path, change in changes.items()}
         return patches.edit_step(tuple(files), "\n".join(files.values()), canonical(changes))
-    # A stream names the files, and not what was changed in them.
+    # A stream names the files, and not what was changed in them. So no two edits look alike.
     listed = changes if isinstance(changes, list) else []
     paths = tuple(filter(None, (text_at(arguments_of(change), "path") for change in listed)))
-    return call_step("apply_patch", EDIT, b"%d" % number, "", paths)
+    return call_step("apply_patch", EDIT, b"%d" % number, "", paths, str(number), str(number))
 
 
 def _diff(change: dict[str, Any]) -> str:

@@ -45,6 +45,10 @@ class _Settings(Struct, gc=False):
     service_tier: str | None = None
 
 
+class _Duration(Struct, gc=False):
+    secs: Count = 0
+
+
 class Item(Struct, gc=False):
     """Something that Codex did, such as running a command, as it tells its user of it."""
 
@@ -67,6 +71,7 @@ class Item(Struct, gc=False):
     arguments: Any = None
     result: Any = None
     error: Any = None
+    duration: _Duration | None = None
 
 
 class Payload(Struct, gc=False):
@@ -104,6 +109,7 @@ class Payload(Struct, gc=False):
     success: Any = None
     stderr: Any = None
     invocation: Any = None
+    duration: _Duration | None = None
     result: Any = None
 
     @property

@@ -1,7 +1,7 @@
 """What a script of Codex's code mode shows beyond the items of its calls.
 
-Polls, rejected patches and commands that the sandbox denies have no item. Nor has any command of a thread
-whose `history_mode` is `legacy`.
+Polls, rejected patches and commands that the sandbox denies at once have no item. Nor has any command of a
+thread whose `history_mode` is `legacy`.
 """
 
 import re
@@ -107,7 +107,9 @@ class Script(Struct, array_like=True):
         """Gives a finished step for the script itself, unless its other steps tell all."""
         if result.error.startswith(_REJECTED_PATCH):
             path = re.match(_PATH_IN_REJECTION, result.error[:2000].partition("\n")[0])
-            step = call_step("apply_patch", EDIT, self.digest.encode(), "", (path[1],) if path else ())
+            paths = (path[1],) if path else ()
+            # The script stands for the patch that it holds.
+            step = call_step("apply_patch", EDIT, self.digest.encode(), "", paths, self.digest, self.digest)
             return _finished(step, result.error, True)
         hides_commands = self.runs_commands and not logs_commands and not (self.command and self.first_call)
         threw = bool(result.error) and not self.last_call_threw

@@ -7,6 +7,7 @@ from tipstaff.adapters.agents import codex_items, codex_scripts, patches
 from tipstaff.adapters.agents.codex_rows import CALLS, Item, Payload, Row, arguments_of, command_of
 from tipstaff.adapters.agents.codex_scripts import Script
 from tipstaff.adapters.agents.protocol import StepReader, TurnReader
+from tipstaff.adapters.agents.results import text_of_result
 from tipstaff.adapters.agents.rows import canonical, text_at, text_of
 from tipstaff.model.session import DELEGATE, INTERRUPTED, OTHER, POLL, PROMPT, READ, RUN, SEARCH, Step
 from tipstaff.sessions import marks
@@ -132,7 +133,7 @@ class Steps(StepReader):
             self.in_reply = False
             output = item.output.get("content") if isinstance(item.output, dict) else item.output
             if item.call_id not in self.scripts:
-                self._read_result(item.call_id or "", text_of(output))
+                self._read_result(item.call_id or "", text_of_result(output))
             # What a script sends with `notify` has a name, and is not its result.
             elif not item.name:
                 self._read_scripts_result(item.call_id or "", output)
@@ -170,6 +171,7 @@ class Steps(StepReader):
         # The model never saw what ended after its turn did.
         if self.between_turns or not (step := codex_items.step_of(item, self.calls)):
             return
+        step.seconds = (item.duration.secs or 0) if item.duration else 0
         self.add_call(item.id or "", step)
         self._finish_item(item)
         # A row does not say which script it is from.
