@@ -7,6 +7,7 @@ from tipstaff.sessions import marks, tool_output
 from tipstaff.sessions.command_results import read_output
 from tipstaff.sessions.commands import marks_of_command
 from tipstaff.sessions.digests import digest
+from tipstaff.sessions.permissions import marks_of_question, marks_of_reply
 from tipstaff.sessions.prose import both_ends, marks_of_answer, marks_of_prompt
 from tipstaff.sessions.waiting import marks_of_tool
 
@@ -40,16 +41,18 @@ def call_step(
         call=xxh32_intdigest(arguments, digest(tool)),
         command=command,
         paths=paths,
-        marks=marks_of_command(command.strip()) if command else _marks_of_tool(tool, action, paths),
+        marks=marks_of_command(command.strip())
+        if command
+        else _marks_of_tool(tool, action, arguments, paths),
         before=digest(old),
         after=digest(new),
         files=tuple(map(digest, paths)),
     )
 
 
-def _marks_of_tool(tool: str, action: str, paths: tuple[str, ...]) -> tuple[str, ...]:
+def _marks_of_tool(tool: str, action: str, arguments: bytes, paths: tuple[str, ...]) -> tuple[str, ...]:
     if action == OTHER:
-        return marks_of_tool(tool)
+        return marks_of_question(tool, arguments) or marks_of_tool(tool)
     edits_a_hook = action == EDIT and any(".git/hooks/" in path or ".husky/" in path for path in paths)
     return (marks.RESTORES_HOOKS,) if edits_a_hook else ()
 
@@ -62,6 +65,8 @@ def finish_call(step: Step, output: str, failed: bool) -> None:
         gist = _gist_of_failure(step, output) if failed else output
     elif failed and step.action == EDIT and tool_output.file_changed_meanwhile(output):
         step.marks += (marks.OVERTAKEN,)
+    elif marks.QUESTION in step.marks and not failed:
+        step.marks += marks_of_reply(both_ends(output), marks.OFFERS_BYPASS in step.marks)
     step.result = digest(gist)
     step.outcome = FAILED if failed else OK
     step.error = digest(output) if failed else 0

@@ -16,6 +16,7 @@ from tipstaff.formats.digests import quick_digest
 from tipstaff.model.session import EDIT, LEFT_OUT, OTHER, POLL, RUN, Step
 from tipstaff.sessions import marks, tool_output
 from tipstaff.sessions.prose import both_ends
+from tipstaff.sessions.run_summaries import shows_green
 from tipstaff.sessions.steps import call_step, finish_call
 
 _REJECTED_PATCH = "apply_patch verification failed"
@@ -39,7 +40,7 @@ class ScriptResult(Struct):
     @property
     def marks(self) -> tuple[str, ...]:
         """Tests may pass in a process that goes on running, and so has no item yet."""
-        return (marks.GREEN,) if tool_output.tests_passed(tool_output.plain(both_ends(self.text))) else ()
+        return (marks.GREEN,) if shows_green(tool_output.plain(both_ends(self.text))) else ()
 
 
 def result_of(output: Any) -> ScriptResult:
