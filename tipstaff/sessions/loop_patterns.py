@@ -1,6 +1,7 @@
 """The kinds of loop, each of which is looked for in the calls of one turn."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -144,16 +145,33 @@ def _failure(run: Step) -> int:
 
 
 def _busy_polling(turn: Turn) -> Iterator[Hit]:
-    """Finds a command that only looks, run again and again. One that acts may be stepping through work."""
-
-    def is_other_work(call: Step) -> bool:
-        return has_waited(call) or not (only_reads(call) or marks.ASKS in call.marks)
-
-    for polls in _streaks(turn, lambda call: call.action == RUN and call.call, is_other_work):
+    """Finds a command that is run again and again, with no wait and no other work between."""
+    looks = _streaks(turn, lambda call: call.action == RUN and call.call, _ends_polling)
+    for polls in (*looks, *_reruns_with_one_output(turn)):
         if len(polls) >= _POLLS:
-            what = f"{_named(turn.calls[polls[0]])} was run {len(polls)} times, with no wait between"
-            later = turn.calls[polls[-1] + 1 :]
-            yield Hit(polls, what, any(map(is_other_work, later)) or _succeeds_later(turn, polls[-1]))
+            last = turn.calls[polls[-1]]
+            went_on = any(map(_ends_polling, turn.calls[polls[-1] + 1 :])) or _succeeds_later(turn, polls[-1])
+            yield Hit(polls, f"{_named(last)} was run {len(polls)} times, with no wait between", went_on)
+
+
+def _ends_polling(call: Step) -> bool:
+    return has_waited(call) or not (only_reads(call) or marks.ASKS in call.marks)
+
+
+def _reruns_with_one_output(turn: Turn) -> Iterator[list[int]]:
+    """Yields the runs in a row of a command that may act, but prints the same each time.
+
+    One whose output changes, or that prints nothing, may be stepping through a debugger or a migration.
+    """
+
+    def call_and_output(index: int) -> Hashable:
+        call = turn.calls[index]
+        has_run = call.action == RUN and call.outcome == OK and not has_waited(call)
+        return has_run and call.result and marks.TESTS not in call.marks and (call.call, call.result)
+
+    for key, indexes in groupby(range(len(turn.calls)), call_and_output):
+        if key:
+            yield _one_a_reply(turn, indexes)
 
 
 def _repeated_calls(turn: Turn) -> Iterator[Hit]:

@@ -11,6 +11,9 @@ from tipstaff.sessions.permissions import marks_of_question, marks_of_reply
 from tipstaff.sessions.prose import both_ends, marks_of_answer, marks_of_prompt
 from tipstaff.sessions.waiting import marks_of_tool
 
+_NO_OUTPUT = ("", "(Bash completed with no output)", "(no output)", "(empty)")
+"""What the agents log for a command that printed nothing."""
+
 
 def prompt_step(text: str) -> Step:
     return Step(PROMPT, marks=marks_of_prompt(text))
@@ -67,7 +70,7 @@ def finish_call(step: Step, output: str, failed: bool) -> None:
         step.marks += (marks.OVERTAKEN,)
     elif marks.QUESTION in step.marks and not failed:
         step.marks += marks_of_reply(both_ends(output), marks.OFFERS_BYPASS in step.marks)
-    step.result = digest(gist)
+    step.result = 0 if gist.strip() in _NO_OUTPUT else digest(gist)
     step.outcome = FAILED if failed else OK
     step.error = digest(output) if failed else 0
 
