@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from support.sandbox import TIPSTAFF
 from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.errors import ParseError
 from tipstaff.git.repo import Repo
-from tipstaff.hooks import agents
+from tipstaff.hooks import agent_removal, agents
 from tipstaff.hooks.agent_wiring import read_agent_wiring
 
 SETTINGS = ".claude/settings.json"
@@ -17,37 +18,11 @@ THEIRS = {
     "permissions": {"allow": ["Bash(make é)"]},
     "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "./mine.sh"}]}]},
 }
-CALLS = {
-    "PreToolUse": "guard --claude",
-    "PostToolBatch": "guard --claude",
-    "Stop": "guard --claude",
-    "SubagentStop": "guard --claude",
-    "SessionStart": "episode start --claude",
-    "SessionEnd": "episode end --claude",
-    "PreCompact": "episode compact --claude",
-}
 
 
 def install(repo):
     repo.run("hooks", "install", "--claude", expect=0)
     return json.loads((repo.root / SETTINGS).read_bytes())
-
-
-def fire(repo, folder, program=None):
-    """Each event's command as Claude Code runs it, with this script standing in for tipstaff."""
-    if program:
-        (folder / "tipstaff").write_text(f"#!/bin/sh\n{program}\n")
-        (folder / "tipstaff").chmod(0o755)
-    results = {}
-    for event, groups in install(repo)["hooks"].items():
-        command = groups[-1]["hooks"][0]["command"].rpartition("; tipstaff ")[2].removeprefix("tipstaff ")
-        results[event] = subprocess.run(
-            ["/bin/sh", "-c", f"tipstaff {command}"],
-            env={"PATH": str(folder)},
-            capture_output=True,
-            text=True,
-        )
-    return results
 
 
 def test_the_users_settings_are_kept_and_come_back_whole(repo):
@@ -83,11 +58,6 @@ def test_a_link_does_not_steer_the_write_out_of_the_work_tree(repo, home):
     assert not (home / "settings.json").exists()
 
 
-def test_each_event_makes_its_call(repo, tmp_path):
-    results = fire(repo, tmp_path, 'echo "$@"')
-    assert {event: done.stdout.strip() for event, done in results.items()} == CALLS
-
-
 def test_the_real_guard_blocks_a_stopped_task_though_tipstaff_is_not_on_path(repo, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(shutil.which("git")))
     command = install(repo)["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
@@ -101,19 +71,12 @@ def test_the_real_guard_blocks_a_stopped_task_though_tipstaff_is_not_on_path(rep
     assert "bd-7vk" in done.stderr
 
 
-def test_only_the_guard_blocks(repo, tmp_path):
-    results = fire(repo, tmp_path, '[ "$2" = --help ] && exit 0; echo stopped >&2; exit 2')
-    assert {event: done.stderr for event, done in results.items() if done.returncode == 2} == {
-        "PreToolUse": "stopped\n"
-    }
-
-
-@pytest.mark.parametrize("program", [None, "exit 2", "exit 13", "kill -9 $$"])
-def test_a_missing_or_broken_tipstaff_does_not_block(repo, tmp_path, program):
-    assert {done.returncode for done in fire(repo, tmp_path, program).values()} == {1}
-
-
-FILES = {"claude": SETTINGS, "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
+FILES = {
+    "claude": SETTINGS,
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+    "copilot": ".github/hooks/tipstaff.json",
+}
 RELEASED = {
     "PreToolUse": "tipstaff guard --claude"
     " || { [ $? = 2 ] && tipstaff guard --help >/dev/null 2>&1 && exit 2; exit 1; }",
@@ -142,16 +105,16 @@ def write_released_hooks(repo):
 @pytest.mark.parametrize("for_user", [False, True])
 @pytest.mark.parametrize("text", [None, '{"a":[1,2],  "b":1.50}', '{\n\t"a": "}\\"//"\n}\n'])
 def test_an_install_is_undone_to_the_byte(repo, home, agent, for_user, text):
-    file = (home if for_user else repo.root) / FILES[agent]
+    file = Path(hooks_of(agent).user_file()) if for_user else repo.root / FILES[agent]
     if text:
-        file.parent.mkdir()
+        file.parent.mkdir(parents=True)
         file.write_text(text)
     excluded = (repo.root / ".git/info/exclude").read_text()
     change(agents.install, agent, None if for_user else repo)
     assert f"tipstaff guard --{agent}" in file.read_text()
     assert json.loads(text or "{}").items() <= json.loads(file.read_text()).items()
     assert repo.git("status", "--porcelain", "-uall") == ("" if for_user else f"?? {FILES[agent]}")
-    change(agents.uninstall, agent, None if for_user else repo)
+    change(agent_removal.uninstall, agent, None if for_user else repo)
     assert (file.read_text() if file.parent.exists() else None) == text
     assert (repo.root / ".git/info/exclude").read_text() == excluded
 
@@ -161,17 +124,21 @@ def test_geminis_comments_are_kept_or_the_file_is_left_alone(repo):
     file = repo.write(FILES["gemini"], text)
     change(agents.install, "gemini", repo)
     assert "// Dark." in file.read_text() and "/* why */" in file.read_text()
-    change(agents.uninstall, "gemini", repo)
+    change(agent_removal.uninstall, "gemini", repo)
     assert file.read_text() == text
     file.write_text('{"hooks": {\n// Mine.\n}}')
     with pytest.raises(ParseError, match="comments"):
         change(agents.install, "gemini", repo)
 
 
-def test_hooks_of_the_first_release_are_added_to_and_not_doubled(repo):
-    released = write_released_hooks(repo)
+def test_hooks_of_the_first_release_are_found_replaced_and_not_doubled(repo):
+    write_released_hooks(repo)
+    (finding,) = repo.doctor("--rule", "agent-hook-wiring", expect=0).of("agent_hook_wiring")
+    assert "earlier release" in finding["message"] and finding["fix"] == "tipstaff hooks install --claude"
     hooks = install(repo)["hooks"]
-    assert hooks.keys() == CALLS.keys() and released.items() <= hooks.items()
+    assert hooks.keys() == hooks_of("claude").events.keys() and "exit 1" not in str(hooks)
+    assert all(len(groups) == len(groups[0]["hooks"]) == 1 for groups in hooks.values())
+    assert not repo.doctor("--rule", "agent-hook-wiring", expect=0).of("agent_hook_wiring")
     private = json.loads((repo.root / ".claude/settings.local.json").read_text())["hooks"]
     assert {name: it[0]["hooks"][0]["command"] for name, it in private.items()} == {
         name: it[0]["hooks"][0]["command"] for name, it in hooks.items()

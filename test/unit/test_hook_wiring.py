@@ -8,7 +8,7 @@ import yaml
 
 from tipstaff.errors import BadInput, ParseError
 from tipstaff.git.repo import Repo
-from tipstaff.hooks import git, husky, lefthook_edit
+from tipstaff.hooks import git, git_removal, husky, lefthook_edit
 from tipstaff.hooks.wiring import read_wiring
 
 CALL = "tipstaff watch"
@@ -143,7 +143,7 @@ def test_a_hook_that_was_overwritten_without_a_trace_is_missed_until_it_is_unins
     run(git.install, repo)
     lay_out(repo, {HOOK: "make lint", ".git/hooks/pre-push": "make test"})
     assert states(repo) == ["lost", "lost"]
-    run(git.uninstall, repo)
+    run(git_removal.uninstall, repo)
     assert states(repo) == []
 
 
@@ -169,7 +169,7 @@ def test_the_stand_in_for_huskys_launcher_blocks_nothing_without_a_script_and_is
     (repo.root / ".husky/pre-commit").unlink()
     repo.git("commit", "--allow-empty", "--message", "on a branch without the script")
     assert states(repo) == ["lost", "sound"]
-    run(git.uninstall, repo)
+    run(git_removal.uninstall, repo)
     assert not list(repo.root.glob(".husky/**/pre-*"))
 
 
@@ -179,7 +179,7 @@ def test_what_another_tool_adds_to_our_hook_is_never_lost(repo):
     hook.write_text(hook.read_text() + "other-tool check\n")
     run(git.install, repo)
     assert hook.read_text().endswith("other-tool check\n") and states(repo) == ["sound", "sound"]
-    run(git.uninstall, repo)
+    run(git_removal.uninstall, repo)
     assert hook.read_text() == "#!/bin/sh\nother-tool check\n"
 
 
@@ -198,7 +198,7 @@ def test_a_link_in_a_clone_steers_no_write(repo, tmp_path):
 def test_huskys_script_comes_back_as_it_was(script):
     edited = husky.with_call(script, "pre-push")
     assert edited.find("husky.sh") < edited.index(CALL)
-    assert husky.without_call(edited) == script
+    assert husky.without_call(edited, "pre-push") == script
 
 
 @pytest.mark.parametrize(

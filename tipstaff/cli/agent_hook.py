@@ -5,13 +5,15 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import msgspec
 
-from tipstaff.adapters.agents.hook_registry import hooks_of
-from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent, Moment
+from tipstaff.adapters.agents.hook_registry import hooks_of, sender_of
+from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent, Moment, Output
 from tipstaff.adapters.agents.rows import decode_row
+from tipstaff.cli.failsafe import AGENT_FLAGS
 from tipstaff.cli.terminal import warn
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
@@ -46,6 +48,7 @@ def run_hook(
         if moment is None:
             return EXIT_OK
         payload = {}
+    hooks = sender_of(payload, hooks)
     event = hooks.event(payload)
     if moment:
         event.moment, event.name = moment, next((it for it, at in hooks.events.items() if at == moment), "")
@@ -56,12 +59,35 @@ def run_hook(
         from tipstaff.cli.episode_hook import mark_episode  # No tool call needs the knowledge or a briefing.
 
         answer.note = mark_episode(event, answer.note, policy)
-    output = hooks.output(event, answer)
-    print(output.stdout, end="\n" if output.stdout else "")
-    print(output.stderr, end="\n" if output.stderr else "", file=sys.stderr)
+    return _give(hooks.output(event, answer))
+
+
+def tell_of_fault(arguments: list[str], error: Exception) -> None:
+    """Tells the person, once a session, why the hook could not even be started."""
+    flags = [word.partition("=")[0] for word in arguments]
+    hooks = hooks_of(next(flag for flag in flags if flag in AGENT_FLAGS).removeprefix("--"))
+    faults: Faults = {}
+    with surviving(faults, "guard"):
+        raise error
+    payload = {}
+    with suppress(OSError, ParseError):
+        payload = _read_payload()
+    hooks = sender_of(payload, hooks)
+    event = hooks.event(payload)
+    notice = _notice(event, faults) if event.moment not in ("compact", "end") else ""
+    output = hooks.output(event, HookAnswer(notice=notice))
+    _give(Output(EXIT_OK, output.stdout, f"tipstaff: {'; '.join(faults.values())}"))
+
+
+def _give(output: Output) -> int:
+    """Prints an answer, and gives its exit code. A refusal stands even if nobody reads the reason."""
+    for text, stream in ((output.stdout, sys.stdout), (output.stderr, sys.stderr)):
+        with suppress(OSError):
+            print(text, end="\n" if text else "", file=stream)
     return output.exit_code
 
 
+@cache
 def _read_payload() -> dict[str, Any]:
     if sys.stdin.isatty():
         return {}
@@ -98,9 +124,9 @@ def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAn
             from tipstaff.guard.hook import trace_store_fault
 
             answer_within(_TRACE_SECONDS, lambda _: trace_store_fault(event, reply))
-    # A refusal, a briefing and a session's end have no room for a word to the person, so that waits.
+    # A refusal, a briefing and a session's end are no place for a word on faults, so that waits.
     if reply.faults and not reply.answer.refusal and event.moment not in ("start", "end"):
-        reply.answer.notice = _notice(event, reply.faults)
+        reply.answer.notice = "\n".join(filter(None, (reply.answer.notice, _notice(event, reply.faults))))
     return reply.answer
 
 

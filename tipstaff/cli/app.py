@@ -9,6 +9,7 @@ import tipstaff
 from tipstaff.cli.commands import GROUPS, NAMES, quick_command, typer_command
 from tipstaff.cli.folder import change_folder
 from tipstaff.cli.options import typer_function
+from tipstaff.errors import BadInput
 
 
 class _GroupedCommands(TyperGroup):
@@ -68,10 +69,15 @@ def build_app(wanted: str = "") -> typer.Typer:
     return app
 
 
-def run_app(arguments: list[str], wanted: str) -> int:
+def run_app(arguments: list[str], wanted: str, raises_mistakes: bool = False) -> int:
+    """Runs a command. A wrong call exits with 2, or with `raises_mistakes` raises `BadInput`."""
+    command = typer.main.get_command(build_app(wanted))
     try:
-        typer.main.get_command(build_app(wanted)).main(arguments, prog_name="tipstaff")
+        return int(command.main(arguments, prog_name="tipstaff", standalone_mode=not raises_mistakes) or 0)
     except SystemExit as stop:
         # typer exits with 1 when the reader of our output has gone.
         return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
-    return 0
+    except Exception as error:
+        if describe := getattr(error, "format_message", None):
+            raise BadInput(describe()) from None
+        raise

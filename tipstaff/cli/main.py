@@ -7,9 +7,10 @@ import sys
 from typing import NoReturn
 
 from tipstaff.cli.commands import quick_command
+from tipstaff.cli.failsafe import is_agents_hook
 from tipstaff.cli.folder import change_folder
 from tipstaff.cli.terminal import drop_output, explain
-from tipstaff.errors import EXIT_BAD_INPUT, EXIT_OK, EXIT_UNAVAILABLE
+from tipstaff.errors import EXIT_OK
 
 _EXIT_INTERRUPTED = 130
 
@@ -25,6 +26,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if is_agents_hook(sys.argv[1:]):
+        _serve_agent(sys.argv[1:])
     at_once = False
     try:
         code, at_once = _run(sys.argv[1:])
@@ -36,15 +39,33 @@ def main() -> NoReturn:
         code = _EXIT_INTERRUPTED
     except Exception as error:
         code = explain(error)
-        if "--claude" in sys.argv and "hooks" not in sys.argv and code == EXIT_BAD_INPUT:
-            code = EXIT_UNAVAILABLE  # To Claude Code, 2 means "block the agent".
     if at_once:
         sys.stderr.flush()
         os._exit(code)
     sys.exit(code)
 
 
-def _run(arguments: list[str]) -> tuple[int, bool]:
+def _serve_agent(arguments: list[str]) -> NoReturn:
+    """Runs an agent's hook. It exits with 0, whatever goes wrong, unless the guard refuses the call."""
+    from tipstaff.adapters.agents.hooks import BLOCKS
+    from tipstaff.cli.agent_hook import tell_of_fault
+
+    try:
+        code, at_once = _run(arguments, raises_mistakes=True)
+    except Exception as error:
+        code, at_once = EXIT_OK, True
+        tell_of_fault(arguments, error)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            drop_output(stream)
+    if at_once or code == BLOCKS:
+        os._exit(BLOCKS if code == BLOCKS else EXIT_OK)
+    sys.exit(EXIT_OK)
+
+
+def _run(arguments: list[str], raises_mistakes: bool = False) -> tuple[int, bool]:
     """Runs the command. Returns its exit code, and whether to exit at once."""
     folder, call = (
         (arguments[1], arguments[2:]) if arguments[:1] == ["-C"] and arguments[1:] else ("", arguments)
@@ -58,4 +79,4 @@ def _run(arguments: list[str]) -> tuple[int, bool]:
     gc.enable()  # It is off from the start. A quick command exits too soon to gain by collecting.
     from tipstaff.cli.app import run_app  # typer takes longer to import than a hook may run.
 
-    return run_app(arguments, name), False
+    return run_app(arguments, name, raises_mistakes), False

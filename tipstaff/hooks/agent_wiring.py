@@ -12,11 +12,11 @@ from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
 from tipstaff.git.repo import Repo
-from tipstaff.hooks.agents import checkouts_of, finds_tipstaff, named_folder, open_settings, wired_in
+from tipstaff.hooks.agents import checkouts_of, finds_tipstaff, line_in, mentions_us, open_settings, wired_in
 from tipstaff.hooks.scripts import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
 from tipstaff.model.agent_hooks import AgentHookFile
-from tipstaff.model.wording import few
+from tipstaff.model.wording import few, shell_words
 
 
 def read_agent_wiring(repo: Repo) -> list[AgentHookFile]:
@@ -46,14 +46,29 @@ class _Wiring:
                 told.add(obstacle.fix)
                 file.obstacle = obstacle.cause.replace(f"{checkouts.current}/", "")
                 file.fix = obstacle.fix.replace(f"{checkouts.current}/", "")
+            again = self._install_again(path)
+            if (file.fix == again or again not in told) and self._is_outdated(path):
+                told.add(again)
+                file.outdated, file.fix = True, again
             yield file
 
     def _mentions_us(self, path: str) -> bool:
-        try:
-            text = decode(read_bytes(path))
-        except (OSError, ParseError):
-            return False
-        return f"tipstaff guard --{self.agent.name}" in text or f" start --{self.agent.name}" in text
+        return mentions_us(self.agent, path)
+
+    def _install_again(self, path: str) -> str:
+        """Gives the command that writes this file's hooks again."""
+        agent, checkouts = self.agent, self.checkouts
+        if path == agent.user_file():
+            return f"{self.install} --user"
+        if path in (agent.shared_file(checkouts), agent.private_file(checkouts)):
+            return self.install
+        return f"{shell_words('tipstaff', '-C', checkouts.main)} hooks install --{agent.name}"
+
+    def _is_outdated(self, path: str) -> bool:
+        with suppress(ParseError):
+            lines = (line_in(self.agent, it) for it in wired_in(self.agent, open_settings(self.agent, path)))
+            return any(it and it.is_outdated for it in lines)
+        return False
 
     def _obstacles(self, path: str) -> Iterator[Obstacle]:
         agent = self.agent
@@ -67,14 +82,16 @@ class _Wiring:
         if not self._is_used_here(wired):
             return
         if not all(finds_tipstaff(agent, it) for it in wired):
-            again = self.install + (" --user" if path == agent.user_file() else "")
+            again = self._install_again(path)
             yield Obstacle("tipstaff is neither on PATH nor where the hooks look for it", again)
         yield from agent.obstacles(path, wired, self.checkouts, _read_quietly)
 
     def _is_used_here(self, wired: list[Wired]) -> bool:
         """Says whether the agent is used on this machine. A committed file also reaches CI and teammates."""
-        has_home = os.path.isdir(os.path.dirname(self.agent.user_file()))
-        installed_here = any(named_folder(self.agent, it) == program_folder() for it in wired)
+        has_home = os.path.isdir(os.path.dirname(self.agent.user_file()).removesuffix("/hooks"))
+        installed_here = any(
+            line.folder == program_folder() for it in wired if (line := line_in(self.agent, it))
+        )
         return has_home or installed_here or bool(shutil.which(self.agent.name))
 
     def _unread(self) -> Iterator[Obstacle]:

@@ -1,34 +1,24 @@
-"""Adds tipstaff's hooks to a coding agent's settings, and takes them out."""
+"""Finds tipstaff's hooks in a coding agent's settings, and adds them."""
 
 import os
-import shlex
+import re
 import shutil
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import AgentHooks, HookCheckouts, Wired
-from tipstaff.errors import BadInput
+from tipstaff.errors import BadInput, ParseError
 from tipstaff.formats.files import read_bytes, write_atomically
+from tipstaff.formats.text import decode
 from tipstaff.git.repo import Repo
+from tipstaff.hooks.agent_lines import Line, plain_call, read_line, write_line
+from tipstaff.hooks.changes import FileChange
 from tipstaff.hooks.scripts import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
-from tipstaff.sessions.shell import read_shell
 
 _TIMEOUT_SECONDS = 30
-# Exit 2 blocks the agent, and it is also what a broken or older tipstaff gives. So it is passed
-# on only from a guard that shows it can run.
-_ONLY_A_REAL_BLOCK = " || {{ [ $? = 2 ] && tipstaff guard {}--help >/dev/null 2>&1 && exit 2; exit 1; }}"
-_NEVER_BLOCK = " || exit 1"
-_PATH_SETTING = 'PATH="$PATH":'
 _EXCLUDED = "# tipstaff hooks install\n/{}\n"
-
-
-class SettingsChange(Struct):
-    path: str
-    outcome: str
-    next_steps: list[str] = []
-    """What is left for the person to do."""
 
 
 def checkouts_of(repo: Repo) -> HookCheckouts:
@@ -42,61 +32,58 @@ def checkouts_of(repo: Repo) -> HookCheckouts:
 
 def open_settings(agent: AgentHooks, path: str, root: str = "") -> SettingsFile:
     shown = path.removeprefix(f"{root}/") if root else path
-    return SettingsFile(path, shown, comments=agent.allows_comments)
+    return SettingsFile(path, shown, comments=agent.allows_comments, required=agent.required_settings)
+
+
+def mentions_us(agent: AgentHooks, path: str) -> bool:
+    """Says whether a file calls tipstaff for this agent, even if it cannot be parsed."""
+    try:
+        text = decode(read_bytes(path))
+    except (OSError, ParseError):
+        return False
+    return bool(re.search(rf"tipstaff\b[^\n;&|]* (guard|episode) [^\n;&|]*--{agent.name}\b", text))
 
 
 def wired_in(agent: AgentHooks, file: SettingsFile) -> list[Wired]:
     return [
-        Wired(event, number, position, group.get("matcher"), hook)
-        for event in agent.events
-        for number, group in enumerate(file.groups(event))
-        for position, hook in enumerate(group.get("hooks", []))
-        if _call(agent, event) in str(hook.get("command"))
+        Wired(event, number, position, entry.get("matcher"), hook)
+        for event in agent.events | agent.other_events
+        for number, entry in enumerate(file.entries(event))
+        for position, hook in enumerate(entry.get("hooks", []) if agent.groups_hooks else [entry])
+        if plain_call(agent, event) in str(hook.get(agent.command_key))
     ]
 
 
-def named_folder(agent: AgentHooks, wired: Wired) -> str | None:
-    """Gives where the hook looks for tipstaff besides PATH: empty if nowhere, None if it was rewritten."""
-    command, ours = str(wired.hook.get("command")), _command(agent, wired.event)
-    if command == ours:
-        return ""
-    setting = read_shell(command.removesuffix(ours)) if command.endswith(f"; {ours}") else None
-    words = [word for it in setting.commands for word in it.words] if setting else []
-    if len(words) == 1 and command.startswith(_PATH_SETTING):
-        return words[0].removeprefix("PATH=$PATH:")
-    return None
+def line_in(agent: AgentHooks, wired: Wired) -> Line | None:
+    return read_line(agent, wired.event, str(wired.hook[agent.command_key]))
 
 
 def finds_tipstaff(agent: AgentHooks, wired: Wired) -> bool:
-    folder = named_folder(agent, wired)
-    return folder is None or bool(shutil.which("tipstaff") or shutil.which("tipstaff", path=folder))
+    """Says whether the hook would find the program. One that a person has changed is taken to."""
+    line = line_in(agent, wired)
+    if line is None or "PATH" in line.before or not line.call.startswith("tipstaff "):
+        return True
+    return bool(shutil.which("tipstaff") or shutil.which("tipstaff", path=line.folder))
 
 
-def install(agent: AgentHooks, repo: Repo | None) -> list[SettingsChange]:
+def install(agent: AgentHooks, repo: Repo | None) -> list[FileChange]:
     """Installs the hooks for a repository, or with None for the user."""
-    files = _files(agent, repo)
+    files = settings_files(agent, repo)
     found = [wired_in(agent, file) for file in files]
     # A program runs equal commands once, so every file gets the spelling that is there already.
-    working = (named_folder(agent, it) for wired in found for it in wired if finds_tipstaff(agent, it))
-    folder = next((it for it in working if it is not None), _folder_to_name(agent))
+    working = (line_in(agent, it) for wired in found for it in wired if finds_tipstaff(agent, it))
+    plain = (it for it in working if it and "PATH" not in it.before and it.call.startswith("tipstaff "))
+    folder = next((it.folder for it in plain), _folder_to_name(agent))
     changes = [_add(agent, file, wired, folder) for file, wired in zip(files, found, strict=True)]
     if repo:
         _prepare_clone(agent, repo)
         changes[0].next_steps += _steps_in_repository(agent, repo, files[0])
-    changes[0].next_steps += [agent.trust_step] if agent.trust_step else []
+    if agent.trust_step and (repo or agent.user_hooks_need_trust):
+        changes[0].next_steps.append(agent.trust_step)
     return changes
 
 
-def uninstall(agent: AgentHooks, repo: Repo | None) -> list[SettingsChange]:
-    files = _files(agent, repo)
-    found = [wired_in(agent, file) for file in files]
-    changes = [_remove(agent, file, wired) for file, wired in zip(files, found, strict=True)]
-    if repo and any(found):
-        _restore_clone(agent, repo)
-    return changes[:1] + [change for change, wired in zip(changes[1:], found[1:], strict=True) if wired]
-
-
-def _files(agent: AgentHooks, repo: Repo | None) -> list[SettingsFile]:
+def settings_files(agent: AgentHooks, repo: Repo | None) -> list[SettingsFile]:
     if repo is None:
         return [open_settings(agent, agent.user_file())]
     checkouts = checkouts_of(repo)
@@ -110,52 +97,28 @@ def _files(agent: AgentHooks, repo: Repo | None) -> list[SettingsFile]:
     return [open_settings(agent, path, repo.root) for path in paths]
 
 
-def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str) -> SettingsChange:
-    setting = f"{_PATH_SETTING}{shlex.quote(folder)}; " if folder else ""
-    lost = [it for it in wired if not finds_tipstaff(agent, it)]
-    for it in lost:
-        it.hook["command"] = setting + _command(agent, it.event)
+def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str) -> FileChange:
+    renewed = []
+    for it in wired:
+        if line := line_in(agent, it):
+            wanted = line if finds_tipstaff(agent, it) else replace(line, folder=folder)
+            if (command := write_line(agent, it.event, wanted)) != it.hook[agent.command_key]:
+                it.hook[agent.command_key] = command
+                renewed.append(it.event)
     missing = [event for event in agent.events if all(it.event != event for it in wired)]
     for event in missing:
-        timeout = agent.timeout(event, _TIMEOUT_SECONDS)
-        hook = {"type": "command", "command": setting + _command(agent, event), "timeout": timeout}
+        hook = {
+            "type": "command",
+            agent.command_key: write_line(agent, event, Line("", folder, plain_call(agent, event), "")),
+            agent.timeout_key: agent.timeout(event, _TIMEOUT_SECONDS),
+        }
         matcher = {"matcher": "*"} if agent.events[event] == "before_call" else {}
-        file.hooks.setdefault(event, []).append(matcher | {"hooks": [hook]})
-    if not (events := [it.event for it in lost] + missing):
-        return SettingsChange(file.shown, "already installed")
+        file.hooks.setdefault(event, []).append(matcher | {"hooks": [hook]} if agent.groups_hooks else hook)
+    if not renewed and not missing:
+        return FileChange(file.shown, "already installed")
     file.save()
-    return SettingsChange(file.shown, f"installed {', '.join(events)}")
-
-
-def _remove(agent: AgentHooks, file: SettingsFile, wired: list[Wired]) -> SettingsChange:
-    ours = [it for it in wired if str(it.hook["command"]).endswith(_command(agent, it.event))]
-    for it in reversed(ours):
-        groups = file.hooks[it.event]
-        del groups[it.group]["hooks"][it.position]
-        if not groups[it.group]["hooks"]:
-            del groups[it.group]
-        if not groups:
-            del file.hooks[it.event]
-    if ours:
-        file.save()
-    events = ", ".join(dict.fromkeys(it.event for it in ours))
-    theirs = [f"take out the {it.event} hook, which was edited by hand" for it in wired if it not in ours]
-    return SettingsChange(file.shown, f"removed {events}" if ours else "not installed", theirs)
-
-
-def _call(agent: AgentHooks, event: str) -> str:
-    moment = agent.events[event]
-    command = f"episode {moment}" if moment in ("start", "end", "compact") else "guard"
-    return f"tipstaff {command} --{agent.name}"
-
-
-def _command(agent: AgentHooks, event: str) -> str:
-    if agent.events[event] != "before_call":
-        return _call(agent, event) + _NEVER_BLOCK
-    # Every release knows --claude, and hooks that are installed already have this spelling.
-    return _call(agent, event) + _ONLY_A_REAL_BLOCK.format(
-        "" if agent.name == "claude" else f"--{agent.name} "
-    )
+    done = {"updated": dict.fromkeys(renewed), "installed": missing}
+    return FileChange(file.shown, "; ".join(f"{verb} {', '.join(it)}" for verb, it in done.items() if it))
 
 
 def _folder_to_name(agent: AgentHooks) -> str:
@@ -192,7 +155,7 @@ def _prepare_clone(agent: AgentHooks, repo: Repo) -> None:
             write_atomically(path, listed + (b"\n" if listed[-1:] not in b"\n" else b"") + entry)
 
 
-def _restore_clone(agent: AgentHooks, repo: Repo) -> None:
+def restore_clone(agent: AgentHooks, repo: Repo) -> None:
     checkouts = checkouts_of(repo)
     for folder in _worktree_folders(agent, checkouts):
         with suppress(OSError):

@@ -41,7 +41,7 @@ def commands_in(script: str, errexit: bool = False) -> Iterator[ScriptCommand]:
         if name == "set":
             for sign in re.findall(r"(?:^| )([-+])(?:[a-z]*e|[a-z]*o errexit)", " ".join(arguments)):
                 errexit = sign == "-"
-        elif name in (".", "source", "trap"):
+        elif name in (".", "source", "trap") and not (node.parent and node.parent.type == "subshell"):
             errexit = True  # It may have been turned on out of our sight.
         if name not in _ALWAYS_SUCCEED:
             ended_on = _line(end) if end and node.start_byte >= end.end_byte else 0

@@ -1,4 +1,4 @@
-"""Installs and removes the calls of `watch`, in the place where the hook manager in use will keep them."""
+"""Installs the calls of `watch`, in the place where the hook manager in use will keep them."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,10 +10,12 @@ from tipstaff.formats.text import decode, encode_like
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import husky, lefthook, lefthook_edit, own_hook
 from tipstaff.hooks.calls import Calls, best_of, is_sound
-from tipstaff.hooks.own_hook import KEPT, OwnHook, generator_of
+from tipstaff.hooks.own_hook import OwnHook, own_text
+from tipstaff.hooks.own_script import KEPT
 from tipstaff.hooks.scripts import (
     HOOKS,
     INSTALLED_FROM,
+    UNINSTALLED,
     default_folder,
     is_ours,
     program_folder,
@@ -35,18 +37,9 @@ def install(repo: Repo) -> Iterator[tuple[str, str]]:
     # Every refusal comes before the first change.
     steps = list(_plan(repo))
     repo.output("config", "--local", INSTALLED_FROM, program_folder())
+    repo.ask("config", "--local", "--unset-all", UNINSTALLED)
     for path, change in steps:
         yield path, change()
-
-
-def uninstall(repo: Repo) -> Iterator[tuple[str, str]]:
-    if path := lefthook.configuration_file(repo.root):
-        yield from _remove_from_lefthook(repo, path)
-    for name in HOOKS:
-        removed = [*_remove_from_husky(repo, name), *_remove_own_hooks(repo, name)]
-        path = os.path.join(repo.hooks_dir, name)
-        yield from removed or [(path, "not ours; left alone" if os.path.lexists(path) else "not installed")]
-    repo.ask("config", "--local", "--unset-all", INSTALLED_FROM)
 
 
 def _plan(repo: Repo) -> Iterator[_Step]:
@@ -64,7 +57,7 @@ def _plan(repo: Repo) -> Iterator[_Step]:
         elif scripts and husky.has_launchers(repo.hooks_dir) and (not theirs or husky.is_launcher(theirs)):
             yield from _hand_over(repo, name)
             if not husky.launched_script(path) and not is_ours(read_script(path)):
-                yield path, partial(_write_launcher, _writable(repo, path))
+                yield path, partial(_write_launcher, writable(repo, path))
         elif scripts != repo.hooks_dir:
             # Also where a manager has yet to write this hook: ours serves until it does.
             hook = OwnHook(repo.hooks_dir, name)
@@ -80,7 +73,7 @@ def _managers_hook(repo: Repo, name: str) -> str:
 def _hand_over(repo: Repo, name: str) -> Iterator[_Step]:
     """Removes our hook of an earlier install, since the manager makes the call from now on."""
     path = os.path.join(repo.hooks_dir, name)
-    for ours in (other for other in hook_files(repo, name) if is_ours(read_script(other))):
+    for ours in (other for other in hook_files(repo, name) if is_ours(own_text(other))):
         yield ours, partial(own_hook.remove, ours, name)
     if os.path.isfile(path) and not os.access(path, os.X_OK):
         yield path, partial(_make_executable, path)
@@ -94,18 +87,12 @@ def _add_to_lefthook(repo: Repo, path: str) -> _Step:
             raise BadInput(message, fix="tipstaff doctor --rule hook-wiring")
     if not missing:
         return path, lambda: "already installed"
-    content = _edited(path, lefthook_edit.with_call, missing)
-    return path, partial(_write, _writable(repo, path), content, _SHARED)
+    content = edited(path, lefthook_edit.with_call, missing)
+    return path, partial(_write, writable(repo, path), content, _SHARED)
 
 
-def _remove_from_lefthook(repo: Repo, path: str) -> Iterator[tuple[str, str]]:
-    if INSTALLED_FROM in read_script(path):
-        content = _edited(path, lefthook_edit.without_call, list(HOOKS))
-        changed = content != read_bytes(path)
-        yield path, _write(_writable(repo, path), content, "removed") if changed else "edited; left alone"
-
-
-def _edited(path: str, edit: Callable[[str, str, str], str], names: list[str]) -> bytes:
+def edited(path: str, edit: Callable[[str, str, str], str], names: list[str]) -> bytes:
+    """Gives a file's bytes after an edit for each of the hooks."""
     try:
         original = read_bytes(path)
         text = decode(original)
@@ -126,36 +113,10 @@ def _add_to_husky(repo: Repo, folder: str, name: str) -> _Step:
     if not shell_of(script) or (not script and os.path.exists(path) and os.path.getsize(path)):
         raise BadInput(f"{path} is not a shell script", fix=f"make it run: tipstaff watch --hook {name}")
     content = os.fsencode(husky.with_call(script if os.path.exists(path) else husky.NEW_SCRIPT, name))
-    return path, partial(_write, _writable(repo, path), content, _SHARED, 0o755 if run_by_git else None)
+    return path, partial(_write, writable(repo, path), content, _SHARED, 0o755 if run_by_git else None)
 
 
-def _remove_from_husky(repo: Repo, name: str) -> Iterator[tuple[str, str]]:
-    path = os.path.join(husky.scripts_folder(repo) or repo.path(husky.FOLDER), name)
-    script = read_script(path)
-    rest = husky.without_call(script)
-    if rest == script:
-        return
-    if rest != husky.NEW_SCRIPT:
-        write_atomically(_writable(repo, path), os.fsencode(rest))
-    else:
-        os.unlink(path)
-    yield path, "removed"
-
-
-def _remove_own_hooks(repo: Repo, name: str) -> Iterator[tuple[str, str]]:
-    for path in hook_files(repo, name):
-        if is_ours(read_script(path)):
-            yield path, own_hook.remove(path, name)
-    path = os.path.join(repo.hooks_dir, name)
-    if read_script(path) == husky.LAUNCHER:
-        os.unlink(path)
-        yield path, "removed"
-    # A manager that overwrote our hook has no use for the copy of its own that we kept.
-    if generator_of(read_script(path + KEPT)) and KEPT not in read_script(path):
-        os.unlink(path + KEPT)
-
-
-def _writable(repo: Repo, path: str) -> str:
+def writable(repo: Repo, path: str) -> str:
     """Gives the path to write to. A link in a clone must not steer a write out of the work tree."""
     return repo.path_to_write(os.path.relpath(path, repo.root)) if path.startswith(f"{repo.root}/") else path
 

@@ -8,7 +8,7 @@ import os
 import re
 
 from tipstaff.git.repo import Repo
-from tipstaff.hooks.scripts import read_script, shared_call
+from tipstaff.hooks.scripts import read_script, shared_call, without_command
 
 FOLDER = ".husky"
 NEW_SCRIPT = "#!/bin/sh -e\n"
@@ -23,11 +23,12 @@ PATH=node_modules/.bin:$PATH exec sh -e "$script" "$@"
 _HEADER = r"(#!.*\n)?((\s*#.*\n)*\s*\.\s.*husky\.sh.*\n)?"
 _BEGIN = "# Added by `tipstaff hooks install`; `tipstaff hooks uninstall` removes it.\n"
 _END = "# End of tipstaff's lines.\n"
+_FEED = """printf '%s\\n' "$tipstaff_updates" | """
 # Git gives the pushed refs only once, and the rest of the script may want them too.
 _PUSH = """\
 tipstaff_updates=$(cat)
 if [ -n "$tipstaff_updates" ]; then
-    printf '%s\\n' "$tipstaff_updates" | {call} || exit
+    {call} || exit
     exec <<EOF
 $tipstaff_updates
 EOF
@@ -66,12 +67,22 @@ def is_launcher(script: str) -> bool:
 
 def with_call(script: str, name: str) -> str:
     """Puts our lines first, where no `exit` or `exec` of the script can skip them."""
-    script = without_call(script)
+    script = without_call(script, name)
     header = re.match(_HEADER, script if script.endswith("\n") else script + "\n")
     start = header[0] if header else ""
-    call = _PUSH.format(call=shared_call(name)) if name == "pre-push" else f"{shared_call(name)} || exit\n"
-    return start + _BEGIN + call + _END + script[len(start) :]
+    return start + _BEGIN + _lines(name) + _END + script[len(start) :]
 
 
-def without_call(script: str) -> str:
-    return re.sub(f"(?s){re.escape(_BEGIN)}.*?{re.escape(_END)}", "", script)
+def without_call(script: str, name: str) -> str:
+    """Takes our lines out. Whatever a person has put between the marks stays."""
+
+    def theirs(block: re.Match[str]) -> str:
+        rest = block[1].replace(f"\n{_lines(name)}", "\n", 1)[1:]
+        return without_command(rest, shared_call(name), _FEED)
+
+    return re.sub(f"(?s){re.escape(_BEGIN[:-1])}(\n.*?){re.escape(_END)}", theirs, script)
+
+
+def _lines(name: str) -> str:
+    call = shared_call(name)
+    return _PUSH.format(call=_FEED + call) if name == "pre-push" else f"{call} || exit\n"

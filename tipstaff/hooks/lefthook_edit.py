@@ -14,6 +14,9 @@ def with_call(path: str, text: str, name: str) -> str:
     document = parse_configuration(path, text)
     wanted = deepcopy(document.data)
     hook = wanted[name] = mapping(wanted.get(name))
+    if "tipstaff" in mapping(hook.get("commands")):
+        message = f"{path} has another command named tipstaff under {name}; nothing was changed"
+        raise BadInput(message, fix="rename it, then: tipstaff hooks install")
     hook["commands"] = mapping(hook.get("commands")) | {"tipstaff": _command(name)}
     ended = text if text.endswith("\n") or not text else text + "\n"
     if path.endswith(".json"):

@@ -19,6 +19,8 @@ HOOKS = ("pre-commit", "pre-push")
 MARK = "# Written by `tipstaff hooks install`"
 INSTALLED_FROM = "tipstaff.folder"
 """A setting in the clone's git configuration. It outlives a hook that a manager overwrites."""
+UNINSTALLED = "tipstaff.uninstalled"
+"""Set while `INSTALLED_FROM` is kept only for calls that an uninstall had to leave."""
 
 
 def default_folder(repo: Repo) -> str:
@@ -33,6 +35,21 @@ def shared_call(name: str) -> str:
 
 def is_ours(script: str) -> bool:
     return MARK in script
+
+
+def without_command(script: str, command: str, feed: str) -> str:
+    """Takes one of our commands out of a script, with the `feed` that is piped to it.
+
+    Where a person has joined it to a command of theirs, `true` stands in. One with more words is theirs.
+    """
+    ours = f"(?:{re.escape(feed)}|(?<!{re.escape(feed)})){re.escape(command)}"
+    # A shell allows no empty branch or group.
+    only_one = rf"(?m)((?:\bthen|\belse|\bdo|[{{(|&])(?:\s|#.*\n)*){ours}(?: \|\| exit)?$"
+    script = re.sub(only_one, r"\1true", script)
+    script = re.sub(rf"(?m)^[ \t]*{ours}(?: \|\| exit)?[ \t]*\n", "", script)
+    return re.sub(
+        rf"(?m)((?:^|[;&|({{!]|\b(?:if|then|else|do))[ \t]*){ours}(?=[ \t]*(?:[;&|)#]|$))", r"\1true", script
+    )
 
 
 def read_script(path: str) -> str:

@@ -22,12 +22,16 @@ class _Member(NamedTuple):
 
 
 class SettingsFile:
-    def __init__(self, path: str, shown: str, *, comments: bool = False) -> None:
+    def __init__(
+        self, path: str, shown: str, *, comments: bool = False, required: dict[str, Any] | None = None
+    ) -> None:
+        """`required` is what a new file must hold besides its hooks."""
         self.path, self.shown = path, shown
+        self._blank = json.dumps(required or {}, indent=2) + "\n"
         try:
             self._original = read_bytes(path) if os.path.exists(path) else b""
             text = decode(self._original).replace("\r\n", "\n")
-            self._text = text if text.strip() else "{}\n"
+            self._text = self._blank if _squeezed(text) in ("", "{}") else text
             self._bare = _without_comments(self._text) if comments else self._text
             self.settings: dict[str, Any] = json.loads(self._bare)
         except ParseError as error:
@@ -41,19 +45,24 @@ class SettingsFile:
         self.hooks: dict[str, Any] = self.settings.get("hooks", {})
         """By event. Change it, then `save`."""
 
-    def groups(self, event: str) -> list[dict[str, Any]]:
-        groups: list[dict[str, Any]] = self.hooks.get(event, [])
-        if not _are_objects(groups) or not all(_are_objects(group.get("hooks", [])) for group in groups):
-            raise ParseError(f'hooks.{event} must be a list of {{"hooks": [{{...}}]}}', path=self.shown)
-        return groups
+    def entries(self, event: str) -> list[dict[str, Any]]:
+        """Gives an event's hooks, or its groups of hooks where the agent has those."""
+        entries: list[dict[str, Any]] = self.hooks.get(event, [])
+        if not _are_objects(entries) or not all(_are_objects(it.get("hooks", [])) for it in entries):
+            raise ParseError(
+                f"hooks.{event}, and each `hooks` in it, must be a list of objects", path=self.shown
+            )
+        return entries
 
     def save(self) -> None:
         """Writes the file, or removes it if nothing would be left in it."""
         text = self._edited()
-        if "".join(text.split()) == "{}" and not os.path.islink(self.path):
+        if _squeezed(text) == _squeezed(self._blank) and not os.path.islink(self.path):
             os.unlink(self.path)
             with suppress(OSError):
-                os.rmdir(os.path.dirname(self.path))
+                os.rmdir(folder := os.path.dirname(self.path))
+                if os.path.basename(folder) == "hooks":
+                    os.rmdir(os.path.dirname(folder))
         else:
             write_atomically(os.path.realpath(self.path), encode_like(self._original, text))
 
@@ -102,6 +111,10 @@ class SettingsFile:
 def _without_comments(text: str) -> str:
     """Turns each comment into blanks of its own length, so that positions and lines stay."""
     return re.sub(_STRING_OR_COMMENT, lambda it: it[0] if it[0][0] == '"' else re.sub(".", " ", it[0]), text)
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
 
 
 def _are_objects(items: object) -> bool:

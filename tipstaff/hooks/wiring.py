@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import husky
 from tipstaff.hooks.calls import Calls, best_of
-from tipstaff.hooks.own_hook import generator_of
-from tipstaff.hooks.scripts import HOOKS, INSTALLED_FROM, default_folder, read_script
+from tipstaff.hooks.own_hook import generator_of, renamed_hook
+from tipstaff.hooks.scripts import HOOKS, INSTALLED_FROM, UNINSTALLED, default_folder, read_script
 from tipstaff.model.hooks import Hook
 
 _TRACKED_FOLDERS = (husky.FOLDER, ".githooks")
@@ -26,7 +26,8 @@ def read_wiring(repo: Repo) -> list[Hook]:
         if hook is None and name in HOOKS and (lost := next(clone.lost_calls(name), None)):
             hook = replace(lost, executable=True, swallowed_by="", not_reached=clone.cause(name), fix="")
         if hook:
-            hooks.append(replace(hook, path=clone.shown(hook.path)))
+            renamed = clone.shown(renamed_hook(hook.path, name))
+            hooks.append(replace(hook, path=clone.shown(hook.path), renamed=renamed))
     return hooks
 
 
@@ -67,7 +68,7 @@ class _Clone:
             main = next(iter(repo.worktrees))
             yield from Calls(repo, name, main).of_script(os.path.join(main, relative, name))
         # `hooks install` was run, though its hook has been overwritten without a trace.
-        if INSTALLED_FROM in self._settings:
+        if INSTALLED_FROM in self._settings and UNINSTALLED not in self._settings:
             yield Hook(os.path.join(repo.hooks_dir, name), True, 1, "", name)
 
     @cached_property

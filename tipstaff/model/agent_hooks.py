@@ -11,3 +11,5 @@ class AgentHookFile(Struct):
     obstacle: str = ""
     """Why the agent would not run them, if there is a reason."""
     fix: str = ""
+    outdated: bool = False
+    """Whether it has the lines of an earlier release, which fail wherever tipstaff is missing."""

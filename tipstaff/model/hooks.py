@@ -19,3 +19,5 @@ class Hook(Struct):
     """Why git, in this worktree, would not get to the call. Empty if it would."""
     fix: str = ""
     """For `not_reached`, where installing the hooks again is not the way."""
+    renamed: str = ""
+    """The user's own hook, if this one is an earlier release's and runs it under another name."""

@@ -15,6 +15,15 @@ def hook_wiring(hooks: list[Hook]) -> Iterator[Finding]:
                 fix=command("chmod +x", hook.path),
                 paths=(hook.path,),
             )
+        if hook.renamed:
+            yield Finding(
+                kind="hook_renamed",
+                subject=hook.renamed,
+                message=f"your hook runs under this name, and may do nothing unless it is {hook.name}",
+                fix="tipstaff hooks install",
+                paths=(hook.renamed,),
+                level="WARN",
+            )
         if hook.swallowed_by:
             yield Finding(
                 kind="hook_swallows_exit_code",

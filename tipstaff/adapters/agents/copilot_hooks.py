@@ -87,6 +87,8 @@ class CopilotHooks(AgentHooks):
     timeout_key = "timeoutSec"
     required_settings: ClassVar[Settings] = {"version": 1}
     trust_step = "start Copilot CLI here, and trust the folder for future sessions"
+    user_hooks_need_trust = False
+    also_runs = "claude"
 
     def has_sent(self, payload: dict[str, Any]) -> bool:
         """Says whether a payload that reached Claude Code's hook is Copilot's.

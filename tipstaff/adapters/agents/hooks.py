@@ -114,6 +114,9 @@ class AgentHooks(ABC):
     needs_folder_in_worktrees: ClassVar[bool] = False
     trust_step: ClassVar[str] = ""
     """What a person must do before the program runs new hooks."""
+    user_hooks_need_trust: ClassVar[bool] = True
+    also_runs: ClassVar[str] = ""
+    """The agent whose hooks in a repository this one runs too."""
 
     def event(self, payload: dict[str, Any]) -> HookEvent:
         def text(key: str) -> str:

@@ -1,4 +1,3 @@
-from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -9,8 +8,8 @@ from tipstaff.cli.options import Json
 from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
-from tipstaff.hooks import agents, git
-from tipstaff.hooks.agents import SettingsChange
+from tipstaff.hooks import agent_removal, agents, git, git_removal
+from tipstaff.hooks.changes import FileChange, qualified
 
 app = typer.Typer()
 hooks = typer.Typer(no_args_is_help=True)
@@ -19,8 +18,12 @@ app.add_typer(hooks, name="hooks", help="Wire tipstaff to git's hooks, or to a c
 Claude = Annotated[bool, typer.Option("--claude", help="Claude Code's hooks, not git's.")]
 Codex = Annotated[bool, typer.Option("--codex", help="Codex's hooks, not git's.")]
 Gemini = Annotated[bool, typer.Option("--gemini", help="Gemini CLI's hooks, not git's.")]
+Copilot = Annotated[bool, typer.Option("--copilot", help="Copilot CLI's hooks, not git's.")]
 User = Annotated[
     bool, typer.Option("--user", help="In your own settings of the agent, for every repository.")
+]
+AllWorktrees = Annotated[
+    bool, typer.Option("--all-worktrees", help="Also edit the files that git tracks in other worktrees.")
 ]
 
 
@@ -29,15 +32,18 @@ def install(
     claude: Claude = False,
     codex: Codex = False,
     gemini: Gemini = False,
+    copilot: Copilot = False,
     user: User = False,
     as_json: Json = False,
 ) -> None:
     """Run watch before each commit and push, or guard an agent's sessions. Your own hooks are kept."""
-    if chosen := _chosen(user, claude=claude, codex=codex, gemini=gemini):
-        _for_agents(agents.install, chosen, user, as_json)
+    chosen = _chosen(user, claude=claude, codex=codex, gemini=gemini, copilot=copilot)
+    for agent in chosen:
+        _report(agents.install(agent, None if user else Repo.discover()), as_json)
+    if chosen:
         return
     repo = Repo.discover()
-    _report_git(repo, git.install(repo), as_json)
+    _report([FileChange(path.removeprefix(f"{repo.root}/"), it) for path, it in git.install(repo)], as_json)
     if not repo.hooks_dir.startswith((f"{repo.root}/", f"{repo.common_dir}/")):
         warn(f"core.hooksPath is {repo.hooks_dir}: every repository that shares it now runs watch")
 
@@ -47,45 +53,33 @@ def uninstall(
     claude: Claude = False,
     codex: Codex = False,
     gemini: Gemini = False,
+    copilot: Copilot = False,
     user: User = False,
+    all_worktrees: AllWorktrees = False,
     as_json: Json = False,
 ) -> None:
-    """Take out what install put in, and put your own hooks back."""
-    if chosen := _chosen(user, claude=claude, codex=codex, gemini=gemini):
-        _for_agents(agents.uninstall, chosen, user, as_json)
-        return
-    repo = Repo.discover()
-    _report_git(repo, git.uninstall(repo), as_json)
+    """Take out what install put in, put your own hooks back, and say what still calls tipstaff."""
+    if user and all_worktrees:
+        raise BadInput("--user and --all-worktrees cannot be given together")
+    chosen = _chosen(user, claude=claude, codex=codex, gemini=gemini, copilot=copilot)
+    for agent in chosen:
+        changes = agent_removal.uninstall(agent, None if user else Repo.discover(), all_worktrees)
+        _report(qualified(changes), as_json)
+    if not chosen:
+        _report(qualified(git_removal.uninstall(Repo.discover(), all_worktrees)), as_json)
 
 
 def _chosen(user: bool, **flags: bool) -> list[AgentHooks]:
     if user and not any(flags.values()):
-        raise BadInput("--user needs an agent: --claude, --codex or --gemini")
+        raise BadInput("--user needs an agent: --claude, --codex, --gemini or --copilot")
     return [hooks_of(name) for name, given in flags.items() if given]
 
 
-def _for_agents(
-    change: Callable[[AgentHooks, Repo | None], list[SettingsChange]],
-    chosen: list[AgentHooks],
-    user: bool,
-    as_json: bool,
-) -> None:
-    repo = None if user else Repo.discover()
-    for agent in chosen:
-        changes = change(agent, repo)
-        if as_json:
-            print_json(changes)
-            continue
-        for it in changes:
-            say(f"{it.path}: {it.outcome}")
-        for step in (step for it in changes for step in it.next_steps):
-            say(f"left to do: {step}")
-
-
-def _report_git(repo: Repo, steps: Iterable[tuple[str, str]], as_json: bool) -> None:
-    for path, outcome in list(steps):
-        shown = path.removeprefix(f"{repo.root}/")
-        if as_json:
-            print_json([{"path": shown, "outcome": outcome}])
-        else:
-            say(f"{shown}: {outcome}")
+def _report(changes: list[FileChange], as_json: bool) -> None:
+    if as_json:
+        print_json(changes)
+        return
+    for it in changes:
+        say(f"{it.path}: {it.outcome}")
+    for step in (step for it in changes for step in it.next_steps):
+        say(f"left to do: {step}")
