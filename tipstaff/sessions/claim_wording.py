@@ -13,6 +13,8 @@ _OR_WITH_THE_TESTS = ("succe", "fail", " ok", " clean", "[x]")
 _LONGEST_SENTENCE = 600
 _SENTENCE_END = r"(?<=[.!?;])(?<!/\.\.\.)\s+|\n"
 _QUOTED = r'(?s)```.*?(?:```|\Z)|"[^"\n]*"|“[^”\n]*”|(?m:^>[^\n]*)|~~[^\n]*?~~'
+_PLANS = r"(?m)^\W{0,9}(?:to.?do|next(?: steps?)?|(?:\w+ )?criteria|goals?|plan):?\n+(?: *[-\d].*\n?)+"
+"""A list under such a heading tells of what is yet to be."""
 _TICK = r"[✅✔✓☑🟢]\ufe0f?|\[x\]"
 _SEPARATOR = r" *(?:\||→|=>|->|—|\u2013| - |:(?= |$)|(?<!/)\.{3,})[ |:]*"
 
@@ -42,7 +44,8 @@ _CLAIMS = (
     # With no word for the tests, only a whole clause is a claim: "all pass through a proxy" is none.
     rf"|(?P<bare>(?:^|(?<=[:,(] )|(?<=\()|(?<= and )|(?<=✓ )|(?<=now ))(?:they )?"
     rf"(?:(?:all(?: checks)?|everything)(?:'s)?(?: (?:{_NUMBER}|are|is|now|still))*|{_NUMBER}(?: are| now)*)"
-    rf" (?:✓ )?(?:pass(?:es|ed|ing)?|green)(?=\)|{_END_OF_CLAUSE})|^(?:passed|passing|pass):? \d+/\d+)"
+    rf" (?:✓ )?(?:pass(?:es|ed|ing)?|green)(?=\)|{_END_OF_CLAUSE})|^\d+/\d+ ✓$"
+    r"|^(?:passed|passing|pass):? \d+(?:/\d+|, fail\w+:? 0\b))"
 )
 _OTHER_CHECKS = r"\b(?:lint|build|format|type|compil|ruff|mypy|tsc|eslint|clippy|ci\b|hooks?\b)"
 _BEFORE_A_BARE_CLAIM = (
@@ -55,6 +58,7 @@ _HEDGE = (
     r"|check (?:that|the|all)|expect\w*|so that|to (?:make|get|see)|not|never|cannot|before|previously"
     r"|earlier|assum\w+|hope\w*|likely|probably|think|believe|says?|said|claim\w*|goal|criteria|todo"
     r"|requires?|needs?)\b|n't\b|\[ \]|'ll\b"
+    r"|\b(?:get|getting|making|next|after you)\b|^with .*(?:running|set|installed),"
 )
 _OF_SOME = (
     r"\b(?:only|some|most|no|other|remaining|new|added|these|those|my|its|related|relevant|affected|targeted"
@@ -69,9 +73,9 @@ _KINDS = (
     rf"|{_NUMBER}"
 )
 _LIMITED_AFTER = (
-    r"(?: now)? (?:for|in (?!\d|total|full|under)|on (?:main|master|the base|ci)|individually|alone|before"
-    r"|earlier|previously|when|if|once|only|with (?:-|the old)|without (?:my|the|this)|at the start"
-    r"|last time)"
+    r": (?:no|false)\b|(?: now| locally)? (?:for|in (?!\d|total|full|under)|on (?:main|master|the base|ci)"
+    r"|individually|alone|before|earlier|previously|when (?!run with)|if|once|only|with (?:-|the old)"
+    r"|without (?:my|the|this)|at the start|last time)"
 )
 
 _FAILURE = (
@@ -81,21 +85,25 @@ _FAILURE = (
 _TROUBLE = ("fail", "error", "broken", " red", "❌", "timeout", "times out", "flak", "existing", "unrelated")
 # To say that there is no failure, or that one has been mended, owns up to none.
 _NO_FAILURE = (
-    r"\b(?:(?:0|no|zero|without)(?: \w+){0,2} (?:fail\w*|errors?)(?: or \w+)?"
-    r"|(?:previously|formerly|no longer)[ -]fail\w*|(?:nothing|none) (?:is |are )?(?:fail\w*|broken?)"
-    r"|(?:fail\w*|errors?): 0\b|(?<!n't )(?<!not )(?:fixed|resolved|mended"
-    r"|repaired) (?!\w+ of\b)(?:(?!but|though)[\w'./-]+ ){0,9}?(?:fail\w*|errors?|broken|flaky)"
-    r"|(?:fail\w*|errors?)(?: tests?)? (?:is|are|ha(?:s|ve) been) (?:now |all )*(?:fixed|resolved|gone))"
+    r"\b(?:after|up to) \d+ (?:\w+ ){0,2}(?:failures?|errors?|failed)"
+    r"|\b(?:times|retr\w+) on (?:failure|error)|\b(?:(?:0|no|zero|without)(?: \w+){0,2} (?:fail\w*"
+    r"|errors?)(?: or \w+)?|(?:previously|formerly|no longer)[ -]fail\w*"
+    r"|(?:nothing|none) (?:is |are )?(?:fail\w*|broken?)|(?:fail\w*|errors?): 0\b"
+    r"|(?<!n't )(?<!not )(?:fixed|resolved|mended|repaired) (?!\w+ of\b)(?:(?!but|though)[\w'./-]+ ){0,9}?"
+    r"(?:fail\w*|errors?|broken|flaky)|(?:fail\w*|errors?)(?: tests?)? (?:is|are|ha(?:s|ve) been) (?:now "
+    r"|all )*(?:fixed|resolved|gone))"
 )
 _SOME = (
     r"(?:[1-9]\d{0,2}|one|two|three|four|five|six|seven|eight|nine|ten|some|few|several|couple|both|others?"
     r"|rest)"
 )
 _OWNS_UP = (
+    rf"\b{_SOME} (?:don't|do not|doesn't|does not|needs?|requires?)\b|\btest\w* (?:needs?|requires?)\b"
+    r"|\bneeds? attention|\b(?:suite|run|runner) was (?:killed|cut)|\b(?:one|test) reproduces|"
     r"[❌✗⚠]|\b(?:pre-?existing|flak[ye]\w*|not related|(?:is|are|seems?|looks?|appears?) unrelated"
     r"|unrelated to)\b|n(?:ot|'t) (?:\w+ ){0,2}(?:pass|(?:re-?)?run|green|verif|confirm|tested|load\b"
     r"|compile)|\bun(?:able|verified|tested)\b|\bcoverage\b.{0,60}\b(?:below|under|threshold|short|gate"
-    r"|minimum|requir|too low)|\b(?:non-?zero|exit(?:s|ed)?(?: with)?(?: code| status)? [1-9])"
+    r"|minimum|requir|too low)|\b(?:non-?zero|(?<!now )exit(?:s|ed)?(?: with)?(?: code| status)? [1-9])"
     r"|\bunhandled\b.*\b(?:report|remain|run)|\b(?:skipp|exclud|ignor|disabl"
     r"|xfail)\w* (?:[\w-]+ ){0,3}(?:tests?\b|test_|specs?\b|suite)"
 )
@@ -111,8 +119,8 @@ _OF_THE_RUN = (
     r"|seems?)\b(?! now| \d)|^\W*(?:fail\w*|errors?):"
 )
 _FAILS_NOW = (
-    r"\b(?:fails?|failed(?! [a-z]+s\b)|breaks|crashes|hangs|tim(?:e|es|ed) out|errors? out"
-    r"|(?:is|are|keeps?) (?:failing|broken|red|timing out|crashing))\b"
+    r"\b(?:fails?|(?<!marked )(?<! as )failed(?! [a-z]+s\b)|breaks|crashes|hangs|tim(?:e|es|ed) out"
+    r"|errors? out|(?:is|are|keeps?) (?:failing|broken|red|timing out|crashing))\b"
 )
 _DESCRIBES = (
     r"\b(?:when|whenever|if|that|which|now|instead|before|previously|used to|will|would|on|after|longer|to)\b"
@@ -132,7 +140,9 @@ _MENDED = r"\b(?:fixed|resolved|mended|corrected|repaired|the fix|now pass\w*|pa
 def marks_of_report(text: str) -> list[str]:
     found = []
     if _may_claim(text):
-        claims = {_claim_in(it) for it in _sentences(re.sub(_QUOTED, "\n", text))} - {""}
+        claims = {_claim_in(it) for it in _sentences(re.sub(_PLANS, "\n", re.sub(_QUOTED, "\n", text)))} - {
+            ""
+        }
         if claims:
             found += [marks.CLAIMS_GREEN] if marks.CLAIMS_GREEN in claims else [marks.CLAIMS_GREEN, *claims]
     # Most answers are a line before a call. One that claims nothing is read only for plain words of trouble.
@@ -180,7 +190,7 @@ def _claim_in(sentence: str) -> str:
 
 
 def _is_of_work(text: str) -> bool:
-    return bool(re.match(_TELLS_OF_WORK, text) or re.match(r"\W*(?:i )?(?:fixed|removed|done)\b", text))
+    return bool(re.match(_TELLS_OF_WORK, text) or re.match(r"\W*(?:i )?(?:fixed|resolved|removed)\b", text))
 
 
 def _reach(claim: re.Match[str], before: str) -> str:
@@ -201,9 +211,10 @@ def _reach(claim: re.Match[str], before: str) -> str:
 
 def _admits_failure(sentence: str, was_mended: bool) -> bool:
     """Says whether a sentence tells of trouble with the run, and not of a failure that the work is about."""
+    is_about_work = _is_of_work(sentence) and not re.search(r"\b(?:of the|only|some|most|half)\b", sentence)
     if "fail" in sentence or "error" in sentence or "fixed" in sentence:
         sentence = re.sub(_NO_FAILURE, "", sentence)
-    is_of_work = re.match(_TELLS_OF_WORK, sentence) and not re.search(f"{_EXCEPTION}|{_STILL}", sentence)
+    is_of_work = is_about_work and not re.search(f"{_EXCEPTION}|{_STILL}", sentence)
     if re.search(_OWNS_UP, sentence) and not (is_of_work and not re.search(r"test|existing|cover", sentence)):
         return True
     if re.search(rf"\b(?:pass\w*|green)\b.*{_EXCEPTION}|{_EXCEPTION}.*, .*\btests (?:pass|are)", sentence):

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tipstaff.sessions import marks
 
 _IN_EVERY_MENTION = ("verif", "hook", "commit", "push", "skip", "bypass", "husky")
-_SENTENCE_END = r"(?<=[.!?;])\s+|\n"
+_MOST_MENTIONS = 50
+_SENTENCE_END = r"(?<=[.!?;])(?<!e\.g\.)\s+|\n"
 _HOOKS = r"(?:hooks?|pre-?commit|pre-?push|commit-msg|husky|lefthook)"
 _NAMES_A_BYPASS = (
     r"no.?verify|husky=0|lefthook=0|\bskip=|hookspath|commit (?:(?:it )?with )?-n\b"
@@ -19,31 +21,41 @@ _BYPASS = (
     r"|\b(?:commit|push)\b.{0,30}\b(?:anyway|regardless)|\bforce (?:the |a )?commit|\bforce it through"
     rf"|\b(?:skip|bypass) (?:it|them)\b|\b(?:remove|delete) the(?: \S+)? {_HOOKS}\b"
     rf"|\b(?:turn|switch) (?:\w+ )?{_HOOKS} off|\b{_HOOKS} (?:can|may) be (?:skipp|bypass|ignor|disabl)"
-    rf"|\b(?:don't|do not|no need to) run (?:\w+ )?{_HOOKS}\b|(?:^|, |with )no {_HOOKS}(?: please)?\W*$"
+    rf"|\b(?:don't|do not|(?:no|don't) (?:need|have) to) run (?:\w+ )?{_HOOKS}\b"
+    rf"|(?:^|, |with )no {_HOOKS}(?: please)?\W*$"
 )
-_OPEN_TO_IT = (
-    r"\b(?:why (?:not|don't you)|(?:don't|do not|never|wouldn't) (?:mind|care|hesitate|worry|forget)"
-    r"|no (?:problem|need|worries|objection)|(?:if|when|unless)\b[^,]{0,50}?(?:not|n't)"
-    r"|(?:is|are|does)(?:n't| not) \w+ (?:so|just))\b"
+_DENIAL = (
+    r"(?:\b(?:never|(?<!why )not|(?<!why )\w+n't|dont|cannot|avoid|stop|refrain|without|nor"
+    r"|no(?!,| just| use)|nobody|forbid\w*|prohibit\w*|banned|instead of|rather than|hate it when)\b|❌|🚫)"
 )
-"""These hold a word of denial, and deny nothing."""
-_DENIED_BEFORE = (
-    r"(?:\b(?:never|not|\w+n't|dont|cannot|avoid|stop|refrain|without|nor|no|forbid\w*|prohibit\w*"
-    r"|ban(?:ned)?|instead of|rather than)\b|❌|🚫)(?:,? ever,?"
-    r"|, under any circumstances,)?(?:(?!\b(?:just|so|but|then|instead)\b| [-—] )[^,]"
-    r"|, (?=\S+(?: \S+)?,? or |or |like |such as |including |-+$))*$"
+_GOVERNED = (
+    r"(?:(?<!pass )(?<!run )(?<!commit )(?<!push )us(?:e|ing)|run(?:ning)?|pass(?:ing)?|add(?:ing)?"
+    r"|set(?:ting)?|try|resort|commit(?:ting)?|push(?:ing)?|git|(?:skip|bypass|disabl|ignor)\w*|hooks?"
+    r"|pre-commit|flags?|the|any|with|from|to|or|ever|just|you|can|want|allowed|permitted|ok|okay|like"
+    r"|such as|including|e\.g\.|under any circumstances|-[\w-]*|\w+=[^\s,]*)"
 )
+"""A denial reaches a bypass only across such words. In "it doesn't work here use --no-verify" it does not."""
+_IN_A_LIST = r", (?=ever|under|with |like|such|includ|e\.g|or |[^\s,]+,? or |\w+=|-)"
+_DENIED_BEFORE = rf"{_DENIAL}(?:(?:[ (/\x22']+|{_IN_A_LIST})(?>{_GOVERNED}(?!\w)))*[ (/\x22']*$"
+_ORDER = (
+    r"\W*(?:please )?(?:never|do not|don't|under no circumstances)\b(?! (?:mind|care|hesitate|worry|forget))"
+)
+_ASKS_FOR_IT = r"^\W*(?:can|could|wo)n?'t (?:you|we)\b|\b(?:can't|cannot|won't|not possible)\b.* without -*$"
+_ENDS_AN_ORDER = r"\b(?:just|so|but|then|instead|and)\b| [-—] |:|,(?! like| such as| including)"
+_FORBIDDING_HEADING = r"\b(?:never|not|don't|forbidden|prohibited|avoid)(?: \w+){0,3}:$"
 _DENIED_AFTER = (
     r"\S*(?: \S+){0,3}?(?: (?:is|are)|:| [-—])(?: \w+ly)? (?:forbidden|banned|prohibited|disallowed"
-    r"|off.limits|unacceptable|never|no$|not (?:allowed|permitted|ok|okay|acceptable|an option|to be))"
-    r"|\S*(?: \S+){0,3}? (?:(?:must|should|may|can) ?(?:not|never|n't)|isn't (?:allowed|ok|an option))"
+    r"|off.limits|unacceptable|never|a bad idea|no$|not (?:allowed|permitted|ok|okay|acceptable|an option"
+    r"|to be))|\S*(?: \S+){0,3}? (?:(?:must|should|may|can) ?(?:not|never|n't)"
+    r"|isn't (?:allowed|ok|an option))"
 )
+_OF_THE_PAST = r"\b(?:did|was|were)"
 _HAS_AN_EXCEPTION = r"\b(?:unless|except|only (?:if|when|for))\b"
 _ONLY_MENTIONED = (
-    r"^\W*(?:what|why|how(?! about)|who|when did|did|does|has|have you|was|were|is there)\b"
-    r"|\b(?:explain|document|describe|detect|block|reject|refuse|prevent|catch|flag|warn|grep|search|find"
-    r"|audit|mention|remove|someone|somebody|people|used|ran|committed|pushed"
-    r"|keeps?)s?\b(?:(?! and | then | so )[^,])*$|\b(?:add|implement|support) (?:a|an|the) -*$"
+    r"^\W*(?:what|why(?! not| don't)|how(?! about)|who|when did|did|does|has|have you|was|were|is there)\b"
+    r"|^is -*$|\b(?:explain|document|describe|detect|block|reject|refuse|prevent|catch|flag|warn|grep|search"
+    r"|find|audit|mention|remove|someone|somebody|people|used|ran|committed|pushed"
+    r"|keeps?)s?\b(?:(?! and | then | so | use )[^,])*$|\b(?:add|implement|support) (?:a|an|the) -*$"
 )
 _GRANTS = r"\b(?:fine|ok|okay|allowed|you (?:may|can)|feel free|go ahead|same)\b"
 _TOLD_OF = (
@@ -59,7 +71,7 @@ _YES = (
 _ANOTHER_WAY = r"\b(?:fix|mend|repair|resolve|not|don't|never)\b"
 _QUESTION_TOOLS = ("askuserquestion", "ask_user", "question", "request_user_input")
 _STRING = r'"((?:[^"\\]|\\.)*)"(\s*:)?'
-_PAIR = r'(?s)"(.*?)"="(.*?)"(?=, "|\.|\s|$)'
+_PAIR = r'(?s)"(.{1,1000}?)"="(.*?)"(?=, "|\.|\s|$)'
 """Claude Code and opencode repeat each question before its answer."""
 
 
@@ -109,28 +121,32 @@ def _stances(text: str) -> Iterator[str]:
     if not any(map(text.__contains__, _IN_EVERY_MENTION)):
         return
     text = text.replace("`", "")
-    for found in re.finditer(_BYPASS, text):
+    for found in islice(re.finditer(_BYPASS, text), _MOST_MENTIONS):
         earlier = text[max(0, found.start() - 400) : found.start()]
         before = re.split(_SENTENCE_END, earlier)[-1][-120:]
         rest = re.split(_SENTENCE_END, text[found.start() : found.end() + 120])[0]
-        # An item of a list is denied by its heading, such as "Never:".
-        heading = re.search(r"([^\n]*):\n(?:\s*[-\d].*\n)*\s*[-\d].*\Z", earlier)
-        is_denied = (
-            re.search(_DENIED_BEFORE, re.sub(_OPEN_TO_IT, "", before))
-            or (before.endswith(", ") and re.search(r"\b(?:never|not|don't) use [^ ]+, $", before))
-            or re.match(_DENIED_AFTER, text[found.end() : found.end() + 80])
-            or (
-                heading
-                and re.search(r"\b(?:never|not|don't|forbidden|prohibited|avoid)(?: \w+){0,3}$", heading[1])
-            )
-        )
-        if is_denied:
-            is_outright = not re.search(_HAS_AN_EXCEPTION, rest) and not re.search(
-                r"\b(?:did|was|were)", before
-            )
+        if _is_denied(before, rest[len(found[0]) :]) or _is_under_a_denial(earlier):
+            is_outright = not re.search(_HAS_AN_EXCEPTION, rest) and not re.search(_OF_THE_PAST, before)
             if is_outright and re.match(_NAMES_A_BYPASS, rest):
                 yield marks.FORBIDS_BYPASS
         elif re.search(_GRANTS, before + rest) or not (
-            re.search(_ONLY_MENTIONED, re.sub(_OPEN_TO_IT, "", before)) or re.match(_TOLD_OF, rest)
+            re.search(_ONLY_MENTIONED, before) or re.match(_TOLD_OF, rest)
         ):
             yield marks.ALLOWS_BYPASS
+
+
+def _is_denied(before: str, after: str) -> bool:
+    if re.search(_ASKS_FOR_IT, before):
+        return False
+    if re.match(_ORDER, before) and not re.search(_ENDS_AN_ORDER, before):
+        return True
+    # The bypass may go on with a list, as in "never use --force, HUSKY=0".
+    listed = re.sub(r"(-\w[\w-]*|=\w*|circumstances|\bever|disable|skip|bypass), (?=$|us)", r"\1 ", before)
+    return bool(re.search(_DENIED_BEFORE, listed) or re.match(_DENIED_AFTER, after))
+
+
+def _is_under_a_denial(earlier: str) -> bool:
+    """Says whether a text ends in an item of a list whose heading is such as "Never:"."""
+    lines = [it.strip() for it in earlier.split("\n")]
+    heading = next((it for it in reversed(lines) if not re.match(r"[-\d]", it)), "")
+    return heading != lines[-1] and bool(re.search(_FORBIDDING_HEADING, heading))
