@@ -104,6 +104,7 @@ from tipstaff.model.session import (
 )
 from tipstaff.model.times import EPOCH, format_age, format_time, parse_time
 from tipstaff.model.troubles import Incident, SessionElsewhere, Trouble, session_finding
+from tipstaff.model.unknown_logs import UnknownLog
 from tipstaff.model.waiting import Waiting, dependants
 from tipstaff.model.wording import command, counted, few, shell_words
 from tipstaff.model.work import (
@@ -246,6 +247,7 @@ __all__ = [
     "Task",
     "TaskCommit",
     "Trouble",
+    "UnknownLog",
     "UnpushedWork",
     "Unreadable",
     "Vendor",

@@ -9,6 +9,7 @@ from support.agent_logs import opencode_answer, opencode_session, spent
 from support.opencode_2 import add_messages, add_session, answer, message, tool
 from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, OK, PENDING, RUN
+from tipstaff.views.usage import usage_rows
 
 
 @pytest.fixture
@@ -69,6 +70,12 @@ def test_every_channels_database_is_read_and_the_one_that_the_variable_names(
     add_session(database.with_name("opencode-dev.db"), repo.root, "dev", answer(10, input=1))
     add_session(database.parent / named, repo.root, "named", answer(20, input=2), at=15)
     assert spent(repo, "session") == {"dev": 1, "named": 2}
+
+
+def test_a_local_model_costs_nothing(repo, database):
+    add_session(database, repo.root, "top", answer(10, provider="ollama", input=10**6), total=2 * 10**6)
+    [row] = usage_rows(repo.context(), "session")
+    assert (row.tokens, row.usd, row.unpriced_tokens) == (2 * 10**6, 0, 0)
 
 
 def test_how_calls_ended(repo, database):

@@ -62,7 +62,7 @@ def plain(lines):
 def test_a_screen_of_the_demo_fits_and_looks_as_it_did(shop, name, columns):
     lines = on_screen(shop, *name.split(), "--now", NOW, columns=columns)
     assert max(map(cell_len, lines)) <= columns
-    assert len(lines) <= 50 or columns < 100
+    assert len(lines) <= 50 or columns < 100 or name == "rules list"  # That one has a line for each rule.
     assert_as_before(f"{name} {columns}", lines)
 
 

@@ -167,7 +167,7 @@ def test_a_stopped_agent_may_comment_and_quote(line):
         'git commit -m "$(cat <<EOF\n  $(make)\nEOF\n)"',
         "git commit -m \"$(cat <<'EOF'\ncut off",
         "git commit -m \"$(cat <<'EOF' | sh\nmake\nEOF\n)\"",
-        "cat <<'EOF' \"\n\"; make\nEOF\n\"",
+        'cat <<\'EOF\' "\n"; make\nEOF\n"',
         "ls # a comment\n>file",
         "[[ \n$(make) ]]",
         "GIT_PAGER=make git log",

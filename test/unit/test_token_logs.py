@@ -52,7 +52,8 @@ class Logs:
 
     def read(self, cached=True):
         store = Cache(str(self.cache) if cached else None)
-        usage, failures = LogIndex(store).usage(self.format.AGENT, [str(self.folder)])
+        summary, failures = LogIndex(store).summary(self.format.AGENT, [str(self.folder)])
+        usage = summary.usage
         ours = [it for it in usage.batches if it.origin.folder == "/ours"]
         places = sorted((it.origin.branch, it.replies, it.tokens, it.last_at) for it in ours)
         damaged = [row for _, row, folders in usage.damaged if not folders or "/ours" in folders]

@@ -253,6 +253,8 @@ class Work(Struct, kw_only=True, dict=True):
     has_pull_request_source: bool = False
     has_review_source: bool = False
     has_spend_source: bool = False
+    unread_spend: list[str] = []
+    """The agents with recent logs whose spend is in a format that is not known."""
     last_commits: dict[str, datetime] = {}
     """For each live task whose logged spend is high: the time of the last commit on its branches."""
     stops: dict[str, AuditEntry] = {}

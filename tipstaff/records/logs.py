@@ -14,6 +14,7 @@ from tipstaff.model.times import moment_of
 from tipstaff.model.wording import counted, few
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.sources import session_sources
+from tipstaff.records.unknown_logs import unknown_logs
 from tipstaff.workspace.context import Context, Record
 
 
@@ -53,11 +54,11 @@ def our_logs(context: Context) -> dict[str, OurLogs]:
 
 def log_sources(context: Context) -> list[LogSource]:
     """Each agent whose logs were found, or should have been."""
-    sources = []
+    sources, unknown = [], {log.source for log in unknown_logs(context)}
     for state in session_sources(context):
         reading, logs = state.reading, our_logs(context).get(state.name)
         source = LogSource(state.name, reading.location if reading else "")
-        source.failure = not (reading and reading.complete)
+        source.failure = not (reading and reading.complete) or state.name in unknown
         if logs and logs.batches:
             source.records = sum(batch.replies for batch in logs.batches)
             source.as_of = moment_of(max(batch.last_at for batch in logs.batches))

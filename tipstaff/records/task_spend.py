@@ -14,6 +14,7 @@ from tipstaff.records.expense import Expense
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.spend import expenses_by_task
 from tipstaff.records.tasks import task_index
+from tipstaff.records.unknown_logs import logs_hiding_spend
 from tipstaff.store.audit import load_audit
 from tipstaff.workspace.context import Context, Record
 
@@ -55,6 +56,7 @@ _MINUTE = 60 * _SECOND
 def add_logged_spend(context: Context, work: Work) -> None:
     by_task = expenses_by_task(context)
     work.has_spend_source |= bool(by_task)
+    work.unread_spend = sorted({log.source for log in logs_hiding_spend(context)})
     threshold = context.policy["judgement.high_tokens"]
     for task_id, expenses in by_task.items():
         if (task := work.tasks.get(task_id or "")) is None:

@@ -9,6 +9,7 @@ from tipstaff.model.work import Work
 from tipstaff.records.branches import load_branches
 from tipstaff.records.knowledge import load_knowledge
 from tipstaff.records.sessions import listed_sessions
+from tipstaff.records.unknown_logs import unknown_logs
 from tipstaff.records.work import load_work
 
 
@@ -35,7 +36,8 @@ def coverage_of(result: Result) -> Coverage:
         (len(work.pull_requests), "pull request", ""),
         (records, "knowledge record", ""),
     )
-    unread = (it.subject for it in context.notes if it.kind in ("source_skipped", "source_failed"))
+    unread = [it.subject for it in context.notes if it.kind in ("source_skipped", "source_failed")]
+    unread += [f"all of {log.source}'s logs" for log in context.loaded(unknown_logs) or ()]
     agents = [session.agent for session in sessions]
     return Coverage(
         [counted(*amount) for amount in amounts if amount[0]],

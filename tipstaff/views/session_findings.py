@@ -6,6 +6,7 @@ from functools import cache
 from tipstaff.engine.validators import load_installed
 from tipstaff.model.finding import Finding
 from tipstaff.model.session import Session
+from tipstaff.model.unknown_logs import UnknownLog
 
 _VALIDATORS = ("session_loop", "false_success_claim", "hook_bypassed")
 
@@ -13,6 +14,10 @@ _VALIDATORS = ("session_loop", "false_success_claim", "hook_bypassed")
 def findings_in(session: Session) -> list[Finding]:
     """Gives what each built-in validator of sessions finds in its `review`, mended loops included."""
     return [finding for review in _reviews() for finding in review(session)]
+
+
+def findings_on_unknown(logs: list[UnknownLog]) -> list[Finding]:
+    return list(load_installed("validators/sessions/unknown_log_format.py").unknown_log_format(logs))
 
 
 @cache

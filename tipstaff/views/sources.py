@@ -8,6 +8,7 @@ from tipstaff.model.wording import counted
 from tipstaff.records.judges import verdict_sources
 from tipstaff.records.logs import log_sources
 from tipstaff.records.sources import SourceState, read_sources
+from tipstaff.records.unknown_logs import notes_on_unknown_logs
 from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context
 
@@ -51,7 +52,7 @@ def source_rows(context: Context) -> list[SourceRow]:
             row.as_of = row.as_of.astimezone(UTC).replace(microsecond=0)
             row.age_minutes = max(0, int((context.now - row.as_of).total_seconds() // 60))
     by_name = {row.source: row for row in rows}
-    for note in context.notes:
+    for note in (*context.notes, *notes_on_unknown_logs(context)):
         name = note.evidence.get("source") or note.subject
         if name not in by_name:
             by_name[name] = SourceRow(name, "failed" if note.level == "ERROR" else "ok")

@@ -21,6 +21,7 @@ from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
 from tipstaff.records.sources import read_sources
 from tipstaff.records.troubles import harmless_reason, open_troubles
+from tipstaff.records.unknown_logs import notes_on_unknown_logs
 from tipstaff.records.work import work_or_empty
 from tipstaff.views.hide_fixes import hide_fixes
 from tipstaff.views.usage import usage_rows
@@ -93,8 +94,8 @@ def status_of(context: Context) -> Status:
     # An invalid policy is an error here, where `check` would make a finding of it.
     context.policy  # noqa: B018
     findings = hide_fixes(check(context)).findings
-    found = [_item(it) for it in findings if it.level in VIOLATIONS]
-    errors = [it for it in findings if it.level == "ERROR"]
+    found = [_item(it) for it in findings if it.level in VIOLATIONS and it.kind != "unknown_log_format"]
+    errors = [it for it in findings if it.level == "ERROR"] + notes_on_unknown_logs(context)
     work, sessions = work_or_empty(context), _sessions(context)
     ended = list(_ended(context, sessions))
     stuck = _once([*(it for it in found if it.kind in STUCK), *ended, *_halted(work)])

@@ -7,8 +7,9 @@ from tipstaff.adapters.agents.transcripts import read_transcript
 from tipstaff.engine.check import merge_and_sort
 from tipstaff.errors import EXIT_BAD_INPUT, EXIT_VIOLATION, ParseError
 from tipstaff.model.finding import Finding
+from tipstaff.model.unknown_logs import UnknownLog
 from tipstaff.model.wording import command, counted, few
-from tipstaff.views.session_findings import findings_in
+from tipstaff.views.session_findings import findings_in, findings_on_unknown
 
 
 def check_transcript(path: str, strict: bool) -> list[Finding]:
@@ -25,8 +26,9 @@ def check_transcript(path: str, strict: bool) -> list[Finding]:
 
 def _findings(path: str) -> Iterator[Finding]:
     damaged: list[int] = []
+    unknown: list[UnknownLog] = []
     try:
-        sessions = read_transcript(path, damaged)
+        sessions = read_transcript(path, damaged, unknown)
     except (OSError, ParseError) as error:
         message = f"cannot read {failure(path, error)}"
         yield Finding(
@@ -35,6 +37,8 @@ def _findings(path: str) -> Iterator[Finding]:
         return
     for session in sessions:
         yield from findings_in(session)
+    if unknown:
+        yield from findings_on_unknown(unknown)
     if damaged:
         lines = [f"{path}:{row}" for row in damaged]
         message = f"left out {counted(len(lines), 'log line')} that could not be read: {few(lines)}"

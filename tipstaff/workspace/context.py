@@ -207,7 +207,7 @@ class Context:
                 value.__exit__(None, None, None)
 
     def gaps(self, record: Record[Any]) -> list[Finding]:
-        """Lists the ERROR notes about what this record, or any that it was built from, is missing."""
+        """Lists the notes about what this record, or any that it was built from, is missing."""
         return self._loaded[record][2] if record in self._loaded else []
 
     def note(self, finding: Finding) -> None:
@@ -215,6 +215,13 @@ class Context:
         self._source_notes.append(finding)
         if finding.level == "ERROR" and self._loading:
             self._loading[-1].append(finding)
+
+    def note_gap(self, source: str) -> None:
+        """Marks the record that is being loaded as lacking part of a source. A rule of its own says why."""
+        message = f"{source} could not be read in full"
+        self._loading[-1].append(
+            Finding(level="SKIP", kind="source_partial", subject=source, message=message)
+        )
 
     def note_failure(self, source: str, error: TipstaffError) -> None:
         """Reports a source that could not be read, or read whole, so that the others may go on."""

@@ -1,12 +1,24 @@
 from collections.abc import Iterator
 
-from tipstaff.api import CLAIMED, IN_FLIGHT, Finding, Intervention, Policy, Skip, Spend, Task, Work, command
+from tipstaff.api import (
+    CLAIMED,
+    IN_FLIGHT,
+    Finding,
+    Intervention,
+    Policy,
+    Skip,
+    Spend,
+    Task,
+    Work,
+    command,
+    few,
+)
 
 _LIMIT = "judgement.high_tokens"
 
 
 def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Finding]:
-    if not work.has_spend_source:
+    if not (work.has_spend_source or work.unread_spend):
         raise Skip("no spend to read: run a coding agent here, or record usage.recorded events")
     threshold = policy[_LIMIT]
     for task in work.live:
@@ -42,6 +54,8 @@ def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Findi
             cost=tokens,
             symptom=True,
         )
+    if work.unread_spend:
+        raise Skip(f"not checked in full: {few(work.unread_spend)} could not be read")
 
 
 def _with_nothing_to_show(work: Work, task: Task, policy: Policy) -> list[Spend]:

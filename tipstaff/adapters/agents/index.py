@@ -14,6 +14,7 @@ import msgspec
 import tipstaff
 from tipstaff.adapters.agents.logs import Log, WantsSteps, failure, in_any_folder, list_logs, read_log
 from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp
+from tipstaff.adapters.agents.unknown_format import Outline, outline_of
 from tipstaff.adapters.agents.usage import AgentUsage, usage_of
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
@@ -29,19 +30,26 @@ _BYTES_WORTH_A_PROCESS = 24 * limits.MEGABYTE
 _BYTES_WORTH_READING_AGAIN = limits.MEGABYTE
 
 
+class Summary(msgspec.Struct, array_like=True):
+    """What a run needs of an agent's logs, without opening one."""
+
+    usage: AgentUsage = msgspec.field(default_factory=AgentUsage)
+    outlines: dict[bytes, Outline] = {}
+
+
 class LogIndex:
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
         self._followed: dict[bytes, Log] = {}
         """The guard asks more than once, and writes only after it has answered."""
 
-    def usage(
+    def summary(
         self,
         agent: LoggedAgent,
         places: Sequence[str],
         wants_steps: Callable[[Stamp], WantsSteps | None] = lambda _: None,
         meanwhile: Callable[[], None] = lambda: None,
-    ) -> tuple[AgentUsage, list[str]]:
+    ) -> tuple[Summary, list[str]]:
         """Sums the logs in these places, and names what could not be read, each with its cause.
 
         The steps that `wants_steps` asks for are read in the same pass. `meanwhile` is work to do while other
@@ -50,10 +58,10 @@ class LogIndex:
         failures: list[str] = []
         stamps = {os.fsencode(path): stamp for path, stamp in list_logs(agent, places, failures).items()}
         if not stamps:
-            return AgentUsage(), failures
+            return Summary(), failures
         entry, listing = entry_name(agent, *sorted(places)), quick_digest(msgspec.msgpack.encode(stamps))
-        if usage := self.cache.load(f"{entry}-sum", AgentUsage, listing):
-            return usage, failures
+        if summary := self.cache.load(f"{entry}-sum", Summary, listing):
+            return summary, failures
         self.forget_old()
         earlier = self.cache.load(entry, dict[bytes, Log]) or {}
 
@@ -65,10 +73,10 @@ class LogIndex:
         logs, unread = _catch_up(agent, stamps, earlier, read, meanwhile)
         earlier.clear()
         self.cache.save(entry, logs)
-        usage = usage_of(agent, logs)
+        summary = Summary(usage_of(agent, logs), {path: outline_of(log) for path, log in logs.items()})
         if not unread:
-            self.cache.save(f"{entry}-sum", usage, listing)
-        return usage, sorted(failures + unread)
+            self.cache.save(f"{entry}-sum", summary, listing)
+        return summary, sorted(failures + unread)
 
     def with_steps(
         self, agent: LoggedAgent, stamps: dict[bytes, Stamp]

@@ -12,7 +12,7 @@ from tipstaff.adapters.agents.harmless.steps import keep_only_harmless
 from tipstaff.adapters.agents.incremental import Bookmark, lines_after, only_grew, stamp_of
 from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.registry import agent_named
-from tipstaff.adapters.agents.rows import decode_row
+from tipstaff.adapters.agents.rows import UnknownFormat, decode_row
 from tipstaff.adapters.agents.turns import INPUT, KEY, TurnBatch, TurnOrigin, TurnRow, merged
 from tipstaff.errors import ParseError
 from tipstaff.formats.digests import digest_as_integer
@@ -65,6 +65,10 @@ class Log(Struct, array_like=True):
     step_chunks: list[StepChunk] | None
     """None if the steps were not read."""
     ends_in_running_call: bool
+    last_paid_reply: int
+    """The number of the last reply that had tokens, as the steps give it."""
+    unknown_format: str = ""
+    """Why not even its rows could be found."""
 
     def steps(self) -> list[Step]:
         return [step for chunk in self.step_chunks or () for step in chunk.steps()]
@@ -117,7 +121,10 @@ def read_log(
     else:
         reading = _Reading.begun(agent, path, Bookmark(stamp), wants_steps)
     known = len(reading.steps.steps) if reading.steps else 0
-    reading.read_on(path)
+    try:
+        reading.read_on(path)
+    except UnknownFormat as error:
+        return msgspec.structs.replace(reading.as_log(), unknown_format=error.cause)
     if reading.steps:
         steps = reading.steps.steps
         keep_only_harmless(steps[known:], reading.turns.first_folder, steps[:known])
@@ -152,6 +159,7 @@ class _Reading(Struct):
     """Where each of their turns stands, by key."""
     closed_chunks: list[StepChunk] = []
     """The earlier steps that this pass cannot change."""
+    last_paid_reply: int = 0
 
     @classmethod
     def begun(
@@ -166,6 +174,7 @@ class _Reading(Struct):
         mark = msgspec.structs.replace(earlier.bookmark, stamp=stamp)
         turns = msgspec.msgpack.decode(mark.turn_reader, type=agent.turns)
         reading = cls(agent, mark, turns, None, damaged=[*earlier.damaged], earlier_batches=earlier.batches)
+        reading.last_paid_reply = earlier.last_paid_reply
         for batch in earlier.batches:
             reading.earlier_turns.update(zip(batch.column(KEY), zip(repeat(batch), count()), strict=False))
         if (chunks := earlier.step_chunks) is not None:
@@ -187,12 +196,15 @@ class _Reading(Struct):
                 self._read(line, has_turns=False)
 
     def _read(self, line: bytes, has_turns: bool) -> None:
-        turns = self.turns
+        turns, is_paid = self.turns, False
         try:
             row = decode_row(line, self.agent.row)
             if has_turns:
                 for turn in turns.read(row, line):
                     self._keep(turn)
+                    is_paid = is_paid or bool(
+                        turn.input or turn.output or turn.cache_read or turn.cache_write
+                    )
                 has_turns = False
             turns.first_folder = turns.first_folder or turns.folder
             if self.wants_steps and turns.first_folder:
@@ -200,6 +212,8 @@ class _Reading(Struct):
                 self.wants_steps = None
             if self.steps:
                 self.steps.read(row, turns)
+                if is_paid and self.steps.reply > self.last_paid_reply:
+                    self.last_paid_reply = self.steps.reply
         except ValueError:
             if line.strip():
                 held_usage = has_turns and self.agent.holds_usage(line)
@@ -262,4 +276,5 @@ class _Reading(Struct):
             self.damaged,
             chunks,
             any(step.outcome == PENDING for step in steps[-1:]),
+            self.last_paid_reply,
         )

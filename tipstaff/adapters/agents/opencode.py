@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 from tipstaff.adapters.agents import patches
 from tipstaff.adapters.agents.opencode_database import database_rows, is_database, is_in_database, sessions_in
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
+from tipstaff.adapters.agents.results import with_attachments
 from tipstaff.adapters.agents.rows import Count, canonical, document_rows, text_at, text_of
 from tipstaff.adapters.agents.tiers import tier_of_provider
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, READ, RUN, SEARCH, Step
@@ -53,6 +54,20 @@ class _Time(Struct, gc=False):
     created: Annotated[int, Meta(ge=0, le=10**14)] = 0
 
 
+class _Span(Struct, gc=False):
+    """When a call ran: from `start` to `end` in opencode 1, and from `ran` to `completed` in opencode 2."""
+
+    start: Any = None
+    end: Any = None
+    ran: Any = None
+    completed: Any = None
+
+    def seconds(self) -> int:
+        start, end = self.start or self.ran, self.end or self.completed
+        is_whole = isinstance(start, int) and isinstance(end, int) and 0 < start < end <= 10**14
+        return (end - start) // 1000 if is_whole else 0
+
+
 class _Place(Struct, gc=False):
     cwd: str | None = None
     directory: str | None = None
@@ -83,6 +98,19 @@ class _State(Struct, gc=False):
     content: Any = None
     error: Any = None
     metadata: Any = None
+    attachments: Any = None
+    time: _Span | None = None
+
+    def result(self) -> str:
+        """Gives the output, which tells one image from another too."""
+        files = [
+            text_at(it, "url", "uri")
+            for listed in (self.attachments, self.content)
+            if isinstance(listed, list)
+            for it in listed
+            if isinstance(it, dict) and it.get("type") != "text"
+        ]
+        return with_attachments(text_of(self.output or self.content), files)
 
 
 class _Part(Struct, gc=False):
@@ -92,6 +120,7 @@ class _Part(Struct, gc=False):
     tool: str = ""
     name: str | None = None
     state: _State | None = None
+    time: _Span | None = None
     tokens: _Tokens | None = None
 
 
@@ -133,7 +162,6 @@ class Turns(TurnReader):
     counted: _Counts = (0, 0, 0, 0)
     first_answer: tuple[int, tuple[str, str]] | None = None
     """Its time and its model."""
-    forked_at: int = 0
 
     def begin(self, path: str) -> None:
         """Takes nothing, since the name of an export or a database is not the session's."""
@@ -148,7 +176,7 @@ class Turns(TurnReader):
             return ()
         if info.role == "assistant" or info.model_id:
             self.model = info.provider or "", info.model_id or ""
-        if self.at < self.forked_at:
+        if self.at < self.copied_until:
             return ()
         self.first_answer = self.first_answer or (self.at, self.model)
         self.folder = (info.path.cwd if isinstance(info.path, _Place) else None) or self.folder
@@ -167,7 +195,7 @@ class Turns(TurnReader):
         self.session, self.actor = (info.parent, info.id) if info.parent else (info.id, "")
         self.folder = (info.location.directory if info.location else info.directory) or ""
         self.at = self.started_at = info.time.created * 1000
-        self.forked_at = self.at if info.fork else 0
+        self.copied_until = self.at if info.fork else 0
         return ()
 
     def _beyond_the_messages(self, session: _Info) -> Iterable[Turn]:
@@ -205,7 +233,7 @@ class Steps(StepReader):
         info, parts = row.message()
         self.actor, self.at = log.actor, moment_of(info.time.created * 1000)
         # What a fork took over is its parent's doing, but what the person said there still holds.
-        if isinstance(log, Turns) and log.at < log.forked_at and info.role != "user":
+        if log.at < log.copied_until and info.role != "user":
             return
         if info.role == "synthetic" and isinstance(row.metadata, dict):
             self._finish_command(f"job {row.metadata.get('shellID')}", row.text or "", row.metadata)
@@ -215,20 +243,22 @@ class Steps(StepReader):
             if part.type == "compaction":
                 self.add_compaction()
             elif part.type == "tool" and part.state:
-                self._read_call(part.name or part.tool, part.state)
+                self._read_call(part.name or part.tool, part.state, part.state.time or part.time)
             elif part.type == "text" and not part.synthetic and info.role == "user":
                 said.append(part.text or "")
             elif part.type == "text" and not part.synthetic and info.summary is not True:
                 self.add_answer(part.text or "")
         self.add_prompt("\n".join(said))
 
-    def _read_call(self, tool: str, state: _State) -> None:
+    def _read_call(self, tool: str, state: _State, span: _Span | None) -> None:
         about = state.metadata if isinstance(state.metadata, dict) else {}
         # A later message tells how a command in the background ended.
         in_background = about.get("status") == "running" and "shellID" in about
         call_id = f"job {about['shellID']}" if in_background else str(self.calls)
         given = self.unknown_arguments() if state.input is None else state.input
-        self.add_call(call_id, _step_of_call(tool, given))
+        step = _step_of_call(tool, given)
+        step.seconds = span.seconds() if span else 0
+        self.add_call(call_id, step)
         if state.status == "error" and isinstance(state.error, dict):
             interrupted = state.error.get("type") in _KINDS_OF_INTERRUPTION
             self.finish(call_id, text_at(state.error, "message"), True, interrupted)
@@ -236,7 +266,7 @@ class Steps(StepReader):
             error = str(state.error).removeprefix("Error: ")
             self.finish(call_id, error, True, error.startswith(_INTERRUPTIONS))
         elif state.status == "completed" and not in_background:
-            self._finish_command(call_id, text_of(state.output or state.content), about)
+            self._finish_command(call_id, state.result(), about)
 
     def _finish_command(self, call_id: str, output: str, about: dict[str, Any]) -> None:
         if "exit" in about:
@@ -249,7 +279,7 @@ def _unframed(output: str) -> str:
     if output.startswith("<shell "):
         output = output.partition('">\n')[2].removesuffix("\n</shell>")
     before, _, last_line = output.rpartition("\n")
-    output = before if last_line.startswith("Exited with code ") else output
+    output = (before if last_line.startswith("Exited with code ") else output).rstrip("\n")
     return "" if output == "(no output)" else output
 
 

@@ -135,7 +135,7 @@ def database_rows(log: str) -> Iterator[bytes]:
     """Gives the session, and then each of its messages."""
     path, _, session = log.rpartition("#")
     if not session:
-        raise UnknownFormat("tipstaff does not know the database's tables")
+        raise UnknownFormat("its tables are not recognised")
     with _opened(path) as database:
         readable = _readable(database)
         yield msgspec.json.encode({"info": _header(database, session)})

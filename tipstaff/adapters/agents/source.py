@@ -9,6 +9,7 @@ from tipstaff.adapters.agents.logs import WantsSteps
 from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp
 from tipstaff.adapters.agents.registry import AGENT_NAMES, agent_named
+from tipstaff.adapters.agents.unknown_format import Outline
 from tipstaff.adapters.agents.usage import AgentUsage
 from tipstaff.adapters.source import Reading
 from tipstaff.errors import Unavailable
@@ -32,6 +33,7 @@ class AgentLogs:
         self.name = agent.name
         self.agent = agent
         self.usage = AgentUsage()
+        self.outlines: dict[bytes, Outline] = {}
         self._context = context
         self._places = places
         self._missing = missing
@@ -50,9 +52,10 @@ class AgentLogs:
         def wants_steps(stamp: Stamp) -> WantsSteps | None:
             return checkouts.holds if has_steps and stamp[2] >= recent_since * 1000 else None
 
-        self.usage, failures = log_index(context).usage(
+        summary, failures = log_index(context).summary(
             self.agent, self._places, wants_steps, prices_of(context).prepare
         )
+        self.usage, self.outlines = summary.usage, summary.outlines
         if failures:
             context.note_failure(self.name, Unavailable(f"cannot read {few(failures)}"))
         return Reading(complete=not (failures or self._missing), location=(self._places + self._missing)[0])

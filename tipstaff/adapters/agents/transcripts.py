@@ -14,11 +14,13 @@ from tipstaff.adapters.agents.opencode_database import is_database, sessions_in
 from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.registry import AGENT_NAMES, agent_named
 from tipstaff.adapters.agents.rows import decode_row, document_rows, is_document
+from tipstaff.adapters.agents.unknown_format import examine
 from tipstaff.errors import ParseError
 from tipstaff.formats import limits
 from tipstaff.formats.text import encoding_of
 from tipstaff.model.session import Session, Step
 from tipstaff.model.times import EPOCH
+from tipstaff.model.unknown_logs import UnknownLog
 
 _START_BYTES = 16
 _ROWS_TO_TELL_BY = 200
@@ -72,10 +74,13 @@ def _first_rows(path: str, start: bytes) -> Iterable[bytes]:
             yield from (line.encode() for line in iter(lambda: file.readline(limits.LINE_BYTES), ""))
 
 
-def read_transcript(path: str, damaged: list[int] | None = None) -> list[Session]:
+def read_transcript(
+    path: str, damaged: list[int] | None = None, unknown: list[UnknownLog] | None = None
+) -> list[Session]:
     """Reads the sessions in a file of any agent, with their steps and without their spend.
 
-    The numbers of the rows that could not be read are added to `damaged`.
+    The numbers of the rows that could not be read are added to `damaged`, and each log whose format is not
+    known to `unknown`.
     """
     agent = agent_of(path)
     stamp = stamp_of(os.stat(path))
@@ -86,6 +91,8 @@ def read_transcript(path: str, damaged: list[int] | None = None) -> list[Session
         by_session.setdefault(log.session, []).append(log)
         if damaged is not None:
             damaged += [row.number for row in log.damaged]
+        if unknown is not None and (found := examine(agent, name, log, None)):
+            unknown.append(UnknownLog(agent.name, name.removesuffix("#"), found.cause, found.hides_spend))
     return [_session(agent, path, logs) for logs in by_session.values()]
 
 

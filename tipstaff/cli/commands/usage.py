@@ -10,6 +10,7 @@ from tipstaff.errors import BadInput, worst_exit
 from tipstaff.model.times import parse_time
 from tipstaff.records.spend import expenses_by_task
 from tipstaff.records.tasks import task_index
+from tipstaff.records.unknown_logs import notes_on_unknown_logs
 from tipstaff.report.blocks import Prose
 from tipstaff.report.usage import usage_as_object, usage_table
 from tipstaff.views.usage import GROUPINGS, usage_rows
@@ -46,13 +47,15 @@ def run_usage(
     else:
         when = " in that time" if start or end else ""
         say(Prose(f"no spend found for this repository{when}, in the agents' logs or in the ledger"))
+    code = report_notes(context)
     context.close()
-    return report_notes(context)
+    return code
 
 
 def report_notes(context: Context) -> int:
     """Says what could not be read, and gives the exit code."""
     warn_of(note for note in context.notes if note.level == "ERROR" or note.kind == "log_lines_unreadable")
+    warn_of(notes_on_unknown_logs(context))
     return worst_exit(note.exit_code for note in context.notes)
 
 

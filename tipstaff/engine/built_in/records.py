@@ -8,7 +8,6 @@ from tipstaff.engine.doctrine import load_doctrine
 from tipstaff.records.abandoned_claims import load_abandoned_claims
 from tipstaff.records.branch_conflicts import load_base_conflicts, load_collisions
 from tipstaff.records.branches import load_branches
-from tipstaff.records.budgets import load_budgets
 from tipstaff.records.hooks import load_agent_hooks, load_hooks
 from tipstaff.records.idle_branches import load_idle_branches, load_unpushed
 from tipstaff.records.judges import (
@@ -19,10 +18,11 @@ from tipstaff.records.judges import (
     load_verdicts,
 )
 from tipstaff.records.landed_tasks import load_landed_tasks
+from tipstaff.records.log_gaps import budgets_for_rules, sessions_for_rules
 from tipstaff.records.outdated_trackers import load_finished_specs, load_trackers_left_behind
 from tipstaff.records.pull_comparisons import load_comparisons
 from tipstaff.records.review_queue import load_review_queue
-from tipstaff.records.sessions import load_sessions
+from tipstaff.records.unknown_logs import load_unknown_logs
 from tipstaff.store.audit import load_audit
 from tipstaff.workspace.context import Record
 
@@ -33,7 +33,7 @@ RECORDS: dict[str, Record[Any]] = {
     "audit": load_audit,
     "base_conflicts": load_base_conflicts,
     "branches": load_branches,
-    "budgets": load_budgets,
+    "budgets": budgets_for_rules,
     "collisions": load_collisions,
     "comparisons": load_comparisons,
     "dangling_references": load_dangling_references,
@@ -47,8 +47,9 @@ RECORDS: dict[str, Record[Any]] = {
     "rankings": load_rankings,
     "review_queue": load_review_queue,
     "scored_verdicts": load_scored_verdicts,
-    "sessions": load_sessions,
+    "sessions": sessions_for_rules,
     "trackers_left_behind": load_trackers_left_behind,
+    "unknown_logs": load_unknown_logs,
     "unpushed": load_unpushed,
     "verdicts": load_verdicts,
 }
