@@ -103,6 +103,19 @@ def test_spend_is_recorded_though_the_steps_cannot_be_checked(repo, home, monkey
         assert [it.usd for it in recorded_spend(store)] == [2]
 
 
+def test_a_challenge_does_not_wait_for_the_spend_to_be_priced(repo, home, monkeypatch):
+    repo.policy(PRICES)
+    session = LiveSession(repo.root, home)
+    session.reply(usd=2)
+    session.log_call("pytest", "=== 1 failed in 0.1s ===", failed=True)
+    with monkeypatch.context() as patch:
+        patch.setattr("tipstaff.guard.inputs.count_new_spend", crash)
+        assert session.finish("All tests pass.").send_back and not session.faults
+    session.finish("One fails.")
+    with open_store(repo.context()) as store:
+        assert [it.usd for it in recorded_spend(store)] == [2]
+
+
 def test_nothing_is_recorded_before_the_answer_and_what_was_not_heard_is_said_again(repo, home):
     repo.policy(PRICES + "budgets: {day_usd: 1}")
     LiveSession(repo.root, home).reply(usd=0.9)

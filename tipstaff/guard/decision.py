@@ -118,6 +118,11 @@ def needs_turn(inputs: Inputs) -> bool:
     return event.moment == "after_call" and inputs.is_remembered
 
 
+def sends_back(inputs: Inputs) -> bool:
+    """Say whether a turn that is ending will be sent back. That does not depend on stops or budgets."""
+    return inputs.turn is not None and bool(decide(inputs).answer.send_back)
+
+
 class _Draft:
     """The answer and the next state, while they are worked out."""
 

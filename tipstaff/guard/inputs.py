@@ -11,7 +11,7 @@ from tipstaff.engine.opening import new_context
 from tipstaff.formats.text import comparable
 from tipstaff.git.repo import Repo
 from tipstaff.guard import words
-from tipstaff.guard.decision import Inputs, SessionState, needs_turn
+from tipstaff.guard.decision import Inputs, SessionState, needs_turn, sends_back
 from tipstaff.guard.ledger_view import guard_store
 from tipstaff.guard.reply import Faults, add_fault, surviving
 from tipstaff.guard.spend_owners import SpendOwners
@@ -92,20 +92,27 @@ class InputReader:
             branch=comparable(self._home.branch or ""),
             ends_loops=self.context.policy["guard.end_loops"],
         )
+        if event.moment == "turn_end":
+            inputs = self._with_turn(inputs, faults)
         if worktree:
             inputs = self._with_standing(inputs, worktree, faults)
         may_refuse = inputs.standing.blocked or event.subagent in inputs.state.ended
         if event.moment == "before_call" and may_refuse:
             with surviving(faults, "guard"):
                 inputs = replace(inputs, only_saves_or_reports=self._only_saves_or_reports())
+        if event.moment != "turn_end":
+            inputs = self._with_turn(inputs, faults)
+        for failure in (*self._here.failures, *self._home.failures):
+            add_fault(faults, failure.subject, failure.message)
+        return inputs, faults
+
+    def _with_turn(self, inputs: Inputs, faults: Faults) -> Inputs:
         if needs_turn(inputs):
             with surviving(faults, "steps"):
                 from tipstaff.guard.recent_steps import read_turn  # Most calls are answered without the log.
 
-                inputs = replace(inputs, turn=read_turn(self.context, event))
-        for failure in (*self._here.failures, *self._home.failures):
-            add_fault(faults, failure.subject, failure.message)
-        return inputs, faults
+                return replace(inputs, turn=read_turn(self.context, self.event))
+        return inputs
 
     def _with_standing(self, inputs: Inputs, worktree: GuardedWorktree, faults: Faults) -> Inputs:
         state, moment = inputs.state, self.event.moment
@@ -117,7 +124,7 @@ class InputReader:
             metered = self._home if self._has_strayed else worktree
             # A budget holds even if the count cannot be kept. It is then made again at each call.
             if inputs.is_remembered or limited_scopes(self.context.policy):
-                self._advance_meter(state, metered, faults)
+                self._advance_meter(inputs, metered, faults)
             with surviving(faults, "spend"):
                 budgets = metered.budgets(state.meter.known_totals(), self.event.session)
         standing = worktree.answer.held_to(budgets)
@@ -130,15 +137,19 @@ class InputReader:
             return replace(inputs, way_on=worktree.way_on)
         return replace(inputs, way_on="; and ".join(it.way_on for it in budgets if it.is_spent))
 
-    def _advance_meter(self, state: SessionState, worktree: GuardedWorktree, faults: Faults) -> None:
+    def _advance_meter(self, inputs: Inputs, worktree: GuardedWorktree, faults: Faults) -> None:
         """Count what the session has spent since the last event, if a budget or the ledger needs it now."""
-        policy, target, previous = self.context.policy, worktree.target, state.meter.target
+        policy, state, target = self.context.policy, inputs.state, worktree.target
+        has_moved = state.meter.target not in (None, target)
         is_limited, is_shared = bool(limited_scopes(policy)), has_shared_budget(policy)
         is_due = is_shared or self.event.moment in ("turn_end", "end") or state.meter.is_overdue
+        # Finding a model's price may take longer than the agent waits, and such a turn will end again.
+        with surviving(faults, "steps"):
+            is_due &= is_limited or not sends_back(inputs)
         state.meter.worker, state.meter.target = comparable(self._agent or ""), target
-        if is_limited or is_due or previous != target:
+        if is_limited or is_due or has_moved:
             with surviving(faults, "spend"):
-                self._count(state, worktree, has_moved=previous != target)
+                self._count(state, worktree, has_moved=has_moved)
         if is_shared and worktree.ledger and not state.meter.has_counted_others:
             state.meter.has_counted_others = True
             with surviving(faults, "spend"):
