@@ -229,9 +229,9 @@ def test_working_and_editing_are_not(command):
     assert not bash(command) and not only_reads(command)
 
 
-@pytest.mark.parametrize("opening", ["( ", "echo $(", "for x in a; do y=$x; ", "bash -c "])
+@pytest.mark.parametrize("opening", ["( ", "echo $(", "for x in a; do y=$x; ", "bash -c ", "find -exec "])
 def test_a_script_that_nests_without_end_is_refused(opening):
-    closing = {"(": " )", "e": ")", "f": "; done", "b": ""}[opening[0]]
+    closing = {"( ": " )", "ec": ")", "fo": "; done"}.get(opening[:2], "")
     assert not bash(opening * 1500 + "ls" + closing * 1500)
 
 

@@ -142,6 +142,7 @@ def test_work_is_neither_allowed_nor_taken_for_reading(script, runs):
         "git add -A \\\n  && git sta\\\ntus",
         "find . \\( -name a -o -name b \\)",
         "grep -n '<<<<<<<' a.py",
+        "git commit -m 'It costs 5$\nin all'",
         "git log | cat | cat\ngit status && ls",
     ],
 )

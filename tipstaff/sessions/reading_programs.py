@@ -130,11 +130,9 @@ def _find_reads(arguments: list[str]) -> bool:
                 if it == ";" or (it == "+" and command[-1:] == [NAMES]):
                     break
                 command.append(it.replace("{}", NAMES))
-            if (
-                not command
-                or any(map(may_be_any_option, command))
-                or not program_reads(launched(command, TEXT))
-            ):
+            if not command or "-exec" in command or "-execdir" in command:
+                return False
+            if any(map(may_be_any_option, command)) or not program_reads(launched(command, TEXT)):
                 return False
         elif may_be_any_option(word) or word.lstrip(NAMES).startswith(("-ok", "-delete", "-fprint", "-fls")):
             return False

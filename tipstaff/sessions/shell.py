@@ -37,11 +37,9 @@ _MESSAGE = rf"\$\(cat <{_DOCUMENT}\d+\s*\)"
 _MAY_SUBSTITUTE = re.compile(rb"[`(\[]")
 _LAST_WORD_COMPARES = rb"(?m)(?<= )=(?=[=~] *(?:[;&|>#]|$))"
 """As in `echo == title ==`, after which the grammar expects something to compare with."""
-_MISREAD = rb"[\0\v\f]|\r(?!\n|\Z)|\$[ \t]*\\?\r?\n"
-"""The grammar takes these for the end of a word, or for part of a name, and bash does not."""
-_AFTER_A_WORD = re.compile(rb"(?:\\\n)*(?:[ \t\n;|&]|\Z)")
+_MISREAD = rb"[\0\v\f]|\r(?!\n|\Z)"
+"""The grammar takes these for the end of a word, and bash does not."""
 _BEFORE_A_COMMENT = rb"(?:\A|(?<!\\)[ \t\n;])\Z"
-_UNESCAPED_SUBSTITUTION = r"(?<!\\)(?:\\\\)*(?:`|\$[(\[])"
 
 _COMMANDS = {"command", "declaration_command", "unset_command", "test_command", "variable_assignment"}
 _ONE_LINE = ("command", "declaration_command", "unset_command", "redirected_statement", "file_redirect")
@@ -49,7 +47,6 @@ _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _OF_SEVERAL_PARTS = ("concatenation", "command_name", "variable_assignment")
 _ENDS_IN_A_COMMAND = ("list", "pipeline", "negated_command", "redirected_statement")
-_PLAIN_SYNTAX = {"program", "list", "pipeline", "redirected_statement", "&&", "||", ";", "|"}
 
 
 class Command(Struct, gc=False):
@@ -72,8 +69,6 @@ class Script(Struct, gc=False):
     """All of them, however deeply nested. Those of a substitution come before the one that holds it."""
     redirects: list[tuple[str, str]] = []
     """Each operator, without a descriptor's number, and its target."""
-    is_plain: bool = True
-    """Whether all of it was understood, and it is only commands joined by `&&`, `||`, `;`, `|` and lines."""
 
 
 class SoundScript(Struct):
@@ -101,10 +96,9 @@ def read_shell(text: str) -> Script:
     if (words := plain_words(text)) is not None:
         return Script([Command(words)] if words else [])
     source, documents = _without_here_documents(_encoded(text))
-    parsed = _within_bounds(source)
-    reader = _Reader(_parse(parsed), documents)
+    reader = _Reader(_parse(_within_bounds(source)), documents)
     reader.read()
-    return Script(reader.commands, reader.redirects, reader.is_plain and parsed == source)
+    return Script(reader.commands, reader.redirects)
 
 
 def sound_script(text: str) -> SoundScript | None:
@@ -270,11 +264,6 @@ class _Reader:
         self.redirects: list[tuple[str, str]] = []
         self._root, self._documents = root, documents
         self._source = source_of(root)
-        self.is_plain = (
-            not root.has_error
-            and all(it.is_whole and not it.is_expanded for it in documents.values())
-            and not re.search(_MISREAD, self._source)
-        )
         self._later_redirects: dict[int, list[Node]] = {}
         """By the id of a command's node. The grammar hangs them on the whole list or pipeline."""
 
@@ -294,13 +283,9 @@ class _Reader:
                 is_piped = False
             elif kind == "redirected_statement":
                 waiting += reversed(self._hand_on_redirects(node))
-            elif kind == "comment":
-                # The grammar also finds one in the middle of some words, where it would hide the rest.
-                self.is_plain &= bool(re.search(_BEFORE_A_COMMENT, self._source[: node.start_byte][-3:]))
             else:
                 if kind in _REDIRECTS:
                     self._redirect(Command([]), node)
-                self.is_plain &= kind in _PLAIN_SYNTAX
                 is_piped |= kind in ("|", "|&")
                 if kind == "subshell" or kind in _SUBSTITUTIONS:
                     shells.append((node.start_byte, node.end_byte))
@@ -349,8 +334,6 @@ class _Reader:
         parts = [it for it in redirect.children if it.type != "file_descriptor"]
         operator, target = parts[0].type, unquoted(parts[1]) if parts[1:] else ""
         self.redirects.append((operator, target))
-        if parts[1:] and not _AFTER_A_WORD.match(self._source, parts[1].end_byte):
-            self.is_plain = False
         if operator == "<<<":
             command.given_text = target
         elif document := self._documents.get(target):
@@ -365,8 +348,6 @@ class _Reader:
             kind, text = node.type, re.sub(_MESSAGE, "", node_text(node))
             if kind == "raw_string" or not text:
                 continue
-            if kind not in _OF_SEVERAL_PARTS and re.search(_UNESCAPED_SUBSTITUTION, text):
-                self.is_plain = False  # The grammar misses some, such as those in `${name:-...}`.
             if kind in _SUBSTITUTIONS:
                 yield node
             else:

@@ -16,6 +16,8 @@ _REDIRECT = re.compile(rb"\d*(<<<|&>>?|>[>&|]?|<&?)(?!\()")
 _IN_A_TEST = re.compile(rb"&&|\|\||[<>()|]")
 """Between `[[` and `]]` these are words."""
 _ASSIGNMENT = re.compile(rb"[A-Za-z_]\w*=")
+_LITERAL = re.compile(rb""" *(?:([\w./:,@%+-]++)|'([^']*+)'|"([^"`$\\]*+)")(?=[ \n;|&)]|\Z)""")
+"""Most words are of this kind, and are read in one step."""
 _PART = re.compile(
     rb"""(?xs) \\\n | \\(?P<escaped>[\x00-\x7f]|[\x80-\xff]+) | '(?P<single>[^']*)'
     | \$'(?P<ansi>(?:[^'\\]|\\.)*)' | (?P<bare>[^ \t\n;&|<>()'"`$\\]+ | \$(?=[ \t;&|)/]|\Z))"""
@@ -31,7 +33,7 @@ _EXPANSION = re.compile(
     | `(?P<ticked>[^`\\]*)` | (?P<opener>\$\((?!\())"""
 )
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "'": "'", '"': '"', "\\": "\\"}
-_PATTERN = re.compile(r"(?s)[*?]|\[.*\]|(?P<braces>\{.*(?:,|\.\.).*\})")
+_PATTERN = re.compile(r"(?s)[*?]|\[(?!\[?\Z)|(?P<braces>\{(?>.*?(?:,|\.\.)))")
 
 
 class NotUnderstood(Exception):
@@ -68,7 +70,10 @@ class WordReader(Struct):
         words: list[Word] = []
         redirects = []
         in_test = False
-        while self._take(_BLANKS):
+        while True:
+            while literal := self._take(_LITERAL):
+                words.append(Word([literal[literal.lastindex or 0].decode()], None))
+            self._take(_BLANKS)
             if in_test and self._take(_IN_A_TEST):
                 continue
             if _END.match(self.source, self.position):
