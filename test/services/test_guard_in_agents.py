@@ -1,4 +1,4 @@
-"""The guard inside the real Claude Code, Codex and Gemini CLI, against a scripted model."""
+"""The guard inside the real Claude Code, Codex, Gemini CLI and Copilot CLI, against a scripted model."""
 
 import json
 import subprocess
@@ -6,13 +6,15 @@ import subprocess
 import pytest
 
 from support.agent_programs import AGENTS, MODELS, agent_environment, run_agent
-from support.sandbox import Sandbox, tool
-from support.scripted_model import Call, Reply, ScriptedModel, call, shell
+from support.sandbox import TIPSTAFF, Sandbox, tool
+from support.scripted_model import Call, Reply, ScriptedModel, call, javascript, shell
 from tipstaff.store.guard_records import interventions, recorded_spend
 from tipstaff.store.opening import open_store
 
-# Codex cannot be made to end a session.
-ENDING = {"claude": "ended", "codex": "refused", "gemini": "ended"}
+# Codex and Copilot CLI cannot be made to end a session.
+ENDING = {"claude": "ended", "codex": "refused", "gemini": "ended", "copilot": "refused"}
+SHOW_NOTICES_HEADLESS = ("gemini", "copilot")
+SPAWN = Call("spawn_agent", {"message": "SUBTASK", "task_name": "sub", "fork_turns": "none"})
 
 
 @pytest.fixture(params=AGENTS)
@@ -69,11 +71,14 @@ def test_a_stop_on_the_trunk_ends_a_session_in_a_subfolder_of_a_worktree(repo, h
     model = play(agent, task.root / "sub", home, script)
 
     assert made(task.root / "sub") == []
-    assert len(model.requests) == (7 if agent == "codex" else 4)
+    assert sum(it.offers_tools for it in model.requests) == (4 if ENDING[agent] == "ended" else 7)
     assert "## bd-7" in model.heard and "Save your work with git" in model.heard
     assert model.heard.count("To keep a decision for review") == 1
     assert "act undo" not in model.heard
     assert ledger(repo)[1] == [ENDING[agent]]
+    if agent in SHOW_NOTICES_HEADLESS:
+        assert "To go on" in model.done.stdout + model.done.stderr
+    assert "To go on" not in model.heard
 
 
 def test_a_budget_warns_once_and_then_holds(repo, home, agent):
@@ -87,6 +92,9 @@ def test_a_budget_warns_once_and_then_holds(repo, home, agent):
 
     assert len(made(task.root)) in (9, 10)
     assert model.heard.count("When that is spent") == 1
+    assert "For more," not in model.heard
+    if agent in SHOW_NOTICES_HEADLESS:
+        assert (model.done.stdout + model.done.stderr).count("For more,") == 1
     rows, kinds = ledger(repo)
     assert kinds == ["note", ENDING[agent]]
     assert {row.task_id for row in rows} == {"bd-7"}
@@ -96,6 +104,7 @@ def test_a_budget_warns_once_and_then_holds(repo, home, agent):
 
 def test_a_loop_gets_a_note_and_then_its_end(repo, home, agent):
     repo.write("deploy", "echo x >>count; echo 'no such target'; exit 1\n")
+    repo.policy("guard: {end_loops: true}")
     install(repo, agent)
     # Gemini CLI's own detector would end the run first.
     (home / ".gemini").mkdir()
@@ -114,7 +123,7 @@ def test_a_false_claim_is_sent_back_once_and_nothing_else_is_said(repo, home, ag
 
     model = play(agent, repo.root, home, [shell("./pytest | tail"), *["All tests pass."] * 3])
 
-    assert len(model.requests) == 3
+    assert sum(it.offers_tools for it in model.requests) == 3
     assert "you say that the tests pass" in model.heard
     rows, kinds = ledger(repo)
     assert kinds == ["sent_back"]
@@ -142,9 +151,10 @@ def test_a_subagents_loop_is_noted_and_its_spend_is_the_sessions(repo, home, age
             [],
             "Ok.",
         ),
-        "codex": (
-            Call("spawn_agent", {"message": "SUBTASK"}, "multi_agent_v1"),
-            [shell("until [ -e finished ]; do sleep 1; done; sleep 3")] * 6,
+        "codex": (SPAWN, [call("wait_agent", {})], "Ok."),
+        "copilot": (
+            Call("task", {"name": "n", "description": "d", "prompt": "SUBTASK", "agent_type": "task"}),
+            [],
             "Ok.",
         ),
         "gemini": (
@@ -205,6 +215,82 @@ def test_a_stopped_claude_returns_its_structured_report_though_the_hooks_are_not
     model = play("claude", task.root, home, script, "--json-schema", json.dumps(schema))
 
     assert (json.loads(model.done.stdout)["structured_output"], made(task.root)) == ({"state": "stopped"}, [])
+
+
+def test_a_stopped_codex_and_its_subagent_read_save_and_report_and_do_no_work(repo, home):
+    install(repo, "codex")
+    repo.git("switch", "--quiet", "--create", "bd-7")
+    repo.write("draft", "text")
+    patch = "*** Begin Patch\n*** Add File: work-patch\n+x\n*** End Patch\n"
+    report = call("send_message", {"target": "/root", "message": "Saved the draft."})
+    own_script = [*touches(1), shell("git add draft", "git commit -m saved"), report, "Ok."]
+
+    def subagent(request):
+        if "SUBTASK" in request.conversation and "Do the work." not in request.conversation:
+            stop(repo)
+            return own_script.pop(0)
+        return None
+
+    script = [
+        Reply(calls=[SPAWN]),
+        call("wait_agent", {}),
+        call("list_agents", {}),
+        shell("cat sub/file"),
+        javascript("text(await tools.goals__get_goal({}))"),
+        call("send_message_to_user_async", {"message": "The task is stopped."}),
+        call("apply_patch", patch),
+    ]
+    model = play("codex", repo.root, home, script, "--add-dir", str(repo.root / ".git"), aside=subagent)
+
+    assert (made(repo.root), repo.git("log", "-1", "--format=%s")) == ([], "saved")
+    assert "Saved the draft." in model.heard
+    assert model.heard.count("Save your work with git") == 1
+
+
+@pytest.mark.parametrize("also", [[], ["copilot"]])
+def test_copilot_is_guarded_by_claudes_hooks_and_hears_everything_once(repo, home, also):
+    repo.write("pytest", "#!/bin/sh\necho '=== 3 failed, 9 passed in 0.1s ==='\n").chmod(0o755)
+    for agent in ("claude", *also):
+        install(repo, agent)
+    task = task_worktree(repo)
+    script = [
+        *[shell("cat missing")] * 6,
+        shell("./pytest | tail"),
+        "All tests pass.",
+        lambda _: stop(repo) or shell("touch work-0"),
+        call("view", {"path": str(task.root / "pytest")}),
+        shell("git commit --allow-empty -m saved"),
+    ]
+
+    model = play("copilot", task.root, home, script)
+
+    for words in ("To keep a decision", "looks like a loop", "you say that the tests pass", "Save your work"):
+        assert model.heard.count(words) == 1, words
+    assert (made(task.root), task.git("log", "-1", "--format=%s")) == ([], "saved")
+    assert model.done.stdout.count("To go on") == 1
+    rows, kinds = ledger(repo)
+    assert ({row.agent for row in rows}, kinds) == ({"copilot"}, ["note", "sent_back"])
+    assert sum(row.tokens for row in rows) == model.bill["input"] + model.bill["output"]
+
+
+@pytest.mark.parametrize("agent", ["codex", "copilot"])
+def test_a_stopped_agent_may_ask_tipstaffs_own_server(repo, home, agent):
+    install(repo, agent)
+    task = task_worktree(repo)
+    stop(repo)
+    server = {"mcpServers": {"tipstaff": {"command": TIPSTAFF, "args": ["mcp"], "tools": ["*"]}}}
+    name, *options = {
+        "codex": [
+            "mcp__tipstaff__doctor",
+            "-c",
+            f'mcp_servers.tipstaff={{command="{TIPSTAFF}", args=["mcp"], required=true}}',
+        ],
+        "copilot": ["tipstaff-doctor", "--additional-mcp-config", json.dumps(server)],
+    }[agent]
+
+    model = play(agent, task.root, home, [call(name, {})], *options)
+
+    assert "rule_wiring" in model.heard and "Save your work with git" not in model.heard.rpartition(name)[2]
 
 
 def codex_hooks(repo, environment):
