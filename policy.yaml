@@ -38,6 +38,7 @@ judgement:
 
 # Dollars for a million tokens, by model, in place of its list price. `cache_read` and `cache_write` may be
 # left out, and are then as `input`. For example: {my-model: {input: 3, output: 15, cache_read: 0.3}}
+# A key may end in a tier or a region, as in "my-model flex".
 prices: {}
 
 # Each source adds a section of its own here; `tipstaff policy show sources` lists them.
