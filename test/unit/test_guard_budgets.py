@@ -272,3 +272,15 @@ def test_a_budget_holds_though_no_cache_can_be_written(repo, home):
     session = LiveSession(repo.root, home)
     assert not spend(session, 0.9).refusal and "cache" in session.faults
     assert "$1.10" in spend(session, 0.2).refusal
+
+
+def test_a_log_whose_counts_cannot_be_read_is_not_free_in_silence(repo, home):
+    limit(repo, session_usd=1)
+    session = LiveSession(repo.root, home)
+    assert not spend(session, 0.1).refusal and not session.faults
+    changed = LiveSession(repo.root, home)
+    for _ in range(3):
+        changed.reply(usd=2)
+    changed.transcript.write_text(changed.transcript.read_text().replace('"usage"', '"billed"'))
+    assert not changed.ask().refusal
+    assert "no budget can hold" in changed.faults["format"]

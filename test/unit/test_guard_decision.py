@@ -79,7 +79,8 @@ def crash(*_, **__):
 
 
 @pytest.mark.parametrize(
-    "part", ["inputs.count_new_spend", "inputs.spent_without_hooks", "inputs.is_allowed", "hook._record"]
+    "part",
+    ["inputs.count_new_spend", "inputs.spent_without_hooks", "allowed_commands.is_allowed", "hook._record"],
 )
 def test_a_part_that_fails_lifts_no_spent_budget(repo, home, monkeypatch, part):
     repo.policy(PRICES + "budgets: {day_usd: 1}")

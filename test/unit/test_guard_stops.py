@@ -121,6 +121,11 @@ def test_a_reply_that_reaches_the_log_late_counts_once(stopped, home):
     assert session.ask().ending
 
 
+def test_a_log_that_is_no_longer_written_does_not_put_off_the_end(stopped, home):
+    session = LiveSession(stopped.root, home)
+    assert edits(session, 2) + [bool(session.ask().ending) for _ in range(2)] == [False] * 3 + [True]
+
+
 def test_each_subagent_has_its_own_chances_and_is_not_told_how_to_go_on(stopped, home):
     session = LiveSession(stopped.root, home)
     assert not any(session.ask(agent_id=it).ending for it in ("a", "b", "c", "a", ""))

@@ -129,8 +129,11 @@ class InputReader:
                 budgets = metered.budgets(state.meter.known_totals(), self.event.session)
         standing = worktree.answer.held_to(budgets)
         unchecked = next((budget for budget in budgets if budget.unpriced_tokens), None)
-        if unchecked and moment == "before_call" and not standing.blocked:
-            add_fault(faults, "prices", words.unpriced(unchecked))
+        if budgets and moment == "before_call" and not standing.blocked:
+            if unchecked:
+                add_fault(faults, "prices", words.unpriced(unchecked))
+            if state.meter.unread:
+                add_fault(faults, "format", words.unread(state.meter.unread))
         is_elsewhere = self._has_strayed and worktree is self._here
         inputs = replace(inputs, standing=standing, is_stopped_elsewhere=is_elsewhere, budgets=tuple(budgets))
         if worktree.answer.blocked:

@@ -54,6 +54,8 @@ class Meter(Struct):
     last_due_at: float = 0
     has_counted_others: bool = False
     """Whether the logs of sessions that had no hooks were looked through."""
+    unread: str = ""
+    """Why the log's spend could not all be read at the last count."""
     tasks_by_name: dict[str, str | None] = {}
     """Of the other branches and folders that the session has spent on."""
 
@@ -114,6 +116,7 @@ def count_new_spend(
     meter = replace(
         meter, totals=totals, counted=counted, counted_until=until, unrecorded={**meter.unrecorded}
     )
+    meter.unread = spent.unread
     if reports:
         claims = [(at, claim_digest(task), taken) for at, task, taken in spent.claims]
         reports[-1].claims = [claim for claim in claims if claim not in meter.claims]

@@ -73,5 +73,9 @@ def unpriced(budget: Budget) -> str:
     )
 
 
+def unread(cause: str) -> str:
+    return f"no budget can hold, since this session's log is in an unknown format: {cause}. Upgrade tipstaff."
+
+
 def ending(reason: str, way_on: str = "") -> str:
     return printable(f"tipstaff ended this session: {reason}." + (f" To go on, {way_on}." if way_on else ""))

@@ -14,6 +14,7 @@ from tipstaff.adapters.agents.prices import prices_of
 from tipstaff.adapters.agents.protocol import LoggedAgent
 from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.turns import AT, KEY, TurnBatch, counted_turns
+from tipstaff.adapters.agents.unknown_format import why_spend_is_unread
 from tipstaff.adapters.agents.usage import deduplicate_turns
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.model.spend_reports import SpendReport, totals_of
@@ -39,6 +40,8 @@ class SessionCosts(Struct):
     claims: list[TaskClaim]
     branch_logged_at: int | None
     """When the log named the branch, or None if it does so in every turn."""
+    unread: str
+    """Why some spend cannot be read, if the log's format is not known."""
 
     def totals(self, whose: SpendReport, listed_since: int) -> list[SpendReport]:
         """Gives the totals by day and model, each with its turns from this time on."""
@@ -91,6 +94,7 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
         times[-_OPEN_TURNS] if len(times) > 2 * _OPEN_TURNS else 0,
         sorted({claim for log in logs.values() for claim in log.claims}),
         None if reader.logs_every_branch else started_at,
+        why_spend_is_unread(reader, logs),
     )
 
 
