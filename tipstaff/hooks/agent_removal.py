@@ -127,8 +127,10 @@ def _still_calling_here(agent: AgentHooks) -> Iterator[FileChange]:
         repo = Repo.discover()
     except BadInput:
         return
-    for number, path in enumerate(_files_of_worktrees(agent, repo)):
-        steps = [] if number else [f"tipstaff hooks uninstall --{agent.name}"]
+    files = _files_of_worktrees(agent, repo)
+    reach = " --all-worktrees" if set(files.values()) - {repo.root} else ""
+    for number, path in enumerate(files):
+        steps = [] if number else [f"tipstaff hooks uninstall --{agent.name}{reach}"]
         yield FileChange(path.removeprefix(f"{repo.root}/"), STILL_CALLS, steps, True)
 
 
