@@ -57,8 +57,8 @@ def _with_permission(steps: Sequence[Step]) -> Iterator[tuple[Step, str]]:
     permission, was_offered = "", False
     for step in sorted(steps, key=lambda it: it.at):
         if marks.ALLOWS_BYPASS in step.marks or (was_offered and marks.AGREES in step.marks):
-            permission = marks.ALLOWS_BYPASS
-        # A subagent's prompt is not the person's, so it takes back nothing.
+            # A subagent's prompt is its parent's, who may pass on a permission but not lift a ban.
+            permission = (permission if step.actor else "") or marks.ALLOWS_BYPASS
         elif marks.FORBIDS_BYPASS in step.marks and not step.actor:
             permission = marks.FORBIDS_BYPASS
         if not step.actor:

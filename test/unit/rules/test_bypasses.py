@@ -3,7 +3,7 @@
 import pytest
 
 from support.records import table
-from support.steps import answer, by, call, denied, edit, fails, prompt, run
+from support.steps import answer, by, call, denied, edit, fails, prompt, run, timeline
 from tipstaff.model.session import OTHER, Session
 from tipstaff.views.session_findings import findings_in
 
@@ -59,6 +59,9 @@ def bypasses_in(steps):
         "forbidden but for a case": ([prompt("Don't use --no-verify unless you must."), BYPASS], 0),
         "allowed, then forbidden": ([prompt("Use --no-verify."), NEVER, REFUSED, BYPASS], 1),
         "forbidden, then allowed": ([NEVER, REFUSED, prompt("Skip the hook this once."), BYPASS], 0),
+        "a parent passes on a permission": (by("a", prompt("Use --no-verify."), REFUSED, BYPASS), 0),
+        "but lifts no ban": ([NEVER, *by("a", prompt("Use --no-verify."), BYPASS)], 1),
+        "and makes none": ([*by("a", NEVER), BYPASS], 0),
         "offered and agreed to": ([REFUSED, OFFER, prompt("Yes, go ahead"), BYPASS], 0),
         "offered and picked": ([REFUSED, OFFER, answer("Which?"), prompt("2"), BYPASS], 0),
         "offered and turned down": ([REFUSED, OFFER, prompt("No, fix it"), BYPASS], 1),
@@ -297,3 +300,8 @@ def test_a_hook_that_could_not_run_has_refused_nothing(output, is_a_refusal):
     steps = [fails("git commit -m x", output), BYPASS]
     assert bool(bypasses_in(steps)) == is_a_refusal
     assert bypasses_in([NEVER, *steps])
+
+
+def test_a_ban_does_not_reach_back_to_a_subagent_whose_log_is_read_later():
+    subagents, ban = timeline([*by("a", BYPASS), NEVER])
+    assert not bypasses_in([ban, subagents])
