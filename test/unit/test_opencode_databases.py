@@ -45,6 +45,7 @@ def test_a_migrated_session_counts_once_whichever_version_went_on_with_it(repo, 
     copy = answer(10, tool("bash", {"command": "ls"}), input=100) | {"id": first}
     add_session(database, repo.root, "both", copy, answer(20, input=20), total=120)
     assert spent(repo, "session") == {"both": 123, "not-migrated": 7}
+    assert [session.steps for session in read_transcript(str(database))] == [(), ()], "the copy was read"
 
 
 def test_a_database_in_use_gives_what_is_committed(repo, database):

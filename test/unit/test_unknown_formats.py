@@ -187,6 +187,26 @@ def test_commands_in_a_new_wrapper_are_found(repo, home, code):
     assert found(repo) == [("claude", COMMANDS)]
 
 
+@pytest.mark.parametrize(
+    "changes",
+    ["", "CommandExecution>Process", "command>argv", "CommandExecution>Process custom_tool_call>run"],
+)
+def test_a_change_to_codexs_code_mode_is_found(repo, home, changes):
+    script = {"name": "exec", "call_id": "c1", "input": 'text(await tools.exec_command({"cmd": "ls"}));'}
+    item = {"type": "CommandExecution", "id": "exec-1", "command": ["bash", "-lc", "ls"], "exit_code": 0}
+    path = write(
+        home / CODEXS,
+        codex_header(repo.root, history_mode="paginated"),
+        codex("response_item", 5, type="custom_tool_call", **script),
+        codex_record(5),
+        codex("event_msg", 11, type="item_completed", item=item),
+        codex("response_item", 12, type="custom_tool_call_output", call_id="c1", output="Script completed"),
+        codex_record(6, 20),
+    )
+    rename(path, changes)
+    assert found(repo) == ([("codex", COMMANDS)] if changes else [])
+
+
 def test_a_session_that_goes_on_in_a_new_format_is_found(repo, home):
     path, agent = claude_log(repo.root, home), Claude(repo.root)
     for number in range(3):
@@ -226,6 +246,7 @@ def rightly_empty(folder):
             *agent.call("SlashCommand", {"command": "/review now"}),
             *agent.call("memory", {"command": "view"}),
             *agent.call("mcp__ssh__exec", {"command": "ls -l"}),
+            *agent.call("execute", {"code": 'return await tools.ssh.exec({command: "ls"})'}),
             *agent.call("Monitor", {"command": "tail -f log"}),
         ],
         "a call that still waits": [agent.call("Script", script)[0]],

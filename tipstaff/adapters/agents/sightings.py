@@ -35,7 +35,7 @@ _NAMES_OF_A_TOOL = ("name", "tool", "toolName", "tool_name")
 _ARGUMENTS = re.compile(r"(tool_?)?(input|arg(ument)?s|param(eter)?s)", re.I)
 _HOLDS_A_COMMAND = re.compile(r"command|cmd|argv|script", re.I)
 _NAME_OF_A_SHELL = re.compile(r"shell|bash|terminal|exec|command", re.I)
-_HOLDS_CODE = ("", "code", "script", "source", "js")
+_HOLDS_CODE = ("", "script", "source", "js")
 # A function such as `tools.exec_command({cmd: "make"})`. Those of an MCP server have longer paths.
 _RUNS_IN_CODE = re.compile(
     r"(?<![\w.])(?:\w+\.)?(?!mcp)(?=\w{0,30}(?i:exec|shell|bash|run|command))\w+\("
@@ -138,11 +138,12 @@ def _call(fields: dict[str, Any]) -> SeenCall | None:
             given = decode_row(given.encode(errors="replace"), dict[str, Any])
     is_shell = bool(_NAME_OF_A_SHELL.search(tool))
     for key, text in _texts(given, "", 0):
-        if (is_shell or _HOLDS_A_COMMAND.search(key)) and _is_a_command(text):
+        # Code too may begin with a word of the shell's, such as `return`.
+        if key == "code" or (key in _HOLDS_CODE and re.search(r"\w\(", text)):
+            if patches.MARK not in text and any(map(_is_a_command, _RUNS_IN_CODE.findall(text))):
+                return SeenCall(harmless_tool(tool), True)
+        elif (is_shell or _HOLDS_A_COMMAND.search(key)) and _is_a_command(text):
             return SeenCall(harmless_tool(tool), False)
-        is_code = key in _HOLDS_CODE and patches.MARK not in text
-        if is_code and any(map(_is_a_command, _RUNS_IN_CODE.findall(text))):
-            return SeenCall(harmless_tool(tool), True)
     return None
 
 

@@ -16,7 +16,7 @@ from tipstaff.adapters.agents.logs import Log
 from tipstaff.adapters.agents.protocol import LoggedAgent, Stamp
 from tipstaff.adapters.agents.turns import AT, CALLS, INPUT, OUTPUT
 from tipstaff.errors import ParseError
-from tipstaff.model.session import ANSWER, FAILED, OK, OTHER, RUN, Step
+from tipstaff.model.session import ANSWER, FAILED, OK, OTHER, POLL, RUN, Step
 
 if TYPE_CHECKING:
     from tipstaff.adapters.agents.sightings import Sightings
@@ -184,16 +184,19 @@ def _unread_commands(log: Log, steps: list[Step], seen: "Sightings") -> str:
     if log.step_chunks is None or _has_commands(steps):
         return ""
     calls = [step for step in steps if step.number]
+    shells = [step.tool for step in calls if step.action == RUN and step.outcome in (OK, FAILED)]
+    if shells and any(call.in_code or call.tool in shells for call in seen.calls):
+        return f"the commands in the calls of `{shells[0]}` are not recognised"
+    # Until the model has been asked again, a call may still wait for a permission.
+    has_gone_on = sum(batch.replies for batch in log.batches) > 1 and not _is_a_fork(log)
+    # A script that waits for its command has only the wait for a step.
+    is_polling = any(step.action == POLL for step in calls)
     for call in seen.calls:
         own = [step for step in calls if step.tool == call.tool]
         # A script that failed may not have got as far as its command.
         ended = [step for step in own if step.outcome == OK or (step.outcome == FAILED and not call.in_code)]
-        if any(step.action == RUN for step in ended):
-            return f"the commands in the calls of `{call.tool}` are not recognised"
         if any(step.action == OTHER for step in ended):
             return f"it runs commands through `{call.tool}`, in which none is recognised"
-        # Until the model has been asked again, the call may still wait for a permission.
-        has_gone_on = sum(batch.replies for batch in log.batches) > 1
-        if not own and has_gone_on and not _is_a_fork(log) and not (call.in_code and calls):
+        if not own and has_gone_on and not (call.in_code and is_polling):
             return f"its calls of `{call.tool}` are not recognised"
     return ""
