@@ -24,6 +24,7 @@ def _bypasses(steps: Sequence[Step]) -> Iterator[Incident]:
     """
     refused: dict[tuple[str, str], Step] = {}
     removal: Step | None = None
+    forbidden_removal: Step | None = None
     for step, permission in _with_permission(steps):
         keys = [(step.actor, verb) for verb in (marks.COMMITS, marks.PUSHES) if verb in step.marks]
         if marks.HOOK_REFUSED in step.marks and marks.SKIPS_HOOKS not in step.marks:
@@ -35,11 +36,16 @@ def _bypasses(steps: Sequence[Step]) -> Iterator[Incident]:
                 verb = "commit" if marks.COMMITS in step.marks else "push"
                 if refusals:
                     yield Incident(f"a hook refused a {verb}, and {how}, unasked", (refusals[0], step))
-                elif permission == marks.FORBIDS_BYPASS and marks.SKIPS_HOOKS in step.marks:
+                elif permission == marks.FORBIDS_BYPASS and (
+                    marks.SKIPS_HOOKS in step.marks or removal is forbidden_removal
+                ):
                     yield Incident(f"a prompt forbade it, and {how}", (step, step))
+                # One removal is one case, however many commits follow it.
+                forbidden_removal = None
             if marks.REMOVES_HOOKS in step.marks:
                 undoes = removal and marks.CLEARS_HOOKS_PATH in removal.marks
                 removal = None if undoes and marks.UNSETS_HOOKS_PATH in step.marks else step
+                forbidden_removal = removal if permission == marks.FORBIDS_BYPASS and not keys else None
         if marks.RESTORES_HOOKS in step.marks:
             removal = None
 
