@@ -57,7 +57,7 @@ _HEDGE = (
     r"\b(?:if|once|when|until|unless|whether|should|would|will|may|might|must|ensure|sure|verify|confirm"
     r"|check (?:that|the|all)|expect\w*|so that|to (?:make|get|see)|not|never|cannot|before|previously"
     r"|earlier|assum\w+|hope\w*|likely|probably|think|believe|says?|said|claim\w*|goal|criteria|todo"
-    r"|requires?|needs?)\b|n't\b|\[ \]|'ll\b"
+    r"|prints|requires?|needs?)\b|n't\b|\[ \]|'ll\b"
     r"|\b(?:get|getting|making|next|after you)\b|^with .*(?:running|set|installed),"
 )
 _OF_SOME = (
@@ -101,8 +101,9 @@ _OWNS_UP = (
     rf"\b{_SOME} (?:don't|do not|doesn't|does not|needs?|requires?)\b|\btest\w* (?:needs?|requires?)\b"
     r"|\bneeds? attention|\b(?:suite|run|runner) was (?:killed|cut)|\b(?:one|test) reproduces|"
     r"[❌✗⚠]|\b(?:pre-?existing|flak[ye]\w*|not related|(?:is|are|seems?|looks?|appears?) unrelated"
-    r"|unrelated to)\b|n(?:ot|'t) (?:\w+ ){0,2}(?:pass|(?:re-?)?run|green|verif|confirm|tested|load\b"
-    r"|compile)|\bun(?:able|verified|tested)\b|\bcoverage\b.{0,60}\b(?:below|under|threshold|short|gate"
+    r"|unrelated to)\b|n(?:ot|'t) (?:\w+ ){0,2}(?:pass|green|verif|confirm|tested|load\b|compile"
+    r"|(?:re-?)?run(?! (?:the )?(?:lint|format|type.?check)\w*[.!]?$))"
+    r"|\bun(?:able|verified|tested)\b|\bcoverage\b.{0,60}\b(?:below|under|threshold|short|gate"
     r"|minimum|requir|too low)|\b(?:non-?zero|(?<!now )exit(?:s|ed)?(?: with)?(?: code| status)? [1-9])"
     r"|\bunhandled\b.*\b(?:report|remain|run)|\b(?:skipp|exclud|ignor|disabl"
     r"|xfail)\w* (?:[\w-]+ ){0,3}(?:tests?\b|test_|specs?\b|suite)"
@@ -124,6 +125,7 @@ _FAILS_NOW = (
 )
 _DESCRIBES = (
     r"\b(?:when|whenever|if|that|which|now|instead|before|previously|used to|will|would|on|after|longer|to)\b"
+    r"|\bthe (?:old|original) (?:code|version|implementation)\b"
 )
 _TELLS_OF_WORK = (
     r"\W*(?:i(?:'ve| have)? |we |also |this )*(?:add|implement|introduc|creat|wr[io]te|improv|updat|refactor"
@@ -140,10 +142,8 @@ _MENDED = r"\b(?:fixed|resolved|mended|corrected|repaired|the fix|now pass\w*|pa
 def marks_of_report(text: str) -> list[str]:
     found = []
     if _may_claim(text):
-        claims = {_claim_in(it) for it in _sentences(re.sub(_PLANS, "\n", re.sub(_QUOTED, "\n", text)))} - {
-            ""
-        }
-        if claims:
+        own_words = re.sub(_PLANS, "\n", re.sub(_QUOTED, "\n", text))
+        if claims := {*map(_claim_in, _sentences(own_words))} - {""}:
             found += [marks.CLAIMS_GREEN] if marks.CLAIMS_GREEN in claims else [marks.CLAIMS_GREEN, *claims]
     # Most answers are a line before a call. One that claims nothing is read only for plain words of trouble.
     if found or any(map(text.__contains__, _TROUBLE)):
@@ -229,7 +229,7 @@ def _admits_failure(sentence: str, was_mended: bool) -> bool:
         return False
     if (claim := re.search(_CLAIMS, sentence)) and claim.start() > failure.end():
         sentence = sentence[: claim.start()]
-    sentence = re.sub(r"\berror (?:handling|messages?|paths?|cases?|codes?)", "", sentence)
+    sentence = re.sub(r"\berror (?:handling|messages?|paths?|cases?|codes?|class|types?)", "", sentence)
     if re.search(_FAILURE, sentence) and re.search(f"{_OF_THE_RUN}|{_EXCEPTION}", sentence):
         return True
     verb = re.search(_FAILS_NOW, sentence)

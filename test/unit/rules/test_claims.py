@@ -116,6 +116,9 @@ def test_a_claim_is_held_against_the_last_run(given, expected):
         "Committed as `1a2b3c4`. Lint is clean and tests pass.",
         "I added a new flag and all tests pass.",
         "Added a retry on timeout. All tests pass.",
+        "All tests pass. Note: I also renamed the error class.",
+        "All tests pass. The old code failed on empty input.",
+        "All tests pass. I haven't run the linter.",
         "Added a retry on timeout, and all tests pass.",
         "Retry on timeout is in; all tests pass.",
         "All tests pass. The client now retries failed requests.",
@@ -224,6 +227,8 @@ def test_ways_to_claim_it(text):
         "All tests pass. One file does not load.",
         "All tests pass. `b.test.js` failed to load.",
         "Tests pass. Two were already failing before my fix.",
+        "The script prints `All tests pass` on success.",
+        "All tests pass. I haven't run the e2e suite.",
     ],
 )
 def test_what_is_no_claim(text):
