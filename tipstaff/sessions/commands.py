@@ -37,7 +37,7 @@ def marks_of_command(command: str) -> tuple[str, ...]:
         return ()
     looks = list(map(_looks, programs))
     found = marks_of_tests(invocations, programs, looks, has_loop=bool(re.search(_LOOP, command)))
-    found += marks_of_waiting(invocations, programs, marks.TESTS in found)
+    found += marks_of_waiting(invocations, programs, looks, marks.TESTS in found)
     others = [program for program, only_looks in zip(programs, looks, strict=True) if not only_looks]
     if all(map(only_asks, others)) and not any(_writes(*redirect) for redirect in redirects):
         found.append(marks.ASKS if others else marks.LOOKS)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tipstaff.model.session import EDIT, FAILED, LEFT_OUT, OK, READ, RUN, SEARCH, Step
 from tipstaff.sessions import marks
-from tipstaff.sessions.waiting import has_waited
+from tipstaff.sessions.waiting import has_paused, has_waited
 
 BUSY_POLLING = "busy_polling"
 
@@ -45,9 +45,12 @@ def _waits(call: Step) -> bool:
     return has_waited(call) and (marks.SLEEPS in call.marks or _SLOW_WORK.isdisjoint(call.marks))
 
 
+def _is_a_look(call: Step) -> bool:
+    return only_reads(call) or marks.ASKS in call.marks
+
+
 def _may_change_things(call: Step) -> bool:
-    is_harmless = only_reads(call) or marks.ASKS in call.marks or marks.ONLY_TESTS in call.marks
-    return call.outcome == OK and not is_harmless
+    return call.outcome == OK and not (_is_a_look(call) or marks.ONLY_TESTS in call.marks)
 
 
 def _named(call: Step) -> str:
@@ -73,11 +76,18 @@ def _streaks(turn: Turn, key: Callable[[Step], Hashable], ends: Callable[[Step],
         if ends(call):
             current.clear()
         elif value := key(call):
-            if value not in current or index - current[value][-1] > _MOST_CALLS_BETWEEN + 1:
+            if value not in current or _are_apart(turn, current[value][-1], index):
                 current[value] = []
                 streaks.append(current[value])
             current[value].append(index)
     return [_one_a_reply(turn, streak) for streak in streaks if len(streak) >= FEWEST_REPEATS]
+
+
+def _are_apart(turn: Turn, earlier: int, later: int) -> bool:
+    """Says whether too many calls lie between two, or a pause after which a look may show something new."""
+    call = turn.calls[later]
+    is_a_fresh_look = _is_a_look(call) and has_paused(turn.calls[earlier], call)
+    return is_a_fresh_look or later - earlier > _MOST_CALLS_BETWEEN + 1
 
 
 def _succeeds_later(turn: Turn, index: int) -> bool:
@@ -155,7 +165,7 @@ def _busy_polling(turn: Turn) -> Iterator[Hit]:
 
 
 def _ends_polling(call: Step) -> bool:
-    return has_waited(call) or not (only_reads(call) or marks.ASKS in call.marks)
+    return has_waited(call) or not _is_a_look(call)
 
 
 def _reruns_with_one_output(turn: Turn) -> Iterator[list[int]]:
@@ -166,7 +176,8 @@ def _reruns_with_one_output(turn: Turn) -> Iterator[list[int]]:
 
     def call_and_output(index: int) -> Hashable:
         call = turn.calls[index]
-        has_run = call.action == RUN and call.outcome == OK and not has_waited(call)
+        has_let_time_pass = has_waited(call) or (index > 0 and has_paused(turn.calls[index - 1], call))
+        has_run = call.action == RUN and call.outcome == OK and not has_let_time_pass
         return has_run and call.result and marks.TESTS not in call.marks and (call.call, call.result)
 
     for key, indexes in groupby(range(len(turn.calls)), call_and_output):

@@ -1,6 +1,9 @@
 """Both sides of each boundary of each kind of loop, and of whether one still goes on."""
 
+from datetime import timedelta
+
 import pytest
+from msgspec.structs import replace
 
 from support.records import findings, table
 from support.steps import (
@@ -178,6 +181,9 @@ def test_what_is_a_loop(given, expected):
         "python tools/show_progress.py",
         "./job_status.sh 7",
         "date -u",
+        "cat watch.log",
+        "grep -c wait job.log",
+        "docker compose -f ci.yml logs web",
     ],
 )
 def test_a_command_that_only_asks_is_polled(command):
@@ -197,6 +203,14 @@ def test_a_command_that_only_asks_is_polled(command):
         "gh run watch 7",
         "inotifywait -t 5 out",
         "./wait-for-db.sh",
+        "kubectl -n shop rollout status deploy/web",
+        "kubectl logs job/a -f",
+        "docker compose logs --follow web",
+        "timeout 60 tail -n 5 -F job.log",
+        "journalctl -fu web",
+        "curl --retry 9 localhost:8000/jobs/7",
+        "pg_isready -t 30",
+        "Start-Sleep 30; cat job.log",
     ],
 )
 def test_a_command_that_waits_is_no_loop(command):
@@ -210,10 +224,27 @@ def test_a_command_that_waits_is_no_loop(command):
         "tmux send-keys -t gdb next Enter; tmux capture-pane -p -t gdb",
         "curl -X POST localhost:8000/step",
         "gh pr checks 12 >> checks.log",
+        "python migrate_order_status.py",
+        "kubectl rollout undo deploy/web",
     ],
 )
 def test_a_command_that_acts_is_not_polled(command):
     assert loops_in(timeline(looks(9, command))) == []
+
+
+@table(
+    {
+        "looks": ((looks(9), 120), []),
+        "looks a little closer": ((looks(9), 119), ["busy_polling"]),
+        "a file that is read": (([read("job.log")] * 9, 120), []),
+        "a script that prints the same": (([run("./job", "running")] * 9, 120), []),
+        "tests, which time does not mend": (([RED] * 9, 120), ["repeated_call"]),
+    }
+)
+def test_a_pause_between_calls_is_a_wait(given, expected):
+    steps, seconds = timeline(given[0]), given[1]
+    spaced = [replace(it, at=steps[0].at + timedelta(seconds=seconds * n)) for n, it in enumerate(steps)]
+    assert [loop.pattern for loop in loops_in(spaced)] == expected
 
 
 def test_a_loop_goes_on_through_other_spellings_and_counts_them():
