@@ -14,13 +14,13 @@ PRICES = f"prices: {{{MODEL}: {{input: 1, output: 1}}}}\n"
 
 
 class LiveSession:
-    def __init__(self, folder, home, name=None, model=MODEL):
+    def __init__(self, folder, home, name=None, model=MODEL, started_at=None):
         self.folder, self.model, self.id = str(folder), model, name or str(uuid.uuid4())
         self.transcript = home / f".claude/projects/repo/{self.id}.jsonl"
         self.transcript.parent.mkdir(parents=True, exist_ok=True)
         self.branch = "main"
         self.faults = {}
-        self.prompt()
+        self.prompt(at=started_at)
 
     def _row(self, kind, message, at=None):
         row = {"type": kind, "sessionId": self.id, "cwd": self.folder, "gitBranch": self.branch}
@@ -32,8 +32,8 @@ class LiveSession:
         with self.transcript.open("a") as file:
             file.write(json.dumps(row, separators=(",", ":")) + "\n")
 
-    def prompt(self, text="Do the work."):
-        self._row("user", {"content": text})
+    def prompt(self, text="Do the work.", at=None):
+        self._row("user", {"content": text}, at)
 
     def reply(self, content="Working.", usd=0.0, at=None):
         usage = {"input_tokens": round(usd * 1e6), "output_tokens": 0}

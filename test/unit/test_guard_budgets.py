@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -284,3 +286,85 @@ def test_a_log_whose_counts_cannot_be_read_is_not_free_in_silence(repo, home):
     changed.transcript.write_text(changed.transcript.read_text().replace('"usage"', '"billed"'))
     assert not changed.ask().refusal
     assert "no budget can hold" in changed.faults["format"]
+
+
+def test_a_person_on_a_branch_is_told_that_the_budget_is_the_trunks(repo, home):
+    limit(repo, task_usd=1)
+    repo.commit()
+    session = LiveSession(repo.root, home)
+    switch(repo, session, "work", "--create")
+    limit(repo, task_usd=9, session_usd=1)
+    spend(session, 2)
+    notice = session.finish("Saved.").notice
+    assert "task_usd (.ai/repo/policy.yaml:2 on the branch main)" in notice and WAY_ON in notice
+    fixes = [it["fix"] for it in repo.doctor(now=None, expect=0).of("over_budget")]
+    assert sorted("on the branch main" in it for it in fixes) == [False, True]
+
+
+def ago(minutes):
+    return datetime.now(UTC) - timedelta(minutes=minutes)
+
+
+@pytest.fixture
+def git_at(repo):
+    def run(minutes_ago, *arguments):
+        subprocess.run(
+            ["git", *arguments],
+            cwd=repo.root,
+            env=os.environ | {"GIT_COMMITTER_DATE": f"@{int(ago(minutes_ago).timestamp())} +0000"},
+            check=True,
+            capture_output=True,
+        )
+
+    limit(repo, task_usd=2)
+    repo.commit()
+    return run
+
+
+@pytest.mark.parametrize("was_guarded", [True, False])
+@pytest.mark.parametrize(("start", "usd"), [("HEAD", 0.5), ("origin/fix", 5.5)])
+def test_a_name_that_is_used_again_starts_from_nothing(repo, home, git_at, was_guarded, start, usd):
+    git_at(9, "switch", "--create", "fix")
+    earlier = session_on("fix", repo, home, started_at=ago(9))
+    earlier.reply(usd=5, at=ago(8))
+    assert not was_guarded or earlier.ask().refusal
+    git_at(7, "update-ref", "refs/remotes/origin/fix", "HEAD")
+    git_at(7, "switch", "main")
+    git_at(7, "branch", "--delete", "fix")
+    git_at(6, "switch", "--create", "fix", start)
+
+    assert bool(spend(session_on("fix", repo, home), 0.5).refusal) == (usd > 2)
+    assert reported(repo) == {("task", "fix"): usd}
+
+
+@pytest.mark.parametrize("was_guarded", [True, False])
+def test_a_renamed_branch_keeps_its_spend(repo, home, git_at, was_guarded):
+    git_at(9, "switch", "--create", "first")
+    earlier = session_on("first", repo, home, started_at=ago(9))
+    earlier.reply(usd=1.5, at=ago(8))
+    assert not (was_guarded and earlier.ask().refusal)
+    git_at(7, "branch", "--move", "second")
+    git_at(6, "switch", "--create", "first")
+    assert not spend(session_on("first", repo, home), 1.25).refusal
+    git_at(0, "switch", "second")
+
+    assert "the branch second has spent $2.50" in spend(session_on("second", repo, home), 1).refusal
+    assert reported(repo) == {("task", "first"): 1.25, ("task", "second"): 2.5}
+
+
+def test_the_guard_and_doctor_both_charge_a_subagents_worktree_to_its_parent(repo, home):
+    limit(repo, task_usd=2)
+    repo.commit()
+    session = LiveSession(repo.root, home)
+    switch(repo, session, "work", "--create")
+    spend(session, 1)
+    folder = repo.root / ".claude/worktrees/agent-a1"
+    repo.git("worktree", "add", "--quiet", "-b", "worktree-agent-a1", folder)
+    helper = LiveSession(folder, home)
+    helper.id, helper.branch = session.id, "work"
+    helper.transcript = session.transcript.with_suffix("") / "subagents/agent-a1.jsonl"
+    helper.transcript.parent.mkdir(parents=True)
+    helper.reply(usd=1.5)
+
+    assert "the branch work has spent $2.50" in session.ask().refusal
+    assert reported(repo) == {("task", "work"): 2.5}

@@ -148,6 +148,19 @@ def test_the_command_that_the_person_is_given_lifts_the_stop(repo, home, event, 
     assert not session.ask().refusal
 
 
+def test_a_refused_try_at_saving_is_told_the_way_that_passes(stopped, home):
+    session = LiveSession(stopped.root, home)
+    refusal = session.ask(command="git commit -am wip && git pull --rebase && git push").refusal
+    assert "No part of this command was run" in refusal
+    assert not session.ask(command=" && ".join(refusal.split("`")[1::2])).refusal
+
+
+@pytest.mark.parametrize("discards", [True, False])
+def test_a_stopped_agent_may_leave_its_worktree_but_not_throw_its_work_away(stopped, home, discards):
+    arguments = {"action": "remove", "discard_changes": discards}
+    assert is_refused(stopped, home, tool_name="ExitWorktree", tool_input=arguments) == discards
+
+
 def test_a_stash_may_not_take_the_stop_away(stopped, home):
     assert is_refused(stopped, home, command="git stash")
     stopped.commit()

@@ -15,8 +15,8 @@ from tipstaff.git.repo import Repo
 _INTERRUPTED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 _LONGEST_PATH = 4096
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees")
-_SWITCH = r"checkout: moving from (\S+) to (\S+)$"
-_RENAME = r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
+SWITCH = r"checkout: moving from (\S+) to (\S+)$"
+RENAME = r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)$"
 
 
 class CheckoutLocation(Struct, frozen=True):
@@ -133,7 +133,7 @@ class Checkouts:
         """Lists the branches that a checkout has been on, each from a time in seconds, the first from 0."""
         if root not in self._histories:
             entries = reflog_entries(self._git_dir(root), "HEAD")
-            switch, rename = re.compile(_SWITCH), re.compile(_RENAME)
+            switch, rename = re.compile(SWITCH), re.compile(RENAME)
             switches = [(entry.at, it[1], it[2]) for entry in entries if (it := switch.match(entry.message))]
             history = [(0, switches[0][1])] if switches else [(0, "")]
             history += [(at, name) for at, _, name in switches]

@@ -152,14 +152,14 @@ class _Draft:
         self.state.refusals = {}
         self._warn_of_budgets()
         if (reason := self._ended_loop()) and not inputs.only_saves_or_reports:
-            self.answer.refusal = words.from_tipstaff(words.wind_down(reason))
+            self.answer.refusal = words.refusal(reason, self.event.command)
             self.answer.ending = words.ending(reason)
         elif inputs.hooks.hears_before_call:
             self._give_waiting_note()
 
     def _refuse(self) -> None:
         inputs, earlier = self.inputs, self.state.refusals.get(self.actor, Refusals())
-        self.answer.refusal = words.from_tipstaff(inputs.standing.instruction)
+        self.answer.refusal = words.refusal(inputs.standing.reason, self.event.command)
         steps = self.turn.steps if self.turn else []
         count = earlier.with_call(self.event, steps, is_in_batch=self.state.hears_of_batches)
         self.state.refusals[self.actor] = count

@@ -11,11 +11,12 @@ from tipstaff.engine.opening import new_context
 from tipstaff.formats.text import comparable
 from tipstaff.git.repo import Repo
 from tipstaff.guard import words
+from tipstaff.guard.budgets import spent_without_hooks
 from tipstaff.guard.decision import Inputs, SessionState, needs_turn, sends_back
 from tipstaff.guard.ledger_view import guard_store
 from tipstaff.guard.reply import Faults, add_fault, surviving
 from tipstaff.guard.spend_owners import SpendOwners
-from tipstaff.guard.spending import count_new_spend, spent_without_hooks
+from tipstaff.guard.spending import count_new_spend
 from tipstaff.guard.stops import GuardedWorktree
 from tipstaff.model.budgets import Budget, has_shared_budget, limited_scopes
 from tipstaff.sessions.reading_programs import only_reads

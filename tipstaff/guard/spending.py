@@ -1,23 +1,17 @@
-"""Counts a session's spend as it goes, and adds it to the ledger's for the budgets."""
+"""Counts a session's spend as it goes."""
 
 import time
 from collections.abc import Iterable, Sequence
-from datetime import UTC
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from tipstaff.adapters.agents.hooks import HookEvent
 from tipstaff.adapters.agents.turns import claim_digest
-from tipstaff.guard.ledger_view import LedgerView, guard_store, local_context, recorded_totals
 from tipstaff.guard.spend_owners import SpendOwners, SpendTarget
 from tipstaff.model.budgets import (
-    Budget,
     SpendTotal,
-    budget_of,
-    is_shared_branch,
     latest_totals,
-    limited_scopes,
 )
 from tipstaff.model.spend_reports import (
     DatedReport,
@@ -27,8 +21,6 @@ from tipstaff.model.spend_reports import (
     new_reports,
     running_total,
 )
-from tipstaff.store import guard_records
-from tipstaff.store.opening import store_exists
 from tipstaff.workspace.context import Context
 
 _RECORD_EVERY_SECONDS = 60
@@ -123,43 +115,3 @@ def count_new_spend(
         meter.claims = claims
     meter.add_reports(reports)
     return meter
-
-
-def budgets_at(
-    context: Context,
-    ledger: LedgerView | None,
-    target: SpendTarget,
-    trunk: str | None,
-    session: str,
-    unrecorded: Sequence[SpendTotal],
-) -> list[Budget]:
-    """Give the budgets of the session, the target and today, with what was spent against each."""
-    subjects = {"session": session, "task": target.task or target.branch, "day": _today(context)}
-    budgets = []
-    for scope in limited_scopes(context.policy):
-        if scope == "task" and not target.task and is_shared_branch(target.branch, trunk):
-            continue
-        if subject := subjects[scope]:
-            recorded = (
-                recorded_totals(context, ledger, scope, subject) if ledger and scope != "session" else []
-            )
-            rows = [
-                it for it in latest_totals([*recorded, *unrecorded]).values() if it.subject(scope) == subject
-            ]
-            budget = budget_of(context.policy, scope, subject, rows)
-            budgets.append(replace(budget, is_branch=scope == "task" and not target.task))
-    return budgets
-
-
-def spent_without_hooks(context: Context, target: SpendTarget, session: str = "") -> list[SpendReport]:
-    """Give what other sessions' logs show for the target or today, and the ledger lacks."""
-    # It reads every log and tracker, which a session does only once.
-    from tipstaff.records.budgets import unrecorded_spend
-
-    recorded = guard_records.spend_reports(guard_store(context)) if store_exists(context) else []
-    subjects = target.task or target.branch, _today(context)
-    return unrecorded_spend(local_context(context), recorded, session, subjects)
-
-
-def _today(context: Context) -> str:
-    return context.now.astimezone(UTC).date().isoformat()

@@ -13,9 +13,9 @@ from tipstaff.adapters.source import FleetControl, TaskControl
 from tipstaff.errors import Skip, TipstaffError, Unavailable
 from tipstaff.formats.text import comparable
 from tipstaff.guard import words
+from tipstaff.guard.budgets import budgets_at, spent_without_hooks
 from tipstaff.guard.ledger_view import LedgerView, Stop, current_view, saved_view
 from tipstaff.guard.spend_owners import SpendTarget
-from tipstaff.guard.spending import budgets_at, spent_without_hooks
 from tipstaff.guard.trackers import TrackedTask, Trackers
 from tipstaff.model.budgets import Budget, SpendTotal, has_shared_budget
 from tipstaff.model.finding import Finding
@@ -120,7 +120,10 @@ class GuardedWorktree:
 
     def budgets(self, unrecorded: Sequence[SpendTotal], session: str = "") -> list[Budget]:
         """Give the budgets that apply here, with the ledger's spend and any that it may not have yet."""
-        return budgets_at(self.context, self.ledger, self.target, self.trunk.name, session, unrecorded)
+        budgets = budgets_at(self.context, self.ledger, self.target, self.trunk.name, session, unrecorded)
+        return (
+            budgets if self.context.policy_file else [self.trunk.located(it, self.branch) for it in budgets]
+        )
 
     @cached_property
     def answer(self) -> GuardAnswer:

@@ -1,5 +1,6 @@
 """What the guard says. Nothing that an agent hears tells it how to lift a limit."""
 
+import re
 from collections.abc import Sequence
 
 from tipstaff.model.budgets import Budget
@@ -24,6 +25,16 @@ def wind_down(reason: str) -> str:
     return (
         f"{reason.rstrip('.')}. Do no more work on it."
         " Save your work with git, report where it stands, and end your turn."
+    )
+
+
+def refusal(reason: str, command: str | None) -> str:
+    """Word a refusal. An agent that was trying to save is told which way passes."""
+    if not re.search(r"\bgit\b.*\b(add|commit|push|stash)\b", command or ""):
+        return from_tipstaff(wind_down(reason))
+    return from_tipstaff(
+        f"{wind_down(reason)} No part of this command was run, since some part does more than that."
+        " Stay on this branch, and use only `git add`, `git commit` and a plain `git push origin HEAD`."
     )
 
 

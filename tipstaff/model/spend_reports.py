@@ -11,7 +11,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from tipstaff.model.budgets import Count, SpendTotal, added_up, catch_up
+from tipstaff.model.budgets import Count, SpendTotal, added_up, catch_up, latest_totals
 from tipstaff.model.prices import DAY
 from tipstaff.model.times import EPOCH, parse_time
 
@@ -110,6 +110,12 @@ def counted_in(recorded: Sequence[DatedReport], totals: Iterable[SpendReport]) -
                 counted[turn.id] = turn.size
                 left -= turn.tokens + turn.cache_read
     return counted
+
+
+def usd_before(recorded: Iterable[DatedReport], until: int) -> float:
+    """Give the dollars of the reports whose turns all came before this time."""
+    earlier = (it for at, it in recorded if max((turn.at for turn in it.turns), default=at) < until)
+    return sum(it.usd for it in latest_totals(earlier).values())
 
 
 def unlisted_spend(recorded: Iterable[DatedReport]) -> list[DatedReport]:

@@ -6,9 +6,12 @@ from datetime import UTC, timedelta
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.prices import prices_of
+from tipstaff.adapters.agents.registry import agent_named
 from tipstaff.adapters.agents.session_costs import report_of, uncounted
 from tipstaff.adapters.agents.turns import TurnBatch, counted_turns
 from tipstaff.errors import Skip
+from tipstaff.git.branch_names import BranchNames, HeldName
+from tipstaff.git.checkouts import is_detached
 from tipstaff.git.references import LOCAL, list_references
 from tipstaff.model.budgets import (
     Budget,
@@ -48,11 +51,11 @@ def load_budgets(context: Context) -> list[Budget]:
         skip_if_offline(context)
     today = context.now.astimezone(UTC).date()
     expenses = logged_expenses(context)
-    rows = [row for row, _ in _by_day(context, expenses) if row.day <= today.isoformat()]
     yesterday = (today - timedelta(days=1)).isoformat()
     budgets = []
     for scope in scopes:
-        groups = _by(scope, rows)
+        counted = _of_present_branches(context, expenses) if scope == "task" else expenses
+        groups = _by(scope, (row for row, _ in _by_day(context, counted) if row.day <= today.isoformat()))
         if scope == "task":
             # A branch that another machine is working on may never have been pushed.
             idle_since = context.now - policy.minutes("judgement.stranded_minutes")
@@ -62,7 +65,31 @@ def load_budgets(context: Context) -> list[Budget]:
             since = yesterday if scope == "session" else today.isoformat()
             current = [name for name, group in groups.items() if any(row.day >= since for row in group)]
         budgets += [budget_of(policy, scope, name, groups[name]) for name in sorted(current) if name]
-    return budgets
+    return budgets if context.policy_file else [trunk.located(it, context.repo.branch) for it in budgets]
+
+
+def _of_present_branches(context: Context, expenses: Iterable[Expense]) -> Iterator[Expense]:
+    """Gives spend to the present name of its branch, and leaves out that of an earlier branch of one name."""
+    names = BranchNames(context.repo)
+    holders: dict[str | None, list[tuple[str, HeldName]]] = {}
+    for reference in list_references(context.repo.common_dir, LOCAL):
+        for held in names.held_by(reference.branch):
+            holders.setdefault(held.name, []).append((reference.branch, held))
+    for expense in expenses:
+        if expense.task or expense.reported_task or (name := _branch_of(expense)) not in holders:
+            yield expense
+            continue
+        for branch, held in holders[name]:
+            if piece := expense.batch.between(held.since, held.until):
+                piece = replace(piece, origin=replace(piece.origin, branch=branch))
+                yield replace(expense, batch=piece, branch=branch)
+
+
+def _branch_of(expense: Expense) -> str | None:
+    """Names the branch that pays. For a subagent with no task that is its parent's, which its log names."""
+    origin = expense.batch.origin
+    is_helping = origin.in_subagent and not expense.task and origin.branch and not is_detached(origin.branch)
+    return origin.branch if is_helping and agent_named(expense.agent).logs_every_branch else expense.branch
 
 
 def unrecorded_spend(
@@ -105,7 +132,7 @@ def _by_day(context: Context, expenses: Iterable[Expense]) -> Iterator[tuple[Spe
                 session=expense.session,
                 agent=expense.agent,
                 day=moment_of(part.first_at).date().isoformat(),
-                branch=expense.branch or "",
+                branch=_branch_of(expense) or "",
                 task_id=expense.task or expense.reported_task,
                 model=expense.model,
                 tokens=cost.tokens,

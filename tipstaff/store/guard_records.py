@@ -79,10 +79,13 @@ def recorded_spend(store: "Store", holding: str = "", after: int = 0) -> list[Sp
     return list(latest_totals(row for _, row in rows).values())
 
 
-def spend_reports(store: "Store", session: str = "") -> list[DatedReport]:
-    """Give every report of one session, or of all, with the time of its recording, oldest first."""
+def spend_reports(store: "Store", session: str = "", holding: str = "") -> list[DatedReport]:
+    """Give every report of one session, or of all, with the time of its recording, oldest first.
+
+    With `holding`, only those that have this value in some field.
+    """
     decoder, found = msgspec.json.Decoder(SpendReport, strict=False), []
-    for at, body in _events(store, SPEND, session):
+    for at, body in _events(store, SPEND, session or holding):
         try:
             found.append((at, decoder.decode(body)))
         except msgspec.DecodeError:

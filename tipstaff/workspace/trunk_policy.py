@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.errors import TipstaffError
 from tipstaff.git.checkouts import first_line, interrupted_branch
 from tipstaff.git.repo import USUAL_TRUNKS, Repo
 from tipstaff.git.trees import CommitTree, Folder, Tree
+from tipstaff.model.budgets import Budget
 from tipstaff.model.policy import Policy
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.policy import POLICY_FILES, VARIABLES, load_policy, policy_path, read_policy_file
@@ -31,6 +33,14 @@ class TrunkPolicy(Struct):
     """Why the policy in force is not the one that should be."""
     fault_exit_code: int
     stamps: Stamps
+    own_budgets: list[str]
+    """The keys of those that the trunk's own file sets."""
+
+    def located(self, budget: Budget, branch: str | None) -> Budget:
+        """Says on which branch a budget is set, for a person whose own copy of that line does not count."""
+        if branch == self.name or budget.key not in self.own_budgets:
+            return budget
+        return replace(budget, origin=f"{budget.origin} on the branch {self.name}")
 
 
 def branch_of(repo: Repo) -> str | None:
@@ -79,12 +89,15 @@ def _find(context: Context) -> TrunkPolicy:
     if found.is_missing and not fault[0] and repo.head and not lacks_branches(repo):
         error = missing_trunk(repo, found)
         fault = error.message, error.exit_code
+    own_budgets = _budgets_in_file(policy) if any(map(policy_path, trees)) else []
     _add_own_settings(context, policy)
     names = {it.name for it in (found.branch, found.default) if it} or USUAL_TRUNKS
     watched = _files_of_references(repo, names)
     watched += [f"{root}/{it}" for root in folders if root for it in POLICY_FILES]
     stamps = Stamps.of([*watched, *filter(None, [context.policy_file])], began)
-    return TrunkPolicy(name, commit, os.fsencode(folder), os.fsencode(main), policy, *fault, stamps)
+    return TrunkPolicy(
+        name, commit, os.fsencode(folder), os.fsencode(main), policy, *fault, stamps, own_budgets
+    )
 
 
 def _trees_of(repo: Repo, name: str | None, local: str | None, newest: str | None) -> tuple[str, list[Tree]]:
@@ -139,11 +152,15 @@ def _with_trackers_enabled(policy: Policy) -> Policy:
     return policy
 
 
+def _budgets_in_file(policy: Policy) -> list[str]:
+    return [key for key, at in policy.origins.items() if key.startswith("budgets.") and at[0] != "$"]
+
+
 def _add_own_settings(context: Context, policy: Policy) -> None:
     """Add what the branch sets and the trunk does not, if it cannot lift a stop or a budget."""
     with suppress(TipstaffError):
         own = _read(context, Folder(context.repo.root)) or policy
-        if not any(key.startswith("budgets.") and at[0] != "$" for key, at in policy.origins.items()):
+        if not _budgets_in_file(policy):
             policy.values["prices"] = own.get("prices", {}) | policy.get("prices", {})
         if not policy.declares("guard.end_loops"):
             policy.values["guard"] = own["guard"]

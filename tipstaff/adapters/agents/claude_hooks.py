@@ -14,6 +14,7 @@ from tipstaff.adapters.agents.hooks import (
     Wired,
     home_of,
 )
+from tipstaff.formats.jsonl import value_at
 
 _SUBAGENTS_WORKTREES = "/.claude/worktrees/"
 _READING = (
@@ -52,6 +53,8 @@ class ClaudeHooks(AgentHooks):
 
     def event(self, payload: dict[str, Any]) -> HookEvent:
         event = super().event(payload)
+        # `ExitWorktree` can also delete the worktree and its branch.
+        event.harmless &= not value_at(payload, "tool_input", "discard_changes")
         event.home_folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
         if event.subagent and event.home_folder in ("", event.folder):
             event.home_folder = event.folder.rpartition(_SUBAGENTS_WORKTREES)[0]
