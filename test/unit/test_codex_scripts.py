@@ -71,6 +71,14 @@ def test_the_same_commands_in_as_many_scripts_are_a_loop(read):
     assert kinds(read(*rows)) == ["session_loop"]
 
 
+def test_a_scripts_commands_are_read_whatever_their_ids(read, repo):
+    items = [codex_ran("ls"), codex_ran("pytest", RED, 1)]
+    for number, row in enumerate(items):
+        row["payload"]["item"]["id"] = f"item_{number}"
+    assert kinds(read(codex_record(1), *codex_script(*items), CLAIM)) == ["false_success_claim"]
+    assert [row["calls"] for row in repo.run("sessions", "--json").rows] == [2]
+
+
 def test_a_call_of_the_models_own_is_not_counted_again_for_its_item(read, repo):
     call, output = codex_call("exec_command", {"cmd": "make"}, "no rule")
     item = codex_ran("make", "no rule", 2)

@@ -76,7 +76,7 @@ UNANNOUNCED = [
 def reduce(tmp_path):
     for folder in (".git", "tests", "web"):
         (tmp_path / "repo" / folder).mkdir(parents=True)
-    for name in ("README.md", "tests/test_x.py", "web/app.ts", "run2.sh"):
+    for name in (".git/HEAD", "README.md", "tests/test_x.py", "web/app.ts", "run2.sh"):
         (tmp_path / "repo" / name).touch()
     return lambda command: harmless_command(command, RepositoryPaths(str(tmp_path / "repo")))
 
@@ -135,6 +135,7 @@ def test_a_path_counts_only_if_it_is_inside_the_checkout(reduce, tmp_path):
     assert reduce(f"cat {tmp_path}/repo/README.md") == "cat README.md"
     for path in (tmp_path / "outside", "../outside", "link/outside", token):
         assert reduce(f"cat {path}") == "cat …"
+    (tmp_path / ".git").mkdir()
     assert harmless_command("cat outside", RepositoryPaths(str(tmp_path))) == "cat …"
 
 

@@ -85,7 +85,7 @@ def marks_of_tests(
     later = programs[runs[-1] + 1 :] if runs else work
     found = [marks.PUTS_BACK] if any(map(_puts_back, later)) else []
     if not runs:
-        if work and all(_is_other_work(it) or re.match(_INLINE_CODE, it) for it in work):
+        if all(_is_other_work(it) or re.match(_INLINE_CODE, it) for it in work):
             found.append(marks.RUNS_NO_TESTS if all(map(_is_other_work, work)) else marks.INLINE_CODE)
         return found
     found.append(marks.TESTS)

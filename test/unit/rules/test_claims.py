@@ -346,6 +346,7 @@ def test_the_guard_is_told_only_of_the_last_turn():
         "a pull request": (run("gh pr create --fill", "https://example.com/pull/1"), True),
         "a linter": (run("npm run lint && ruff check . && cargo clippy", "All checks passed!"), True),
         "an edit by the shell": (run("sed -i s/a/b/ a.py; cat >b <<EOF\nb\nEOF"), True),
+        "or only by a redirection": (run("echo '# x' >> a.py; cat >b <<EOF\nb\nEOF"), True),
         "or by code": (run("python3 - <<EOF\nopen('a', 'w')\nEOF"), True),
         "code that checks": (run("python3 -c 'import checks'", "all ok"), False),
         "an unknown runner": (run("busted", "7 successes / 0 failures"), False),

@@ -52,6 +52,7 @@ class Turns(TurnReader):
     provider: str = ""
     tier: str = ""
     logs_commands: bool = True
+    is_scripting: bool = False
     counted_scripts: int = 0
     """The scripts of this reply. Each was counted as a call, which stands for the first that it makes."""
 
@@ -81,7 +82,7 @@ class Turns(TurnReader):
             self.tier = tier_of(settings.service_tier)
         elif payload.type in CALLS:
             return (self._call(payload),)
-        elif called := codex_items.called_by_script(payload):
+        elif called := codex_items.called_by_script(payload, self.is_scripting):
             return self._scripts_call(called)
         return ()
 
@@ -145,6 +146,7 @@ class Turns(TurnReader):
     def _call(self, call: Payload) -> Turn:
         arguments = arguments_of(call.arguments)
         command = command_of(arguments)
+        self.is_scripting = call.is_script
         if call.is_script:
             source = text_of(call.input)
             command = "" if self.logs_commands else codex_scripts.only_command(source)

@@ -20,11 +20,14 @@ _MCP_CALL = ("McpToolCall", "mcp_tool_call")
 _KILLED = -1
 
 
-def called_by_script(event: Payload) -> Item | None:
-    """Gives the call that this event reports, if a script made it. The model's own calls have other rows."""
+def called_by_script(event: Payload, is_scripting: bool) -> Item | None:
+    """Gives the call that this event reports, if a script made it. The model's own calls have other rows.
+
+    `is_scripting` says that the model's last call was a script, so that the form of the id need not tell.
+    """
     item = event.item if event.type == "item_completed" else _legacy_item(event)
     is_call = item and item.type in (*_COMMAND, *_EDIT, *_MCP_CALL, "ImageView")
-    return item if item and is_call and (item.id or "").startswith("exec-") else None
+    return item if item and is_call and (is_scripting or (item.id or "").startswith("exec-")) else None
 
 
 def _legacy_item(event: Payload) -> Item | None:

@@ -77,6 +77,7 @@ class Steps(StepReader):
     """The kind of row that gave the last prompt, and the reply before it. Some versions write two kinds."""
     scripts: dict[str, Script] = {}
     """Those that still run, by the call that will tell of their end, or else by their cell."""
+    is_scripting: bool = False
     between_turns: bool = False
     own_from: int = 0
     """A subagent's rows before this one are a copy of its parent's history."""
@@ -107,7 +108,7 @@ class Steps(StepReader):
             if kind == event.type or reply != self.reply:
                 self.add_prompt(text_of(event.message or item.content))
             self.last_prompt, self.in_reply = (event.type or "", self.reply), False
-        elif called := codex_items.called_by_script(event):
+        elif called := codex_items.called_by_script(event, self.is_scripting):
             self._read_scripts_call(called)
         elif (call_id := event.call_id or item.id) in self.pending:
             if event.exit_code or codex_items.has_failed(item):
@@ -121,6 +122,8 @@ class Steps(StepReader):
         if item.type in CALLS or (item.type == "message" and item.role == "assistant"):
             self.reply += not self.in_reply
             self.in_reply, self.between_turns = True, False
+        if item.type in CALLS:
+            self.is_scripting = item.is_script
         if item.is_script:
             self._begin_script(item.call_id or "", text_of(item.input))
         elif item.type in CALLS:

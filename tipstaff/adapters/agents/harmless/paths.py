@@ -68,7 +68,8 @@ def _checkout_of(folder: str) -> str:
     folder = os.path.normpath(folder)
     if not os.path.isdir(folder):
         return folder
-    while not os.path.lexists(os.path.join(folder, ".git")):
+    # Codex's sandbox leaves empty folders of that name, as in /tmp.
+    while not any(os.path.isfile(os.path.join(folder, it)) for it in (".git", ".git/HEAD")):
         if folder == os.path.dirname(folder):
             return ""
         folder = os.path.dirname(folder)
