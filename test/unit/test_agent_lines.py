@@ -79,6 +79,22 @@ def test_only_the_guard_refuses_and_its_reason_arrives_whole(fire, shell):
     }
 
 
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("front", ["X=1 ", "export X=1; ", "true && X=1 ", "export X=1\n"])
+@pytest.mark.parametrize("agent", HOOKED_AGENTS)
+def test_a_variable_in_front_of_any_line_reaches_tipstaff(fire, agent, front, shell):
+    for event in hooks_of(agent).events:
+        assert fire(front + line_of(agent, event, "/it's here"), "echo $X", shell) == (0, "1\n", "")
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_persons_command_neither_hides_our_refusal_nor_loses_its_own(fire, shell):
+    line = line_of("claude", "PreToolUse")
+    assert fire(f"{line}; true", '[ "$3" = --help ] || exit 2', shell)[0] == 2
+    for event in hooks_of("claude").events:
+        assert fire(f"(exit 2) && {line_of('claude', event)}", "true", shell)[0] == 2
+
+
 def commands(repo):
     path = repo.root / SETTINGS
     groups = json.loads(path.read_text())["hooks"]["PreToolUse"] if path.exists() else []
@@ -103,6 +119,10 @@ def change(action, repo, *more):
         ("echo a; OURS", "echo a"),
         ("echo 'a; b' && OURS", "echo 'a; b'"),
         ("echo a || exit 2\nOURS", "echo a || exit 2"),
+        ("export X=1; OURS", "export X=1"),
+        ("X=1 OURS", "X=1"),
+        ("echo a && X='a b' Y=$HOME OURS", "echo a && X='a b' Y=$HOME"),
+        ("X=1 OURS && echo b", "X=1 && echo b"),
         ("OURS; echo b", "echo b"),
         ("OURS && echo b", "echo b"),
         ("echo a && OURS; echo b", "echo a; echo b"),

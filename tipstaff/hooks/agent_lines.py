@@ -13,23 +13,24 @@ _NOTICE = "tipstaff is not installed or does not start, so this session is not g
 # The lines are committed, so they also run where tipstaff is missing, older or broken. There they exit 0,
 # print only one notice at the start, and read their input, since an agent reports a hook that does not.
 # Exit 2 refuses a call, and a broken tipstaff may give it too, so it is passed on only from one that can run.
+# Each begins as one simple command, since `NAME=value { …; }` is a syntax error, which also exits 2.
 _REFUSING = (
-    "{ <path>{ tipstaff_said=$(<call> 2>&1 >&3); } 3>&1 2>/dev/null"
-    " || { [ $? = 2 ] && <call> --help >/dev/null 2>&1 && printf '%s\\n' \"$tipstaff_said\" >&2 && exit 2;"
-    " cat >/dev/null 2>&1; true; }; }"
+    """/bin/sh -c '<search>{ said=$("$@" 2>&1 >&3); } 3>&1 2>/dev/null"""
+    r""" || { [ $? = 2 ] && "$@" --help >/dev/null 2>&1 && printf "%s\n" "$said" >&2 && exit 2;"""
+    " cat >/dev/null 2>&1; true; }' <folder> <call> || exit"
 )
-_STARTING = (
-    """{ <path><call> || { grep -Eq '"(startup|new|clear)"' && echo <notice>; true; }; } 2>/dev/null"""
-)
-_OTHER = "{ <path><call> || cat >/dev/null || true; } 2>/dev/null"
+_QUIET = """/bin/sh -c '<search>exec 2>/dev/null; "$@" || {}; true' <folder> <call>"""
+_STARTING = _QUIET.format(r"""{ grep -Eq "\"(startup|new|clear)\"" && echo "<notice>"; }""")
+_OTHER = _QUIET.format("cat >/dev/null")
 # Those of earlier releases, which fail where tipstaff is missing.
 _OUTDATED = (
     "<path><call> || { [ $? = 2 ] && tipstaff guard <flag>--help >/dev/null 2>&1 && exit 2; exit 1; }",
     "<path><call> || exit 1",
 )
 
-_PATH_SETTING = 'PATH="$PATH":'
+_SEARCH = "PATH=$PATH:$0; "
 _PIECE = r"""(?:[\w@%+=:,./~$-]|(?<=\$)\{\w+\}|'[^']*'|"[^"]*")"""
+_VARIABLES = rf"(?:\w+={_PIECE}* +)*"
 _KEYWORD = r"(?:then|else|do|if|elif|while|until|exec) "
 _JOINT = r"\s*(;|&&|\|\||\||\n)\s*"
 
@@ -38,10 +39,11 @@ class Line(Struct):
     """A command that holds our line, and what a person may have added to it."""
 
     before: str
+    """Commands, and then any variables that are set for the call."""
     folder: str
     """Where it looks for tipstaff besides PATH."""
     call: str
-    """With any variable, launcher or option that was added."""
+    """With any launcher or option that was added."""
     after: str
     is_outdated: bool = False
 
@@ -57,9 +59,13 @@ def plain_call(agent: AgentHooks, event: str) -> str:
 
 
 def write_line(agent: AgentHooks, event: str, line: Line) -> str:
-    path = f"{_PATH_SETTING}{shlex.quote(line.folder)}; " if line.folder else ""
     notice = agent.output(HookEvent(agent=agent.name, name=event, moment="start"), HookAnswer(notice=_NOTICE))
-    parts = {"<path>": path, "<call>": line.call, "<notice>": shlex.quote(notice.stdout)}
+    parts = {
+        "<search>": _SEARCH if line.folder else "",
+        "<folder>": shlex.quote(line.folder or "sh"),
+        "<call>": line.call,
+        "<notice>": notice.stdout.replace('"', r"\""),
+    }
     return line.before + re.sub(r"<\w+>", lambda it: parts[it[0]], _template(agent, event)) + line.after
 
 
@@ -69,15 +75,15 @@ def read_line(agent: AgentHooks, event: str, command: str) -> Line | None:
     for template in (_template(agent, event), *_OUTDATED):
         ours = (
             re.escape(template)
-            .replace("<path>", rf"(?:{re.escape(_PATH_SETTING)}(?P<folder>{_PIECE}+); )?")
-            .replace("<call>", f"(?P<words>{call})", 1)
-            .replace("<call>", call)
-            .replace("<notice>", "'[^']*'")
+            .replace("<folder>", f"(?:sh|(?P<folder>{_PIECE}+))")
+            .replace("<search>", f"(?:{re.escape(_SEARCH)})?")
+            .replace("<path>", rf"""(?:PATH="\$PATH":(?P<folder>{_PIECE}+); )?""")
+            .replace("<call>", f"(?P<words>{call})")
+            .replace("<notice>", "[^']*")
             .replace("<flag>", f"(?:--{agent.name} )?")
         )
-        found = re.fullmatch(
-            rf"(?s)(?P<before>\s*|.*?[;&|\n][ \t]*){ours}(?P<after>\s*|\s*[;&|\n].*|\s+#.*)", command
-        )
+        before = rf"(?:\s*|.*?[;&|\n][ \t]*){_VARIABLES}"
+        found = re.fullmatch(rf"(?s)(?P<before>{before}){ours}(?P<after>\s*|\s*[;&|\n].*|\s+#.*)", command)
         if found and not any(
             syntax_tree(it).has_error for it in (f"{found['before']} :", f": {found['after']}")
         ):
@@ -101,7 +107,8 @@ def without_line(agent: AgentHooks, event: str, line: Line) -> str | None:
         return None
     if not first or not last:
         return first or last
-    return first + (line.before[len(first) :] if closing == "&&" else line.after.removesuffix(last)) + last
+    joint = line.before[len(first) :] if opening and closing == "&&" else line.after.removesuffix(last)
+    return first + joint + last
 
 
 def _template(agent: AgentHooks, event: str) -> str:
