@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -96,6 +97,17 @@ def listing(folder):
     return {it: os.readlink(it) if it.is_symlink() else it.read_bytes() for it in files}
 
 
+def mirrors(repo):
+    return [*repo.root.glob(".tipstaff-*"), *repo.root.glob(".git/.tipstaff-*")]
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 20
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 def renamed(repo):
     return [hook.renamed for hook in read_wiring(Repo.discover(str(repo.root))) if hook.renamed]
 
@@ -110,7 +122,8 @@ def test_a_hook_does_what_it_did_before_the_install_and_comes_back_whole(repo, t
     assert install(repo) == ["already installed"] * 2
     for folder in (repo.root, linked):
         assert sorted(said_by(folder)) == ["mine ran", "ours ran as pre-commit"]
-    assert not list(repo.root.glob(".git/.tipstaff-*")) and not renamed(repo)
+    wait_until(lambda: not mirrors(repo))
+    assert not renamed(repo)
     uninstall(repo)
     assert listing(repo.root / ".git/hooks") == before
 
@@ -167,6 +180,121 @@ def test_a_hook_that_an_earlier_release_renamed_is_found_and_mended_or_restored(
         step(repo)
         assert said_by(repo.root) == ["mine ran", *["ours ran as pre-commit"] * (step is install)]
         assert not renamed(repo)
+
+
+HERE = f'{SH}d=$(dirname "$0")\n'
+DATA = {"skip": "", ".skip": "", "log": "new", "log.1": "old", "lock/pid": "1", "a b/c d": "e"}
+
+
+@pytest.fixture(params=[".git/hooks", ".githooks"])
+def hooks(request, repo):
+    if request.param == ".githooks":
+        repo.git("config", "core.hooksPath", request.param)
+    for name, text in DATA.items():
+        repo.write(f"{request.param}/{name}", text)
+    return repo.root / request.param
+
+
+def set_up(repo, hooks, script):
+    """Installs over a hook. In the work tree everything is committed, except the log."""
+    lay_out(repo, {"pre-commit": HERE + script}, hooks)
+    install(repo)
+    repo.write(".gitignore", "log\n")
+    repo.git("add", "--all")
+    repo.git("-c", "core.hooksPath=/dev/null", "commit", "--quiet", "--message", "hooks")
+
+
+def contents(hooks):
+    entries = (it for it in hooks.rglob("*") if not it.name.startswith("pre-") and it.suffix != ".sample")
+    return {str(it.relative_to(hooks)): it.is_file() and it.read_text() for it in entries}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'rm "$d/skip" "$d/.skip" "$d/a b/c d"',
+        'rm "$d/lock/pid"; rmdir "$d/lock"',
+        'mv "$d/log" "$d/log.1"; echo newest >"$d/log"',
+        'mv "$d/a b" "$d/moved"; mkdir "$d/empty"',
+        'echo more >>"$d/log.1"; echo x >"$d/tmp"; mv "$d/tmp" "$d/skip"; ln -s log "$d/latest"',
+    ],
+)
+def test_the_folder_ends_as_it_would_without_tipstaff(repo, hooks, tmp_path, script):
+    plain = shutil.copytree(hooks, tmp_path / "plain")
+    subprocess.run(["sh", "-ec", script], env={"d": str(plain)}, check=True)
+    set_up(repo, hooks, script)
+    assert said_by(repo.root) == ["ours ran as pre-commit"]
+    assert contents(hooks) == contents(plain)
+
+
+def test_a_job_in_the_background_keeps_its_files_and_does_not_hold_up_git(repo, hooks):
+    wait = "for _ in $(seq 400); do [ -e go ] && break; sleep 0.05; done"
+    job = f'{wait}; cp "$d/log" "$d/done"; rm "$d/busy"'
+    set_up(repo, hooks, f'touch "$d/busy"; ({job}) >/dev/null 2>&1 &')
+    said_by(repo.root)
+    assert (hooks / "busy").exists()
+    repo.write("go", "")
+    wait_until(lambda: not mirrors(repo))
+    assert (hooks / "done").read_text() == "new" and not (hooks / "busy").exists()
+
+
+def test_two_commits_at_once_both_add_to_a_log(repo, hooks, tmp_path):
+    meet = f'touch "{tmp_path}/in.$$"; until [ $(ls "{tmp_path}"/in.* | wc -l) = 2 ]; do sleep 0.05; done'
+    set_up(repo, hooks, f'{meet}; printf + >>"$d/log"')
+    repo.git("config", "core.hooksPath", hooks)
+    repo.git("worktree", "add", "--quiet", other := tmp_path / "other")
+    commit = ["git", "commit", "--quiet", "--allow-empty", "--message", "one"]
+    running = [subprocess.Popen(commit, cwd=it) for it in (repo.root, other)]
+    assert [it.wait(20) for it in running] == [0, 0]
+    assert (hooks / "log").read_text() == "new++"
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["git clean -qfd", "git clean -qfdx -e log", "git stash -qu; git stash pop >/dev/null", 'rm -r "$d"'],
+)
+def test_a_hook_that_tidies_up_takes_nothing_else_with_it(repo, hooks, script):
+    set_up(repo, hooks, script)
+    repo.write("untracked", "")
+    before = contents(hooks)
+    assert said_by(repo.root) == ["ours ran as pre-commit"]
+    wait_until(lambda: not mirrors(repo))
+    assert contents(hooks) == before and (hooks / "pre-commit.before-tipstaff").exists()
+
+
+def test_a_folder_that_cannot_be_written_works_and_leaves_nothing(repo, hooks):
+    set_up(repo, hooks, 'cat "$d/lock/pid"; echo')
+    subprocess.run(["chmod", "-R", "a-w", hooks], check=True)
+    try:
+        assert said_by(repo.root) == ["1", "ours ran as pre-commit"]
+        wait_until(lambda: not mirrors(repo))
+        assert not (hooks / "log").stat().st_mode & 0o222
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", hooks], check=True)
+
+
+def test_a_folder_whose_files_cannot_be_linked_is_copied(repo, hooks, monkeypatch):
+    set_up(repo, hooks, 'cat "$d/lock/pid"; echo; printf + >>"$d/log"; rm "$d/skip"')
+    for name, option in (("cp", "-*l"), ("ln", "-P*")):
+        refusing = f'{SH}case $1 in {option}) exit 1 ;; esac\nexec {shutil.which(name)} "$@"'
+        lay_out(repo, {name: refusing}, "../bin")
+    monkeypatch.setenv("PATH", str(repo.root / "../bin"), prepend=os.pathsep)
+    assert said_by(repo.root) == ["1", "ours ran as pre-commit"]
+    assert (hooks / "log").read_text() == "new+" and not (hooks / "skip").exists()
+
+
+def test_git_sees_no_change_in_tracked_files_beside_the_hook(repo, hooks):
+    set_up(repo, hooks, "git diff-files --name-only")
+    changed_at = (hooks / "skip").stat().st_ctime_ns
+    assert said_by(repo.root) == ["ours ran as pre-commit"]
+    assert hooks.name == "hooks" or (hooks / "skip").stat().st_ctime_ns == changed_at
+
+
+def test_a_tracked_hook_that_is_displaced_must_be_committed_with_ours(repo):
+    lay_out(repo, {"pre-commit": SH}, ".githooks")
+    repo.commit()
+    repo.git("config", "core.hooksPath", ".githooks")
+    assert ["commit both files" in it for it in install(repo)] == [True, False]
 
 
 CALL = "tipstaff watch --hook pre-commit"

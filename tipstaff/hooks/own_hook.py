@@ -4,6 +4,7 @@ import os
 
 from tipstaff.errors import BadInput
 from tipstaff.formats.files import write_atomically
+from tipstaff.git.repo import run_git
 from tipstaff.hooks import husky, lefthook, pre_commit
 from tipstaff.hooks.own_script import (
     KEPT,
@@ -58,6 +59,9 @@ class OwnHook:
             os.replace(self.path, self._kept)
         write_atomically(self.path, os.fsencode(self._script), mode=0o755)
         yours = f"; your own is kept as {os.path.basename(self._kept)}, and runs first, under its own name"
+        folder, name = os.path.split(self.path)
+        if self._displaces and run_git(folder, "ls-files", "--", name).stdout:
+            yours += "; commit both files together, or `git clean` deletes yours"
         return "installed" + (yours if os.path.lexists(self._kept) else "")
 
 

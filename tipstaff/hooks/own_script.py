@@ -19,42 +19,77 @@ if ! command -v tipstaff >/dev/null; then
     exit 12
 fi
 """
-# A hook may read its own name or look around itself, in any language. So it gets a folder that is as this
-# one was, at the same depth. Links would not do, since `find` skips them and `realpath` sees through them.
+# A hook may read its own name or look around itself, in any language. So it gets a folder that is as this one
+# was, at the same depth. Hard links share writes and locks, and unlike symbolic ones are files to `find` and
+# `realpath`. Tracked files are copied, since git takes a file that gains a link for a changed one.
+# Jobs in the background inherit descriptor 7, so that pipe ends only when the last of them does.
 _RUN_KEPT = """\
-# Your own hook runs first, under its own name, in a copy of this folder. What it writes there is copied back.
+# Your own hook runs first, under its own name, in a mirror of this folder. Its changes are carried back.
 run_kept() (
     hooks=$(CDPATH='' cd -P -- "$(dirname -- "$0")" && pwd) || exit
     above=$(dirname -- "$(dirname -- "$0")")
     [ "$above" -ef "$hooks/.." ] || above=$(dirname -- "$hooks")
-    copy=$(mktemp -d "$above/.tipstaff-XXXXXX" 2>/dev/null || mktemp -d) || exit
-    trap 'rm -rf -- "$copy"' EXIT
-    trap 'exit 130' HUP INT TERM
-    echo '*' >"$copy/.gitignore"
-    (
+    mirror=$(mktemp -d "$above/.tipstaff-XXXXXX" 2>/dev/null || mktemp -d) || exit
+    full=$(CDPATH='' cd -P -- "$mirror" && pwd) || exit
+    trap 'rm -rf -- "$full"; exit 130' HUP INT TERM
+    echo '*' >"$full/.gitignore"
+    unlock() { find "$full" -type d -exec chmod u+w {} +; }
+    list() { find . ! -name . ! -path ./.gitignore -exec ls -di {} + | LC_ALL=C sed 's/^ *//'; }
+    listed=$(
+        cd "$hooks" || exit
+        unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
         set --
-        for entry in "$hooks"/* "$hooks"/.[!.]*; do
-            case ${entry##*/} in
-                .gitignore | '.[!.]*' | *.sample) ;;
-                .* | node_modules) ln -s -- "$entry" "$copy" ;;
-                *) set -- "$@" "$entry" ;;
+        for entry in ./* ./.[!.]*; do
+            case $entry in
+                (./.gitignore | './.[!.]*' | *.sample) ;;
+                (./.git | ./node_modules | *venv) ln -s "$hooks/$entry" "$full" ;;
+                (*) set -- "$@" "$entry" ;;
             esac
         done
-        cp -RPp -- "$@" "$copy"
-    )
-    for own in <hooks>; do
-        [ ! -e "$hooks/$own<kept>" ] || mv -f -- "$copy/$own<kept>" "$copy/$own" || exit
-    done
-    for own in <hooks>; do
-        [ ! "$copy/$called" -ef "$hooks/$own" ] || ln -sf -- "$own" "$copy/$called"
-    done
-    "$copy/$called" "$@"
-    code=$?
-    (cd -- "$copy" && find . -type f -newer .gitignore) | while IFS= read -r file; do
-        [ -e "$hooks/$file<kept>" ] && back=$hooks/$file<kept> || back=$hooks/$file
-        mkdir -p -- "${back%/*}" && cp -p -- "$copy/$file" "$back"
-    done
-    exit $code
+        if [ "$(git rev-parse --is-inside-work-tree 2>/dev/null)" = true ]; then
+            cp -RPp "$@" "$full"
+            git ls-files -oz -- "$@" | xargs -0 -I{} ln -Pf ./{} "$full"/{} 2>/dev/null
+        else
+            cp -RPpl "$@" "$full" 2>/dev/null || { unlock; cp -RPpn "$@" "$full"; }
+        fi
+        unlock && cd "$full" || exit
+        for own in <hooks>; do
+            [ ! -e "$hooks/$own<kept>" ] || mv -f "$own<kept>" "$own" || exit
+        done
+        for own in <hooks>; do
+            [ ! "$called" -ef "$hooks/$own" ] || [ ! -L "$called" ] || ln -sf "$own" "$called"
+        done
+        list
+    ) || { rm -rf -- "$full"; exit 1; }
+    carry_back() {
+        # Without our own file, the mirror itself was deleted, as by `git clean -x`.
+        cd "$full" 2>/dev/null && [ -e .gitignore ] || return
+        export LC_ALL=C
+        before=$listed listed=$(list) written=$(find . -type f -links 1 -newer .gitignore)
+        touch .gitignore
+        changed=$(printf '%s\\n' "$before" "$listed" | sort | uniq -u | cut -d ' ' -f 2-)
+        printf '%s\\n' "$changed" "$written" | sort -ru | while IFS= read -r file; do
+            [ -e "$hooks/$file<kept>" ] && real=$hooks/$file<kept> || real=$hooks/$file
+            if [ -L "$file" ] || [ -f "$file" ]; then
+                mkdir -p "${real%/*}"
+                [ "$file" -ef "$real" ] || ln -Pfn "$file" "$real" 2>/dev/null || cp -Ppf "$file" "$real"
+            elif [ -d "$file" ]; then
+                mkdir -p "$real"
+            elif [ -n "$file" ]; then
+                rm -f "$real" 2>/dev/null || rmdir "$real"
+            fi
+        done
+    }
+    exec 8>&1
+    { "$mirror/$called" "$@" 7>&1 >&8 8>&-; echo $?; } | {
+        trap '' HUP INT TERM
+        read -r code
+        carry_back
+        exec 7<&0 8>&- >/dev/null 2>&1
+        { cat <&7; carry_back; cd / && rm -rf -- "$full"; } &
+        for pause in 0.02 0.05 0.1 0.3; do [ ! -d "$full" ] || sleep $pause; done
+        exit "${code:-130}"
+    }
 )
 if [ -x "$(dirname -- "$0")/<name><kept>" ]; then
     # Another hook may be a link to yours.
@@ -93,13 +128,13 @@ def _filled(template: str, name: str) -> str:
 
 def _parts(name: str, folder: str = "", kept: str = "") -> dict[str, _Part]:
     """Gives the script's parts in their order. `kept` is the text of the hook that runs first."""
-    by_copy, by_manager = _filled(_RUN_KEPT, name), _filled(_RUN_MANAGER, name)
-    any_run = "|".join([re.escape(by_copy), re.escape(by_manager), _filled(_RUN_RENAMED, name)])
+    by_mirror, by_manager = _filled(_RUN_KEPT, name), _filled(_RUN_MANAGER, name)
+    any_run = "|".join([re.escape(by_mirror), re.escape(by_manager), _filled(_RUN_RENAMED, name)])
     call = _filled("<feed>tipstaff watch --hook <name>", name)
     parts = {
         "mark": _Part(_MARK, f"{re.escape(MARK)}.*\n", re.escape(MARK)),
         "prologue": _Part(_PROLOGUE, re.escape(_PROLOGUE), r"(?m)^feed\(\)"),
-        "kept": _Part(by_manager if pre_commit.is_stub(kept) else by_copy, any_run, re.escape(KEPT)),
+        "kept": _Part(by_manager if pre_commit.is_stub(kept) else by_mirror, any_run, re.escape(KEPT)),
         "early exit": _Part(_EARLY_EXIT, re.escape(_EARLY_EXIT), re.escape(_EARLY_EXIT)),
         "path": _Part(
             f"PATH={shlex.quote(folder)}:$PATH\n",
