@@ -43,6 +43,19 @@ def test_a_false_claim_is_found_and_no_time_or_folder_is_made_up(check, tmp_path
     assert session.steps[1].command == "pytest -k …"
 
 
+@pytest.mark.parametrize("last_run_ended", [True, False])
+def test_a_healthy_stream_with_its_counts_gives_nothing(check, last_run_ended):
+    usage = {
+        "input_tokens": 900,
+        "cached_input_tokens": 500,
+        "output_tokens": 40,
+        "reasoning_output_tokens": 9,
+    }
+    work = [*START, *ran("ls"), *ran("make"), *ran("pytest", "7 passed in 1s"), CLAIM]
+    end = {"type": "turn.completed", "usage": usage}
+    assert check(*work, end, *work, *[end] * last_run_ended) == []
+
+
 def test_one_failure_after_another_is_a_loop(check):
     assert check(*START, *ran("make", "no rule", 2) * 5) == ["session_loop"]
 

@@ -63,7 +63,7 @@ class Turns(TurnReader):
         if (payload := row.payload) is None:
             if row.thread_id and not self.thread:
                 self.thread = self.session = row.thread_id
-            return ()
+            return self._from_totals(Info(row.usage), "")
         self.set_time(row.timestamp)
         if row.type == "session_meta":
             self._read_header(payload)

@@ -148,7 +148,8 @@ class Row(Struct, gc=False):
     payload: Payload | None = None
     item: Item | None = None
     thread_id: str | None = None
-    """Only a stream has these two."""
+    usage: Usage | None = None
+    """Only a stream has these three."""
 
 
 def arguments_of(given: Any) -> dict[str, Any]:
