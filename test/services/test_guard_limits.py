@@ -71,7 +71,8 @@ def test_each_branch_pays_for_the_replies_that_were_made_on_it(repo, home, agent
     guarded(repo, agent, task_usd=1)
     script = [
         shell("sleep 1.1", input=50_000),
-        shell("git switch --create work", input=0),
+        # Claude Code takes a moment to notice the new branch.
+        shell("git switch --create work && sleep 3", input=0),
         *(shell(f"touch work-{it}", input=3000) for it in range(5)),
     ]
 

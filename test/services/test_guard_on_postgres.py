@@ -16,6 +16,7 @@ def machines(server, tmp_path, monkeypatch):
         clone = origin.clone(name)
         clone.git("switch", "--quiet", "--create", f"{name}/t_1")
         sessions.append(LiveSession(clone.root, tmp_path / f"home-{name}"))
+        sessions[-1].branch = f"{name}/t_1"
     clone.run("ledger", "record", "task.state", "task=t_1", "state=running", expect=0)
     return sessions
 
