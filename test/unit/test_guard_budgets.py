@@ -296,7 +296,8 @@ def test_a_person_on_a_branch_is_told_that_the_budget_is_the_trunks(repo, home):
     limit(repo, task_usd=9, session_usd=1)
     spend(session, 2)
     notice = session.finish("Saved.").notice
-    assert "task_usd (.ai/repo/policy.yaml:2 on the branch main)" in notice and WAY_ON in notice
+    assert "task_usd (.ai/repo/policy.yaml:2) on the branch main" in notice
+    assert "session_usd (.ai/repo/policy.yaml:2), or start a new session" in notice
     fixes = [it["fix"] for it in repo.doctor(now=None, expect=0).of("over_budget")]
     assert sorted("on the branch main" in it for it in fixes) == [False, True]
 

@@ -121,9 +121,7 @@ class GuardedWorktree:
     def budgets(self, unrecorded: Sequence[SpendTotal], session: str = "") -> list[Budget]:
         """Give the budgets that apply here, with the ledger's spend and any that it may not have yet."""
         budgets = budgets_at(self.context, self.ledger, self.target, self.trunk.name, session, unrecorded)
-        return (
-            budgets if self.context.policy_file else [self.trunk.located(it, self.branch) for it in budgets]
-        )
+        return budgets if self.context.policy_file else list(map(self.trunk.located, budgets))
 
     @cached_property
     def answer(self) -> GuardAnswer:

@@ -53,6 +53,8 @@ class Budget(Struct, kw_only=True):
     limit: float
     origin: str = ""
     """The policy file and line, or the variable, that sets it."""
+    set_on: str = ""
+    """The trunk's name, if that file is the trunk's."""
     usd: float = 0.0
     unpriced_tokens: int = 0
     unpriced_models: tuple[str, ...] = ()
@@ -86,7 +88,8 @@ class Budget(Struct, kw_only=True):
     def way_on(self) -> str:
         """What a person does to let the work go on."""
         other_way = {"session": ", or start a new session", "day": ", or wait for midnight UTC"}
-        return f"raise {self.key} ({self.origin}){other_way.get(self.scope, '')}"
+        where = f" on the branch {self.set_on}" if self.set_on else ""
+        return f"raise {self.key} ({self.origin}){where}{other_way.get(self.scope, '')}"
 
     @property
     def standing(self) -> str:

@@ -65,7 +65,7 @@ def load_budgets(context: Context) -> list[Budget]:
             since = yesterday if scope == "session" else today.isoformat()
             current = [name for name, group in groups.items() if any(row.day >= since for row in group)]
         budgets += [budget_of(policy, scope, name, groups[name]) for name in sorted(current) if name]
-    return budgets if context.policy_file else [trunk.located(it, context.repo.branch) for it in budgets]
+    return budgets if context.policy_file else list(map(trunk.located, budgets))
 
 
 def _of_present_branches(context: Context, expenses: Iterable[Expense]) -> Iterator[Expense]:

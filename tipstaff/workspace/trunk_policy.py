@@ -36,11 +36,9 @@ class TrunkPolicy(Struct):
     own_budgets: list[str]
     """The keys of those that the trunk's own file sets."""
 
-    def located(self, budget: Budget, branch: str | None) -> Budget:
-        """Says on which branch a budget is set, for a person whose own copy of that line does not count."""
-        if branch == self.name or budget.key not in self.own_budgets:
-            return budget
-        return replace(budget, origin=f"{budget.origin} on the branch {self.name}")
+    def located(self, budget: Budget) -> Budget:
+        """Adds that the trunk sets a budget, if it does. A branch's copy of that line does not count."""
+        return replace(budget, set_on=self.name or "") if budget.key in self.own_budgets else budget
 
 
 def branch_of(repo: Repo) -> str | None:

@@ -26,7 +26,7 @@ def _spent(budget: Budget) -> Finding:
         kind="over_budget",
         subject=budget.subject,
         message=f"this {scope} has spent {budget.standing} at list prices{unpriced}",
-        fix=f"to let its agents go on, raise {budget.key} ({budget.origin})",
+        fix=f"to let its agents go on, {budget.way_on}",
         evidence={
             "scope": scope,
             "usd": budget.usd,
