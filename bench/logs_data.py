@@ -113,11 +113,12 @@ class _Session:
         yield from self._answer(
             {"type": "tool_use", "id": call, "name": tool, "input": arguments}, context_tokens
         )
-        for _ in range(self._chance.randrange(6)):
+        failed = output.startswith("Exit code")
+        # A failure comes at once, since a call that takes long has waited and is no loop.
+        for _ in range(0 if failed else self._chance.randrange(6)):
             yield self._row(
                 "progress", data={"type": "hook_progress", "hookEvent": "PostToolUse"}, toolUseID=call
             )
-        failed = output.startswith("Exit code")
         result = {"tool_use_id": call, "type": "tool_result", "content": output, "is_error": failed}
         yield self._row("user", message={"role": "user", "content": [result]}, toolUseResult=kept)
 

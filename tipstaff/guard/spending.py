@@ -99,6 +99,10 @@ def count_new_spend(
         for part in piece.by_day()
     ]
     reports = new_reports(totals, counted, logged, elsewhere)
+    # The check may read the log again, and one that still gives new spend is in a format that is known.
+    unread = (
+        "" if any(turn.tokens for it in reports for turn in it.turns) and meter.totals else spent.why_unread()
+    )
     if not reports and event.moment in ("turn_end", "end"):
         # A report also tells of the last commit, which may be new where no spend is.
         own = [it for it in logged if it.key in totals][-1:]
@@ -106,9 +110,13 @@ def count_new_spend(
     until = max(meter.counted_until, spent.settled_until)
     counted = {turn.id: turn.size for total in logged for turn in total.turns if turn.at >= until}
     meter = replace(
-        meter, totals=totals, counted=counted, counted_until=until, unrecorded={**meter.unrecorded}
+        meter,
+        unread=unread,
+        totals=totals,
+        counted=counted,
+        counted_until=until,
+        unrecorded={**meter.unrecorded},
     )
-    meter.unread = spent.unread
     if reports:
         claims = [(at, claim_digest(task), taken) for at, task, taken in spent.claims]
         reports[-1].claims = [claim for claim in claims if claim not in meter.claims]

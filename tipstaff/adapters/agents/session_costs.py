@@ -1,7 +1,7 @@
 """What one running session has cost so far, from its own logs alone."""
 
 import os
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
 
@@ -40,8 +40,8 @@ class SessionCosts(Struct):
     claims: list[TaskClaim]
     branch_logged_at: int | None
     """When the log named the branch, or None if it does so in every turn."""
-    unread: str
-    """Why some spend cannot be read, if the log's format is not known."""
+    why_unread: Callable[[], str]
+    """Says why some spend cannot be read, if the log's format is not known."""
 
     def totals(self, whose: SpendReport, listed_since: int) -> list[SpendReport]:
         """Gives the totals by day and model, each with its turns from this time on."""
@@ -94,7 +94,7 @@ def session_costs(context: Context, agent: str, path: str, session: str = "") ->
         times[-_OPEN_TURNS] if len(times) > 2 * _OPEN_TURNS else 0,
         sorted({claim for log in logs.values() for claim in log.claims}),
         None if reader.logs_every_branch else started_at,
-        why_spend_is_unread(reader, logs),
+        partial(why_spend_is_unread, reader, logs),
     )
 
 
