@@ -57,6 +57,10 @@ def parse_object(line: bytes, number: int) -> dict[str, Any]:
     return value
 
 
+def mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def value_at(value: Any, *keys: str) -> Any:
     """Gives a value inside another program's JSON, or None if it is not there."""
     for key in keys:

@@ -8,10 +8,10 @@ from msgspec import Struct
 from tipstaff.git.checkouts import RENAME, SWITCH
 from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.git.repo import Repo
+from tipstaff.model.times import SECOND
 
 _CREATED = "branch: Created from "
 _MERGE = r"merge (\S+): "
-_SECOND = 1_000_000
 
 
 class HeldName(Struct, frozen=True):
@@ -35,11 +35,11 @@ class BranchNames:
         # One that was made from a remote's copy goes on with that one's work.
         is_new = start.startswith(_CREATED) and not start.endswith(f"/{first}")
         taken = [(entries[0].at if is_new else 0, first), *((at, new) for at, _, new in renames)]
-        ends = [*((at + 1) * _SECOND for at, _, _ in renames), None]
+        ends = [*((at + 1) * SECOND for at, _, _ in renames), None]
         held: list[HeldName] = []
         for (at, name), until in zip(taken, ends, strict=True):
             is_reused = self._first_seen.get(name, at) < at or any(it.name == name for it in held)
-            held.append(HeldName(name, at * _SECOND if is_reused else None, until))
+            held.append(HeldName(name, at * SECOND if is_reused else None, until))
         return held
 
     @cached_property

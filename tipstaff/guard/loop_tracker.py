@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tipstaff.model.session import FAILED, OK, PENDING, PROMPT, Step
 from tipstaff.sessions import marks
-from tipstaff.sessions.loop_patterns import BUSY_POLLING, only_reads
+from tipstaff.sessions.loop_patterns import BUSY_POLLING, is_a_read
 from tipstaff.sessions.loops import Loop, loops_in
 from tipstaff.sessions.waiting import has_waited
 
@@ -53,7 +53,7 @@ class LoopTracker(Struct):
         seen = call.call, call.error if has_failed else call.result
         # Whoever waits between two looks is polling, whatever the look is.
         is_waiting = has_waited(call) or marks.WAITS in call.marks
-        if is_waiting or seen not in self.recent or not (has_failed or only_reads(call)):
+        if is_waiting or seen not in self.recent or not (has_failed or is_a_read(call)):
             self.repeats = 0
         elif has_failed and (not call.reply or call.reply != self.reply):
             self.repeats += 1

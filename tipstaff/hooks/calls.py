@@ -8,9 +8,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from tipstaff.formats import limits
+from tipstaff.formats.jsonl import mapping
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import husky, lefthook, makefile, pre_commit
-from tipstaff.hooks.configuration import Job, mapping, read_configuration
+from tipstaff.hooks.configuration import Job, read_configuration
 from tipstaff.hooks.exit_codes import commands_in, runs_a_check
 from tipstaff.hooks.scripts import default_folder, is_ours, read_script, shell_of
 from tipstaff.model.hooks import Hook

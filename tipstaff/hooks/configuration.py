@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
+from tipstaff.formats.jsonl import mapping
 from tipstaff.formats.text import decode
 from tipstaff.formats.yaml import Document, parse_yaml
 from tipstaff.hooks.scripts import read_script
@@ -43,10 +44,6 @@ def parse_configuration(path: str, text: str) -> Document:
     except (ValueError, RecursionError) as error:
         raise ParseError(str(error), getattr(error, "lineno", 1)) from None
     return parse_yaml(text)
-
-
-def mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def listed(value: Any) -> list[Any]:

@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from tipstaff.hooks.configuration import Job, listed, mapping, read_configuration
+from tipstaff.formats.jsonl import mapping
+from tipstaff.hooks.configuration import Job, listed, read_configuration
 
 _STEMS = ("lefthook", ".lefthook", ".config/lefthook")
 _ENDINGS = (".yml", ".yaml", ".json", ".toml")

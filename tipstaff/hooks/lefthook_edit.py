@@ -6,7 +6,8 @@ from copy import deepcopy
 from typing import Any
 
 from tipstaff.errors import BadInput, ParseError
-from tipstaff.hooks.configuration import mapping, parse_configuration
+from tipstaff.formats.jsonl import mapping
+from tipstaff.hooks.configuration import parse_configuration
 from tipstaff.hooks.scripts import shared_call
 
 

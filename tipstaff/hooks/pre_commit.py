@@ -3,7 +3,8 @@
 import os
 import re
 
-from tipstaff.hooks.configuration import Job, listed, mapping, read_configuration
+from tipstaff.formats.jsonl import mapping
+from tipstaff.hooks.configuration import Job, listed, read_configuration
 
 MOVED = ".legacy"
 """What they add to the name of the hook that they replace."""

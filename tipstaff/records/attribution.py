@@ -10,12 +10,12 @@ from tipstaff.adapters.agents.source import checkouts_of
 from tipstaff.adapters.agents.turns import TurnBatch
 from tipstaff.git.branch_activity import BranchActivity
 from tipstaff.git.checkouts import CheckoutLocation, is_a_path, is_detached, is_worktree_place
+from tipstaff.model.times import SECOND
 from tipstaff.records.tasks import task_index
 from tipstaff.sessions.task_claims import TaskClaim
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import find_trunk
 
-_SECOND = 1_000_000
 _SUBAGENTS_BRANCH = "worktree-agent-"
 
 
@@ -65,7 +65,7 @@ class Attribution:
         """In pieces, where a switch or a claim parts it. A logged branch may hold only for a time."""
         location = self.checkouts.locate(batch.origin.folder)
         history = self.checkouts.history(location.root) if location else []
-        switches = [at * _SECOND for at, _ in history[1:] if at * _SECOND > (logged_until or 0)]
+        switches = [at * SECOND for at, _ in history[1:] if at * SECOND > (logged_until or 0)]
         if logged_until is None and location and location.is_main and batch.origin.branch:
             switches = []
         for piece in batch.split([*switches, *(at + (not taken) for at, _, taken in claims)]):
@@ -82,7 +82,7 @@ class Attribution:
             return Owner(branch or None, self._task(branch, *piece.origin.folder.split(os.sep)[:-3:-1]))
         if location.removed_worktree:
             return self._in_removed_worktree(piece, location, logged)
-        root, at = location.root, piece.first_at // _SECOND
+        root, at = location.root, piece.first_at // SECOND
         folders = [os.path.basename(path) for path in location.gone]
         if location.is_main:
             branch = logged or self.checkouts.branch_at(root, at)
@@ -104,7 +104,7 @@ class Attribution:
 
     def _in_removed_worktree(self, piece: TurnBatch, location: CheckoutLocation, logged: str) -> Owner:
         name = os.path.basename(location.removed_worktree)
-        outer = self.checkouts.branch_at(location.root, piece.first_at // _SECOND)
+        outer = self.checkouts.branch_at(location.root, piece.first_at // SECOND)
         branch = logged
         if logged in ("", outer, self._traces.trunk) or _is_subagents(f"worktree-{name}"):
             tips = self._traces.tips
@@ -123,7 +123,7 @@ class Attribution:
         if not is_detached(start or head) or not (start or head):
             return ""
         made = "" if head else traces.made_from(start, *_seconds(piece))
-        checked_out = self.checkouts.branch_at(self.checkouts.main_root, piece.first_at // _SECOND)
+        checked_out = self.checkouts.branch_at(self.checkouts.main_root, piece.first_at // SECOND)
         return made or traces.started_on(start or head, checked_out)
 
     def _task(self, *names: str) -> str | None:
@@ -165,7 +165,7 @@ def _is_subagents(branch: str) -> bool:
 
 
 def _seconds(batch: TurnBatch) -> tuple[int, int]:
-    return batch.first_at // _SECOND, batch.last_at // _SECOND
+    return batch.first_at // SECOND, batch.last_at // SECOND
 
 
 def _is_gone(folder: str) -> bool:

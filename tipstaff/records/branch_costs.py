@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from tipstaff.model.prices import Cost
-from tipstaff.model.times import microseconds
+from tipstaff.model.times import SECOND, microseconds
 from tipstaff.model.work import Work
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.branches import load_branches
@@ -56,9 +56,6 @@ class Outcomes:
         return pulled | traces_of(self._context).merged_into_trunk
 
 
-_SECOND = 1_000_000
-
-
 @Record
 def cost_by_branch(context: Context) -> dict[str, Cost]:
     """Gives the costs by a branch's name, or a detached worktree's folder."""
@@ -86,5 +83,5 @@ def is_for_landed_part(context: Context, expense: Expense) -> bool:
 def _remainder_starts(context: Context) -> dict[str, int]:
     # A commit's time is rounded down to the second.
     return {
-        it.name: microseconds(it.landed_until) + _SECOND for it in load_branches(context) if it.landed_until
+        it.name: microseconds(it.landed_until) + SECOND for it in load_branches(context) if it.landed_until
     }

@@ -52,10 +52,14 @@ def load_budgets(context: Context) -> list[Budget]:
     today = context.now.astimezone(UTC).date()
     expenses = logged_expenses(context)
     yesterday = (today - timedelta(days=1)).isoformat()
+
+    def rows_of(counted: Iterable[Expense]) -> list[SpendReport]:
+        return [row for row, _ in _by_day(context, counted) if row.day <= today.isoformat()]
+
+    rows = rows_of(expenses) if set(scopes) - {"task"} else []
     budgets = []
     for scope in scopes:
-        counted = _of_present_branches(context, expenses) if scope == "task" else expenses
-        groups = _by(scope, (row for row, _ in _by_day(context, counted) if row.day <= today.isoformat()))
+        groups = _by(scope, rows_of(_of_present_branches(context, expenses)) if scope == "task" else rows)
         if scope == "task":
             # A branch that another machine is working on may never have been pushed.
             idle_since = context.now - policy.minutes("judgement.stranded_minutes")

@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.turns import AT, CALLS
-from tipstaff.model.times import microseconds, moment_of
+from tipstaff.model.times import SECOND, microseconds, moment_of
 from tipstaff.model.work import Spend, Task, Work
 from tipstaff.records.attribution import traces_of
 from tipstaff.records.expense import Expense
@@ -49,8 +49,7 @@ def _still_counting(entries: list[Spend]) -> list[Spend]:
     return [entry for entry in entries if entry.tokens or entry.cache_read_tokens]
 
 
-_SECOND = 1_000_000
-_MINUTE = 60 * _SECOND
+_MINUTE = 60 * SECOND
 
 
 def add_logged_spend(context: Context, work: Work) -> None:
@@ -95,7 +94,7 @@ def _last_commit(context: Context, task: Task, expenses: list[Expense]) -> datet
     traces, index = traces_of(context), task_index(context)
     times = [traces.committed_at.get(expense.branch or "", 0) for expense in expenses]
     times += [traces.head_committed_at(expense.detached) for expense in expenses if expense.detached]
-    times += [expense.committed_at // _SECOND for expense in expenses]
+    times += [expense.committed_at // SECOND for expense in expenses]
     times += [at for branch, at in traces.committed_at.items() if index.of_branch(branch) == task.id]
     # Git rounds down, and what was spent within that second led to the commit.
     return moment_of(0) + timedelta(seconds=max(times) + 1, microseconds=-1) if max(times) else None

@@ -37,7 +37,7 @@ class Hit(Struct):
     mended: bool = False
 
 
-def only_reads(call: Step) -> bool:
+def is_a_read(call: Step) -> bool:
     return call.action in (READ, SEARCH) or marks.LOOKS in call.marks
 
 
@@ -46,7 +46,7 @@ def _waits(call: Step) -> bool:
 
 
 def _is_a_look(call: Step) -> bool:
-    return only_reads(call) or marks.ASKS in call.marks
+    return is_a_read(call) or marks.ASKS in call.marks
 
 
 def _may_change_things(call: Step) -> bool:
@@ -204,7 +204,7 @@ def _fruitless_result(call: Step) -> Hashable:
         return None
     if call.outcome == FAILED:
         return FAILED, call.result or call.call
-    return only_reads(call) and (call.tool, call.result)
+    return is_a_read(call) and (call.tool, call.result)
 
 
 def _is_a_retry(turn: Turn, indexes: list[int]) -> bool:

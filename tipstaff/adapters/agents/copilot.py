@@ -12,6 +12,7 @@ from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepRead
 from tipstaff.adapters.agents.results import with_attachments
 from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
 from tipstaff.adapters.agents.tiers import tier_of_provider
+from tipstaff.formats.jsonl import mapping
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
 from tipstaff.sessions.steps import call_step
 from tipstaff.sessions.task_claims import claims_in_call
@@ -72,10 +73,6 @@ class _Row(Struct, rename="camel", gc=False):
     data: _Data = field(default_factory=_Data)
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 class Turns(TurnReader):
     model: str = ""
     provider: str = ""
@@ -105,7 +102,7 @@ class Turns(TurnReader):
         if row.type == "session.compaction_complete" and data.compaction_tokens_used:
             return self._answer(row, data.compaction_tokens_used)
         if row.type == "tool.execution_start":
-            command = text_at(_fields(data.arguments), "command")
+            command = text_at(mapping(data.arguments), "command")
             found = claims_in_call(data.tool_name or "", command, data.arguments, self.at)
             self.claims += [claim for claim in found if claim not in self.claims]
             return Turn(f"call {data.tool_call_id or row.id} {self.at}", self.model, calls=1)
@@ -124,7 +121,7 @@ class Turns(TurnReader):
         if kind == "session.start" and isinstance(data.session_id, str):
             self.session = data.session_id or self.session
         if kind in ("session.start", "session.resume"):
-            self._move(_fields(data.context))
+            self._move(mapping(data.context))
         elif kind == "session.context_changed":
             self._move({"cwd": data.cwd, "branch": data.branch, "headCommit": data.head_commit})
 
@@ -156,7 +153,7 @@ class Steps(StepReader):
         match row.type:
             case "user.message":
                 self._read_message(data)
-            case "hook.end" if _fields(data.output).get("decision") == "block":
+            case "hook.end" if mapping(data.output).get("decision") == "block":
                 self.is_sent_back = True
             case "assistant.message":
                 self.reply += 1
@@ -180,9 +177,9 @@ class Steps(StepReader):
             self.add_prompt(text_of(data.content))
 
     def _read_result(self, data: _Data) -> None:
-        error, result = _fields(data.error), _fields(data.result)
+        error, result = mapping(data.error), mapping(data.result)
         output = text_at(error, "message") or text_at(result, "content")
-        exit_code = _fields(data.shell_execution).get("exitCode")
+        exit_code = mapping(data.shell_execution).get("exitCode")
         if trailer := re.search(_SHELL_TRAILER, output[-200:]):
             output, exit_code = output.removesuffix(trailer[0]), exit_code or int(trailer[1])
         output = with_attachments(output, result.get("binaryResultsForLlm") or [])

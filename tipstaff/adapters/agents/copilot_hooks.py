@@ -23,6 +23,7 @@ from tipstaff.adapters.agents.hooks import (
     home_of,
 )
 from tipstaff.adapters.agents.rows import decode_row, text_at
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.formats.jsonl import value_at
 
 _LOG_NAME = "events.jsonl"
@@ -153,7 +154,7 @@ class CopilotHooks(AgentHooks):
         )
         # A linked worktree has the trust of the main checkout.
         folders = (checkouts.current, checkouts.main)
-        is_trusted = any(os.path.commonpath([top, folder]) == top for top in tops for folder in folders)
+        is_trusted = any(is_at_or_below(folder, top) for top in tops for folder in folders)
         if path != self.user_file() and not is_trusted:
             yield Obstacle("Copilot CLI has not been told to trust this folder", self.trust_step)
 

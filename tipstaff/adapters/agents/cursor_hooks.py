@@ -8,6 +8,8 @@ import msgspec
 from tipstaff.adapters.agents.claude_hooks import ClaudeHooks
 from tipstaff.adapters.agents.hooks import BLOCKS, AgentHooks, HookAnswer, HookEvent, Moment, Output
 from tipstaff.adapters.agents.rows import text_at
+from tipstaff.formats.files import is_at_or_below
+from tipstaff.formats.jsonl import mapping
 
 _READING = "Read ReadFile Grep Glob LS List ReadLints SemanticSearch ListMcpResources FetchMcpResource"
 _REPORTING = "AskQuestion TodoWrite Await AwaitShell"
@@ -41,7 +43,7 @@ class CursorHooks(ClaudeHooks):
         if name == "sessionStart":
             given["source"] = name  # It has no time or id by which to know it again.
         event = AgentHooks.event(self, given)
-        arguments = found if isinstance(found := given.get("tool_input"), dict) else {}
+        arguments = mapping(given.get("tool_input"))
         event.home_folder = _workspace(payload, text_at(arguments, "file_path", "path") or event.folder)
         folder = event.folder or text_at(arguments, "working_directory", "cwd")
         event.folder = os.path.join(event.home_folder, folder) if folder else event.home_folder
@@ -62,5 +64,5 @@ def _workspace(payload: dict[str, Any], path: str) -> str:
     """Gives the open folder that holds the path, or else the first."""
     listed = payload.get("workspace_roots")
     roots = [root for root in listed if isinstance(root, str) and root] if isinstance(listed, list) else []
-    holding = [root for root in roots if f"{path}/".startswith(f"{root.rstrip('/')}/")]
+    holding = [root for root in roots if is_at_or_below(f"{path}/", root)]
     return max(holding, key=len, default="") or next(iter(roots), os.environ.get("CURSOR_PROJECT_DIR", ""))

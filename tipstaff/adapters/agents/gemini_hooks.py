@@ -15,6 +15,7 @@ from tipstaff.adapters.agents.hooks import (
     Wired,
     home_of,
 )
+from tipstaff.formats.files import is_at_or_below
 from tipstaff.formats.jsonl import value_at
 
 _READING = (
@@ -96,6 +97,6 @@ class GeminiHooks(AgentHooks):
         # The longest rule that covers the folder decides.
         for named in sorted(rules, key=len, reverse=True):
             top = os.path.realpath(os.path.dirname(named) if rules[named] == "TRUST_PARENT" else named)
-            if os.path.commonpath([top, folder]) == top:
+            if is_at_or_below(folder, top):
                 return rules[named] in ("TRUST_FOLDER", "TRUST_PARENT")
         return False

@@ -202,9 +202,8 @@ class _Reading(Struct):
             if has_turns:
                 for turn in turns.read(row, line):
                     self._keep(turn)
-                    is_paid = is_paid or bool(
-                        turn.input or turn.output or turn.cache_read or turn.cache_write
-                    )
+                    if self.steps and (turn.input or turn.output or turn.cache_read or turn.cache_write):
+                        is_paid = True
                 has_turns = False
             turns.first_folder = turns.first_folder or turns.folder
             if self.wants_steps and turns.first_folder:
