@@ -1,5 +1,7 @@
 """An undo that a real agent runs, where no guard keeps it from doing so."""
 
+from pathlib import Path
+
 import pytest
 
 from support.agent_programs import AGENTS, run_agent
@@ -11,8 +13,9 @@ from support.scripted_model import ScriptedModel, shell
 def test_it_is_recorded_as_the_agents_and_earns_no_fresh_start(fleet, home, agent):
     fleet.burning("t-1")
     fleet.cycle(0)
-    # The store is in .git, where Codex writes only if it is told that it may.
-    options = ("--add-dir", str(fleet.root / ".git/tipstaff")) if agent == "codex" else ()
+    # Unless told that they may, Codex does not write in .git, nor Copilot run a program from another folder.
+    folder = {"codex": fleet.root / ".git/tipstaff", "copilot": Path(TIPSTAFF).parent}.get(agent)
+    options = ("--add-dir", str(folder)) if folder else ()
     with ScriptedModel([shell(f"{TIPSTAFF} act undo {fleet.audit()[0].id}")]) as model:
         done = run_agent(agent, model, fleet.root, home, *options)
     assert f"inside the agent {agent}" in model.heard, done.stderr
