@@ -205,6 +205,16 @@ def test_a_branch_that_work_lands_on_is_no_task(repo, home, branch, policy):
     assert "$10.00" in spend(session, 5).refusal
 
 
+@pytest.mark.parametrize(("branch", "may_leave"), [("main", True), ("develop", True), ("fix", False)])
+def test_a_stopped_agent_may_save_to_a_new_branch_unless_that_escapes_a_budget(repo, home, branch, may_leave):
+    limit(repo, session_usd=1, task_usd=9)
+    repo.commit()
+    repo.git("switch", "--quiet", "--force-create", branch)
+    session = session_on(branch, repo, home)
+    assert spend(session, 2).refusal
+    assert bool(session.ask(command="git switch -c saved").refusal) is not may_leave
+
+
 @pytest.mark.parametrize("was_guarded", [True, False])
 def test_what_a_session_spent_on_another_branch_stays_there(repo, home, was_guarded):
     limit(repo, task_usd=2)

@@ -18,7 +18,7 @@ from tipstaff.guard.reply import Faults, add_fault, surviving
 from tipstaff.guard.spend_owners import SpendOwners
 from tipstaff.guard.spending import count_new_spend
 from tipstaff.guard.stops import GuardedWorktree
-from tipstaff.model.budgets import Budget, has_shared_budget, limited_scopes
+from tipstaff.model.budgets import Budget, has_shared_budget, is_shared_branch, limited_scopes
 from tipstaff.sessions.reading_programs import only_reads
 from tipstaff.store import guard_records
 from tipstaff.store.opening import store_exists
@@ -190,7 +190,7 @@ class InputReader:
 
         here = self._here
         trackers = [it for it in here.tracked.folders if it and not it.startswith(("/", ".."))]
-        is_on_a_topic = here.branch not in (None, here.trunk.name)
+        is_on_a_topic = here.branch is not None and not is_shared_branch(here.branch, here.trunk.name)
         has_own_budget = is_on_a_topic and "task" in limited_scopes(here.context.policy)
         surroundings = Surroundings(
             folder=os.path.abspath(self.event.folder),
