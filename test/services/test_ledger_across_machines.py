@@ -135,9 +135,10 @@ def test_every_view_shows_on_the_host_what_it_shows_on_the_worker(fleet_of):
     worker.git("push", "--quiet", "origin", BRANCH)
     host.git("fetch", "--quiet")
     agent = Agent(worker)
-    for minutes, usd in ((2 * 24 * 60, 0.1), (95, 0.2), (5, 0.1011)):
+    for minutes, usd in ((2 * 24 * 60, 0.1), (95, 0.2), (5, 0.1)):
         agent.reply(usd=usd, at=ago(minutes))
-    agent.log_call("make")
+    # Just after midnight this is the day's only turn, and the host leaves out a day that cost nothing.
+    agent.log_call("make", usd=0.0011)
     agent.ask()
     since, until = ago(100).isoformat(), ago(90).isoformat()
     assert (host.tokens(), host.tokens("--since", since, "--until", until)) == (401_100, 200_000)

@@ -42,13 +42,13 @@ class LiveSession:
             "assistant", {"id": uuid.uuid4().hex, "model": self.model, "content": content, "usage": usage}, at
         )
 
-    def log_call(self, command, output="", failed=False, seconds=0):
-        self.log_tool("Bash", {"command": command}, output, failed, seconds)
+    def log_call(self, command, output="", failed=False, seconds=0, usd=0.0):
+        self.log_tool("Bash", {"command": command}, output, failed, seconds, usd)
 
-    def log_tool(self, tool, arguments, output="", failed=False, seconds=0):
+    def log_tool(self, tool, arguments, output="", failed=False, seconds=0, usd=0.0):
         """The call took `seconds`, and has just ended."""
         call, began = uuid.uuid4().hex, datetime.now(UTC) - timedelta(seconds=seconds)
-        self.reply([{"type": "tool_use", "id": call, "name": tool, "input": arguments}], at=began)
+        self.reply([{"type": "tool_use", "id": call, "name": tool, "input": arguments}], usd, at=began)
         result = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}
         self._row("user", {"content": [result]})
 
