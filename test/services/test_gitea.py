@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from support.branches import commit
-from support.gitea import Hosted, running_gitea, wait_for
+from support.gitea import Hosted, running_gitea
 from support.sandbox import Sandbox
+from support.waiting import wait_for
 from tipstaff.adapters.forges import catalogue
 from tipstaff.adapters.forges.detection import detect
 from tipstaff.records.work import load_work

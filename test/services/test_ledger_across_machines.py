@@ -4,13 +4,13 @@ import json
 import os
 import shutil
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from unittest.mock import patch
 
 import pytest
 
 from support.agent_programs import AGENTS, run_agent
-from support.live_session import MODEL, PRICES, LiveSession
+from support.live_session import MODEL, PRICES, LiveSession, ago
 from support.sandbox import Sandbox, isolate
 from support.scripted_model import ScriptedModel, shell
 from tipstaff.adapters.agents.hook_registry import hooks_of
@@ -21,10 +21,6 @@ BRANCH = "work/t-1"
 HIGH = "high_token_without_publication"
 RED, GREEN = "=== 3 failed, 9 passed in 1.2s ===", "=== 12 passed in 1.1s ==="
 LIMIT = "judgement: {high_tokens: 200000}\nact: {cycle_minutes: 0}\n"
-
-
-def ago(minutes):
-    return datetime.now(UTC) - timedelta(minutes=minutes)
 
 
 class Machine(Sandbox):

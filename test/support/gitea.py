@@ -7,16 +7,15 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 
 from support.sandbox import tool
+from support.waiting import wait_for
 
 USERS = ("owner", "bot", "reviewer", "alice")
-_START_SECONDS = 120
 _SETTINGS = """\
 WORK_PATH = {home}
 [server]
@@ -160,13 +159,6 @@ class Hosted:
 
     def comments(self, number):
         return [comment["body"] for comment in self.call("GET", f"/issues/{number}/comments")]
-
-
-def wait_for(condition, seconds=_START_SECONDS):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "Gitea did not get there in time"
-        time.sleep(0.25)
 
 
 @contextmanager

@@ -13,6 +13,10 @@ PRICES = f"prices: {{{MODEL}: {{input: 1, output: 1}}}}\n"
 """A dollar for a million tokens."""
 
 
+def ago(minutes):
+    return datetime.now(UTC) - timedelta(minutes=minutes)
+
+
 class LiveSession:
     def __init__(self, folder, home, name=None, model=MODEL, started_at=None):
         self.folder, self.model, self.id = str(folder), model, name or str(uuid.uuid4())

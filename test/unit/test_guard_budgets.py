@@ -1,12 +1,10 @@
 import json
-import os
 import shutil
-import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from support.live_session import PRICES, LiveSession
+from support.live_session import PRICES, LiveSession, ago
 from tipstaff.adapters.agents.hooks import HookAnswer
 from tipstaff.guard.inputs import InputReader
 from tipstaff.model.budgets import SpendTotal
@@ -312,20 +310,10 @@ def test_a_person_on_a_branch_is_told_that_the_budget_is_the_trunks(repo, home):
     assert sorted("on the branch main" in it for it in fixes) == [False, True]
 
 
-def ago(minutes):
-    return datetime.now(UTC) - timedelta(minutes=minutes)
-
-
 @pytest.fixture
 def git_at(repo):
     def run(minutes_ago, *arguments):
-        subprocess.run(
-            ["git", *arguments],
-            cwd=repo.root,
-            env=os.environ | {"GIT_COMMITTER_DATE": f"@{int(ago(minutes_ago).timestamp())} +0000"},
-            check=True,
-            capture_output=True,
-        )
+        repo.git(*arguments, env={"GIT_COMMITTER_DATE": f"@{int(ago(minutes_ago).timestamp())} +0000"})
 
     limit(repo, task_usd=2)
     repo.commit()

@@ -4,10 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 
 import pytest
 
+from support.waiting import wait_for
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import git, git_removal, husky
 from tipstaff.hooks.wiring import read_wiring
@@ -97,15 +97,9 @@ def listing(folder):
     return {it: os.readlink(it) if it.is_symlink() else it.read_bytes() for it in files}
 
 
-def mirrors(repo):
-    return [*repo.root.glob(".tipstaff-*"), *repo.root.glob(".git/.tipstaff-*")]
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 20
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+def wait_for_mirrors_to_go(repo):
+    places = (".tipstaff-*", ".git/.tipstaff-*")
+    wait_for(lambda: not [it for place in places for it in repo.root.glob(place)], seconds=20, pause=0.02)
 
 
 def renamed(repo):
@@ -122,7 +116,7 @@ def test_a_hook_does_what_it_did_before_the_install_and_comes_back_whole(repo, t
     assert install(repo) == ["already installed"] * 2
     for folder in (repo.root, linked):
         assert sorted(said_by(folder)) == ["mine ran", "ours ran as pre-commit"]
-    wait_until(lambda: not mirrors(repo))
+    wait_for_mirrors_to_go(repo)
     assert not renamed(repo)
     uninstall(repo)
     assert listing(repo.root / ".git/hooks") == before
@@ -234,7 +228,7 @@ def test_a_job_in_the_background_keeps_its_files_and_does_not_hold_up_git(repo, 
     said_by(repo.root)
     assert (hooks / "busy").exists()
     repo.write("go", "")
-    wait_until(lambda: not mirrors(repo))
+    wait_for_mirrors_to_go(repo)
     assert (hooks / "done").read_text() == "new" and not (hooks / "busy").exists()
 
 
@@ -258,7 +252,7 @@ def test_a_hook_that_tidies_up_takes_nothing_else_with_it(repo, hooks, script):
     repo.write("untracked", "")
     before = contents(hooks)
     assert said_by(repo.root) == ["ours ran as pre-commit"]
-    wait_until(lambda: not mirrors(repo))
+    wait_for_mirrors_to_go(repo)
     assert contents(hooks) == before and (hooks / "pre-commit.before-tipstaff").exists()
 
 
@@ -267,7 +261,7 @@ def test_a_folder_that_cannot_be_written_works_and_leaves_nothing(repo, hooks):
     subprocess.run(["chmod", "-R", "a-w", hooks], check=True)
     try:
         assert said_by(repo.root) == ["1", "ours ran as pre-commit"]
-        wait_until(lambda: not mirrors(repo))
+        wait_for_mirrors_to_go(repo)
         assert not (hooks / "log").stat().st_mode & 0o222
     finally:
         subprocess.run(["chmod", "-R", "u+w", hooks], check=True)
