@@ -52,6 +52,13 @@ budgets: {}
 guard:
   end_loops: false  # end a session whose calls go on failing, with the very same output, long after its note
 
+# The project's tests, for `tipstaff verify`. Only the trunk's copy of this section counts.
+verify:
+  command: []          # trusted; an argument list, run at the top of the checkout
+  setup: []            # trusted; an argument list that is run first, to install what the tests need
+  timeout_minutes: 20  # for the set-up, and for each try of the command
+  on_stop: false       # test an agent's changes at the end of its turn, and send a failure back to it
+
 store:
   namespace: default  # its part of a shared PostgreSQL database; `default` finds one by the remote's address
 

@@ -60,7 +60,7 @@ class Repo:
             named = {name: os.environ[name] for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
             answer = run_git(folder, *question, variables=named)
         if answer.returncode:
-            cause = _complaint(answer)
+            cause = complaint(answer)
             if "not a git repository" in cause:
                 raise BadInput(f"{folder} is not a git repository", fix="run it in one, or pass -C DIR")
             raise BadInput(f"{folder} is not a usable git work tree: {cause}")
@@ -122,7 +122,7 @@ class Repo:
         """Runs a git command, and gives what it prints. Raises `Unavailable` if it fails."""
         answer = self._run(*arguments, stdin=stdin)
         if answer.returncode:
-            raise Unavailable(f"git {arguments[0]} failed: {_complaint(answer)}")
+            raise Unavailable(f"git {arguments[0]} failed: {complaint(answer)}")
         return answer.stdout
 
     def ask(self, *arguments: str) -> str | None:
@@ -159,7 +159,7 @@ class Repo:
         question = ("cat-file", "--batch-check=%(objectname) %(objectsize)")
         answer = self._run(*question, stdin=request, fetch=fetch)
         if answer.returncode and not self.is_partial:
-            raise Unavailable(f"git cat-file failed: {_complaint(answer)}")
+            raise Unavailable(f"git cat-file failed: {complaint(answer)}")
         rows = [row.rpartition(" ") for row in os.fsdecode(answer.stdout).splitlines()]
         found = [(name, int(size)) if size.isdigit() else None for name, _, size in rows]
         # Some versions of git give up at the first object that they cannot fetch.
@@ -256,6 +256,6 @@ class Repo:
         return {os.path.realpath(it["worktree"]): it for it in listed if "worktree" in it}
 
 
-def _complaint(answer: subprocess.CompletedProcess[bytes]) -> str:
+def complaint(answer: subprocess.CompletedProcess[bytes]) -> str:
     lines = answer.stderr.decode(errors="replace").strip().splitlines() or [f"exit {answer.returncode}"]
     return next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")

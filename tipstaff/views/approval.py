@@ -13,6 +13,7 @@ from tipstaff.git.trees import CommitTree
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.outside_paths import outside_approvals
 from tipstaff.workspace.registry import resolve
+from tipstaff.workspace.trunk_policy import on_trunk
 from tipstaff.workspace.trust import guarded_keys, needs_trust
 
 
@@ -49,6 +50,11 @@ def every_approval(context: Context, warn: Callable[[str], None]) -> list[Approv
     try:
         if isinstance(trunk := trunk_configuration(context), CommitTree):
             others.append((new_context(repo, configuration=trunk), f"trunk {trunk.commit[:8]}"))
+    except TipstaffError as error:
+        warn(f"trunk: not approved: {error.message}")
+    try:
+        # `verify` and `judge` also heed a file that is only saved in the trunk's own checkout.
+        others.append((on_trunk(new_context(repo)), "trunk"))
     except TipstaffError as error:
         warn(f"trunk: not approved: {error.message}")
     for other, place in others:

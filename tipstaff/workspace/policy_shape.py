@@ -89,6 +89,9 @@ _SHAPES: dict[str, Shape] = {
     "budgets": section({f"{it}_usd": {"type": "number", "minimum": 0} for it in ("session", "task", "day")}),
     "store.namespace": TEXT
     | {"pattern": r"^[\w./-]{1,100}$", "description": "a name of letters, digits and ./_-"},
+    "verify.command": ARGUMENTS,
+    "verify.setup": ARGUMENTS,
+    "verify.timeout_minutes": {"type": "number", "minimum": 0.001, "maximum": 1440},
     "act.allow": list_of(one_of(*VERB_NAMES)),
     "act.redeploy_command": ARGUMENTS,
     "act.commands": section({verb: ARGUMENTS for verb in VERB_NAMES if verb != "redeploy"}),

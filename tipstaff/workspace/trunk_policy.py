@@ -1,20 +1,22 @@
-"""The trunk's policy, for the guard. An agent writes its own branch, so its limits are not read there."""
+"""The trunk's policy, for whatever limits or grades work. An agent writes its own branch's."""
 
 import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.errors import TipstaffError
+from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.checkouts import first_line, interrupted_branch
 from tipstaff.git.repo import USUAL_TRUNKS, Repo
 from tipstaff.git.trees import CommitTree, Folder, Tree
 from tipstaff.model.budgets import Budget
 from tipstaff.model.policy import Policy
-from tipstaff.workspace.context import Context
+from tipstaff.model.wording import command
+from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.policy import POLICY_FILES, VARIABLES, load_policy, policy_path, read_policy_file
 from tipstaff.workspace.stamps import Stamps, cache_name
 from tipstaff.workspace.trunk import find_trunk, lacks_branches, missing_trunk
@@ -64,9 +66,40 @@ def trunk_policy(context: Context) -> TrunkPolicy:
     return trunk
 
 
-def _find(context: Context) -> TrunkPolicy:
-    repo, began = context.repo, time.time_ns()
-    main, found = next(iter(repo.worktrees)), find_trunk(context)
+@Record
+def on_trunk(context: Context) -> Context:
+    """Gives a context whose policy and configuration are the trunk's alone, but for a `--policy` file.
+
+    The guard must go on whatever is wrong, and takes a stand-in. This raises instead.
+    """
+    repo, found = context.repo, find_trunk(context)
+    trees = _trunk_files(context).trees
+    if not (trees or context.policy_file) and lacks_branches(repo):
+        name = found.name or "main"
+        fetch = command("git fetch", repo.remote, f"{name}:refs/remotes/{repo.remote}/{name}")
+        raise Unavailable("the trunk's policy decides, and this clone lacks the trunk", fix=fetch)
+    if found.is_missing and repo.head and not context.policy_file:
+        raise missing_trunk(repo, found)
+    trees = trees or [Folder(next(iter(repo.worktrees)))]
+    tree = next((it for it in trees if policy_path(it)), trees[0])
+    if context.policy_file:
+        return context.variant(configuration=tree, policy=context.policy, cache=context.cache)
+    policy = _read(context, tree) or load_policy(context.cache, context.registry)
+    return context.variant(configuration=tree, policy=policy, cache=context.cache)
+
+
+class _TrunkFiles(NamedTuple):
+    name: str | None
+    commit: str | None
+    folder: str
+    trees: list[Tree]
+    """The places to read its policy from, best first."""
+    folders: set[str]
+    """The worktrees in which a policy that is saved would count."""
+
+
+def _trunk_files(context: Context) -> _TrunkFiles:
+    repo, found = context.repo, find_trunk(context)
     # No branch escapes its limits by naming itself the trunk, or by naming one that does not exist.
     names_itself = found.named_by == "itself" or (
         found.named_by == "checkout" and found.name == branch_of(repo)
@@ -74,12 +107,20 @@ def _find(context: Context) -> TrunkPolicy:
     trunk = (found.default if names_itself or found.is_missing else None) or found.branch
     name, commit = (trunk.name, trunk.newest(repo)) if trunk else (None, None)
     folder, trees = _trees_of(repo, name, trunk.local if trunk else None, commit)
-    folders = {repo.root, main, folder}
+    folders = {folder}
     if (default := found.default) and default.name != name and found.named_by in ("default", "caller"):
         # The policy that named the trunk holds until the trunk has one of its own.
         defaults_folder, defaults_trees = _trees_of(repo, default.name, default.local, default.newest(repo))
         trees += defaults_trees
         folders.add(defaults_folder)
+    return _TrunkFiles(name, commit, folder, trees, folders)
+
+
+def _find(context: Context) -> TrunkPolicy:
+    repo, began = context.repo, time.time_ns()
+    main, found = next(iter(repo.worktrees)), find_trunk(context)
+    name, commit, folder, trees, folders = _trunk_files(context)
+    folders |= {repo.root, main}
     stand_ins: list[Tree] = [Folder(it) for it in dict.fromkeys((main, repo.root)) if it != folder]
     if found.named_by == "itself" and not found.default:
         trees, stand_ins = [], [*trees, *stand_ins]

@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -21,7 +22,8 @@ def trust(
 ) -> None:
     """Trust this repository: its validators, its policy's commands, URLs and limits, and its host."""
     context = open_context(policy=policy)
-    found = [] if revoke else every_approval(context, warn)
+    # The trunk is read in two ways, which may meet the same mistake.
+    found = [] if revoke else every_approval(context, cache(warn))
     if revoke and not dry_run:
         context.trust.revoke()
     elif not dry_run:

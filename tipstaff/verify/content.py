@@ -1,0 +1,185 @@
+"""Names the files of a worktree as they stand, by the id that git would give a commit of them all."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from tipstaff.errors import Unavailable
+from tipstaff.formats.files import write_privately
+from tipstaff.git.repo import Repo, complaint, run_git
+
+Entry = tuple[str, str]
+"""A file's mode and object id, as in an index."""
+Entries = dict[str, Entry]
+GONE: Entry = ("0", "")
+
+_GITLINK = "160000"
+_OWN_STATE = ".ai/local/"
+_STATUS = ("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--no-renames")
+_EVERYTHING = ("--untracked-files=all", "--ignore-submodules=none")
+# Where a path stands among the words of a row: an ordinary change, an unmerged file, an untracked one.
+_PATH_AT = {"1": 8, "u": 10, "?": 1}
+
+
+class Content:
+    """One look at a worktree. Nothing is written to the repository for it."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self.head: str | None = None
+        self.untracked: set[str] = set()
+        self.changes: Entries = {}
+        """How the files differ from HEAD."""
+        self._read()
+
+    @cached_property
+    def outputs(self) -> set[str]:
+        """The untracked files that are just as a run of the tests left them. They are no one's work."""
+        known = read_outputs(self.repo) if self.untracked else {}
+        return {path for path in self.untracked if known.get(path) == self.changes[path]}
+
+    @cached_property
+    def work(self) -> Entries:
+        """The changes that are not outputs."""
+        return {path: entry for path, entry in self.changes.items() if path not in self.outputs}
+
+    @cached_property
+    def tree(self) -> str:
+        return self.tree_without(self.outputs)
+
+    def tree_without(self, paths: Iterable[str]) -> str:
+        left_out = set(paths)
+        changes = {path: entry for path, entry in self.changes.items() if path not in left_out}
+        if self.head and not changes:
+            return self._git("rev-parse", f"{self.head}^{{tree}}").strip()
+        with TemporaryDirectory(prefix="tipstaff-") as scratch:
+            objects = os.path.join(self.repo.common_dir, "objects")
+            os.mkdir(f"{scratch}/info")
+            with open(f"{scratch}/info/alternates", "wb") as file:
+                file.write(os.fsencode(objects) + b"\n")
+            private = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": scratch}
+            if self.head:
+                self._git("read-tree", "--no-sparse-checkout", self.head, variables=private)
+            # Removals come first, since a file may have taken a folder's place.
+            rows = sorted(changes.items(), key=lambda change: change[1] != GONE)
+            listing = "".join(f"{mode} {blob or self.head}\t{path}\0" for path, (mode, blob) in rows)
+            self._git("update-index", "-z", "--index-info", stdin=listing, variables=private)
+            return self._git("write-tree", "--missing-ok", variables=private).strip()
+
+    def _read(self) -> None:
+        committed: Entries = {}
+        modes: dict[str, str] = {}
+        for row in self._git(*_STATUS, *_EVERYTHING).split("\0")[:-1]:
+            if row.startswith("# branch.oid ") and not row.endswith(")"):
+                self.head = row.rpartition(" ")[2]
+            if row[0] not in _PATH_AT:
+                continue
+            *words, path = row.split(" ", _PATH_AT[row[0]])
+            if row[0] == "1":
+                committed[path], modes[path] = (words[3], words[6]), words[5]
+            elif row[0] == "u":
+                committed[path], modes[path] = (words[4], words[8]), words[6]
+            elif not self._is_foreign(path):
+                # `git rm --cached` lists a file twice.
+                modes[path := path.removesuffix("/")] = ""
+                if path not in committed:
+                    self.untracked.add(path)
+        for path, entry in self._overlooked().items():
+            committed.setdefault(path, entry)
+            modes.setdefault(path, entry[0])
+        for path, entry in self._entries(modes).items():
+            before = committed.get(path, GONE)
+            if entry != (before if int(before[0]) else GONE):
+                self.changes[path] = entry
+        self.untracked &= self.changes.keys()
+
+    def _is_foreign(self, path: str) -> bool:
+        """Tells whether an untracked path is tipstaff's own state, or another worktree."""
+        is_worktree = path.endswith("/") and os.path.realpath(self.repo.path(path)) in self.repo.worktrees
+        return is_worktree or path.startswith(_OWN_STATE)
+
+    def _overlooked(self) -> Entries:
+        """Lists the files that git was told to take as unchanged, and that are there to be changed."""
+        listing = "\0" + self._git("ls-files", "-v", "--stage", "-z")
+        if not any(f"\0{tag} " in listing for tag in "hsS"):
+            return {}
+        found = {}
+        for row in listing.split("\0")[1:-1]:
+            facts, _, path = row.partition("\t")
+            tag, mode, blob, _ = facts.split()
+            if tag == "h" or (tag in "sS" and os.path.lexists(self.repo.path(path))):
+                found[path] = mode, blob
+        return found
+
+    def _entries(self, modes: dict[str, str]) -> Entries:
+        """Gives each path's entry. A tracked file has its mode from git, which heeds `core.fileMode`."""
+        found: Entries = {}
+        files = {}
+        for path, mode in modes.items():
+            try:
+                kind = os.lstat(full := self.repo.path(path)).st_mode
+            except (FileNotFoundError, NotADirectoryError):
+                kind = 0
+            if mode == "000000" and self._is_behind_link(path):
+                found[path] = GONE
+            elif stat.S_ISREG(kind):
+                files[path] = mode if mode.startswith("1") else "100755" if kind & stat.S_IXUSR else "100644"
+            elif stat.S_ISLNK(kind):
+                found[path] = "120000", self._git("hash-object", "--stdin", stdin=os.readlink(full)).strip()
+            elif stat.S_ISDIR(kind) and os.path.exists(f"{full}/.git"):
+                inner = read_content(full)
+                found[path] = (
+                    _GITLINK,
+                    inner.head if inner.head and not inner.changes else inner.tree_without(()),
+                )
+            else:
+                found[path] = GONE
+        if files:
+            blobs = self._git("hash-object", "--stdin-paths", stdin="".join(map(_quoted_line, files))).split()
+            found |= {path: (mode, blob) for (path, mode), blob in zip(files.items(), blobs, strict=True)}
+        return found
+
+    def _is_behind_link(self, path: str) -> bool:
+        folder = os.path.dirname(self.repo.path(path))
+        return os.path.realpath(folder) != folder
+
+    def _git(self, *arguments: str, stdin: str = "", variables: dict[str, str] | None = None) -> str:
+        named = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.repo.root} | (variables or {})
+        # A split index would be written beside the real one, and a hook has no business with a scratch index.
+        settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
+        answer = run_git(self.repo.root, *settings, *arguments, stdin=os.fsencode(stdin), variables=named)
+        if answer.returncode:
+            raise Unavailable(f"the files of {self.repo.root} cannot be read: {complaint(answer)}")
+        return os.fsdecode(answer.stdout)
+
+
+def read_content(folder: str) -> Content:
+    return Content(Repo.discover(folder))
+
+
+def _quoted_line(path: str) -> str:
+    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+    return f'"{escaped}"\n'
+
+
+def _outputs_file(repo: Repo) -> str:
+    return os.path.join(repo.git_dir, "tipstaff", "test-outputs")
+
+
+def read_outputs(repo: Repo) -> Entries:
+    """Gives the untracked files that runs of the tests made in this worktree, as the last run left them."""
+    with suppress(OSError, msgspec.DecodeError), open(_outputs_file(repo), "rb") as file:
+        stored = msgspec.msgpack.decode(file.read(), type=dict[bytes, Entry])
+        return {os.fsdecode(path): entry for path, entry in stored.items()}
+    return {}
+
+
+def write_outputs(repo: Repo, outputs: Entries) -> None:
+    if outputs != read_outputs(repo):
+        stored = {os.fsencode(path): entry for path, entry in outputs.items()}
+        write_privately(_outputs_file(repo), msgspec.msgpack.encode(stored), durable=False)
