@@ -49,13 +49,15 @@ FILE_TRACKER = Vouches(reviews=False, done_means_landed=False, shared_by_worktre
 ORCHESTRATOR = Vouches()
 
 
-class Attempt(Struct, array_like=True, gc=False):
+class Attempt(Struct, array_like=True, omit_defaults=True, gc=False):
     """Evidence for one try at a task, which may have several. On a forge: a head commit and its checks."""
 
     number: int
     at: datetime
     passed: bool
     pushed: bool
+    commit: str = ""
+    """Empty unless it is from a forge."""
 
 
 class Review(Struct, array_like=True, omit_defaults=True, gc=False):
