@@ -51,7 +51,7 @@ def detached_tip(git_dir: str, commit: str) -> tuple[Tip, datetime | None]:
 
 def read_reflog(common_dir: str, reference: str, commit: str, trunk: str) -> tuple[Tip, datetime | None]:
     """Gives a branch's tip, and when the branch was made."""
-    if not (entries := _own_entries(common_dir, reference)):
+    if not (entries := own_entries(common_dir, reference)):
         return Tip(commit), None
     made = _made(entries)
     is_logged = entries[-1].commit == commit
@@ -61,11 +61,11 @@ def read_reflog(common_dir: str, reference: str, commit: str, trunk: str) -> tup
 
 def last_commit_time(common_dir: str, reference: str) -> int | None:
     """Tells when a commit was last made on a branch, in seconds."""
-    entries = reversed(_own_entries(common_dir, reference))
+    entries = reversed(own_entries(common_dir, reference))
     return next((entry.at for entry in entries if entry.message.startswith("commit")), None)
 
 
-def _own_entries(common_dir: str, reference: str) -> list[ReflogEntry]:
+def own_entries(common_dir: str, reference: str) -> list[ReflogEntry]:
     """Leaves out what a copy of a branch inherits from the original's reflog."""
     return _since_last(reflog_entries(common_dir, reference), _COPIED)
 
