@@ -45,7 +45,7 @@ def say(*blocks: Block) -> None:
         if width and not isinstance(block, str):
             sys.stdout.writelines(_fitted(block, width))
         else:
-            sys.stdout.writelines(f"{_inert(line)}\n" for line in plain_lines(block))
+            sys.stdout.writelines(f"{inert(line)}\n" for line in plain_lines(block))
 
 
 def warn(line: str) -> None:
@@ -75,7 +75,7 @@ def _fitted(block: Prose | Markdown | Table, width: int) -> Iterator[str]:
     return drawn(fitted(block, width))
 
 
-def _inert(line: str) -> str:
+def inert(line: str) -> str:
     """Escapes a `::` at the start of a line, which a CI runner would obey."""
     return line.replace("::", r"\::", 1) if line.lstrip().startswith("::") else line
 

@@ -52,6 +52,12 @@ class Content:
     def tree(self) -> str:
         return self.tree_without(self.outputs)
 
+    @cached_property
+    def committed_files(self) -> Entries:
+        rows = self._git("ls-tree", "-r", "-z", self.head).split("\0")[:-1] if self.head else []
+        split = (row.split(None, 2) for row in rows)
+        return {path: (mode, blob) for mode, _, rest in split for blob, path in [rest.split("\t", 1)]}
+
     def tree_without(self, paths: Iterable[str]) -> str:
         left_out = set(paths)
         changes = {path: entry for path, entry in self.changes.items() if path not in left_out}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typer import Typer
 
 GROUPS = {
-    "Everyday": ("doctor", "status", "usage", "sessions", "branches", "tasks"),
+    "Everyday": ("doctor", "status", "usage", "sessions", "branches", "verify", "tasks"),
     "Setting up": ("demo", "hooks", "init", "trust", "sources", "policy", "completion"),
     "Rules": ("rules", "waive", "watch", "schema"),
     "Fleets of agents": ("act", "guard", "ledger"),
@@ -30,6 +30,8 @@ def quick_command(name: str) -> QuickCommand | None:
             from tipstaff.cli.commands.guard import COMMAND
         case "usage":
             from tipstaff.cli.commands.usage import COMMAND
+        case "verify":
+            from tipstaff.cli.commands.verify import COMMAND
         case "watch":
             from tipstaff.cli.commands.watch import COMMAND
         case _:

@@ -1,0 +1,206 @@
+"""Tests the files of one folder, unless a result for them is already there, and records the result."""
+
+import re
+import signal
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from tipstaff.errors import Unavailable
+from tipstaff.git.repo import Repo
+from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings, result_for
+from tipstaff.model.wording import few, with_fix
+from tipstaff.verify.changes import FileWatch
+from tipstaff.verify.content import Content
+from tipstaff.verify.locks import RunLocks
+from tipstaff.verify.processes import Processes
+from tipstaff.verify.results import read_results, record_result
+from tipstaff.verify.supervisor import always
+from tipstaff.workspace.context import Context
+
+_SHELL_FOUND_NO_PROGRAM = (126, 127)
+# The last words of make, uv, npm and `python -m` when they find nothing to run.
+_LAUNCHER_FOUND_NO_PROGRAM = re.compile(
+    rb"(?m)^(?:g?make(?:\[\d+\])?: \*\*\* (?:.* Error 12[67]$|No targets specified)"
+    rb"|error: Failed to spawn: |npm (?:error|ERR!) Missing script: |\S*python[\d.]*: No module named \S+$)"
+)
+_LAST_LINES = 8
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_WAIT_MARGIN_SECONDS = 60
+
+
+class Listener(Struct, frozen=True):
+    """Who follows a run."""
+
+    output: Callable[[bytes], None] = lambda _: None
+    """Gets what the set-up and the tests print, as it comes."""
+    remark: Callable[[str], None] = lambda _: None
+    """Is told of a wait, and of a second try."""
+
+
+def verify_folder(
+    context: Context,
+    settings: VerifySettings,
+    folder: str,
+    work: TestedWork,
+    listener: Listener | None = None,
+    *,
+    again: bool = False,
+    is_throwaway: bool = False,
+    variables: dict[str, str] | None = None,
+    record: bool = True,
+    review: Callable[[VerifyResult], VerifyResult] = lambda result: result,
+) -> VerifyResult:
+    """Gives the result for the folder's content. `variables` are laid over the tests' environment.
+
+    `review` may change a new result before it is recorded.
+    With `record` false, the folder is tested whatever the ledger holds, and nothing is added to it.
+    """
+    listener = listener or Listener()
+    repo = context.repo if folder == context.repo.root else Repo.discover(folder)
+    run = _Run(settings, work, listener, is_throwaway, variables)
+    earlier = len(read_results(context))
+    longest_wait = settings.longest_seconds + _WAIT_MARGIN_SECONDS
+    waiting = "waiting for another run on the same files"
+    with closing(RunLocks(context.repo, longest_wait, lambda: listener.remark(waiting))) as locks:
+        try:
+            # While a run is under way in a folder, its outputs cannot be told from the content.
+            locks.take(repo.root)
+            content = Content(repo)
+            locks.take(content.tree, *settings.command)
+        except Unavailable as error:
+            return run.result("not_run", None, with_fix(error.message, error.fix))
+        results = read_results(context) if record else []
+        found = result_for(results, settings, content.tree)
+        if found and ((found.passes and not again) or found in results[earlier:]):
+            return _reuse(context, found, results, work, content)
+        result = review(run.test(content))
+        if record and result.result != "not_run":
+            record_result(context, result)
+        return result
+
+
+def _reuse(
+    context: Context, found: VerifyResult, results: list[VerifyResult], work: TestedWork, content: Content
+) -> VerifyResult:
+    """Gives a result to this work too, and records that if the ledger does not show it."""
+    result = replace(found, **asdict(work), uncommitted=bool(content.work), reused=True)
+
+    def key(it: VerifyResult) -> object:
+        return it.branch, it.base_commit, it.branch_tree, it.merged_with, it.tree, it.command, it.result
+
+    if key(result) not in map(key, results):
+        record_result(context, result)
+    return result
+
+
+class _Run:
+    def __init__(
+        self,
+        settings: VerifySettings,
+        work: TestedWork,
+        listener: Listener,
+        is_throwaway: bool,
+        variables: dict[str, str] | None,
+    ) -> None:
+        self._settings = settings
+        self._work = work
+        self._listener = listener
+        self._is_throwaway = is_throwaway
+        self._variables = variables
+        self._seconds = 0.0
+
+    def result(self, outcome: Outcome, tree: str | None, reason: str = "") -> VerifyResult:
+        return VerifyResult(
+            **asdict(self._work),
+            result=outcome,
+            tree=tree,
+            command=self._settings.command,
+            setup=self._settings.setup,
+            at=datetime.now(UTC),
+            seconds=round(self._seconds, 2),
+            reason=reason,
+        )
+
+    def test(self, content: Content) -> VerifyResult:
+        watch = FileWatch(content)
+        with closing(Processes(content.repo.root, self._listener.output, self._variables)) as processes:
+
+            def clean_up() -> None:
+                was_cut_off = processes.is_running
+                if was_cut_off or processes.left_some or self._is_throwaway:
+                    processes.end_all()
+                if was_cut_off and not self._is_throwaway:
+                    # Or the next run would take what this one wrote for files under test.
+                    with suppress(Unavailable):
+                        watch.settle()
+
+            try:
+                with always(clean_up):
+                    if self._settings.setup:
+                        self._set_up(processes, watch)
+                        watch = FileWatch(watch.after)
+                    outcome, reason = self._try_twice(processes, watch)
+            except Unavailable as error:
+                return self.result("not_run", content.tree, with_fix(error.message, error.fix))
+        if self._is_throwaway:
+            # No one else edits it, so whatever the set-up changed follows from the content.
+            return replace(self.result(outcome, content.tree, reason), uncommitted=bool(content.work))
+        return replace(
+            self.result(outcome, watch.tested_tree, reason),
+            tree_with_outputs=watch.tree_with_outputs,
+            uncommitted=bool(watch.before.work.keys() - watch.after.outputs),
+        )
+
+    def _run(self, processes: Processes, is_setup: bool, watch: FileWatch) -> int:
+        began, settings = time.monotonic(), self._settings
+        arguments = settings.setup if is_setup else settings.command
+        try:
+            code = processes.run(arguments, settings.timeout_minutes * 60, watch.glance, may_leave=is_setup)
+        finally:
+            self._seconds += time.monotonic() - began
+        watch.settle()
+        return code
+
+    def _set_up(self, processes: Processes, watch: FileWatch) -> None:
+        if code := self._run(processes, True, watch):
+            raise Unavailable(f"verify.setup {_ended(code)}")
+
+    def _try_twice(self, processes: Processes, watch: FileWatch) -> tuple[Outcome, str]:
+        if not (first := self._try(processes, watch)):
+            return "passed", ""
+        self._listener.remark(f"the command {_ended(first)}; trying once more")
+        if not (second := self._try(processes, watch)):
+            return "flaky", f"the command {_ended(first)}, and passed at the second try"
+        return "failed", f"the command {_ended(second)}" + " twice" * (first == second)
+
+    def _try(self, processes: Processes, watch: FileWatch) -> int:
+        code = self._run(processes, False, watch)
+        if watch.changed:
+            are_untracked = watch.changed <= watch.before.untracked
+            remedy = "add it to .gitignore" if are_untracked else "move that step to verify.setup"
+            raise Unavailable(
+                f"{few(sorted(watch.changed))} changed during the run, which voids its result",
+                fix=f"run it again; if it is the tests that write there, {remedy}",
+            )
+        if -code in _FROM_OUTSIDE:
+            raise Unavailable(f"the command {_ended(code)}")
+        if code and _found_no_program(code, processes.ending):
+            fix = "install it" + ("" if self._settings.setup else ", or set verify.setup on the trunk")
+            raise Unavailable("the command did not find a program that it needs", fix=fix)
+        return code
+
+
+def _ended(code: int) -> str:
+    return f"exited with {code}" if code > 0 else f"was ended by signal {-code}"
+
+
+def _found_no_program(code: int, ending: bytes) -> bool:
+    last_lines = b"\n".join(ending.splitlines()[-_LAST_LINES:])
+    return code in _SHELL_FOUND_NO_PROGRAM or bool(
+        _LAUNCHER_FOUND_NO_PROGRAM.search(last_lines)
+    )
