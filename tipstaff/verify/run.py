@@ -182,7 +182,7 @@ class _Run:
         code = self._run(processes, False, watch)
         if watch.changed:
             are_untracked = watch.changed <= watch.before.untracked
-            remedy = "add it to .gitignore" if are_untracked else "move that step to verify.setup"
+            remedy = "add it to .gitignore" if are_untracked else "untrack it, or do that in verify.setup"
             raise Unavailable(
                 f"{few(sorted(watch.changed))} changed during the run, which voids its result",
                 fix=f"run it again; if it is the tests that write there, {remedy}",
@@ -201,6 +201,4 @@ def _ended(code: int) -> str:
 
 def _found_no_program(code: int, ending: bytes) -> bool:
     last_lines = b"\n".join(ending.splitlines()[-_LAST_LINES:])
-    return code in _SHELL_FOUND_NO_PROGRAM or bool(
-        _LAUNCHER_FOUND_NO_PROGRAM.search(last_lines)
-    )
+    return code in _SHELL_FOUND_NO_PROGRAM or bool(_LAUNCHER_FOUND_NO_PROGRAM.search(last_lines))
