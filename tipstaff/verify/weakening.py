@@ -1,0 +1,91 @@
+"""Says how the work has changed what tests it: tests that it deleted, and scripts that it changed."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from tipstaff.errors import Unavailable
+from tipstaff.git.repo import Repo
+from tipstaff.git.trees import Folder
+from tipstaff.model.verification import VerifySettings
+from tipstaff.model.wording import counted, few, printable, shortened
+from tipstaff.verify.deleted_tests import deleted_tests, may_hold_tests
+from tipstaff.verify.project_files import ProjectFiles, text_of
+from tipstaff.verify.reach import Reach
+
+_LONGEST_NAME = 60
+
+
+def weakening_notes(repo: Repo, fork: str, settings: VerifySettings) -> list[str]:
+    """Compares the files as they stand with the commit at which the work left its base."""
+    try:
+        changes = _changes(repo, fork)
+        notes = [*_deletions(repo, fork, changes), *_script_changes(repo, fork, changes, settings)]
+    except Unavailable as error:
+        notes = [f"could not be compared with its base: {error.message}"]
+    return [printable(it) for it in notes]
+
+
+def _changes(repo: Repo, fork: str) -> list[str]:
+    """Lists the tracked files that may differ. Unlike `git diff`, this never rewrites the index."""
+    listing = repo.output(
+        "diff-index", "--name-only", "--no-renames", "--ignore-submodules", "-z", fork, "--"
+    )
+    return [it for it in os.fsdecode(listing).split("\0")[:-1] if it.isprintable()]
+
+
+def _at(repo: Repo, fork: str, paths: list[str]) -> dict[str, bytes | None]:
+    return dict(zip(paths, repo.blobs([f"{fork}:{it}" for it in paths]), strict=True))
+
+
+def _deletions(repo: Repo, fork: str, changes: list[str]) -> Iterator[str]:
+    paths = list(filter(may_hold_tests, changes))
+    before = {path: text_of(it) for path, it in _at(repo, fork, paths).items() if it is not None}
+    after = _texts(repo, paths)
+    # A file that is too large to read has not been deleted.
+    unread = {it for it in before.keys() - after.keys() if os.path.isfile(repo.path(it))}
+    for path in unread | {it for it in before if before[it] == after.get(it)}:
+        del before[path]
+        after.pop(path, None)
+    if not deleted_tests(before, after):
+        return
+    # Only now is it worth the search for files that git does not know of yet.
+    untracked = os.fsdecode(repo.output("ls-files", "--others", "--exclude-standard", "-z")).split("\0")
+    after |= _texts(repo, list(filter(may_hold_tests, untracked)))
+    gone = deleted_tests(before, after)
+    if files := [it for it in gone if it not in after]:
+        yield f"deletes {counted(len(files), 'test file')}: {few(files)}"
+    if names := [(path, name) for path in gone if path in after for name in gone[path]]:
+        listed = few(names, lambda it: f"{shortened(it[1], _LONGEST_NAME)} ({it[0]})")
+        yield f"deletes {counted(len(names), 'test')}: {listed}"
+
+
+def _texts(repo: Repo, paths: list[str]) -> dict[str, str]:
+    contents = Folder(repo.root).read_many(paths)
+    return {path: text_of(it) for path, it in contents.items() if isinstance(it, bytes)}
+
+
+def _script_changes(repo: Repo, fork: str, changes: list[str], settings: VerifySettings) -> Iterator[str]:
+    commands = [settings.command, settings.setup]
+    packages = sorted({posixpath.dirname(it) for it in changes if it.endswith("/package.json")})
+    files = ProjectFiles.of(Folder(repo.root))
+    now = Reach(files, commands, packages)
+    known = _at(repo, fork, list(files.asked))
+    if all(content == files.asked[path] for path, content in known.items()):
+        return
+    old_files = ProjectFiles(lambda path: known[path] if path in known else _at(repo, fork, [path])[path])
+    before = Reach(old_files, commands, packages)
+    changed = [it for it in before.scripts if it in now.scripts and before.scripts[it] != now.scripts[it]]
+    # Otherwise, a script that is run no more or only now follows from the change that is named.
+    changed = changed or [
+        it
+        for it in before.scripts.keys() ^ now.scripts.keys()
+        if (it in before.scripts or posixpath.dirname(it[0]) not in packages) and not repo.ignores(it[0])
+    ]
+    if changed:
+        listed = few(sorted(changed), lambda it: f"{it[1]} in {it[0]}" if it[1] else it[0])
+        yield f"changes what the command runs: {listed}"
+    paths = sorted(before.selections.keys() | now.selections.keys())
+    differing = [it for it in paths if before.selections.get(it) != now.selections.get(it)]
+    if differing := [it for it in differing if old_files.text(it) != files.text(it)]:
+        yield f"changes which tests are run: {few(differing)}"
