@@ -1,0 +1,82 @@
+"""Points what leads into the user's checkout at a throwaway one, so that tests run the files under test."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tipstaff.formats.files import is_at_or_below
+from tipstaff.git.repo import Repo, run_git
+
+_NOT_OF_THE_PROJECT = re.compile(r"HOME|TMPDIR|(OLD)?PWD|_|(GIT|XDG)_.*")
+_SEARCHED_FOR_PROGRAMS = "PATH"
+_QUOTED_PATH = re.compile(r"""['"](/[^'"\n]+)['"]""")
+
+
+def redirected_variables(repo: Repo, folder: str) -> dict[str, str]:
+    """Gives the variables that must differ for tests that run in `folder`, a checkout of this repository."""
+    twins = _Twins(repo, folder)
+    environment, changed = dict(os.environ), {}
+    for name, value in environment.items():
+        if not _NOT_OF_THE_PROJECT.fullmatch(name):
+            entries = [new for old in value.split(os.pathsep) for new in twins.in_place_of(old, name)]
+            changed[name] = os.pathsep.join(entries)
+    # Python looks in PYTHONPATH before it asks an editable install.
+    if editable := [twin for it in _editable_roots(environment) if (twin := twins.of_tracked(it))]:
+        given = changed.get("PYTHONPATH")
+        changed["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*filter(None, [given]), *editable]))
+    return {name: value for name, value in changed.items() if value != environment.get(name)}
+
+
+class _Twins:
+    """Finds the place in the throwaway checkout that matches one in any of the user's."""
+
+    def __init__(self, repo: Repo, folder: str) -> None:
+        # A worktree may lie inside another.
+        self._roots = sorted({repo.root, *repo.worktrees}, key=len, reverse=True)
+        self._folder = folder
+
+    def in_place_of(self, entry: str, variable: str) -> list[str]:
+        """Gives what a variable's entry becomes. What git does not track, such as `.venv`, stays usable."""
+        if twin := self.of_tracked(entry):
+            return [twin]
+        if variable == _SEARCHED_FOR_PROGRAMS and (place := self._split(entry)):
+            # The set-up may make it here.
+            return [os.path.join(self._folder, place[1]), entry]
+        return [entry]
+
+    def of_tracked(self, path: str) -> str | None:
+        if not (place := self._split(path)):
+            return None
+        root, below = place
+        if any(run_git(it, "ls-files", "--", below).stdout for it in (self._folder, root)):
+            return os.path.normpath(os.path.join(self._folder, below))
+        return None
+
+    def _split(self, path: str) -> tuple[str, str] | None:
+        if not os.path.isabs(path):
+            return None
+        real = os.path.realpath(path)
+        return next(((it, os.path.relpath(real, it)) for it in self._roots if is_at_or_below(real, it)), None)
+
+
+def _editable_roots(environment: dict[str, str]) -> Iterator[str]:
+    """Yields the folders that editable installs add to the search path of any Python that is on PATH."""
+    programs = environment.get(_SEARCHED_FOR_PROGRAMS, "").split(os.pathsep)
+    prefixes = [environment.get("VIRTUAL_ENV", ""), *map(os.path.dirname, programs)]
+    for prefix in dict.fromkeys(filter(os.path.isabs, [*prefixes, os.path.expanduser("~/.local")])):
+        packages = f"{glob.escape(prefix)}/lib/python*/*-packages"
+        for file in sorted(glob.glob(f"{packages}/*.pth")):
+            yield from _text(file).splitlines()
+        # These map each top-level package to its place.
+        for file in sorted(glob.glob(f"{packages}/_*editable_*.py")):
+            for path in _QUOTED_PATH.findall(_text(file).partition("\nNAMESPACES")[0]):
+                yield os.path.dirname(path.removesuffix("/__init__.py"))
+
+
+def _text(file: str) -> str:
+    with suppress(OSError):
+        return os.fsdecode(Path(file).read_bytes())
+    return ""
