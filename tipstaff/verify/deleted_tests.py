@@ -28,7 +28,7 @@ _CASES = {
 """How a test begins its line, by the endings of the files."""
 _CASE_BY_ENDING = {ending: case for endings, case in _CASES.items() for ending in endings.split()}
 _NAMED_AS_A_TEST = r"(?:^|/)(?:test[_-][^/]*|[^/]*(?:[._-](?:test|spec)|_tests|[a-z]Tests?))\.\w+$|\.bats$"
-_AMONG_TESTS = r"(?i)(?:^|[/._])(?:tests?|specs?|e2e)(?:__)?[/.]"
+_AMONG_TESTS = r"(?i:(?:^|[/._])(?:tests?|specs?|e2e)(?:__)?[/.])"
 _NOT_THE_PROJECTS = r"(?:^|/)(?:node_modules|vendor|third_party|testdata|_*fixtures_*|\.?venv)/"
 _ALIKE = 0.5
 """The share of their words that a test and its renamed self have in common."""
