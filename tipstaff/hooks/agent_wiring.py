@@ -12,6 +12,7 @@ from tipstaff.errors import ParseError
 from tipstaff.formats.files import read_bytes
 from tipstaff.formats.text import decode
 from tipstaff.git.repo import Repo
+from tipstaff.hooks.agent_time import turn_end_seconds
 from tipstaff.hooks.agents import checkouts_of, finds_tipstaff, line_in, mentions_us, open_settings, wired_in
 from tipstaff.hooks.scripts import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
@@ -19,9 +20,23 @@ from tipstaff.model.agent_hooks import AgentHookFile
 from tipstaff.model.wording import few, shell_words
 
 
-def read_agent_wiring(repo: Repo) -> list[AgentHookFile]:
+def read_agent_wiring(repo: Repo, needed_seconds: int = 0) -> list[AgentHookFile]:
+    """Lists the files that hold our hooks. `needed_seconds` is for the tests at the end of a turn."""
+    checkouts, agents = checkouts_of(repo), HOOKED_AGENTS.values()
+    return [file for agent in agents for file in _Wiring(agent, checkouts).files(needed_seconds)]
+
+
+def longest_turn_end(agent: AgentHooks, repo: Repo) -> tuple[float, str] | None:
+    """Gives the most time that any hook here has at the end of a turn, and the command that gives it more."""
     checkouts = checkouts_of(repo)
-    return [file for agent in map(hooks_of, HOOKED_AGENTS) for file in _Wiring(agent, checkouts).files()]
+    limits = []
+    for wired_for in (agent, *([hooks_of(agent.also_runs)] if agent.also_runs else [])):
+        wiring = _Wiring(wired_for, checkouts)
+        for path in wired_for.files_read_in(repo.root, checkouts):
+            is_read = wired_for is agent or path != wired_for.user_file()
+            if is_read and (seconds := wiring.turn_end_limit(path)):
+                limits.append((seconds, wiring.install_again(path)))
+    return max(limits, default=None)
 
 
 class _Wiring:
@@ -29,7 +44,7 @@ class _Wiring:
         self.agent, self.checkouts = agent, checkouts
         self.install = f"tipstaff hooks install --{agent.name}"
 
-    def files(self) -> Iterator[AgentHookFile]:
+    def files(self, needed_seconds: int) -> Iterator[AgentHookFile]:
         agent, checkouts = self.agent, self.checkouts
         own, main = (f"{root}/{agent.shared_name}" for root in (checkouts.current, checkouts.main))
         installed = [
@@ -46,16 +61,27 @@ class _Wiring:
                 told.add(obstacle.fix)
                 file.obstacle = obstacle.cause.replace(f"{checkouts.current}/", "")
                 file.fix = obstacle.fix.replace(f"{checkouts.current}/", "")
-            again = self._install_again(path)
+            again = self.install_again(path)
             if (file.fix == again or again not in told) and self._is_outdated(path):
                 told.add(again)
                 file.outdated, file.fix = True, again
+            seconds = self.turn_end_limit(path) if needed_seconds else None
+            if seconds and seconds < needed_seconds and again not in told and not file.obstacle:
+                told.add(again)
+                file.cut_off_after, file.fix = seconds, again
             yield file
+
+    def turn_end_limit(self, path: str) -> float | None:
+        """Gives the seconds that this file allows our hook at the end of a turn, if it has one."""
+        with suppress(OSError, ParseError):
+            wired = wired_in(self.agent, open_settings(self.agent, path))
+            return min(filter(None, (turn_end_seconds(self.agent, it) for it in wired)), default=None)
+        return None
 
     def _mentions_us(self, path: str) -> bool:
         return mentions_us(self.agent, path)
 
-    def _install_again(self, path: str) -> str:
+    def install_again(self, path: str) -> str:
         """Gives the command that writes this file's hooks again."""
         agent, checkouts = self.agent, self.checkouts
         if path == agent.user_file():
@@ -82,7 +108,7 @@ class _Wiring:
         if not self._is_used_here(wired):
             return
         if not all(finds_tipstaff(agent, it) for it in wired):
-            again = self._install_again(path)
+            again = self.install_again(path)
             yield Obstacle("tipstaff is neither on PATH nor where the hooks look for it", again)
         yield from agent.obstacles(path, wired, self.checkouts, _read_quietly)
 

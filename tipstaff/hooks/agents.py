@@ -13,11 +13,11 @@ from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.formats.text import decode
 from tipstaff.git.repo import Repo
 from tipstaff.hooks.agent_lines import Line, plain_call, read_line, write_line
+from tipstaff.hooks.agent_time import USUAL_SECONDS, seconds_to_install, turn_end_seconds
 from tipstaff.hooks.changes import FileChange
 from tipstaff.hooks.scripts import program_folder
 from tipstaff.hooks.settings_file import SettingsFile
 
-_TIMEOUT_SECONDS = 30
 _EXCLUDED = "# tipstaff hooks install\n/{}\n"
 
 
@@ -66,15 +66,18 @@ def finds_tipstaff(agent: AgentHooks, wired: Wired) -> bool:
     return bool(shutil.which("tipstaff") or shutil.which("tipstaff", path=line.folder))
 
 
-def install(agent: AgentHooks, repo: Repo | None) -> list[FileChange]:
-    """Installs the hooks for a repository, or with None for the user."""
+def install(agent: AgentHooks, repo: Repo | None, needed_seconds: int = 0) -> list[FileChange]:
+    """Installs the hooks for a repository, or with None for the user.
+
+    A time-out that a person has set stays, unless the tests at the end of a turn need more.
+    """
     files = settings_files(agent, repo)
     found = [wired_in(agent, file) for file in files]
     # A program runs equal commands once, so every file gets the spelling that is there already.
     working = (line_in(agent, it) for wired in found for it in wired if finds_tipstaff(agent, it))
     plain = (it for it in working if it and "PATH" not in it.before and it.call.startswith("tipstaff "))
     folder = next((it.folder for it in plain), _folder_to_name(agent))
-    changes = [_add(agent, file, wired, folder) for file, wired in zip(files, found, strict=True)]
+    changes = [_add(agent, *it, folder, needed_seconds) for it in zip(files, found, strict=True)]
     if repo:
         _prepare_clone(agent, repo)
         changes[0].next_steps += _steps_in_repository(agent, repo, files[0])
@@ -97,7 +100,7 @@ def settings_files(agent: AgentHooks, repo: Repo | None) -> list[SettingsFile]:
     return [open_settings(agent, path, repo.root) for path in paths]
 
 
-def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str) -> FileChange:
+def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str, needed: int) -> FileChange:
     renewed = []
     for it in wired:
         if line := line_in(agent, it):
@@ -105,12 +108,16 @@ def _add(agent: AgentHooks, file: SettingsFile, wired: list[Wired], folder: str)
             if (command := write_line(agent, it.event, wanted)) != it.hook[agent.command_key]:
                 it.hook[agent.command_key] = command
                 renewed.append(it.event)
+        allowed = turn_end_seconds(agent, it)
+        if allowed and (allowed < needed or (line and allowed == USUAL_SECONDS)):
+            it.hook[agent.timeout_key] = agent.timeout(it.event, seconds_to_install(agent, it.event))
+            renewed.append(it.event)
     missing = [event for event in agent.events if all(it.event != event for it in wired)]
     for event in missing:
         hook = {
             "type": "command",
             agent.command_key: write_line(agent, event, Line("", folder, plain_call(agent, event), "")),
-            agent.timeout_key: agent.timeout(event, _TIMEOUT_SECONDS),
+            agent.timeout_key: agent.timeout(event, seconds_to_install(agent, event)),
         }
         matcher = {"matcher": "*"} if agent.events[event] == "before_call" else {}
         file.hooks.setdefault(event, []).append(matcher | {"hooks": [hook]} if agent.groups_hooks else hook)

@@ -13,3 +13,5 @@ class AgentHookFile(Struct):
     fix: str = ""
     outdated: bool = False
     """Whether it has the lines of an earlier release, which fail wherever tipstaff is missing."""
+    cut_off_after: float = 0
+    """The seconds that it allows the hook at the end of a turn, if the tests that run there may need more."""

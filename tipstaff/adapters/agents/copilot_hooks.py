@@ -86,6 +86,7 @@ class CopilotHooks(AgentHooks):
     groups_hooks = False
     command_key = "bash"
     timeout_key = "timeoutSec"
+    default_seconds = 30
     required_settings: ClassVar[Settings] = {"version": 1}
     trust_step = "start Copilot CLI here, and trust the folder for future sessions"
     user_hooks_need_trust = False

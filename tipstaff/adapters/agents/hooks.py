@@ -108,6 +108,8 @@ class AgentHooks(ABC):
     """Whether an event's list holds groups of hooks, each with a matcher, and not the hooks themselves."""
     command_key: ClassVar[str] = "command"
     timeout_key: ClassVar[str] = "timeout"
+    default_seconds: ClassVar[int] = 600
+    """How long the program waits for a hook that sets no time-out."""
     required_settings: ClassVar[Settings] = {}
     """What a settings file must hold beside `hooks`."""
     allows_comments: ClassVar[bool] = False

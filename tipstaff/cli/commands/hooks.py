@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -6,10 +7,12 @@ from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.adapters.agents.hooks import AgentHooks
 from tipstaff.cli.options import Json
 from tipstaff.cli.terminal import print_json, say, warn
+from tipstaff.engine.opening import new_context
 from tipstaff.errors import BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.hooks import agent_removal, agents, git, git_removal
 from tipstaff.hooks.changes import FileChange, qualified
+from tipstaff.records.hooks import seconds_for_tests
 
 app = typer.Typer()
 hooks = typer.Typer(no_args_is_help=True)
@@ -39,7 +42,7 @@ def install(
     """Run watch before each commit and push, or guard an agent's sessions. Your own hooks are kept."""
     chosen = _chosen(user, claude=claude, codex=codex, gemini=gemini, copilot=copilot)
     for agent in chosen:
-        _report(agents.install(agent, None if user else Repo.discover()), as_json)
+        _report(agents.install(agent, None if user else Repo.discover(), _needed_seconds()), as_json)
     if chosen:
         return
     repo = Repo.discover()
@@ -67,6 +70,13 @@ def uninstall(
         _report(qualified(changes), as_json)
     if not chosen:
         _report(qualified(git_removal.uninstall(Repo.discover(), all_worktrees)), as_json)
+
+
+def _needed_seconds() -> int:
+    """Gives the time for the tests of this repository. `--user` also works outside of one."""
+    with suppress(BadInput):
+        return seconds_for_tests(new_context(Repo.discover(), "local"))
+    return 0
 
 
 def _chosen(user: bool, **flags: bool) -> list[AgentHooks]:
