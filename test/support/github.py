@@ -1,4 +1,7 @@
-"""A stand-in for GitHub's API, with the paging, ETags, limits and fields that its reference describes."""
+"""A stand-in for GitHub's API, with the paging, ETags, limits and fields that its reference describes.
+
+It leaves out the fields that tipstaff does not read. `github_description.py` checks the others.
+"""
 
 import base64
 import hashlib
@@ -7,6 +10,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from datetime import timedelta
+from itertools import count
 from urllib.parse import urlencode
 
 from support.github_graphql import answer_query
@@ -16,11 +20,22 @@ from tipstaff.model.times import format_time, parse_time
 
 TOKEN = "token-for-the-stand-in"
 _HOME = {"id": 1, "full_name": "acme/widgets"}
+JOB_LOGIN = "github-actions[bot]"
+_INVALID = Reply({"message": "Validation Failed"}, 422)
 _NOT_FOUND = Reply({"message": "Not Found"}, 404)
 
 
 def ago(**span):
     return format_time(parse_time(NOW) - timedelta(**span))
+
+
+def _as_issue(pull):
+    shared = ("id", "number", "title", "body", "state", "user", "created_at", "updated_at")
+    return {key: pull[key] for key in shared} | {
+        "assignee": None,
+        "closed_at": None,
+        "pull_request": {"url": None},
+    }
 
 
 class GitHub(Loopback):
@@ -30,7 +45,13 @@ class GitHub(Loopback):
         super().__init__()
         self.remote = f"{self.url}/acme/widgets.git"
         self.environment = {"GH_HOST": self.authority, "GH_ENTERPRISE_TOKEN": TOKEN}
-        self.issues, self.pulls, self.statuses = {}, {}, {}
+        self.issues, self.pulls, self.blockers = {}, {}, {}
+        self.statuses = defaultdict(list)
+        """By commit, oldest first."""
+        self.login = "poster"
+        """Whose the token is. A job's may not ask."""
+        self.settings = {"archived": False, "permissions": {"admin": False, "push": True, "pull": True}}
+        self._ids = count(1)
         self.timelines, self.reviews, self.comments = defaultdict(list), defaultdict(list), defaultdict(list)
         self.check_runs, self.activity = defaultdict(list), defaultdict(list)
         self.workflow_runs = defaultdict(list)
@@ -46,6 +67,7 @@ class GitHub(Loopback):
         number = len(self.issues) + len(self.pulls) + 1
         at = at or ago(days=1)
         return {
+            "id": 1000 + number,
             "number": number,
             "title": title,
             "state": "open",
@@ -54,16 +76,19 @@ class GitHub(Loopback):
         } | fields
 
     def issue(self, title="A task", at=None, **fields):
-        issue = self._numbered(title, at, {"assignee": None, "state_reason": None} | fields)
+        usual = {"user": {"login": "ann"}, "assignee": None, "state_reason": None, "closed_at": None}
+        issue = self._numbered(title, at, usual | fields)
         self.issues[issue["number"]] = issue
         return issue["number"]
 
     def pull(self, title="Work", body=None, branch=None, at=None, author="bot", repo=_HOME, **fields):
         usual = {"body": body, "user": {"login": author}, "draft": False, "merged_at": None}
+        usual["auto_merge"] = None
         pull = self._numbered(title, at, usual | {"requested_reviewers": [], "requested_teams": []} | fields)
         number = pull["number"]
-        pull["head"] = {"ref": branch or f"work/{number}x", "repo": repo}
-        pull["base"] = {"ref": "main", "repo": _HOME}
+        branch = branch or f"work/{number}x"
+        pull["head"] = {"ref": branch, "label": f"acme:{branch}", "repo": repo}
+        pull["base"] = {"ref": "main", "label": "acme:main", "sha": "", "repo": _HOME}
         pull["html_url"] = f"{self.url}/acme/widgets/pull/{number}"
         pull["node_id"] = f"PR_{number}"
         self.pulls[number] = pull
@@ -84,11 +109,26 @@ class GitHub(Loopback):
     def check(self, number, conclusion, name="test", app=1, suite=1, workflow=None, event="pull_request"):
         head = self.pulls[number]["head"]["sha"]
         runs, origin = self.check_runs[head], {"app": {"id": app}, "check_suite": {"id": suite}}
-        runs.insert(0, {"id": len(runs) + 1, "name": name, "conclusion": conclusion} | origin)
+        runs.insert(
+            0, {"id": len(runs) + 1, "name": name, "started_at": None, "conclusion": conclusion} | origin
+        )
         if workflow:
             self.workflow_runs[head].append(
                 {"check_suite_id": suite, "workflow_id": workflow, "event": event}
             )
+
+    def status(self, commit, state, context="ci", description=None):
+        status = {"id": next(self._ids), "state": state, "context": context, "description": description}
+        self.statuses[commit].append(status)
+        return status
+
+    def newest_statuses(self, commit):
+        return [*{status["context"].lower(): status for status in self.statuses[commit]}.values()]
+
+    def comment(self, number, body, login):
+        comment = {"id": next(self._ids), "body": body, "user": {"login": login}}
+        self.comments[number].append(comment)
+        return comment
 
     def event(self, number, event, at, **fields):
         self.timelines[number].append({"event": event, "created_at": at, **fields})
@@ -102,8 +142,8 @@ class GitHub(Loopback):
         self.event(number, "review_requested", at, requested_reviewer={"login": login})
 
     def request_team(self, number, slug, at):
-        self.pulls[number]["requested_teams"].append({"slug": slug})
-        self.event(number, "review_requested", at, requested_team={"slug": slug})
+        self.pulls[number]["requested_teams"].append({"slug": slug, "name": slug})
+        self.event(number, "review_requested", at, requested_team={"slug": slug, "name": slug})
 
     def review(self, number, login, state, at):
         pull = self.pulls[number]
@@ -146,8 +186,11 @@ class GitHub(Loopback):
         return Reply(file.read_bytes()) if file.is_file() else _NOT_FOUND
 
     def _rest(self, request):
-        route = re.fullmatch(r"/api/v3/(?:repos/acme/widgets|repositories/1)/(.*)", request.path)
-        reply = self._route(request, route[1].split("/")) if route else _NOT_FOUND
+        if (request.method, request.path) == ("GET", "/api/v3/user"):
+            refusal = Reply({"message": "Resource not accessible by integration"}, 403)
+            return refusal if self.login.endswith("[bot]") else Reply({"login": self.login})
+        route = re.fullmatch(r"/api/v3/(?:repos/acme/widgets|repositories/1)(/.*|)", request.path)
+        reply = self._route(request, route[1].split("/")[1:]) if route else _NOT_FOUND
         if request.method != "GET" or reply.status != 200:
             return reply
         etag = f'W/"{hashlib.sha1(json.dumps(reply.body).encode()).hexdigest()}"'
@@ -157,14 +200,17 @@ class GitHub(Loopback):
 
     def _route(self, request, parts):
         match request.method, *parts:
+            case ("GET",):
+                return Reply(_HOME | self.settings)
             case "GET", "pulls":
                 return self._listing(request, self.pulls.values())
             case "GET", "issues":
-                pulls = [pull | {"pull_request": {"url": ""}} for pull in self.pulls.values()]
-                return self._listing(request, [*self.issues.values(), *pulls])
+                return self._listing(request, [*self.issues.values(), *map(_as_issue, self.pulls.values())])
+            case "GET", "issues", number, "dependencies", "blocked_by" if int(number) in self.blockers:
+                return self._page(request, self.blockers[int(number)])
             case "GET", "issues", number if int(number) in self.issues:
                 return Reply(self.issues[int(number)])
-            case _, "pulls", number if int(number) in self.pulls:
+            case (("GET" | "PATCH"), "pulls", number) if int(number) in self.pulls:
                 self.pulls[int(number)] |= request.body or {}
                 return Reply(self.pulls[int(number)])
             case "GET", "pulls", number, "reviews":
@@ -174,8 +220,17 @@ class GitHub(Loopback):
             case "GET", "issues", number, "comments":
                 return self._page(request, self.comments[int(number)])
             case "POST", "issues", number, "comments":
-                self.comments[int(number)].append(request.body)
-                return Reply(request.body, 201)
+                if len(request.body["body"]) > 65_536:
+                    return _INVALID
+                return Reply(self.comment(int(number), request.body["body"], self.login), 201)
+            case (("PATCH" | "DELETE"), "issues", "comments", comment_id):
+                return self._change_comment(request, int(comment_id))
+            case "POST", "statuses", commit:
+                if not self._has_commit(commit) or len(request.body["description"]) > 140:
+                    return _INVALID
+                return Reply(self.status(commit, **request.body) | {"creator": {"login": self.login}}, 201)
+            case "GET", "git", "commits", commit if self._has_commit(commit):
+                return Reply({"sha": commit})
             case "GET", "commits", commit, "check-runs":
                 runs = self.check_runs[commit]
                 if request.query.get("filter") != "all":
@@ -185,11 +240,34 @@ class GitHub(Loopback):
             case "GET", "actions", "runs":
                 return Reply({"workflow_runs": self.workflow_runs[request.query["head_sha"]]})
             case "GET", "commits", commit, "status":
-                state = self.statuses.get(commit)
-                return Reply({"state": state or "pending", "statuses": [{"state": state}] if state else []})
+                return self._combined_status(request, self.newest_statuses(commit))
             case "GET", "activity":
                 return self._page(request, self.activity[request.query["ref"]])
         return _NOT_FOUND
+
+    def _has_commit(self, commit):
+        if any(event.get("sha") == commit for events in self.timelines.values() for event in events):
+            return True
+        return bool(self.repository) and commit in self.repository.git("rev-list", "--all").split()
+
+    def _change_comment(self, request, comment_id):
+        """As on GitHub, whoever may write to the repository may change anyone's comment."""
+        for comments in self.comments.values():
+            for comment in [it for it in comments if it["id"] == comment_id]:
+                if request.method == "DELETE":
+                    comments.remove(comment)
+                    return Reply(b"", 204)
+                comment["body"] = request.body["body"]
+                return Reply(comment)
+        return _NOT_FOUND
+
+    def _combined_status(self, request, statuses):
+        states = {status["state"] for status in statuses}
+        state = (
+            "success" if states == {"success"} else "failure" if states & {"failure", "error"} else "pending"
+        )
+        page = self._page(request, statuses)
+        return Reply({"state": state, "total_count": len(statuses), "statuses": page.body}, 200, page.headers)
 
     def _listing(self, request, rows):
         query = {"state": "open", "sort": "created", "direction": "desc", "since": ""} | request.query

@@ -77,5 +77,5 @@ def _checked_commit(github, sha):
         }
         for run in github.check_runs[sha]
     ]
-    checks += [{"state": state.upper()}] if (state := github.statuses.get(sha)) else []
+    checks += [{"context": it["context"], "state": it["state"].upper()} for it in github.newest_statuses(sha)]
     return {"statusCheckRollup": {"contexts": _page(checks)} if checks else None}

@@ -217,7 +217,8 @@ def test_check_runs_and_statuses_count_together(repo, github, runs, status, pass
     number = github.pull()
     for index, conclusion in enumerate(runs):
         github.check(number, conclusion, f"check {index}")
-    github.statuses[github.pulls[number]["head"]["sha"]] = status
+    if status:
+        github.status(github.pulls[number]["head"]["sha"], status)
     assert detect(repo.context()).fetch_pull_request(number).checks_passed is passed
 
 

@@ -62,6 +62,32 @@ def test_only_a_verdict_of_the_same_check_replaces_a_failure(repo, github, monke
     assert bool(github.spent["graphql"]) == (not batch_above)
 
 
+JUDGE, VERIFY = "tipstaff/judge", "tipstaff/verify"
+STATUSES = [
+    ([(JUDGE, "success")], None),
+    ([("ci", "success"), (JUDGE, "failure")], True),
+    ([(VERIFY, "success"), (JUDGE, "error")], True),
+    ([(VERIFY, "failure"), (JUDGE, "success")], False),
+    ([(VERIFY, "failure"), (VERIFY, "success")], True),
+    ([("ci", "success"), (VERIFY, "error")], None),
+    ([("ci", "error"), (VERIFY, "success")], False),
+    ([*((f"ci/{n}", "success") for n in range(100)), ("last", "failure")], False),
+]
+
+
+@pytest.mark.parametrize("batch_above", [100, 0], ids=["REST", "GraphQL"])
+def test_our_status_for_the_tests_is_a_check_and_that_for_the_judge_is_none(
+    repo, github, monkeypatch, batch_above
+):
+    monkeypatch.setattr(adapter, "BATCH_ABOVE", batch_above)
+    for statuses, _ in STATUSES:
+        number = github.pull(body=f"Fixes #{github.issue()}")
+        for context, state in statuses:
+            github.status(github.pulls[number]["head"]["sha"], state, context)
+    pulls = sorted(load_work(repo.context()).pull_requests, key=lambda pull: pull.number)
+    assert [pull.checks_passed for pull in pulls] == [passed for _, passed in STATUSES]
+
+
 def test_a_token_that_cannot_read_actions_takes_each_suite_for_a_check(repo, github):
     github.fault(r"GET .*/actions/runs", Reply({"message": "Resource not accessible by integration"}, 403))
     assert results(repo, github, ["its workflow ran again"]) == {"its workflow ran again": False}

@@ -1,7 +1,6 @@
 import pytest
 
 from support.github import GitHub
-from support.loopback import Reply
 from support.trackers import alarms
 from tipstaff.engine.check import check
 
@@ -9,22 +8,12 @@ RULES = ["missing-dependency", "dependency-cycle", "failed-dependency-deadlock"]
 
 
 class WithDependencies(GitHub):
-    def __init__(self):
-        super().__init__()
-        self.blockers = {}
-
     def blocked(self, *blockers, home="acme/widgets"):
         counts = {"blocked_by": 0, "total_blocked_by": len(blockers)}
         number = self.issue(issue_dependencies_summary=counts)
         url = f"{self.url}/api/v3/repos/{home}"
         if blockers:
             self.blockers[number] = [{"number": blocker, "repository_url": url} for blocker in blockers]
-
-    def _route(self, request, parts):
-        if parts[2:] != ["dependencies", "blocked_by"]:
-            return super()._route(request, parts)
-        rows = self.blockers.get(int(parts[1]))
-        return self._page(request, rows) if rows else Reply({"message": "Not Found"}, 404)
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def add_one_of_each_kind(fleet, github):
     for result in ("success", "failure", None):
         opened(github, old, result)
     for state in ("error", "pending", "success"):
-        github.statuses[github.pulls[opened(github, old, "skipped")]["head"]["sha"]] = state
+        github.status(github.pulls[opened(github, old, "skipped")]["head"]["sha"], state)
     github.check(opened(github, old, "cancelled"), "success")
     opened(github, old, draft=True)
     github.push(opened(github, old), ago(days=5), "success")

@@ -41,6 +41,18 @@ def detect(context: Context) -> Source | None:
     return ForgeSource(context, site)
 
 
+def site_to_write(context: Context) -> Site:
+    """Gives the forge's site, with its token. Raises `Unavailable` if there is none."""
+    if context.policy["sources.forge.enabled"] is False:
+        raise Unavailable("sources.forge.enabled is false")
+    if not (site := _site(context)):
+        remote = context.policy["sources.forge.remote"]
+        raise Unavailable(f"there is no remote {remote} on GitHub, Gitea or Forgejo", fix="git remote -v")
+    if site.token is None:
+        raise Unavailable(f"there is no token for {site.web.authority}/{site.repository}", fix=site.advice)
+    return site
+
+
 def approvals(context: Context) -> Iterator[tuple[str, str]]:
     """Gives the remote's site, if a token that names no host waits to go there, or was let go before."""
     if context.policy["sources.forge.enabled"] is False or context.policy["sources.forge.url"]:

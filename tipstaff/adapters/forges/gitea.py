@@ -1,7 +1,7 @@
 """Gitea, and Forgejo, which has the same API."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -16,6 +16,7 @@ from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
 from tipstaff.errors import Unavailable
+from tipstaff.model.posts import OWN_CONTEXTS, as_check
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.listing import pages, unless_absent
 from tipstaff.workspace.context import Context
@@ -48,6 +49,7 @@ class _CommitStatus(Struct):
     id: int = 0
     status: str = ""
     context: str = ""
+    description: str | None = None
     creator: User | None = None
 
 
@@ -106,8 +108,15 @@ class Gitea(RestForge):
 
     def checks(self, commit: str) -> bool | None:
         # The combined status takes a skipped check for a pass, and lets it hide the failure before it.
+        return checks_passed(_newest_results(self._statuses(commit)))
+
+    def _statuses(self, commit: str) -> list[_CommitStatus]:
+        """Lists every status that the commit has had, oldest first."""
         rows = self._list(f"/commits/{quote(commit, safe='')}/statuses?sort=oldest", list[_CommitStatus])
-        return checks_passed(_newest_results(unless_absent(rows)))
+        return sorted(unless_absent(rows), key=lambda status: status.id)
+
+    def status_description(self, commit: str, context: str) -> str:
+        return {it.context: it.description for it in self._statuses(commit)}.get(context) or ""
 
     def history(self, pull: Pull, exact: bool) -> PullHistory:
         history = PullHistory()
@@ -134,14 +143,15 @@ class Gitea(RestForge):
         return history
 
 
-def _newest_results(statuses: Iterable[_CommitStatus]) -> list[str]:
+def _newest_results(ordered: list[_CommitStatus]) -> list[str]:
     """Gives each creator's last verdict in each context, or `pending` where it has started again."""
-    ordered = sorted(statuses, key=lambda status: status.id)
     last = {status.context: status for status in ordered}
     results = {}
     for status in ordered:
         if status.status not in NO_VERDICT and (status.status != "pending" or status is last[status.context]):
-            results[name_of(status.creator), status.context] = status.status
+            # Whoever posts ours, it is one check: a job's failure must not outlast a person's pass.
+            creator = "" if status.context in OWN_CONTEXTS else name_of(status.creator)
+            results[creator, status.context] = as_check(status.context, status.status)
     return list(results.values())
 
 

@@ -17,6 +17,7 @@ from tipstaff.adapters.forges.github_rows import (
     CheckRuns,
     CombinedStatus,
     CommitRow,
+    CommitStatus,
     TimelineEvent,
     WorkflowRun,
     WorkflowRuns,
@@ -25,10 +26,11 @@ from tipstaff.adapters.forges.github_rows import (
 )
 from tipstaff.adapters.forges.history import Checks, PullHistory, ReviewDecision, checks_passed
 from tipstaff.adapters.forges.protocol import Failures
-from tipstaff.adapters.forges.rest import DetailsReader, RestForge
+from tipstaff.adapters.forges.rest import NO_SUCH_COMMIT, DetailsReader, RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Number, Pull, PullReview, name_of
 from tipstaff.adapters.forges.site import Site
 from tipstaff.model.policy import Policy
+from tipstaff.model.posts import as_check
 from tipstaff.model.work import PullRequest, Task
 from tipstaff.system.http.address import Address
 from tipstaff.system.http.client import Client
@@ -47,7 +49,6 @@ _PAGE_SIZE = 100
 _WRITE_GAP_SECONDS = 1
 _OLDEST_FIRST = "sort=created&direction=asc&"
 _OUTCOMES = {"APPROVED": "approved", "CHANGES_REQUESTED": "rejected", "DISMISSED": "retracted"}
-_NO_SUCH_COMMIT = (404, 422)
 _CHECKS_ADVICE = (
     "give a workflow `checks: read`; in place of a fine-grained token, use a classic token or gh auth login"
 )
@@ -144,7 +145,7 @@ class GitHub(RestForge):
             f"{path}/check-runs", CheckRuns, "filter=all&", rows_of=lambda page: page.check_runs
         )
         try:
-            runs = list(unless_absent(rows, _NO_SUCH_COMMIT))
+            runs = list(unless_absent(rows, NO_SUCH_COMMIT))
         except Rejected as rejection:
             if rejection.status == 403:
                 rejection.fix = _CHECKS_ADVICE
@@ -152,11 +153,18 @@ class GitHub(RestForge):
         results = newest_results(runs, self._workflow_runs(commit) if needs_workflows(runs) else ())
         if checks_passed(results) is False:
             return False
-        status = self.client.find(f"{self.root}{path}/status", CombinedStatus, _NO_SUCH_COMMIT)
-        # A commit with no status at all is called pending.
-        if status and (status.statuses or status.state != "pending"):
-            results.append(status.state)
-        return checks_passed(results)
+        # The combined state would count the judge's status, and call a commit with none pending.
+        return checks_passed([*results, *(as_check(it.context, it.state) for it in self._statuses(commit))])
+
+    def _statuses(self, commit: str) -> Iterator[CommitStatus]:
+        """Lists the commit's newest status in each context."""
+        path = f"/commits/{quote(commit, safe='')}/status"
+        return unless_absent(
+            self._list(path, CombinedStatus, rows_of=lambda page: page.statuses), NO_SUCH_COMMIT
+        )
+
+    def status_description(self, commit: str, context: str) -> str:
+        return next((it.description or "" for it in self._statuses(commit) if it.context == context), "")
 
     def _workflow_runs(self, commit: str) -> list[WorkflowRun]:
         """Lists them, or none if the token may not read Actions."""
@@ -235,7 +243,7 @@ class GitHub(RestForge):
             history.pushes[pull.head.sha] = made
 
     def _committed_at(self, commit: str) -> datetime | None:
-        found = self.client.find(f"{self.root}/commits/{quote(commit, safe='')}", CommitRow, _NO_SUCH_COMMIT)
+        found = self.client.find(f"{self.root}/commits/{quote(commit, safe='')}", CommitRow, NO_SUCH_COMMIT)
         return found.commit.committer.date if found and found.commit and found.commit.committer else None
 
     def _last_push(self, pull: Pull) -> datetime | None:

@@ -20,6 +20,7 @@ from tipstaff.adapters.forges.github_rows import (
 from tipstaff.adapters.forges.history import checks_passed
 from tipstaff.adapters.forges.shapes import Pull, PullReview, Time, User, name_of
 from tipstaff.errors import Unavailable
+from tipstaff.model.posts import as_check
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import OutOfReach
 from tipstaff.system.progress import progress
@@ -67,7 +68,7 @@ query Checks($ids: [ID!]!) {
           pageInfo { hasNextPage }
           nodes {
             ... on CheckRun { databaseId name startedAt conclusion checkSuite { databaseId } }
-            ... on StatusContext { state }
+            ... on StatusContext { context state }
           }
         }
       }
@@ -147,6 +148,7 @@ class _Check(_Node):
     started_at: Time | None = None
     conclusion: str | None = None
     check_suite: _Suite | None = None
+    context: str = ""
     state: str = ""
 
 
@@ -280,7 +282,8 @@ def _results(checks: Iterable[_Check]) -> list[str] | None:
     runs, states = [], []
     for check in checks:
         if check.state:
-            states.append("pending" if check.state == "EXPECTED" else check.state.lower())
+            state = "pending" if check.state == "EXPECTED" else check.state.lower()
+            states.append(as_check(check.context, state))
         else:
             conclusion = check.conclusion.lower() if check.conclusion else None
             suite = ObjectId(check.check_suite.database_id) if check.check_suite else None

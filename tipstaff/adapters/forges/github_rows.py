@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from msgspec import Struct
 
 from tipstaff.adapters.forges.history import NO_VERDICT
-from tipstaff.adapters.forges.shapes import Present, Team, Time, User
+from tipstaff.adapters.forges.shapes import Team, Time, User
 
 _CUT_SHORT = ("cancelled", "stale")
 
@@ -61,9 +61,14 @@ class WorkflowRuns(Struct):
     workflow_runs: list[WorkflowRun] = []
 
 
-class CombinedStatus(Struct):
+class CommitStatus(Struct):
     state: str = ""
-    statuses: list[Present] = []
+    context: str = ""
+    description: str | None = None
+
+
+class CombinedStatus(Struct):
+    statuses: list[CommitStatus] = []
 
 
 def newest_results(runs: Sequence[CheckRun], workflows: Sequence[WorkflowRun] = ()) -> list[str]:

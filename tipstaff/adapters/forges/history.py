@@ -65,7 +65,9 @@ def fill_in(pull: PullRequest, history: PullHistory, checks: Checks) -> None:
     first_seen.setdefault(head, max(pull.pushed_at or pull.opened_at, pull.opened_at, *first_seen.values()))
     results = {commit: checks(commit) if commit else None for commit in first_seen}
     attempts = {
-        commit: Attempt(number, min(history.pushes.get(commit, seen), seen), bool(results[commit]), True)
+        commit: Attempt(
+            number, min(history.pushes.get(commit, seen), seen), bool(results[commit]), True, commit
+        )
         for number, (commit, seen) in enumerate(first_seen.items(), 1)
     }
     pull.checks_passed = results[head]

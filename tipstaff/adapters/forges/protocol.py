@@ -1,7 +1,9 @@
 """What tipstaff needs of a forge, in the model's own types. A new kind of forge provides this."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
+from tipstaff.adapters.forges.shapes import Comment
 from tipstaff.adapters.forges.site import Site
 from tipstaff.errors import Unavailable
 from tipstaff.model.work import PullRequest, Task
@@ -24,6 +26,9 @@ class Forge(Protocol):
     def pull_request(self, number: int) -> PullRequest | None:
         """Reads a pull request as it is this moment, with its details."""
 
+    def checks(self, commit: str) -> bool | None:
+        """Tells whether a commit's checks passed, or gives None if it has none or they have not ended."""
+
     def head_reference(self, number: int) -> str:
         """Names the git reference under which it keeps a pull request's commits."""
 
@@ -35,4 +40,34 @@ class Forge(Protocol):
 
     def comments(self, number: int) -> list[str]: ...
 
-    def comment(self, number: int, body: str) -> None: ...
+    def comment_rows(self, number: int) -> Iterator[Comment]: ...
+
+    def comment(self, number: int, body: str) -> str:
+        """Adds a comment, and gives its author's login if the answer shows one."""
+
+    def edit_comment(self, comment_id: int, body: str) -> None: ...
+
+    def delete_comment(self, comment_id: int) -> None: ...
+
+    def wait_to_write(self) -> None:
+        """Waits out the gap between writes, so that the next can follow its read at once."""
+
+    def own_login(self) -> str:
+        """Gives the token's user, or nothing if the token may not ask."""
+
+    def require_writable(self, is_user: bool) -> None:
+        """Raises `Unavailable` if the repository shows that the token cannot set a status."""
+
+    def has_commit(self, commit: str) -> bool: ...
+
+    def pull_summary(self, number: int) -> PullRequest | None:
+        """Reads a pull request as it is this moment, without its details."""
+
+    def open_pulls(self) -> list[PullRequest]:
+        """Lists the open pull requests, without their details."""
+
+    def status_description(self, commit: str, context: str) -> str:
+        """Gives that of the commit's newest status in this context, or nothing."""
+
+    def set_status(self, commit: str, context: str, state: str, description: str) -> str:
+        """Sets a commit status, and gives its creator's login if the answer shows one."""

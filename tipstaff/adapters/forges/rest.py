@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from typing import Any
+from urllib.parse import quote
 
 from tipstaff.adapters.forges.catalogue import keeping_etags, read_catalogue
 from tipstaff.adapters.forges.history import Checks, PullHistory, fill_in
 from tipstaff.adapters.forges.issues import task_of
 from tipstaff.adapters.forges.protocol import Failures
-from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Pull, name_of
+from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Present, Pull, User, name_of
 from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import format_time
@@ -19,6 +21,7 @@ from tipstaff.system.http.listing import for_each, unless_absent
 from tipstaff.workspace.context import Context
 
 DetailsReader = Callable[[PullRequest, Pull], tuple[PullHistory, Checks]]
+NO_SUCH_COMMIT = (404, 422)
 
 
 class RestForge(ABC):
@@ -56,6 +59,9 @@ class RestForge(ABC):
 
     @abstractmethod
     def checks(self, commit: str) -> bool | None: ...
+
+    @abstractmethod
+    def status_description(self, commit: str, context: str) -> str: ...
 
     def branch(self, pull: Pull) -> str:
         return pull.head.ref
@@ -197,8 +203,55 @@ class RestForge(ABC):
     def comments(self, number: int) -> list[str]:
         return [comment.body or "" for comment in unless_absent(self.comment_rows(number))]
 
-    def comment(self, number: int, body: str) -> None:
-        self.client.write("POST", f"{self.root}/issues/{number}/comments", {"body": body})
+    def comment(self, number: int, body: str) -> str:
+        made = self.client.write("POST", f"{self.root}/issues/{number}/comments", {"body": body})
+        return _login_in(made, "user")
+
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        self.client.write("PATCH", f"{self.root}/issues/comments/{comment_id}", {"body": body})
+
+    def delete_comment(self, comment_id: int) -> None:
+        self.client.write("DELETE", f"{self.root}/issues/comments/{comment_id}")
+
+    def wait_to_write(self) -> None:
+        self.client.wait_to_write()
+
+    def own_login(self) -> str:
+        user = self.client.find("/user", User, (403, 404))
+        return user.login if user else ""
+
+    def require_writable(self, is_user: bool) -> None:
+        features = self.client.get(self.root, Features)
+        if features.archived:
+            raise Unavailable(f"{self.site.repository} is archived")
+        # For an app's token or a job's, `permissions` says nothing of statuses.
+        if is_user and features.permissions and not features.permissions.push:
+            raise Unavailable(
+                f"the token's user may not write to {self.site.repository}, and so cannot set a status",
+                fix="use the token of someone who may",
+            )
+
+    def has_commit(self, commit: str) -> bool:
+        path = f"{self.root}/git/commits/{quote(commit, safe='')}"
+        # GitHub answers 409 for a repository that is empty.
+        return self.client.find(path, Present, (*NO_SUCH_COMMIT, 409)) is not None
+
+    def pull_summary(self, number: int) -> PullRequest | None:
+        pull = self.client.find(f"{self.root}/pulls/{number}", Pull)
+        return self._record(pull) if pull else None
+
+    def open_pulls(self) -> list[PullRequest]:
+        return [self._record(pull) for pull in unless_absent(self.pulls("open"))]
+
+    def set_status(self, commit: str, context: str, state: str, description: str) -> str:
+        status = {"state": state, "context": context, "description": description}
+        made = self.client.write("POST", f"{self.root}/statuses/{quote(commit, safe='')}", status)
+        return _login_in(made, "creator")
+
+
+def _login_in(answer: Any, key: str) -> str:
+    user = answer.get(key) if isinstance(answer, dict) else None
+    return str(user.get("login") or "") if isinstance(user, dict) else ""
 
 
 def _state(pull: Pull) -> str:

@@ -24,7 +24,13 @@ class Repository(Struct):
     full_name: str = ""
 
 
+class Permissions(Struct):
+    push: bool = True
+
+
 class Features(Struct):
+    archived: bool = False
+    permissions: Permissions | None = None
     has_pull_requests: bool = True
     mirror: bool = False
     empty: bool = False
@@ -98,6 +104,7 @@ class Issue(Struct):
 class Comment(Struct):
     id: int = 0
     body: str | None = None
+    user: User | None = None
 
 
 def name_of(user: User | None, team: Team | None = None) -> str:

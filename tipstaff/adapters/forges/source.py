@@ -1,6 +1,5 @@
 """A forge of any kind, as a source and as the target of `close_pr` and `reopen_pr`."""
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
@@ -10,20 +9,19 @@ from tipstaff.adapters.forges.forge_kinds import GITEA, GITHUB, ForgeKind
 from tipstaff.adapters.forges.gitea import Gitea
 from tipstaff.adapters.forges.github import GitHub
 from tipstaff.adapters.forges.issues import has_file_tracker, issue_spelling
+from tipstaff.adapters.forges.plain_text import as_code_block
 from tipstaff.adapters.forges.protocol import Failures, Forge
 from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.adapters.source import Reading
 from tipstaff.git.fetching import Origin
-from tipstaff.model.wording import printable
 from tipstaff.model.work import PullRequest, Task, Vouches
 from tipstaff.system.http.listing import summarise_failures
 from tipstaff.workspace.context import Context
 
-_FORGES: dict[ForgeKind, Callable[[Context, Site], Forge]] = {GITHUB: GitHub, GITEA: Gitea}
+FORGES: dict[ForgeKind, Callable[[Context, Site], Forge]] = {GITHUB: GitHub, GITEA: Gitea}
 _CLOSING = "tipstaff is closing this pull request."
 _REOPENING = "tipstaff is reopening this pull request."
 _LONGEST_COMMENT = 4000
-_WORD_JOINER = "\u2060"
 
 
 class ForgeSource:
@@ -31,7 +29,7 @@ class ForgeSource:
 
     def __init__(self, context: Context, site: Site) -> None:
         self._context = context
-        self._forge = _FORGES[site.kind](context, site)
+        self._forge = FORGES[site.kind](context, site)
 
     def read(self) -> Reading:
         site, settings = self._forge.site, self._context.policy["sources.forge"]
@@ -71,6 +69,9 @@ class ForgeSource:
     def fetch_pull_request(self, number: int) -> PullRequest | None:
         return self._forge.pull_request(number)
 
+    def checks(self, commit: str) -> bool | None:
+        return self._forge.checks(commit)
+
     def close_pr(self, number: int, comment: str) -> bool:
         return self._change(number, "open", "closed", _CLOSING, comment)
 
@@ -82,18 +83,9 @@ class ForgeSource:
             return False
         # The comment goes first, so that no crash can leave a close without its reason.
         if not _is_last_comment(heading, self._forge.comments(number)):
-            self._forge.comment(number, _comment_body(heading, text))
+            self._forge.comment(number, f"{heading}\n\n{as_code_block(text[:_LONGEST_COMMENT])}")
         self._forge.set_state(number, after)
         return True
-
-
-def _comment_body(heading: str, text: str) -> str:
-    """Puts `text` in a code block that it cannot end, where no markup, mention or reference works."""
-    shown = "\n".join(printable(line) for line in text[:_LONGEST_COMMENT].split("\n"))
-    # Bots look for their name, or a slash command, in the raw text, code blocks included.
-    shown = re.sub(r"(?m)(@|^ */)(?=\w)", rf"\1{_WORD_JOINER}", shown)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
-    return f"{heading}\n\n{fence}text\n{shown}\n{fence}"
 
 
 def _is_last_comment(heading: str, comments: Iterable[str]) -> bool:

@@ -171,10 +171,13 @@ class Client:
             self.confirmed[url] = msgspec.structs.replace(answer, body=msgspec.json.encode(value))
         return value, answer
 
-    def write(self, method: str, path: str, content: dict[str, Any]) -> Any:
+    def write(self, method: str, path: str, content: dict[str, Any] | None = None) -> Any:
         url = self.api.url + path
         answer = self._exchange(method, url, content=content, writing=True)
         return self._decode(answer.body or b"null", object, url)
+
+    def wait_to_write(self) -> None:
+        self._pace.wait(writing=True)
 
     def query(self, path: str, content: dict[str, Any], shape: type[T]) -> T:
         """Sends a POST that changes nothing, so that it may be repeated as a read is."""
