@@ -11,6 +11,7 @@ from bench.branches import BRANCHES, REACH, measure_branches
 from bench.histories import SEEDS, measure_histories
 from bench.rows import ROWS, Row
 from bench.simulation import measure_simulation
+from bench.verify import FILES, TARGET_SECONDS, measure_verify
 from bench.writers import WRITERS, measure_writers
 from support.postgres import postgres_server
 from support.sandbox import Sandbox, isolate
@@ -96,6 +97,13 @@ def _report_branches() -> None:
             _line(name, seconds, REACH.get(name, ""), f"{it.megabytes:,.0f}")
 
 
+def _report_verify() -> None:
+    _heading(f"`verify`, {FILES:,} files", "seconds added", "target")
+    with _fresh_repository() as repo:
+        for name, seconds in measure_verify(repo).items():
+            _line(name, _marked(f"{seconds:.2f}", seconds <= TARGET_SECONDS), TARGET_SECONDS)
+
+
 def _report_counts(heading: str, counts: Counter[str]) -> None:
     _heading(heading, "count")
     for what, count in sorted(counts.items()):
@@ -105,6 +113,7 @@ def _report_counts(heading: str, counts: Counter[str]) -> None:
 _TABLES = {
     "writers": _report_writers,
     "branches": _report_branches,
+    "verify": _report_verify,
     "simulation": lambda: _report_counts("in the simulation", measure_simulation()),
     "histories": lambda: _report_counts(f"in {SEEDS} random histories", measure_histories()),
 }

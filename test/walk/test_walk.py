@@ -285,6 +285,17 @@ def set_up_rules_and_hooks(user):
     user.run("hooks uninstall")
 
 
+def run_the_tests(user):
+    def name(settings):
+        Sandbox(user.folder).policy(f"verify: {settings}\n")
+        user.run("trust")
+
+    name("{command: [sleep, '60'], timeout_minutes: 0.01}")
+    assert "cut off" in user.run("verify", expect=12).out
+    name("{command: [git, status]}")
+    assert "passed" in user.at_terminal("verify")
+
+
 STAGES = (
     look_around,
     find_trouble,
@@ -296,6 +307,7 @@ STAGES = (
     ask_judges,
     serve_mcp,
     set_up_rules_and_hooks,
+    run_the_tests,
 )
 
 
