@@ -114,7 +114,9 @@ def test_what_could_not_run_is_no_failure_and_no_result(root, script, settings, 
     assert project.results == [] and project.runs <= 1
 
 
-@pytest.mark.parametrize("script", ["kill -SEGV $$", "python3 -c 'import no_such_module' 2>&1 | tail -1; exit 1"])
+@pytest.mark.parametrize(
+    "script", ["kill -SEGV $$", "python3 -c 'import no_such_module' 2>&1 | tail -1; exit 1"]
+)
 def test_a_crash_or_a_bad_import_is_the_works_failure(root, script):
     assert Project(root, script).verify(expect=10)["result"] == "failed"
 

@@ -1,11 +1,12 @@
 """The id of a worktree's content is that of the tree which `git add -A` would commit."""
 
+import os
 import subprocess
 
 import pytest
 
 from support.sandbox import Sandbox
-from tipstaff.verify.content import read_content
+from tipstaff.verify.content import Content, read_content
 
 EDITS = [
     "true",
@@ -98,3 +99,16 @@ def test_another_worktree_and_tipstaffs_own_state_are_not_content(project):
     project.write(".ai/local/state.json", "{}")
 
     assert tree_of(project) == project.git("rev-parse", "HEAD^{tree}")
+
+
+def test_a_later_look_sees_an_edit_that_keeps_the_size_and_the_time(project, monkeypatch):
+    monkeypatch.setattr("tipstaff.verify.content._COARSEST_CLOCK_NS", 0)
+    file = project.write("loose.txt", "1\n")
+    then = file.stat()
+    first = read_content(str(project.root))
+    assert Content(first.repo, first).tree == first.tree
+
+    file.write_text("2\n")
+    os.utime(file, ns=(then.st_atime_ns, then.st_mtime_ns))
+
+    assert Content(first.repo, first).tree != first.tree

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from tipstaff.errors import Unavailable
-from tipstaff.verify.content import GONE, Content, Entries, read_outputs, write_outputs
+from tipstaff.verify.content import GONE, Content, Entries, Entry, read_outputs, write_outputs
 
 # An earlier run by hand leaves these, where nothing ignores them.
 _NEVER_WORK = re.compile(r"(?:^|/)(?:__pycache__/|\.coverage$)")
@@ -28,13 +28,13 @@ class FileWatch:
         began = time.monotonic()
         # A file may vanish while it is being read.
         with suppress(Unavailable):
-            if edited := self._edited(Content(self.before.repo)):
+            if edited := self._edited():
                 # A file that is being written again with the same content differs for a moment.
-                self.changed.update(path for path, _ in edited & self._edited(Content(self.before.repo)))
+                self.changed.update(path for path, _ in edited & self._edited())
         return max(_SHORTEST_PAUSE_SECONDS, (time.monotonic() - began) * _PAUSES_PER_LOOK)
 
-    def _edited(self, now: Content) -> set[tuple[str, tuple[str, str]]]:
-        old, new = _comparable(self.before, now)
+    def _edited(self) -> set[tuple[str, Entry]]:
+        old, new = _comparable(self.before, Content(self.before.repo, self.before))
         return {
             (path, new[path])
             for path in old.keys() & new.keys() - self.changed
@@ -43,7 +43,7 @@ class FileWatch:
 
     def settle(self) -> None:
         """Looks at the files after a program has ended, and remembers the outputs for later runs."""
-        self.after = after = Content(self.before.repo)
+        self.after = after = Content(self.before.repo, self.before)
         old, new = _comparable(self.before, after)
         differing = {path for path, entry in old.items() if new.get(path) != entry}
         appeared = new.keys() - old.keys()

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -19,6 +20,9 @@ Entries = dict[str, Entry]
 GONE: Entry = ("0", "")
 
 _GITLINK = "160000"
+_ABSENT = "000000"
+_COARSEST_CLOCK_NS = 2 * 10**9
+"""A file that changed more recently than this could change again without a new time."""
 _OWN_STATE = ".ai/local/"
 _STATUS = ("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--no-renames")
 _EVERYTHING = ("--untracked-files=all", "--ignore-submodules=none")
@@ -29,13 +33,16 @@ _PATH_AT = {"1": 8, "u": 10, "?": 1}
 class Content:
     """One look at a worktree. Nothing is written to the repository for it."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, earlier: "Content | None" = None) -> None:
+        """A file that has not been touched since the `earlier` look is not read again."""
         self.repo = repo
         self.head: str | None = None
         self.untracked: set[str] = set()
         self.changes: Entries = {}
         """How the files differ from HEAD."""
-        self._read()
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._blobs: dict[str, str] = {}
+        self._read(earlier)
 
     @cached_property
     def outputs(self) -> set[str]:
@@ -77,7 +84,7 @@ class Content:
             self._git("update-index", "-z", "--index-info", stdin=listing, variables=private)
             return self._git("write-tree", "--missing-ok", variables=private).strip()
 
-    def _read(self) -> None:
+    def _read(self, earlier: "Content | None") -> None:
         committed: Entries = {}
         modes: dict[str, str] = {}
         for row in self._git(*_STATUS, *_EVERYTHING).split("\0")[:-1]:
@@ -98,9 +105,9 @@ class Content:
         for path, entry in self._overlooked().items():
             committed.setdefault(path, entry)
             modes.setdefault(path, entry[0])
-        for path, entry in self._entries(modes).items():
+        for path, entry in self._entries(modes, earlier).items():
             before = committed.get(path, GONE)
-            if entry != (before if int(before[0]) else GONE):
+            if entry != (GONE if before[0] == _ABSENT else before):
                 self.changes[path] = entry
         self.untracked &= self.changes.keys()
 
@@ -122,37 +129,44 @@ class Content:
                 found[path] = mode, blob
         return found
 
-    def _entries(self, modes: dict[str, str]) -> Entries:
-        """Gives each path's entry. A tracked file has its mode from git, which heeds `core.fileMode`."""
+    def _entries(self, modes: dict[str, str], earlier: "Content | None") -> Entries:
+        """Gives each path's entry. `modes` has git's word on a tracked file, and is empty for any other."""
         found: Entries = {}
         files = {}
+        settled_before = time.time_ns() - _COARSEST_CLOCK_NS
         for path, mode in modes.items():
+            full = self.repo.path(path)
             try:
-                kind = os.lstat(full := self.repo.path(path)).st_mode
+                status = os.lstat(full)
             except (FileNotFoundError, NotADirectoryError):
-                kind = 0
-            if mode == "000000" and self._is_behind_link(path):
+                mode = _ABSENT
+            if mode == _ABSENT:
                 found[path] = GONE
-            elif stat.S_ISREG(kind):
-                files[path] = mode if mode.startswith("1") else "100755" if kind & stat.S_IXUSR else "100644"
-            elif stat.S_ISLNK(kind):
+            elif stat.S_ISREG(status.st_mode):
+                files[path] = mode if mode.startswith("10") else self._mode_of_new_file(status.st_mode)
+                if status.st_ctime_ns < settled_before:
+                    self._stamps[path] = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            elif stat.S_ISLNK(status.st_mode):
                 found[path] = "120000", self._git("hash-object", "--stdin", stdin=os.readlink(full)).strip()
-            elif stat.S_ISDIR(kind) and os.path.exists(f"{full}/.git"):
+            elif os.path.exists(f"{full}/.git"):
                 inner = read_content(full)
-                found[path] = (
-                    _GITLINK,
-                    inner.head if inner.head and not inner.changes else inner.tree_without(()),
-                )
+                is_committed = inner.head and not inner.changes
+                found[path] = _GITLINK, str(inner.head) if is_committed else inner.tree_without(())
             else:
                 found[path] = GONE
-        if files:
-            blobs = self._git("hash-object", "--stdin-paths", stdin="".join(map(_quoted_line, files))).split()
-            found |= {path: (mode, blob) for (path, mode), blob in zip(files.items(), blobs, strict=True)}
-        return found
+        if earlier:
+            self._blobs = {p: earlier._blobs[p] for p, _ in self._stamps.items() & earlier._stamps.items()}
+        if unread := [path for path in files if path not in self._blobs]:
+            blobs = self._git("hash-object", "--stdin-paths", stdin="".join(map(_quoted_line, unread)))
+            self._blobs |= zip(unread, blobs.split(), strict=True)
+        return found | {path: (mode, self._blobs[path]) for path, mode in files.items()}
 
-    def _is_behind_link(self, path: str) -> bool:
-        folder = os.path.dirname(self.repo.path(path))
-        return os.path.realpath(folder) != folder
+    def _mode_of_new_file(self, mode: int) -> str:
+        return "100755" if mode & stat.S_IXUSR and self._heeds_modes else "100644"
+
+    @cached_property
+    def _heeds_modes(self) -> bool:
+        return self.repo.ask("config", "--type=bool", "core.fileMode") != "false"
 
     def _git(self, *arguments: str, stdin: str = "", variables: dict[str, str] | None = None) -> str:
         named = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.repo.root} | (variables or {})
