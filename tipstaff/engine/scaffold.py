@@ -1,16 +1,21 @@
-"""Writes the first version of a repository's policy, or of one of its rules. Never overwrites."""
+"""Writes the first version of a repository's policy, or of one of its rules. Never overwrites a byte."""
 
 import keyword
 import os
 import re
+from contextlib import suppress
 from typing import Any
 
+from tipstaff.engine.policy_edit import with_proposal
 from tipstaff.engine.rule_set import load_rules
-from tipstaff.errors import BadInput
+from tipstaff.errors import BadInput, Unavailable
 from tipstaff.formats.files import read_bytes, write_atomically
 from tipstaff.git.repo import Repo
+from tipstaff.git.trees import Folder
+from tipstaff.verify.proposal_parts import Proposal
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import OWN_POLICY, OWN_RULES, OWN_VALIDATORS
+from tipstaff.workspace.policy import read_policy_file
 
 _CASES = "test/cases"
 _NAME = r"(?:(?P<space>[a-z][a-z0-9-]{0,39})\.)?(?P<name>[a-z][a-z0-9-]{0,79})"
@@ -20,6 +25,15 @@ _NAMES_IN_THE_TEMPLATE = ("command",)
 def create_policy(context: Context) -> None:
     shipped = context.shipped_policy
     _create(context.repo, {OWN_POLICY: _render("policy.yaml", shipped["knowledge"] | shipped["judgement"])})
+
+
+def add_proposal(repo: Repo, path: str, proposal: Proposal) -> bool:
+    """Adds a test command to a policy, and says whether that could be done."""
+    with suppress(BadInput, Unavailable):
+        if edited := with_proposal(read_policy_file(Folder(repo.root), path), proposal):
+            write_atomically(repo.path_to_write(path), edited)
+            return True
+    return False
 
 
 def create_rule(context: Context, wanted: str) -> dict[str, str]:

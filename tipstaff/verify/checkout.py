@@ -4,6 +4,7 @@ from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.verification import TestedWork, VerifyResult, VerifySettings
 from tipstaff.verify.run import Listener, verify_folder
+from tipstaff.verify.weakening import weakening_notes
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk
 from tipstaff.workspace.trunk_policy import branch_of
@@ -13,7 +14,8 @@ def verify_checkout(
     context: Context, settings: VerifySettings, listener: Listener | None = None, *, again: bool = False
 ) -> VerifyResult:
     repo = context.repo
-    work = TestedWork(branch=branch_of(repo), commit=repo.head)
+    notes = weakening_notes(repo, fork, settings) if (fork := _fork(context)) else []
+    work = TestedWork(branch=branch_of(repo), commit=repo.head, notes=tuple(notes))
     return verify_folder(context, settings, repo.root, work, listener, again=again)
 
 

@@ -29,15 +29,22 @@ _CASES = {
 _CASE_BY_ENDING = {ending: case for endings, case in _CASES.items() for ending in endings.split()}
 _NAMED_AS_A_TEST = r"(?:^|/)(?:test[_-][^/]*|[^/]*(?:[._-](?:test|spec)|_tests|[a-z]Tests?))\.\w+$|\.bats$"
 _AMONG_TESTS = r"(?i:(?:^|[/._])(?:tests?|specs?|e2e)(?:__)?[/.])"
+_LOOSE_TEST = r"(?:^|/)tests?/(?![^/]*(?:help|lib|util|common|setup))[^/]+$"
 _NOT_THE_PROJECTS = r"(?:^|/)(?:node_modules|vendor|third_party|testdata|_*fixtures_*|\.?venv)/"
+_IN_EVERY_TEST = {"test", "testing", "self", "assert", "expect", "should"}
 _ALIKE = 0.5
 """The share of their words that a test and its renamed self have in common."""
-_MOST_COMPARISONS = 250_000
+_IN_ONE_FILE = 0.12
+"""Added to that share, since a new test beside one that went is more likely to be its rewrite."""
+_OF_A_NAME = 0.65
+"""What a shared name is worth beside a shared body. Names in one file are much alike anyway."""
+_MOST_COMPARISONS = 40_000
 
 
 class _Case(Struct):
     path: str
     name: str
+    name_words: frozenset[str]
     words: frozenset[str]
 
 
@@ -48,7 +55,11 @@ def may_hold_tests(path: str) -> bool:
     # Go's and Python's runners take only files that are so named. Rust's and Zig's tests may be anywhere.
     if ending in ("go", "py"):
         return bool(re.search(rf"{_NAMED_AS_A_TEST}|(?:^|/)tests?\.py$", path))
-    return ending in ("rs", "zig") or bool(re.search(f"{_NAMED_AS_A_TEST}|{_AMONG_TESTS}", path))
+    return ending in ("rs", "zig") or is_test_file(path)
+
+
+def is_test_file(path: str) -> bool:
+    return bool(re.search(f"{_NAMED_AS_A_TEST}|{_AMONG_TESTS}", path))
 
 
 def deleted_tests(before: dict[str, str], after: dict[str, str]) -> dict[str, list[str]]:
@@ -68,27 +79,27 @@ def deleted_tests(before: dict[str, str], after: dict[str, str]) -> dict[str, li
 
 
 def _cases(path: str, text: str) -> list[_Case]:
-    starts = list(re.finditer(rf"(?m)^[ \t]*(?:{_CASE_BY_ENDING[path.rpartition('.')[2]]})", text))
+    ending = path.rpartition(".")[2]
+    text = re.sub(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)", "", text) if ending not in ("py", "sh", "bats") else text
+    starts = list(re.finditer(rf"(?m)^[ \t]*(?:{_CASE_BY_ENDING[ending]})", text))
     if not starts:
-        is_a_test = re.search(_NAMED_AS_A_TEST, path) and re.search(r"(?i)assert|expect|fail|exit 1", text)
-        return [_Case(path, "", _words(text))] if is_a_test else []
-    ends = [*(it.start() for it in starts[1:]), len(text)]
-    return [
-        _Case(path, next(filter(None, start.groups()), "?"), _words(_body(text[start.start() : end])))
-        for start, end in zip(starts, ends, strict=True)
-    ]
-
-
-def _body(text: str) -> str:
-    """Cuts a test off where its indentation ends, so that helpers below it are left out."""
-    indent = len(text) - len(text.lstrip(" \t"))
-    end = re.search(rf"\n\n[ \t]{{0,{indent}}}\S", text)
-    return text[: end.start()] if end else text
+        is_a_test = re.search(f"{_NAMED_AS_A_TEST}|{_LOOSE_TEST}", path) and re.search(
+            r"(?i)assert|expect|fail|exit 1", text
+        )
+        return [_Case(path, "", frozenset(), _words(text))] if is_a_test else []
+    cases = []
+    for start, end in zip(starts, [*(it.start() for it in starts[1:]), len(text)], strict=True):
+        name, indent = next(filter(None, start.groups()), "?"), len(start[0]) - len(start[0].lstrip())
+        # The helpers below a test are no part of it.
+        body = re.split(rf"\n\n[ \t]{{0,{indent}}}\S", text[start.end() : end], maxsplit=1)[0]
+        cases.append(_Case(path, name, _words(name), _words(body)))
+    return cases
 
 
 def _words(text: str) -> frozenset[str]:
     """Gives the words and their pairs. The pairs tell apart tests that only share a vocabulary."""
     words = [it.lower() for it in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\x00-\x7f]", text)]
+    words = [it for it in words if it not in _IN_EVERY_TEST] or words
     return frozenset([*words, *map(" ".join, pairwise(words))])
 
 
@@ -114,12 +125,21 @@ def _without_renamed(old: list[_Case], new: list[_Case]) -> list[_Case]:
     pairs = sorted(
         ((_likeness(a, b), i, j) for i, a in enumerate(old) for j, b in enumerate(new)), reverse=True
     )
-    renamed: dict[int, int] = {}
+    shrunk = Counter(it.path for it in old) - Counter(it.path for it in new)
+    renamed, taken = set(), set()
     for likeness, i, j in pairs:
-        if likeness >= _ALIKE and i not in renamed and j not in renamed.values():
-            renamed[i] = j
+        # Which test became which is a guess, that matters only in a file with fewer tests than before.
+        is_free = j not in taken or (old[i].path == new[j].path and old[i].path not in shrunk)
+        if likeness >= _ALIKE and i not in renamed and is_free:
+            renamed.add(i)
+            taken.add(j)
     return [case for i, case in enumerate(old) if i not in renamed]
 
 
 def _likeness(old: _Case, new: _Case) -> float:
-    return 2 * len(old.words & new.words) / (len(old.words) + len(new.words) or 1)
+    shared = max(_shared(old.words, new.words), _OF_A_NAME * _shared(old.name_words, new.name_words))
+    return shared + _IN_ONE_FILE * (old.path == new.path)
+
+
+def _shared(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other)) if one or other else 0

@@ -47,8 +47,7 @@ def propose_for_python(tree: Tree, files: ProjectFiles) -> Proposal | None:
     # An editable install would import the user's checkout, and not the worktree that is being tested.
     has_sources = any(it.endswith(".py") or tree.exists(f"src/{it}/__init__.py") for it in tree.names("src"))
     path = ["env", "PYTHONPATH=src"] if has_sources else []
-    # Without pytest, Python exits 1, which would count as the work's failure.
-    return Proposal([*path, *words], ["python3", "-c", "import pytest"] if "pytest" in words else [], source)
+    return Proposal([*path, *words], [], source)
 
 
 def python_setup(files: ProjectFiles, script: str) -> list[str]:

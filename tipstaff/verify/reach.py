@@ -87,11 +87,13 @@ class Reach:
             self._follow_file(f"{program.replace('.', '/')}.py", folder, caller, depth)
         elif "/" in words[0] or (launcher and "." in program):
             self._follow_file(words[0], folder, caller, depth)
-        if program in _SHELLS or (
-            re.fullmatch(_INTERPRETERS, program) and not {"test", "--test"} & {*arguments}
-        ):
-            operands = (it for it in arguments if not it.startswith("-"))
-            any(self._follow_file(it, folder, caller, depth, program in _SHELLS) for it in operands)
+        is_runner = arguments[:1] == ["test"] or "--test" in arguments
+        if program in _SHELLS or (re.fullmatch(_INTERPRETERS, program) and not is_runner):
+            for word in arguments:
+                if not word.startswith("-") and self._follow_file(
+                    word, folder, caller, depth, program in _SHELLS
+                ):
+                    break
 
     def _follow_file(self, word: str, folder: str, caller: str, depth: int, is_shell: bool = False) -> bool:
         """Takes in the file that a word names, and says whether it names one."""
@@ -139,7 +141,9 @@ class Reach:
         options, operands = _split(arguments, (*_FOLDER_OPTIONS, *_FILE_OPTIONS))
         folder = next((inside(folder, value) for name, value in options if name in _FOLDER_OPTIONS), folder)
         path = next((inside(folder, value) for name, value in options if name in _FILE_OPTIONS), "")
-        names = ["testenv"] if runner == "tox" else [it for it in operands if "=" not in it]
+        names = (
+            ["testenv"] if runner == "tox" else [it for it in operands if "=" not in it and not it.isdigit()]
+        )
         if not names and runner in ("make", "just"):
             names = [it for it in self._read_recipes(runner, folder, path) if not it.startswith(".")][:1]
         for name in names:

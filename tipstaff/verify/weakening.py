@@ -3,13 +3,14 @@
 import os
 import posixpath
 from collections.abc import Iterator
+from itertools import islice
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
 from tipstaff.model.verification import VerifySettings
 from tipstaff.model.wording import counted, few, printable, shortened
-from tipstaff.verify.deleted_tests import deleted_tests, may_hold_tests
+from tipstaff.verify.deleted_tests import deleted_tests, is_test_file, may_hold_tests
 from tipstaff.verify.project_files import ProjectFiles, text_of
 from tipstaff.verify.reach import Reach
 
@@ -53,9 +54,9 @@ def _deletions(repo: Repo, fork: str, changes: list[str]) -> Iterator[str]:
     untracked = os.fsdecode(repo.output("ls-files", "--others", "--exclude-standard", "-z")).split("\0")
     after |= _texts(repo, list(filter(may_hold_tests, untracked)))
     gone = deleted_tests(before, after)
-    if files := [it for it in gone if it not in after]:
+    if files := [it for it in gone if it not in after and is_test_file(it)]:
         yield f"deletes {counted(len(files), 'test file')}: {few(files)}"
-    if names := [(path, name) for path in gone if path in after for name in gone[path]]:
+    if names := [(path, name) for path in gone if path not in files for name in gone[path]]:
         listed = few(names, lambda it: f"{shortened(it[1], _LONGEST_NAME)} ({it[0]})")
         yield f"deletes {counted(len(names), 'test')}: {listed}"
 
@@ -76,12 +77,10 @@ def _script_changes(repo: Repo, fork: str, changes: list[str], settings: VerifyS
     old_files = ProjectFiles(lambda path: known[path] if path in known else _at(repo, fork, [path])[path])
     before = Reach(old_files, commands, packages)
     changed = [it for it in before.scripts if it in now.scripts and before.scripts[it] != now.scripts[it]]
-    # Otherwise, a script that is run no more or only now follows from the change that is named.
-    changed = changed or [
-        it
-        for it in before.scripts.keys() ^ now.scripts.keys()
-        if (it in before.scripts or posixpath.dirname(it[0]) not in packages) and not repo.ignores(it[0])
-    ]
+    added = [it for it in now.scripts if it not in before.scripts and not _is_new_package(it[0], old_files)]
+    dropped = [it for it in before.scripts if it not in now.scripts]
+    # The scripts are in the order in which they are reached, so the rest follows from the first.
+    changed = changed or list(islice((it for it in (*added, *dropped) if not repo.ignores(it[0])), 1))
     if changed:
         listed = few(sorted(changed), lambda it: f"{it[1]} in {it[0]}" if it[1] else it[0])
         yield f"changes what the command runs: {listed}"
@@ -89,3 +88,7 @@ def _script_changes(repo: Repo, fork: str, changes: list[str], settings: VerifyS
     differing = [it for it in paths if before.selections.get(it) != now.selections.get(it)]
     if differing := [it for it in differing if old_files.text(it) != files.text(it)]:
         yield f"changes which tests are run: {few(differing)}"
+
+
+def _is_new_package(path: str, old_files: ProjectFiles) -> bool:
+    return path.endswith("/package.json") and not old_files.has(path)

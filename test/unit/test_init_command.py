@@ -1,0 +1,113 @@
+"""`init` writes the proposed test command, and keeps what a policy already holds."""
+
+import json
+
+import pytest
+
+POLICY = ".ai/repo/policy.yaml"
+COMMAND = 'command: ["make", "test"]'
+
+
+@pytest.fixture
+def project(repo):
+    repo.write("Makefile", "test:\n\ttouch ran\n")
+    repo.commit()
+    return repo
+
+
+def test_init_writes_the_command_and_grants_no_trust(project):
+    lines = project.run("init", expect=0).out.splitlines()
+    assert "from Makefile: make test" in lines[1]
+    assert lines[-1] == "next: read it, then: tipstaff trust && tipstaff verify"
+    project.run("verify", expect=15, env={"TIPSTAFF_TRUST": ""})
+    assert not (project.root / "ran").exists()
+    project.run("trust", expect=0, env={"TIPSTAFF_TRUST": ""})
+    project.run("verify", expect=0, env={"TIPSTAFF_TRUST": ""})
+    assert (project.root / "ran").exists()
+
+
+def test_a_second_init_changes_nothing(project):
+    assert project.run("init", "--json").rows == [
+        {"path": POLICY, "written": True, "command": ["make", "test"]}
+    ]
+    before = (project.root / POLICY).read_bytes()
+    assert project.run("init", "--json").rows == [{"path": POLICY, "written": False, "command": None}]
+    assert (project.root / POLICY).read_bytes() == before
+
+
+def test_on_a_branch_it_says_that_the_trunk_decides(project):
+    project.git("switch", "-c", "work")
+    assert f"land {POLICY} on main" in project.run("init", expect=0).out.splitlines()[-1]
+
+
+def test_an_older_branch_gets_no_rival_to_the_trunks_command(project):
+    project.git("branch", "old")
+    project.policy("tipstaff: 1\nverify: {command: [ctest]}\n")
+    project.commit()
+    project.git("switch", "old")
+    project.run("init", expect=0)
+    assert "make" not in (project.root / POLICY).read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("tipstaff: 1  # café", ""),
+        ("tipstaff: 1\r\n# mixed\n", ""),
+        ("---\ntipstaff: 1\n", "...\n"),
+        ("tipstaff: 1\nverify:  # ours\n", "    # soon\n    on_stop: true\ntrunk: main\n"),
+        ("tipstaff: 1\r\nverify:\r\n", ""),
+    ],
+)
+def test_every_byte_of_a_policy_stays(project, start, end, encoding):
+    before = (start + end).encode(encoding)
+    project.write(POLICY, before)
+    assert "already exists" in project.run("init", expect=0).out
+    after, split = (project.root / POLICY).read_bytes(), len(start.encode(encoding))
+    assert after.startswith(before[:split])
+    assert after.endswith(before[split:])
+    assert project.context().policy["verify.command"] == ["make", "test"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{tipstaff: 1}",
+        "tipstaff: 1\nverify: {on_stop: true}\n",
+        "tipstaff: 1\nverify:\n  command: []\n",
+        "a: [",
+    ],
+)
+def test_where_no_line_can_be_added_it_shows_the_line(project, text):
+    project.policy(text)
+    assert COMMAND in project.run("init", expect=0).out
+    assert (project.root / POLICY).read_text() == text
+
+
+def test_a_setup_of_the_users_own_stays(repo):
+    repo.write("mix.exs", "")
+    repo.policy("tipstaff: 1\nverify:\n  setup: [./prepare]\n")
+    repo.run("init", expect=0)
+    policy = repo.context().policy
+    assert (policy["verify.command"], policy["verify.setup"]) == (["mix", "test"], ["./prepare"])
+
+
+@pytest.mark.parametrize(
+    "command", ["doctor --strict", "watch", "act", "status", "branches", "guard --claude"]
+)
+def test_a_command_that_is_not_yet_trusted_troubles_nothing_else(repo, command):
+    def answer():
+        repo.commit(at="2026-01-01T00:00:00Z")
+        call = json.dumps(
+            {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(repo.root), "tool_name": "Read"}
+        )
+        done = repo.run(*command.split(), stdin=call, env={"TIPSTAFF_TRUST": ""})
+        return done.code, done.out, done.err
+
+    repo.write("mix.exs", "")
+    repo.policy("tipstaff: 1\n")
+    before = answer()
+    repo.run("init", expect=0)
+    assert before[0] == 0
+    assert answer() == before
