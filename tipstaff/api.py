@@ -73,6 +73,7 @@ from tipstaff.model.out_of_date import (
 )
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import DAY, Cost, Rates, Tariff, dollars, total_cost
+from tipstaff.model.rejections import RejectedWork, Rejection, Rejections
 from tipstaff.model.reviews import (
     Overdue,
     fleet_reviews,
@@ -230,6 +231,9 @@ __all__ = [
     "Ranking",
     "Rates",
     "Reference",
+    "RejectedWork",
+    "Rejection",
+    "Rejections",
     "Relation",
     "Review",
     "ReviewQueue",

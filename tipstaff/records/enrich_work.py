@@ -88,10 +88,11 @@ def _add_pull_evidence(work: Work) -> None:
         task = work.tasks[task_id]
         # A source that keeps reviews itself would have them counted twice.
         if task.live and not task.reviews and any(pull.reviews for pull in pulls):
-            work.tasks[task_id] = _with_reviews(task, pulls, not work.vouched(task.source).reviews)
+            work.tasks[task_id] = with_pull_reviews(task, pulls, not work.vouched(task.source).reviews)
 
 
-def _with_reviews(task: Task, pulls: list[PullRequest], from_tracker: bool) -> Task:
+def with_pull_reviews(task: Task, pulls: list[PullRequest], from_tracker: bool) -> Task:
+    """Gives the task with the attempts and reviews of these pull requests, numbered one after another."""
     attempts: list[Attempt] = []
     reviews: list[Review] = []
     for pull in pulls:

@@ -28,8 +28,8 @@ from tipstaff.workspace.context import Context, Record
 _NOTHING_TO_AUDIT = "no verdict or ranking names its judge's model; `tipstaff judge run` gives some"
 _TEXTS = ("attempt", "gate_type", "generator", "generator_model", "judge", "judge_model", "outcome")
 _OPTIONAL_TEXTS = ("id", "ts", "prompt", "profile", "artifact_kind", "rubric_id", "scope", "commit")
-_ranking_events = Record(lambda context: _ledger_events(context, "judge.ranking"))
-_verdict_events = Record(lambda context: _ledger_events(context, "judge.verdict"))
+_ranking_events = Record(lambda context: ledger_events(context, "judge.ranking"))
+verdict_events = Record(lambda context: ledger_events(context, "judge.verdict"))
 verdict_sources = Record(lambda context: read_holding(context, "verdicts"))
 
 
@@ -62,7 +62,7 @@ def load_judge_audits(context: Context) -> list[JudgeAudit]:
     if not (_all_verdicts(context) or _ranking_events(context)):
         _skip(context, _NOTHING_TO_AUDIT)
     outcomes = outcomes_of(review_verdicts(settings_for_rules(context.policy), _all_verdicts(context)))
-    pairs = pairs_of(_ranking_events(context), _verdict_events(context))
+    pairs = pairs_of(_ranking_events(context), verdict_events(context))
     return audit_judges(pairs, outcomes) or _skip(context, _NOTHING_TO_AUDIT)
 
 
@@ -77,7 +77,7 @@ def load_judge_vendors(context: Context) -> list[Vendor]:
     return readiness(context, settings_for_rules(context.policy))
 
 
-def _ledger_events(context: Context, name: str) -> list[Event]:
+def ledger_events(context: Context, name: str) -> list[Event]:
     try:
         unreachable = context.offline and store_url()
         return run_store(context).named(name) if store_exists(context) and not unreachable else []
@@ -89,7 +89,7 @@ def _ledger_events(context: Context, name: str) -> list[Event]:
 @Record
 def _all_verdicts(context: Context) -> list[Verdict]:
     """Lists the verdicts of every source, each source's in order of time."""
-    ours = map(_from_event, _verdict_events(context))
+    ours = map(_from_event, verdict_events(context))
     readings = (state.reading for state in verdict_sources(context) if state.reading)
     return [*ours, *(verdict for reading in readings for verdict in reading.verdicts)]
 

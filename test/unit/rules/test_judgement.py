@@ -16,8 +16,13 @@ from support.records import (
     task,
     work,
 )
+from tipstaff.model.rejections import Rejections, recorded_for
 
 STOP = "FAIL t stop_task:t"
+
+
+def rejections_in(given):
+    return Rejections(given, [recorded_for(given, it) for it in given.reviewed_tasks()])
 
 
 def restarted(at):
@@ -66,11 +71,10 @@ def owned(spent_at, agent=None, **fields):
             work(owned(50), reversals=reversed_by_a_person("hold_agent", "w1", 200)),
             [f"{STOP} hold_agent:w1"],
         ),
-        "no source of reviews": (work(has_review_source=False), ["SKIP tipstaff.review-rejection-loop"]),
     }
 )
 def test_review_rejection_loop(given, expected):
-    assert said("review_rejection_loop", work=given) == expected
+    assert said("review_rejection_loop", rejections=rejections_in(given)) == expected
 
 
 def gated(*gates, passed=True, last=None):
@@ -93,7 +97,7 @@ def gated(*gates, passed=True, last=None):
     }
 )
 def test_too_many_gates(given, expected):
-    assert said("too_many_gates", work=given) == expected
+    assert said("too_many_gates", rejections=rejections_in(given)) == expected
 
 
 def in_review(minutes, reviewer="bot", id="t", verifying_until=None, **fields):

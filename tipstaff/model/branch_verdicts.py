@@ -1,0 +1,53 @@
+"""Verdicts on the work of a branch, a pull request or a task, as opposed to those on a file."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+REVIEW_OUTCOMES = {"pass": "approved", "revise": "rejected", "fail": "rejected"}
+"""What each outcome of a verdict is as a review's. Both `revise` and `fail` send the work back."""
+
+
+class BranchVerdict(Struct, kw_only=True, gc=False):
+    at: datetime
+    outcome: str
+    judge: str
+    judge_model: str = ""
+    gate: str = "code"
+    """The gate that was asked for, even if a word of the diff raised it."""
+    attempt: str = ""
+    commit: str = ""
+    base: str = ""
+    """The commit that the judged diff starts from."""
+    branch: str = ""
+    pull_request: int | None = None
+    task: str = ""
+    reason: str = ""
+    """Which scores gave the outcome."""
+    critique: str = ""
+    """A model's words about work that is not trusted. Show them only as a quotation."""
+    checks_passed: bool | None = None
+    """What was known of the work when it was judged. False if it was judged although it was red."""
+    withdrawn: bool = False
+
+    @property
+    def rejects(self) -> bool:
+        return REVIEW_OUTCOMES[self.outcome] == "rejected"
+
+    @property
+    def origin(self) -> str:
+        """Says who gave it, and on which commit."""
+        commit = f" on {self.commit[:7]}" if self.commit else ""
+        return f"from {self.judge} at the {self.gate} gate{commit}"
+
+
+class LastVerdict(Struct):
+    """The verdict that speaks for a branch."""
+
+    verdict: BranchVerdict
+    is_current: bool
+    """Whether the branch's last commit holds the files that were judged."""
+
+    @property
+    def origin(self) -> str:
+        return self.verdict.origin + ("" if self.is_current else ", an older commit")

@@ -1,0 +1,122 @@
+"""Whether some content had passed, by the results of `verify` or by the checks of a pull request."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+
+from tipstaff.errors import TipstaffError
+from tipstaff.model.events import time_of
+from tipstaff.model.verification import VERIFY_RESULT, VerifyResult
+from tipstaff.model.work import LEDGER, PullRequest
+from tipstaff.records.branches import load_branches
+from tipstaff.records.judges import ledger_events
+from tipstaff.records.lineage import lineage_of
+from tipstaff.records.sources import read_sources
+from tipstaff.records.tasks import task_index
+from tipstaff.records.work import work_or_empty
+from tipstaff.store.opening import run_store
+from tipstaff.verify.results import results_of
+from tipstaff.workspace.context import Context, Record
+
+
+class Results:
+    """The results that are about one branch's own work. One of several branches merged together is not."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.all = [it for it in results_of(ledger_events(context, VERIFY_RESULT)) if not it.merged_with]
+
+    @cached_property
+    def _by_content(self) -> dict[str | None, list[VerifyResult]]:
+        found = defaultdict(list)
+        for it in self.all:
+            for key in {it.tree, it.tree_with_outputs, it.branch_tree, None if it.uncommitted else it.commit}:
+                found[key].append(it)
+        return found
+
+    def on(self, content: str, at: datetime) -> VerifyResult | None:
+        """Gives what was known of a tree or a commit at that time, or else what was found out since."""
+        results = self._by_content.get(content, [])
+        known = [it for it in results if it.at <= at] or results
+        return known[-1] if known else None
+
+    @cached_property
+    def by_task(self) -> dict[str, list[VerifyResult]]:
+        if not self.all:
+            return {}
+        tasks = tasks_of_branches(self._context, {it.branch for it in self.all if it.branch})
+        owners = {pull.number: pull.task for pull in work_or_empty(self._context).pull_requests}
+        found = defaultdict(list)
+        for it in self.all:
+            if task := tasks.get(it.branch or "") or owners.get(it.pr or 0):
+                found[task].append(it)
+        return dict(found)
+
+
+own_results = Record(Results)
+
+
+def tasks_of_branches(context: Context, names: Iterable[str]) -> dict[str, str]:
+    """Gives the task of each of these branches that has one, even if the branch is gone or renamed."""
+    index = task_index(context)
+    if not index.tasks:
+        return {}
+    branches = load_branches(context)
+    pulls = [it for it in work_or_empty(context).pull_requests if it.state == "open" and not it.fork]
+    known = {it.branch: it.task for it in pulls if it.task} | {it.name: it.task for it in branches if it.task}
+    present = {it.name for it in branches}
+    for branch in (it for it in branches if it.name in known):
+        known |= {
+            name: known[branch.name]
+            for name in lineage_of(context, branch).former_names
+            if name not in present
+        }
+    return {name: task for name in names if (task := known.get(name) or index.of_branch(name))}
+
+
+class PullChecks:
+    """The checks of the commits that one piece of work has had in its pull requests."""
+
+    def __init__(self, context: Context, pulls: list[PullRequest]) -> None:
+        self._context, self._pulls = context, pulls
+        self._known: dict[str, bool | None] = {
+            attempt.commit: True for pull in pulls for attempt in pull.attempts if attempt.passed
+        }
+
+    def of(self, commit: str, since: datetime, until: datetime) -> bool | None:
+        """Gives None if it had no checks. A ledger may name no commit, and then the time tells which."""
+        if not commit:
+            return None
+        if commit not in self._known:
+            self._known[commit] = self._from_forge(commit)
+        recorded = [
+            passed
+            for head, at, passed in self._recorded
+            if head == commit or (not head and since <= at <= until)
+        ]
+        return recorded[-1] if recorded and self._known[commit] is None else self._known[commit]
+
+    def _from_forge(self, commit: str) -> bool | None:
+        sources = {pull.source for pull in self._pulls}
+        for state in read_sources(self._context):
+            if state.name in sources and (checks := getattr(state.source, "checks", None)):
+                try:
+                    return checks(commit)  # type: ignore[no-any-return]
+                except TipstaffError as error:
+                    self._context.note_failure(state.name, error)
+                    self._pulls = [pull for pull in self._pulls if pull.source != state.name]
+        return None
+
+    @cached_property
+    def _recorded(self) -> list[tuple[str, datetime, bool]]:
+        """Lists each `pr.checked` event's head commit, time and result. A summary has only the last."""
+        found = []
+        for pull in (it for it in self._pulls if it.source == LEDGER):
+            head = ""
+            for event in run_store(self._context).events(f"pr/{pull.number}"):
+                if event["event"] == "pr.opened":
+                    head = event.get("head") or head
+                elif event["event"] == "pr.checked":
+                    found.append((head, time_of(event), event["passed"]))
+        return found
