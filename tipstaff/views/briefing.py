@@ -1,5 +1,8 @@
 """What someone who starts work on this branch should know."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -9,15 +12,21 @@ from tipstaff.git.trees import CommitTree
 from tipstaff.guard.stops import GuardAnswer, guard
 from tipstaff.knowledge.episodes import calling_session, current_episode, episodes_of
 from tipstaff.knowledge.ledger import first_listings, read_ledger
+from tipstaff.model.branch_verdicts import LastVerdict
 from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.knowledge import CANDIDATES, Candidate, id_in_name
+from tipstaff.model.tested import Tested
 from tipstaff.model.work import Task
+from tipstaff.records.branch_verdicts import last_verdicts
 from tipstaff.records.tasks import task_index
+from tipstaff.records.tested import tested_here
 from tipstaff.records.work import work_or_empty
 from tipstaff.views.curated import Selection, select_curated
 from tipstaff.views.review_queue import QueueStatus, queue_status
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk
+
+T = TypeVar("T")
 
 
 class Briefing(Struct, kw_only=True):
@@ -25,6 +34,8 @@ class Briefing(Struct, kw_only=True):
     episode: str | None
     task: Task | None
     answer: GuardAnswer
+    tested: Tested | None
+    verdict: LastVerdict | None
     curated: Selection
     findings: list[Finding]
     """About this branch, its task and pull requests, and this worktree's git hooks."""
@@ -43,13 +54,14 @@ def briefing_of(context: Context, agent: str = "") -> Briefing:
     repo = context.repo
     work = work_or_empty(context)
     task = work.tasks.get(task_index(context).of_checkout(repo.root, repo.branch) or "")
-    subjects = {repo.branch, task.id if task else None}
+    subjects = {repo.branch or repo.root, task.id if task else None}
     subjects |= {
         pull.subject
         for pull in work.pull_requests
         if (task and pull.task == task.id) or (pull.branch == repo.branch and not pull.fork)
     }
     answer = _answer(context, task)
+    tested, verdict = _unless_unreadable(context, tested_here), _unless_unreadable(context, _verdict_here)
     findings = check(context).findings
     if answer.blocked:
         # An agent that was stopped must not be handed the command that lifts the stop.
@@ -67,6 +79,8 @@ def briefing_of(context: Context, agent: str = "") -> Briefing:
         episode=episode.session if episode else None,
         task=task,
         answer=answer,
+        tested=tested,
+        verdict=verdict,
         curated=select_curated(context, fork),
         findings=own,
         other_findings=len(violations) - len(own),
@@ -74,6 +88,24 @@ def briefing_of(context: Context, agent: str = "") -> Briefing:
         candidates=_of_this_branch(context, status.queue.candidates, fork),
         queue_status=status,
     )
+
+
+def _unless_unreadable(context: Context, read: Callable[[Context], T]) -> T | None:
+    """Notes a failure among the briefing's errors, so that the rest of it is still given."""
+    try:
+        return read(context)
+    except TipstaffError as error:
+        if not any(note.message == error.message for note in context.notes):
+            context.note_failure("git", error)
+        return None
+
+
+def _verdict_here(context: Context) -> LastVerdict | None:
+    repo, verdicts = context.repo, last_verdicts(context)
+    if repo.branch:
+        return verdicts.get(repo.branch)
+    on_head = (LastVerdict(it.verdict, True) for it in verdicts.values() if it.verdict.commit == repo.head)
+    return verdicts.get(repo.root) or next(on_head, None)
 
 
 def _answer(context: Context, task: Task | None) -> GuardAnswer:

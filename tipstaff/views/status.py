@@ -16,6 +16,7 @@ from tipstaff.model.session import ANSWER, INTERRUPTED, PENDING, Session
 from tipstaff.model.times import format_age
 from tipstaff.model.troubles import ENDED, SessionElsewhere, describe_agent
 from tipstaff.model.work import IN_REVIEW, Task, Work
+from tipstaff.records.branch_verdicts import last_verdicts
 from tipstaff.records.budgets import load_budgets
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
@@ -81,6 +82,8 @@ class Status(Struct, kw_only=True):
     budgets: list[Budget]
     """The day's first, and then the nearest to its limit."""
     waiting: list[StatusItem]
+    verdicts: list[StatusItem] = []
+    """The last one on each branch whose work has not landed, the newest first. The kind is its outcome."""
     errors: list[StatusItem]
     """What could not be read or checked, so that the lists may lack something."""
     skipped: list[str]
@@ -121,6 +124,7 @@ def status_of(context: Context) -> Status:
         today=_today(context),
         budgets=_budgets(context),
         waiting=waiting,
+        verdicts=_verdicts(context),
         errors=[_item(it) for it in errors],
         skipped=[it.subject for it in findings if it.kind == "source_skipped"],
         session_ids=[session.id for session in sessions],
@@ -238,6 +242,13 @@ def _candidates(context: Context) -> list[StatusItem]:
             )
             for it in load_review_queue(context).candidates
         ]
+    return []
+
+
+def _verdicts(context: Context) -> list[StatusItem]:
+    with suppress(TipstaffError):  # The rules report why not.
+        newest_first = sorted(last_verdicts(context).items(), key=lambda it: it[1].verdict.at, reverse=True)
+        return [StatusItem(last.verdict.outcome, name, last.origin) for name, last in newest_first]
     return []
 
 

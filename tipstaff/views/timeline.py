@@ -7,7 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.model.events import Event, time_of
+from tipstaff.model.verification import VERIFY_RESULT
 from tipstaff.model.work import LEDGER, Task
+from tipstaff.records.branch_verdicts import branch_verdicts, verdicts_by_branch
+from tipstaff.records.local_evidence import own_results, tasks_of_branches
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.work import load_work
 from tipstaff.store.audit import load_audit
@@ -37,12 +40,46 @@ def timeline(context: Context, task: Task) -> list[TaskEvent]:
             events.append(TaskEvent(pull.opened_at, "pr.opened", f"{pull.subject} {pull.title}"))
             if pull.merged_at:
                 events.append(TaskEvent(pull.merged_at, "pr.merged", pull.subject))
+    events += [*_results(context, task), *_verdicts(context, task)]
     audit = load_audit(context) if has_events else []
     for entry in audit:
         if task.id in (entry.target, entry.subject):
             text = f"{entry.action} {entry.target} {entry.status} ({entry.kind}), action {entry.id}"
             events.append(TaskEvent(entry.at, "judgement.action", text))
     return sorted(events, key=lambda it: it.at)
+
+
+def _results(context: Context, task: Task) -> Iterator[TaskEvent]:
+    for it in own_results(context).by_task.get(task.id, ()):
+        place = it.branch or f"#{it.pr}"
+        commit = f" at {it.commit[:7]}" if it.commit else ""
+        how = (
+            " with uncommitted changes" if it.uncommitted else " merged with its base" * bool(it.base_commit)
+        )
+        fields = {name: getattr(it, name) for name in ("result", "branch", "commit", "tree", "seconds")}
+        yield TaskEvent(
+            it.at, VERIFY_RESULT, "; ".join([f"{it.result} on {place}{commit}{how}", *it.notes]), fields
+        )
+
+
+def _verdicts(context: Context, task: Task) -> Iterator[TaskEvent]:
+    """Yields the verdicts that name the task or are on a branch of it, even those that no longer count."""
+    verdicts = branch_verdicts(context)
+    if not verdicts:
+        return
+    by_branch = verdicts_by_branch(context)
+    now_on = {id(it): name for name, own in by_branch.items() for it in own}
+    tasks = tasks_of_branches(context, {*by_branch, *(it.branch for it in verdicts)})
+    pulls = {pull.number for pull in load_work(context).pull_requests if pull.task == task.id}
+    for it in verdicts:
+        if task.id in (it.task, tasks.get(now_on.get(id(it), it.branch))) or it.pull_request in pulls:
+            text = (
+                f"{it.outcome} {it.origin}"
+                + (" (withdrawn)" if it.withdrawn else "")
+                + (f": {it.reason}" if it.reason else "")
+            )
+            names = ("outcome", "judge", "judge_model", "gate", "branch", "commit", "withdrawn", "critique")
+            yield TaskEvent(it.at, "judge.verdict", text, {name: getattr(it, name) for name in names})
 
 
 def _from_event(event: Event) -> TaskEvent:
