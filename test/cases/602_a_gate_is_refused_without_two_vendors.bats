@@ -1,7 +1,7 @@
 load helpers
 load judge
 
-@test "with one vendor a cross-vendor gate is refused, with the way to set up another" {
+@test "with only its own vendor a cross-vendor gate is refused, with the way to set up another" {
     stand_ins
     export ANTHROPIC_API_KEY=not-a-key
     judge 15 gate --gate-type spec --generator claude
@@ -31,7 +31,14 @@ load judge
     verdict a1
     doctor 0 --rule vendor-matrix-not-ready
     found vendor_matrix_not_ready WARN:vendors
-    policy 'judge: {vendors: [claude, codex]}'
+    for vendors in 'claude, codex' codex; do
+        policy "judge: {vendors: [$vendors]}"
+        doctor 0 --rule vendor-matrix-not-ready
+        holds '[row["level"] for row in rows] == ["OK"]'
+    done
+    judge 0 vendors
+    holds 'rows[0]["no_judge_for"] == ["codex"]'
+    echo 'stages: [{kind: a, gate_type: code, generator: codex, judge: cross_vendor}]' | write .ai/repo/teams/t.yaml
     doctor 0 --rule vendor-matrix-not-ready
-    holds '[row["level"] for row in rows] == ["OK"]'
+    found vendor_matrix_not_ready WARN:vendors
 }

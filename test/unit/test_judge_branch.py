@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from support.judging import ChatServer, judge
-from tipstaff.engine.check import check
+from support.judging import GPT, ChatServer, change, judge, objections
+from support.sandbox import Sandbox
 from tipstaff.git.branch_diff import BranchDiff
 from tipstaff.judge.branch import why_security
 from tipstaff.judge.families import known_vendor, model_family, near_miss
@@ -14,9 +14,8 @@ from tipstaff.judge.gatekeeper import Gatekeeper
 from tipstaff.judge.generators import named_agents
 from tipstaff.store.opening import open_store
 
-BY_CLAUDE = "\n\nCo-Authored-By: Claude Opus 4.7 <noreply@anthropic.com>"
 BY_CODEX = "\n\nCo-authored-by: Codex <noreply@openai.com>"
-GPT, OPUS, QWEN = "gpt-5.4", "claude-opus-4-7", "qwen3-coder"
+OPUS, QWEN = "claude-opus-4-7", "qwen3-coder"
 
 
 @pytest.fixture
@@ -28,11 +27,6 @@ def server(repo, monkeypatch):
         repo.commit("Start", at="2026-01-01T00:00:00Z")
         repo.git("switch", "--quiet", "--create", "bd-7-discount")
         yield server
-
-
-def change(repo, message="Add a discount" + BY_CLAUDE, path="cart.py", text="total = 1\n"):
-    repo.write(path, text)
-    return repo.commit(message)
 
 
 def claude_session(repo, home, name, model, tool, given, branch="bd-7-discount"):
@@ -47,11 +41,6 @@ def claude_session(repo, home, name, model, tool, given, branch="bd-7-discount")
     path = home / ".claude/projects" / re.sub(r"\W", "-", str(repo.root)) / f"{name}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(row | {"timestamp": "2026-05-01T10:00:00Z", "message": message}) + "\n")
-
-
-def objections(repo):
-    found = check(repo.context()).findings
-    return [(it.level, it.kind) for it in found if it.category == "judge" and it.level not in ("OK", "SKIP")]
 
 
 def test_with_no_arguments_another_vendor_judges_the_branch_against_the_trunk(repo, server):
@@ -108,13 +97,19 @@ def test_the_sessions_of_a_branch_underneath_count_too(repo, home, server):
     assert judge(repo, "run", "--base", "bd-7-discount").rows[0]["judge"] == "claude"
 
 
-def test_one_ready_vendor_is_enough_for_a_branch_but_not_for_a_file(repo, home, server):
+def test_one_ready_vendor_is_enough_if_it_did_not_write_the_work(repo, home, server):
     server.configure(repo, c=QWEN)
     change(repo, "Add a discount")
     claude_session(repo, home, "s1", OPUS, "Write", {"file_path": "cart.py", "content": "total = 1"})
     assert judge(repo, "run").rows[0]["cross_vendor"]
     assert objections(repo) == []
-    judge(repo, "run", "cart.py", "--gate-type", "code", "--generator", "claude", expect=15)
+    file = ("run", "cart.py", "--gate-type", "code", "--generator")
+    assert judge(repo, *file, "claude").rows[0]["cross_vendor"]
+    assert objections(repo) == []
+    assert "only qwen is ready" in judge(repo, *file, "qwen", expect=15).err
+    repo.git("switch", "--quiet", "--create", "unattested", "main")
+    change(repo, "Add a discount")
+    assert judge(repo, "run", "--generator", "claude").rows[0]["cross_vendor"]
 
 
 def test_if_several_vendors_wrote_it_the_judge_is_none_of_them(repo, server):
@@ -160,11 +155,91 @@ def test_base_and_pr_choose_other_work(repo, server):
     assert "one.py" not in server.briefs[0]
     with open_store(repo.context(), write=True) as store:
         store.record("pr.opened", number=4, title="Discounts", branch="bd-7-discount")
+        store.record("pr.opened", number=6, title="On top", branch="upper", base="lower")
+    repo.git("branch", "lower", first)
+    repo.git("branch", "upper")
+    assert judge(repo, "run", "upper").rows[0].items() >= {"base": first, "pull_request": 6}.items()
     repo.git("switch", "--quiet", "main")
     (verdict,) = judge(repo, "run", "--pr", 4).rows
     assert (verdict["commit"], verdict["pull_request"]) == (second, 4)
     for wrong in ([], ["--pr", 5], ["--base", "nowhere"], ["--base=--output=x"], ["cart.py", "--pr", 4]):
         judge(repo, "run", *wrong, expect=2)
+
+
+def test_a_named_branch_has_its_own_base_sessions_and_task(repo, home, server):
+    repo.git("switch", "--quiet", "--create", "release-2.0")
+    cut = change(repo, "Release" + BY_CODEX, "version.py")
+    repo.git("switch", "--quiet", "--create", "fix/bd-8")
+    task = {"id": "bd-8", "title": "Rounding", "description": "Round half up.", "status": "open"}
+    repo.write(".beads/issues.jsonl", json.dumps(task) + "\n")
+    commit = change(repo, "Round it")
+    claude_session(repo, home, "s1", QWEN, "Write", {"file_path": "x", "content": "y"}, branch="fix/bd-8")
+    claude_session(repo, home, "s2", OPUS, "Write", {"file_path": "x", "content": "y"})
+    here = judge(repo, "run").rows[0]
+    repo.git("switch", "--quiet", "bd-7-discount")
+    change(repo, path=".beads/issues.jsonl", text=json.dumps(task | {"id": "bd-7", "description": ""}) + "\n")
+    repo.write("cart.py", "uncommitted = 1\n")
+
+    run = judge(repo, "run", "fix/bd-8")
+
+    expected = {"commit": commit, "branch": "fix/bd-8", "base": cut, "task": "bd-8", "generator": "qwen"}
+    for verdict in (here, run.rows[0]):
+        assert {name: verdict.get(name) for name in expected} == expected
+    assert "co_generators" not in run.rows[0] and "not committed" not in run.err
+    assert "Round half up." in server.briefs[1] and "version.py" not in server.briefs[1]
+    assert "against release-2.0" in judge(repo, "run", "fix/bd-8", as_json=False).out
+    assert judge(repo, "run", "fix/bd-8", "--base", "main").rows[0]["base"] != cut
+
+
+def test_a_branch_that_is_only_on_a_remote(repo, server, tmp_path):
+    repo.git("switch", "--quiet", "--create", "ann/discount")
+    first = change(repo)
+    repo.git("switch", "--quiet", "main")
+    repo.git("clone", "--quiet", repo.root, tmp_path / "clone")
+    server.configure(clone := Sandbox(tmp_path / "clone"), b=GPT)
+    for name in ("ann/discount", "origin/ann/discount", "refs/remotes/origin/ann/discount"):
+        (verdict,) = judge(clone, "run", name).rows
+        assert (verdict["branch"], verdict["commit"]) == ("ann/discount", first)
+    clone.git("switch", "--quiet", "ann/discount")
+    second = change(clone, text="total = 2\n")
+    assert [judge(clone, "run", it).rows[0]["commit"] for it in (name, "ann/discount")] == [first, second]
+    for remote, commit in (("one", first), ("two", second)):
+        clone.git("update-ref", f"refs/remotes/{remote}/shared", commit)
+    assert "one/shared" in judge(clone, "run", "shared", expect=2).err
+
+
+def test_a_file_comes_before_a_branch_of_its_name_and_a_folder_does_not(repo, server):
+    commit = change(repo, path="docs/a.md")
+    repo.git("branch", "docs")
+    repo.git("branch", "cart.py")
+    assert judge(repo, "run", "docs").rows[0]["commit"] == commit
+    run = judge(repo, "run", "cart.py", "--gate-type", "code", "--generator", "claude")
+    assert run.rows[0]["file"] == "cart.py" and "tipstaff judge run refs/heads/cart.py" in run.err
+    assert judge(repo, "run", "refs/heads/cart.py").rows[0]["commit"] == commit
+    assert "did you mean bd-7-discount?" in judge(repo, "run", "bd-7-discont", expect=12).err
+    for wrong in (["docs", "bd-7-discount"], ["docs", "docs/a.md"], ["docs", "--pr", 4]):
+        judge(repo, "run", *wrong, expect=2)
+
+
+def test_a_later_verdict_on_one_commit_names_the_first(repo, server):
+    change(repo)
+    server.scores["*"] = 0.1
+    (first,) = judge(repo, "run", expect=10).rows
+    server.scores["*"] = 0.9
+    named = {name: first[name] for name in ("outcome", "ts", "attempt", "judge_model")}
+    repo.git("branch", "alias")
+    for count, how in enumerate((["--replace"], ["--attempt", "fresh"], ["alias"]), 1):
+        (later,) = judge(repo, "run", *how).rows
+        assert (later["earlier_verdict"], later["earlier_verdicts"]) == (named, count)
+    assert repo.run("ledger", "export").rows[-1]["earlier_verdict"] == named
+    assert (
+        f"4 earlier verdicts on this commit; the first was fail, by {GPT}"
+        in judge(repo, "run", as_json=False).out
+    )
+    typed = ("--attempt", first["attempt"], "--replace", "--judge", "codex", "--score", "clarity=0.6")
+    assert judge(repo, "verdict", *typed).rows[0]["earlier_verdict"] == named
+    change(repo, text="total = 2\n")
+    assert "earlier_verdict" not in first | judge(repo, "run").rows[0]
 
 
 def test_nothing_is_left_out_in_silence(repo, server):

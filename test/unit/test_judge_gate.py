@@ -156,11 +156,16 @@ def test_self_bias(generator, model, first, upgraded, degenerate):
     assert (models(decision)[0], decision.upgraded, decision.degenerate) == (first, upgraded, degenerate)
 
 
-@pytest.mark.parametrize("ready", [[], ["claude"], ["codex"]])
+@pytest.mark.parametrize("ready", [[], ["claude"]])
 def test_a_cross_vendor_gate_is_refused_and_never_downgraded(ready):
     for decision in (gate("spec", ready=ready), gate(prompt="auth", ready=ready)):
         assert decision.required_cross_vendor and decision.refusal and not decision.allowed_judges
     assert not gate(ready=ready).refusal
+
+
+def test_one_ready_vendor_is_enough_for_the_work_of_another():
+    for decision in (gate("spec", ready=["codex"]), gate(prompt="auth", ready=["codex"])):
+        assert [(it.vendor, it.tier) for it in decision.allowed_judges] == [("codex", "cross_vendor")]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from tipstaff.cli.context import open_context
 from tipstaff.engine.check import check
 from tipstaff.errors import TipstaffError, suggestion
 from tipstaff.judge.gatekeeper import Gatekeeper, request_from
+from tipstaff.judge.ignored_settings import ignored_note
 from tipstaff.judge.rubrics import as_markdown, find_rubric, with_minimums
 from tipstaff.judge.vendors import matrix
 from tipstaff.model.wording import with_fix
@@ -54,6 +55,10 @@ def _plain(value: object) -> dict[str, Any]:
     return fields
 
 
+def _note(gatekeeper: Gatekeeper) -> dict[str, str]:
+    return {"note": ignored_note(gatekeeper.ignored_settings)} if gatekeeper.ignored_settings else {}
+
+
 class _Tools:
     """Each call opens the repository afresh, so that it sees the policy and the ledger as they are now."""
 
@@ -85,7 +90,8 @@ class _Tools:
         """
         request = request_from(locals())
         with _explained():
-            return self._gatekeeper().gate(request).answer()
+            gatekeeper = self._gatekeeper()
+            return gatekeeper.gate(request).answer() | _note(gatekeeper)
 
     def get_rubric(
         self, id: Annotated[str, Field(description="Empty gives the fallback.")] = ""
@@ -94,9 +100,8 @@ class _Tools:
         with _explained():
             gatekeeper = self._gatekeeper()
             rubric = find_rubric(gatekeeper.rubrics, id or gatekeeper.settings.fallback_rubric)
-            return _plain(with_minimums(gatekeeper.settings, rubric)) | {
-                "markdown": as_markdown(gatekeeper.settings, rubric)
-            }
+            text = {"markdown": as_markdown(gatekeeper.settings, rubric)}
+            return _plain(with_minimums(gatekeeper.settings, rubric)) | text | _note(gatekeeper)
 
     def record_verdict(
         self,
@@ -123,7 +128,8 @@ class _Tools:
         """Record a verdict, if the gate allows its judge. The outcome follows from the scores."""
         request = request_from(locals())
         with _explained():
-            return self._gatekeeper().record_verdict(
+            gatekeeper = self._gatekeeper()
+            verdict = gatekeeper.record_verdict(
                 request,
                 judge,
                 scores,
@@ -131,6 +137,7 @@ class _Tools:
                 outcome=outcome,
                 critique=critique,
             )
+            return verdict | _note(gatekeeper)
 
     def doctor(
         self,

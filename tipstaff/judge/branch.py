@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from tipstaff.errors import BadInput
+from tipstaff.errors import BadInput, Refused
 from tipstaff.git.branch_diff import BranchDiff
 from tipstaff.judge.families import HUMAN
+from tipstaff.judge.gate import CODE, SECURITY
 from tipstaff.judge.gatekeeper import GateRequest
 from tipstaff.judge.generators import named_agents, without_credits
 from tipstaff.judge.identity import vendor_of_model
@@ -17,7 +18,6 @@ from tipstaff.judge.words import find_word, named_word
 from tipstaff.model.judge import Generator
 from tipstaff.model.wording import few
 
-CODE, SECURITY = "code", "security"
 ABOUT_A_DIFF = (
     "The work is a change, shown as a unified diff. Judge the change, not the code around it. Name any defect"
     " in the critique, even one that no dimension covers."
@@ -41,15 +41,30 @@ _OTHER_SENSES = re.compile(
 )
 
 
+class RedTests(Struct):
+    """How the tests of some work failed, and what to do about it."""
+
+    cause: str
+    step: str
+    command: str = ""
+    """What to run after that step. Empty for the same call again."""
+
+
 class BranchWork(Struct, kw_only=True):
     name: str
     """Empty on a detached HEAD."""
     diff: BranchDiff
+    base_name: str = ""
+    worktree: str = ""
+    """Where it is checked out, if anywhere."""
     pull_request: int | None = None
     task: str | None = None
     task_text: str = ""
     logged: list[Generator] = []
     """The agents and models of the sessions behind it, the busiest first."""
+    red: RedTests | None = None
+    checks_passed: bool = False
+    ignored_settings: list[str] = []
 
     @property
     def label(self) -> str:
@@ -76,12 +91,14 @@ def complete_request(
     work = structs.replace(
         work,
         gate_type=SECURITY if raised else gate,
+        raised_from=CODE if raised else "",
         prompt=work.prompt or branch.task_text or messages,
         prompt_is_composed=not work.prompt,
     )
     fields = {
         "commit": diff.head,
         "base": diff.base,
+        "base_name": branch.base_name,
         "branch": branch.name,
         "pull_request": branch.pull_request,
         "task": branch.task,
@@ -92,10 +109,22 @@ def complete_request(
         else "trailers",
         "raised": raised,
         "binary_files": diff.binary_paths,
+        "checks_passed": branch.checks_passed,
+        "despite": branch.red and branch.red.cause,
+        "ignored_settings": branch.ignored_settings,
     }
     attempt = given.attempt or f"{branch.label}@{diff.head[:12]}"
     request = structs.replace(given, work=work, attempt=attempt, witnessed=witnessed)
     return request, {name: value for name, value in fields.items() if value}
+
+
+def refuse_red_work(branch: BranchWork, this_call: str) -> None:
+    """Refuses work whose tests failed. A judge would be paid to say less than they have said."""
+    if red := branch.red:
+        raise Refused(
+            f"{branch.label} is not judged, since {red.cause}; --even-if-red has it judged all the same",
+            fix=f"{red.step}: {red.command or this_call}",
+        )
 
 
 def why_security(settings: JudgeSettings, diff: BranchDiff) -> str:

@@ -14,7 +14,7 @@ from tipstaff.workspace.context import Context
 
 def find_problems(context: Context) -> Iterator[ConfigProblem]:
     settings = unchecked_settings(context.policy)
-    rubrics, errors = scan_rubrics(context)
+    rubrics, errors = scan_rubrics(context, context.tree)
     faults = list(contradictions(settings))
     # A rubric that does not parse is one problem, not one more for each key that names it.
     unknown = [] if errors else list(_unknown_rubrics(settings, rubrics))

@@ -11,6 +11,7 @@ from tipstaff.judge.words import find_word, named_word
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, UNKNOWN_VENDOR, Decision, Generator, Judge
 from tipstaff.workspace.policy_shape import VENDORS
 
+CODE, SECURITY = "code", "security"
 ESCALATION_VENDOR = "codex"
 
 
@@ -35,8 +36,8 @@ class Submission(Struct, kw_only=True):
     preferred_vendor: str = ""
     preferred_model: str = ""
     co_generators: tuple[Generator, ...] = ()
-    attested: bool = False
-    """Logs or commits show the generator at work here, so it counts as a configured vendor."""
+    raised_from: str = ""
+    """The gate at which it would stand but for a word in it. That one's rubric is scored too."""
     judged_by: str = ""
     """The judge's model, where the work has been judged already."""
 
@@ -199,15 +200,11 @@ def _allow_ready_judges(
     allowed = [judge for judge in judges if judge.route in ready]
     # The vendor that did the work can judge it too, wherever it ran, even if not from here.
     own = [it for it in judges if it.route == work.generator and not decision.escalated]
-    vendors = {settings.routes[route] for route in ready}
-    # The generator is one of the two if it was seen at work, or has no program that could be ready.
-    counts = work.attested or work.generator not in VENDORS
-    if decision.required_cross_vendor and not counts and len(vendors) < 2:
-        have = f"only {next(iter(vendors))} is" if vendors else "none is"
-        decision.refusal = f"{decision.reason}; that takes two ready vendors, and {have} ready"
-    elif not allowed and not own:
+    if not allowed and not own:
         wanted = " or ".join(judge.route for judge in judges)
-        decision.refusal = f"{decision.reason}; that takes {wanted}, and none is ready"
+        vendors = " and ".join(dict.fromkeys(settings.routes[route] for route in ready))
+        have = f"only {vendors} {'are' if ' and ' in vendors else 'is'}" if vendors else "none is"
+        decision.refusal = f"{decision.reason}; that takes {wanted}, and {have} ready"
         if not wanted:
             decision.refusal = f"{decision.reason}; that leaves no judge"
             decision.fix = "add a model of another family under judge.endpoints in the policy"
@@ -237,6 +234,15 @@ def known_rubric(name: str, rubrics: Collection[str]) -> str | None:
     wanted = name.strip().lower()
     found = [known for known in rubrics if wanted in (known.lower(), known.lower().partition("@")[0])]
     return max(found, key=lambda known: (known.lower() == wanted, len(known), known), default=None)
+
+
+def rubrics_for(settings: JudgeSettings, work: Submission, rubrics: Collection[str]) -> list[str]:
+    """Names the rubrics that the work is scored on, its own gate's last."""
+    profile = settings.profile(work.profile) or GateProfile()
+    gates = filter(None, (work.raised_from, work.gate_type))
+    chosen = (_rubric(settings, structs.replace(work, gate_type=it), profile, rubrics) for it in gates)
+    names = (name or settings.fallback_rubric for name in chosen)
+    return list(dict.fromkeys(known_rubric(name, rubrics) or name for name in names))
 
 
 def _rubric(

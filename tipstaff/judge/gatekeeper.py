@@ -10,10 +10,19 @@ from msgspec import Struct, structs
 from tipstaff.errors import BadInput, Refused, suggestion
 from tipstaff.judge import journal
 from tipstaff.judge.families import known_vendor
-from tipstaff.judge.gate import Submission, decide
+from tipstaff.judge.gate import CODE, Submission, decide, rubrics_for
 from tipstaff.judge.generators import generators_of
 from tipstaff.judge.identity import same_model, vendor_of
-from tipstaff.judge.rubrics import OUTCOMES, Rubric, checked_scores, find_rubric, outcome_of, read_rubrics
+from tipstaff.judge.ignored_settings import ignored_settings
+from tipstaff.judge.rubrics import (
+    OUTCOMES,
+    Rubric,
+    checked_scores,
+    find_rubric,
+    joined,
+    outcome_of,
+    read_rubrics,
+)
 from tipstaff.judge.settings import JudgeSettings, look_up, normalized, read_settings
 from tipstaff.judge.teams import find_team
 from tipstaff.judge.tiers import TierFlags, choose_tier
@@ -33,6 +42,7 @@ from tipstaff.model.judge import (
 )
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.policy_shape import VENDORS
+from tipstaff.workspace.trunk_policy import on_trunk
 
 SCOPES = ("trivial", "minor", "standard", "major")
 _ADD_AN_ENDPOINT = "add a server such as Ollama under judge.endpoints in the policy"
@@ -69,8 +79,13 @@ class Ruling(Struct):
 
 class Gatekeeper:
     def __init__(self, context: Context) -> None:
-        self.context = context
-        self.settings = read_settings(context.policy)
+        self.context = on_trunk(context)
+        """The work has no say in who judges it, nor in the sources that tell who wrote it."""
+        self.settings = read_settings(self.context.policy)
+
+    @cached_property
+    def ignored_settings(self) -> list[str]:
+        return ignored_settings(self.context, self.context.repo)
 
     @cached_property
     def rubrics(self) -> dict[str, Rubric]:
@@ -84,8 +99,8 @@ class Gatekeeper:
         """Decides who may judge from this machine, and raises Refused if nobody may."""
         return self._decide(self._checked_work(request), ready_routes(self.vendors))
 
-    def rubric_of(self, ruling: Ruling) -> Rubric:
-        return find_rubric(self.rubrics, ruling.decision.rubric_id or self.settings.fallback_rubric)
+    def rubrics_of(self, ruling: Ruling) -> list[Rubric]:
+        return [find_rubric(self.rubrics, it) for it in rubrics_for(self.settings, ruling.work, self.rubrics)]
 
     def record_verdict(
         self,
@@ -115,9 +130,9 @@ class Gatekeeper:
             raise Refused(f"at this gate the {judges[0].vendor} judge is {models}, not {judge_model}")
         fields = self.verdict_fields(ruling, chosen, request.attempt, numbers, critique, request.replace)
         if fields["outcome"] == "pass" and (missing := fields.get("unscored")):
+            rubrics = " and ".join(it.id for it in self.rubrics_of(ruling))
             raise Refused(
-                f"a pass needs every dimension of {fields['rubric_id']} scored;"
-                f" missing: {', '.join(missing)}",
+                f"a pass needs every dimension of {rubrics} scored; missing: {', '.join(missing)}",
                 fix="score those too; `tipstaff judge rubric` explains each",
             )
         if outcome and normalized(outcome) != fields["outcome"]:
@@ -165,9 +180,11 @@ class Gatekeeper:
         critique: str,
         replace: bool,
     ) -> dict[str, Any]:
-        work, rubric = ruling.work, self.rubric_of(ruling)
+        work, rubrics = ruling.work, self.rubrics_of(ruling)
+        rubric = joined(rubrics)
         outcome, reason = outcome_of(self.settings, rubric, scores)
         optional = {
+            "rubric_ids": len(rubrics) > 1 and [it.id for it in rubrics],
             "endpoint": judge.endpoint,
             "co_generators": msgspec.to_builtins(list(work.co_generators)),
             "unknown_family": judge.tier == UNKNOWN_VENDOR,
@@ -205,7 +222,7 @@ class Gatekeeper:
     def _decide(self, work: Submission, ready: list[str]) -> Ruling:
         decision = decide(self.settings, work, self.rubrics, ready)
         if decision.refusal:
-            own = {it.name for it in work.generators if work.attested}
+            own = {it.name for it in work.generators if decision.required_cross_vendor}
             others = [it for it in self.vendors if it.vendor not in own]
             fix = "; or ".join(filter(None, [how_to_set_up(others), _ADD_AN_ENDPOINT]))
             raise Refused(decision.refusal, fix=decision.fix or fix)
@@ -240,7 +257,6 @@ class Gatekeeper:
             generator=generator.name,
             generator_model=generator.model,
             co_generators=tuple(co_generators),
-            attested=bool(request.witnessed),
             scope=normalized(work.scope),
             earlier_outcome=earlier_outcome,
         )
@@ -253,7 +269,11 @@ class Gatekeeper:
         earlier = journal.latest_verdict(self.context, attempt, work.gate_type)
         known = {name: str(earlier.get(name) or "") for name in _DESCRIPTION}
         known["generator"] = vendor_of(self.settings, known["generator"], known["generator_model"])
-        known["rubric_hint"] = str(earlier.get("rubric_id") or "")
+        known["raised_from"] = CODE if earlier.get("rubric_ids") else ""
+        rubric = str(earlier.get("rubric_id") or "")
+        # A hint stands alone, so a raised gate's own rubric is not passed on as one.
+        is_gates_own = work.raised_from and rubric == look_up(self.settings.gate_rubrics, work.gate_type)
+        known["rubric_hint"] = "" if known["raised_from"] or is_gates_own else rubric
         work = structs.replace(work, co_generators=recorded_co_generators(earlier))
         return structs.replace(work, **{name: getattr(work, name) or value for name, value in known.items()})
 

@@ -10,6 +10,8 @@ from tipstaff.model.events import Event, new_event
 from tipstaff.store.opening import open_store, store_exists
 from tipstaff.workspace.context import Context
 
+_VERDICT = "judge.verdict"
+
 
 def check(context: Context, name: str, fields: dict[str, Any]) -> None:
     """Raises BadInput if the event could not be stored."""
@@ -26,7 +28,22 @@ def record(context: Context, entries: list[tuple[str, dict[str, Any]]]) -> list[
     for name, fields in entries:
         check(context, name, fields)
     with open_store(context, write=True) as store, store.database.writing():
-        return [store.record(name, **fields) for name, fields in entries]
+        # Read under the write lock, so that of two runs at once the later one names the other.
+        earlier = store.named(_VERDICT) if entries[0][0] == _VERDICT else []
+        return [store.record(name, **fields, **_earlier_fields(earlier, fields)) for name, fields in entries]
+
+
+def _earlier_fields(verdicts: list[Event], fields: dict[str, Any]) -> dict[str, Any]:
+    """Names the first verdict on the same commit, even a withdrawn one, so that asking again shows."""
+    # `judge verdict` names no commit, but may be about the attempt of a `judge run`.
+    commits = {it["attempt"]: it["commit"] for it in verdicts if it.get("commit")}
+    if not (commit := fields.get("commit") or commits.get(fields.get("attempt"))):
+        return {}
+    same = [it for it in verdicts if (it.get("commit") or commits.get(it["attempt"])) == commit]
+    if not same:
+        return {}
+    first = {name: same[0][name] for name in ("outcome", "ts", "attempt", "judge_model")}
+    return {"earlier_verdict": first, "earlier_verdicts": len(same)}
 
 
 def read(context: Context, name: str) -> list[Event]:
@@ -38,7 +55,7 @@ def read(context: Context, name: str) -> list[Event]:
 
 def latest_verdict(context: Context, attempt: str, gate_type: str) -> Event:
     """Gives an attempt's last verdict at this gate, or with none named at any. It may be empty."""
-    for event in reversed(read(context, "judge.verdict")):
+    for event in reversed(read(context, _VERDICT)):
         if event["attempt"] == attempt.strip() and normalized(gate_type) in (
             "",
             normalized(event["gate_type"]),

@@ -20,7 +20,7 @@ from tipstaff.judge.gate import (
     tier_between,
 )
 from tipstaff.judge.identity import same_model, tier_of, vendor_of
-from tipstaff.judge.rubrics import Rubric, outcome_of
+from tipstaff.judge.rubrics import Rubric, joined, outcome_of
 from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.model.events import Event
 from tipstaff.model.judge import (
@@ -100,8 +100,9 @@ def _is_pair_programmers(settings: JudgeSettings, verdict: Verdict) -> bool:
 def rescore(settings: JudgeSettings, rubrics: Mapping[str, Rubric], verdict: Verdict) -> ScoredVerdict:
     if not verdict.scores:
         return ScoredVerdict(verdict, None, "it has no scores")
-    name = known_rubric(verdict.rubric_id, rubrics)
-    return ScoredVerdict(verdict, *outcome_of(settings, rubrics[name] if name else None, verdict.scores))
+    names = (known_rubric(it, rubrics) for it in verdict.rubric_ids or [verdict.rubric_id])
+    known = [rubrics[name] for name in dict.fromkeys(names) if name]
+    return ScoredVerdict(verdict, *outcome_of(settings, joined(known) if known else None, verdict.scores))
 
 
 def replay_rankings(events: Sequence[Event]) -> list[Ranking]:

@@ -1,6 +1,8 @@
 """Rubrics: the built-in ones and a repository's own, and the outcome that scores earn under one."""
 
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, structs
@@ -8,6 +10,7 @@ from msgspec import Struct, structs
 from tipstaff.errors import BadInput, Invalid, ParseError, suggestion
 from tipstaff.formats.shape import TEXT, conform_document, map_of, section
 from tipstaff.formats.yaml import parse_front_matter
+from tipstaff.git.trees import Tree
 from tipstaff.judge.gate import known_rubric
 from tipstaff.judge.locations import BUILT_IN, OWN_RUBRICS, stem
 from tipstaff.judge.settings import JudgeSettings, normalized
@@ -65,12 +68,13 @@ def parse_rubric(content: bytes) -> Rubric:
     return Rubric(values.get("id", "").strip(), title, list(dimensions.values()), document.body.strip())
 
 
-def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]:
+def scan_rubrics(context: Context, own: Tree) -> tuple[dict[str, Rubric], list[ParseError]]:
+    """Reads the built-in rubrics, and then those of this tree."""
     rubrics: dict[str, Rubric] = {}
     problems = []
     for cached_as, tree, folder in (
         ("rubrics", BUILT_IN, "rubrics"),
-        ("own-rubrics", context.tree, OWN_RUBRICS),
+        ("own-rubrics", own, OWN_RUBRICS),
     ):
         for path, rubric in parse_files(
             context.cache, cached_as, tree, tree.markdown(folder), Rubric, parse_rubric
@@ -88,7 +92,7 @@ def scan_rubrics(context: Context) -> tuple[dict[str, Rubric], list[ParseError]]
 
 def read_rubrics(context: Context) -> dict[str, Rubric]:
     """Reads every rubric. One that is broken might be the one wanted, so none is passed over."""
-    rubrics, problems = scan_rubrics(context)
+    rubrics, problems = scan_rubrics(context, context.configuration)
     if problems:
         raise Invalid(problems[0].message, fix=f"edit {problems[0].path}")
     return rubrics
@@ -99,8 +103,31 @@ def find_rubric(rubrics: dict[str, Rubric], name: str) -> Rubric:
         return rubrics[found]
     raise BadInput(
         f"there is no rubric {name}{suggestion(name, rubrics)}",
-        fix=f"`tipstaff judge rubric` lists them; your own go in {OWN_RUBRICS}",
+        fix=f"`tipstaff judge rubric` lists them; your own go in {OWN_RUBRICS}, on the trunk",
     )
+
+
+def with_distinct_names(rubrics: Sequence[Rubric]) -> list[Rubric]:
+    """Puts its rubric's name before each dimension that several have, so that one reply can score all."""
+    uses = Counter(normalized(it.name) for rubric in rubrics for it in rubric.dimensions)
+    taken = set(uses)
+
+    def renamed(rubric: Rubric, dimension: Dimension) -> Dimension:
+        if uses[normalized(dimension.name)] == 1:
+            return dimension
+        stem = re.sub(r"\W+", "_", rubric.id.partition("@")[0]) + f"_{dimension.name}"
+        names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 2)))
+        name = next(it for it in names if normalized(it) not in taken)
+        taken.add(normalized(name))
+        return structs.replace(dimension, name=name)
+
+    return [structs.replace(it, dimensions=[renamed(it, one) for one in it.dimensions]) for it in rubrics]
+
+
+def joined(rubrics: Sequence[Rubric]) -> Rubric:
+    """Makes one rubric of several, under the last one's id. Its outcome is the worst of theirs."""
+    dimensions = [it for rubric in with_distinct_names(rubrics) for it in rubric.dimensions]
+    return structs.replace(rubrics[-1], dimensions=dimensions)
 
 
 def with_minimums(settings: JudgeSettings, rubric: Rubric) -> Rubric:
@@ -111,17 +138,24 @@ def with_minimums(settings: JudgeSettings, rubric: Rubric) -> Rubric:
     return structs.replace(rubric, dimensions=dimensions)
 
 
-def as_markdown(settings: JudgeSettings, rubric: Rubric) -> str:
-    heading = f"# {rubric.id}: {rubric.title}" if rubric.title else f"# {rubric.id}"
-    dimensions = "\n".join(
-        f"- {it.name} (minimum {it.minimum}): {it.question}"
-        for it in with_minimums(settings, rubric).dimensions
-    )
+def as_markdown(settings: JudgeSettings, *rubrics: Rubric) -> str:
+    parts = []
+    for rubric in with_distinct_names(rubrics):
+        heading = f"# {rubric.id}: {rubric.title}" if rubric.title else f"# {rubric.id}"
+        dimensions = "\n".join(
+            f"- {it.name} (minimum {it.minimum}): {it.question}"
+            for it in with_minimums(settings, rubric).dimensions
+        )
+        parts += [heading, rubric.guidance, dimensions]
+    if len(rubrics) > 1:
+        parts.append(
+            "Score the work on each of these rubrics. What one says holds only for its own dimensions."
+        )
     scale = (
         f"Score each dimension from 0 to 1. The work passes if every score is {settings.pass_score} or more,"
         "\nand fails if any is under its minimum. Otherwise it goes back to be revised."
     )
-    return "\n\n".join(part for part in (heading, rubric.guidance, dimensions, scale) if part)
+    return "\n\n".join(filter(None, [*parts, scale]))
 
 
 def outcome_of(

@@ -22,6 +22,7 @@ from tipstaff.judge.identity import same_model
 from tipstaff.judge.inputs import read_text
 from tipstaff.judge.rankings import new_seed, ranking_fields
 from tipstaff.judge.reply import Assessment, JudgeReply, parse_reply
+from tipstaff.judge.rubrics import joined
 from tipstaff.judge.spend import cost_fields
 from tipstaff.judge.vendors import how_to_set_up
 from tipstaff.judge.withholding.credential_files import is_credential_file
@@ -53,8 +54,8 @@ class Asker:
         self.not_served: list[str] = []
 
     def ask(self, texts: list[str], about: str = "") -> JudgeReply:
-        rubric = self._gatekeeper.rubric_of(self._ruling)
-        brief = write_brief(self._settings, self._ruling.work, rubric, texts, about)
+        rubrics = self._gatekeeper.rubrics_of(self._ruling)
+        brief, rubric = write_brief(self._settings, self._ruling.work, rubrics, texts, about), joined(rubrics)
         for reminder in ("", _AGAIN):
             try:
                 answer = self._answer(brief + reminder, reply_schema(rubric, len(texts)))

@@ -150,7 +150,9 @@ def settings_for_rules(policy: Policy) -> JudgeSettings:
     try:
         return read_settings(policy)
     except Invalid:
-        raise Skip("not checked: the policy's judge keys are invalid; see judge-config-invalid") from None
+        raise Skip(
+            "not checked: the trunk's judge keys are invalid; see judge-config-invalid there"
+        ) from None
 
 
 def error_at_key(policy: Policy, key: str, cause: str) -> ParseError:

@@ -91,7 +91,7 @@ class JudgeTeam(Struct):
 def find_team(context: Context, settings: JudgeSettings, name: str) -> JudgeTeam:
     """Finds the first team of this name. One that is broken is not passed over for the next."""
     names: list[str] = []
-    own = ((context.tree, OWN_TEAMS), (context.tree, PAIR_PROGRAMMER_TEAMS))
+    own = ((context.configuration, OWN_TEAMS), (context.configuration, PAIR_PROGRAMMER_TEAMS))
     for tree, folder in (*own, (BUILT_IN, user_teams()), (BUILT_IN, "teams")):
         teams = scan_teams(context, tree, folder)
         names += map(stem, teams)
@@ -99,7 +99,9 @@ def find_team(context: Context, settings: JudgeSettings, name: str) -> JudgeTeam
             if isinstance(team := teams[paths[-1]], ParseError):
                 raise Invalid(team.message, fix=f"edit {paths[-1]}")
             return checked_team(settings, paths[-1], team)
-    raise BadInput(f"there is no team {name}{suggestion(name, names)}", fix=f"write it in {OWN_TEAMS}")
+    raise BadInput(
+        f"there is no team {name}{suggestion(name, names)}", fix=f"write it in {OWN_TEAMS}, on the trunk"
+    )
 
 
 def scan_teams(context: Context, tree: Tree, folder: str) -> dict[str, JudgeTeam | ParseError]:

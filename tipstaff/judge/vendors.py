@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -53,8 +54,14 @@ def ready_routes(vendors: list[Vendor]) -> list[str]:
     return [vendor.route for vendor in vendors if vendor.ready]
 
 
-def matrix(vendors: list[Vendor]) -> dict[str, object]:
-    return {"vendors": vendors, "cross_vendor_ready": len({it.vendor for it in vendors if it.ready}) >= 2}
+def matrix(vendors: list[Vendor]) -> dict[str, Any]:
+    """Sums up. `cross_vendor_ready` says that any vendor's work has a judge, which takes two."""
+    ready = list(dict.fromkeys(it.vendor for it in vendors if it.ready))
+    rows = [
+        {key: it for key, it in row.items() if key != "may_generate"} for row in msgspec.to_builtins(vendors)
+    ]
+    unjudged = ready if len(ready) == 1 else [] if ready else list(VENDORS)
+    return {"vendors": rows, "cross_vendor_ready": len(ready) >= 2, "no_judge_for": unjudged}
 
 
 def how_to_set_up(vendors: list[Vendor]) -> str:

@@ -98,6 +98,9 @@ LATER_FIELDS: dict[str, dict[str, FieldType]] = {
         "replaces?": "flag",
         "co_generators?": "list",
         "spend?": "list",
+        "rubric_ids?": "ids",
+        "checks_passed?": "flag",
+        "despite?": "text",
     },
     "verify.result": {
         "result": ("passed", "flaky", "failed"),

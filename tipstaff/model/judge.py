@@ -70,6 +70,8 @@ class Vendor(Struct):
     reason: str
     fix: str = ""
     endpoint: str = ""
+    may_generate: bool = True
+    """False if no verdict on a file and no team has this vendor as its generator."""
 
     @property
     def route(self) -> str:
@@ -110,6 +112,8 @@ class Verdict(Struct, kw_only=True):
     """Set if the work was a branch."""
     co_generators: tuple[Generator, ...] = ()
     """Who else had a hand in the work."""
+    rubric_ids: tuple[str, ...] = ()
+    """Set if it was scored on more than `rubric_id`."""
 
 
 class JudgedVerdict(Struct, kw_only=True):

@@ -1,4 +1,4 @@
-"""Gathers what `judge run` needs of a branch or a pull request: its diff, its task and its sessions."""
+"""Gathers what `judge run` needs of a branch or a pull request: its diff, tests, task and sessions."""
 
 from collections import Counter
 from datetime import datetime
@@ -6,45 +6,102 @@ from datetime import datetime
 from tipstaff.errors import BadInput, Unavailable
 from tipstaff.git.branch_diff import BranchDiff, branch_diff
 from tipstaff.git.log import from_timestamp
-from tipstaff.git.references import LOCAL, list_references
+from tipstaff.git.references import LOCAL, REMOTE, GitRef, list_references
 from tipstaff.git.repo import Repo
+from tipstaff.git.trees import CommitTree
 from tipstaff.judge.branch import BranchWork
+from tipstaff.judge.ignored_settings import ignored_settings
 from tipstaff.model.judge import Generator
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, RUN, Session, Step
 from tipstaff.model.times import EPOCH
+from tipstaff.model.wording import command, few
+from tipstaff.model.work import PullRequest
+from tipstaff.records.branches import every_landing
+from tipstaff.records.history import references
+from tipstaff.records.judged_tests import checked_pulls, failed_result, red_checks
 from tipstaff.records.pull_commits import locate_pulls
 from tipstaff.records.sessions import listed_sessions, with_steps
 from tipstaff.records.spend import logged_expenses
 from tipstaff.records.tasks import task_index, task_text
-from tipstaff.records.work import load_work
+from tipstaff.records.work import work_or_empty
 from tipstaff.sessions.marks import SURELY_READS
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk, missing_trunk
 
 
 def checked_out_branch(context: Context, base: str) -> BranchWork:
-    """Gathers the checked-out branch, as it differs from `base`, or else from the trunk."""
-    repo, trunk = context.repo, find_trunk(context)
+    """Gathers the checked-out branch, as it differs from `base`, or else from its own base."""
+    repo = context.repo
     if not repo.head:
         raise BadInput("there is no commit yet, so there is nothing to judge")
+    return _branch_in_clone(context, repo.branch or "", repo.head, repo.root, base, "tipstaff verify")
+
+
+def find_branch(context: Context, name: str) -> GitRef | None:
+    """Finds the branch that a name means: the local one, else the main remote's, else another's."""
+    every = [it for copies in references(context).values() for it in copies]
+    if exact := [it for it in every if name in (it.full_name, it.short_name)]:
+        return min(exact, key=lambda it: bool(it.remote))
+    copies = references(context).get(name, [])
+    copies = [it for it in copies if it.remote == context.repo.remote] or copies
+    if len({it.commit for it in copies}) > 1:
+        raise BadInput(
+            f"{name} differs from remote to remote: {few(it.short_name for it in copies)}",
+            fix=f"name one: {command('tipstaff judge run', copies[0].short_name)}",
+        )
+    return next(iter(copies), None)
+
+
+def named_branch(context: Context, branch: GitRef, base: str) -> BranchWork:
+    """Gathers a branch that need not be checked out."""
+    folders = (folder for folder, name in context.repo.worktrees.items() if name == branch.short_name)
+    again = command("tipstaff verify", branch.short_name)
+    return _branch_in_clone(context, branch.branch, branch.commit, next(folders, ""), base, again)
+
+
+def _branch_in_clone(
+    context: Context, name: str, head: str, folder: str, base: str, again: str
+) -> BranchWork:
+    repo, trunk = context.repo, find_trunk(context)
     if trunk.is_missing and not base:
         error = missing_trunk(repo, trunk)
         raise BadInput(error.message, fix=f"pass --base, or {error.fix}")
-    if not (start := repo.commit(base) if base else trunk.newest(repo)):
+    pulls = [it for it in work_or_empty(context).pull_requests if it.state == "open"]
+    own = [it for it in pulls if name and it.branch == name and not it.fork]
+    base_name, base_tip = _own_base(context, name or folder, head, own[0].base if own else "")
+    if not (start := repo.commit(base) if base else base_tip):
         cause = (
             f"--base {base} is no commit here" if base else "there is no trunk to judge this branch against"
         )
         raise BadInput(cause, fix="name a branch or a commit with --base")
-    diff, name = branch_diff(repo, start, repo.head), repo.branch or ""
+    diff = branch_diff(repo, start, head)
     # The trunk's sessions go back for ever, and only the latest made these commits.
     is_trunk = name == trunk.name
     since = from_timestamp(int(repo.output("log", "-1", "--format=%ct", diff.base))) if is_trunk else EPOCH
-    logged = _logged_generators(context, {name or repo.root, *_branches_within(repo, diff)}, since)
-    return _branch(context, name, diff, task_index(context).of_checkout(repo.root, name), logged)
+    branch = BranchWork(name=name, diff=diff, base_name=base or base_name, worktree=folder)
+    branch.logged = _logged_generators(context, {name or folder, *_branches_within(repo, diff)}, since)
+    if own:
+        branch.pull_request, branch.task = own[0].number, own[0].task
+    _add_task(context, repo, branch)
+    base_tips = [it.commit for it in references(context).get(base_name, ())]
+    _add_tests(context, repo, branch, [it for it in pulls if it in own or it.head == head], base_tips, again)
+    branch.ignored_settings = ignored_settings(context, repo, head)
+    return branch
+
+
+def _own_base(context: Context, name: str, head: str, pulls_base: str) -> tuple[str, str | None]:
+    """Gives the name and the tip of its pull request's base, else of a long-lived one, else of the trunk."""
+    trunk = find_trunk(context)
+    if pulls_base != trunk.name and (copies := references(context).get(pulls_base)):
+        return pulls_base, min(copies, key=lambda it: it.remote != context.repo.remote).commit
+    for (listed, tip), landing in every_landing(context).items():
+        if (listed, tip.commit) == (name, head) and landing.base not in ("", name, trunk.name):
+            return landing.base, landing.base_tip
+    return trunk.name or "", trunk.newest(context.repo)
 
 
 def pull_request_branch(context: Context, number: int) -> BranchWork:
-    pull = next((it for it in load_work(context).pull_requests if it.number == number), None)
+    pull = next((it for it in work_or_empty(context).pull_requests if it.number == number), None)
     if pull is None:
         if failure := next((note for note in context.notes if note.level == "ERROR"), None):
             raise Unavailable(f"pull request #{number} could not be read: {failure.message}", fix=failure.fix)
@@ -56,37 +113,44 @@ def pull_request_branch(context: Context, number: int) -> BranchWork:
     if not location.head or not location.base:
         cause = location.obstacle or f"this clone lacks {pull.branch}"
         raise Unavailable(f"the commits of #{number} cannot be had: {cause}", fix="git fetch")
-    diff = branch_diff(
-        Repo(context.repo.root, location.git_dir, location.git_dir), location.base, location.head.commit
-    )
+    repo = Repo(context.repo.root, location.git_dir, location.git_dir)
+    diff = branch_diff(repo, location.base, location.head.commit)
     # A fork's branch may have the name of one of ours.
     name = "" if pull.fork else pull.branch
-    branch = _branch(
-        context,
-        name,
-        diff,
-        pull.task,
-        _logged_generators(context, {name, *_branches_within(context.repo, diff)}, EPOCH),
-    )
-    branch.pull_request = number
+    branch = BranchWork(name=name, diff=diff, base_name=pull.base, pull_request=number, task=pull.task)
+    branch.logged = _logged_generators(context, {name, *_branches_within(context.repo, diff)}, EPOCH)
+    _add_task(context, repo, branch)
+    base_tips = [location.base, *(it.commit for it in references(context).get(pull.base, ()))]
+    _add_tests(context, repo, branch, [pull], base_tips, f"tipstaff verify --pr {number}")
+    branch.ignored_settings = ignored_settings(context, repo, diff.head)
     return branch
 
 
-def _branch(
-    context: Context, name: str, diff: BranchDiff, task_id: str | None, logged: list[Generator]
-) -> BranchWork:
-    index = task_index(context)
-    subjects = (commit.message.partition("\n")[0] for commit in diff.commits)
-    if not task_id and len(named := set(filter(None, map(index.of_title, subjects)))) == 1:
-        task_id = named.pop()
-    task = index.tasks.get(task_id or "")
-    text = f"{task.title}\n\n{task_text(context, task)}".strip() if task else ""
-    return BranchWork(name=name, diff=diff, task=task_id, task_text=text, logged=logged)
+def _add_task(context: Context, repo: Repo, branch: BranchWork) -> None:
+    """Finds its task. One that was made on the branch is only in that branch's copy of the tracker."""
+    subjects = [commit.message.partition("\n")[0] for commit in branch.diff.commits]
+    on_branch = context.variant("tree", CommitTree(repo, branch.diff.head), policy=context.policy)
+    for place in (context, on_branch):
+        index = task_index(place)
+        named = set(filter(None, map(index.of_title, subjects)))
+        branch.task = branch.task or index.of_checkout(branch.worktree, branch.name)
+        branch.task = branch.task or (named.pop() if len(named) == 1 else None)
+        if task := index.tasks.get(branch.task or ""):
+            branch.task_text = f"{task.title}\n\n{task_text(place, task)}".strip()
+            return
+
+
+def _add_tests(
+    context: Context, repo: Repo, branch: BranchWork, pulls: list[PullRequest], bases: list[str], again: str
+) -> None:
+    checked = checked_pulls(context, repo, branch.diff.head, pulls)
+    branch.red = failed_result(context, repo, branch.diff.head, bases, again) or red_checks(checked)
+    branch.checks_passed = bool(checked) and all(it.checks_passed for it in checked)
 
 
 def _branches_within(repo: Repo, diff: BranchDiff) -> list[str]:
     """Names the branches that it is stacked on, or has merged. Their work is in its diff too."""
-    selection = (f"--merged={diff.head}", f"--no-merged={diff.base}", LOCAL)
+    selection = (f"--merged={diff.head}", f"--no-merged={diff.base}", LOCAL, REMOTE)
     try:
         return [it.branch for it in list_references(repo.common_dir, *selection)]
     except Unavailable:

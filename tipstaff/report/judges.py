@@ -7,6 +7,7 @@ from tipstaff.judge.rubrics import Rubric
 from tipstaff.judge.tiers import TierChoice
 from tipstaff.model.judge import CROSS_VENDOR, SAME_VENDOR, UNKNOWN_VENDOR, Decision, Vendor
 from tipstaff.model.judge_audit import ENOUGH, JudgeAudit
+from tipstaff.model.times import format_time, parse_time
 from tipstaff.model.wording import counted, few, with_fix
 from tipstaff.report.blocks import Block, Table
 from tipstaff.report.lines import as_text
@@ -43,14 +44,14 @@ def decision_lines(decision: Decision) -> Iterator[Block]:
         yield f"  {judge.vendor} {judge.model} ({', '.join(notes)}){rest}"
 
 
-def vendor_lines(vendors: list[Vendor], cross_vendor_ready: object) -> Iterator[Block]:
+def vendor_lines(vendors: list[Vendor], matrix: dict[str, Any]) -> Iterator[Block]:
     yield Table(
         ("VENDOR", "READY", "WHY"),
         [(_vendor_name(it), "yes" if it.ready else "no", with_fix(it.reason, it.fix)) for it in vendors],
     )
-    yield f"cross_vendor_ready: {as_text(cross_vendor_ready)}"
-    if not cross_vendor_ready and any(it.ready for it in vendors):
-        yield "One is enough to judge a branch that another vendor, or a person, wrote."
+    yield f"cross_vendor_ready: {as_text(matrix['cross_vendor_ready'])}"
+    if len(alone := matrix["no_judge_for"]) == 1:
+        yield f"{alone[0]} can judge anyone's work but its own. Only for that is a second vendor needed."
 
 
 def _vendor_name(vendor: Vendor) -> str:
@@ -71,9 +72,16 @@ def _price(choice: TierChoice) -> str:
 
 def verdict_lines(verdict: dict[str, Any]) -> Iterator[Block]:
     tier = UNKNOWN_VENDOR if verdict.get("unknown_family") else SAME_VENDOR
-    notes = [CROSS_VENDOR if verdict["cross_vendor"] else tier, verdict["rubric_id"]]
+    notes = [
+        CROSS_VENDOR if verdict["cross_vendor"] else tier,
+        *verdict.get("rubric_ids", [verdict["rubric_id"]]),
+    ]
     notes += [name for name in ("degenerate", "escalated") if verdict.get(name)]
     yield f"{verdict['outcome']}  {verdict['attempt']}: {verdict['reason']}"
+    if first := verdict.get("earlier_verdict"):
+        count = counted(verdict["earlier_verdicts"], "earlier verdict")
+        whose = f"by {first['judge_model']} at {format_time(parse_time(first['ts']))}"
+        yield f"  {count} on this commit; the first was {first['outcome']}, {whose}"
     if verdict.get("commit"):
         yield from _branch_lines(verdict)
     yield f"  judged by {verdict['judge']} {verdict['judge_model']} ({', '.join(notes)})"
@@ -95,6 +103,10 @@ def _branch_lines(verdict: dict[str, Any]) -> Iterator[Block]:
     yield f"  written by {' and '.join(' '.join(maker).strip() for maker in makers)} ({source})"
     raised = f", since {verdict['raised']}" if verdict.get("raised") else ""
     yield f"  gate {verdict['gate_type']}{raised}"
+    if verdict.get("base_name"):
+        yield f"  against {verdict['base_name']}"
+    if verdict.get("despite"):
+        yield f"  judged although {verdict['despite']}"
     if verdict.get("binary_files"):
         yield f"  binary, so not read: {few(verdict['binary_files'])}"
 

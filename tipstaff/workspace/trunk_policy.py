@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.checkouts import first_line, interrupted_branch
-from tipstaff.git.repo import USUAL_TRUNKS, Repo
+from tipstaff.git.repo import USUAL_TRUNKS, Repo, run_git
 from tipstaff.git.trees import CommitTree, Folder, Tree
+from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.budgets import Budget
 from tipstaff.model.policy import Policy
 from tipstaff.model.wording import command
@@ -22,6 +23,7 @@ from tipstaff.workspace.stamps import Stamps, cache_name
 from tipstaff.workspace.trunk import find_trunk, lacks_branches, missing_trunk
 
 _HEADS = "refs/heads/"
+_CONFIGURATION_FOLDERS = (".ai/repo", ".claude/teams")
 
 
 class TrunkPolicy(Struct):
@@ -72,20 +74,60 @@ def on_trunk(context: Context) -> Context:
 
     The guard must go on whatever is wrong, and takes a stand-in. This raises instead.
     """
-    repo, found = context.repo, find_trunk(context)
-    trees = _trunk_files(context).trees
-    if not (trees or context.policy_file) and lacks_branches(repo):
-        name = found.name or "main"
-        fetch = command("git fetch", repo.remote, f"{name}:refs/remotes/{repo.remote}/{name}")
-        raise Unavailable("the trunk's policy decides, and this clone lacks the trunk", fix=fetch)
-    if found.is_missing and repo.head and not context.policy_file:
-        raise missing_trunk(repo, found)
-    trees = trees or [Folder(next(iter(repo.worktrees)))]
-    tree = next((it for it in trees if policy_path(it)), trees[0])
+    trees, main = _deciding_trees(context), Folder(next(iter(context.repo.worktrees)))
+    tree = policy_tree = next((it for it in trees if policy_path(it)), trees[0])
     if context.policy_file:
         return context.variant(configuration=tree, policy=context.policy, cache=context.cache)
-    policy = _read(context, tree) or load_policy(context.cache, context.registry)
+    if not policy_path(tree) and _has_private_policy(main, tree):
+        policy_tree = main
+        tree = tree if Repo.discover(main.root).ask("ls-files", "--", *_CONFIGURATION_FOLDERS) else main
+    policy = _read(context, policy_tree) or load_policy(context.cache, context.registry)
     return context.variant(configuration=tree, policy=policy, cache=context.cache)
+
+
+def _deciding_trees(context: Context) -> list[Tree]:
+    """Gives the places to read the trunk's files from, best first."""
+    repo, found = context.repo, find_trunk(context)
+    main, main_branch = next(iter(repo.worktrees.items()))
+    is_detached = bool(repo.head) and not branch_of(repo)
+    # A job's checkout is the work itself, so there its word for the trunk is worth no more than a usual name.
+    is_doubted = found.named_by in ("checkout", "itself") and not is_long_lived_name(found.name or "")
+    trees = _trunk_files(context, is_doubted and is_detached).trees
+    if trees and not found.is_missing and (found.default or not is_doubted):
+        return trees
+    is_partial = lacks_branches(repo) or bool(repo.shallow_commits())
+    if is_partial or (is_detached and not (main_branch or found.default)):
+        if context.policy_file:
+            return trees if found.default else [Folder(os.devnull)]
+        if not (found.default and is_doubted):
+            raise _lacking_trunk(repo, None if is_doubted else found.name)
+    if found.is_missing and repo.head and not (trees or context.policy_file):
+        raise missing_trunk(repo, found)
+    return trees or [Folder(main)]
+
+
+def _lacking_trunk(repo: Repo, name: str | None) -> Unavailable:
+    wanted = name or "*"
+    fix = command("git fetch", repo.remote, f"+{_HEADS}{wanted}:refs/remotes/{repo.remote}/{wanted}")
+    if not repo.main_remote:
+        fix = "fetch or check out the trunk, or name a policy with --policy"
+    return Unavailable("the trunk's policy decides, and this clone lacks the trunk", fix=fix)
+
+
+def _has_private_policy(main: Folder, trunk: Tree) -> bool:
+    """Tells whether the main worktree has a policy that git ignores, by a rule that no branch brought.
+
+    Such a file is a person's own, and stays whichever branch is checked out.
+    """
+    if not (path := policy_path(main)):
+        return False
+    question = ("check-ignore", "--verbose", "-z", "--stdin")
+    answer = run_git(main.root, *question, stdin=os.fsencode(path), variables={"GIT_LITERAL_PATHSPECS": "0"})
+    if answer.returncode:
+        return False
+    source, _, pattern, *_ = os.fsdecode(answer.stdout).split("\0")
+    is_outside = os.path.isabs(source) or not source.endswith(".gitignore")
+    return pattern[0] != "!" and (is_outside or trunk.read_many([source]) == main.read_many([source]))
 
 
 class _TrunkFiles(NamedTuple):
@@ -98,13 +140,13 @@ class _TrunkFiles(NamedTuple):
     """The worktrees in which a policy that is saved would count."""
 
 
-def _trunk_files(context: Context) -> _TrunkFiles:
+def _trunk_files(context: Context, ignores_setting: bool = False) -> _TrunkFiles:
     repo, found = context.repo, find_trunk(context)
     # No branch escapes its limits by naming itself the trunk, or by naming one that does not exist.
     names_itself = found.named_by == "itself" or (
         found.named_by == "checkout" and found.name == branch_of(repo)
     )
-    trunk = (found.default if names_itself or found.is_missing else None) or found.branch
+    trunk = (found.default if names_itself or ignores_setting or found.is_missing else None) or found.branch
     name, commit = (trunk.name, trunk.newest(repo)) if trunk else (None, None)
     folder, trees = _trees_of(repo, name, trunk.local if trunk else None, commit)
     folders = {folder}

@@ -94,7 +94,7 @@ def vendors(policy: PolicyFile = None, as_json: Json = False) -> None:
     if as_json:
         print_json([matrix(found)])
     else:
-        say(*vendor_lines(found, matrix(found)["cross_vendor_ready"]))
+        say(*vendor_lines(found, matrix(found)))
 
 
 @group.command()

@@ -8,6 +8,7 @@ from tipstaff.cli.context import open_context
 from tipstaff.cli.terminal import warn
 from tipstaff.errors import BadInput
 from tipstaff.judge.gatekeeper import Gatekeeper, GateRequest, request_from
+from tipstaff.judge.ignored_settings import ignored_note
 from tipstaff.judge.inputs import read_text
 
 
@@ -36,7 +37,10 @@ Seed = Annotated[str, option("SEED", "Replay this shuffle.", "--seed")]
 
 
 def open_gatekeeper(policy: str | None) -> Gatekeeper:
-    return Gatekeeper(open_context(policy=policy))
+    gatekeeper = Gatekeeper(open_context(policy=policy))
+    if gatekeeper.ignored_settings:
+        warn(ignored_note(gatekeeper.ignored_settings))
+    return gatekeeper
 
 
 def gate_request(gatekeeper: Gatekeeper, options: dict[str, Any]) -> GateRequest:

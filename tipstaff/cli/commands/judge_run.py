@@ -1,5 +1,7 @@
 """`tipstaff judge run`."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -27,23 +29,31 @@ from tipstaff.cli.commands.judge_options import (
 )
 from tipstaff.cli.options import Json, PolicyFile
 from tipstaff.cli.terminal import print_json, say, warn
-from tipstaff.errors import EXIT_VIOLATION, BadInput
+from tipstaff.errors import EXIT_VIOLATION, BadInput, Unavailable, suggestion
+from tipstaff.git.references import GitRef
+from tipstaff.git.repo import run_git
+from tipstaff.judge.branch import BranchWork, refuse_red_work
+from tipstaff.judge.gatekeeper import Gatekeeper
+from tipstaff.judge.ignored_settings import ignored_note
 from tipstaff.judge.run import RunOptions, judge_branch, judge_files
-from tipstaff.records.judged_branch import checked_out_branch, pull_request_branch
+from tipstaff.model.wording import command, shell_words
+from tipstaff.records.history import references
+from tipstaff.records.judged_branch import checked_out_branch, find_branch, named_branch, pull_request_branch
 from tipstaff.report.judges import (
     cost_lines,
     ranking_lines,
     verdict_lines,
 )
+from tipstaff.workspace.context import Context
 
 
 def run(
     call: typer.Context,
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="FILE", help="Several are rivals. With none, the work is this branch."),
+        typer.Argument(metavar="[BRANCH | FILE...]", help="Several files are rivals. Default: this branch."),
     ] = None,
-    base: Annotated[str, option("REF", "Judge the branch against this, not the trunk.")] = "",
+    base: Annotated[str, option("REF", "Judge the branch against this, not its own base.")] = "",
     pr: Annotated[int | None, option("N", "Judge this pull request, not the branch.")] = None,
     gate_type: GateType = "",
     generator: Generator = "",
@@ -65,25 +75,27 @@ def run(
         str, option("ID", "Default: the branch and its commit, or the file and its digest.")
     ] = "",
     replace: Replace = False,
+    even_if_red: Annotated[
+        bool, typer.Option("--even-if-red", help="Judge work whose checks, or `tipstaff verify`, failed.")
+    ] = False,
     seed: Seed = "",
     policy: PolicyFile = None,
     as_json: Json = False,
 ) -> None:
-    """Have another vendor's model score this branch, or files. Exits 10 unless the work passes."""
-    if sum(map(bool, (files, base, pr is not None))) > 1:
-        raise BadInput("give files, --base or --pr, and only one of them")
+    """Have another vendor's model score a branch, or files. Exits 10 unless the work passes."""
+    if pr is not None and (files or base):
+        raise BadInput("--pr goes with no files, no branch and no --base")
     gatekeeper = open_gatekeeper(policy)
-    context, request = gatekeeper.context, gate_request(gatekeeper, call.params)
-    options = RunOptions(judge, seed, warn)
-    if files:
+    request, options = gate_request(gatekeeper, call.params), RunOptions(judge, seed, warn)
+    named = _branch_among(gatekeeper.context, files or [])
+    if files and not named:
+        if base:
+            raise BadInput("--base is for a branch, and not for files")
         result = judge_files(gatekeeper, request, files, options)
     else:
-        branch = checked_out_branch(context, base) if pr is None else pull_request_branch(context, pr)
-        for note in context.notes:
-            if note.level == "ERROR":
-                warn(f"{note.subject}: {note.message}")
-        if pr is None and context.repo.output("status", "--porcelain"):
-            warn("only commits are judged, and this work tree has changes that are not committed")
+        branch = _gather(gatekeeper, named, base, pr)
+        if not even_if_red:
+            refuse_red_work(branch, shell_words("tipstaff", *sys.argv[1:]))
         result = judge_branch(gatekeeper, request, branch, options)
     warn_if_perhaps_own_work(result.verdicts[0])
     if as_json:
@@ -96,3 +108,42 @@ def run(
         say(*cost_lines(result.verdicts[0]))
     if not result.passed:
         raise typer.Exit(EXIT_VIOLATION)
+
+
+def _branch_among(context: Context, names: list[str]) -> GitRef | None:
+    """Gives the branch that the arguments name, if they are not files. A file comes first."""
+    for name in names:
+        if name == "-" or (os.path.exists(name) and not os.path.isdir(name)):
+            if len(names) == 1 and (copies := references(context).get(name)):
+                other = command("tipstaff judge run", copies[0].full_name)
+                warn(f"{name} is taken as a file, but is a branch too; for that: {other}")
+        elif branch := find_branch(context, name):
+            if len(names) > 1:
+                raise BadInput(
+                    f"{name} is a branch, and only files can be rivals",
+                    fix=f"judge it alone: {command('tipstaff judge run', name)}",
+                )
+            return branch
+        elif len(names) == 1 and not os.path.lexists(name):
+            fix = "if it is on a remote: git fetch" if context.repo.remotes else ""
+            raise Unavailable(
+                f"{name} is no file and no branch{suggestion(name, references(context))}", fix=fix
+            )
+    return None
+
+
+def _gather(gatekeeper: Gatekeeper, named: GitRef | None, base: str, pr: int | None) -> BranchWork:
+    """Gathers the branch or the pull request, and warns of what the verdict will not cover."""
+    context = gatekeeper.context
+    if pr is not None:
+        branch = pull_request_branch(context, pr)
+    else:
+        branch = named_branch(context, named, base) if named else checked_out_branch(context, base)
+    for note in context.notes:
+        if note.level == "ERROR":
+            warn(f"{note.subject}: {note.message}")
+    if not set(branch.ignored_settings) <= set(gatekeeper.ignored_settings):
+        warn(ignored_note(branch.ignored_settings))
+    if branch.worktree and run_git(branch.worktree, "status", "--porcelain").stdout:
+        warn("only commits are judged, and its work tree has changes that are not committed")
+    return branch
