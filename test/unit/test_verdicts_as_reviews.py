@@ -4,7 +4,7 @@ import pytest
 
 from support.github import GitHub, ago
 from support.judging import ChatServer, judge
-from support.trackers import card, write_tags
+from support.trackers import bead, card, write_tags
 from support.verdicts import RULES, Laptop
 from tipstaff.engine.check import check
 from tipstaff.records.work import load_work
@@ -406,3 +406,27 @@ def test_odd_values_in_a_verdict_break_nothing(on_branch):
     on_branch.judged(branch="../../HEAD", commit=None)
     assert on_branch.said() == []
     on_branch.run("context", expect=0)
+
+
+def test_a_shallow_clone_tells_a_loop_by_the_base_that_was_judged(on_branch, tmp_path):
+    base = on_branch.git("rev-parse", "main")
+    commits = [on_branch.change(), on_branch.change()]
+    on_branch.git(
+        "clone", "--quiet", "--depth=1", "--no-single-branch", f"file://{on_branch.root}", tmp_path / "ci"
+    )
+    on_branch.root = tmp_path / "ci"
+    on_branch.git("remote", "set-head", "origin", "main")
+    for commit in commits:
+        on_branch.judged(commit=commit, attempt=commit, base=base, checks_passed=True)
+    assert on_branch.said() == ["search 2"]
+
+
+@pytest.mark.parametrize("sign", [Laptop.verified, Laptop.judged])
+def test_a_result_or_a_verdict_is_a_sign_of_life(laptop, sign):
+    laptop.write(".beads/issues.jsonl", bead("bd-7vk", "in_progress"))
+    laptop.commit(at=ago(days=10))
+    laptop.git("checkout", "--quiet", "--detach")
+    rule = ("--rule", "tipstaff.abandoned-claim")
+    assert laptop.doctor(*rule).subjects("abandoned_claim") == ["bd-7vk"]
+    sign(laptop, branch="bd-7vk-search", ts=ago(hours=1))
+    assert laptop.doctor(*rule).subjects("abandoned_claim") == []

@@ -21,6 +21,7 @@ from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import TERMINAL, Task, Work
 from tipstaff.records.history import branch_heads, commits_about
+from tipstaff.records.local_evidence import own_results, verdicts_by_task
 from tipstaff.records.outdated_trackers import load_trackers_left_behind
 from tipstaff.records.task_branches import edit_sign, task_branches
 from tipstaff.records.tasks import task_index
@@ -77,6 +78,7 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     signs = [sign for claim in elsewhere.values() if claim.task.id in family for sign in claim.signs]
     signs += [*_commit_signs(on_trunk), *_commit_signs(on_branches), *_pull_request_signs(work, family)]
     signs += task_branches(context).signs(family)
+    signs += _signs_in_the_ledger(context, family)
     _add_signs(latest, signs, family)
     claims = [
         AbandonedClaim(task, sign)
@@ -109,6 +111,13 @@ def _own_sign(task: Task) -> Sign | None:
         if at is None or other_at > at:
             at, what = other_at, other
     return Sign(at, task.id, what) if at else None
+
+
+def _signs_in_the_ledger(context: Context, tasks: dict[str, Task]) -> Iterator[Sign]:
+    """Yields each task's last result of `verify`, and its last verdict."""
+    results, verdicts = own_results(context).by_task, verdicts_by_task(context)
+    yield from (Sign(results[name][-1].at, name, "a run of verify") for name in tasks if name in results)
+    yield from (Sign(verdicts[name][-1].at, name, "a verdict") for name in tasks if name in verdicts)
 
 
 def _descendants(tasks: dict[str, Task], children: dict[str, list[Task]]) -> dict[str, Task]:

@@ -92,7 +92,7 @@ def verdicts_by_branch(context: Context) -> dict[str, list[BranchVerdict]]:
     finder = _BranchFinder(
         context, [it for it in branches if it.remainder and it.state != "landed"], standing
     )
-    bases = {load_trunk(context).name, *(it.name for it in branches if it.base in ("", it.name))}
+    bases = {load_trunk(context).name, *(it.name for it in branches if _has_no_known_start(it))}
     found: defaultdict[str, list[BranchVerdict]] = defaultdict(list)
     for verdict in standing:
         if name := verdict.branch if verdict.branch in bases else finder.branch_of(verdict):
@@ -100,6 +100,11 @@ def verdicts_by_branch(context: Context) -> dict[str, list[BranchVerdict]]:
     for name in bases.intersection(found):
         found[name or ""] = _on_latest_change(context, found[name or ""])
     return {name: verdicts for name, verdicts in found.items() if verdicts}
+
+
+def _has_no_known_start(branch: Branch) -> bool:
+    """Tells whether its own commits cannot be told from the rest: it is long-lived, or history is lacking."""
+    return branch.base == branch.name or (branch.state == "unknown" and not branch.remainder)
 
 
 def _on_latest_change(context: Context, verdicts: list[BranchVerdict]) -> list[BranchVerdict]:
@@ -173,7 +178,7 @@ class _BranchFinder:
     def _by_time(self, verdict: BranchVerdict) -> str | None:
         """Places a verdict on a commit that this clone never had on the branch, as after a forced push."""
         branch = self._branches.get(verdict.branch)
-        is_later = branch and verdict.at >= self._began[branch.name] + _GITS_ROUNDING
+        is_later = branch and verdict.at >= self._began[branch.name] + _GITS_ROUNDING * bool(verdict.commit)
         return branch.name if branch and is_later and not self._has_landed(branch, verdict) else None
 
     @staticmethod

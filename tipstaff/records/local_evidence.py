@@ -1,4 +1,4 @@
-"""Whether some content had passed, by the results of `verify` or by the checks of a pull request."""
+"""The results of `verify`, the checks of pull requests, and the task that a result or a verdict is for."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,9 +6,11 @@ from datetime import datetime
 from functools import cached_property
 
 from tipstaff.errors import TipstaffError
+from tipstaff.model.branch_verdicts import BranchVerdict
 from tipstaff.model.events import time_of
 from tipstaff.model.verification import VERIFY_RESULT, VerifyResult
 from tipstaff.model.work import LEDGER, PullRequest
+from tipstaff.records.branch_verdicts import branch_verdicts, verdicts_by_branch
 from tipstaff.records.branches import load_branches
 from tipstaff.records.judges import ledger_events
 from tipstaff.records.lineage import lineage_of
@@ -55,6 +57,21 @@ class Results:
 
 
 own_results = Record(Results)
+
+
+def verdicts_by_task(context: Context) -> dict[str, list[BranchVerdict]]:
+    """Gives the verdicts that name each task or are on a branch of it, even those that no longer count."""
+    if not (verdicts := branch_verdicts(context)):
+        return {}
+    by_branch = verdicts_by_branch(context)
+    now_on = {id(it): name for name, own in by_branch.items() for it in own}
+    tasks = tasks_of_branches(context, {*by_branch, *(it.branch for it in verdicts)})
+    owners = {pull.number: pull.task for pull in work_or_empty(context).pull_requests}
+    found = defaultdict(list)
+    for it in verdicts:
+        if task := tasks.get(now_on.get(id(it), it.branch)) or owners.get(it.pull_request or 0) or it.task:
+            found[task].append(it)
+    return dict(found)
 
 
 def tasks_of_branches(context: Context, names: Iterable[str]) -> dict[str, str]:

@@ -9,8 +9,7 @@ from msgspec import Struct
 from tipstaff.model.events import Event, time_of
 from tipstaff.model.verification import VERIFY_RESULT
 from tipstaff.model.work import LEDGER, Task
-from tipstaff.records.branch_verdicts import branch_verdicts, verdicts_by_branch
-from tipstaff.records.local_evidence import own_results, tasks_of_branches
+from tipstaff.records.local_evidence import own_results, verdicts_by_task
 from tipstaff.records.sources import has_ledger
 from tipstaff.records.work import load_work
 from tipstaff.store.audit import load_audit
@@ -63,23 +62,14 @@ def _results(context: Context, task: Task) -> Iterator[TaskEvent]:
 
 
 def _verdicts(context: Context, task: Task) -> Iterator[TaskEvent]:
-    """Yields the verdicts that name the task or are on a branch of it, even those that no longer count."""
-    verdicts = branch_verdicts(context)
-    if not verdicts:
-        return
-    by_branch = verdicts_by_branch(context)
-    now_on = {id(it): name for name, own in by_branch.items() for it in own}
-    tasks = tasks_of_branches(context, {*by_branch, *(it.branch for it in verdicts)})
-    pulls = {pull.number for pull in load_work(context).pull_requests if pull.task == task.id}
-    for it in verdicts:
-        if task.id in (it.task, tasks.get(now_on.get(id(it), it.branch))) or it.pull_request in pulls:
-            text = (
-                f"{it.outcome} {it.origin}"
-                + (" (withdrawn)" if it.withdrawn else "")
-                + (f": {it.reason}" if it.reason else "")
-            )
-            names = ("outcome", "judge", "judge_model", "gate", "branch", "commit", "withdrawn", "critique")
-            yield TaskEvent(it.at, "judge.verdict", text, {name: getattr(it, name) for name in names})
+    for it in verdicts_by_task(context).get(task.id, ()):
+        text = (
+            f"{it.outcome} {it.origin}"
+            + " (withdrawn)" * it.withdrawn
+            + (f": {it.reason}" if it.reason else "")
+        )
+        names = ("outcome", "judge", "judge_model", "gate", "branch", "commit", "withdrawn", "critique")
+        yield TaskEvent(it.at, "judge.verdict", text, {name: getattr(it, name) for name in names})
 
 
 def _from_event(event: Event) -> TaskEvent:
