@@ -17,6 +17,7 @@ LATE_IMPORTS = {
     "cli/commands/guard.py": "the engine and the store",
     "cli/commands/mcp.py": "mcp",
     "cli/commands/status.py": "rich",
+    "cli/commands/verify.py": "the records",
     "views/usage.py": "the branches",
 }
 NEVER_IN_A_HOOK = ("act", "demo", "cli/commands", "views", "report/html", "system/http")

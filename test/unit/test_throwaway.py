@@ -230,19 +230,22 @@ def test_paths_into_the_users_checkout_lead_to_the_throwaway(repo, monkeypatch):
         }
 
 
-@pytest.mark.parametrize("by_finder", [False, True])
-def test_an_editable_install_gives_the_tested_files(repo, tmp_path, monkeypatch, by_finder):
+@pytest.mark.parametrize("how", ["on PATH", "by a finder", "in the command", "in the checkout"])
+def test_an_editable_install_gives_the_tested_files(repo, tmp_path, monkeypatch, how):
     repo.write("src/shop/__init__.py", "print('tested')")
     commit = repo.commit()
     repo.write("src/shop/__init__.py", "print('the checkout')")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
-    packages = next(tmp_path.glob("env/lib/*/site-packages"))
-    if by_finder:
+    venv = repo.root / ".venv" if how == "in the checkout" else tmp_path / "env"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    packages = next(venv.glob("lib/*/site-packages"))
+    if how == "by a finder":
         (packages / "__editable___shop_finder.py").write_text(f"MAPPING = {{'shop': '{repo.root}/src/shop'}}")
     else:
         (packages / "shop.pth").write_text(f"{repo.root}/src\n")
-    monkeypatch.setenv("PATH", f"{tmp_path}/env/bin:{os.environ['PATH']}")
+    if how in ("on PATH", "by a finder"):
+        monkeypatch.setenv("PATH", f"{venv}/bin:{os.environ['PATH']}")
     with opened(repo) as place:
         place.check_out(commit)
-        command = ["python", "-c", "import shop"]
-        assert subprocess.check_output(command, env=os.environ | place.variables()) == b"tested\n"
+        command = [f"{venv}/bin/python", "-c", "import shop"]
+        variables = place.variables(command if how == "in the command" else ())
+        assert subprocess.check_output(command, env=os.environ | variables) == b"tested\n"

@@ -21,6 +21,8 @@ def complete_rule(incomplete: str) -> list[str]:
 
 
 def _for_typer(option: Option) -> Any:
+    if not option.flags:
+        return typer.Argument(metavar=option.metavar, help=option.help, show_default=False)
     completion = complete_rule if option is RULES else None
     return typer.Option(
         *option.flags, metavar=option.metavar or None, help=option.help, autocompletion=completion

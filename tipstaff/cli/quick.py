@@ -12,6 +12,7 @@ class Option(Struct, frozen=True):
     name: str
     """The parameter that it fills."""
     flags: tuple[str, ...]
+    """Empty for the operands. A call that has any is left to typer."""
     help: str
     metavar: str = ""
     """Empty if it takes no value."""

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ _SEARCHED_FOR_PROGRAMS = "PATH"
 _QUOTED_PATH = re.compile(r"""['"](/[^'"\n]+)['"]""")
 
 
-def redirected_variables(repo: Repo, folder: str) -> dict[str, str]:
+def redirected_variables(repo: Repo, folder: str, command: Sequence[str]) -> dict[str, str]:
     """Gives the variables that must differ for tests that run in `folder`, a checkout of this repository."""
     twins = _Twins(repo, folder)
     environment, changed = dict(os.environ), {}
@@ -24,7 +24,8 @@ def redirected_variables(repo: Repo, folder: str) -> dict[str, str]:
             entries = [new for old in value.split(os.pathsep) for new in twins.in_place_of(old, name)]
             changed[name] = os.pathsep.join(entries)
     # Python looks in PYTHONPATH before it asks an editable install.
-    if editable := [twin for it in _editable_roots(environment) if (twin := twins.of_tracked(it))]:
+    pythons = _pythons(environment, repo.root, command)
+    if editable := [twin for it in _editable_roots(pythons) if (twin := twins.of_tracked(it))]:
         given = changed.get("PYTHONPATH")
         changed["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*filter(None, [given]), *editable]))
     return {name: value for name, value in changed.items() if value != environment.get(name)}
@@ -62,11 +63,24 @@ class _Twins:
         return next(((it, os.path.relpath(real, it)) for it in self._roots if is_at_or_below(real, it)), None)
 
 
-def _editable_roots(environment: dict[str, str]) -> Iterator[str]:
-    """Yields the folders that editable installs add to the search path of any Python that is on PATH."""
-    programs = environment.get(_SEARCHED_FOR_PROGRAMS, "").split(os.pathsep)
-    prefixes = [environment.get("VIRTUAL_ENV", ""), *map(os.path.dirname, programs)]
-    for prefix in dict.fromkeys(filter(os.path.isabs, [*prefixes, os.path.expanduser("~/.local")])):
+def _pythons(environment: dict[str, str], root: str, command: Sequence[str]) -> list[str]:
+    """Lists the prefixes of the Pythons that the tests may use."""
+    programs = [
+        *map(os.path.dirname, command),
+        *environment.get(_SEARCHED_FOR_PROGRAMS, "").split(os.pathsep),
+    ]
+    usual = [
+        environment.get("VIRTUAL_ENV", ""),
+        f"{root}/.venv",
+        f"{root}/venv",
+        os.path.expanduser("~/.local"),
+    ]
+    return list(dict.fromkeys(filter(os.path.isabs, [*map(os.path.dirname, programs), *usual])))
+
+
+def _editable_roots(prefixes: list[str]) -> Iterator[str]:
+    """Yields the folders that editable installs add to the search path of these Pythons."""
+    for prefix in prefixes:
         packages = f"{glob.escape(prefix)}/lib/python*/*-packages"
         for file in sorted(glob.glob(f"{packages}/*.pth")):
             yield from _text(file).splitlines()

@@ -6,7 +6,7 @@ of their hooks, `git worktree list` never shows it, and its settings, branches a
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -104,9 +104,9 @@ class Throwaway:
     def head(self) -> str:
         return self.git("rev-parse", "HEAD").strip()
 
-    def variables(self) -> dict[str, str]:
+    def variables(self, command: Sequence[str] = ()) -> dict[str, str]:
         """Gives what to lay over the tests' environment, so that they use these files and not the user's."""
-        return redirected_variables(self._repo, self.folder)
+        return redirected_variables(self._repo, self.folder, command)
 
     def git(self, *arguments: str) -> str:
         """Runs git in the checkout, and gives what it prints."""
