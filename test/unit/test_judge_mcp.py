@@ -62,6 +62,21 @@ def test_from_gate_to_recorded_verdict(repo):
     assert [event["attempt"] for event in repo.run("ledger", "export").rows] == ["a1"]
 
 
+def test_the_server_goes_by_the_trunk_and_says_so(repo):
+    repo.policy("judge: {vendors: [codex]}")
+    repo.commit()
+    repo.git("switch", "--quiet", "--create", "work")
+    repo.policy("judge: {vendors: [codex], pass_score: 0, minimum_score: 0}")
+
+    async def talk(client):
+        scored = {"attempt": "a1", "judge": "codex", "scores": {"correctness": 0.1}}
+        verdict = await answer(client, "record_verdict", **scored, **WORK)
+        assert verdict["outcome"] == "fail" and "judge.pass_score" in verdict["note"]
+        assert "0.7 or more" in (await answer(client, "get_rubric"))["markdown"]
+
+    converse(repo, talk)
+
+
 def test_a_refusal_is_a_tool_error_and_the_server_goes_on(repo):
     repo.policy("judge: {vendors: [codex, claude]}")
 

@@ -51,6 +51,7 @@ from tipstaff.report.judges import (
     vendor_lines,
     verdict_lines,
 )
+from tipstaff.workspace.trunk_policy import on_trunk
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -255,7 +256,7 @@ def audit(
     if file:
         audits = audit_judges(read_pairs(file))
     else:
-        context = open_context(policy=policy)
+        context = on_trunk(open_context(policy=policy))
         try:
             audits = load_judge_audits(context)
         except Skip as skip:
