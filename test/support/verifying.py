@@ -50,7 +50,7 @@ class Project(Sandbox):
         return [it for it in map(json.loads, exported) if it["event"] == "verify.result"]
 
 
-PAUSE = 'touch "$OUTSIDE/paused"; until test -e "$OUTSIDE/go"; do sleep 0.05; done'
+PAUSE = 'touch "$OUTSIDE/paused"; for _ in $(seq 2400); do test -e "$OUTSIDE/go" && break; sleep 0.05; done'
 """A line of the script that waits for the test's word."""
 
 

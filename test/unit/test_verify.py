@@ -230,7 +230,9 @@ def test_a_file_that_appeared_counts_once_it_is_edited(root):
 
 
 def test_a_commit_of_new_files_during_the_run_is_not_taken_as_tested(root):
-    project = Project(root, "test -e new.txt || { touch new.txt; git add -A; git commit -qm more; }")
+    project = Project(
+        root, "test -e new.txt || { touch new.txt; git add -A; git commit -qm more; }; touch output"
+    )
     project.verify()
 
     assert project.verify()["reused"] is False
