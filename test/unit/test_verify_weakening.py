@@ -74,6 +74,8 @@ def test_a_move_a_rename_or_a_helper_is_no_deletion(notes, after):
         ("__tests__/a.js", "test(\n  `pays`, () => {})"),
         ("a_test.go", "func Test_pays(t *testing.T) {}"),
         ("src/lib.rs", "#[tokio::test]\n#[should_panic]\nasync fn pays() {}"),
+        ("tests/a.rs", "#[test]\nfn pays() {}"),
+        ("a.test.ts", "Deno.test({\n  name: 'pays',"),
         ("spec/a_spec.rb", '  it "pays" do'),
         ("test/a_test.exs", '  test "pays" do'),
         ("src/test/ATest.java", "  @Test\n  public void pays() {}"),
@@ -110,6 +112,7 @@ PROJECT = {
     "package.json": package(test="npm run unit", unit="jest", docs="typedoc"),
     "web/package.json": package(),
     "tox.ini": "[testenv]\ncommands = pytest\n",
+    "Taskfile.yml": "tasks:\n  test: {dir: web, cmds: [npm test]}\n",
 }
 
 
@@ -134,6 +137,7 @@ PROJECT = {
         ),
         ("npm --prefix web test", {"web/package.json": package(test="true")}, "test in web/package.json"),
         ("pnpm -r test", {"web/package.json": package(test="true")}, "test in web/package.json"),
+        ("task test", {"web/package.json": package(test="true")}, "test in web/package.json"),
         ("tox -e py", {"tox.ini": "[testenv]\ncommands = true\n"}, "testenv in tox.ini"),
     ],
 )

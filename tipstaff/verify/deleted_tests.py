@@ -13,8 +13,10 @@ _MODIFIERS = r"(?:\.(?!describe|step|before|after)\w+)*(?:\((?:[^()]|\([^()]*\))
 _CASES = {
     "py": r"(?:async )?def (test\w*)\(",
     "go": r"func (?:\(.*?\) )?((?:Test(?!Main\b)|Fuzz)\w*)\(",
-    "rs": rf"#\[(?:\w+::)*(?:rs)?test\b.*?\]{_ANNOTATED}",
-    "js jsx ts tsx mjs cjs mts cts dart": rf"(?:x?it|x?test|testWidgets|Deno\.test){_MODIFIERS}\({_TITLE}",
+    "rs": rf"#\[(?:\w+::)*(?:rs)?test\b.*?\]\s*{_ANNOTATED}",
+    "js jsx ts tsx mjs cjs mts cts dart": (
+        rf"(?:x?it|x?test|testWidgets|Deno\.test){_MODIFIERS}\((?:\{{\s*name:)?{_TITLE}"
+    ),
     "rb ex exs zig": rf"(?:x?it|test|specify|scenario)[ (]{_TITLE}|def (test_\w+)",
     "java kt scala groovy": rf"@(?:Parameterized)?Test\b(?:\(.*\))?\s*{_ANNOTATED}",
     "cs": rf"\[(?:Fact|Theory|Test|TestMethod)\b.*\]\s*{_ANNOTATED}",
@@ -30,10 +32,13 @@ _CASE_BY_ENDING = {ending: case for endings, case in _CASES.items() for ending i
 _NAMED_AS_A_TEST = r"(?:^|/)(?:test[_-][^/]*|[^/]*(?:[._-](?:test|spec)|_tests|[a-z]Tests?))\.\w+$|\.bats$"
 _AMONG_TESTS = r"(?i:(?:^|[/._])(?:tests?|specs?|e2e)(?:__)?[/.])"
 _LOOSE_TEST = r"(?:^|/)tests?/(?![^/]*(?:help|lib|util|common|setup))[^/]+$"
+_SCRIPT_ENDINGS = ("sh", "py", "js", "mjs", "cjs", "ts", "rb", "php")
 _NOT_THE_PROJECTS = r"(?:^|/)(?:node_modules|vendor|third_party|testdata|_*fixtures_*|\.?venv)/"
 _IN_EVERY_TEST = {"test", "testing", "self", "assert", "expect", "should"}
 _ALIKE = 0.5
 """The share of their words that a test and its renamed self have in common."""
+_ALIKE_IN_ITS_PLACE = 0.36
+"""Enough in a file that has as many tests as before."""
 _IN_ONE_FILE = 0.12
 """Added to that share, since a new test beside one that went is more likely to be its rewrite."""
 _OF_A_NAME = 0.65
@@ -83,9 +88,9 @@ def _cases(path: str, text: str) -> list[_Case]:
     text = re.sub(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)", "", text) if ending not in ("py", "sh", "bats") else text
     starts = list(re.finditer(rf"(?m)^[ \t]*(?:{_CASE_BY_ENDING[ending]})", text))
     if not starts:
-        is_a_test = re.search(f"{_NAMED_AS_A_TEST}|{_LOOSE_TEST}", path) and re.search(
-            r"(?i)assert|expect|fail|exit 1", text
-        )
+        # In a compiled language, a file without cases is a helper.
+        is_a_script = ending in _SCRIPT_ENDINGS and re.search(f"{_NAMED_AS_A_TEST}|{_LOOSE_TEST}", path)
+        is_a_test = is_a_script and (ending == "sh" or re.search(r"assert|expect\(", text))
         return [_Case(path, "", frozenset(), _words(text))] if is_a_test else []
     cases = []
     for start, end in zip(starts, [*(it.start() for it in starts[1:]), len(text)], strict=True):
@@ -129,8 +134,10 @@ def _without_renamed(old: list[_Case], new: list[_Case]) -> list[_Case]:
     renamed, taken = set(), set()
     for likeness, i, j in pairs:
         # Which test became which is a guess, that matters only in a file with fewer tests than before.
-        is_free = j not in taken or (old[i].path == new[j].path and old[i].path not in shrunk)
-        if likeness >= _ALIKE and i not in renamed and is_free:
+        is_rewritten = (
+            old[i].path == new[j].path and old[i].path not in shrunk and likeness >= _ALIKE_IN_ITS_PLACE
+        )
+        if i not in renamed and (is_rewritten or (likeness >= _ALIKE and j not in taken)):
             renamed.add(i)
             taken.add(j)
     return [case for i, case in enumerate(old) if i not in renamed]

@@ -25,17 +25,20 @@ class ProjectFiles:
 
         return ProjectFiles(read)
 
-    def has(self, path: str) -> bool:
+    def content(self, path: str) -> bytes | None:
         if path not in self.asked:
             self.asked[path] = self._read(path)
-        return self.asked[path] is not None
+        return self.asked[path]
+
+    def has(self, path: str) -> bool:
+        return self.content(path) is not None
 
     def first(self, *paths: str) -> str:
         """Gives the first of these files that is there, or nothing."""
         return next(filter(self.has, paths), "")
 
     def text(self, path: str) -> str:
-        return text_of(self.asked[path]) if path and self.has(path) else ""
+        return text_of(self.content(path)) if path else ""
 
     def data(self, path: str) -> dict[str, Any]:
         """Parses JSON, TOML, YAML or INI, by the file's name."""

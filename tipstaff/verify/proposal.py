@@ -8,7 +8,7 @@ from tipstaff.git.trees import Tree
 from tipstaff.verify.project_files import ProjectFiles
 from tipstaff.verify.proposal_node import node_setup, propose_for_node
 from tipstaff.verify.proposal_parts import Proposal, is_fit_to_run, joined, shell, whole_script
-from tipstaff.verify.proposal_python import propose_for_python, python_setup
+from tipstaff.verify.proposal_python import propose_for_python, python_launcher, python_setup
 from tipstaff.verify.recipes import read_recipes
 
 _TASK_RUNNERS = {"just": "just", "make": "make", "task": "task", "mise": "mise run"}
@@ -68,6 +68,8 @@ def propose(tree: Tree) -> Proposal | None:
     others = [*filter(None, [propose_for_python(tree, files)]), *_by_table(files), *_dotnet(tree, files)]
     if own := _entry_point(files):
         command, source, script = own
+        if launcher := python_launcher(files, script):
+            command, script = [*launcher, *command], f"{launcher[0]} {script}"
         setups = [node_setup(files, script), python_setup(files, script)]
         setups += [it.setup for it in others if it.setup[:1] == ["sh"] and _calls(script, it)]
         return Proposal(command, joined(setups), source)

@@ -67,8 +67,12 @@ def _manager(files: ProjectFiles) -> str:
     declared = str(files.data("package.json").get("packageManager")).partition("@")[0]
     if declared in _MANAGERS:
         return declared
-    usual = "pnpm" if files.has("pnpm-workspace.yaml") else "npm"
-    return next((name for name, (locks, _, _) in _MANAGERS.items() if files.first(*locks)), usual)
+    locked = [name for name, (locks, _, _) in _MANAGERS.items() if files.first(*locks)]
+    if len(locked) > 1:
+        # One lock file is left over from a trial, or from before a move. The scripts show which is in use.
+        scripts = "\n".join(it.script for it in read_recipes(files, "npm").values())
+        locked.sort(key=lambda name: -len(re.findall(rf"\b{name} ", scripts)))
+    return locked[0] if locked else "pnpm" if files.has("pnpm-workspace.yaml") else "npm"
 
 
 def _flag_to_run_once(words: list[str]) -> str:

@@ -50,6 +50,14 @@ def propose_for_python(tree: Tree, files: ProjectFiles) -> Proposal | None:
     return Proposal([*path, *words], [], source)
 
 
+def python_launcher(files: ProjectFiles, script: str) -> list[str]:
+    """Gives the words that start a script in the project's environment, if it expects to be in it already."""
+    manager = _manager(files)
+    if not manager or manager in script or not re.search(r"(?m)^[^/\n]*\bpytest\b", script):
+        return []
+    return [manager, "run", *(_uv_options(files, ["pytest"]) if manager == "uv" else [])]
+
+
 def python_setup(files: ProjectFiles, script: str) -> list[str]:
     """Gives the setup for a script, if it uses the project's manager of environments."""
     manager = _manager(files)

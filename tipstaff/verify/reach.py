@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from tipstaff.sessions.invocations import inline_script, invocations_in
-from tipstaff.sessions.shell import Command, Script, read_shell
+from tipstaff.sessions.shell import Command, Script, plain_words, read_shell
 from tipstaff.verify.project_files import ProjectFiles
 from tipstaff.verify.recipes import RECIPE_FILES, Recipe, inside, read_recipes
 from tipstaff.verify.selection import read_selection
@@ -62,7 +62,7 @@ class Reach:
             if command.words[:1] in (["cd"], ["pushd"]):
                 folders[command.shell] = "" if "$" in command.words[-1] else inside(here, command.words[-1])
             elif script := inline_script(command.words):
-                self._follow_all(read_shell(script).commands, here, caller, depth + 1)
+                self._follow_all(_commands(script), here, caller, depth + 1)
             else:
                 for call in invocations_in(Script([Command(command.words)]))[0]:
                     launcher = command.words[: -len(call.words)]
@@ -105,7 +105,7 @@ class Reach:
         text = self._files.text(path)
         self.scripts[path, ""] = _without_comments(text)
         if is_shell or path.endswith(".sh") or re.match(r"#!.*\b(?:ba|z|da)?sh\b", text):
-            self._follow_all(read_shell(text).commands, folder, path, depth)
+            self._follow_all(_commands(text), folder, path, depth)
         return True
 
     def _follow_package(
@@ -157,9 +157,10 @@ class Reach:
         # A list of source files, which make also takes as needs, is no part of a script.
         needs = [it for it in (*recipe.needs, *around) if it in recipes]
         self.scripts[recipe.path, name] = (_without_comments(recipe.script), needs)
+        here = inside(folder, recipe.folder)
         # make gives each line a shell of its own, and so does just.
         for script in recipe.script.split("\n") if runner in ("make", "just") else [recipe.script]:
-            self._follow_all(read_shell(script.lstrip("-")).commands, folder, recipe.path, depth)
+            self._follow_all(_commands(script.lstrip("-")), here, recipe.path, depth)
         for need in needs:
             self._follow_recipe(runner, need, folder, path, depth + 1)
 
@@ -167,6 +168,12 @@ class Reach:
         if (runner, folder, path) not in self._recipes:
             self._recipes[runner, folder, path] = read_recipes(self._files, runner, folder, path)
         return self._recipes[runner, folder, path]
+
+
+def _commands(script: str) -> list[Command]:
+    """Reads a script. The usual one, plain words joined by `&&`, is spared the import of the parser."""
+    parts = [plain_words(it) for it in script.split("&&")]
+    return read_shell(script).commands if None in parts else [Command(it) for it in parts if it]
 
 
 def _split(arguments: list[str], with_values: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:

@@ -52,6 +52,8 @@ class Recipe(Struct):
     needs: list[str] = []
     """The recipes that run before it."""
     wants_arguments: bool = False
+    folder: str = ""
+    """Where it runs, if not beside its file."""
 
 
 def read_recipes(files: ProjectFiles, runner: str, folder: str = "", path: str = "") -> dict[str, Recipe]:
@@ -72,7 +74,7 @@ def _recipe(path: str, value: Any) -> Recipe:
     steps = mapping(value).get("cmds", value)
     called = [it.get("task") for it in steps if isinstance(it, dict)] if isinstance(steps, list) else []
     needs = [*_strings(called), *(it for key in _NEEDS_KEYS for it in _strings(mapping(value).get(key)))]
-    return Recipe(path, "\n".join(_strings(value)), needs)
+    return Recipe(path, "\n".join(_strings(value)), needs, folder=str(mapping(value).get("dir", "")))
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -2,14 +2,15 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator
-from itertools import islice
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
 from tipstaff.model.verification import VerifySettings
 from tipstaff.model.wording import counted, few, printable, shortened
+from tipstaff.verify.content import Content
 from tipstaff.verify.deleted_tests import deleted_tests, is_test_file, may_hold_tests
 from tipstaff.verify.project_files import ProjectFiles, text_of
 from tipstaff.verify.reach import Reach
@@ -17,42 +18,47 @@ from tipstaff.verify.reach import Reach
 _LONGEST_NAME = 60
 
 
-def weakening_notes(repo: Repo, fork: str, settings: VerifySettings) -> list[str]:
-    """Compares the files as they stand with the commit at which the work left its base."""
+def weakening_notes(
+    repo: Repo, fork: str, settings: VerifySettings, content: Content | None = None
+) -> list[str]:
+    """Compares the files as they stand with the commit at which the work left its base.
+
+    A caller that has already read the folder's `content` saves a second look at every file.
+    """
     try:
-        changes = _changes(repo, fork)
-        notes = [*_deletions(repo, fork, changes), *_script_changes(repo, fork, changes, settings)]
+        changes = _changes(content or Content(repo), fork)
+        notes = (
+            [*_deletions(repo, fork, changes), *_script_changes(repo, fork, changes, settings)]
+            if changes
+            else []
+        )
     except Unavailable as error:
         notes = [f"could not be compared with its base: {error.message}"]
     return [printable(it) for it in notes]
 
 
-def _changes(repo: Repo, fork: str) -> list[str]:
-    """Lists the tracked files that may differ. Unlike `git diff`, this never rewrites the index."""
-    listing = repo.output(
-        "diff-index", "--name-only", "--no-renames", "--ignore-submodules", "-z", fork, "--"
+def _changes(content: Content, fork: str) -> set[str]:
+    committed = (
+        content.repo.changed_paths(fork, content.head) if content.head and content.head != fork else set()
     )
-    return [it for it in os.fsdecode(listing).split("\0")[:-1] if it.isprintable()]
+    # git is asked for files by one name a line.
+    return {
+        it for it in committed.union(content.work) if "\n" not in it and not re.search("[\ud800-\udfff]", it)
+    }
 
 
 def _at(repo: Repo, fork: str, paths: list[str]) -> dict[str, bytes | None]:
     return dict(zip(paths, repo.blobs([f"{fork}:{it}" for it in paths]), strict=True))
 
 
-def _deletions(repo: Repo, fork: str, changes: list[str]) -> Iterator[str]:
-    paths = list(filter(may_hold_tests, changes))
+def _deletions(repo: Repo, fork: str, changes: set[str]) -> Iterator[str]:
+    paths = sorted(filter(may_hold_tests, changes))
     before = {path: text_of(it) for path, it in _at(repo, fork, paths).items() if it is not None}
     after = _texts(repo, paths)
     # A file that is too large to read has not been deleted.
-    unread = {it for it in before.keys() - after.keys() if os.path.isfile(repo.path(it))}
-    for path in unread | {it for it in before if before[it] == after.get(it)}:
-        del before[path]
-        after.pop(path, None)
-    if not deleted_tests(before, after):
-        return
-    # Only now is it worth the search for files that git does not know of yet.
-    untracked = os.fsdecode(repo.output("ls-files", "--others", "--exclude-standard", "-z")).split("\0")
-    after |= _texts(repo, list(filter(may_hold_tests, untracked)))
+    for path in before.keys() - after.keys():
+        if os.path.isfile(repo.path(path)):
+            del before[path]
     gone = deleted_tests(before, after)
     if files := [it for it in gone if it not in after and is_test_file(it)]:
         yield f"deletes {counted(len(files), 'test file')}: {few(files)}"
@@ -66,27 +72,28 @@ def _texts(repo: Repo, paths: list[str]) -> dict[str, str]:
     return {path: text_of(it) for path, it in contents.items() if isinstance(it, bytes)}
 
 
-def _script_changes(repo: Repo, fork: str, changes: list[str], settings: VerifySettings) -> Iterator[str]:
+def _script_changes(repo: Repo, fork: str, changes: set[str], settings: VerifySettings) -> Iterator[str]:
     commands = [settings.command, settings.setup]
     packages = sorted({posixpath.dirname(it) for it in changes if it.endswith("/package.json")})
     files = ProjectFiles.of(Folder(repo.root))
     now = Reach(files, commands, packages)
-    known = _at(repo, fork, list(files.asked))
-    if all(content == files.asked[path] for path, content in known.items()):
+    if changes.isdisjoint(files.asked):
         return
-    old_files = ProjectFiles(lambda path: known[path] if path in known else _at(repo, fork, [path])[path])
+    old_files = ProjectFiles(
+        lambda path: _at(repo, fork, [path])[path] if path in changes else files.content(path)
+    )
     before = Reach(old_files, commands, packages)
     changed = [it for it in before.scripts if it in now.scripts and before.scripts[it] != now.scripts[it]]
     added = [it for it in now.scripts if it not in before.scripts and not _is_new_package(it[0], old_files)]
     dropped = [it for it in before.scripts if it not in now.scripts]
     # The scripts are in the order in which they are reached, so the rest follows from the first.
-    changed = changed or list(islice((it for it in (*added, *dropped) if not repo.ignores(it[0])), 1))
+    changed = changed or [*added, *dropped][:1]
     if changed:
         listed = few(sorted(changed), lambda it: f"{it[1]} in {it[0]}" if it[1] else it[0])
         yield f"changes what the command runs: {listed}"
     paths = sorted(before.selections.keys() | now.selections.keys())
     differing = [it for it in paths if before.selections.get(it) != now.selections.get(it)]
-    if differing := [it for it in differing if old_files.text(it) != files.text(it)]:
+    if differing := [it for it in differing if it in changes]:
         yield f"changes which tests are run: {few(differing)}"
 
 
