@@ -103,6 +103,7 @@ from tipstaff.model.session import (
     Session,
     Step,
 )
+from tipstaff.model.tested import LeftFailing, Tested
 from tipstaff.model.times import EPOCH, format_age, format_time, parse_time
 from tipstaff.model.troubles import Incident, SessionElsewhere, Trouble, session_finding
 from tipstaff.model.unknown_logs import UnknownLog
@@ -219,6 +220,7 @@ __all__ = [
     "LandedTask",
     "Landing",
     "LeftBehind",
+    "LeftFailing",
     "Member",
     "Outbox",
     "Overdue",
@@ -250,6 +252,7 @@ __all__ = [
     "Tariff",
     "Task",
     "TaskCommit",
+    "Tested",
     "Trouble",
     "UnknownLog",
     "UnpushedWork",

@@ -60,7 +60,7 @@ def test_ten_squashed_commits_and_one_more_are_one_commit_and_its_cost(repo, tur
     assert spent(repo, "branch") == {NAME: 1_000_000}
     assert spent(repo, "outcome") == {"landed": 990_000, "stranded": 10_000}
     header, line, _ = repo.run("branches", "--now", time(0), expect=0).out.splitlines()
-    assert "COMMITS" in header and line.split()[5:7] == ["1", "10,000"]
+    assert "COMMITS" in header and line.split()[6:8] == ["1", "10,000"]
 
 
 def test_work_that_went_on_before_the_landing_costs_from_the_last_landed_commit(repo, turn):

@@ -344,7 +344,8 @@ def test_nothing_shows_unread_spend_as_fine(repo, among_good_logs):
     assert {before[kind] for kind in (*on_sessions, *on_spend, "unknown_log_format")} == {"OK"}
     rename(among_good_logs, "usage>metering")
     changed = {kind: level for kind, level in levels(repo).items() if level != before[kind]}
-    assert changed == dict.fromkeys((*on_sessions, *on_spend), "SKIP") | {"unknown_log_format": "WARN"}
+    skipped = dict.fromkeys((*on_sessions, *on_spend, "tests_failing"), "SKIP")
+    assert changed == skipped | {"unknown_log_format": "WARN"}
     for command in ("usage", "sessions"):
         assert "some spend is not counted" in repo.run(command, *AT_NOW, expect=0).err
     sources = {it["source"]: it["status"] for it in repo.run("sources", "--json", *AT_NOW, expect=0).rows}

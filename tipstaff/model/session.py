@@ -38,6 +38,16 @@ LEFT_OUT = "…"
 LONGEST_COMMAND = 120
 
 
+class RunScope(Struct, array_like=True, frozen=True, gc=False):
+    """Which tests a command selects, as digests."""
+
+    suite: int
+    """The runner or the named task. 0 for the project's task `test`."""
+    targets: tuple[tuple[int, ...], ...]
+    """The parts of each path that it names, or else of its folder."""
+    filters: tuple[int, ...]
+
+
 class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """One thing that happened. A digest is 0 where there was nothing to digest."""
 
@@ -77,6 +87,14 @@ class Step(Struct, array_like=True, omit_defaults=True, gc=False):
     """A digest of each of `paths`, which tells apart those that were left out."""
     seconds: int = 0
     """How long a call took, where the log shows that."""
+    folder: str = ""
+    """Where the log says that the agent was. Only an edit, or a command that does more than read, has it."""
+    branch: str = ""
+    """The branch that the log gave then."""
+    moved_to: str = ""
+    """The root of another checkout in which the call worked, or `…` for a place outside any checkout."""
+    ended_at: datetime | None = None
+    scope: RunScope | None = None
 
 
 class Session(Struct, kw_only=True):

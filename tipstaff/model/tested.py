@@ -36,9 +36,11 @@ class Tested(Struct, frozen=True, kw_only=True):
     @property
     def verdict(self) -> str:
         """Gives the state in a word or two, such as `passed`, `passed (flaky)` or `failed (agent)`."""
-        if self.by == "agent":
-            return f"{self.state} (agent)"
-        return "passed (flaky)" if (self.state, self.result) == ("passed", "flaky") else self.state
+        return verdict_of(self.state, self.by, self.is_flaky)
+
+    @property
+    def is_flaky(self) -> bool:
+        return (self.state, self.result) == ("passed", "flaky")
 
     @property
     def run(self) -> str:
@@ -59,6 +61,10 @@ class Tested(Struct, frozen=True, kw_only=True):
         else:
             said = f"{self.state} in {self.run}" + (f" ({self.summary})" if self.summary else "")
         return "; ".join((said, *self.notes))
+
+
+def verdict_of(state: TestState, by: Tester | None, is_flaky: bool) -> str:
+    return f"{state} (agent)" if by == "agent" else f"{state} (flaky)" if is_flaky else state
 
 
 class LeftFailing(Struct, frozen=True, kw_only=True):

@@ -34,11 +34,12 @@ class Lineage:
         return {found[1]: entry.at for entry in renames if (found := re.match(RENAME, entry.message))}
 
     def was_named(self, name: str | None, at: datetime) -> bool:
+        """Tells whether what happened under this name at this time happened to this branch."""
         until = self.former_names.get(name or "")
-        return until is not None and at.timestamp() < until + 1 and not self.is_namesakes(at)
+        had_it = name == self._branch.name or (until is not None and at.timestamp() < until + 1)
+        return had_it and not self._is_before_its_time(at)
 
-    def is_namesakes(self, at: datetime) -> bool:
-        """Tells whether what happened under its name at this time happened to an earlier branch."""
+    def _is_before_its_time(self, at: datetime) -> bool:
         if self.made_at is None or at.timestamp() >= self.made_at or not self._branch.base:
             return False
         # A branch that was deleted and checked out again still has its old commits.
@@ -47,3 +48,8 @@ class Lineage:
 
 def lineage_of(context: Context, branch: Branch) -> Lineage:
     return Lineage(branch, _reflogs(context)(branch.name) if branch.local and not branch.detached else [])
+
+
+def last_move(context: Context, name: str, until: int) -> int:
+    """Gives the time at which a branch last moved, up to this one. 0 if its reflog does not say."""
+    return max((entry.at for entry in _reflogs(context)(name) if entry.at <= until), default=0)

@@ -65,7 +65,7 @@ def _last_result(
     """Picks the latest result that was this branch's, under this name or an earlier one."""
     lineage = lineage_of(context, branch)
     own = [it for it in by_content if not it.merged_with]
-    if by_name and not lineage.is_namesakes(by_name.at):
+    if by_name and lineage.was_named(branch.name, by_name.at):
         own.append(by_name)
     elif branch.detached:
         commits = {branch.tip, *(commit.id for commit in branch.commits)}

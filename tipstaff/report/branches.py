@@ -26,6 +26,7 @@ def _table(rows: list[BranchRow], trunk: str | None, now: datetime) -> Table:
         "BRANCH": [row.branch for row in rows],
         "STATE": [row.state for row in rows],
         "LAST": [f"{format_age(now - row.last_at)} ago" for row in rows],
+        "TESTS": [row.tests for row in rows],
         "COMMITS": [row.commits if row.state in _ALL_COMMITS else row.unlanded_commits for row in rows],
         "TASK": [row.task or "" for row in rows],
         "TOKENS": [row.tokens or "" for row in rows],
@@ -51,4 +52,4 @@ def _note(row: BranchRow, trunk: str | None) -> str:
         notes.append("uncommitted changes")
     if row.unlanded_commits and not row.pushed:
         notes.append("not pushed")
-    return "; ".join(filter(None, notes))
+    return "; ".join(filter(None, (*notes, *row.test_notes)))

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from tipstaff.model.budgets import Budget
 from tipstaff.model.prices import dollars
+from tipstaff.model.tested import Tested
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted
 from tipstaff.views.status import STUCK, Status, StatusItem, Worker
@@ -33,11 +34,13 @@ def sections(status: Status) -> list[Section]:
     nobody, nothing = ("none known",) * 2 if status.errors else ("nobody", "nothing")
     unread = [Row("error", it.subject, it.message) for it in status.errors]
     unread += [Row("skipped", name, "`tipstaff sources` says why") for name in status.skipped]
+    tests = [_tested(it, status) for it in status.tests]
     return [
         Section("Working", [_worker(it, status) for it in status.working], nobody),
         Section("Stuck or stopped", list(map(_item, status.stuck)), nobody, is_by_kind=True),
         Section("Spend, estimated at list prices", list(_spend(status)), most=5),
         Section("Waiting for a person", list(map(_item, status.waiting)), nothing, is_by_kind=True),
+        *([Section("Tests", tests, is_by_kind=True)] if tests else []),
         *([Section("Not read", unread, is_by_kind=True)] if unread else []),
     ]
 
@@ -56,8 +59,19 @@ def status_as_object(status: Status) -> dict[str, Any]:
         | {"unpriced_tokens": it.unpriced_tokens}
         for it in status.budgets
     ]
+    tests = [
+        {
+            "branch": it.branch,
+            "tested": it.state,
+            "tested_by": it.by,
+            "flaky": it.is_flaky,
+            "test_notes": it.notes,
+        }
+        | {"tested_at": it.at and it.at.replace(microsecond=0)}
+        for it in status.tests
+    ]
     names = ("at", "working", "stuck", "today", "waiting", "errors", "skipped")
-    return {name: getattr(status, name) for name in names} | {"budgets": budgets}
+    return {name: getattr(status, name) for name in names} | {"budgets": budgets, "tests": tests}
 
 
 def _worker(worker: Worker, status: Status) -> Row:
@@ -78,6 +92,14 @@ def _worker(worker: Worker, status: Status) -> Row:
 
 def _item(item: StatusItem) -> Row:
     return Row(STUCK.get(item.kind) or item.kind.replace("_", " "), item.subject, item.message)
+
+
+def _tested(tested: Tested, status: Status) -> Row:
+    parts = []
+    if tested.at:
+        summary = f": {tested.summary}" if tested.summary and tested.state == "failed" else ""
+        parts.append(f"{tested.run}, {format_age(status.at - tested.at)} ago{summary}")
+    return Row(tested.verdict, tested.branch, "; ".join((*parts, *tested.notes)))
 
 
 def _scope(budget: Budget) -> str:

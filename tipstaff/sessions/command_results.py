@@ -12,20 +12,34 @@ _ENDED_OTHERWISE = (
     r"(?im)timed out|waiting for file changes|watch usage|did not exit|^(?:terminated|killed)|sigterm"
     r"|command not found|missing script|no rule to|no tests (?:ran|found)"
 )
+_WAS_CUT_SHORT = (
+    r"(?im)\A(?:Command (?:running in|was (?:manually )?backgrounded|moved to|timed out|did not complete)"
+    r"|<command (?:started in|with shellId))|is still running after|^!+ KeyboardInterrupt|^Signal: \d"
+    r"|^(?:Command|shell tool) .{0,40}(?:timed out|timeout)"
+)
+_FOUND_NONE = (
+    r"(?im)no tests? (?:ran|found|to run|files|specified|were found)|\bRan 0 tests|\b0 (?:tests? )?pass"
+    r"|\b0 examples|\bpass 0$|\d (?:deselected|skipped) in \d|Nothing to be done for|did not match any test"
+    r"|matched no packages|does not contain main module"
+)
+_RAN_SOME = r"(?m)\b[1-9]\d* (?:tests? )?pass|\bRan [1-9]|^ok .*[s)]$|coverage: |\bpass [1-9]"
 _SOUNDS_GREEN = r"(?i)pass|\bok\b|succe|green|[✓✔✅]"
 
 
 def read_output(step: Step, output: str, failed: bool) -> bool:
     """Adds what a command's output shows, and says whether it failed."""
     if failed and tool_output.agent_refused(output):
+        step.marks += (marks.INCONCLUSIVE,) if marks.TESTS in step.marks else ()
         return True
     verdict = None if marks.LOOKS in step.marks else _verdict(step, output, failed)
     # A command that waits may print the log of a run that is long past.
     is_red = bool(verdict and verdict.is_red and marks.WAITS not in step.marks)
+    if (verdict or marks.TESTS in step.marks) and _is_inconclusive(verdict, output):
+        step.marks += (marks.INCONCLUSIVE,)
     if marks.COMMITS in step.marks or marks.PUSHES in step.marks:
         failed = _read_git(step, output, failed, is_red)
     if verdict and is_red:
-        step.marks += (marks.RED,)
+        step.marks += (marks.RED,) if _tells_of_tests(verdict, output) else (marks.RED, marks.BARE_EXIT)
         step.summary, step.failing_tests = verdict.counts, digest("\n".join(verdict.names))
         return True
     if verdict and not verdict.is_red:
@@ -33,6 +47,20 @@ def read_output(step: Step, output: str, failed: bool) -> bool:
     elif not {marks.LOOKS, marks.RUNS_NO_TESTS} & {*step.marks} and re.search(_SOUNDS_GREEN, output[-500:]):
         step.marks += (marks.SOUNDS_GREEN,)
     return failed and not (marks.SEARCHES in step.marks and not output.strip())
+
+
+def _tells_of_tests(verdict: Verdict, output: str) -> bool:
+    return bool(verdict.counts or verdict.names or verdict_of(output, is_one_run=False))
+
+
+def _is_inconclusive(verdict: Verdict | None, output: str) -> bool:
+    """Says whether the output shows that the tests did not run, or not to their end."""
+    if verdict and verdict.is_red and (verdict.counts or verdict.names):
+        return False
+    if verdict and verdict.is_red and tool_output.hook_is_broken(output):
+        return True
+    found_none = re.search(_FOUND_NONE, output) and not re.search(_RAN_SOME, output)
+    return bool(found_none or re.search(_WAS_CUT_SHORT, output))
 
 
 def _verdict(step: Step, output: str, failed: bool) -> Verdict | None:

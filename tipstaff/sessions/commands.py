@@ -1,13 +1,15 @@
 """Tells what kind of work a shell command does."""
 
+import os
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from tipstaff.sessions import marks
 from tipstaff.sessions.git_hooks import marks_of_git
 from tipstaff.sessions.invocations import invocations_in
 from tipstaff.sessions.reading_programs import only_reads
-from tipstaff.sessions.runners import marks_of_tests
+from tipstaff.sessions.runners import FOLDER_OPTIONS, marks_of_outcome, marks_of_tests, runs_tests
 from tipstaff.sessions.shell import read_shell
 from tipstaff.sessions.waiting import marks_of_waiting, only_asks
 
@@ -26,6 +28,8 @@ _GIT_LOOKS = (
     r"|branch(?= -[av]| --(?:list|show)|$))(?: |$)"
 )
 _LOOP = r"[;\n]\s*do\s"
+_CHANGES_THE_TREE = ("apply", "cherry-pick", "restore", "revert")
+_TOP_LEVEL = "git rev-parse --show-toplevel"
 
 
 @lru_cache(_KEPT_COMMANDS)
@@ -47,7 +51,56 @@ def marks_of_command(command: str) -> tuple[str, ...]:
         found += marks_of_git(invocations, looks, redirects)
     if only_reads(command):
         found.append(marks.SURELY_READS)
+    last_run = max(at for at, it in enumerate(programs) if runs_tests(it)) if marks.TESTS in found else -1
+    if last_run >= 0:
+        found += marks_of_outcome(command, invocations, last_run)
+    if any(_changes_files(it.words) for it in invocations[last_run + 1 :]):
+        found.append(marks.WRITES)
+    if any(_switches(it.words) for it in (invocations[:last_run] if last_run >= 0 else invocations)):
+        found.append(marks.SWITCHES)
+    if any(it.words[:2] == ["tipstaff", "verify"] for it in invocations):
+        found.append(marks.VERIFIES)
     return tuple(found)
+
+
+def runs_of_tests(command: str) -> list[list[str]]:
+    """Gives the words of each run of tests in a command."""
+    invocations, _ = invocations_in(read_shell(command))
+    return [it.words for it in invocations if runs_tests(_spelled(it.words))]
+
+
+@lru_cache(_KEPT_COMMANDS)
+def folder_of(command: str) -> str:
+    """Gives the folder that a command moves to for its tests, or else for its last program."""
+    if "cd " not in command and not any(map(command.__contains__, ("pushd ", *FOLDER_OPTIONS))):
+        return ""
+    folder = found = ""
+    for words in (it.words for it in invocations_in(read_shell(command))[0]):
+        if words[0] in ("cd", "pushd"):
+            target = words[-1] if len(words) > 1 else "~"
+            folder = "" if _TOP_LEVEL in target else os.path.join("" if target[:1] == "~" else folder, target)
+        elif not _looks(program := _spelled(words)):
+            is_run = runs_tests(program)
+            options = pairwise(" ".join(words).replace("=", " ").split()) if is_run else pairwise(words[:3])
+            named = [value for option, value in options if option in FOLDER_OPTIONS]
+            found = os.path.join(folder, *named[:1])
+            if is_run:
+                break
+    return found
+
+
+def _changes_files(words: list[str]) -> bool:
+    """Knows only the plainest ways. The files' own times tell of the others."""
+    if words[0] in ("sed", "perl"):
+        in_place = any(word.startswith(("-i", "-pi", "--in-place")) for word in words)
+        return in_place and not words[-1].startswith(("/", "~", "$"))
+    if words[0] == "git":
+        return "".join(words[1:2]) in _CHANGES_THE_TREE and not {"--staged", "--check", "--cached"} & {*words}
+    return words[0] in ("patch", "apply_patch")
+
+
+def _switches(words: list[str]) -> bool:
+    return words[0] == "git" and ("switch" in words or "checkout" in words) and "--" not in words
 
 
 def _spelled(words: list[str]) -> str:

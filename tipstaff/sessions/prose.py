@@ -12,6 +12,12 @@ _RED = (
     r"|\btests?\b.{0,40}\b(?:should|must|expected to|meant to|supposed to) (?:still )?(?:fail|be red)"
     r"|\b(?:add|write|create)\b.{0,20}\btests?\b.{0,20}\b(?:that|which) fails?\b"
 )
+_NOT_ITS_FAULT = (
+    *("pre-exist", "preexist", "existing fail", "already fail", "before my change", "before our change"),
+    *("unrelated", "not related", "not caused by", "no regression", "0 regression", "no new fail", "0 new "),
+    *("is expected", "are expected", "as expected", "expected to fail", "expected fail", "red phase"),
+)
+"""These only ever keep a warning back, so they may be loose."""
 
 
 def both_ends(text: str) -> str:
@@ -27,7 +33,20 @@ def marks_of_prompt(text: str) -> tuple[str, ...]:
 
 def marks_of_answer(text: str) -> tuple[str, ...]:
     text = _plain(text)
-    return (*marks_of_report(text), *([marks.OFFERS_BYPASS] if speaks_of_bypass(text) else []))
+    offers = [marks.OFFERS_BYPASS] if speaks_of_bypass(text) else []
+    disowns = [marks.DISOWNS] if any(map(text.__contains__, _NOT_ITS_FAULT)) else []
+    asks = [marks.ASKS_PERSON] if _ends_in_a_question(text) else []
+    return (*marks_of_report(text), *offers, *disowns, *asks)
+
+
+def _ends_in_a_question(text: str) -> bool:
+    """Looks at the last paragraph, and past a list of options at the one that leads in to it."""
+    for line in reversed(text[-2000:].split("\n")):
+        if "\uff1f" in line or "? " in line or line.rstrip(' )_`"').endswith("?"):
+            return True
+        if line[:1].isalpha() and line[1:2] not in (")", "."):
+            return False
+    return False
 
 
 def _plain(text: str) -> str:

@@ -1,6 +1,7 @@
 """Tells whether a shell command runs tests, surely runs none, or might."""
 
 import re
+from itertools import takewhile
 
 from tipstaff.sessions import marks
 from tipstaff.sessions.invocations import Invocation
@@ -22,16 +23,19 @@ _IN_EVERY_TEST_RUN = (
 _WITH_ONE_SUMMARY = (
     r"(?:pytest|py\.test|unittest|jest|vitest|mocha|rspec|phpunit|pest|bats|jasmine|ava|bun test)"
 )
-_TASK_RUNNERS = "npm|pnpm|yarn|bun|make|mise|just|task|rake|turbo|nx|lerna|composer"
+TASK_RUNNERS = "npm|pnpm|yarn|bun|make|mise|just|task|rake|turbo|nx|lerna|composer"
 _TESTS = (
     rf"(?:{_WITH_ONE_SUMMARY}|tox|nox|ctest|gotestsum)(?: |$)"
     r"|(?:go|cargo(?: \+\S+)?|deno|dotnet|swift|mix|flutter|dart|rails|playwright|zig build|bazel|sbt|ng"
-    rf"|hatch|php artisan) (?:test|nextest)\b|(?:{_TASK_RUNNERS}|mvnw?|gradlew?"
+    rf"|hatch|php artisan) (?:test|nextest)\b|(?:{TASK_RUNNERS}|mvnw?|gradlew?"
     r"|deno task)(?! (?:add|install|i|remove|ls|why) )(?: \S+){0,4}? (?:--target=)?(?:test|vitest|jest)\b"
     r"|(?:node|tsx)(?: --\S+(?: tsx)?)* --test\b|python[\d.]* manage\.py test"
     r"|(?:(?:ba)?sh (?:\S*/)?)?(?:run[-_]?)?tests?\.sh\b"
 )
 _RUNS_NONE_AFTER_ALL = r" --(?:help|version|collect-only|co|list(?:Tests)?|no-run|dry-run|fixtures)(?: |$)"
+FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
+_ONE_LINE_SUMMARY = ("pytest", "py.test")
+_CUTS_OUTPUT = {"head", "grep", "egrep", "rg", "sed", "awk"}
 _PREPARE = {"source", ".", "set", "pushd", "mkdir", "sleep"}
 _PASS_OUTPUT_ON = {"tail", "tee", "cat"}
 _OTHER_WORK = {
@@ -64,7 +68,7 @@ _OTHER_WORK = {
     *("pip", "pip3", "bd", "br", "apply_patch", "open"),
 }
 _OTHER_TASKS = (
-    rf"(?:{_TASK_RUNNERS}|cargo|go|uv|deno|dotnet)(?: run| -\S+)* (?:lint|format|fmt|build|type-?check|tsc"
+    rf"(?:{TASK_RUNNERS}|cargo|go|uv|deno|dotnet)(?: run| -\S+)* (?:lint|format|fmt|build|type-?check|tsc"
     r"|clean|check-types|compile|install|add|sync|vet|clippy|mod|eslint|prettier|biome)(?::\S+)?(?: -\S+"
     r"| \S*[./]\S*)*$|cargo (?:check|clippy|fmt)\b|npm ci$|gh (?:issue|pr (?:create|edit|comment|ready))\b"
     r"|perl -\w*i"
@@ -80,7 +84,7 @@ def marks_of_tests(
     invocations: list[Invocation], programs: list[str], looks: list[bool], *, has_loop: bool
 ) -> list[str]:
     """Gives a command's marks that have to do with tests. `looks` says of each program if it only reads."""
-    runs = [position for position, program in enumerate(programs) if _runs_tests(program)]
+    runs = [position for position, program in enumerate(programs) if runs_tests(program)]
     work = [it for it, only_looks in zip(programs, looks, strict=True) if not only_looks]
     later = programs[runs[-1] + 1 :] if runs else work
     found = [marks.PUTS_BACK] if any(map(_puts_back, later)) else []
@@ -89,7 +93,7 @@ def marks_of_tests(
             found.append(marks.RUNS_NO_TESTS if all(map(_is_other_work, work)) else marks.INLINE_CODE)
         return found
     found.append(marks.TESTS)
-    if all(_runs_tests(it) or it.partition(" ")[0] in _PREPARE for it in work):
+    if all(runs_tests(it) or it.partition(" ")[0] in _PREPARE for it in work):
         found.append(marks.ONLY_TESTS)
     after = invocations[runs[-1] + 1 :]
     if all(it.words[0] == "echo" or (it.is_piped and it.words[0] in _PASS_OUTPUT_ON) for it in after):
@@ -100,6 +104,25 @@ def marks_of_tests(
     return found
 
 
+def marks_of_outcome(command: str, invocations: list[Invocation], last_run: int) -> list[str]:
+    """Says how far the exit code and the output of a command tell what came of its last run of tests."""
+    runner, after = invocations[last_run].words[0], invocations[last_run + 1 :]
+    rest = command[command.rfind(runner) :] if after else command.rpartition("\n")[2]
+    operators = rest.replace("&&", "").replace(">&", "").replace("&>", "")
+    if not any(map(operators.__contains__, "|;&\n" if after else "&")) and "||" not in rest:
+        return [marks.SHOWS_EXIT]
+    filters = [it.words for it in takewhile(lambda it: it.is_piped, after) if it.words[0] in _CUTS_OUTPUT]
+    is_cut = any(_may_drop_failures(words, runner) for words in filters)
+    return [marks.HIDES_FAILURES] if is_cut and runner not in _ONE_LINE_SUMMARY else []
+
+
+def _may_drop_failures(words: list[str], runner: str) -> bool:
+    if words[0] == "head":
+        # These print a green line for each package or binary, and go on.
+        return not re.match(_WITH_ONE_SUMMARY, runner)
+    return not re.search(r"(?i)fail|test result|\btests\b| -v ", " ".join(words))
+
+
 def _is_other_work(program: str) -> bool:
     name = program.partition(" ")[0]
     if name == "git":
@@ -107,7 +130,7 @@ def _is_other_work(program: str) -> bool:
     return name in _OTHER_WORK or bool(re.match(_OTHER_TASKS, program))
 
 
-def _runs_tests(program: str) -> bool:
+def runs_tests(program: str) -> bool:
     if not any(map(program.__contains__, _IN_EVERY_TEST_RUN)):
         return False
     return bool(re.match(_TESTS, program)) and not re.search(_RUNS_NONE_AFTER_ALL, program)

@@ -1,11 +1,13 @@
 """Turns what was said and done into steps, which keep digests and marks and none of the text."""
 
+import os
+
 from xxhash import xxh32_intdigest
 
 from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, OTHER, PENDING, PROMPT, RUN, Step
 from tipstaff.sessions import marks, tool_output
 from tipstaff.sessions.command_results import read_output
-from tipstaff.sessions.commands import marks_of_command
+from tipstaff.sessions.commands import folder_of, marks_of_command
 from tipstaff.sessions.digests import digest
 from tipstaff.sessions.permissions import marks_of_question, marks_of_reply
 from tipstaff.sessions.prose import both_ends, marks_of_answer, marks_of_prompt
@@ -31,10 +33,11 @@ def call_step(
     paths: tuple[str, ...] = (),
     old: str = "",
     new: str = "",
+    folder: str = "",
 ) -> Step:
     """Makes the step of a call. It holds the whole command and paths, until the reader reduces them.
 
-    `arguments` lack those that differ between equal calls.
+    `arguments` lack those that differ between equal calls. `folder` is the one that they name for a command.
     """
     return Step(
         CALL,
@@ -50,7 +53,26 @@ def call_step(
         before=digest(old),
         after=digest(new),
         files=tuple(map(digest, paths)),
+        moved_to=folder,
     )
+
+
+def place_call(step: Step, folder: str, branch: str) -> None:
+    """Notes where a call worked, if it may have changed or tested anything. The agent was in `folder`."""
+    if step.action == EDIT:
+        step.moved_to = os.path.dirname(step.paths[0]) if step.paths else ""
+    elif step.action == RUN and marks.LOOKS not in step.marks:
+        target = folder_of(step.command.strip())
+        step.moved_to = os.path.join("" if target[:1] == "~" else step.moved_to, target)
+    else:
+        step.moved_to = ""
+        return
+    step.folder, step.branch = folder, branch
+    if marks.TESTS in step.marks:
+        # Few calls run tests, and the guard starts anew for each of the others.
+        from tipstaff.sessions.run_scope import scope_of
+
+        step.scope = scope_of(step.command.strip(), os.path.join(folder, step.moved_to))
 
 
 def _marks_of_tool(tool: str, action: str, arguments: bytes, paths: tuple[str, ...]) -> tuple[str, ...]:

@@ -6,9 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from tipstaff.model.prices import Cost
+from tipstaff.model.tested import Tester, TestState, verdict_of
 from tipstaff.records.branch_conflicts import base_merges
 from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branches import load_branches
+from tipstaff.records.tested import is_about, tested_for
 from tipstaff.workspace.context import Context
 
 
@@ -33,9 +35,21 @@ class BranchRow(Struct, kw_only=True):
     behind: int | None
     merges: Literal["clean", "conflict"] | None
     conflicts: tuple[str, ...]
+    tested: TestState
+    tested_by: Tester | None
+    tested_at: datetime | None
+    flaky: bool
+    test_notes: tuple[str, ...]
+
+    @property
+    def tests(self) -> str:
+        return verdict_of(self.tested, self.tested_by, self.flaky)
 
 
-def branch_rows(context: Context) -> list[BranchRow]:
+def branch_rows(context: Context, *, everything: bool = True) -> list[BranchRow]:
+    """Lists the branches. Without `everything`, one that has landed is left out unless it has a worktree."""
+    branches = [it for it in load_branches(context) if everything or is_about(it)]
+    tests = tested_for(context, branches)
     costs = cost_by_branch(context)
     merges = base_merges(context, load_branches(context))
     return [
@@ -60,7 +74,12 @@ def branch_rows(context: Context) -> list[BranchRow]:
             behind=merges[branch.name].behind,
             merges=merges[branch.name].merges,
             conflicts=merges[branch.name].conflicts,
+            tested=tested.state,
+            tested_by=tested.by,
+            tested_at=tested.at and tested.at.replace(microsecond=0),
+            flaky=tested.is_flaky,
+            test_notes=tested.notes,
         )
-        for branch in load_branches(context)
-        for cost in [costs.get(branch.name) or Cost()]
+        for branch in branches
+        for cost, tested in [(costs.get(branch.name) or Cost(), tests[branch.name])]
     ]

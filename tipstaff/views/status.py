@@ -13,6 +13,7 @@ from tipstaff.model.finding import VIOLATIONS, Finding
 from tipstaff.model.idle import CLAIMED
 from tipstaff.model.prices import Cost, total_cost
 from tipstaff.model.session import ANSWER, INTERRUPTED, PENDING, Session
+from tipstaff.model.tested import Tested
 from tipstaff.model.times import format_age
 from tipstaff.model.troubles import ENDED, SessionElsewhere, describe_agent
 from tipstaff.model.work import IN_REVIEW, Task, Work
@@ -21,6 +22,7 @@ from tipstaff.records.budgets import load_budgets
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.sessions import load_sessions
 from tipstaff.records.sources import read_sources
+from tipstaff.records.tested import load_tested
 from tipstaff.records.troubles import harmless_reason, open_troubles
 from tipstaff.records.unknown_logs import notes_on_unknown_logs
 from tipstaff.records.work import work_or_empty
@@ -47,6 +49,7 @@ STUCK = {
 }
 """The kinds that mean that work is not moving, each in a few words. Any other finding waits for a person."""
 
+_TESTS = ("failed", "stale", "passed", "never")
 _ACTIVE = timedelta(minutes=15)
 """No log says that its agent has quit, so one that has been silent for longer is not shown as working."""
 _STILL_OPEN = timedelta(hours=1)
@@ -84,6 +87,8 @@ class Status(Struct, kw_only=True):
     waiting: list[StatusItem]
     verdicts: list[StatusItem] = []
     """The last one on each branch whose work has not landed, the newest first. The kind is its outcome."""
+    tests: list[Tested]
+    """Of the trunk and each branch that is still about, the failed ones first."""
     errors: list[StatusItem]
     """What could not be read or checked, so that the lists may lack something."""
     skipped: list[str]
@@ -125,6 +130,7 @@ def status_of(context: Context) -> Status:
         budgets=_budgets(context),
         waiting=waiting,
         verdicts=_verdicts(context),
+        tests=_tests(context),
         errors=[_item(it) for it in errors],
         skipped=[it.subject for it in findings if it.kind == "source_skipped"],
         session_ids=[session.id for session in sessions],
@@ -249,6 +255,12 @@ def _verdicts(context: Context) -> list[StatusItem]:
     with suppress(TipstaffError):  # The rules report why not.
         newest_first = sorted(last_verdicts(context).items(), key=lambda it: it[1].verdict.at, reverse=True)
         return [StatusItem(last.verdict.outcome, name, last.origin) for name, last in newest_first]
+    return []
+
+
+def _tests(context: Context) -> list[Tested]:
+    with suppress(Skip, TipstaffError):  # The rules report why not.
+        return sorted(load_tested(context).values(), key=lambda it: _TESTS.index(it.state))
     return []
 
 

@@ -56,7 +56,8 @@ def step_of(item: Item, number: int) -> Step | None:
     """Gives None for an item that is no call. `number` tells apart calls whose arguments are left out."""
     if item.type in _COMMAND:
         command = command_of_item(item)
-        return call_step("exec_command", RUN, f"{item.cwd} {command}".encode(errors="replace"), command)
+        identity = f"{item.cwd} {command}".encode(errors="replace")
+        return call_step("exec_command", RUN, identity, command, folder=_path_of(text_of(item.cwd)))
     if item.type in _EDIT:
         return _edit_step(item.changes, number)
     if item.type in _MCP_CALL:
@@ -67,6 +68,15 @@ def step_of(item: Item, number: int) -> Step | None:
     if item.type == "collab_tool_call":
         return call_step(text_of(item.tool), POLL if item.tool == "wait" else DELEGATE, b"%d" % number)
     return None
+
+
+def _path_of(folder: str) -> str:
+    """Takes a folder as a path or as a `file:` URL."""
+    if not (folder.startswith("file://") and "%" in folder):
+        return folder.removeprefix("file://")
+    from urllib.parse import unquote  # The guard seldom needs it.
+
+    return unquote(folder.removeprefix("file://"))
 
 
 def mcp_tool(item: Item) -> str:

@@ -46,7 +46,8 @@ def _step_of_call(tool: str, arguments: Any) -> Step:
         return step
     if patches.MARK in command and re.search(r"\bapply_?patch\b", command.partition(patches.MARK)[0]):
         return patches.patch_step(command)
-    return call_step(tool, RUN, f"{text_at(given, 'workdir')} {command}".encode(errors="replace"), command)
+    folder = text_at(given, "workdir")
+    return call_step(tool, RUN, f"{folder} {command}".encode(errors="replace"), command, folder=folder)
 
 
 def _unwrapped(output: str) -> tuple[str, bool, str]:

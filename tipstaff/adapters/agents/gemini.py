@@ -126,7 +126,8 @@ def _step_of_call(tool: str, arguments: Any) -> Step:
     path = text_at(given, "file_path", "absolute_path") if action in (EDIT, READ) else ""
     old, new = (text_at(given, "old_string"), text_at(given, "new_string", "content")) if path else ("", "")
     identity = canonical(given, ("description", "instruction"))
-    return call_step(tool, action, identity, command, (path,) if path else (), old, new)
+    folder = text_at(given, "dir_path", "directory")
+    return call_step(tool, action, identity, command, (path,) if path else (), old, new, folder)
 
 
 def _unwrapped(output: str) -> tuple[str, bool]:
@@ -193,7 +194,8 @@ class Steps(StepReader):
             failed |= exited_badly
         if call.timestamp and (step := self._awaited(call_id)):
             with suppress(ValueError):
-                step.seconds = max(0, int((logged_time(call.timestamp) - step.at).total_seconds()))
+                step.ended_at = max(logged_time(call.timestamp), step.at)
+                step.seconds = int((step.ended_at - step.at).total_seconds())
         output = with_attachments(output, list(_attachments(call.result)))
         self.finish(call_id, output, failed, call.status == "cancelled")
 

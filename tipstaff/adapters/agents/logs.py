@@ -210,6 +210,7 @@ class _Reading(Struct):
                 self.steps = self.steps if self.wants_steps(turns.first_folder) else None
                 self.wants_steps = None
             if self.steps:
+                self.steps.folder, self.steps.branch = turns.folder or turns.first_folder, turns.branch
                 self.steps.read(row, turns)
                 if is_paid and self.steps.reply > self.last_paid_reply:
                     self.last_paid_reply = self.steps.reply

@@ -1,6 +1,7 @@
 """opencode 1 and 2. Their sessions are in a database, or exported as documents; both give the same rows."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
@@ -61,6 +62,10 @@ class _Span(Struct, gc=False):
     end: Any = None
     ran: Any = None
     completed: Any = None
+
+    def ended_at(self) -> datetime | None:
+        end = self.end or self.completed
+        return moment_of(end * 1000) if isinstance(end, int) and 0 < end <= 10**14 else None
 
     def seconds(self) -> int:
         start, end = self.start or self.ran, self.end or self.completed
@@ -225,7 +230,9 @@ def _step_of_call(tool: str, arguments: Any) -> Step:
     path = text_at(given, "filePath", "path") if action in (EDIT, READ) else ""
     old, new = (text_at(given, "oldString"), text_at(given, "newString", "content")) if path else ("", "")
     identity = canonical(given, ("description", "timeout"))
-    return call_step(tool, action, identity, command, (path,) if path else (), old, new)
+    return call_step(
+        tool, action, identity, command, (path,) if path else (), old, new, text_at(given, "workdir")
+    )
 
 
 class Steps(StepReader):
@@ -258,6 +265,7 @@ class Steps(StepReader):
         given = self.unknown_arguments() if state.input is None else state.input
         step = _step_of_call(tool, given)
         step.seconds = span.seconds() if span else 0
+        step.ended_at = span.ended_at() if span and step.action == RUN else None
         self.add_call(call_id, step)
         if state.status == "error" and isinstance(state.error, dict):
             interrupted = state.error.get("type") in _KINDS_OF_INTERRUPTION

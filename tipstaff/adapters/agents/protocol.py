@@ -12,9 +12,9 @@ from typing import Any
 from msgspec import Struct
 
 from tipstaff.adapters.agents.rows import logged_time
-from tipstaff.model.session import COMPACTION, INTERRUPTED, Step
+from tipstaff.model.session import COMPACTION, INTERRUPTED, RUN, Step
 from tipstaff.model.times import EPOCH, microseconds
-from tipstaff.sessions.steps import answer_step, finish_call, prompt_step
+from tipstaff.sessions.steps import answer_step, finish_call, place_call, prompt_step
 from tipstaff.sessions.task_claims import TaskClaim
 
 Stamp = tuple[int, int, int, int]
@@ -85,6 +85,8 @@ class StepReader(Struct, kw_only=True, omit_defaults=True):
     actor: str = ""
     """Whose the next steps are."""
     at: datetime = EPOCH
+    folder: str = ""
+    branch: str = ""
     reply: int = 0
     calls: int = 0
     pending: dict[str, int] = {}
@@ -113,6 +115,7 @@ class StepReader(Struct, kw_only=True, omit_defaults=True):
     def add_call(self, call_id: str, step: Step) -> None:
         self.calls += 1
         step.number = self.pending[call_id] = self.calls
+        place_call(step, self.folder, self.branch)
         self._add(step)
         if len(self.pending) > _MOST_PENDING:
             del self.pending[next(iter(self.pending))]
@@ -136,6 +139,8 @@ class StepReader(Struct, kw_only=True, omit_defaults=True):
         elif step:
             # A reader that knows better, from the row itself, has set it already.
             step.seconds = step.seconds or max(0, int((self.at - step.at).total_seconds()))
+            if step.folder and step.action == RUN:
+                step.ended_at = step.ended_at or max(self.at, step.at)
             finish_call(step, output, failed)
 
     def _add(self, step: Step) -> None:

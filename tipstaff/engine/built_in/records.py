@@ -18,11 +18,13 @@ from tipstaff.records.judges import (
     load_verdicts,
 )
 from tipstaff.records.landed_tasks import load_landed_tasks
+from tipstaff.records.left_failing import load_left_failing
 from tipstaff.records.log_gaps import budgets_for_rules, sessions_for_rules
 from tipstaff.records.outdated_trackers import load_finished_specs, load_trackers_left_behind
 from tipstaff.records.pull_comparisons import load_comparisons
 from tipstaff.records.rejections import load_rejections
 from tipstaff.records.review_queue import load_review_queue
+from tipstaff.records.tested import load_tested
 from tipstaff.records.unknown_logs import load_unknown_logs
 from tipstaff.store.audit import load_audit
 from tipstaff.workspace.context import Record
@@ -45,11 +47,13 @@ RECORDS: dict[str, Record[Any]] = {
     "judge_audits": load_judge_audits,
     "judge_vendors": load_judge_vendors,
     "landed_tasks": load_landed_tasks,
+    "left_failing": load_left_failing,
     "rankings": load_rankings,
     "rejections": load_rejections,
     "review_queue": load_review_queue,
     "scored_verdicts": load_scored_verdicts,
     "sessions": sessions_for_rules,
+    "tested": load_tested,
     "trackers_left_behind": load_trackers_left_behind,
     "unknown_logs": load_unknown_logs,
     "unpushed": load_unpushed,

@@ -6,8 +6,8 @@ from tipstaff.model.times import format_time
 
 _TONES = {
     "bad": ("ERROR", "FAIL", "DRIFT", "failed", "cancelled", "stranded"),
-    "warn": ("WARN", "interrupted"),
-    "good": ("completed", "landed"),
+    "warn": ("WARN", "interrupted", "stale"),
+    "good": ("completed", "landed", "passed"),
     "busy": ("claimed", "running", "active"),
     "review": ("needs_review", "reviewing", "trunk"),
 }

@@ -18,11 +18,21 @@ DOUBTFUL = "yellow"
 BAD = "red"
 
 _WORDS = {
-    GOOD: ("OK", "ok", "done", "completed", "landed"),
-    DOUBTFUL: ("WARN", "stranded", "stopped", "blocked", "needs_input", "partial", "deferred", "withheld"),
+    GOOD: ("OK", "ok", "done", "completed", "landed", "passed"),
+    DOUBTFUL: (
+        "WARN",
+        "stranded",
+        "stopped",
+        "blocked",
+        "needs_input",
+        "partial",
+        "deferred",
+        "withheld",
+        "stale",
+    ),
     BAD: ("ERROR", "FAIL", "DRIFT", "failed"),
     "blue": ("INFO", "planned"),
-    QUIET: ("SKIP", "skipped", "cancelled", "advisory"),
+    QUIET: ("SKIP", "skipped", "cancelled", "advisory", "never"),
 }
 TONES = {word: style for style, words in _WORDS.items() for word in words}
 """The style of a level or a state."""

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from tipstaff.model.budgets import Budget
-from tipstaff.report.screens.drawing import BAD, DOUBTFUL, GOOD, NAME, QUIET, STRONG, styled
+from tipstaff.report.screens.drawing import BAD, DOUBTFUL, GOOD, NAME, QUIET, STRONG, TONES, styled
 from tipstaff.report.screens.names import as_many_as_fit, short_ids
 from tipstaff.report.screens.wrapping import at_most, cut, paragraph
 from tipstaff.report.status import Row, Section, sections
@@ -71,7 +71,8 @@ class _Drawing(Struct):
         rest = sum(map(len, groups[share:]))
         yield styled(section.heading, STRONG) + styled(f"  ({rest:,} more not shown)" * bool(rest), QUIET)
         for group in groups[:share]:
-            yield from self._row(group, _LABELS.get(section.heading, ""))
+            tone = TONES.get(group[0].label.partition(" ")[0], "") if section.heading == "Tests" else ""
+            yield from self._row(group, _LABELS.get(section.heading, tone))
         if not groups:
             yield styled(" " * _INDENT + section.if_empty, QUIET)
 

@@ -20,7 +20,7 @@ from tipstaff.report.screens.wrapping import wrapped
 _GAP = 2
 _LEAST_TO_WRAP = 20
 _WIDEST_SHARE = 0.55
-_TONED = ("STATE", "STATUS", "RESULT", "CLASS", "OUTCOME")
+_TONED = ("STATE", "STATUS", "RESULT", "CLASS", "OUTCOME", "TESTS")
 _AMOUNT = re.compile(r" *(?:<?\$[\d,.]+\+?|\d+%|unpriced|)")
 
 
@@ -41,7 +41,7 @@ class _Column(Struct):
         self.width = min(self.width, max(_LEAST_TO_WRAP, usual, cell_len(self.heading)))
 
     def styled(self, cell: str) -> Text:
-        return styled(cell, TONES.get(cell, "") if self.heading in _TONED else "")
+        return styled(cell, TONES.get(cell.partition(" (")[0], "") if self.heading in _TONED else "")
 
 
 def table(
@@ -142,11 +142,16 @@ def _under(columns: list[_Column], cells: list[str], width: int) -> list[Text]:
     parts = [
         column.styled(cell)
         if column is columns[-1] and not column.to_the_right
-        else styled(f"{column.heading.lower()}:\N{NO-BREAK SPACE}", QUIET) + column.styled(cell)
+        else styled(_unbroken(column.heading), QUIET) + column.styled(cell)
         for column, cell in zip(columns, cells, strict=True)
         if cell
     ]
     lines = wrapped(Text("  ").join(parts), width, _GAP) if parts else []
     for line in lines:
-        line.plain = line.plain.replace(":\N{NO-BREAK SPACE}", ": ")
+        for column in columns:
+            line.plain = line.plain.replace(_unbroken(column.heading), f"{column.heading.lower()}: ")
     return lines
+
+
+def _unbroken(heading: str) -> str:
+    return f"{heading.lower()}: ".replace(" ", "\N{NO-BREAK SPACE}")

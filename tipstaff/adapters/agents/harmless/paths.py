@@ -4,6 +4,7 @@ import os
 
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.model.masking import holds_a_token
+from tipstaff.model.session import LEFT_OUT
 
 _LONGEST = 400
 _MOST_FOLDERS = 8
@@ -59,6 +60,21 @@ class RepositoryPaths:
 
     def _stays_inside(self, path: str) -> bool:
         return is_at_or_below(os.path.realpath(path), os.path.realpath(self._root))
+
+
+def other_checkout(folder: str, target: str) -> str:
+    """Reduces a folder that a call moved to: to nothing in the same checkout, another's root, or `…`."""
+    if "$" in target or not target.isprintable():
+        return LEFT_OUT
+    if not os.path.isabs(folder) and not os.path.isabs(target):
+        # Gemini CLI may give only a digest of its folder.
+        return LEFT_OUT if target.startswith(("..", "~")) else ""
+    whole, own = os.path.normpath(os.path.join(folder, os.path.expanduser(target))), _checkout_of(folder)
+    if os.path.isdir(whole):
+        root = _checkout_of(whole)
+        return "" if root == own else root if root and not holds_a_token(root) else LEFT_OUT
+    is_within = own and is_at_or_below(whole, own) and "worktrees/" not in whole.removeprefix(own)
+    return "" if is_within else LEFT_OUT
 
 
 def _checkout_of(folder: str) -> str:

@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from tipstaff.adapters.agents.harmless.commands import harmless_command
-from tipstaff.adapters.agents.harmless.paths import RepositoryPaths
+from tipstaff.adapters.agents.harmless.paths import RepositoryPaths, other_checkout
 from tipstaff.model.session import LEFT_OUT, OK, Step
 
 _LONGEST_TOOL = 120
 
 
 def keep_only_harmless(steps: Sequence[Step], folder: str, earlier: Sequence[Step] = ()) -> None:
-    """Reduces each step's tool, command and paths in place. `earlier` are the log's steps before these."""
+    """Reduces each step's words and paths in place. `earlier` are the log's steps before these."""
     if not any(step.number for step in steps):
         return
     paths = RepositoryPaths(folder)
+    elsewhere = cache(other_checkout)
     for path in {path for step in (*earlier, *steps) if step.outcome == OK for path in step.paths}:
         paths.witness(path)
     for step in steps:
         step.tool = harmless_tool(step.tool)
         step.command = step.command and harmless_command(step.command, paths)
+        step.moved_to = step.moved_to and elsewhere(step.folder, step.moved_to)
         step.paths = tuple(path if paths.holds(path) else LEFT_OUT for path in step.paths)
 
 
