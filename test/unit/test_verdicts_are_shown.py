@@ -79,6 +79,21 @@ def test_a_critique_is_bounded_and_stays_a_quotation(laptop, filler):
     assert len(added) <= 21 and len("".join(added)) < 2300
 
 
+def test_status_lists_each_branchs_last_verdict_without_its_critique(laptop):
+    assert "Verdicts" not in laptop.run("status").out
+    laptop.judged(critique="Too slow.")
+    laptop.start("other")
+    laptop.change()
+    laptop.judged("pass")
+    (status,) = laptop.run("status", "--json").rows
+    assert [(it["subject"], it["kind"]) for it in status["verdicts"]] == [
+        ("other", "pass"),
+        ("task-1-search", "fail"),
+    ]
+    shown = laptop.run("status").out
+    assert "  fail  task-1-search  from codex at the code gate on " in shown and "Too slow" not in shown
+
+
 def test_a_tasks_timeline_has_its_results_and_verdicts_once_each(laptop):
     laptop.task()
     laptop.verified("failed", uncommitted=True)

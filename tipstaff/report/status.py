@@ -41,6 +41,7 @@ def sections(status: Status) -> list[Section]:
         Section("Spend, estimated at list prices", list(_spend(status)), most=5),
         Section("Waiting for a person", list(map(_item, status.waiting)), nothing, is_by_kind=True),
         *([Section("Tests", tests, is_by_kind=True)] if tests else []),
+        *([Section("Verdicts", list(map(_item, status.verdicts)), most=5)] if status.verdicts else []),
         *([Section("Not read", unread, is_by_kind=True)] if unread else []),
     ]
 
@@ -70,7 +71,7 @@ def status_as_object(status: Status) -> dict[str, Any]:
         | {"tested_at": it.at and it.at.replace(microsecond=0)}
         for it in status.tests
     ]
-    names = ("at", "working", "stuck", "today", "waiting", "errors", "skipped")
+    names = ("at", "working", "stuck", "today", "waiting", "verdicts", "errors", "skipped")
     return {name: getattr(status, name) for name in names} | {"budgets": budgets, "tests": tests}
 
 
