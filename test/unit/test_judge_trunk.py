@@ -134,6 +134,29 @@ def test_a_checkout_that_lacks_the_trunk_is_refused_until_it_is_fetched(repo, se
     assert "correctness" in judge(job, "run", "--base", "HEAD~1", expect=10).rows[0]["scores"]
 
 
+def test_a_link_on_the_trunk_is_followed_there(repo, server):
+    repo.write("config/judges.yaml", server.policy(b=GPT))
+    link = repo.write(".ai/repo/policy.yaml", "")
+    link.unlink()
+    link.symlink_to("../../config/judges.yaml")
+    repo.commit()
+    lax_branch(repo, server)
+    assert judge(repo, "run", expect=10).rows[0]["outcome"] == "fail"
+    link.unlink()
+    repo.policy(server.policy(LAX, b=GPT))
+    assert judge(repo, "run", expect=10).rows[0]["outcome"] == "fail"
+
+
+def test_a_partial_clone_fetches_the_trunks_policy(repo, server, tmp_path):
+    server.configure_trunk(repo, b=GPT)
+    repo.git("config", "uploadpack.allowFilter", "true")
+    lax_branch(repo, server)
+    repo.git("switch", "--quiet", "main")
+    job = clone(repo, tmp_path / "job", "--branch=work", "--filter=blob:none")
+    assert judge(job, "gate", "--gate-type=code", "--generator=claude").rows[0]["allowed_judges"]
+    assert "0.7 or more" in judge(job, "rubric", "general", as_json=False).out
+
+
 def test_a_named_policy_counts_and_lets_in_no_rubric_of_the_branch(repo, server, tmp_path):
     lax_branch(repo, server)
     repo.git("switch", "--quiet", "main")

@@ -26,6 +26,7 @@ _EMPTY_BLOBS = (
     "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
 )
 """In a repository of SHA-1, and in one of SHA-256."""
+_MOST_LINKS = 40
 
 
 class NotFetched(Skip):
@@ -263,3 +264,26 @@ class CompleteCommitTree(CommitTree):
             fix = f"get it from the remote, as this does: git show {self.commit[:12]}:{path}"
             raise Unavailable(f"git does not have the trunk's {path} here", fix=fix)
         return sizes
+
+
+class SealedCommitTree(CompleteCommitTree):
+    """A commit whose links are followed inside it. On disk, another branch may have replaced them."""
+
+    def read_many(
+        self, paths: Iterable[str], limit: int = limits.DOCUMENT_BYTES
+    ) -> dict[str, bytes | ParseError]:
+        targets = {path: self._target(path) for path in paths}
+        outside = {it for it in targets.values() if it.startswith(("/", "../"))}
+        contents = Folder(self.repo.root).read_many(outside, limit)
+        contents |= super().read_many(set(targets.values()) - outside, limit)
+        return {path: contents[target] for path, target in targets.items()}
+
+    def _target(self, path: str) -> str:
+        start = path
+        for _ in range(_MOST_LINKS):
+            if not (blob := self._blobs(path).get(path)) or path not in self._links:
+                return path
+            self._sizes({path: blob})
+            (link,) = self.repo.blobs([blob])
+            path = os.path.normpath(os.path.join(os.path.dirname(path), os.fsdecode(link or b"")))
+        raise ParseError("cannot be read: its links go round in a circle", path=start)

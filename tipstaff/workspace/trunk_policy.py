@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.checkouts import first_line, interrupted_branch
 from tipstaff.git.repo import USUAL_TRUNKS, Repo, run_git
-from tipstaff.git.trees import CommitTree, Folder, Tree
+from tipstaff.git.trees import CommitTree, Folder, SealedCommitTree, Tree
 from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.budgets import Budget
 from tipstaff.model.policy import Policy
@@ -92,7 +92,10 @@ def _deciding_trees(context: Context) -> list[Tree]:
     is_detached = bool(repo.head) and not branch_of(repo)
     # A job's checkout is the work itself, so there its word for the trunk is worth no more than a usual name.
     is_doubted = found.named_by in ("checkout", "itself") and not is_long_lived_name(found.name or "")
-    trees = _trunk_files(context, is_doubted and is_detached).trees
+    trees = [
+        SealedCommitTree(repo, it.commit, not context.offline) if isinstance(it, CommitTree) else it
+        for it in _trunk_files(context, is_doubted and is_detached).trees
+    ]
     if trees and not found.is_missing and (found.default or not is_doubted):
         return trees
     is_partial = lacks_branches(repo) or bool(repo.shallow_commits())
