@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from tipstaff.adapters.source import HostsCommits, PullRequestControl
+from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.log import from_timestamp
 from tipstaff.git.repo import Repo
 from tipstaff.judge.branch import RedTests
@@ -9,6 +11,7 @@ from tipstaff.model.events import Event, time_of
 from tipstaff.model.verification import result_for
 from tipstaff.model.wording import shell_words
 from tipstaff.model.work import LEDGER, PullRequest
+from tipstaff.records.sources import read_sources
 from tipstaff.store.opening import run_store
 from tipstaff.verify.results import read_results
 from tipstaff.verify.settings import verify_settings
@@ -19,7 +22,8 @@ def checked_pulls(
     context: Context, repo: Repo, commit: str, pulls: Iterable[PullRequest]
 ) -> list[PullRequest]:
     """Keeps the pull requests whose checks have ended, and ran on the content of this commit."""
-    return [it for it in pulls if it.checks_passed is not None and _ran_on(context, repo, commit, it)]
+    fresh = (_with_checks(context, it) for it in pulls)
+    return [it for it in fresh if it.checks_passed is not None and _ran_on(context, repo, commit, it)]
 
 
 def red_checks(checked: Iterable[PullRequest]) -> RedTests | None:
@@ -41,6 +45,18 @@ def failed_result(
     if not latest or latest.passes:
         return None
     return RedTests(f"`{shell_words(*latest.command)}` failed on these files", "mend it, and then", again)
+
+
+def _with_checks(context: Context, pull: PullRequest) -> PullRequest:
+    """Reads a forge's pull request again. Its listing has the checks only of those that belong to a task."""
+    source: object = next((it.source for it in read_sources(context) if it.name == pull.source), None)
+    if isinstance(source, HostsCommits) and isinstance(source, PullRequestControl):
+        try:
+            return source.fetch_pull_request(pull.number) or pull
+        except TipstaffError as error:
+            cause = f"the checks of {pull.subject} are not known: {error.message}"
+            context.note_failure(pull.source, Unavailable(cause, fix=error.fix))
+    return pull
 
 
 def _ran_on(context: Context, repo: Repo, commit: str, pull: PullRequest) -> bool:
