@@ -3,6 +3,7 @@
 import pytest
 
 from support.github import GitHub, ago
+from support.hub import Hub, ago as hub_ago
 from support.judging import ChatServer, judge
 from support.trackers import bead, card, write_tags
 from support.verdicts import RULES, Laptop
@@ -430,3 +431,29 @@ def test_a_result_or_a_verdict_is_a_sign_of_life(laptop, sign):
     assert laptop.doctor(*rule).subjects("abandoned_claim") == ["bd-7vk"]
     sign(laptop, branch="bd-7vk-search", ts=ago(hours=1))
     assert laptop.doctor(*rule).subjects("abandoned_claim") == []
+
+
+def test_a_run_of_the_branch_merged_with_its_base_is_evidence(laptop):
+    laptop.policy("verify: {command: [test, -e, theirs.txt]}")
+    laptop.commit()
+    laptop.git("branch", "search")
+    laptop.change("theirs.txt")
+    laptop.git("switch", "--quiet", "search")
+    for _ in range(2):
+        laptop.change()
+        laptop.run("verify", "search", expect=0, env={"TIPSTAFF_TRUST": "1"})
+        laptop.judged()
+    assert laptop.said() == ["search 2"]
+
+
+def test_a_hubs_rejection_and_a_later_verdict_add_up(laptop, monkeypatch):
+    with Hub() as hub:
+        for name, value in hub.environment.items():
+            monkeypatch.setenv(name, value)
+        task = hub.task("running")
+        hub.evidence(task, hub_ago(hours=2))
+        hub.review(task, "rejected", hub_ago(hours=1))
+        laptop.start(f"{task}-search")
+        assert laptop.said() == []
+        laptop.rounds(1)
+        assert laptop.said() == [f"{task} 2 stop_task"]

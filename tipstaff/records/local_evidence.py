@@ -8,17 +8,16 @@ from functools import cached_property
 from tipstaff.errors import TipstaffError
 from tipstaff.model.branch_verdicts import BranchVerdict
 from tipstaff.model.events import time_of
-from tipstaff.model.verification import VERIFY_RESULT, VerifyResult
+from tipstaff.model.verification import VerifyResult
 from tipstaff.model.work import LEDGER, PullRequest
 from tipstaff.records.branch_verdicts import branch_verdicts, verdicts_by_branch
 from tipstaff.records.branches import load_branches
-from tipstaff.records.judges import ledger_events
 from tipstaff.records.lineage import lineage_of
 from tipstaff.records.sources import read_sources
+from tipstaff.records.stored_results import stored_results
 from tipstaff.records.tasks import task_index
 from tipstaff.records.work import work_or_empty
 from tipstaff.store.opening import run_store
-from tipstaff.verify.results import results_of
 from tipstaff.workspace.context import Context, Record
 
 
@@ -27,7 +26,7 @@ class Results:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.all = [it for it in results_of(ledger_events(context, VERIFY_RESULT)) if not it.merged_with]
+        self.all = [it for it in stored_results(context) if not it.merged_with]
 
     @cached_property
     def _by_content(self) -> dict[str | None, list[VerifyResult]]:
