@@ -100,6 +100,7 @@ from tipstaff.model.session import (
     READ,
     RUN,
     SEARCH,
+    RunScope,
     Session,
     Step,
 )
@@ -240,6 +241,7 @@ __all__ = [
     "Review",
     "ReviewQueue",
     "Rule",
+    "RunScope",
     "SchemaFault",
     "ScoredVerdict",
     "Session",

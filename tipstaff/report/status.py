@@ -98,8 +98,8 @@ def _item(item: StatusItem) -> Row:
 def _tested(tested: Tested, status: Status) -> Row:
     parts = []
     if tested.at:
-        summary = f": {tested.summary}" if tested.summary and tested.state == "failed" else ""
-        parts.append(f"{tested.run}, {format_age(status.at - tested.at)} ago{summary}")
+        parts += [tested.summary] if tested.summary and tested.state == "failed" else []
+        parts.append(f"{format_age(status.at - tested.at)} ago, by {tested.run}")
     return Row(tested.verdict, tested.branch, "; ".join((*parts, *tested.notes)))
 
 
