@@ -249,3 +249,9 @@ def test_an_editable_install_gives_the_tested_files(repo, tmp_path, monkeypatch,
         command = [f"{venv}/bin/python", "-c", "import shop"]
         variables = place.variables(command if how == "in the command" else ())
         assert subprocess.check_output(command, env=os.environ | variables) == b"tested\n"
+
+
+def test_an_editable_install_made_there_is_pointed_back(repo):
+    with opened(repo) as place:
+        pointer = repo.write(".venv/lib/python3.11/site-packages/shop.pth", f"{place.folder}/src\n")
+    assert pointer.read_text() == f"{repo.root}/src\n"

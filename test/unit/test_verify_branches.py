@@ -202,6 +202,10 @@ def test_the_newest_copy_is_tested_unless_one_is_named(project, tmp_path):
     assert seen(project) == {"far", "more", "pushed", "unpushed"}
     project.verify("origin/far")
     assert seen(project) == {"far", "pushed", "unpushed"}
+    found = project.run("verify", "--json", "origin/main", "far", "main", expect=0).rows
+    assert [it["base_commit"] for it in found] == project.git(
+        "rev-parse", "origin/main", "main", "main"
+    ).split()
 
 
 def test_uncommitted_files_are_said_to_be_untested(project, tmp_path):

@@ -294,6 +294,8 @@ def run_the_tests(user):
     assert "cut off" in user.run("verify", expect=12).out
     name("{command: [git, status]}")
     assert "passed" in user.at_terminal("verify")
+    assert "passed" in user.at_terminal("verify HEAD")
+    assert "no source lists #9999" in user.run("verify --pr 9999", expect=2).err
 
 
 STAGES = (

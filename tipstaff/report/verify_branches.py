@@ -92,8 +92,8 @@ def _next_command(results: Sequence[MergedResult], here: str, options: Sequence[
     if landing and not landing[0].pr:
         base = landing[0].base
         git, steps = _going_to(base, here)
-        refs = [base.ref] * (not _is_local(base)) + [it.head.ref for it in landing if it.base == base]
-        return " && ".join([*steps, *(command(f"{git} merge --no-edit", ref) for ref in refs)])
+        merges = (command(f"{git} merge --no-edit", it.head.ref) for it in landing if it.base == base)
+        return " && ".join([*steps, *merges])
     found = next((it for it in results if not it.result.passes), None)
     if not found:
         return "tipstaff status"
@@ -118,15 +118,14 @@ def _is_up_to_date(pull: Candidate) -> bool:
     return all(it.name and it.ref.endswith(it.name) for it in (pull.head, pull.base))
 
 
-def _is_local(branch: BranchAt) -> bool:
-    return branch.ref in (branch.name, f"refs/heads/{branch.name}")
-
-
 def _going_to(branch: BranchAt, here: str) -> tuple[str, list[str]]:
-    """Gives the way to run git on a branch, and the steps that must come first."""
-    if not branch.worktree:
-        return "git", [command("git switch", branch.name)]
-    return "git" if branch.worktree == here else f"git -C {shell_words(branch.worktree)}", []
+    """Gives the way to run git on a branch, and the steps that bring it to the tested commit."""
+    git = "git" if branch.worktree in (None, here) else f"git -C {shell_words(branch.worktree or '')}"
+    steps = [] if branch.worktree else [command("git switch", branch.name)]
+    # A detached worktree is named by its folder.
+    if branch.ref not in (branch.name, f"refs/heads/{branch.name}") and branch.name != branch.worktree:
+        steps.append(command(f"{git} merge --no-edit", branch.ref))
+    return git, steps
 
 
 def _verifying(branch: BranchAt, here: str) -> str:

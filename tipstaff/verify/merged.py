@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import git_output, graph
 from tipstaff.git.repo import Repo
-from tipstaff.model.merged_work import Candidate, MergedResult
+from tipstaff.model.merged_work import BranchAt, Candidate, MergedResult
 from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings, result_for
 from tipstaff.model.wording import few, with_fix
 from tipstaff.verify.results import read_results
@@ -32,9 +32,11 @@ def verify_merged(
     again: bool = False,
 ) -> list[MergedResult]:
     """Gives a result for each, in the order of merging. Those of one base that pass can land together."""
-    by_base: dict[str, list[Candidate]] = {}
+    by_base: dict[str | BranchAt, list[Candidate]] = {}
     for candidate in candidates:
-        by_base.setdefault(candidate.base.name, []).append(candidate)
+        # A base that is named itself is tested at the commit that was asked for.
+        key = candidate.head if candidate.head == candidate.base else candidate.base.name
+        by_base.setdefault(key, []).append(candidate)
     results = []
     for group in by_base.values():
         # Where a base's copies have diverged, one of them must serve for all.

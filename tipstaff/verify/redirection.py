@@ -7,11 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tipstaff.formats.files import is_at_or_below
+from tipstaff.formats.files import is_at_or_below, write_atomically
 from tipstaff.git.repo import Repo, run_git
 
 _NOT_OF_THE_PROJECT = re.compile(r"HOME|TMPDIR|(OLD)?PWD|_|(GIT|XDG)_.*")
 _SEARCHED_FOR_PROGRAMS = "PATH"
+_SEARCH_PATHS = "*.pth"
+_FINDERS = "_*editable_*.py"
+"""These map each top-level package to its place."""
+_OF_EDITABLE_INSTALLS = (_SEARCH_PATHS, _FINDERS, "*.egg-link", "*.dist-info/direct_url.json")
 _QUOTED_PATH = re.compile(r"""['"](/[^'"\n]+)['"]""")
 
 
@@ -29,6 +33,17 @@ def redirected_variables(repo: Repo, folder: str, command: Sequence[str]) -> dic
         given = changed.get("PYTHONPATH")
         changed["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*filter(None, [given]), *editable]))
     return {name: value for name, value in changed.items() if value != environment.get(name)}
+
+
+def point_installs_back(repo: Repo, folder: str) -> None:
+    """Mends an environment of the user's in which `pip install -e` has named the throwaway `folder`."""
+    for prefix in _pythons(dict(os.environ), repo.root, ()):
+        # An environment inside a checkout belongs to that checkout.
+        root = max((it for it in repo.worktrees if is_at_or_below(prefix, it)), key=len, default=repo.root)
+        for file in (it for pattern in _OF_EDITABLE_INSTALLS for it in _installed(prefix, pattern)):
+            if folder in (text := _text(file)):
+                with suppress(OSError):
+                    write_atomically(file, os.fsencode(text.replace(folder, root)))
 
 
 class _Twins:
@@ -81,13 +96,15 @@ def _pythons(environment: dict[str, str], root: str, command: Sequence[str]) -> 
 def _editable_roots(prefixes: list[str]) -> Iterator[str]:
     """Yields the folders that editable installs add to the search path of these Pythons."""
     for prefix in prefixes:
-        packages = f"{glob.escape(prefix)}/lib/python*/*-packages"
-        for file in sorted(glob.glob(f"{packages}/*.pth")):
+        for file in _installed(prefix, _SEARCH_PATHS):
             yield from _text(file).splitlines()
-        # These map each top-level package to its place.
-        for file in sorted(glob.glob(f"{packages}/_*editable_*.py")):
+        for file in _installed(prefix, _FINDERS):
             for path in _QUOTED_PATH.findall(_text(file).partition("\nNAMESPACES")[0]):
                 yield os.path.dirname(path.removesuffix("/__init__.py"))
+
+
+def _installed(prefix: str, pattern: str) -> list[str]:
+    return sorted(glob.glob(f"{glob.escape(prefix)}/lib/python*/*-packages/{pattern}"))
 
 
 def _text(file: str) -> str:

@@ -15,7 +15,8 @@ from tipstaff.formats.files import is_at_or_below
 from tipstaff.git.repo import Repo, complaint, run_git
 from tipstaff.verify.held_folder import held_folder, remove_folder
 from tipstaff.verify.lender import Lender, borrow_objects
-from tipstaff.verify.redirection import redirected_variables
+from tipstaff.verify.redirection import point_installs_back, redirected_variables
+from tipstaff.verify.supervisor import always
 
 _IDENTITY = {
     f"GIT_{role}_{part}": value
@@ -33,7 +34,9 @@ def throwaway(repo: Repo, fetched: str = "", *, may_fetch: bool = True) -> Itera
     """
     try:
         with held_folder() as folder:
-            yield Throwaway(repo, folder, fetched, may_fetch)
+            place = Throwaway(repo, folder, fetched, may_fetch)
+            with always(lambda: point_installs_back(repo, place.folder)):
+                yield place
     except (BrokenPipeError, InterruptedError):
         raise
     except OSError as error:
