@@ -1,12 +1,12 @@
 name: tipstaff
-description: Find where coding agents' work is jamming, as annotations and a job summary.
+description: Find where coding agents' work is jamming, or test and judge a pull request.
 branding:
   icon: activity
   color: purple
 
 inputs:
   command:
-    description: doctor or watch.
+    description: doctor, watch, verify or judge.
     default: doctor
   strict:
     description: true makes a WARN fail the step.
@@ -15,8 +15,20 @@ inputs:
     description: The checkout to examine.
     default: .
   github-token:
-    description: Reads pull requests, reviews, checks and issues. Empty skips them.
+    description: Reads pull requests, reviews, checks and issues. Empty skips them. It also posts.
     default: ${{ github.token }}
+  post:
+    description: For verify and judge. true sets a commit status, and keeps one comment up to date.
+    default: "false"
+  allow-fork:
+    description: For verify and judge. true also runs for a pull request from a fork.
+    default: "false"
+  pull-request:
+    description: For verify and judge. The pull request's number, if it is not the event's.
+    default: ""
+  generator:
+    description: For judge. Who made the work, beside the agents that its commits name.
+    default: ""
   sarif-file:
     description: Also write a SARIF report to this path.
     default: ""
@@ -48,6 +60,12 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        EVENT_PULL_REQUEST: ${{ github.event.pull_request.number }}
+        EVENT_IS_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
+        POST: ${{ inputs.post }}
+        ALLOW_FORK: ${{ inputs.allow-fork }}
+        PULL_REQUEST: ${{ inputs.pull-request }}
+        GENERATOR: ${{ inputs.generator }}
         COMMAND: ${{ inputs.command }}
         STRICT: ${{ inputs.strict }}
         FOLDER: ${{ inputs.working-directory }}
@@ -55,9 +73,21 @@ runs:
         JUNIT_FILE: ${{ inputs.junit-file }}
         HTML_FILE: ${{ inputs.html-file }}
       run: |
-        refuse() { echo "::error title=tipstaff::$1"; exit 2; }
-        [[ $COMMAND =~ ^(doctor|watch)$ ]] || refuse "command must be doctor or watch"
+        finish() { echo "exit-code=$1" >>"$GITHUB_OUTPUT"; exit "$1"; }
+        refuse() { echo "::error title=tipstaff::$1"; finish 2; }
+        [[ $COMMAND =~ ^(doctor|watch|verify|judge)$ ]] || refuse "command must be doctor, watch, verify or judge"
         [[ $STRICT =~ ^(true|false)$ ]] || refuse "strict must be true or false"
+        [[ $POST =~ ^(true|false)$ ]] || refuse "post must be true or false"
+        [[ $ALLOW_FORK =~ ^(true|false)$ ]] || refuse "allow-fork must be true or false"
+        [[ $PULL_REQUEST =~ ^([1-9][0-9]*)?$ ]] || refuse "pull-request must be a number"
+        if [[ ${TIPSTAFF_STORE-} == postgres* ]]; then "$GITHUB_ACTION_PATH/scripts/setup" postgres; fi
+        if [[ $COMMAND =~ ^(verify|judge)$ ]]; then
+          [ -z "$SARIF_FILE$JUNIT_FILE$HTML_FILE" ] || refuse "only doctor and watch write reports"
+          "$GITHUB_ACTION_PATH/scripts/action-gate" || finish $?
+          finish 0
+        fi
+        [ "$POST" = false ] || refuse "only verify and judge post"
+
         call=("$GITHUB_ACTION_PATH/bin/tipstaff" -C "$FOLDER" "$COMMAND")
         if [ "$STRICT" = true ]; then call+=(--strict); fi
 
@@ -68,7 +98,6 @@ runs:
           # A shallow checkout of a pull request does not have that branch.
           ask_git remote set-head origin -- "${DEFAULT_BRANCH-}" || true
         fi
-        if [[ ${TIPSTAFF_STORE-} == postgres* ]]; then "$GITHUB_ACTION_PATH/scripts/setup" postgres; fi
 
         code=0
         "${call[@]}" --format github || code=$?

@@ -1,20 +1,17 @@
 """action.yml: its form, the workflow in the docs, and its script run the way a runner would."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-import yaml
 
-from support.sandbox import PROJECT, TIPSTAFF, tool
+from support.action import step_runner
+from support.sandbox import PROJECT, tool
 from support.troubles import add_troubles
 from tipstaff.workspace.trunk import load_trunk
-
-ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
 
 
 def test_it_fits_githubs_schema():
@@ -22,37 +19,19 @@ def test_it_fits_githubs_schema():
     subprocess.run([sys.executable, *check], check=True)
 
 
-def test_actionlint_accepts_the_workflow_in_the_docs_and_knows_the_inputs(repo):
-    workflow = re.search(r"```yaml\n(on:.*?)```", (PROJECT / "docs/reports.md").read_text(), re.DOTALL)[1]
+@pytest.mark.parametrize(("page", "name"), [("reports", "sarif-file"), ("pull-request-gate", "post")])
+def test_actionlint_accepts_the_workflow_in_the_docs_and_knows_the_inputs(repo, page, name):
+    workflow = re.search(r"```yaml\n(on:.*?)```", (PROJECT / f"docs/{page}.md").read_text(), re.DOTALL)[1]
     workflow = re.sub(r"uses: \S+/tipstaff@\S+", "uses: ./", workflow)
     shutil.copy(PROJECT / "action.yml", repo.root)
-    for text, code in ((workflow, 0), (workflow.replace("sarif-file:", "sarif-path:"), 1)):
+    for text, code in ((workflow, 0), (workflow.replace(f"{name}:", "unknown:"), 1)):
         repo.write(".github/workflows/tipstaff.yml", text)
         assert subprocess.run([tool("actionlint")], cwd=repo.root).returncode == code
 
 
 @pytest.fixture
 def run_step(repo, tmp_path):
-    (launcher := tmp_path / "action/bin/tipstaff").parent.mkdir(parents=True)
-    launcher.symlink_to(TIPSTAFF)
-    step = ACTION["runs"]["steps"][-1]
-
-    def run(env=None, **given):
-        inputs = {name: value["default"] for name, value in ACTION["inputs"].items()} | {"github-token": ""}
-        inputs |= {name.replace("_", "-"): value for name, value in given.items()}
-        variables = {
-            name: inputs[found[1]]
-            for name, value in step["env"].items()
-            if (found := re.search(r"inputs\.(\S+)", value))
-        }
-        variables |= {f"GITHUB_{name.upper()}": str(tmp_path / name) for name in ("output", "step_summary")}
-        variables["GITHUB_ACTION_PATH"] = str(tmp_path / "action")
-        shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-        return subprocess.run(
-            shell, cwd=repo.root, env=os.environ | variables | (env or {}), capture_output=True, text=True
-        )
-
-    return run
+    return step_runner(repo, tmp_path)
 
 
 def test_findings_fail_the_step_after_every_report_is_written(run_step, repo, tmp_path):
@@ -75,6 +54,13 @@ def test_the_inputs_choose_what_runs(run_step, repo):
     assert [run_step(**inputs).returncode for inputs in calls] == [0, 10, 11, 2, 2]
 
 
+def test_an_input_that_does_not_fit_is_refused(run_step):
+    wrong = [{"post": "true"}, {"post": "yes"}, {"allow_fork": "1"}, {"pull_request": "1 --allow-fork"}]
+    for inputs in (*wrong, {"command": "verify", "sarif_file": "out.sarif"}):
+        done = run_step(**inputs)
+        assert (done.returncode, done.stdout[:8]) == (2, "::error ")
+
+
 @pytest.mark.parametrize(
     ("repository", "default", "trunk"),
     [("acme/shop", "develop", "develop"), ("acme/other", "develop", "main"), ("acme/shop", "absent", "main")],
@@ -90,7 +76,7 @@ def test_the_default_branch_of_the_jobs_own_repository_is_the_trunk(
 
 
 def test_a_shared_store_brings_its_driver(run_step, tmp_path):
-    (setup := tmp_path / "action/scripts/setup").parent.mkdir()
+    (setup := tmp_path / "action/scripts/setup").parent.mkdir(exist_ok=True)
     setup.write_text('#!/bin/sh\necho "installing $1"; exit 12\n')
     setup.chmod(0o755)
     assert run_step().returncode == 0

@@ -48,8 +48,11 @@ core.hooksPath = {home}
 [log]
 LEVEL = Warn
 """
-# Each hook starts Gitea again. Only this one matters here, and not for Gitea's own pushes.
-_POST_RECEIVE = '#!/bin/sh\n[ "$GITEA_INTERNAL_PUSH" = true ] || exec hooks/post-receive\n'
+# Each hook starts Gitea again. Only these matter here, and not for Gitea's own pushes.
+_HOOKS = {
+    "post-receive": '[ "$GITEA_INTERNAL_PUSH" = true ] || exec hooks/post-receive',
+    "proc-receive": "exec hooks/proc-receive",
+}
 
 
 class Gitea:
@@ -170,8 +173,9 @@ def running_gitea():
             port = probe.getsockname()[1]
         shutil.copy(tool("gitea"), home / "gitea")
         (home / "app.ini").write_text(_SETTINGS.format(home=home, port=port))
-        (home / "post-receive").write_text(_POST_RECEIVE)
-        (home / "post-receive").chmod(0o755)
+        for name, script in _HOOKS.items():
+            (home / name).write_text(f"#!/bin/sh\n{script}\n")
+            (home / name).chmod(0o755)
         options = {"cwd": home, "env": {"HOME": str(home), "PATH": os.defpath + ":/usr/local/bin"}}
         if os.getuid() == 0:
             nobody = pwd.getpwnam("nobody")

@@ -103,6 +103,10 @@ class Gitea(RestForge):
         # Once the branch is deleted, only the label keeps its name.
         return (pull.head.label if pull.head.ref.startswith("refs/pull/") else None) or pull.head.ref
 
+    def is_fork(self, pull: Pull) -> bool:
+        # Anyone who may read can push to `refs/for/BASE`. That makes a pull request with no branch.
+        return super().is_fork(pull) or self.branch(pull).startswith("refs/pull/")
+
     def is_draft(self, pull: Pull) -> bool:
         return bool(_DRAFT_TITLE.match(pull.title)) if pull.draft is None else pull.draft
 

@@ -150,7 +150,7 @@ class RestForge(ABC):
             state=_state(pull),
             body=pull.body or "",
             base=pull.base.ref if pull.base else "",
-            fork=self._is_fork(pull),
+            fork=self.is_fork(pull),
             draft=self.is_draft(pull),
             author=self._as_listed(name_of(pull.user)),
             url=pull.html_url,
@@ -161,7 +161,7 @@ class RestForge(ABC):
             updated_at=pull.updated_at,
         )
 
-    def _is_fork(self, pull: Pull) -> bool:
+    def is_fork(self, pull: Pull) -> bool:
         head, base = pull.head.repo, pull.base.repo if pull.base else None
         if head is None:  # a deleted fork
             return True

@@ -28,15 +28,17 @@ from tipstaff.cli.commands.judge_options import (
     warn_if_perhaps_own_work,
 )
 from tipstaff.cli.options import Json, PolicyFile
+from tipstaff.cli.posting import Destination
 from tipstaff.cli.terminal import print_json, say, warn
-from tipstaff.errors import EXIT_VIOLATION, BadInput, Unavailable, suggestion
+from tipstaff.errors import EXIT_OK, EXIT_VIOLATION, BadInput, Refused, Unavailable, suggestion, worst_exit
 from tipstaff.git.references import GitRef
 from tipstaff.git.repo import run_git
 from tipstaff.judge.branch import BranchWork, refuse_red_work
 from tipstaff.judge.gatekeeper import Gatekeeper
 from tipstaff.judge.ignored_settings import ignored_note
-from tipstaff.judge.run import RunOptions, judge_branch, judge_files
+from tipstaff.judge.run import RunOptions, RunResult, judge_branch, judge_files
 from tipstaff.model.wording import command, shell_words
+from tipstaff.records.forks import listed_pulls
 from tipstaff.records.history import references
 from tipstaff.records.judged_branch import checked_out_branch, find_branch, named_branch, pull_request_branch
 from tipstaff.report.judges import (
@@ -44,6 +46,7 @@ from tipstaff.report.judges import (
     ranking_lines,
     verdict_lines,
 )
+from tipstaff.report.posts import no_verdict_post, verdict_post
 from tipstaff.workspace.context import Context
 
 
@@ -78,6 +81,17 @@ def run(
     even_if_red: Annotated[
         bool, typer.Option("--even-if-red", help="Judge work whose checks, or `tipstaff verify`, failed.")
     ] = False,
+    post: Annotated[
+        bool, typer.Option("--post", help="Set the commit's status, and comment on its pull request.")
+    ] = False,
+    allow_fork: Annotated[
+        bool | None,
+        typer.Option(
+            "--allow-fork/--refuse-fork",
+            help="Whether --pr may come from a fork. Default: only without --post.",
+            show_default=False,
+        ),
+    ] = None,
     seed: Seed = "",
     policy: PolicyFile = None,
     as_json: Json = False,
@@ -88,15 +102,47 @@ def run(
     gatekeeper = open_gatekeeper(policy)
     request, options = gate_request(gatekeeper, call.params), RunOptions(judge, seed, warn)
     named = _branch_among(gatekeeper.context, files or [])
+    if post and (base or (files and not named)):
+        raise BadInput("--post is for a whole branch or pull request, and not for files or with --base")
+    destination = Destination(gatekeeper.context) if post else None
     if files and not named:
         if base:
             raise BadInput("--base is for a branch, and not for files")
         result = judge_files(gatekeeper, request, files, options)
     else:
+        if pr is not None and (allow_fork is False or (post and not allow_fork)):
+            _refuse_fork(gatekeeper.context, pr)
         branch = _gather(gatekeeper, named, base, pr)
         if not even_if_red:
             refuse_red_work(branch, shell_words("tipstaff", *sys.argv[1:]))
-        result = judge_branch(gatekeeper, request, branch, options)
+        if destination:
+            destination.for_commit(branch.name, branch.diff.head, pr)
+        try:
+            result = judge_branch(gatekeeper, request, branch, options)
+        except Unavailable:
+            if destination:
+                destination.send(no_verdict_post(branch.diff.head))
+            raise
+    try:
+        _show(result, as_json)
+    finally:
+        # A verdict that was paid for is posted, though no one reads the output.
+        posting = (
+            destination.send(verdict_post(result.verdicts[0], result.passed)) if destination else EXIT_OK
+        )
+    if code := worst_exit([posting, EXIT_OK if result.passed else EXIT_VIOLATION]):
+        raise typer.Exit(code)
+
+
+def _refuse_fork(context: Context, number: int) -> None:
+    if (pull := listed_pulls(context).get(number)) and pull.fork:
+        raise Refused(
+            f"{pull.subject} comes from a fork, so anyone may have written what you would pay to have judged",
+            fix=f"read its changes, then: {shell_words('tipstaff', *sys.argv[1:], '--allow-fork')}",
+        )
+
+
+def _show(result: RunResult, as_json: bool) -> None:
     warn_if_perhaps_own_work(result.verdicts[0])
     if as_json:
         print_json([*result.verdicts, *filter(None, [result.ranking])])
@@ -106,8 +152,6 @@ def run(
         if result.ranking:
             say(*ranking_lines(result.ranking))
         say(*cost_lines(result.verdicts[0]))
-    if not result.passed:
-        raise typer.Exit(EXIT_VIOLATION)
 
 
 def _branch_among(context: Context, names: list[str]) -> GitRef | None:

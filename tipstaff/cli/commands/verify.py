@@ -1,7 +1,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, OFFLINE, POLICY, Option, QuickCommand
@@ -17,6 +17,9 @@ from tipstaff.verify.checkout import verify_checkout
 from tipstaff.verify.run import Listener
 from tipstaff.verify.settings import trusted_settings
 from tipstaff.workspace.context import Context
+
+if TYPE_CHECKING:
+    from tipstaff.cli.posting import Destination
 
 _EXITS = {
     "passed": EXIT_OK,
@@ -34,6 +37,7 @@ def run_verify(
     pulls: Sequence[str] = (),
     allow_fork: bool = False,
     again: bool = False,
+    post: bool = False,
     as_json: bool = False,
     offline: bool = False,
     policy: str | None = None,
@@ -41,21 +45,36 @@ def run_verify(
     if branches and pulls:
         raise BadInput("name branches or pull requests, not both")
     numbers = list(map(_number, pulls))
+    if post and offline:
+        raise BadInput("--post needs the forge, so it cannot go with --offline")
+    if post and len({*branches, *numbers}) > 1:
+        raise BadInput("--post takes one branch or pull request: the result of several is no commit's own")
     context = open_context(policy=policy, offline=offline)
     settings = trusted_settings(context)
     if not settings.command:
         from tipstaff.verify.missing_command import missing_command  # It parses every kind of project.
 
         raise missing_command(context)
+    destination = _destination(context) if post else None
     if not (branches or numbers):
+        if destination:
+            destination.for_checkout()
         with _listening(as_json) as listener:
             result = verify_checkout(context, settings, listener, again=again)
-        return _show([result], [result_row(result)], result_lines(result, context.now), as_json)
+        code = _show([result], [result_row(result)], result_lines(result, context.now), as_json)
+        return worst_exit([code, destination.send_result(result)]) if destination else code
     with _listening(as_json) as listener:
-        found = _verify_merged(context, settings, branches, numbers, listener, allow_fork, again)
+        found = _verify_merged(context, settings, branches, numbers, listener, allow_fork, again, destination)
     options = ["--allow-fork"] * allow_fork + (["--policy", policy] if policy else [])
     lines = merged_lines(found, context.repo.root, options)
-    return _show([it.result for it in found], map(merged_row, found), lines, as_json)
+    code = _show([it.result for it in found], map(merged_row, found), lines, as_json)
+    return worst_exit([code, destination.send_merged(found[0])]) if destination else code
+
+
+def _destination(context: Context) -> "Destination":
+    from tipstaff.cli.posting import Destination  # It loads the HTTP client.
+
+    return Destination(context)
 
 
 def _number(text: str) -> int:
@@ -73,6 +92,7 @@ def _verify_merged(
     listener: Listener,
     allow_fork: bool,
     again: bool,
+    destination: "Destination | None",
 ) -> list[MergedResult]:
     # A run in the checkout has no time for the records.
     from tipstaff.records.merge_candidates import branch_candidates, pull_candidates
@@ -83,6 +103,9 @@ def _verify_merged(
     else:
         candidates = branch_candidates(context, branches, allow_fork=allow_fork)
     warn_of(it for it in context.notes if it.level == "ERROR")
+    if destination:
+        head = candidates[0].head
+        destination.for_commit(head.name, head.commit, candidates[0].pr)
     return verify_merged(context, settings, candidates, listener, again=again)
 
 
@@ -128,6 +151,7 @@ COMMAND = QuickCommand(
         ),
         Option("allow_fork", ("--allow-fork",), "Run it even if the code comes from a fork."),
         Option("again", ("--again",), "Run it even if these files have passed."),
+        Option("post", ("--post",), "Set the commit's status, and comment on its pull request."),
         JSON,
         OFFLINE,
         POLICY,
