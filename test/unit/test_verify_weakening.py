@@ -91,6 +91,22 @@ def test_cases_are_known_in_each_language(notes, path, case):
     assert "pays" in note
 
 
+def test_a_test_that_a_helper_now_declares_stays(notes):
+    before = {"a.test.js": "it('pays back', () => {})\n"}
+    assert notes(before, {"a.test.js": "unlessOnWindows('pays back', () => {})\n"}) == []
+    assert notes(before, {"a.test.js": "// it('pays back', () => {})\n"}) != []
+
+
+def test_of_a_moved_file_only_what_it_lost_is_named(notes):
+    moved = {"tests/test_shop.py": None, "tests/test_store.py": ADD}
+    assert notes(TESTS, moved) == ["deletes 1 test: test_refunds (tests/test_shop.py)"]
+
+
+def test_settings_may_move_to_another_file(notes):
+    after = {"package.json": "{}", "jest.config.js": "module.exports = {\n  roots: ['src'],\n}"}
+    assert notes({"package.json": '{"jest": {"roots": ["src"]}}'}, after, "jest") == []
+
+
 def test_a_test_in_a_comment_is_gone(notes):
     case = "it('pays', () => {})\n"
     assert notes({"a.test.js": case}, {"a.test.js": f"/*\n{case}*/"}) == ["deletes 1 test: pays (a.test.js)"]
@@ -102,7 +118,12 @@ def test_a_file_that_is_itself_one_test_counts(notes, path):
 
 
 MAKEFILE = "FLAGS = -q\ntest: build\n\t@./ci/run $(FLAGS)\nbuild:\n\tcc a.c\ndocs:\n\tmkdocs build\n"
+RAKEFILE = (
+    "Rake::TestTask.new do |t|\n  t.pattern = 'test/*.rb'\nend\ntask :release do\n  sh 'gem push'\nend\n"
+)
 PROJECT = {
+    "Rakefile": RAKEFILE,
+    "noxfile.py": "def tests(session):\n    session.run('pytest')\n",
     "Makefile": MAKEFILE,
     "ci/run": '#!/bin/sh\n. "$(dirname "$0")/common.sh"\n./shop.sh\n',
     "ci/common.sh": "set -e\n",
@@ -138,6 +159,8 @@ PROJECT = {
         ("npm --prefix web test", {"web/package.json": package(test="true")}, "test in web/package.json"),
         ("pnpm -r test", {"web/package.json": package(test="true")}, "test in web/package.json"),
         ("task test", {"web/package.json": package(test="true")}, "test in web/package.json"),
+        ("bundle exec rake test", {"Rakefile": RAKEFILE.replace("*", "a")}, "Rakefile"),
+        ("nox -s tests", {"noxfile.py": "def tests(session):\n    pass\n"}, "noxfile.py"),
         ("tox -e py", {"tox.ini": "[testenv]\ncommands = true\n"}, "testenv in tox.ini"),
     ],
 )
@@ -156,6 +179,7 @@ def test_the_setup_is_followed_too(notes):
     [
         ("npm test", {"package.json": package("2", test="npm run unit", unit="jest", docs="other")}),
         ("npm test", {"web/package.json": package(test="true")}),
+        ("rake test", {"Rakefile": RAKEFILE.replace("push", "build")}),
         ("pnpm -r test", {"new/package.json": package()}),
         ("make test", {"Makefile": MAKEFILE.replace("mkdocs", "sphinx")}),
         ("make test", {"ci/common.sh": "# Stop early.\r\nset -e\r\n", "shop.sh": "echo better"}),
@@ -186,6 +210,13 @@ def test_what_the_command_does_not_run_may_change(notes, command, after):
             "",
             "{coverage: {exclude: ['a']}}",
             "{test: {exclude: ['a']}}",
+        ),
+        (
+            "vendor/bin/phpunit",
+            "phpunit.xml",
+            "<testsuite>a</testsuite>",
+            '<testsuite name="b">a</testsuite>',
+            "<testsuite>b</testsuite>",
         ),
         ("bundle exec rspec", ".rspec", "", "--color", "--tag ~slow"),
     ],

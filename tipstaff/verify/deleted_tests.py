@@ -67,25 +67,39 @@ def is_test_file(path: str) -> bool:
     return bool(re.search(f"{_NAMED_AS_A_TEST}|{_AMONG_TESTS}", path))
 
 
-def deleted_tests(before: dict[str, str], after: dict[str, str]) -> dict[str, list[str]]:
-    """Gives by their file the tests that are gone. A file that is itself one test has no names.
+def deleted_tests(before: dict[str, str], after: dict[str, str]) -> tuple[list[str], list[tuple[str, str]]]:
+    """Gives the test files that are gone, and the file and name of each other test that is.
 
     Both versions map a path to its text. `after` lacks the files that were deleted.
     """
-    old = [case for path, text in before.items() for case in _cases(path, text)]
+    before, after = ({path: _uncommented(path, it[path]) for path in it} for it in (before, after))
+    every_old = [case for path, text in before.items() for case in _cases(path, text)]
     new = [case for path, text in after.items() for case in _cases(path, text)]
-    old, new = _without_same_names(old, new, by_file=True)
+    old, new = _without_same_names(every_old, new, by_file=True)
     old, new = _without_same_names(old, new, by_file=False)
-    gone: dict[str, list[str]] = {}
-    for case in _without_renamed(old, new):
-        if case.name or case.path not in after:
-            gone.setdefault(case.path, []).extend(filter(None, [case.name]))
-    return gone
+    gone = [it for it in _without_renamed(old, new) if not _keeps_its_title(it, before, after)]
+    had, lost = Counter(it.path for it in every_old), Counter(it.path for it in gone)
+    # A file most of whose tests live on was moved.
+    files = [it for it in lost if it not in after and is_test_file(it) and 2 * lost[it] > had[it]]
+    return files, [(it.path, it.name) for it in gone if it.name and it.path not in files]
+
+
+def _uncommented(path: str, text: str) -> str:
+    if path.endswith((".py", ".sh", ".bats", ".rb", ".ex", ".exs")):
+        return re.sub(r"(?m)^[ \t]*#.*", "", text)
+    return re.sub(r"(?m)^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", "", text)
+
+
+def _keeps_its_title(case: _Case, before: dict[str, str], after: dict[str, str]) -> bool:
+    """Tells whether the file still quotes a test's title, as when a helper or a table now declares it."""
+    quoted = rf"""["'`]{re.escape(case.name)}["'`]"""
+    return " " in case.name and len(re.findall(quoted, after.get(case.path, ""))) >= max(
+        1, len(re.findall(quoted, before[case.path]))
+    )
 
 
 def _cases(path: str, text: str) -> list[_Case]:
     ending = path.rpartition(".")[2]
-    text = re.sub(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)", "", text) if ending not in ("py", "sh", "bats") else text
     starts = list(re.finditer(rf"(?m)^[ \t]*(?:{_CASE_BY_ENDING[ending]})", text))
     if not starts:
         # In a compiled language, a file without cases is a helper.

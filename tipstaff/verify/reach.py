@@ -24,11 +24,14 @@ _INTERPRETERS = r"python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|lua|Rscri
 _HELPER = r"(?i)(?:^|/)\.?(?:scripts?|tools|ci|hack|dev|[\w-]*tasks)/|test|check"
 """Scripts also start the product itself, which is no part of them. These paths are not the product."""
 _EXPANDED_FOLDER = r"^.*[)}]/|^\$\w+/"
-_OWN_FILES = {
-    "nox": ("noxfile.py",),
-    "rake": ("Rakefile",),
+_RECIPES_IN_CODE = {
+    "nox": ("noxfile.py", r"(?m)^def test.*(?:\n(?:[ \t)].*|$))*"),
+    "rake": (
+        "Rakefile",
+        r"(?m)^(?:\S*(?:TestTask|RakeTask)\.|task\W+(?:test|spec|default)\b).*(?:\n(?:[ \t].*|$))*",
+    ),
 }
-"""These runners' recipes are programs, so each file is compared whole."""
+"""These runners' files are programs. Each has the pattern of its blocks that are about tests."""
 _MOST_CALLS = 2000
 _DEEPEST = 12
 
@@ -81,8 +84,10 @@ class Reach:
         elif launcher[-2:] in (["hatch", "run"], ["pdm", "run"], ["pixi", "run"]):
             self._follow_recipe(launcher[-2], program, folder, "", depth)
         self.selections |= read_selection(self._files, program, arguments, folder)
-        for name in _OWN_FILES.get(program, ()):
-            self._follow_file(name, folder, "", depth)
+        if program in _RECIPES_IN_CODE:
+            name, block = _RECIPES_IN_CODE[program]
+            path = inside(folder, name)
+            self.scripts[path, ""] = _without_comments("\n".join(re.findall(block, self._files.text(path))))
         if launcher[-1:] == ["-m"]:
             self._follow_file(f"{program.replace('.', '/')}.py", folder, caller, depth)
         elif "/" in words[0] or (launcher and "." in program):

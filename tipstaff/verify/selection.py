@@ -1,5 +1,6 @@
 """Reads the settings with which a runner chooses its tests, and none of its other settings."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ _TEXTS = {
         ("phpunit", "pest"),
         (
             ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"),
-            r"(?s)<(?:testsuite|groups)[ >].*?</(?:testsuite|groups)>",
+            r"(?s)<testsuite\b(?:\s[^>]*)?>(.*?)</testsuite>|(<groups>.*?</groups>)",
         ),
     ),
 }
@@ -64,17 +65,19 @@ def read_selection(files: ProjectFiles, program: str, arguments: list[str], fold
             posixpath.join(folder, f"{it}.{end}") for it in stems.split() for end in (*_SCRIPT_ENDINGS, "yml")
         )
         path, package = files.first(*(given or usual)), posixpath.join(folder, "package.json")
-        text = re.sub(_ABOUT_OTHER_FILES, "", re.sub(r"(?m)(?:^|\s)//.*", "", files.text(path)))
-        found[path] = [
-            re.sub(r"""[\s"',]""", "", it) for it in re.findall(rf"\b(?:{keys})\W?: *{_VALUE}", text)
-        ]
-        own = mapping(files.data(package).get(program))
-        found[package] = {key: value for key, value in own.items() if re.fullmatch(keys, key)}
+        own = json.dumps(files.data(package).get(program))
+        found = {path: _choices(files.text(path), keys), package: _choices(own, keys)}
     elif program in _TEXTS:
         names, choice = _TEXTS[program]
         path = files.first(*(given or (posixpath.join(folder, it) for it in names)))
-        found[path] = "".join(re.findall(choice, files.text(path))).split()
+        found[path] = " ".join(map("".join, re.findall(choice, files.text(path)))).split()
     return {path: choice for path, choice in found.items() if choice}
+
+
+def _choices(code: str, keys: str) -> list[str]:
+    """Finds these keys and their values in JavaScript or JSON, without quotes and layout."""
+    code = re.sub(_ABOUT_OTHER_FILES, "", re.sub(r"(?m)(?:^|\s)//.*", "", code))
+    return sorted(re.sub(r"""[\s"',]""", "", it) for it in re.findall(rf"\b(?:{keys})\W?: *{_VALUE}", code))
 
 
 def _of_pytest(files: ProjectFiles, folder: str, given: list[str]) -> Iterator[tuple[str, object]]:

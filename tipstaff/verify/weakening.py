@@ -11,7 +11,7 @@ from tipstaff.git.trees import Folder
 from tipstaff.model.verification import VerifySettings
 from tipstaff.model.wording import counted, few, printable, shortened
 from tipstaff.verify.content import Content
-from tipstaff.verify.deleted_tests import deleted_tests, is_test_file, may_hold_tests
+from tipstaff.verify.deleted_tests import deleted_tests, may_hold_tests
 from tipstaff.verify.project_files import ProjectFiles, text_of
 from tipstaff.verify.reach import Reach
 
@@ -59,10 +59,10 @@ def _deletions(repo: Repo, fork: str, changes: set[str]) -> Iterator[str]:
     for path in before.keys() - after.keys():
         if os.path.isfile(repo.path(path)):
             del before[path]
-    gone = deleted_tests(before, after)
-    if files := [it for it in gone if it not in after and is_test_file(it)]:
+    files, names = deleted_tests(before, after)
+    if files:
         yield f"deletes {counted(len(files), 'test file')}: {few(files)}"
-    if names := [(path, name) for path in gone if path not in files for name in gone[path]]:
+    if names:
         listed = few(names, lambda it: f"{shortened(it[1], _LONGEST_NAME)} ({it[0]})")
         yield f"deletes {counted(len(names), 'test')}: {listed}"
 
@@ -91,10 +91,11 @@ def _script_changes(repo: Repo, fork: str, changes: set[str], settings: VerifySe
     if changed:
         listed = few(sorted(changed), lambda it: f"{it[1]} in {it[0]}" if it[1] else it[0])
         yield f"changes what the command runs: {listed}"
-    paths = sorted(before.selections.keys() | now.selections.keys())
-    differing = [it for it in paths if before.selections.get(it) != now.selections.get(it)]
-    if differing := [it for it in differing if it in changes]:
-        yield f"changes which tests are run: {few(differing)}"
+    # Settings that only moved to another file choose the same tests.
+    if list(before.selections.values()) != list(now.selections.values()):
+        paths = (before.selections.keys() | now.selections.keys()) & changes
+        if differing := [it for it in paths if before.selections.get(it) != now.selections.get(it)]:
+            yield f"changes which tests are run: {few(sorted(differing))}"
 
 
 def _is_new_package(path: str, old_files: ProjectFiles) -> bool:
