@@ -234,8 +234,9 @@ def test_a_commit_of_new_files_during_the_run_is_not_taken_as_tested(root):
         root, "test -e new.txt || { touch new.txt; git add -A; git commit -qm more; }; touch output"
     )
     project.verify()
+    project.commit()
 
-    assert project.verify()["reused"] is False
+    assert project.verify(expect=None)["reused"] is False
 
 
 def test_bytecode_from_a_run_by_hand_voids_nothing(root):
