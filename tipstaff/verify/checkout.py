@@ -4,7 +4,6 @@ from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.verification import TestedWork, VerifyResult, VerifySettings
 from tipstaff.verify.run import Listener, verify_folder
-from tipstaff.verify.weakening import weakening_notes
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk
 from tipstaff.workspace.trunk_policy import branch_of
@@ -14,9 +13,8 @@ def verify_checkout(
     context: Context, settings: VerifySettings, listener: Listener | None = None, *, again: bool = False
 ) -> VerifyResult:
     repo = context.repo
-    notes = weakening_notes(repo, fork, settings) if (fork := _fork(context)) else []
-    work = TestedWork(branch=branch_of(repo), commit=repo.head, notes=tuple(notes))
-    return verify_folder(context, settings, repo.root, work, listener, again=again)
+    work = TestedWork(branch=branch_of(repo), commit=repo.head)
+    return verify_folder(context, settings, repo.root, work, listener, again=again, fork=_fork(context))
 
 
 def _fork(context: Context) -> str | None:

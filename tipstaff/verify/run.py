@@ -20,6 +20,7 @@ from tipstaff.verify.locks import RunLocks
 from tipstaff.verify.processes import Processes
 from tipstaff.verify.results import read_results, record_result
 from tipstaff.verify.supervisor import always
+from tipstaff.verify.weakening import weakening_notes
 from tipstaff.workspace.context import Context
 
 _SHELL_FOUND_NO_PROGRAM = (126, 127)
@@ -53,16 +54,21 @@ def verify_folder(
     is_throwaway: bool = False,
     variables: dict[str, str] | None = None,
     record: bool = True,
+    fork: str | None = None,
     review: Callable[[VerifyResult], VerifyResult] = lambda result: result,
 ) -> VerifyResult:
     """Gives the result for the folder's content. `variables` are laid over the tests' environment.
 
+    With `fork`, the commit where the work left its base, the result says how it weakens the tests.
     `review` may change a new result before it is recorded.
     With `record` false, the folder is tested whatever the ledger holds, and nothing is added to it.
     """
     listener = listener or Listener()
     repo = context.repo if folder == context.repo.root else Repo.discover(folder)
     run = _Run(settings, work, listener, is_throwaway, variables)
+    if not record:
+        # It may be called from `review`, and to close a second `RunLocks` would release the first's.
+        return review(run.test(Content(repo)))
     earlier = len(read_results(context))
     longest_wait = settings.longest_seconds + _WAIT_MARGIN_SECONDS
     waiting = "waiting for another run on the same files"
@@ -74,12 +80,14 @@ def verify_folder(
             locks.take(content.tree, *settings.command)
         except Unavailable as error:
             return run.result("not_run", None, with_fix(error.message, error.fix))
-        results = read_results(context) if record else []
+        if fork:
+            work = run.work = replace(work, notes=tuple(weakening_notes(repo, fork, settings, content)))
+        results = read_results(context)
         found = result_for(results, settings, content.tree)
         if found and ((found.passes and not again) or found in results[earlier:]):
             return _reuse(context, found, results, work, content)
         result = review(run.test(content))
-        if record and result.result != "not_run":
+        if result.result != "not_run":
             record_result(context, result)
         return result
 
@@ -98,56 +106,48 @@ def _reuse(
     return result
 
 
-class _Run:
-    def __init__(
-        self,
-        settings: VerifySettings,
-        work: TestedWork,
-        listener: Listener,
-        is_throwaway: bool,
-        variables: dict[str, str] | None,
-    ) -> None:
-        self._settings = settings
-        self._work = work
-        self._listener = listener
-        self._is_throwaway = is_throwaway
-        self._variables = variables
-        self._seconds = 0.0
+class _Run(Struct):
+    settings: VerifySettings
+    work: TestedWork
+    listener: Listener
+    is_throwaway: bool
+    variables: dict[str, str] | None
+    seconds: float = 0
 
     def result(self, outcome: Outcome, tree: str | None, reason: str = "") -> VerifyResult:
         return VerifyResult(
-            **asdict(self._work),
+            **asdict(self.work),
             result=outcome,
             tree=tree,
-            command=self._settings.command,
-            setup=self._settings.setup,
+            command=self.settings.command,
+            setup=self.settings.setup,
             at=datetime.now(UTC),
-            seconds=round(self._seconds, 2),
+            seconds=round(self.seconds, 2),
             reason=reason,
         )
 
     def test(self, content: Content) -> VerifyResult:
         watch = FileWatch(content)
-        with closing(Processes(content.repo.root, self._listener.output, self._variables)) as processes:
+        with closing(Processes(content.repo.root, self.listener.output, self.variables)) as processes:
 
             def clean_up() -> None:
                 was_cut_off = processes.is_running
-                if was_cut_off or processes.left_some or self._is_throwaway:
+                if was_cut_off or processes.left_some or self.is_throwaway:
                     processes.end_all()
-                if was_cut_off and not self._is_throwaway:
+                if was_cut_off and not self.is_throwaway:
                     # Or the next run would take what this one wrote for files under test.
                     with suppress(Unavailable):
                         watch.settle()
 
             try:
                 with always(clean_up):
-                    if self._settings.setup:
+                    if self.settings.setup:
                         self._set_up(processes, watch)
                         watch = FileWatch(watch.after)
                     outcome, reason = self._try_twice(processes, watch)
             except Unavailable as error:
                 return self.result("not_run", content.tree, with_fix(error.message, error.fix))
-        if self._is_throwaway:
+        if self.is_throwaway:
             # No one else edits it, so whatever the set-up changed follows from the content.
             return replace(self.result(outcome, content.tree, reason), uncommitted=bool(content.work))
         return replace(
@@ -157,12 +157,12 @@ class _Run:
         )
 
     def _run(self, processes: Processes, is_setup: bool, watch: FileWatch) -> int:
-        began, settings = time.monotonic(), self._settings
+        began, settings = time.monotonic(), self.settings
         arguments = settings.setup if is_setup else settings.command
         try:
             code = processes.run(arguments, settings.timeout_minutes * 60, watch.glance, may_leave=is_setup)
         finally:
-            self._seconds += time.monotonic() - began
+            self.seconds += time.monotonic() - began
         watch.settle()
         return code
 
@@ -173,7 +173,7 @@ class _Run:
     def _try_twice(self, processes: Processes, watch: FileWatch) -> tuple[Outcome, str]:
         if not (first := self._try(processes, watch)):
             return "passed", ""
-        self._listener.remark(f"the command {_ended(first)}; trying once more")
+        self.listener.remark(f"the command {_ended(first)}; trying once more")
         if not (second := self._try(processes, watch)):
             return "flaky", f"the command {_ended(first)}, and passed at the second try"
         return "failed", f"the command {_ended(second)}" + " twice" * (first == second)
@@ -190,7 +190,7 @@ class _Run:
         if -code in _FROM_OUTSIDE:
             raise Unavailable(f"the command {_ended(code)}")
         if code and _found_no_program(code, processes.ending):
-            fix = "install it" + ("" if self._settings.setup else ", or set verify.setup on the trunk")
+            fix = "install it" + ("" if self.settings.setup else ", or set verify.setup on the trunk")
             raise Unavailable("the command did not find a program that it needs", fix=fix)
         return code
 
