@@ -42,7 +42,10 @@ def notes(repo):
         ),
         ({"tests/test_shop.py": ADD}, "deletes 1 test: test_refunds (tests/test_shop.py)"),
         ({"tests/test_shop.py": ADD + REFUND.replace("test_", "old_")}, "deletes 1 test: test_refunds"),
-        ({"tests/test_shop.py": ADD + "def test_ok():\n    assert True\n"}, "deletes 1 test: test_refunds"),
+        (
+            {"tests/test_shop.py": ADD + "def test_ok():\n    assert True\n"},
+            "deletes or rewrites 1 test: test_refunds",
+        ),
     ],
 )
 def test_deleted_tests_are_named(notes, after, note):

@@ -46,6 +46,14 @@ _OF_A_NAME = 0.65
 _MOST_COMPARISONS = 40_000
 
 
+class Deletions(Struct):
+    files: list[str]
+    cases: list[tuple[str, str]]
+    """The file and the name of each test that is gone, but for those of `files`."""
+    may_be_rewritten: bool
+    """Whether as many tests came as went. One of them may do the same job in other words."""
+
+
 class _Case(Struct):
     path: str
     name: str
@@ -67,8 +75,8 @@ def is_test_file(path: str) -> bool:
     return bool(re.search(f"{_NAMED_AS_A_TEST}|{_AMONG_TESTS}", path))
 
 
-def deleted_tests(before: dict[str, str], after: dict[str, str]) -> tuple[list[str], list[tuple[str, str]]]:
-    """Gives the test files that are gone, and the file and name of each other test that is.
+def deleted_tests(before: dict[str, str], after: dict[str, str]) -> Deletions:
+    """Gives the tests that are gone.
 
     Both versions map a path to its text. `after` lacks the files that were deleted.
     """
@@ -81,7 +89,8 @@ def deleted_tests(before: dict[str, str], after: dict[str, str]) -> tuple[list[s
     had, lost = Counter(it.path for it in every_old), Counter(it.path for it in gone)
     # A file most of whose tests live on was moved.
     files = [it for it in lost if it not in after and is_test_file(it) and 2 * lost[it] > had[it]]
-    return files, [(it.path, it.name) for it in gone if it.name and it.path not in files]
+    cases = [(it.path, it.name) for it in gone if it.name and it.path not in files]
+    return Deletions(files, cases, may_be_rewritten=len(new) >= len(old))
 
 
 def _uncommented(path: str, text: str) -> str:

@@ -59,12 +59,13 @@ def _deletions(repo: Repo, fork: str, changes: set[str]) -> Iterator[str]:
     for path in before.keys() - after.keys():
         if os.path.isfile(repo.path(path)):
             del before[path]
-    files, names = deleted_tests(before, after)
-    if files:
+    gone = deleted_tests(before, after)
+    if files := gone.files:
         yield f"deletes {counted(len(files), 'test file')}: {few(files)}"
-    if names:
+    if names := gone.cases:
+        verb = "deletes or rewrites" if gone.may_be_rewritten else "deletes"
         listed = few(names, lambda it: f"{shortened(it[1], _LONGEST_NAME)} ({it[0]})")
-        yield f"deletes {counted(len(names), 'test')}: {listed}"
+        yield f"{verb} {counted(len(names), 'test')}: {listed}"
 
 
 def _texts(repo: Repo, paths: list[str]) -> dict[str, str]:
