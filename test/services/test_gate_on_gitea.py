@@ -12,6 +12,7 @@ from support.sandbox import Sandbox
 from support.scoring_server import ScoringServer
 from support.verifying import Project
 from support.waiting import wait_for
+from tipstaff.adapters.forges.result_comment import MARKER
 from tipstaff.records.work import load_work
 
 SCRIPT = """\
@@ -100,6 +101,16 @@ def test_both_commands_share_one_comment_through_a_failure_and_its_mending(perso
     assert "tests/test_one.py" in comment and "Heading" in comment and "what-the-tests-print" not in comment
     page = gitea.render(comment, person.hosted)
     assert not re.search(r"<img|<b>|<h1|mention|ref-issue|tipstaff: results", page)
+
+
+def test_a_token_that_cannot_ask_its_name_finds_its_comment_among_many(person, gitea):
+    number, _ = person.open("work")
+    for user in ["alice"] * 52 + ["bot"]:
+        person.hosted.call("POST", f"/issues/{number}/comments", user, body=MARKER)
+    for _ in range(2):
+        person.verify("--post", env={"GITEA_TOKEN": gitea.narrow_token})
+    *others, ours = person.hosted.call("GET", f"/issues/{number}/comments")
+    assert [it["body"] for it in others] == [MARKER] * 53 and "passed" in ours["body"]
 
 
 def test_our_statuses_are_read_back_as_one_check_at_most(person):

@@ -58,6 +58,8 @@ _HOOKS = {
 class Gitea:
     def __init__(self, url, tokens):
         self.url, self.tokens = url, tokens
+        self.narrow_token = ""
+        """The owner's, with only the scopes that the manual asks for. It cannot ask whose it is."""
         self.environment = {"GITEA_URL": url, "GITEA_TOKEN": tokens["owner"]}
         self.http = httpx.Client(base_url=f"{url}/api/v1", timeout=120, trust_env=False)
 
@@ -209,6 +211,8 @@ def _serving(program, options, port):
 
     run("migrate")
     gitea = Gitea(f"http://127.0.0.1:{port}", {name: add_user(name) for name in USERS})
+    narrow = ["--token-name", "narrow", "--scopes", "write:repository,write:issue", "--raw"]
+    gitea.narrow_token = run("admin", "user", "generate-access-token", "-u", "owner", *narrow).split()[-1]
     with open(options["cwd"] / "log.txt", "wb") as log:
         server = subprocess.Popen([*program, "web"], stdout=log, stderr=log, **options)
     try:
