@@ -290,6 +290,7 @@ def run_the_tests(user):
         Sandbox(user.folder).policy(f"verify: {settings}\n")
         user.run("trust")
 
+    Sandbox(user.folder).git("switch", "--quiet", "--force", "main")
     name("{command: [sleep, '60'], timeout_minutes: 0.01}")
     assert "cut off" in user.run("verify", expect=12).out
     name("{command: [git, status]}")

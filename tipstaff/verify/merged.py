@@ -9,14 +9,12 @@ from msgspec.structs import asdict, replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import git_output, graph
-from tipstaff.git.repo import Repo
 from tipstaff.model.merged_work import BranchAt, Candidate, MergedResult
 from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings, result_for
 from tipstaff.model.wording import few, with_fix
 from tipstaff.verify.results import read_results
 from tipstaff.verify.run import Listener, verify_folder
 from tipstaff.verify.throwaway import Throwaway, throwaway
-from tipstaff.verify.weakening import weakening_notes
 from tipstaff.workspace.context import Context
 
 Stack = tuple[Candidate, ...]
@@ -181,17 +179,15 @@ class _Trials:
             if is_merged:
                 self._place.check_out(commit)
             start = self._top_of(below) if below else candidate.base.commit
-            notes = weakening_notes(Repo.discover(self._place.folder), start, self._settings)
         except Unavailable as error:
             result = self._untested(work, "not_run", with_fix(error.message, error.fix))
             return MergedResult(candidate=candidate, result=result)
         self._listener.remark(
             f"testing {' + '.join([candidate.base.name, *work.merged_with, candidate.name])}"
         )
-        work = replace(work, notes=tuple(notes))
         if below:
-            return MergedResult(candidate=candidate, result=self._run(work))
-        result = self._run(work, lambda it: self._in_view_of_base(it, candidate))
+            return MergedResult(candidate=candidate, result=self._run(work, start))
+        result = self._run(work, start, lambda it: self._in_view_of_base(it, candidate))
         base_result = None if result.passes else self._base_alone
         return MergedResult(candidate=candidate, result=result, base_result=base_result)
 
@@ -228,6 +224,7 @@ class _Trials:
     def _run(
         self,
         work: TestedWork,
+        fork: str | None = None,
         review: Callable[[VerifyResult], VerifyResult] = lambda it: it,
         record: bool = True,
     ) -> VerifyResult:
@@ -238,6 +235,7 @@ class _Trials:
             work,
             self._listener,
             again=self._again,
+            fork=fork,
             is_throwaway=True,
             variables=self._place.variables(self._settings.command),
             record=record,
