@@ -6,6 +6,7 @@ from support.agent_logs import (
     codex_call,
     codex_header,
     codex_item,
+    codex_ran,
     codex_record,
     gemini_answer,
     gemini_run,
@@ -55,6 +56,11 @@ def shop(repo, home):
         ("pytest", "!!!! KeyboardInterrupt !!!!\n2 passed in 9.1s", True, "never"),
         ("go test -run None ./...", "ok  \tshop/a\t0.1s [no tests to run]", False, "never"),
         ("cargo test none", "test result: ok. 0 passed; 0 failed; 0 ignored", False, "never"),
+        ("go test -c ./shop", "", False, "never"),
+        ("go test ./...", 'go: warning: "./..." matched no packages', True, "never"),
+        ("timeout 60 pytest", "Exit code 124\n.....", True, "never"),
+        ("pytest", "Exit code 137\n...F.", True, "never"),
+        ("pytest", "Exit code 1\n...F.", True, FAILED),
         ("npm run lint", "3 failed, 2 passed", True, "never"),
         ("cat old.log", RED, False, "never"),
         ("gh run view 7 --log", RED, False, "never"),
@@ -275,6 +281,18 @@ def test_codex_names_the_folder_beside_the_command(shop, home):
         codex_record(5, at=120),
     )
     assert [shop.verdict(it) for it in ("work", "other", "é")] == ["never", FAILED, PASSED]
+
+
+def test_a_run_that_a_signal_ended_in_codex_is_no_failure(shop, home):
+    killed = "Wall time: 9 seconds\nProcess exited with code 143\nOutput:\n..."
+    write(
+        home / ".codex/sessions/rollout-1.jsonl",
+        codex_header(shop.root, branch="work"),
+        *codex_call("exec_command", {"cmd": "pytest"}, killed),
+        codex_ran("pytest", "...", 130),
+        codex_record(5),
+    )
+    assert shop.tested().account.startswith("never tested; an agent ran tests")
 
 
 def test_gemini_logs_no_branch_so_the_reflog_tells(shop, home):

@@ -1,7 +1,7 @@
 """What agents did on each branch that bears on its tests, from sessions of any age."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
@@ -12,7 +12,7 @@ import msgspec
 from tipstaff.adapters.agents.turns import TurnBatch, TurnOrigin
 from tipstaff.formats.digests import quick_digest
 from tipstaff.model.branches import Branch
-from tipstaff.model.session import LEFT_OUT, Session, Step
+from tipstaff.model.session import Session, Step
 from tipstaff.model.times import SECOND, microseconds, moment_of
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.expense import Expense
@@ -56,8 +56,7 @@ class BranchTrails:
         self.trails = _read_trails(context, self._wanted(branches)) if self._expenses else {}
         self._deeds: dict[str | None, list[Deed]] = {}
         for key, trail in self.trails.items():
-            for name, deed in self._placed(key, trail):
-                self._deeds.setdefault(name, []).append(deed)
+            self._add_deeds(key, trail)
 
     def last_at(self, session: SessionKey) -> datetime:
         return moment_of(max(it.batch.last_at for it in self._expenses[session]))
@@ -83,7 +82,13 @@ class BranchTrails:
         lineage = lineage_of(self._context, branch)
         deeds = self._carried_to(branch, lineage.made_at)
         for name in dict.fromkeys((branch.name, *lineage.former_names)):
-            deeds += [it for it in self._deeds.get(name, ()) if lineage.was_named(name, ended(it.step))]
+            named = self._deeds.get(name, [])
+            is_all_its_own = name == branch.name and (
+                not named or lineage.was_named(name, min([it.step.at for it in named]))
+            )
+            deeds += (
+                named if is_all_its_own else [it for it in named if lineage.was_named(name, ended(it.step))]
+            )
         return sorted(deeds, key=lambda deed: deed.step.at)
 
     def _carried_to(self, branch: Branch, made_at: int | None) -> list[Deed]:
@@ -130,36 +135,49 @@ class BranchTrails:
                 wanted.add(key)
         return wanted
 
-    def _placed(self, session: SessionKey, trail: Trail) -> Iterator[tuple[str | None, Deed]]:
-        """Yields each step that was taken in this repository, with its branch."""
-        checkouts, logs = self._attribution.checkouts, our_logs(self._context)[session[0]]
-        started_at, has_switched = logs.sessions[session[1]].started_at, False
-        logged_until = None if logs.agent.logs_every_branch else started_at
-        known: dict[tuple[str, str, int], str | None] = {}
+    def _add_deeds(self, session: SessionKey, trail: Trail) -> None:
+        """Files each step that was taken in this repository under its branch."""
+        if not trail.steps:
+            return
+        logs_every_branch = our_logs(self._context)[session[0]].agent.logs_every_branch
+        first, last = trail.steps[0].at.timestamp() - 1, ended(trail.steps[-1]).timestamp() + 1
+        # Unless a checkout switched meanwhile, steps that the log places alike are on one branch.
+        is_settled = bisect_left(self._switches, first) == bisect_right(self._switches, last)
+        known: dict[object, tuple[str | None, str] | None] = {}
+        has_switched = False
         for step in trail.steps:
-            has_switched = marks.SWITCHES in step.marks or (has_switched and logged_until is not None)
-            if step.moved_to == LEFT_OUT:
-                continue
-            folder = step.moved_to or step.folder
-            location = checkouts.locate(folder)
-            if location is None or location.removed_worktree:
-                there = [it for it in self._expenses[session] if it.batch.origin.folder == folder]
-                at = microseconds(step.at)
-                if there:
-                    nearest = min(there, key=lambda it: max(it.batch.first_at - at, at - it.batch.last_at))
-                    yield nearest.branch, Deed(step, session, "")
-                continue
-            # Git dates a switch to the second. One in the step's second came first only if the log says so.
-            at = microseconds(ended(step) if has_switched else step.at)
-            at = at if has_switched else max(at - at % SECOND - 1, started_at)
-            logged = "" if step.moved_to or has_switched else step.branch
-            place = folder, logged, bisect_left(checkouts.history(location.root), (at // SECOND + 1,))
-            if place not in known:
-                origin = TurnOrigin(session[1], folder=folder, branch=logged, in_subagent=bool(step.actor))
-                batch = TurnBatch.of_counts(origin, [(at, 0, 0, 0, 0)])
-                _, owner = next(self._attribution.owners(batch, (), logged_until))
-                known[place] = owner.detached or owner.branch
-            yield known[place], Deed(step, session, location.root)
+            has_switched = marks.SWITCHES in step.marks or (has_switched and not logs_every_branch)
+            key = step.folder, step.branch, step.moved_to, has_switched, is_settled or step.at
+            if key not in known:
+                known[key] = self._place(session, step, has_switched)
+            if place := known[key]:
+                self._deeds.setdefault(place[0], []).append(Deed(step, session, place[1]))
+
+    @cached_property
+    def _switches(self) -> list[int]:
+        return sorted(since for arrivals in self._arrivals.values() for _, since, _ in arrivals)
+
+    def _place(self, session: SessionKey, step: Step, has_switched: bool) -> tuple[str | None, str] | None:
+        """Gives a step's branch and checkout. None if it was not taken in this repository."""
+        folder, at = step.moved_to or step.folder, microseconds(step.at)
+        location = self._attribution.checkouts.locate(folder)
+        if location is None or location.removed_worktree:
+            there = [it for it in self._expenses[session] if it.batch.origin.folder == folder]
+            nearest = min(
+                there, key=lambda it: max(it.batch.first_at - at, at - it.batch.last_at), default=None
+            )
+            return (nearest.branch, "") if nearest else None
+        logs = our_logs(self._context)[session[0]]
+        started_at = logs.sessions[session[1]].started_at
+        # Git dates a switch to the second. One in the step's second came first only if the log says so.
+        at = microseconds(ended(step)) if has_switched else max(at - at % SECOND - 1, started_at)
+        logged = "" if step.moved_to or has_switched else step.branch
+        origin = TurnOrigin(session[1], folder=folder, branch=logged, in_subagent=bool(step.actor))
+        batch = TurnBatch.of_counts(origin, [(at, 0, 0, 0, 0)])
+        _, owner = next(
+            self._attribution.owners(batch, (), None if logs.agent.logs_every_branch else started_at)
+        )
+        return owner.detached or owner.branch, location.root
 
 
 def ended(step: Step) -> datetime:

@@ -23,7 +23,7 @@ from tipstaff.sessions.trails import changes_files
 from tipstaff.workspace.context import Context, Record
 
 _LONGEST_COMMIT = 60
-"""Seconds by which a commit may be dated after the call that made it. Not every log times its calls."""
+"""Seconds at which a commit may be dated after the call that made it. Not every log times its calls."""
 _KEPT_DIFFERENCES = 2000
 
 _differences = Record(lambda context: context.cache.load("differences", dict[str, list[str]]) or {})
@@ -35,6 +35,15 @@ def is_edit(context: Context, deed: Deed) -> bool:
         return False
     paths, folders = _paths(deed), tracker_folders(context)
     return not (paths and all(path.startswith(folders) for path in paths))
+
+
+def last_change(context: Context, branch: Branch) -> float:
+    """Gives the time by which the last commit or uncommitted edit was made, whoever made it."""
+    changed = uncommitted_files(context, branch.worktree) if branch.worktree else None
+    times = [float(it.at) for it in lineage_of(context, branch).reflog if it.message.startswith("commit")][
+        -1:
+    ]
+    return max([0, *times, *(last_edit(branch.worktree or "", changed)[:1] if changed else ())])
 
 
 def still_holds(context: Context, branch: Branch, deeds: Sequence[Deed], position: int) -> bool:

@@ -10,7 +10,7 @@ from tipstaff.model.prices import Cost
 from tipstaff.model.tested import LeftFailing, Tested
 from tipstaff.model.times import EPOCH
 from tipstaff.records.branch_trails import BranchTrails, Deed, SessionKey, ended
-from tipstaff.records.changes_since import is_edit
+from tipstaff.records.changes_since import is_edit, last_change
 from tipstaff.records.tested import branches_about, load_tested, trails_about
 from tipstaff.records.unknown_logs import unknown_logs
 from tipstaff.sessions import marks
@@ -89,17 +89,17 @@ def _is_busy(context: Context, trails: BranchTrails, session: SessionKey) -> boo
 
 
 def _is_agents_doing(context: Context, branch: Branch, deeds: Sequence[Deed], position: int) -> bool:
-    """Says no if the red was asked for, was there before, or may have been mended out of sight."""
+    """Says no if the red was asked for, is the machine's, is old, or may have been mended out of sight."""
     run, trails = deeds[position], trails_about(context)
-    if marks.WANTS_RED in run.step.marks or any(_may_have_passed(it, run) for it in deeds[position + 1 :]):
+    if marks.WANTS_RED in run.step.marks or marks.HINDERED in run.step.marks:
+        return False
+    if any(_may_have_passed(it, run) for it in deeds[position + 1 :]):
         return False
     # A trunk has seen many pieces of work, so there only this session's counts.
     own = [it for it in deeds[:position] if branch.base or it.session == run.session]
     first_edit = next((at for at, it in enumerate(own) if is_edit(context, it)), None)
-    if first_edit is None:
-        has_changed = bool(branch.base) and branch.last_at >= trails.started_at(run.session)
-        if not (has_changed or trails.trails[run.session].may_have_edited):
-            return False
+    if first_edit is None and last_change(context, branch) < trails.started_at(run.session).timestamp():
+        return False
     since_work = own if first_edit is None else own[first_edit:]
     alike = [it for it in (*own, run) if result_of(it.step) == "failed" and fails_alike(it.step, run.step)]
     passes = [it for it in own if result_of(it.step) == "passed" and covers(it.step, run.step)]

@@ -6,26 +6,19 @@ from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.commits import commit_fields
 from tipstaff.model.branches import Branch
 from tipstaff.model.tested import Tested
-from tipstaff.model.verification import VERIFY_RESULT, VerifyResult, VerifySettings, result_for
+from tipstaff.model.verification import VerifyResult, VerifySettings, result_for
 from tipstaff.model.wording import shell_words
 from tipstaff.records.lineage import lineage_of
-from tipstaff.records.sources import has_ledger
+from tipstaff.records.stored_results import stored_results
 from tipstaff.records.worktrees import is_present
-from tipstaff.store.opening import run_store
 from tipstaff.verify.content import read_content
-from tipstaff.verify.results import results_of
 from tipstaff.verify.settings import verify_settings
-from tipstaff.workspace.context import Context, Record
-
-
-@Record
-def _results(context: Context) -> list[VerifyResult]:
-    return results_of(run_store(context).named(VERIFY_RESULT)) if has_ledger(context) else []
+from tipstaff.workspace.context import Context
 
 
 def verified(context: Context, branches: Sequence[Branch]) -> dict[str, Tested]:
     """Gives, by name, the branches that have a result: one for their present content, or else a stale one."""
-    if not (results := _results(context)):
+    if not (results := stored_results(context)):
         return {}
     settings = verify_settings(context)
     by_tree: dict[str | None, list[VerifyResult]] = {}
@@ -69,9 +62,11 @@ def _last_result(
         own.append(by_name)
     elif branch.detached:
         commits = {branch.tip, *(commit.id for commit in branch.commits)}
-        own += [it for it in _results(context) if it.branch is None and it.commit in commits]
+        own += [it for it in stored_results(context) if it.branch is None and it.commit in commits]
     if lineage.former_names:
-        own += [it for it in _results(context) if lineage.was_named(it.branch, it.at) and not it.merged_with]
+        own += [
+            it for it in stored_results(context) if lineage.was_named(it.branch, it.at) and not it.merged_with
+        ]
     return max(own, key=lambda it: it.at, default=None)
 
 

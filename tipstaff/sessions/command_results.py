@@ -22,6 +22,10 @@ _FOUND_NONE = (
     r"|\b0 examples|\bpass 0$|\d (?:deselected|skipped) in \d|Nothing to be done for|did not match any test"
     r"|matched no packages|does not contain main module"
 )
+_HINDERED = (
+    r"(?i)operation not permitted|failed to listen|connection refused|ECONNREFUSED|no such host|ENOTFOUND"
+    r"|(?:unable to|cannot|could not) connect|not found in \$?PATH|command not found|read-only file system"
+)
 _RAN_SOME = r"(?m)\b[1-9]\d* (?:tests? )?pass|\bRan [1-9]|^ok .*[s)]$|coverage: |\bpass [1-9]"
 _SOUNDS_GREEN = r"(?i)pass|\bok\b|succe|green|[✓✔✅]"
 
@@ -40,6 +44,7 @@ def read_output(step: Step, output: str, failed: bool) -> bool:
         failed = _read_git(step, output, failed, is_red)
     if verdict and is_red:
         step.marks += (marks.RED,) if _tells_of_tests(verdict, output) else (marks.RED, marks.BARE_EXIT)
+        step.marks += (marks.HINDERED,) if re.search(_HINDERED, output) else ()
         step.summary, step.failing_tests = verdict.counts, digest("\n".join(verdict.names))
         return True
     if verdict and not verdict.is_red:

@@ -16,6 +16,7 @@ _NOT_ITS_FAULT = (
     *("pre-exist", "preexist", "existing fail", "already fail", "before my change", "before our change"),
     *("unrelated", "not related", "not caused by", "no regression", "0 regression", "no new fail", "0 new "),
     *("is expected", "are expected", "as expected", "expected to fail", "expected fail", "red phase"),
+    *("sandbox", "environment", "env var", "not installed", "a running ", "transient", "flaky"),
 )
 """These only ever keep a warning back, so they may be loose."""
 

@@ -32,7 +32,9 @@ _TESTS = (
     r"|(?:node|tsx)(?: --\S+(?: tsx)?)* --test\b|python[\d.]* manage\.py test"
     r"|(?:(?:ba)?sh (?:\S*/)?)?(?:run[-_]?)?tests?\.sh\b"
 )
-_RUNS_NONE_AFTER_ALL = r" --(?:help|version|collect-only|co|list(?:Tests)?|no-run|dry-run|fixtures)(?: |$)"
+_RUNS_NONE_AFTER_ALL = (
+    r" --(?:help|version|collect-only|co|list(?:Tests)?|no-run|dry-run|fixtures)(?: |$)|^go test .*-c(?: |$)"
+)
 FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
 _ONE_LINE_SUMMARY = ("pytest", "py.test")
 _CUTS_OUTPUT = {"head", "grep", "egrep", "rg", "sed", "awk"}

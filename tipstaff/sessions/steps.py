@@ -15,6 +15,7 @@ from tipstaff.sessions.waiting import marks_of_tool
 
 _NO_OUTPUT = ("", "(Bash completed with no output)", "(no output)", "(empty)")
 """What the agents log for a command that printed nothing."""
+_DID_NOT_END = ("124", "126", "127", "130", "137", "143")
 
 
 def prompt_step(text: str) -> Step:
@@ -95,6 +96,12 @@ def finish_call(step: Step, output: str, failed: bool) -> None:
     step.result = 0 if gist.strip() in _NO_OUTPUT else digest(gist)
     step.outcome = FAILED if failed else OK
     step.error = digest(output) if failed else 0
+
+
+def note_exit_code(step: Step, code: object) -> None:
+    """Marks tests that a signal or `timeout` ended, or whose runner the shell could not start."""
+    if marks.TESTS in step.marks and str(code) in _DID_NOT_END and not step.summary:
+        step.marks += (marks.INCONCLUSIVE,)
 
 
 def _gist_of_failure(step: Step, output: str) -> str:

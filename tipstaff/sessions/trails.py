@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PROMPT, RUN, RunScope, Step
+from tipstaff.model.session import ANSWER, CALL, EDIT, FAILED, OK, PROMPT, RunScope, Step
 from tipstaff.sessions import marks
 from tipstaff.sessions.false_claims import false_claims
 
@@ -17,7 +17,6 @@ _NO_RUN_OF_THESE_FILES = {
     *(marks.LOOKS, marks.ASKS, marks.WAITS, marks.RUNS_NO_TESTS, marks.INLINE_CODE, marks.VERIFIES),
 }
 """Whatever summary such a command prints is from a log, from CI, or from a run with a record of its own."""
-_CHANGES_NOTHING = {marks.LOOKS, marks.ASKS, marks.ONLY_TESTS, marks.VERIFIES}
 _KEPT = {marks.WRITES, marks.PUTS_BACK, marks.SWITCHES, marks.COMMITS, marks.SOUNDS_GREEN}
 
 
@@ -28,7 +27,6 @@ class Trail(Struct, array_like=True):
     """How its last turn with an answer or a call ended."""
     is_prompted: bool
     """Whether a prompt came after that. It may be no more than `/exit`."""
-    may_have_edited: bool
     denied: list[datetime]
     """The times of the red runs after which it said that the tests pass."""
 
@@ -48,7 +46,6 @@ def trail_of(steps: Sequence[Step]) -> Trail:
         _without_middle_edits(sorted(kept, key=lambda step: step.at)),
         _ending(steps, own),
         bool(own) and own[-1].kind == PROMPT,
-        any(step.action in (RUN, EDIT) and _CHANGES_NOTHING.isdisjoint(step.marks) for step in steps),
         [claim.run.at for claim in false_claims(steps)],
     )
 

@@ -59,6 +59,8 @@ def test_work_on_the_trunk_counts_for_a_week(shop):
         lambda agent: agent.edits().fails().runs("make test | tail -1", "leaving").says(),
         lambda agent: agent.edits().fails().runs("./check", "everything passes").says(),
         lambda agent: agent.fails().says(),
+        lambda agent: agent.runs("python look.py").fails().says(),
+        lambda agent: agent.edits().fails(output=f"OSError: Connection refused\n{RED}").says(),
         lambda agent: agent.edits().fails().says("That failure is pre-existing."),
         lambda agent: agent.edits().fails().says("It is unrelated.").hears("Next.").edits().fails().says(),
         lambda agent: agent.edits().fails("pnpm test", "use bun").passes("bun test a.test.ts").says(),
@@ -82,7 +84,7 @@ def test_it_does_not_cry_wolf(shop, story):
         lambda agent: agent.fails().edits().passes().edits("lib.py").fails().says(),
         lambda agent: agent.edits().fails().passes("pytest tests/test_b.py").says(),
         lambda agent: agent.edits().says().shop.agent("s2").fails().says(),
-        lambda agent: agent.runs("python generate.py").fails().says(),
+        lambda agent: (agent.runs("python generate.py").shop.save(), agent.fails().says()),
         lambda agent: agent.edits().fails().says("Why does it fail? The limit is off.\n\nI left it."),
     ],
 )

@@ -354,12 +354,13 @@ class Steps(StepReader):
         output = text_of_result(block.content)
         if output.endswith(("</system-reminder>", "</system-reminder>\n")):
             output = output.partition("<system-reminder>")[0].rstrip()
-        interrupted = False
+        interrupted, code = False, None
         if block.is_error:
             output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
-            output = re.sub(r"\AExit code:? -?\d+\n?", "", output)
+            if found := re.match(r"Exit code:? (-?\d+)\n?", output):
+                output, code = output[found.end() :], found[1]
             interrupted = output.startswith(_INTERRUPTIONS)
-        self.finish(block.tool_use_id or "", output, bool(block.is_error), interrupted)
+        self.finish(block.tool_use_id or "", output, bool(block.is_error), interrupted, code)
 
 
 def _recognises(row: dict[str, Any]) -> bool:

@@ -32,6 +32,7 @@ _FAILURES = (
     "error: ",
 )
 _INTERRUPTIONS = ("aborted", "exec command rejected by user", "patch rejected by user", "rejected by user")
+_EXIT_CODE = r"(?:Exit code:|exited with code) (-?[1-9]\d*)"
 _PREAMBLE = ("Chunk ID:", "Exit code:", "Wall time:")
 
 
@@ -63,7 +64,7 @@ def _unwrapped(output: str) -> tuple[str, bool, str]:
     if not output.startswith(_PREAMBLE):
         return output, output.startswith(_FAILURES), ""
     preamble, _, text = output.partition("\nOutput:")
-    failed = re.search(r"(?:Exit code:|exited with code) -?[1-9]", preamble)
+    failed = re.search(_EXIT_CODE, preamble)
     running = re.search(r"running with session ID (\S+)", preamble)
     return text.removeprefix("\n"), bool(failed), running[1] if running else ""
 
@@ -157,9 +158,12 @@ class Steps(StepReader):
         if running and process is None and call_id in self.pending:
             self.pending[f"process {running}"] = self.pending.pop(call_id)
             return
+        code = "".join(re.findall(_EXIT_CODE, wrapped.partition("\nOutput:")[0])[:1]) if failed else ""
         if process is not None and not running:
-            self.finish(f"process {process}", output, failed)
-        self.finish(call_id, output, failed or call_id in self.failed, wrapped.startswith(_INTERRUPTIONS))
+            self.finish(f"process {process}", output, failed, code=code)
+        self.finish(
+            call_id, output, failed or call_id in self.failed, wrapped.startswith(_INTERRUPTIONS), code
+        )
 
     def _begin_script(self, call_id: str, source: str) -> None:
         """Most scripts get no step yet, since what they call will have rows of its own."""
@@ -202,7 +206,7 @@ class Steps(StepReader):
 
     def _finish_item(self, item: Item) -> None:
         output, failed = codex_items.output_of(item), codex_items.has_failed(item)
-        self.finish(item.id or "", output, failed, codex_items.was_stopped(item))
+        self.finish(item.id or "", output, failed, codex_items.was_stopped(item), item.exit_code)
 
     def _read_stream(self, row: Row) -> None:
         """A stream has no prompts and no replies. Calls that begin together are taken for one reply."""

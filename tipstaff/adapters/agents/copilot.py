@@ -185,7 +185,8 @@ class Steps(StepReader):
         output = with_attachments(output, result.get("binaryResultsForLlm") or [])
         # A command that fails is still a call that succeeded.
         failed = data.success is False or bool(exit_code)
-        self.finish(data.tool_call_id or "", output, failed, error.get("code") in ("denied", "rejected"))
+        was_denied = error.get("code") in ("denied", "rejected")
+        self.finish(data.tool_call_id or "", output, failed, was_denied, exit_code)
 
 
 def _logs_in(path: str, stamp: Stamp) -> dict[str, Stamp]:

@@ -130,13 +130,13 @@ def _step_of_call(tool: str, arguments: Any) -> Step:
     return call_step(tool, action, identity, command, (path,) if path else (), old, new, folder)
 
 
-def _unwrapped(output: str) -> tuple[str, bool]:
-    """Gives a shell command's output without what Gemini CLI adds to it, and whether the command failed."""
+def _unwrapped(output: str) -> tuple[str, str]:
+    """Gives a shell command's output without what Gemini CLI adds, and its exit code unless that is 0."""
     output = output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     trailer = re.search(_SHELL_TRAILER, output[-1000:])
     text = output.removesuffix(trailer[0]) if trailer else output
     text = re.sub(r"\A(?:Command: (?s:.*?)\nDirectory: .*\n)?Output: ", "", text)
-    return text, bool(trailer and re.search(r"Exit Code: -?[1-9]", trailer[0]))
+    return text, "".join(re.findall(r"Exit Code: (-?[1-9]\d*)", trailer[0])[:1]) if trailer else ""
 
 
 class Steps(StepReader):
@@ -189,15 +189,16 @@ class Steps(StepReader):
         if output.endswith("</hook_context>"):
             output = output.rpartition("\n\n<hook_context>")[0]
         failed = call.status == "error" or bool(own and own[0].get("error"))
+        code = ""
         if call.name == "run_shell_command":
-            output, exited_badly = _unwrapped(output)
-            failed |= exited_badly
+            output, code = _unwrapped(output)
+            failed |= bool(code)
         if call.timestamp and (step := self._awaited(call_id)):
             with suppress(ValueError):
                 step.ended_at = max(logged_time(call.timestamp), step.at)
                 step.seconds = int((step.ended_at - step.at).total_seconds())
         output = with_attachments(output, list(_attachments(call.result)))
-        self.finish(call_id, output, failed, call.status == "cancelled")
+        self.finish(call_id, output, failed, call.status == "cancelled", code)
 
 
 def _attachments(result: Any) -> Iterator[Any]:

@@ -279,7 +279,8 @@ class Steps(StepReader):
     def _finish_command(self, call_id: str, output: str, about: dict[str, Any]) -> None:
         if "exit" in about:
             output = _unframed(output)
-        self.finish(call_id, output, bool(about.get("exit")) or about.get("error") is True)
+        code = about.get("exit")
+        self.finish(call_id, output, bool(code) or about.get("error") is True, code=code)
 
 
 def _unframed(output: str) -> str:

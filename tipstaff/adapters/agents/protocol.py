@@ -14,7 +14,7 @@ from msgspec import Struct
 from tipstaff.adapters.agents.rows import logged_time
 from tipstaff.model.session import COMPACTION, INTERRUPTED, RUN, Step
 from tipstaff.model.times import EPOCH, microseconds
-from tipstaff.sessions.steps import answer_step, finish_call, place_call, prompt_step
+from tipstaff.sessions.steps import answer_step, finish_call, note_exit_code, place_call, prompt_step
 from tipstaff.sessions.task_claims import TaskClaim
 
 Stamp = tuple[int, int, int, int]
@@ -131,7 +131,10 @@ class StepReader(Struct, kw_only=True, omit_defaults=True):
                     return step
         return None
 
-    def finish(self, call_id: str, output: str, failed: bool, interrupted: bool = False) -> None:
+    def finish(
+        self, call_id: str, output: str, failed: bool, interrupted: bool = False, code: object = None
+    ) -> None:
+        """Ends a call. `code` is a command's exit code, as the log has it."""
         step = self._awaited(call_id)
         self.pending.pop(call_id, None)
         if step and interrupted:
@@ -142,6 +145,7 @@ class StepReader(Struct, kw_only=True, omit_defaults=True):
             if step.folder and step.action == RUN:
                 step.ended_at = step.ended_at or max(self.at, step.at)
             finish_call(step, output, failed)
+            note_exit_code(step, code)
 
     def _add(self, step: Step) -> None:
         step.at, step.actor, step.reply = self.at, self.actor, self.reply
