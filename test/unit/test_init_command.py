@@ -1,6 +1,7 @@
 """`init` writes the proposed test command, and keeps what a policy already holds."""
 
 import json
+import re
 
 import pytest
 
@@ -111,3 +112,23 @@ def test_a_command_that_is_not_yet_trusted_troubles_nothing_else(repo, command):
     repo.run("init", expect=0)
     assert before[0] == 0
     assert answer() == before
+
+
+@pytest.mark.parametrize(
+    ("package", "said"),
+    [
+        ('{"scripts": {"test": "jest"}}', "from package.json, it would be: npm test"),
+        ('{"scripts":\n{"test": "jest",}}', "package.json cannot be read: .* line 2"),
+        ("{}", "no file here suggests one"),
+    ],
+)
+def test_verify_without_a_command_proposes_one_or_says_why_not(repo, package, said):
+    repo.write("package.json", package)
+    repo.commit()
+    assert re.search(said, repo.run("verify", expect=12).err)
+
+
+def test_verify_says_that_a_branchs_command_must_land(project):
+    project.git("switch", "-c", "work")
+    project.run("init", expect=0)
+    assert f"land {POLICY} on main" in project.run("verify", expect=12).err

@@ -108,6 +108,7 @@ def test_the_command_is_the_projects_own(proposed, files, command, saved):
         {"package.json": "[" * 100_000},
         {"package.json": '{"scripts": [], "dependencies": 1}', "uv.lock": "", "pyproject.toml": "tool = 1"},
         {"pyproject.toml": "[tool", "Taskfile.yml": "a: [", "tox.ini": "no section", "mise.toml": b"\xff\0"},
+        {"pyproject.toml": '[tool.hatch.envs.default.scripts\ntest = "pytest"'},
         {"Makefile/a": "", "tests": ""},
     ],
 )

@@ -182,6 +182,7 @@ def test_the_setup_is_followed_too(notes):
     [
         ("npm test", {"package.json": package("2", test="npm run unit", unit="jest", docs="other")}),
         ("npm test", {"web/package.json": package(test="true")}),
+        ("npm ci", {"package.json": package(ci="eslint")}),
         ("rake test", {"Rakefile": RAKEFILE.replace("push", "build")}),
         ("pnpm -r test", {"new/package.json": package()}),
         ("make test", {"Makefile": MAKEFILE.replace("mkdocs", "sphinx")}),

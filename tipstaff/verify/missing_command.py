@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.wording import printable, shell_words
-from tipstaff.verify.proposal import propose
+from tipstaff.verify.proposal import broken_manifest, propose
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.paths import OWN_POLICY
 from tipstaff.workspace.policy import policy_path
@@ -22,6 +22,8 @@ def missing_command(context: Context) -> Unavailable:
     if proposal := propose(context.tree):
         suggested = f"from {printable(proposal.source)}, it would be: {shell_words(*proposal.command)}"
         return Unavailable(f"{message}; {suggested}", fix="tipstaff init")
+    if fault := broken_manifest(context.tree):
+        return Unavailable(f"{message}, and {printable(fault)}", fix="mend that, then: tipstaff init")
     example = "verify: {command: [./run-tests]}"
     return Unavailable(
         f"{message}, and no file here suggests one", fix=f"add one to {path}, like `{example}`"

@@ -40,6 +40,15 @@ class ProjectFiles:
     def text(self, path: str) -> str:
         return text_of(self.content(path)) if path else ""
 
+    def fault(self, path: str) -> str:
+        """Says where and why a file cannot be parsed, or nothing."""
+        try:
+            if text := self.text(path):
+                _parse(path, text)
+        except (ValueError, RecursionError, ParseError) as error:
+            return f"{path} cannot be read: {error}"
+        return ""
+
     def data(self, path: str) -> dict[str, Any]:
         """Parses JSON, TOML, YAML or INI, by the file's name."""
         text = self.text(path)

@@ -63,6 +63,8 @@ _ECOSYSTEMS = (
 
 def propose(tree: Tree) -> Proposal | None:
     """Gives the project's own entry point for tests, or else the usual command of each of its languages."""
+    if broken_manifest(tree):
+        return None
     files = ProjectFiles.of(tree)
     node = propose_for_node(files)
     others = [*filter(None, [propose_for_python(tree, files)]), *_by_table(files), *_dotnet(tree, files)]
@@ -83,6 +85,11 @@ def propose(tree: Tree) -> Proposal | None:
     # A gate that tested one language of two would pass work that it never ran.
     commands, setups = [it.command for it in others], [it.setup for it in others]
     return Proposal(joined(commands), joined(setups), " and ".join(it.source for it in others))
+
+
+def broken_manifest(tree: Tree) -> str:
+    """Says what is wrong with a manifest, if anything. Without it, the other files would mislead."""
+    return next(filter(None, map(ProjectFiles.of(tree).fault, ("package.json", "pyproject.toml"))), "")
 
 
 def _entry_point(files: ProjectFiles) -> tuple[list[str], str, str] | None:

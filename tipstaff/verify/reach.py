@@ -15,6 +15,8 @@ _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _FOR_ALL_PACKAGES = ("turbo", "lerna", "nx")
 _OF_SEVERAL_SCRIPTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _VERBS = ("run", "run-script", "run-many", "task", "foreach")
+_BUILT_IN = (("bun", "test"), ("npm", "ci"))
+"""These do not run the script of the same name."""
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 _FILE_OPTIONS = ("-f", "--file", "--makefile", "--justfile", "--taskfile")
 _FILTER_OPTIONS = ("--filter", "-F", "--workspace", "workspace")
@@ -127,7 +129,7 @@ class Reach:
                 if not filters or any(self._is_chosen(package, it) for it in filters):
                     for name in names if program in _FOR_ALL_PACKAGES else names[:1]:
                         self._follow_recipe("npm", name, package, "", depth)
-        elif names and not (program == "bun" and operands[0] == "test"):
+        elif names and (program, operands[0]) not in _BUILT_IN:
             name = "test" if names[0] == "t" else names[0]
             if name in self._read_recipes("npm", folder):
                 self._follow_recipe("npm", name, folder, "", depth)
@@ -176,8 +178,8 @@ class Reach:
 
 
 def _commands(script: str) -> list[Command]:
-    """Reads a script. The usual one, plain words joined by `&&`, is spared the import of the parser."""
-    parts = [plain_words(it) for it in script.split("&&")]
+    """Reads a script. The usual one, plain words joined by `&&` or `||`, is spared the import of the parser."""
+    parts = [plain_words(it) for it in re.split(r"&&|\|\|", script)]
     return read_shell(script).commands if None in parts else [Command(it) for it in parts if it]
 
 
