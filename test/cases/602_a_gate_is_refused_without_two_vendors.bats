@@ -42,3 +42,13 @@ load judge
     doctor 0 --rule vendor-matrix-not-ready
     found vendor_matrix_not_ready WARN:vendors
 }
+
+@test "Codex alone judges what Claude wrote" {
+    stand_ins
+    export OPENAI_API_KEY=not-a-key
+    echo 'score 0.9' | write spec.md
+    judge 0 run spec.md --gate-type spec --generator claude
+    holds 'rows[0]["judge"] == "codex" and rows[0]["cross_vendor"]'
+    judge 15 run spec.md --gate-type spec --generator codex
+    says 'only codex is ready'
+}

@@ -232,6 +232,7 @@ def ask_judges(user):
         scores = "keywords=0.9,testability=0.9,consistency=0.9,coverage=0.9"
         verdict = user.rows(f"judge verdict --attempt a1 --judge local --score {scores} {GATE}")
         assert verdict[0]["outcome"] == "pass"
+        assert user.rows("judge run conflicting --generator claude")[0]["branch"] == "conflicting"
     assert "general@1" in user.run("judge rubric").out
     assert "opus" in user.run("judge tier --tier sonnet --shift 1").out
     assert "c.md" in user.run("judge shuffle a.md b.md c.md --seed 42").out
