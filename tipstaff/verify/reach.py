@@ -178,7 +178,7 @@ class Reach:
 
 
 def _commands(script: str) -> list[Command]:
-    """Reads a script. The usual one, plain words joined by `&&` or `||`, is spared the import of the parser."""
+    """Reads a script. Plain words that are joined by `&&` or `||` are spared the import of the parser."""
     parts = [plain_words(it) for it in re.split(r"&&|\|\|", script)]
     return read_shell(script).commands if None in parts else [Command(it) for it in parts if it]
 
