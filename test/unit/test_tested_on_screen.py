@@ -7,6 +7,7 @@ import pytest
 
 from support.agent_logs import START
 from support.sandbox import NOW
+from support.screen import on_screen
 from support.tested import Workshop
 from tipstaff.model.verification import VERIFY_RESULT
 from tipstaff.records import verified_content
@@ -114,3 +115,10 @@ def test_every_screen_says_it(shop, tmp_path):
     page = show("doctor", "--format", "html").out
     for words in (">passed<", ">flaky<", "it deletes test_&lt;a&gt;.py", "the agent's own run"):
         assert words in page
+
+
+def test_a_note_is_not_lost_among_the_branches_that_share_a_line(shop):
+    verify(shop, branch="main")
+    shop.save()
+    verify(shop, notes=["it deletes a test"])
+    assert any("work  it deletes a test" in line for line in on_screen(shop.root, "status", "--now", NOW))

@@ -1,7 +1,7 @@
 """The record `left_failing`: the branches on which agents have finished, and left the tests red."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from tipstaff.errors import Skip
 from tipstaff.model.branches import Branch
@@ -11,6 +11,7 @@ from tipstaff.model.tested import LeftFailing, Tested
 from tipstaff.model.times import EPOCH
 from tipstaff.records.branch_trails import BranchTrails, Deed, SessionKey, ended
 from tipstaff.records.changes_since import is_edit, last_change
+from tipstaff.records.stored_results import stored_results
 from tipstaff.records.tested import branches_about, load_tested, trails_about
 from tipstaff.records.unknown_logs import unknown_logs
 from tipstaff.sessions import marks
@@ -55,6 +56,8 @@ def _left(context: Context, branch: Branch, tested: Tested) -> LeftFailing | Non
             return None
     elif trails.trails[last].ending != "finished" or trails.trails[sessions[-1]].ending == "asking":
         return None
+    if _began_red(context, branch, trails.started_at(last) if last else None):
+        return None
     if edits and marks.WANTS_RED in edits[-1].step.marks:
         return None
     if run is not None and not _is_agents_doing(context, branch, deeds, run):
@@ -71,6 +74,17 @@ def _left(context: Context, branch: Branch, tested: Tested) -> LeftFailing | Non
         has_verify_command=bool(verify_settings(context).command),
         is_denied=bool(last and is_recent and {*red_runs} & {*trails.trails[last].denied}),
     )
+
+
+def _began_red(context: Context, branch: Branch, began_at: datetime | None) -> bool:
+    """Says whether `verify` had failed on what the work started from: its base, or the trunk as it was."""
+    results = [it for it in stored_results(context) if not it.merged_with]
+    if branch.base:
+        starts = {branch.fork, branch.base_tip}
+        before = [it for it in results if it.commit in starts and not it.uncommitted]
+    else:
+        before = [it for it in results if it.branch == branch.name and began_at and it.at < began_at]
+    return bool(before) and not before[-1].passes
 
 
 def _is_the_run(deed: Deed, tested: Tested) -> bool:

@@ -18,6 +18,8 @@ class Row(Struct):
     subject: str
     text: str
     budget: Budget | None = None
+    stands_alone: bool = False
+    """Whether it has more to say than a shared line could."""
 
 
 class Section(Struct):
@@ -100,7 +102,8 @@ def _tested(tested: Tested, status: Status) -> Row:
     if tested.at:
         parts += [tested.summary] if tested.summary and tested.state == "failed" else []
         parts.append(f"{format_age(status.at - tested.at)} ago, by {tested.run}")
-    return Row(tested.verdict, tested.branch, "; ".join((*parts, *tested.notes)))
+    text = "; ".join((*tested.notes, *parts))
+    return Row(tested.verdict, tested.branch, text, stands_alone=bool(tested.by and tested.notes))
 
 
 def _scope(budget: Budget) -> str:

@@ -1,5 +1,7 @@
 """`tests_failing` warns where an agent has finished and left red, and nowhere else."""
 
+import json
+
 import pytest
 
 from support.agent_logs import time
@@ -142,3 +144,22 @@ def test_a_failed_result_of_verify_counts_on_an_agents_work_only(repo, home):
     agent.says()
     (found,) = warnings(shop)
     assert (found.subject, found.fix) == ("other", f"cd {other} && tipstaff verify")
+
+
+@pytest.mark.parametrize("branch", ["main", "work"])
+@pytest.mark.parametrize(("result", "is_reported"), [("failed", False), ("passed", True)])
+def test_work_that_began_on_a_failed_result_is_not_blamed(shop, branch, result, is_reported):
+    event = {
+        "event": "verify.result",
+        "ts": time(0),
+        "result": result,
+        "command": ["pytest"],
+        "branch": "main",
+    }
+    event |= dict(
+        zip(("tree", "commit"), shop.repo.git("rev-parse", "main^{tree}", "main").split(), strict=True)
+    )
+    shop.repo.run("ledger", "import", "-", stdin=json.dumps(event), expect=0)
+    shop.git("switch", branch)
+    shop.agent().edits().fails().says()
+    assert warned(shop) == [("tests_failing", branch)] * is_reported

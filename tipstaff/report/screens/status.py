@@ -48,7 +48,9 @@ def screen(status: Status, width: int, height: int, footnote: str = "") -> list[
 def _grouped(section: Section) -> list[list[Row]]:
     groups: dict[object, list[Row]] = {}
     for number, row in enumerate(section.rows):
-        groups.setdefault(row.label if section.is_by_kind else number, []).append(row)
+        groups.setdefault(row.label if section.is_by_kind and not row.stands_alone else number, []).append(
+            row
+        )
     return list(groups.values())
 
 
