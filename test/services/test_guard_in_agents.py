@@ -8,6 +8,7 @@ import pytest
 from support.agent_programs import AGENTS, MODELS, agent_environment, run_agent
 from support.sandbox import TIPSTAFF, Sandbox, tool
 from support.scripted_model import Call, Reply, ScriptedModel, call, javascript, shell
+from tipstaff.hooks.agent_time import TURN_END_SECONDS
 from tipstaff.store.guard_records import interventions, recorded_spend
 from tipstaff.store.opening import open_store
 
@@ -324,3 +325,10 @@ def test_the_wiring_rule_agrees_with_codex_on_what_is_trusted(repo, home):
         config.write_text(config.read_text() + "".join(approvals))
         assert {hook["trustStatus"] for hook in codex_hooks(repo, environment)} == {"trusted"}
         assert repo.doctor().subjects("agent_hook_wiring") == []
+
+        # Codex's trust covers a hook's time-out, so raising an earlier release's asks for it again.
+        file = repo.root / ".codex/hooks.json"
+        file.write_text(file.read_text().replace(str(TURN_END_SECONDS), "30"))
+        changed = [it["eventName"] for it in codex_hooks(repo, environment) if it["trustStatus"] != "trusted"]
+        assert sorted(changed) == ["stop", "subagentStop"]
+        assert repo.doctor().subjects("agent_hook_wiring") == [".codex/hooks.json"]

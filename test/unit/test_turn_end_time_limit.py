@@ -63,9 +63,9 @@ def test_a_persons_own_limit_stays_until_the_tests_need_more(repo):
         return settings["hooks"]["Stop"][0]["hooks"][0]["timeout"]
 
     limit_after_install()
-    set_limit(repo, "claude", 900)
+    set_limit(repo, "claude", 1800)
     repo.policy(ON_STOP % 1)
-    assert (limit_after_install(), too_short(repo)) == (900, [])
+    assert (limit_after_install(), too_short(repo)) == (1800, [])
 
     repo.policy(ON_STOP % 2)
     assert too_short(repo)

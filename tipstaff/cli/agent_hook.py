@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -17,12 +17,12 @@ from tipstaff.cli.failsafe import AGENT_FLAGS
 from tipstaff.cli.terminal import warn
 from tipstaff.errors import EXIT_OK, BadInput, ParseError
 from tipstaff.formats import limits
-from tipstaff.formats.files import make_private_folder, user_cache_folder
+from tipstaff.formats.files import make_private_folder
 from tipstaff.formats.jsonl import parse_object
-from tipstaff.guard.reply import TOO_SLOW, Faults, Reply, surviving
+from tipstaff.guard.reply import TESTS_TURNS, TOO_SLOW, Faults, Reply, TestedTurn, session_mark, surviving
 from tipstaff.model.work import LEDGER
 from tipstaff.system.deadline import answer_within
-from tipstaff.workspace.stamps import KEPT_SECONDS, cache_name, forget_old
+from tipstaff.workspace.stamps import KEPT_SECONDS, forget_old
 
 _DEADLINE_SECONDS = 1.5
 """With the start of Python, an agent waits less than 2 s."""
@@ -54,7 +54,7 @@ def run_hook(
         event.moment, event.name = moment, next((it for it, at in hooks.events.items() if at == moment), "")
     if event.moment is None or (event.moment == "start" and _has_just_started(event)):
         return EXIT_OK
-    answer = HookAnswer() if event.moment == "compact" else _ask_guard(hooks, event, agent)
+    answer = HookAnswer() if event.moment == "compact" else _answer(hooks, event, agent)
     if event.moment in ("start", "end", "compact"):
         from tipstaff.cli.episode_hook import mark_episode  # No tool call needs the knowledge or a briefing.
 
@@ -107,27 +107,58 @@ def _has_just_started(event: HookEvent) -> bool:
     return bool(event.identity) and not _is_first(*subject, within=_SAME_START_SECONDS)
 
 
-def _ask_guard(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
+def _answer(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
+    arrived_at = time.time()
+    reply = _ask_guard(hooks, event, agent)
+    if reply.concerns_tests:
+        from tipstaff.cli import turn_hook  # It is of no use without `verify.on_stop`.
+
+        if event.moment == "turn_end":
+            again = partial(_ask_guard, hooks, event, agent)
+            reply = turn_hook.end_turn(
+                hooks, event, arrived_at, reply, again, lambda it: _give(hooks.output(event, it))
+            )
+        else:
+            noted = turn_hook.note_start(hooks, event)
+            reply.faults |= noted.faults
+            _add_notice(reply.answer, noted.answer.notice)
+    # A refusal, a briefing and a session's end are no place for a word on faults, so that waits.
+    if reply.faults and not reply.answer.refusal and event.moment not in ("start", "end"):
+        _add_notice(reply.answer, _notice(event, reply.faults))
+    return reply.answer
+
+
+def _add_notice(answer: HookAnswer, notice: str) -> None:
+    answer.notice = "\n".join(filter(None, (answer.notice, notice)))
+
+
+def _ask_guard(
+    hooks: AgentHooks, event: HookEvent, agent: str | None, tested: TestedTurn | None = None
+) -> Reply:
     def job(send: Callable[[bytes, bool], bool]) -> None:
         # Imported after the fork, so that the deadline covers it and less is copied.
         from tipstaff.guard.hook import answer_hook
 
-        answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last))
+        answer_hook(hooks, event, agent, lambda it, is_last: send(msgspec.json.encode(it), is_last), tested)
 
     reply = Reply()
     with surviving(reply.faults, "guard"):
         line, ended = answer_within(_DEADLINE_SECONDS, job)
-        reply = msgspec.json.decode(line, type=Reply) if line else Reply(faults=_why_silent(event, ended))
+        reply = msgspec.json.decode(line, type=Reply) if line else _in_place_of_reply(event, ended)
     if not reply.faults.keys().isdisjoint((LEDGER, TOO_SLOW)):
         # It gets a process of its own, since it may be the disk that hangs.
         with surviving(reply.faults, "guard"):
             from tipstaff.guard.hook import trace_store_fault
 
             answer_within(_TRACE_SECONDS, lambda _: trace_store_fault(event, reply))
-    # A refusal, a briefing and a session's end are no place for a word on faults, so that waits.
-    if reply.faults and not reply.answer.refusal and event.moment not in ("start", "end"):
-        reply.answer.notice = "\n".join(filter(None, (reply.answer.notice, _notice(event, reply.faults))))
-    return reply.answer
+    return reply
+
+
+def _in_place_of_reply(event: HookEvent, ended: bool) -> Reply:
+    """A guard that is slow must not let a turn go untested."""
+    may_concern_tests = event.moment == "turn_end" or (event.moment == "before_call" and not event.harmless)
+    mark = session_mark(event.session, TESTS_TURNS) if may_concern_tests else None
+    return Reply(faults=_why_silent(event, ended), concerns_tests=bool(mark and os.path.exists(mark)))
 
 
 def _why_silent(event: HookEvent, ended: bool) -> Faults:
@@ -150,13 +181,9 @@ def _notice(event: HookEvent, faults: Faults) -> str:
 
 
 def _is_first(*subject: str, within: float = KEPT_SECONDS) -> bool:
-    """Leave a mark, and say whether this process was the first to. If none can be made, it was.
-
-    The marks lie outside the repository, which may be what is at fault.
-    """
-    if (folder := user_cache_folder()) is None:
+    """Leave a mark, and say whether this process was the first to. If none can be made, it was."""
+    if not (path := session_mark(*subject)):
         return True
-    path = os.path.join(folder, cache_name("said", *subject))
     try:
         make_private_folder(os.path.dirname(path))
         with suppress(FileNotFoundError):

@@ -9,6 +9,7 @@ from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
 from tipstaff.guard import words
 from tipstaff.guard.loop_tracker import REPEATS_TO_END, LoopTracker
 from tipstaff.guard.refusals import REPLIES_TO_END, Refusals
+from tipstaff.guard.reply import TestedTurn
 from tipstaff.guard.spending import Meter
 from tipstaff.guard.stops import GuardAnswer
 from tipstaff.model.budgets import Budget
@@ -77,6 +78,13 @@ class Inputs(Struct, frozen=True, kw_only=True):
     """Whether a stopped agent may make this call. It is worked out only if the call could be refused."""
     turn: RecentTurn | None = None
     """None unless `needs_turn` says so, and if the log could not be read."""
+    awaits_tests: bool = False
+    """Whether the turn is about to be tested, after which the guard is asked again."""
+    tested: TestedTurn = field(default_factory=TestedTurn)
+
+    @property
+    def checks_claims(self) -> bool:
+        return not (self.awaits_tests or self.tested.settles_claims)
 
 
 class GuardDecision(Struct, frozen=True):
@@ -98,6 +106,7 @@ def decide(inputs: Inputs) -> GuardDecision:
         case "after_call":
             draft.after_call()
         case "turn_end":
+            draft.record_tests()
             draft.check_claim()
             draft.tell_way_on()
     if not (draft.state.refusals or draft.state.ended):
@@ -113,7 +122,7 @@ def needs_turn(inputs: Inputs) -> bool:
             return inputs.is_remembered and not inputs.only_saves_or_reports
         return event.subagent in state.ended or (event.stands_for_after_call and inputs.is_remembered)
     if event.moment == "turn_end" and inputs.is_remembered:
-        may_send_back = _claims_green(event) and not event.sent_back
+        may_send_back = _claims_green(event) and not event.sent_back and inputs.checks_claims
         return may_send_back or (FALSE_CLAIM, event.subagent) in state.troubles
     return event.moment == "after_call" and inputs.is_remembered
 
@@ -229,6 +238,10 @@ class _Draft:
         elif (LOOP, self.actor) not in self.state.troubles:
             self._begin_trouble(LOOP, self.actor, pattern)
 
+    def record_tests(self) -> None:
+        if self.inputs.tested.sent_back_for and not self.inputs.standing.blocked:
+            self._record("sent_back", self.inputs.tested.sent_back_for)
+
     def check_claim(self) -> None:
         """Send a turn back, once, if it ends with a false claim that the tests pass."""
         if not self.turn:
@@ -237,7 +250,7 @@ class _Draft:
         claim = false_claim(self.turn.steps, event.final_text)
         turn = f"{self.actor} {self.tracker.prompt_at}"
         was_sent_back = event.sent_back or self.state.sent_back == turn
-        if claim and claims_green and not was_sent_back:
+        if claim and claims_green and not was_sent_back and self.inputs.checks_claims:
             self.state.sent_back, text = turn, words.false_claim(claim.what)
             self.answer.send_back = words.from_tipstaff(text)
             self._record("sent_back", text)

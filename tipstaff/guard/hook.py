@@ -9,12 +9,23 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
 from tipstaff.errors import BadInput
+from tipstaff.formats.files import open_privately
 from tipstaff.git.repo import Repo
 from tipstaff.guard.decision import GuardDecision, Inputs, SessionState, decide
-from tipstaff.guard.inputs import InputReader
+from tipstaff.guard.inputs import InputReader, is_reading
 from tipstaff.guard.ledger_view import open_with_short_timeout
 from tipstaff.guard.locks import locked
-from tipstaff.guard.reply import TOO_SLOW, Faults, Reply, Send, add_fault, surviving
+from tipstaff.guard.reply import (
+    TESTS_TURNS,
+    TOO_SLOW,
+    Faults,
+    Reply,
+    Send,
+    TestedTurn,
+    add_fault,
+    session_mark,
+    surviving,
+)
 from tipstaff.model.work import LEDGER
 from tipstaff.store import guard_records
 from tipstaff.store.outages import record_outage, record_silence
@@ -23,7 +34,9 @@ from tipstaff.workspace.context import Context
 _LOCK_WAIT_SECONDS = 0.8
 
 
-def answer_hook(hooks: AgentHooks, event: HookEvent, agent: str | None, send: Send) -> None:
+def answer_hook(
+    hooks: AgentHooks, event: HookEvent, agent: str | None, send: Send, tested: TestedTurn | None = None
+) -> None:
     """Send the answer before anything is recorded, and again afterwards in case recording failed."""
     reply = Reply()
     with ExitStack() as after_sending:
@@ -33,7 +46,7 @@ def answer_hook(hooks: AgentHooks, event: HookEvent, agent: str | None, send: Se
                 # The last to close SQLite folds its log away, which every later call would else read whole.
                 after_sending.callback(reader.close)
                 try:
-                    _answer(reader, reply, send)
+                    _answer(reader, reply, send, tested)
                 finally:
                     reader.context.cache.flush()
         send(reply, True)
@@ -49,6 +62,12 @@ def trace_store_fault(event: HookEvent, reply: Reply) -> None:
             record_silence(repo, reply.faults[TOO_SLOW])
 
 
+def home_repo(event: HookEvent) -> Repo | None:
+    """Give the call's worktree or, if that is another repository's, the one that the session began in."""
+    repos = _repos_of(event)
+    return next((it for it in repos if it.common_dir == repos[-1].common_dir), None)
+
+
 def _repos_of(event: HookEvent) -> list[Repo]:
     """Find the worktree that the call is made in, and the one that the session began in."""
     repos: dict[str, Repo] = {}
@@ -60,16 +79,20 @@ def _repos_of(event: HookEvent) -> list[Repo]:
     return list(repos.values())
 
 
-def _answer(reader: InputReader, reply: Reply, send: Send) -> None:
+def _answer(reader: InputReader, reply: Reply, send: Send, tested: TestedTurn | None) -> None:
+    if reader.tests_turns:
+        _mark_as_tested(reader.event)
     if reader.is_plainly_allowed():
         return
     # The stops are read outside the lock, so that a slow read of a transcript cannot hold them up.
     worktree = reader.answering_worktree()
     with _session_lock(reader, reply.faults) as is_remembered:
-        inputs, faults = reader.read(worktree, is_remembered=is_remembered)
+        inputs, faults = reader.read(worktree, tested, is_remembered=is_remembered)
         reply.faults |= faults
         decision = _decide_despite_faults(inputs, reply.faults)
         reply.answer, state = decision.answer, decision.state
+        reply.is_halted = inputs.standing.blocked
+        reply.concerns_tests = inputs.awaits_tests or _begins_changes(reader, reply)
         # No call waits for its spend to be written. The end of a turn does, and tells of a failure.
         is_last = reader.event.moment in ("before_call", "after_call") and not state.unrecorded_interventions
         is_heard = send(reply, is_last)
@@ -79,6 +102,25 @@ def _answer(reader: InputReader, reply: Reply, send: Send) -> None:
             with surviving(reply.faults, LEDGER):
                 _record(reader, state)
         reader.context.cache.flush()
+
+
+def _mark_as_tested(event: HookEvent) -> None:
+    if path := session_mark(event.session, TESTS_TURNS):
+        with suppress(OSError):
+            os.close(open_privately(path))
+
+
+def _begins_changes(reader: InputReader, reply: Reply) -> bool:
+    """Say whether the files must be noted before this call, for the tests at the end of the turn."""
+    event = reader.event
+    may_work = event.moment == "before_call" and not (reply.is_halted or reply.answer.refusal)
+    if not (may_work and reader.tests_turns) or is_reading(event):
+        return False
+    from tipstaff.guard.turns.start import has_news  # It is of no use without `verify.on_stop`.
+
+    with surviving(reply.faults, "tests"):
+        return has_news(reader.context, reader.hooks, event)
+    return False
 
 
 @contextmanager

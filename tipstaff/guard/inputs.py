@@ -14,7 +14,7 @@ from tipstaff.guard import words
 from tipstaff.guard.budgets import spent_without_hooks
 from tipstaff.guard.decision import Inputs, SessionState, needs_turn, sends_back
 from tipstaff.guard.ledger_view import guard_store
-from tipstaff.guard.reply import Faults, add_fault, surviving
+from tipstaff.guard.reply import Faults, TestedTurn, add_fault, surviving
 from tipstaff.guard.spend_owners import SpendOwners
 from tipstaff.guard.spending import count_new_spend
 from tipstaff.guard.stops import GuardedWorktree
@@ -27,10 +27,17 @@ from tipstaff.workspace.policy import POLICY_FILES
 from tipstaff.workspace.stamps import cache_name
 
 
+def is_reading(event: HookEvent) -> bool:
+    """Say whether a call is known to only read or report."""
+    with suppress(Exception):  # `InputReader.read` tells of the fault, if it matters.
+        return event.harmless if event.command is None else only_reads(event.command)
+    return False
+
+
 class InputReader:
     def __init__(self, hooks: AgentHooks, event: HookEvent, agent: str | None, repos: list[Repo]) -> None:
         """`repos` are the worktree of the call and, if that is another, the one that the session began in."""
-        self._hooks, self.event, self._agent, self._repos = hooks, event, agent, repos
+        self.hooks, self.event, self._agent, self._repos = hooks, event, agent, repos
         # A session is counted in one repository, even if it strays into another.
         self._has_strayed = repos[0].common_dir != repos[-1].common_dir
         home = repos[-1] if self._has_strayed else repos[0]
@@ -48,9 +55,11 @@ class InputReader:
         """Say whether this is a call that no stop could refuse, while there is no budget to count it for."""
         if self.event.moment != "before_call" or limited_scopes(self.context.policy):
             return False
-        with suppress(Exception):  # `read` tells of the fault, if it matters.
-            return self.event.harmless if self.event.command is None else only_reads(self.event.command)
-        return False
+        return is_reading(self.event)
+
+    @property
+    def tests_turns(self) -> bool:
+        return bool(self.event.session and self.context.policy["verify.on_stop"])
 
     def answering_worktree(self) -> GuardedWorktree | None:
         """Read the stops, and give the worktree that answers for the event. After a call, none does.
@@ -80,18 +89,22 @@ class InputReader:
         saved = self.context.cache.load(self.state_name, SessionState) if self.event.session else None
         return saved or SessionState()
 
-    def read(self, worktree: GuardedWorktree | None, *, is_remembered: bool) -> tuple[Inputs, Faults]:
+    def read(
+        self, worktree: GuardedWorktree | None, tested: TestedTurn | None, *, is_remembered: bool
+    ) -> tuple[Inputs, Faults]:
         """Read the session's state, and all else that matters at this moment."""
         faults: Faults = {}
         event = self.event
         inputs = Inputs(
-            hooks=self._hooks,
+            hooks=self.hooks,
             event=event,
             now=self.context.now,
             state=self._saved_state(),
             is_remembered=is_remembered,
             branch=comparable(self._home.branch or ""),
             ends_loops=self.context.policy["guard.end_loops"],
+            awaits_tests=event.moment == "turn_end" and self.tests_turns and not tested,
+            tested=tested or TestedTurn(),
         )
         if event.moment == "turn_end":
             inputs = self._with_turn(inputs, faults)

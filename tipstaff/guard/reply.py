@@ -1,5 +1,6 @@
 """What the guard sends back for one event: its answer, and the faults that kept it from checking all."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -7,24 +8,48 @@ from msgspec import Struct, field
 
 from tipstaff.adapters.agents.hooks import HookAnswer
 from tipstaff.errors import TipstaffError, describe_crash
+from tipstaff.formats.files import user_cache_folder
 from tipstaff.model.wording import printable
 from tipstaff.model.work import LEDGER
 from tipstaff.store.database import StoreFailure
+from tipstaff.workspace.stamps import cache_name
 
 Faults = dict[str, str]
 """The first cause for each subject. The person hears of each subject once a session."""
 
 TOO_SLOW = "time"
 """The subject of the fault when no answer came, and no server is there to blame."""
+TESTS_TURNS = "verify.on_stop"
+"""The subject of the mark which says that a session's turns are tested, for when no answer comes."""
 
 
 class Reply(Struct):
     answer: HookAnswer = field(default_factory=HookAnswer)
     faults: Faults = {}
+    concerns_tests: bool = False
+    """Whether `verify.on_stop` has something to do at this event."""
+    is_halted: bool = False
+    """Whether the work is stopped, held or over budget."""
+
+
+class TestedTurn(Struct, frozen=True):
+    """What came of the tests at the end of a turn, when the guard is asked again after them."""
+
+    __test__ = False
+
+    sent_back_for: str = ""
+    settles_claims: bool = False
+    """Whether nothing is left to say of a claim that the tests pass."""
 
 
 Send = Callable[[Reply, bool], bool]
 """Takes a reply, and whether the agent need not wait for another. False if it has stopped waiting."""
+
+
+def session_mark(*subject: str) -> str | None:
+    """Gives the path of a mark. The marks lie outside the repository, which may be what is at fault."""
+    folder = user_cache_folder()
+    return folder and os.path.join(folder, cache_name("said", *subject))
 
 
 def add_fault(faults: Faults, subject: str, cause: str) -> None:

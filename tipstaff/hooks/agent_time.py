@@ -7,12 +7,12 @@ from tipstaff.hooks.agent_lines import moment_of
 from tipstaff.model.verification import VerifySettings
 
 USUAL_SECONDS = 30
-TURN_END_SECONDS = 14 * 86_400
+TURN_END_SECONDS = 22 * 86_400
 """It covers the longest `verify.timeout_minutes`, so no change of the policy needs a new install. The hook
 keeps its own time limits. In milliseconds it still fits the 31 bits of a JavaScript timer."""
-_RUNS = 4
-"""Another's run that is waited for, the hook's own, and two of the files that the turn began with."""
-_SPARE_SECONDS = 60
+_RUNS = 7
+"""The hook's own run, two of the files that the turn began with, and waits for others' runs around them."""
+_SPARE_SECONDS = 300
 
 
 def needed_seconds(settings: VerifySettings) -> int:

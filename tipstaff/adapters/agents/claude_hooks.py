@@ -55,6 +55,8 @@ class ClaudeHooks(AgentHooks):
         event = super().event(payload)
         # `ExitWorktree` can also delete the worktree and its branch.
         event.harmless &= not value_at(payload, "tool_input", "discard_changes")
+        if isinstance(tasks := payload.get("background_tasks"), list):
+            event.awaits_subagents = any(value_at(it, "type") in ("subagent", "workflow") for it in tasks)
         event.home_folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
         if event.subagent and event.home_folder in ("", event.folder):
             event.home_folder = event.folder.rpartition(_SUBAGENTS_WORKTREES)[0]

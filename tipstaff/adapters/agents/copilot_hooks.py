@@ -116,8 +116,8 @@ class CopilotHooks(AgentHooks):
         event.stands_for_after_call = named == "PreToolUse"
         _find_session(event, text_at(given, "parent_agent_id"))
         at = _milliseconds(payload.get("timestamp"))
-        # Both spellings of one event have the same time and arguments, but not the same name for the tool.
-        marks = (event.session, event.subagent, event.name, at, given.get("tool_input"))
+        # Both spellings of one event have the same time and arguments, but not always the same names.
+        marks = (event.session, event.subagent, event.moment, at, given.get("tool_input"))
         event.identity = zlib.crc32(ascii(marks).encode()) if at else 0
         if event.moment == "turn_end":
             rows = _last_rows(event.transcript, at)

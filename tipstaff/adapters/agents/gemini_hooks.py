@@ -45,6 +45,7 @@ class GeminiHooks(AgentHooks):
     harmless_tools = frozenset(f"{_READING} {_REPORTING}".split())
     mcp_prefix = "mcp_tipstaff_"
     hears_before_call = False
+    tells_of_subagents_end = False
     default_seconds = 60
     allows_comments = True
     trust_step = "start Gemini CLI here, and trust the folder"

@@ -32,6 +32,12 @@ class HookEvent(Struct, kw_only=True):
     """The line that a shell tool is to run."""
     harmless: bool = False
     """Whether the tool only reads or reports."""
+    places: tuple[str, ...] = ()
+    """The call's arguments that may name a file or a folder."""
+    turn_id: str = ""
+    """It changes with the person's next message. Not every program gives one."""
+    awaits_subagents: bool = False
+    """Whether a turn ends only to wait for subagents, which will wake the agent."""
     final_text: str = ""
     sent_back: bool = False
     """Whether a hook has sent this turn back already."""
@@ -100,6 +106,7 @@ class AgentHooks(ABC):
     can_end_session: ClassVar[bool] = True
     hears_before_call: ClassVar[bool] = True
     """Whether a note given before a call reaches the model."""
+    tells_of_subagents_end: ClassVar[bool] = True
     briefs_in_plain_text: ClassVar[bool] = False
     keeps_path: ClassVar[bool] = True
     """Whether hooks run with the PATH that the program was started with."""
@@ -127,6 +134,7 @@ class AgentHooks(ABC):
         name = text("hook_event_name") or next(iter(self.events))
         tool, given = text("tool_name"), payload.get("tool_input")
         line = given.get("command", given.get("cmd")) if isinstance(given, dict) else None
+        named = map(given.get, _NAMING_PLACES) if isinstance(given, dict) else [given]
         marks = [text(key) for key in ("tool_use_id", "timestamp", "source")]
         return HookEvent(
             agent=self.name,
@@ -139,6 +147,8 @@ class AgentHooks(ABC):
             command=line if tool in self.shell_tools and isinstance(line, str) else None,
             harmless=tool in self.harmless_tools
             or tool in [self.mcp_prefix + it for it in _READING_MCP_TOOLS],
+            places=tuple(it for it in named if isinstance(it, str)),
+            turn_id=text("prompt_id") or text("turn_id"),
             final_text=text("last_assistant_message") or text("prompt_response"),
             sent_back=payload.get("stop_hook_active") is True,
             identity=zlib.crc32(ascii((text("session_id"), name, marks, line)).encode()) if any(marks) else 0,
@@ -194,6 +204,7 @@ class AgentHooks(ABC):
         """What, in the program's own configuration, keeps it from running the hooks of this file."""
 
 
+_NAMING_PLACES = ("file_path", "notebook_path", "path", "workdir", "dir_path", "command", "cmd")
 _READING_MCP_TOOLS = ("doctor", "get_rubric", "gate_eligible_judges")
 
 
