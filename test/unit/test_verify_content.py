@@ -18,6 +18,9 @@ EDITS = [
     "git rm -q --cached a.txt",
     "git mv a.txt moved.txt",
     "rm -r dir",
+    "rm -r dir a.txt .gitignore",
+    "mkdir -p dir/x/y dir-a dir.b dir0; touch dir/x/y/z dir-a/f dir.b/f dir0/f dir+ dir/x.y",
+    "rm a.txt; mkdir -p a.txt/x; touch a.txt/x/y",
     "rm -r dir; echo file > dir",
     "rm a.txt; mkdir a.txt; echo 1 > a.txt/inner",
     "rm a.txt; ln -s dir a.txt",
@@ -76,10 +79,10 @@ def test_so_it_is_with_sha256(tmp_path):
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
 def test_an_edit_that_git_was_told_to_overlook_counts(project, flag):
     project.git("update-index", flag, "a.txt")
-    before = tree_of(project)
+    before = read_content(str(project.root))
     project.write("a.txt", "2\n")
 
-    assert tree_of(project) != before == project.git("rev-parse", "HEAD^{tree}")
+    assert Content(before.repo, before).tree != before.tree == project.git("rev-parse", "HEAD^{tree}")
 
 
 def test_each_edit_inside_a_submodule_counts(project):

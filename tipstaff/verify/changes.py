@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 
 from tipstaff.errors import Unavailable
-from tipstaff.verify.content import GONE, Content, Entries, Entry, read_outputs, write_outputs
+from tipstaff.verify.content import Content, read_outputs, write_outputs
+from tipstaff.verify.tree_id import GONE, Entries, Entry
 
 # An earlier run by hand leaves these, where nothing ignores them.
 _NEVER_WORK = re.compile(r"(?:^|/)(?:__pycache__/|\.coverage$)")

@@ -6,18 +6,13 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from tempfile import TemporaryDirectory
 
 import msgspec
 
 from tipstaff.errors import Unavailable
-from tipstaff.formats.files import write_privately
+from tipstaff.formats.files import file_stamp, write_privately
 from tipstaff.git.repo import Repo, complaint, run_git
-
-Entry = tuple[str, str]
-"""A file's mode and object id, as in an index."""
-Entries = dict[str, Entry]
-GONE: Entry = ("0", "")
+from tipstaff.verify.tree_id import GONE, Entries, Entry, tree_id
 
 _GITLINK = "160000"
 _ABSENT = "000000"
@@ -42,6 +37,8 @@ class Content:
         """How the files differ from HEAD."""
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._blobs: dict[str, str] = {}
+        self._index = file_stamp(os.path.join(repo.git_dir, "index"))
+        self._has_overlooked = False
         self._read(earlier)
 
     @cached_property
@@ -68,21 +65,7 @@ class Content:
     def tree_without(self, paths: Iterable[str]) -> str:
         left_out = set(paths)
         changes = {path: entry for path, entry in self.changes.items() if path not in left_out}
-        if self.head and not changes:
-            return self._git("rev-parse", f"{self.head}^{{tree}}").strip()
-        with TemporaryDirectory(prefix="tipstaff-") as scratch:
-            objects = os.path.join(self.repo.common_dir, "objects")
-            os.mkdir(f"{scratch}/info")
-            with open(f"{scratch}/info/alternates", "wb") as file:
-                file.write(os.fsencode(objects) + b"\n")
-            private = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": scratch}
-            if self.head:
-                self._git("read-tree", "--no-sparse-checkout", self.head, variables=private)
-            # Removals come first, since a file may have taken a folder's place.
-            rows = sorted(changes.items(), key=lambda change: change[1] != GONE)
-            listing = "".join(f"{mode} {blob or self.head}\t{path}\0" for path, (mode, blob) in rows)
-            self._git("update-index", "-z", "--index-info", stdin=listing, variables=private)
-            return self._git("write-tree", "--missing-ok", variables=private).strip()
+        return tree_id(self.repo, self.head, changes)
 
     def _read(self, earlier: "Content | None") -> None:
         committed: Entries = {}
@@ -102,7 +85,8 @@ class Content:
                 modes[path := path.removesuffix("/")] = ""
                 if path not in committed:
                     self.untracked.add(path)
-        for path, entry in self._overlooked().items():
+        is_same_index = earlier and earlier._index == self._index and not earlier._has_overlooked
+        for path, entry in ({} if is_same_index else self._overlooked()).items():
             committed.setdefault(path, entry)
             modes.setdefault(path, entry[0])
         for path, entry in self._entries(modes, earlier).items():
@@ -119,7 +103,8 @@ class Content:
     def _overlooked(self) -> Entries:
         """Lists the files that git was told to take as unchanged, and that are there to be changed."""
         listing = "\0" + self._git("ls-files", "-v", "--stage", "-z")
-        if not any(f"\0{tag} " in listing for tag in "hsS"):
+        self._has_overlooked = any(f"\0{tag} " in listing for tag in "hsS")
+        if not self._has_overlooked:
             return {}
         found = {}
         for row in listing.split("\0")[1:-1]:
@@ -168,11 +153,9 @@ class Content:
     def _heeds_modes(self) -> bool:
         return self.repo.ask("config", "--type=bool", "core.fileMode") != "false"
 
-    def _git(self, *arguments: str, stdin: str = "", variables: dict[str, str] | None = None) -> str:
-        named = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.repo.root} | (variables or {})
-        # A split index would be written beside the real one, and a hook has no business with a scratch index.
-        settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
-        answer = run_git(self.repo.root, *settings, *arguments, stdin=os.fsencode(stdin), variables=named)
+    def _git(self, *arguments: str, stdin: str = "") -> str:
+        named = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.repo.root}
+        answer = run_git(self.repo.root, *arguments, stdin=os.fsencode(stdin), variables=named)
         if answer.returncode:
             raise Unavailable(f"the files of {self.repo.root} cannot be read: {complaint(answer)}")
         return os.fsdecode(answer.stdout)

@@ -15,7 +15,7 @@ from tipstaff.model.policy import Policy
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.policy import load_policy, policy_path, read_policy_file
 from tipstaff.workspace.registry import Reach, Registry, SourceSpec
-from tipstaff.workspace.trust import Trust, guarded_keys, needs_trust
+from tipstaff.workspace.trust import OWN_GUARDED_KEYS, Trust, guarded_keys, needs_trust
 
 T = TypeVar("T")
 
@@ -165,7 +165,7 @@ class Context:
 
     def trusted(self, key: str) -> Any:
         """Gives the value of a policy key that names a command or a URL, and refuses if it is not trusted."""
-        if key not in guarded_keys(self.registry):
+        if key not in OWN_GUARDED_KEYS and key not in guarded_keys(self.registry):
             raise LookupError(f"{key} is not declared as a key that needs trust")
         value = self.policy[key]
         guarded = needs_trust(key, self.policy, self.shipped_policy) and not self.policy_is_operators

@@ -20,6 +20,7 @@ from tipstaff.workspace.registry import Registry
 _LIMITS = ("act.max_actions_per_hour", "act.max_redeploys_per_day")
 ACT_KEYS = (*_LIMITS, "act.allow", "act.redeploy_command", "act.commands", "act.webhook_url")
 VERIFY_KEYS = ("verify.command", "verify.setup")
+OWN_GUARDED_KEYS = (*ACT_KEYS, *VERIFY_KEYS, "agents.fleet", "judge.endpoints", "knowledge.agents_may_decide")
 
 
 def guarded_keys(registry: Registry) -> list[str]:
@@ -30,8 +31,7 @@ def guarded_keys(registry: Registry) -> list[str]:
         for key, setting in source.settings.items()
         if setting.needs_trust
     )
-    others = ("agents.fleet", "judge.endpoints", "knowledge.agents_may_decide")
-    return [*ACT_KEYS, *VERIFY_KEYS, *others, *of_sources]
+    return [*OWN_GUARDED_KEYS, *of_sources]
 
 
 def needs_trust(key: str, policy: Policy, shipped: Policy) -> bool:

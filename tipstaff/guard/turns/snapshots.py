@@ -9,7 +9,8 @@ from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats.files import read_bytes
 from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.guard.turns.state import Snapshot
-from tipstaff.verify.content import GONE, Content
+from tipstaff.verify.content import Content
+from tipstaff.verify.tree_id import GONE
 from tipstaff.workspace.cache import Cache
 from tipstaff.workspace.trunk_policy import branch_of
 
