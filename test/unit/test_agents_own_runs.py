@@ -201,9 +201,17 @@ def test_a_narrow_green_run_does_not_clear_a_wider_red_one(shop, red, green, is_
     assert shop.verdict() == (PASSED if is_cleared else STALE)
 
 
-def test_another_runner_does_not_clear_it(shop):
-    shop.agent().edits().fails("pytest").passes("npx vitest run")
-    assert shop.tested().command == "pytest"
+@pytest.mark.parametrize(
+    ("red", "green"),
+    [
+        ("pytest", "npx vitest run"),
+        ("npm run test:e2e", "npm test"),
+        ("go test -tags e2e ./...", "go test ./..."),
+    ],
+)
+def test_other_tests_do_not_clear_it(shop, red, green):
+    shop.agent().edits().fails(red).passes(green)
+    assert shop.verdict() == FAILED
 
 
 def test_each_worktree_has_its_own_answer(shop):

@@ -42,7 +42,9 @@ class RunScope(Struct, array_like=True, frozen=True, gc=False):
     """Which tests a command selects, as digests."""
 
     suite: int
-    """The runner or the named task. 0 for the project's task `test`."""
+    """The runner. 0 for a task of the project, which may start any."""
+    kind: int
+    """A task such as `test:e2e`, or Go's tags, which bring in other tests. 0 for the usual ones."""
     targets: tuple[tuple[int, ...], ...]
     """The parts of each path that it names, or else of its folder."""
     filters: tuple[int, ...]

@@ -10,7 +10,7 @@ from tipstaff.sessions.digests import digest
 from tipstaff.sessions.runners import FOLDER_OPTIONS, TASK_RUNNERS
 
 _FILTERS = {
-    *("-k", "-m", "-t", "-g", "-p", "-F", "-run", "-skip", "-tags", "-Dtest", "--grep", "--filter", "--test"),
+    *("-k", "-m", "-t", "-g", "-p", "-F", "-run", "-skip", "-Dtest", "--grep", "--filter", "--test"),
     *("--tests", "--package", "--project", "--testNamePattern", "--test-name-pattern", "--testPathPattern"),
     *("--testPathPatterns", "--ignore", "--deselect", "--exclude", "--skip", "--example", "--bin", "--shard"),
 }
@@ -29,27 +29,32 @@ def scope_of(command: str, folder: str) -> RunScope | None:
         filters |= {digest(word) for word, is_target in selectors if not is_target}
         paths = [word for word, is_target in selectors if is_target] or ["."]
         targets |= {_parts(folder, path) for path in paths}
-    return RunScope(digest(_suite(runs[0])), tuple(sorted(targets)), tuple(sorted(filters)))
+    runner = "" if _is_a_task(runs[0]) else runs[0][0]
+    return RunScope(digest(runner), digest(_kind(runs[0])), tuple(sorted(targets)), tuple(sorted(filters)))
 
 
-def _suite(words: list[str]) -> str:
-    """Names the runner, or a task such as `test:e2e`. The plain task `test` may be any runner's."""
-    if words[0] in TASK_RUNNERS.split("|"):
+def _is_a_task(words: list[str]) -> bool:
+    return words[0] in TASK_RUNNERS.split("|")
+
+
+def _kind(words: list[str]) -> str:
+    """Names a task such as `test:e2e`, or Go's tags. Empty for the usual tests."""
+    if _is_a_task(words):
         task = next((it for it in words[1:] if it.startswith(("test", "vitest", "jest"))), "test")
         return "" if task == "test" else task
-    return words[0]
+    return "".join(re.findall(r" -tags[ =](\S+)", " ".join(words)))
 
 
 def _selectors(words: list[str]) -> Iterator[tuple[str, bool]]:
     """Yields each word that selects tests, and whether it names a place and not a filter."""
-    suite, option = _suite(words), ""
+    kind, option = _kind(words), ""
     for word in words[1:]:
         name = word.partition("=")[0]
         if option in _FILTERS:
             yield f"{option}={word}", False
         elif word in _FLAGS_THAT_FILTER or (name in _FILTERS and name != word):
             yield word, False
-        elif word.startswith("-") or word in (*_NOT_TARGETS, suite) or option in FOLDER_OPTIONS:
+        elif word.startswith("-") or word in (*_NOT_TARGETS, kind) or option in FOLDER_OPTIONS:
             pass
         # After an option that is not known, a word may as well be its value.
         elif re.search(_A_PATH, word) or not (option.startswith("--") or word.isdigit() or word == "auto"):

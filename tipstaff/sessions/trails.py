@@ -120,7 +120,7 @@ def outdates(run: Step, red: Step) -> bool:
 
 
 def _is_same_suite(one: RunScope, other: RunScope) -> bool:
-    return one.suite == other.suite or not (one.suite and other.suite)
+    return one.kind == other.kind and (one.suite == other.suite or not (one.suite and other.suite))
 
 
 def _selects_all(scope: RunScope, other: RunScope) -> bool:
