@@ -55,7 +55,10 @@ def test_it_goes_back_twice_at_most_and_the_persons_next_message_begins_the_coun
 
     assert read_results(repo.context())[-1].result == "failed"
     with open_store(repo.context()) as store:
-        assert [it.kind for it in interventions(store)] == ["sent_back"] * 4
+        assert [it.kind for it in interventions(store)] == [
+            *["tests_sent_back"] * 2,
+            "tests_left_failing",
+        ] * 2
 
 
 def test_an_agent_that_changes_nothing_more_is_not_sent_back_again(repo, agent):
@@ -231,7 +234,7 @@ def test_a_claim_that_the_tests_pass_gets_one_answer(repo, agent, before, change
     assert (words in sent and sent.count("tipstaff: ") == 1) if words else not sent
     assert not (sent and agent.end("All tests pass.")[0])
     with open_store(repo.context()) as store:
-        assert len(interventions(store)) == bool(words)
+        assert sum("sent_back" in it.kind for it in interventions(store)) == bool(words)
 
 
 def start_hook(agent, **fields):

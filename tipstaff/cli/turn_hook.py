@@ -58,7 +58,7 @@ def end_turn(
             last_word = HookAnswer(notice=words.not_run(cause))
             with _exiting_when_unheard(arrived_at + seconds, lambda: give(last_word)):
                 ending = follower.end(arrived_at, is_halted=first.is_halted)
-    reply = ask_guard(TestedTurn(words.SENT_BACK if ending.send_back else "", ending.settles_claims))
+    reply = ask_guard(TestedTurn(bool(ending.send_back), ending.is_left_failing, ending.settles_claims))
     if ending.send_back and not reply.is_halted:
         reply.answer.send_back = ending.send_back
     notices = (first.answer.notice, ending.notice, reply.answer.notice, *map(words.not_run, faults.values()))

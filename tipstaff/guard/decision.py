@@ -18,7 +18,7 @@ from tipstaff.model.troubles import ENDED, FALSE_CLAIM, LOOP, Trouble
 from tipstaff.sessions import marks
 from tipstaff.sessions.false_claims import false_claim
 from tipstaff.sessions.steps import answer_step
-from tipstaff.store.guard_records import GuardIntervention
+from tipstaff.store.guard_records import TESTS_LEFT_FAILING, TESTS_SENT_BACK, GuardIntervention
 
 
 class SessionState(Struct):
@@ -239,8 +239,10 @@ class _Draft:
             self._begin_trouble(LOOP, self.actor, pattern)
 
     def record_tests(self) -> None:
-        if self.inputs.tested.sent_back_for and not self.inputs.standing.blocked:
-            self._record("sent_back", self.inputs.tested.sent_back_for)
+        if self.inputs.tested.is_sent_back and not self.inputs.standing.blocked:
+            self._record(TESTS_SENT_BACK, "the tests fail on the files that this turn changed")
+        elif self.inputs.tested.is_left_failing:
+            self._record(TESTS_LEFT_FAILING, "the tests still fail, and the turn is sent back no more")
 
     def check_claim(self) -> None:
         """Send a turn back, once, if it ends with a false claim that the tests pass."""

@@ -37,7 +37,9 @@ class TestedTurn(Struct, frozen=True):
 
     __test__ = False
 
-    sent_back_for: str = ""
+    is_sent_back: bool = False
+    is_left_failing: bool = False
+    """Whether the agent's own failure stands, and it is sent back no more."""
     settles_claims: bool = False
     """Whether nothing is left to say of a claim that the tests pass."""
 

@@ -23,6 +23,7 @@ T = TypeVar("T")
 SPEND = "session.spend"
 INTERVENTION = "session.intervention"
 TROUBLE = "session.trouble"
+TESTS_SENT_BACK, TESTS_LEFT_FAILING = "tests_sent_back", "tests_left_failing"
 
 Position = tuple[int, bytes]
 """An event's number and its identity, by which a replaced store is told from one that grew."""
@@ -36,7 +37,10 @@ class GuardIntervention(Struct, kw_only=True):
     session: str
     agent: str
     kind: str
-    """`note`, `sent_back`, `ended`, or `refused` where the program cannot be made to end a session."""
+    """`note`, `sent_back`, `ended`, or `refused` where the program cannot be made to end a session.
+
+    For the tests at the end of a turn: `tests_sent_back`, and `tests_left_failing` once that is given up.
+    """
     reason: str
     subagent: str = ""
 

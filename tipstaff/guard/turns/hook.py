@@ -39,6 +39,7 @@ NOTING_SECONDS = 20
 class TurnEnd(Struct, kw_only=True):
     send_back: str = ""
     notice: str = ""
+    is_left_failing: bool = False
     settles_claims: bool = False
     """Whether nothing is left to say of a claim that the tests pass."""
 
@@ -132,7 +133,7 @@ class TurnFollower:
         if not self._state.starts:
             self._note_unheard_edits()
         send_backs: list[str] = []
-        passes = False
+        passes = is_left_failing = False
         for root in [it for it in self._state.starts if os.path.exists(it + b"/.git")]:
             try:
                 judged = judge_worktree(self._context, root, self._state)
@@ -146,8 +147,13 @@ class TurnFollower:
                 self._notices.append(judged.notice)
             send_backs += filter(None, [judged.send_back])
             passes |= judged.passes
+            is_left_failing |= judged.is_left_failing
         has_spoken = bool(send_backs or self._state.sends)
-        return TurnEnd(send_back="\n\n".join(send_backs), settles_claims=has_spoken or passes)
+        return TurnEnd(
+            send_back="\n\n".join(send_backs),
+            is_left_failing=is_left_failing,
+            settles_claims=has_spoken or passes,
+        )
 
     def _tell_once(self, notice: str) -> None:
         if notice not in self._state.told:

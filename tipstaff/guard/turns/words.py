@@ -5,8 +5,6 @@ from tipstaff.guard.words import from_tipstaff
 from tipstaff.model.verification import VerifyResult, VerifySettings
 from tipstaff.model.wording import shell_words, with_fix
 
-SENT_BACK = "the tests fail on the files that this turn changed"
-"""For the ledger, which holds none of their output."""
 NO_COMMAND = "the trunk sets no verify.command; `tipstaff verify` proposes one"
 
 

@@ -29,6 +29,7 @@ class Judged(Struct, frozen=True):
     notice: str = ""
     passes: bool = False
     could_not_run: bool = False
+    is_left_failing: bool = False
 
 
 def judge_worktree(session: Context, root: bytes, state: TurnState) -> Judged:
@@ -69,7 +70,7 @@ def _judge(context: Context, shown: str, state: TurnState) -> Judged:
         state = replace(state, sent_trees=state.sent_trees | {root: now.tree})
         return Judged(state, send_back=words.send_back(settings, shown, facts, quoted_end(output)))
     if move == Move.GIVE_UP:
-        return Judged(state, notice=words.gave_up(shown, facts))
+        return Judged(state, notice=words.gave_up(shown, facts), is_left_failing=True)
     if move == Move.EXCUSE:
         return Judged(settled, notice=words.excused(shown))
     assert result
