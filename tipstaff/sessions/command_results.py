@@ -25,6 +25,7 @@ _FOUND_NONE = (
 _HINDERED = (
     r"(?i)operation not permitted|failed to listen|connection refused|ECONNREFUSED|no such host|ENOTFOUND"
     r"|(?:unable to|cannot|could not) connect|not found in \$?PATH|command not found|read-only file system"
+    r"|while trying to connect|docker daemon"
 )
 _RAN_SOME = r"(?m)\b[1-9]\d* (?:tests? )?pass|\bRan [1-9]|^ok .*[s)]$|coverage: |\bpass [1-9]"
 _SOUNDS_GREEN = r"(?i)pass|\bok\b|succe|green|[✓✔✅]"

@@ -61,6 +61,7 @@ def test_work_on_the_trunk_counts_for_a_week(shop):
         lambda agent: agent.edits().fails().runs("make test | tail -1", "leaving").says(),
         lambda agent: agent.edits().fails().runs("./check", "everything passes").says(),
         lambda agent: agent.fails().says(),
+        lambda agent: agent.edits().fails(output=f"denied while trying to connect to a socket\n{RED}").says(),
         lambda agent: agent.runs("python look.py").fails().says(),
         lambda agent: agent.edits().fails(output=f"OSError: Connection refused\n{RED}").says(),
         lambda agent: agent.edits().fails().says("That failure is pre-existing."),
