@@ -134,6 +134,7 @@ def test_a_subagents_break_goes_back_to_its_parent(repo, home, agent):
 
     assert model.sends == 1 and SENT_BACK not in heard[-1]
     assert runs(repo).count(str(repo.root)) == 2
+    assert repo.doctor(now=None).subjects("tests_failing") == ["main"]
 
 
 def test_claudes_subagent_answers_for_its_own_worktree(repo, home):

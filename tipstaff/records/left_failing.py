@@ -16,6 +16,8 @@ from tipstaff.records.tested import branches_about, load_tested, trails_about
 from tipstaff.records.unknown_logs import unknown_logs
 from tipstaff.sessions import marks
 from tipstaff.sessions.trails import covers, fails_alike, is_run, result_of
+from tipstaff.store.guard_records import TESTS_LEFT_FAILING, interventions
+from tipstaff.store.opening import run_store
 from tipstaff.verify.settings import verify_settings
 from tipstaff.workspace.context import Context, Record
 
@@ -47,6 +49,16 @@ def _left(context: Context, branch: Branch, tested: Tested) -> LeftFailing | Non
     sessions = sorted({*trails.sessions_on(branch), *(it.session for it in deeds)}, key=trails.last_at)
     if any(_is_busy(context, trails, session) for session in sessions):
         return None
+    # The guard has compared the files and tested what came before, so nothing is left to infer.
+    if tested.by == "verify" and (caught := _caught_by_guard(context, sessions, tested)):
+        return LeftFailing(
+            tested=tested,
+            agent=caught[0],
+            session=caught[1],
+            is_checked_out_here=branch.worktree == context.repo.root,
+            has_verify_command=True,
+            is_denied=False,
+        )
     run = next((position for position, it in enumerate(deeds) if _is_the_run(it, tested)), None)
     edits = [deed for deed in deeds if is_edit(context, deed)]
     last = deeds[run].session if run is not None else edits[-1].session if edits else None
@@ -74,6 +86,16 @@ def _left(context: Context, branch: Branch, tested: Tested) -> LeftFailing | Non
         has_verify_command=bool(verify_settings(context).command),
         is_denied=bool(last and is_recent and {*red_runs} & {*trails.trails[last].denied}),
     )
+
+
+def _caught_by_guard(context: Context, sessions: Sequence[SessionKey], tested: Tested) -> SessionKey | None:
+    """Finds the session that the guard gave up sending back, after this result."""
+    given_up = {
+        (it.agent, it.session)
+        for it in interventions(run_store(context))
+        if it.kind == TESTS_LEFT_FAILING and tested.at and it.at >= tested.at.replace(microsecond=0)
+    }
+    return next((session for session in reversed(sessions) if session in given_up), None)
 
 
 def _began_red(context: Context, branch: Branch, began_at: datetime | None) -> bool:
