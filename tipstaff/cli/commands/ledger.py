@@ -55,7 +55,7 @@ def import_events(
 def record(
     name: Annotated[str, typer.Argument(metavar="EVENT", help="Such as task.state.")],
     pairs: Annotated[
-        list[str] | None, typer.Argument(metavar="KEY=VALUE...", help="Lists are a,b or JSON.")
+        list[str] | None, typer.Argument(metavar="KEY=VALUE", help="Lists are a,b or JSON.")
     ] = None,
     as_json: Json = False,
     policy: PolicyFile = None,

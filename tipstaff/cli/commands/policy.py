@@ -17,7 +17,7 @@ app.add_typer(group, name="policy", help="Look at the policy in force.")
 
 @group.command()
 def show(
-    key: Annotated[str, typer.Argument(metavar="[KEY]", help="Only this key or section.")] = "",
+    key: Annotated[str, typer.Argument(metavar="KEY", help="Only this key or section.")] = "",
     policy: PolicyFile = None,
     now: Now = None,
     as_json: Json = False,

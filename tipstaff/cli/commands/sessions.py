@@ -68,7 +68,7 @@ def show(
 
 @group.command()
 def check(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Transcripts of any agent.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Transcripts of any agent.")],
     as_json: Json = False,
     strict: Annotated[bool, typer.Option("--strict", help="Make a WARN block.")] = False,
 ) -> None:

@@ -143,9 +143,7 @@ COMMAND = QuickCommand(
     "Run the trunk's test command, and record the result for exactly these files.",
     run_verify,
     (
-        Option(
-            "branches", (), "Test these merged with their base, one upon another.", "[BRANCH]...", None, True
-        ),
+        Option("branches", (), "Test these merged with their base, one upon another.", "BRANCH", None, True),
         Option(
             "pulls", ("--pr",), "Test this pull request merged with its base; repeatable.", "N", repeats=True
         ),

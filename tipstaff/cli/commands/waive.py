@@ -24,7 +24,7 @@ app = typer.Typer()
 @app.command()
 def waive(
     fingerprints: Annotated[
-        list[str] | None, typer.Argument(metavar="[FINGERPRINT]...", help="Its first digits are enough.")
+        list[str] | None, typer.Argument(metavar="FINGERPRINT", help="Its first digits are enough.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every violation that is found now.")] = False,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it can wait.")] = "",
