@@ -71,15 +71,29 @@ def test_every_byte_of_a_policy_stays(project, start, end, encoding):
     assert project.context().policy["verify.command"] == ["make", "test"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize(
-    "text",
+    ("start", "empty", "end"),
     [
-        "{tipstaff: 1}",
-        "tipstaff: 1\nverify: {on_stop: true}\n",
-        "tipstaff: 1\nverify:\n  command: []\n",
-        "a: [",
+        ("{", "", "tipstaff: 1}"),
+        ('{"act": {}, "verify": {', "", '\r\n"on_stop": true}}'),
+        ("# {a}\nverify: {", "", "}  # soon\n"),
+        ("verify: {on_stop: true, ", "command: []", "}\n"),
+        ("# command: []\nverify:\r\n    ", "command: []", "  # soon\r\n    on_stop: true\r\n"),
+        ("verify:\n  ", "command:", "\n"),
+        ("verify: ", "null", "\n"),
     ],
 )
+def test_braces_and_empty_values_are_filled_in(repo, start, empty, end, encoding):
+    repo.write("mix.exs", "")
+    repo.write(POLICY, (start + empty + end).encode(encoding))
+    assert repo.run("init", "--json", expect=0).rows[0]["written"]
+    after, policy = (repo.root / POLICY).read_bytes().decode(encoding), repo.context().policy
+    assert (after[: len(start)], after[-len(end) :]) == (start, end)
+    assert (policy["verify.command"], policy["verify.setup"][0]) == (["mix", "test"], "sh")
+
+
+@pytest.mark.parametrize("text", ["tipstaff: 1\nverify: [3]\n", "a: ["])
 def test_where_no_line_can_be_added_it_shows_the_line(project, text):
     project.policy(text)
     assert COMMAND in project.run("init", expect=0).out
