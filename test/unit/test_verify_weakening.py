@@ -120,6 +120,24 @@ def test_a_file_that_is_itself_one_test_counts(notes, path):
     assert notes({path: "assert login"}, {path: None}) == [f"deletes 1 test file: {path}"]
 
 
+@pytest.mark.parametrize("text", ["", "login()"])
+@pytest.mark.parametrize(
+    "path",
+    ["tests/test_a.py", "a.test.js", "spec/a_spec.lua", "t/a.t", "features/a.feature", "tests/test_a.txt"],
+)
+def test_a_file_that_is_named_as_a_test_counts_whatever_it_holds(notes, path, text):
+    assert notes({path: text}, {path: None, f"moved/{path}": text}) == []
+    assert notes({path: text}, {path: None}) == [f"deletes 1 test file: {path}"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["tests/test_utils.py", "test/test_helper.rb", "tsconfig.spec.json", "test_plan.md", "test-pins.txt"],
+)
+def test_a_helper_or_data_that_is_named_like_a_test_does_not(notes, path):
+    assert notes({path: "x = 1"}, {path: None}) == []
+
+
 MAKEFILE = "FLAGS = -q\ntest: build\n\t@./ci/run $(FLAGS)\nbuild:\n\tcc a.c\ndocs:\n\tmkdocs build\n"
 RAKEFILE = (
     "Rake::TestTask.new do |t|\n  t.pattern = 'test/*.rb'\nend\ntask :release do\n  sh 'gem push'\nend\n"
@@ -169,6 +187,24 @@ PROJECT = {
 )
 def test_a_changed_script_is_named(notes, command, after, changed):
     assert notes(PROJECT, after, command) == [f"changes what the command runs: {changed}"]
+
+
+@pytest.mark.parametrize(
+    ("command", "caller"),
+    [
+        ("make test", {"Makefile": "test:\n\tsh all.sh\n"}),
+        ("npm test", {"package.json": package(test="./all.sh")}),
+        ("sh go.sh", {"go.sh": ". all.sh\n"}),
+    ],
+)
+def test_what_a_recipe_starts_or_a_script_sources_counts_under_any_name(notes, command, caller):
+    found = notes(caller | {"all.sh": "pytest"}, {"all.sh": "true"}, command)
+    assert found == ["changes what the command runs: all.sh"]
+
+
+def test_a_script_that_is_a_link_changes_with_its_target(repo, notes):
+    (repo.root / "go.sh").symlink_to("real")
+    assert notes({"real": "pytest"}, {"real": "true"}, "sh go.sh") == ["changes what the command runs: go.sh"]
 
 
 def test_the_setup_is_followed_too(notes):

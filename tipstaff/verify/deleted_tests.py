@@ -33,6 +33,11 @@ _NAMED_AS_A_TEST = r"(?:^|/)(?:test[_-][^/]*|[^/]*(?:[._-](?:test|spec)|_tests|[
 _AMONG_TESTS = r"(?i:(?:^|[/._])(?:tests?|specs?|e2e)(?:__)?[/.])"
 _LOOSE_TEST = r"(?:^|/)tests?/(?![^/]*(?:help|lib|util|common|setup))[^/]+$"
 _SCRIPT_ENDINGS = ("sh", "py", "js", "mjs", "cjs", "ts", "rb", "php")
+_ALWAYS_A_TEST = r"\.(?:feature|robot)$|(?:^|/)t/.*\.t$|(?:^|/)tests?/(?:.*/)?test[_-][^/]*\.txt$"
+"""Cucumber's, Robot's and Perl's files, and doctests."""
+_OTHER_LANGUAGES = "bash zsh ps1 lua pl r jl hs ml erl clj cljs elm nim cr fs m sql tcl el"
+"""Their cases are not read. A file that is named as a test counts as one."""
+_HELPER = r"(?i)(?:help|util|common|setup|support|fixture|main|runner)[^/]*$"
 _NOT_THE_PROJECTS = r"(?:^|/)(?:node_modules|vendor|third_party|testdata|_*fixtures_*|\.?venv)/"
 _IN_EVERY_TEST = {"test", "testing", "self", "assert", "expect", "should"}
 _ALIKE = 0.5
@@ -63,8 +68,11 @@ class _Case(Struct):
 
 def may_hold_tests(path: str) -> bool:
     ending = path.rpartition(".")[2]
-    if ending not in _CASE_BY_ENDING or re.search(_NOT_THE_PROJECTS, path):
+    if re.search(_NOT_THE_PROJECTS, path):
         return False
+    if ending not in _CASE_BY_ENDING:
+        is_code = ending.lower() in _OTHER_LANGUAGES.split()
+        return bool(re.search(_ALWAYS_A_TEST, path) or (is_code and re.search(_NAMED_AS_A_TEST, path)))
     # Go's and Python's runners take only files that are so named. Rust's and Zig's tests may be anywhere.
     if ending in ("go", "py"):
         return bool(re.search(rf"{_NAMED_AS_A_TEST}|(?:^|/)tests?\.py$", path))
@@ -72,7 +80,7 @@ def may_hold_tests(path: str) -> bool:
 
 
 def is_test_file(path: str) -> bool:
-    return bool(re.search(f"{_NAMED_AS_A_TEST}|{_AMONG_TESTS}", path))
+    return bool(re.search(f"{_NAMED_AS_A_TEST}|{_AMONG_TESTS}|{_ALWAYS_A_TEST}", path))
 
 
 def deleted_tests(before: dict[str, str], after: dict[str, str]) -> Deletions:
@@ -83,6 +91,7 @@ def deleted_tests(before: dict[str, str], after: dict[str, str]) -> Deletions:
     before, after = ({path: _uncommented(path, it[path]) for path in it} for it in (before, after))
     every_old = [case for path, text in before.items() for case in _cases(path, text)]
     new = [case for path, text in after.items() for case in _cases(path, text)]
+    new = [it for it in new if it.name or it.words or it.path not in before]  # An emptied file is no test.
     old, new = _without_same_names(every_old, new, by_file=True)
     old, new = _without_same_names(old, new, by_file=False)
     gone = [it for it in _without_renamed(old, new) if not _keeps_its_title(it, before, after)]
@@ -108,13 +117,10 @@ def _keeps_its_title(case: _Case, before: dict[str, str], after: dict[str, str])
 
 
 def _cases(path: str, text: str) -> list[_Case]:
-    ending = path.rpartition(".")[2]
-    starts = list(re.finditer(rf"(?m)^[ \t]*(?:{_CASE_BY_ENDING[ending]})", text))
+    case = _CASE_BY_ENDING.get(path.rpartition(".")[2])
+    starts = list(re.finditer(rf"(?m)^[ \t]*(?:{case})", text)) if case else []
     if not starts:
-        # In a compiled language, a file without cases is a helper.
-        is_a_script = ending in _SCRIPT_ENDINGS and re.search(f"{_NAMED_AS_A_TEST}|{_LOOSE_TEST}", path)
-        is_a_test = is_a_script and (ending == "sh" or re.search(r"assert|expect\(", text))
-        return [_Case(path, "", frozenset(), _words(text))] if is_a_test else []
+        return [_Case(path, "", frozenset(), _words(text))] if _is_one_test(path, text) else []
     cases = []
     for start, end in zip(starts, [*(it.start() for it in starts[1:]), len(text)], strict=True):
         name, indent = next(filter(None, start.groups()), "?"), len(start[0]) - len(start[0].lstrip())
@@ -122,6 +128,18 @@ def _cases(path: str, text: str) -> list[_Case]:
         body = re.split(rf"\n\n[ \t]{{0,{indent}}}\S", text[start.end() : end], maxsplit=1)[0]
         cases.append(_Case(path, name, _words(name), _words(body)))
     return cases
+
+
+def _is_one_test(path: str, text: str) -> bool:
+    """Tells whether a file in which no case was found is a test as a whole, and not a helper."""
+    ending = path.rpartition(".")[2]
+    if re.search(_ALWAYS_A_TEST, path):
+        return True
+    if ending in _CASE_BY_ENDING and ending not in _SCRIPT_ENDINGS:
+        return False  # In a compiled language, a file without cases is a helper.
+    if re.search(_NAMED_AS_A_TEST, path):
+        return not re.search(_HELPER, path)
+    return bool(re.search(_LOOSE_TEST, path) and (ending == "sh" or re.search(r"assert|expect\(", text)))
 
 
 def _words(text: str) -> frozenset[str]:
@@ -167,6 +185,8 @@ def _without_renamed(old: list[_Case], new: list[_Case]) -> list[_Case]:
 
 
 def _likeness(old: _Case, new: _Case) -> float:
+    if not (old.name or new.name) and old.words == new.words:
+        return 1
     shared = max(_shared(old.words, new.words), _OF_A_NAME * _shared(old.name_words, new.name_words))
     return shared + _IN_ONE_FILE * (old.path == new.path)
 

@@ -21,10 +21,11 @@ _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 _FILE_OPTIONS = ("-f", "--file", "--makefile", "--justfile", "--taskfile")
 _FILTER_OPTIONS = ("--filter", "-F", "--workspace", "workspace")
 _ALL_OPTIONS = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "source", ".")
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_SOURCING = ("source", ".")
 _INTERPRETERS = r"python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|lua|Rscript|pwsh|elixir|awk"
 _HELPER = r"(?i)(?:^|/)\.?(?:scripts?|tools|ci|hack|dev|[\w-]*tasks)/|test|check"
-"""Scripts also start the product itself, which is no part of them. These paths are not the product."""
+"""Script files also start the product itself, which is no part of them. These paths are not the product."""
 _EXPANDED_FOLDER = r"^.*[)}]/|^\$\w+/"
 _RECIPES_IN_CODE = {
     "nox": ("noxfile.py", r"(?m)^def test.*(?:\n(?:[ \t)].*|$))*"),
@@ -95,19 +96,30 @@ class Reach:
         elif "/" in words[0] or (launcher and "." in program):
             self._follow_file(words[0], folder, caller, depth)
         is_runner = arguments[:1] == ["test"] or "--test" in arguments
-        if program in _SHELLS or (re.fullmatch(_INTERPRETERS, program) and not is_runner):
+        if program in _SOURCING:
+            self._follow_file(" ".join(arguments[:1]), folder, caller, depth, is_shell=True, is_sourced=True)
+        elif program in _SHELLS or (re.fullmatch(_INTERPRETERS, program) and not is_runner):
             for word in arguments:
                 if not word.startswith("-") and self._follow_file(
                     word, folder, caller, depth, program in _SHELLS
                 ):
                     break
 
-    def _follow_file(self, word: str, folder: str, caller: str, depth: int, is_shell: bool = False) -> bool:
+    def _follow_file(
+        self,
+        word: str,
+        folder: str,
+        caller: str,
+        depth: int,
+        is_shell: bool = False,
+        is_sourced: bool = False,
+    ) -> bool:
         """Takes in the file that a word names, and says whether it names one."""
         name = re.sub(_EXPANDED_FOLDER, "", word)
         folders = [folder] if name == word else [posixpath.dirname(caller), folder]
         path = self._files.first(*filter(None, (inside(it, name) for it in folders)))
-        if not path or (path, "") in self.scripts or (caller and not re.search(_HELPER, path)):
+        may_be_the_product = (caller, "") in self.scripts and not (is_sourced or re.search(_HELPER, path))
+        if not path or (path, "") in self.scripts or may_be_the_product:
             return bool(path)
         text = self._files.text(path)
         self.scripts[path, ""] = _without_comments(text)

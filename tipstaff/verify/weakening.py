@@ -78,11 +78,20 @@ def _script_changes(repo: Repo, fork: str, changes: set[str], settings: VerifySe
     packages = sorted({posixpath.dirname(it) for it in changes if it.endswith("/package.json")})
     files = ProjectFiles.of(Folder(repo.root))
     now = Reach(files, commands, packages)
-    if changes.isdisjoint(files.asked):
+    # A script that is a link changes with the file that it leads to.
+    top = os.path.realpath(repo.root)
+
+    def as_changed(path: str) -> str:
+        names = (path, os.path.relpath(os.path.realpath(repo.path(path)), top))
+        return next((it for it in names if it in changes), "")
+
+    def read_old(path: str) -> bytes | None:
+        name = as_changed(path)
+        return _at(repo, fork, [name])[name] if name else files.content(path)
+
+    if not any(map(as_changed, files.asked)):
         return
-    old_files = ProjectFiles(
-        lambda path: _at(repo, fork, [path])[path] if path in changes else files.content(path)
-    )
+    old_files = ProjectFiles(read_old)
     before = Reach(old_files, commands, packages)
     changed = [it for it in before.scripts if it in now.scripts and before.scripts[it] != now.scripts[it]]
     added = [it for it in now.scripts if it not in before.scripts and not _is_new_package(it[0], old_files)]
@@ -94,7 +103,7 @@ def _script_changes(repo: Repo, fork: str, changes: set[str], settings: VerifySe
         yield f"changes what the command runs: {listed}"
     # Settings that only moved to another file choose the same tests.
     if list(before.selections.values()) != list(now.selections.values()):
-        paths = (before.selections.keys() | now.selections.keys()) & changes
+        paths = filter(as_changed, before.selections.keys() | now.selections.keys())
         if differing := [it for it in paths if before.selections.get(it) != now.selections.get(it)]:
             yield f"changes which tests are run: {few(sorted(differing))}"
 
