@@ -74,6 +74,13 @@ def proposed(tmp_path):
         ({"poetry.lock": "", "Makefile": "test:\n\tA=1 pytest\n"}, "poetry run make test"),
         ({"uv.lock": "", "Makefile": "test:\n\tuv run pytest\n"}, "make test"),
         (package("npm run a && jest") | {"bun.lock": "", "package-lock.json": "{}"}, "npm test"),
+        ({"Makefile": "check:\n\t./run-all\n"}, "make check"),
+        ({"Makefile": "check:\n\tgo vet\n", "go.mod": ""}, "go test ./..."),
+        ({"Makefile": "test:\n\t@echo ok\n", "go.mod": ""}, "go test ./..."),
+        ({"test.sh": "prove t\n"}, "sh test.sh"),
+        ({"scripts/run-tests": "#!/bin/bash\nprove t\n"}, "bash scripts/run-tests"),
+        ({"tests/test_a.py": "from suites import *\n"}, "python3 -m pytest"),
+        ({"setup.py": "", "tests/__init__.py": ""}, "python3 -m pytest"),
         ({"Cargo.toml": "[workspace]\n"}, "cargo test --workspace"),
         ({"gradlew": "", "build.gradle": ""}, "./gradlew test"),
         ({"mvnw": "", "pom.xml": ""}, "./mvnw test"),
@@ -102,6 +109,8 @@ def test_the_command_is_the_projects_own(proposed, files, command, saved):
         package("mocha -w"),
         package({"test": "npm run dev", "dev": "nodemon --exec mocha"}),
         package({"test": 3}),
+        package({"check": "tsc"}),
+        {"Makefile": "test:\n\t@exit 1\n"},
         {"Makefile": "test:\n\t@echo none yet\n"},
         {"pyproject.toml": "[tool.ruff]\n# We may use pytest one day.\n"},
         {"package.json": '{"scripts": {"test": "jest",'},
@@ -128,6 +137,15 @@ def test_a_placeholder_a_watcher_or_a_broken_file_gives_none(proposed, files):
 )
 def test_a_bare_checkout_is_installed_without_changing_the_repository(proposed, files, install):
     assert proposed(files).setup == ["sh", "-c", f"test -d node_modules || {install}"]
+
+
+@pytest.mark.parametrize(
+    ("files", "command"), [({"Makefile": "test:\n\t@true\n"}, "make test"), (package("echo ok"), "npm test")]
+)
+def test_a_task_that_is_still_idle_is_proposed_last_and_said_to_be_so(proposed, files, command):
+    found = proposed(files)
+    assert (found.command, found.setup) == (command.split(), [])
+    assert "tests nothing so far" in found.source
 
 
 def test_a_project_without_dependencies_needs_no_setup(proposed):

@@ -3,24 +3,26 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import product
 
 from tipstaff.git.trees import Tree
 from tipstaff.verify.project_files import ProjectFiles
-from tipstaff.verify.proposal_node import node_setup, propose_for_node
-from tipstaff.verify.proposal_parts import Proposal, is_fit_to_run, joined, shell, whole_script
+from tipstaff.verify.proposal_node import node_setup, propose_for_node, script_call
+from tipstaff.verify.proposal_parts import Proposal, is_fit_to_run, is_idle, joined, shell, whole_script
 from tipstaff.verify.proposal_python import propose_for_python, python_launcher, python_setup
 from tipstaff.verify.recipes import read_recipes
 
 _TASK_RUNNERS = {"just": "just", "make": "make", "task": "task", "mise": "mise run"}
-_SCRIPTS = (
-    "script/test",
-    "scripts/test",
-    "scripts/test.sh",
-    "bin/test",
-    "test.sh",
-    "run_tests.sh",
-    "run-tests.sh",
-)
+_SCRIPT_NAMES = ("test", "tests", "run_tests", "run-tests", "runtests")
+_SCRIPTS = [
+    f"{folder}{name}{ending}"
+    for folder in ("script/", "scripts/", "bin/", "")
+    for name in _SCRIPT_NAMES
+    for ending in ("", ".sh")
+]
+_LAST_RESORTS = ("test", "tests", "check")
+"""`check` is GNU's name for the tests, and other projects' name for the linters."""
+_ADMITS_IT = r"(?i)\b(?:no|none|not|todo|skip\w*|exit [1-9]\d*|false)\b"
 _BUNDLE = "bundle check || bundle install"
 _COMPOSER = "test -d vendor || composer install"
 _ECOSYSTEMS = (
@@ -81,7 +83,7 @@ def propose(tree: Tree) -> Proposal | None:
     elif deno := _deno(files):
         others.append(deno)
     if not others:
-        return None
+        return _last_resort(files)
     # A gate that tested one language of two would pass work that it never ran.
     commands, setups = [it.command for it in others], [it.setup for it in others]
     return Proposal(joined(commands), joined(setups), " and ".join(it.source for it in others))
@@ -103,8 +105,25 @@ def _entry_point(files: ProjectFiles) -> tuple[list[str], str, str] | None:
     for path in _SCRIPTS:
         # A script that is not executable, as one saved on Windows, still says what reads it.
         found = re.match(r"#! ?\S*/(?:env )?((?:ba|z)?sh|python3|ruby|node)\b", script := files.text(path))
-        if found and is_fit_to_run(script):
-            return [found[1], path], path, script
+        reader = found[1] if found else "sh" if path.endswith(".sh") else ""
+        if reader and is_fit_to_run(script):
+            return [reader, path], path, script
+    return None
+
+
+def _last_resort(files: ProjectFiles) -> Proposal | None:
+    """Gives a task that may not be the tests, or not yet. One that says there are none is passed over."""
+    starts = {runner: start.split() for runner, start in _TASK_RUNNERS.items()}
+    for name, runner in product(_LAST_RESORTS, [*starts, "npm"]):
+        recipes = read_recipes(files, runner)
+        script = whole_script(recipes, name)
+        if not script.strip() or recipes[name].wants_arguments:
+            continue
+        command = [*starts[runner], name] if runner in starts else script_call(files, name)
+        if name == "check" and runner == "make" and is_fit_to_run(script):
+            return Proposal(command, [], recipes[name].path)
+        if name != "check" and is_idle(script) and not re.search(_ADMITS_IT, script):
+            return Proposal(command, [], f"{recipes[name].path}, where it tests nothing so far")
     return None
 
 

@@ -35,8 +35,7 @@ def propose_for_node(files: ProjectFiles) -> Proposal | None:
         script = whole_script(recipes, name)
         if not is_fit_to_run(script):
             continue
-        # `bun test` is bun's own runner, and not the script.
-        command = [manager, name] if name == "test" and manager != "bun" else [manager, "run", name]
+        command = script_call(files, name)
         watchers = [words for words in calls_in(script) if _flag_to_run_once(words)]
         if watchers and watchers == calls_in(recipes[name].script)[-1:]:
             command += [*(["--"] if manager == "npm" else []), _flag_to_run_once(watchers[0])]
@@ -45,6 +44,12 @@ def propose_for_node(files: ProjectFiles) -> Proposal | None:
             command = ["env", "CI=true", *command]
         return Proposal(command, node_setup(files, manager), "package.json")
     return None
+
+
+def script_call(files: ProjectFiles, name: str) -> list[str]:
+    manager = _manager(files)
+    # `bun test` is bun's own runner, and not the script.
+    return [manager, name] if name == "test" and manager != "bun" else [manager, "run", name]
 
 
 def node_setup(files: ProjectFiles, script: str) -> list[str]:

@@ -55,8 +55,13 @@ def calls_in(script: str) -> list[list[str]]:
     return [it.words for it in invocations_in(read_shell(script))[0]]
 
 
+def is_idle(script: str) -> bool:
+    """Tells whether a script at most prints something, as a placeholder does."""
+    return all(words[0] in _IDLE for words in calls_in(script))
+
+
 def is_fit_to_run(script: str) -> bool:
-    """Tells whether a script does something, unlike a placeholder, and ends, unlike a watcher."""
+    """Tells whether a script does something, and ends, unlike a watcher."""
     calls = [words for words in calls_in(script) if words[0] not in _IDLE]
     return bool(calls) and not any(map(_watches, calls))
 

@@ -102,6 +102,7 @@ def _runner(tree: Tree, files: ProjectFiles) -> tuple[list[str], str] | None:
         return pytest, source
     if "DJANGO_SETTINGS_MODULE" in files.text("manage.py"):
         return ["python3", "manage.py", "test"], "manage.py"
+    unread: list[str] = []
     for folder in ("tests", "test", ""):
         paths = tree.files(folder) if folder else tree.names("")
         tests = [it for it in paths if re.search(r"(?:^|/)(?:test_\w+|\w+_test)\.py$", it)]
@@ -111,7 +112,13 @@ def _runner(tree: Tree, files: ProjectFiles) -> tuple[list[str], str] | None:
             return ["python3", "-m", "unittest", *(["discover", "-s", folder] if folder else [])], tests[0]
         if source := next((it for it in texts if re.search(r"(?m)^\s*(?:async )?def test", texts[it])), ""):
             return pytest, source
-    return None
+        unread += tests
+    # Their tests may be inherited, generated or not written yet.
+    if unread:
+        return pytest, unread[0]
+    project = files.first("pyproject.toml", "setup.py", "setup.cfg")
+    has_folder = any(it.endswith(".py") for folder in ("tests", "test") for it in tree.files(folder))
+    return (pytest, project) if project and has_folder else None
 
 
 def _suits_unittest(tree: Tree, start: str, path: str, text: str) -> bool:
