@@ -1,7 +1,6 @@
 """`--post`, and the action's verify and judge, against a real Gitea."""
 
 import base64
-import json
 import re
 
 import pytest
@@ -35,15 +34,11 @@ class Gated(Project):
     def __init__(self, root, hosted, chat):
         super().__init__(root, SCRIPT)
         self.hosted, self.chat = hosted, chat
-        self.write_policy(["sh", "check.sh"], chat.url)
+        self.write_policy(chat.url)
         self.write("tests/test_one.py", "def test_one():\n    assert 1\n")
         self.commit("Add a judge")
         self.git("remote", "add", "origin", hosted.remote)
         self.push("+main")
-
-    def write_policy(self, command, judge_url, **more):
-        judge = {"endpoints": {"local": {"url": f"{judge_url}/v1", "model": "qwen3-coder"}}}
-        self.policy(json.dumps({"verify": {"command": command}, "judge": judge} | more))
 
     def push(self, *refspecs, remote="origin"):
         self.hosted.git(self.root, "push", remote, *refspecs)
@@ -220,7 +215,7 @@ def test_the_action_tests_and_posts_and_the_tests_get_nothing_of_the_jobs(projec
 def test_a_branchs_own_policy_counts_for_nothing_in_the_action(project, gitea, event):
     number, _ = project.open("work", "broken")
     with ScoringServer() as theirs:
-        project.write_policy(["true"], theirs.url, sources={"forge": {"url": theirs.url, "kind": "gitea"}})
+        project.write_policy(theirs.url, ["true"], sources={"forge": {"url": theirs.url, "kind": "gitea"}})
         commit = project.commit("Loosen it")
         project.hosted.push_to(number, lambda: project.push("work"))
         job = Job(project, gitea, "work", number if event == "pull_request" else "", event)

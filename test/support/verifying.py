@@ -26,6 +26,11 @@ class Project(Sandbox):
         self.policy(f"verify: {json.dumps({'command': ['sh', 'check.sh'], **settings})}\n")
         self.run("trust", expect=0)
 
+    def write_policy(self, judge_url, command=("sh", "check.sh"), **more):
+        """Writes a policy that has the tests, and a judge at this server."""
+        judge = {"endpoints": {"local": {"url": f"{judge_url}/v1", "model": "qwen3-coder"}}}
+        self.policy(json.dumps({"verify": {"command": command}, "judge": judge} | more))
+
     def verify(self, *arguments, expect=0, **options):
         (row,) = self.run("verify", "--json", *arguments, expect=expect, **options).rows
         return row
@@ -45,11 +50,17 @@ class Project(Sandbox):
         return len(counter.read_text().split()) if counter.exists() else 0
 
     @property
+    def seen(self):
+        """The files that the last run found, beside the project's own, if its script has `LIST_FILES`."""
+        return set((self.outside / "seen").read_text().split()) - {"check.sh", "code.txt"}
+
+    @property
     def results(self):
         exported = self.run("ledger", "export").out.splitlines()
         return [it for it in map(json.loads, exported) if it["event"] == "verify.result"]
 
 
+LIST_FILES = 'ls > "$OUTSIDE/seen"'
 PAUSE = 'touch "$OUTSIDE/paused"; for _ in $(seq 2400); do test -e "$OUTSIDE/go" && break; sleep 0.05; done'
 """A line of the script that waits for the test's word."""
 

@@ -20,8 +20,7 @@ class Posting(Project):
     def __init__(self, root, github, chat):
         super().__init__(root, "echo what-the-tests-print; . ./does")
         self.github, self.chat = github, chat
-        judge = {"endpoints": {"local": {"url": f"{chat.url}/v1", "model": "qwen3-coder"}}}
-        self.policy(json.dumps({"verify": {"command": ["sh", "check.sh"]}, "judge": judge}))
+        self.write_policy(chat.url)
         self.write("does", "")
         self.commit()
         self.run("trust", expect=0)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.branches import branch, commit
 from support.sandbox import Sandbox
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
@@ -28,14 +29,8 @@ def opened(repo, **options):
 
 def diverge(repo, ours, theirs):
     """Commits these files on main and on `work`, and gives the two commits."""
-    repo.git("checkout", "-qb", "work")
-    for path, content in theirs.items():
-        repo.write(path, content)
-    work = repo.commit()
-    repo.git("checkout", "-q", "main")
-    for path, content in ours.items():
-        repo.write(path, content)
-    return repo.commit(), work
+    work = branch(repo, "work", theirs)
+    return commit(repo, ours), work
 
 
 def merged_file(repo, main, work, path):

@@ -8,11 +8,11 @@ import pytest
 
 from support.branches import branch, commit, land, numbered
 from support.sandbox import SHELL_FUNCTION, Sandbox
-from support.verifying import PAUSE, Project, finish, is_running
+from support.verifying import LIST_FILES, PAUSE, Project, finish, is_running
 from support.waiting import wait_for
 
 # `left` and `right` are each sound, but not together. `mend` makes up for `broken`.
-SCRIPT = """ls > "$OUTSIDE/seen"
+SCRIPT = f"""{LIST_FILES}
 test -e mend || test ! -e broken || exit 1
 test ! -e left || test ! -e right"""
 
@@ -35,10 +35,6 @@ def outcomes(found):
     return [(name, row["result"]) for name, row in found.items()]
 
 
-def seen(project):
-    return set((project.outside / "seen").read_text().split()) - {"check.sh", "code.txt"}
-
-
 def paste(project, run):
     line = SHELL_FUNCTION + run.out.splitlines()[-1]
     return subprocess.run(["bash", "-c", line], cwd=project.root, capture_output=True, text=True)
@@ -50,7 +46,7 @@ def test_the_merge_is_tested_and_its_result_serves_once_it_has_landed(project):
     project.write("broken", "only in this checkout")
     row = project.verify("a")
     assert (row["branch"], row["result"], row["commit"], row["base_commit"]) == ("a", "passed", tip, base)
-    assert seen(project) == {"a", "later"}
+    assert project.seen == {"a", "later"}
 
     (project.root / "broken").unlink()
     run = project.run("verify", "a", "refs/heads/a", expect=0)
@@ -77,7 +73,7 @@ def test_one_that_breaks_the_rest_is_left_out_and_its_partner_named(project):
     names = ("a", "left", "b", "right", "broken", "c")
     found = rows(project, *names, expect=10)
     assert [name for name, result in outcomes(found) if result == "passed"] == ["a", "left", "b", "c"]
-    assert seen(project) == {"a", "left", "b", "c"}
+    assert project.seen == {"a", "left", "b", "c"}
     assert (found["right"]["alone"], found["right"]["breaks_with"]) == ("passed", ["left"])
     assert (found["broken"]["alone"], found["broken"]["breaks_with"]) == ("failed", [])
     own = {it["branch"]: it["result"] for it in project.results if not it.get("merged_with")}
@@ -109,6 +105,7 @@ def test_a_conflict_names_its_files_and_the_rest_go_on(project):
         ["one"],
         "passed",
     ]
+    assert "\nold and two cannot be merged" in project.run("verify", *found, expect=10).out
     assert "old" not in [it["branch"] for it in project.results]
 
 
@@ -149,7 +146,7 @@ def test_each_branch_is_merged_with_its_own_base(project):
     adding(project, "right")
     found = rows(project, "right", "fix", expect=0)
     assert [(it["base"], it["merged_with"]) for it in found.values()] == [("main", []), ("release/1.0", [])]
-    assert seen(project) == {"left", "fix"}
+    assert project.seen == {"left", "fix"}
 
 
 def test_a_stacked_branch_comes_after_the_one_below_and_has_its_own_result(project):
@@ -191,7 +188,7 @@ def test_the_newest_copy_is_tested_unless_one_is_named(project, tmp_path):
     commit(other, {"pushed": ""})
     project.git("fetch", "-q")
     run = project.run("verify", "far", expect=0)
-    assert seen(project) == {"far", "pushed"}
+    assert project.seen == {"far", "pushed"}
     assert run.out.splitlines()[-1] == "git merge --no-edit origin/main && git merge --no-edit origin/far"
 
     project.git("merge", "-q", "origin/main")
@@ -199,9 +196,9 @@ def test_the_newest_copy_is_tested_unless_one_is_named(project, tmp_path):
     project.git("switch", "-q", "far")
     commit(project, {"more": ""})
     project.verify("HEAD")
-    assert seen(project) == {"far", "more", "pushed", "unpushed"}
+    assert project.seen == {"far", "more", "pushed", "unpushed"}
     project.verify("origin/far")
-    assert seen(project) == {"far", "pushed", "unpushed"}
+    assert project.seen == {"far", "pushed", "unpushed"}
     found = project.run("verify", "--json", "origin/main", "far", "main", expect=0).rows
     assert [it["base_commit"] for it in found] == project.git(
         "rev-parse", "origin/main", "main", "main"

@@ -8,14 +8,14 @@ from support.branches import branch, commit
 from support.github import GitHub
 from support.loopback import Reply
 from support.sandbox import Sandbox
-from support.verifying import Project
+from support.verifying import LIST_FILES, Project
 
 FORK = {"id": 99, "full_name": "stranger/widgets"}
 
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path / "repo", 'ls > "$OUTSIDE/seen"; test ! -e broken')
+    return Project(tmp_path / "repo", f"{LIST_FILES}; test ! -e broken")
 
 
 @pytest.fixture
@@ -39,10 +39,6 @@ def opened(github, name, files, **fields):
     return head
 
 
-def seen(project):
-    return set((project.outside / "seen").read_text().split()) - {"check.sh", "code.txt"}
-
-
 def test_the_forges_present_head_and_base_are_tested(project, github):
     branch(project, "work", {"broken": "the local copy"})
     head = opened(github, "work", {"work": ""})
@@ -50,7 +46,7 @@ def test_the_forges_present_head_and_base_are_tested(project, github):
     before = project.git("for-each-ref")
     row = project.verify("--pr", "1")
     assert [row[it] for it in ("branch", "pr", "commit", "base_commit")] == ["work", 1, head, base]
-    assert seen(project) == {"work", "later"}
+    assert project.seen == {"work", "later"}
     assert "the local branch differs" in row["caveats"][0]
     assert project.git("for-each-ref") == before
 
@@ -80,7 +76,7 @@ def test_a_jobs_shallow_and_detached_checkout_will_do(project, github, tmp_path)
     policy = tmp_path / "policy.yaml"
     policy.write_text("verify: {command: [sh, check.sh]}\n")
     job.run("verify", "--pr", "1", "--policy", policy, expect=0)
-    assert seen(project) == {"work", "later"}
+    assert project.seen == {"work", "later"}
 
 
 @pytest.mark.parametrize("origin", [FORK, None], ids=["fork", "deleted fork"])
@@ -89,7 +85,7 @@ def test_a_fork_runs_only_when_allowed_and_is_not_taken_for_our_branch(project, 
     assert project.run("verify", "--pr", "1", expect=15).err.endswith("tipstaff verify --pr 1 --allow-fork\n")
     assert project.runs == 0
     assert project.verify("--pr", "1", "--allow-fork")["branch"] is None
-    assert seen(project) == {"theirs"}
+    assert project.seen == {"theirs"}
 
 
 def test_a_forks_commits_are_refused_by_any_name(project, github):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tipstaff.model.branches import Branch
 from tipstaff.model.idle_branches import is_long_lived
+from tipstaff.model.wording import command, shell_words
 from tipstaff.model.work import PullRequest
 
 # These make their branches anew whenever the base moves, so nobody has to resolve their conflicts.
@@ -42,6 +43,21 @@ class BaseConflict(Struct, kw_only=True):
 def needs_no_rebase(branch: Branch) -> bool:
     """Tells whether it is a bot's or a long-lived branch, whose conflicts are nobody's to mend."""
     return branch.name.startswith(_UPDATE_BOTS) or is_long_lived(branch)
+
+
+def catch_up_command(
+    git: str, base_ref: str, landed_up_to: str = "", *, by_merge: bool = False, is_dirty: bool = False
+) -> str:
+    """Gives the command that brings a branch up to date with its base. `git` is how git is started there.
+
+    `landed_up_to` is its last commit that has landed by a squash or the like. A rebase leaves that part out.
+    """
+    stash = " --autostash" if is_dirty else ""
+    if by_merge:
+        return command(f"{git} merge{stash} --no-edit", base_ref)
+    if landed_up_to:
+        return f"{git} rebase{stash} --onto {shell_words(base_ref, landed_up_to[:12])}"
+    return command(f"{git} rebase{stash}", base_ref)
 
 
 def has_commits_to_land(branch: Branch) -> bool:

@@ -1,7 +1,7 @@
 """What `tipstaff verify` says of a result."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -26,6 +26,6 @@ def result_lines(result: VerifyResult, now: datetime) -> Iterator[Block]:
     for note in result.notes:
         yield Prose(f"  note: {note}")
     if result.reused:
-        age = format_age(now - result.at) if now > result.at else ""
-        when = f"{age} ago" if age else "just now"
+        age = now - result.at
+        when = f"{format_age(age)} ago" if age >= timedelta(minutes=1) else "just now"
         yield Prose(f"  these files were tested {when}; to run it anew: tipstaff verify --again", quiet=True)

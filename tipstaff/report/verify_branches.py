@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tipstaff.model.merged_work import BranchAt, Candidate, MergedResult
+from tipstaff.model.merges import catch_up_command
 from tipstaff.model.wording import command, few, shell_words
 from tipstaff.report.blocks import Block, Prose
 from tipstaff.report.verify import result_row
@@ -74,6 +75,8 @@ def _summary(base: str, results: list[MergedResult]) -> Iterator[str]:
         yield f"none has been shown to pass on {base}"
     if breaking := [it.candidate.name for it in work if _is_to_blame(it) and landing]:
         yield f"{_listed(breaking)} {'break' if len(breaking) > 1 else 'breaks'} the rest"
+    if clashing := [it.candidate.name for it in work if it.conflicts]:
+        yield f"{_listed(clashing)} cannot be merged without a conflict"
 
 
 def _is_to_blame(found: MergedResult) -> bool:
@@ -105,11 +108,9 @@ def _next_command(results: Sequence[MergedResult], here: str, options: Sequence[
     if found.breaks_with and candidate.pr:
         return _repeating([candidate], options)
     git, steps = _going_to(candidate.head, here)
-    if candidate.landed_up_to:
-        # A merge would bring the part that was squashed a second time.
-        steps.append(f"{git} rebase --onto {shell_words(candidate.base.ref, candidate.landed_up_to[:12])}")
-    else:
-        steps.append(command(f"{git} merge --no-edit", candidate.base.ref))
+    # A merge would bring a part that was squashed a second time.
+    landed = candidate.landed_up_to
+    steps.append(catch_up_command(git, candidate.base.ref, landed, by_merge=not landed))
     return " && ".join([*steps, _verifying(candidate.head, here)])
 
 
