@@ -239,6 +239,41 @@ def test_a_commit_of_new_files_during_the_run_is_not_taken_as_tested(root):
     assert project.verify(expect=None)["reused"] is False
 
 
+def test_code_that_is_saved_during_the_run_is_named_and_tested_once_it_is_committed(root):
+    project = Project(root, "test ! -e late.sh && touch late.sh")
+
+    rows = [project.verify(), project.verify()]
+    project.commit()
+
+    assert [it["reused"] for it in rows] == [False, True]
+    assert all(it["notes"][0].endswith("may be untested: late.sh") for it in rows)
+    assert project.verify(expect=10)["tree"] == project.git("rev-parse", "HEAD^{tree}")
+
+
+def test_the_next_run_takes_such_code_as_content(root):
+    project = Project(root, "test ! -e late.sh && touch late.sh")
+    first = project.verify()
+
+    second = project.verify("--again", expect=10)
+    (root / "late.sh").unlink()
+
+    assert (second["uncommitted"], second["notes"]) == (True, [])
+    assert (project.verify()["tree"], project.runs) == (first["tree"], 3)
+
+
+@pytest.mark.parametrize("is_ignored", [True, False])
+def test_a_pass_beside_ignored_files_is_no_pass_in_a_fresh_checkout(root, is_ignored):
+    project = Project(root, "test ! -e needs-it || test -e library")
+    project.git("switch", "--quiet", "--create", "work")
+    project.write(".git/info/exclude", "library\n" * is_ignored)
+    project.write("needs-it", "")
+    project.write("library", "")
+    project.commit()
+    project.verify()
+
+    assert project.verify("work", expect=10 if is_ignored else 0)["reused"] is not is_ignored
+
+
 def test_bytecode_from_a_run_by_hand_voids_nothing(root):
     project = Project(root, "echo new > __pycache__/code.pyc")
     project.write("__pycache__/code.pyc", "old")

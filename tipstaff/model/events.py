@@ -111,6 +111,7 @@ LATER_FIELDS: dict[str, dict[str, FieldType]] = {
         "branch?": "text",
         "commit?": "commit",
         "uncommitted?": "flag",
+        "beside_ignored?": "flag",
         "tree_with_outputs?": "commit",
         "pr?": "count",
         "base_commit?": "commit",

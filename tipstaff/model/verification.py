@@ -58,6 +58,8 @@ class VerifyResult(TestedWork, frozen=True, kw_only=True):
     """The same together with the files that the tests left, as `git add -A` would then commit it."""
     uncommitted: bool = False
     """Whether the tested files differed from `commit`."""
+    beside_ignored: bool = False
+    """Whether the tests also saw files that a fresh checkout lacks: ignored ones, or earlier outputs."""
     reason: str = ""
     """Why it did not pass. It holds nothing that the tests printed."""
     reused: bool = False

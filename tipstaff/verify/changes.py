@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from tipstaff.errors import Unavailable
@@ -10,6 +11,9 @@ from tipstaff.verify.tree_id import GONE, Entries, Entry
 
 # An earlier run by hand leaves these, where nothing ignores them.
 _NEVER_WORK = re.compile(r"(?:^|/)(?:__pycache__/|\.coverage$)")
+_CODE = re.compile(
+    r"\.(?:py|go|rs|[cm]?[jt]sx?|dart|rb|exs?|zig|java|kt|scala|cs|swift|php|c|cc|cpp|h|sh|bats|gleam)$"
+)
 _SHORTEST_PAUSE_SECONDS = 0.2
 _PAUSES_PER_LOOK = 20
 """Keeps the watch to a twentieth of one processor."""
@@ -51,20 +55,35 @@ class FileWatch:
         self._written = appeared | set(filter(self._may_be_output, differing))
         self._only_outputs_appeared = appeared <= after.untracked
         self.changed |= differing - self._written
-        outputs = self._known | {path: new[path] for path in self._written if path in new}
+        adopted = code_among(self._known.keys() - self._written)
+        outputs = {path: it for path, it in self._known.items() if path not in adopted}
+        outputs |= {path: new[path] for path in self._written if path in new}
         write_outputs(after.repo, {path: it for path, it in outputs.items() if path in after.untracked})
 
     def _may_be_output(self, path: str) -> bool:
         return path in self.before.untracked and (path in self._known or bool(_NEVER_WORK.search(path)))
 
     @property
+    def left_out(self) -> set[str]:
+        """The files that were there at the start, and are not part of what was tested."""
+        outputs = self.before.outputs
+        return (outputs - code_among(outputs)) | (self._written & self.before.untracked)
+
+    @property
     def tested_tree(self) -> str:
-        rewritten = (self._written & self.before.untracked) - self.before.outputs
-        return self.before.tree_without(self.before.outputs | rewritten) if rewritten else self.before.tree
+        before = self.before
+        return before.tree if self.left_out == before.outputs else before.tree_without(self.left_out)
 
     @property
     def tree_with_outputs(self) -> str | None:
-        return self.after.tree_without(()) if self.after.outputs and self._only_outputs_appeared else None
+        outputs = self.after.outputs
+        may_be_committed = outputs and self._only_outputs_appeared and not code_among(outputs)
+        return self.after.tree_without(()) if may_be_committed else None
+
+
+def code_among(outputs: Iterable[str]) -> set[str]:
+    """Picks those that may be someone's work, saved while the tests ran. The next run takes them as such."""
+    return set(filter(_CODE.search, outputs))
 
 
 def _comparable(one: Content, other: Content) -> tuple[Entries, Entries]:

@@ -20,7 +20,7 @@ _COARSEST_CLOCK_NS = 2 * 10**9
 """A file that changed more recently than this could change again without a new time."""
 _OWN_STATE = ".ai/local/"
 _STATUS = ("status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--no-renames")
-_EVERYTHING = ("--untracked-files=all", "--ignore-submodules=none")
+_EVERYTHING = ("--untracked-files=all", "--ignore-submodules=none", "--ignored=matching")
 # Where a path stands among the words of a row: an ordinary change, an unmerged file, an untracked one.
 _PATH_AT = {"1": 8, "u": 10, "?": 1}
 
@@ -33,6 +33,7 @@ class Content:
         self.repo = repo
         self.head: str | None = None
         self.untracked: set[str] = set()
+        self.has_ignored = False
         self.changes: Entries = {}
         """How the files differ from HEAD."""
         self._stamps: dict[str, tuple[int, ...]] = {}
@@ -73,6 +74,7 @@ class Content:
         for row in self._git(*_STATUS, *_EVERYTHING).split("\0")[:-1]:
             if row.startswith("# branch.oid ") and not row.endswith(")"):
                 self.head = row.rpartition(" ")[2]
+            self.has_ignored |= row[0] == "!" and not self._is_foreign(row[2:])
             if row[0] not in _PATH_AT:
                 continue
             *words, path = row.split(" ", _PATH_AT[row[0]])

@@ -13,8 +13,8 @@ from msgspec.structs import asdict, replace
 from tipstaff.errors import Unavailable
 from tipstaff.git.repo import Repo
 from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings, result_for
-from tipstaff.model.wording import few, with_fix
-from tipstaff.verify.changes import FileWatch
+from tipstaff.model.wording import few, printable, with_fix
+from tipstaff.verify.changes import FileWatch, code_among
 from tipstaff.verify.content import Content
 from tipstaff.verify.locks import RunLocks
 from tipstaff.verify.processes import Processes
@@ -84,6 +84,9 @@ def verify_folder(
             work = run.work = replace(work, notes=tuple(weakening_notes(repo, fork, settings, content)))
         results = read_results(context)
         found = result_for(results, settings, content.tree)
+        if found and is_throwaway and (found.beside_ignored or found.tree != content.tree):
+            # A fresh checkout is asked for because it may fare otherwise.
+            found = None
         if found and ((found.passes and not again) or found in results[earlier:]):
             return _reuse(context, found, results, work, content)
         result = review(run.test(content))
@@ -96,6 +99,7 @@ def _reuse(
     context: Context, found: VerifyResult, results: list[VerifyResult], work: TestedWork, content: Content
 ) -> VerifyResult:
     """Gives a result to this work too, and records that if the ledger does not show it."""
+    work = _noting_late_code(work, content)
     result = replace(found, **asdict(work), uncommitted=bool(content.work), reused=True)
 
     def key(it: VerifyResult) -> object:
@@ -104,6 +108,12 @@ def _reuse(
     if key(result) not in map(key, results):
         record_result(context, result)
     return result
+
+
+def _noting_late_code(work: TestedWork, content: Content) -> TestedWork:
+    late = sorted(code_among(content.outputs))
+    note = f"has code that appeared during the run, and may be untested: {few(late)}"
+    return replace(work, notes=(*work.notes, printable(note))) if late else work
 
 
 class _Run(Struct):
@@ -150,10 +160,12 @@ class _Run(Struct):
         if self.is_throwaway:
             # No one else edits it, so whatever the set-up changed follows from the content.
             return replace(self.result(outcome, content.tree, reason), uncommitted=bool(content.work))
+        self.work = _noting_late_code(self.work, watch.after)
         return replace(
             self.result(outcome, watch.tested_tree, reason),
+            beside_ignored=content.has_ignored or bool(content.outputs),
             tree_with_outputs=watch.tree_with_outputs,
-            uncommitted=bool(watch.before.work.keys() - watch.after.outputs),
+            uncommitted=bool(watch.before.changes.keys() - watch.left_out),
         )
 
     def _run(self, processes: Processes, is_setup: bool, watch: FileWatch) -> int:
