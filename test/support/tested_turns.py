@@ -34,6 +34,7 @@ def runs(repo):
 class Turns:
     def __init__(self, folder, home):
         self.log, self.folder, self.env = LiveSession(folder, home), folder, {}
+        self.names_turns = True
         self.prompt()
 
     def prompt(self):
@@ -41,7 +42,8 @@ class Turns:
         self.prompt_id, self.was_sent_back = uuid.uuid4().hex, False
 
     def payload(self, name, command="", **fields):
-        return json.dumps(self.log.payload(name, command, prompt_id=self.prompt_id, **fields))
+        fields |= {"prompt_id": self.prompt_id} if self.names_turns else {}
+        return json.dumps(self.log.payload(name, command, **fields))
 
     def hook(self, name, command="", **fields):
         stdin = self.payload(name, command, **fields)

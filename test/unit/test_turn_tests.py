@@ -128,7 +128,9 @@ def test_a_session_that_only_reads_is_not_tested_for_anothers_work(repo, home, a
     assert other.end()[0]
 
 
-def test_after_an_interruption_a_question_is_left_alone_and_further_work_answers_for_all(repo, agent):
+@pytest.mark.parametrize("names_turns", [True, False])
+def test_after_an_interruption_a_question_is_left_alone_and_work_answers_for_all(repo, agent, names_turns):
+    agent.names_turns = names_turns
     agent.run(BREAK)
     agent.prompt()
     assert (agent.end(), runs(repo)) == (SILENCE, [])
