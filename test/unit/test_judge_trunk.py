@@ -6,6 +6,7 @@ import pytest
 
 from support.judging import BY_CLAUDE, GPT, ChatServer, change, judge, objections
 from support.sandbox import Sandbox
+from tipstaff.verify.settings import verify_settings
 
 LAX = "pass_score: 0\n  minimum_score: 0"
 EASY = "---\ndimensions:\n  effort: {question: 'Was there any?', minimum: 0}\n---\n"
@@ -155,6 +156,45 @@ def test_a_partial_clone_fetches_the_trunks_policy(repo, server, tmp_path):
     job = clone(repo, tmp_path / "job", "--branch=work", "--filter=blob:none")
     assert judge(job, "gate", "--gate-type=code", "--generator=claude").rows[0]["allowed_judges"]
     assert "0.7 or more" in judge(job, "rubric", "general", as_json=False).out
+
+
+def test_a_partial_clone_fetches_the_files_of_the_diff(repo, server, tmp_path):
+    server.configure_trunk(repo, b=GPT)
+    repo.git("config", "uploadpack.allowFilter", "true")
+    for name in ("first", "second"):
+        repo.git("switch", "--quiet", "--create", name, "main")
+        change(repo, text=f"total = '{name}'\n")
+    repo.git("switch", "--quiet", "main")
+    job = clone(repo, tmp_path / "job", "--filter=blob:none")
+    judge(job, "run", "first", expect=10)
+    assert "-total = 0\n+total = 'first'" in server.briefs[0]
+    job.git("remote", "set-url", "origin", f"file://{tmp_path}/gone")
+    assert "could not fetch" in judge(job, "run", "second", expect=12).err
+
+
+@pytest.mark.parametrize("place", ["branch", "worktree"])
+def test_a_branch_cannot_name_a_second_one_as_the_trunk(repo, server, tmp_path, place):
+    lax_branch(repo, server, "trunk: work\nverify: {command: ['true']}\n")
+    if place == "worktree":
+        repo.git("worktree", "add", "--quiet", "-b", "more", tmp_path / "other")
+        repo = Sandbox(tmp_path / "other")
+    else:
+        repo.git("switch", "--quiet", "--create", "more")
+    change(repo, text="total = 2\n")
+    judge(repo, "run", expect=15)
+    assert not server.requests and not verify_settings(repo.context()).command
+
+
+@pytest.mark.parametrize(("trunk", "is_private"), [("develop", False), ("work", True)])
+def test_a_usual_name_or_a_private_policy_still_names_the_trunk(repo, server, trunk, is_private):
+    repo.git("switch", "--quiet", "--create", trunk)
+    repo.policy(f"trunk: {trunk}\nverify: {{command: [make]}}\n")
+    repo.commit()
+    repo.git("switch", "--quiet", "--create", "more", "main" if is_private else trunk)
+    if is_private:
+        repo.write(".git/info/exclude", ".ai\n")
+        repo.policy(f"trunk: {trunk}\n")
+    assert verify_settings(repo.context()).command == ("make",)
 
 
 def test_a_named_policy_counts_and_lets_in_no_rubric_of_the_branch(repo, server, tmp_path):

@@ -4,7 +4,7 @@ import os
 
 from msgspec import Struct
 
-from tipstaff.errors import BadInput
+from tipstaff.errors import BadInput, Unavailable
 from tipstaff.git.commits import file_changes
 from tipstaff.git.repo import Repo
 
@@ -62,6 +62,8 @@ def branch_diff(repo: Repo, base: str, head: str) -> BranchDiff:
     def diff(*options: str, paths: list[str] | None = None) -> bytes:
         return repo.output(*_DIFF, *_DIFF_OPTIONS, *options, start, head, "--", *(paths or ()))
 
+    if repo.is_partial:
+        _fetch_missing(repo, start, head)
     changes = file_changes(repo.common_dir, [(head, start)]).get(head, {})
     blobs = {path: [version[0] for version in versions if version] for path, versions in changes.items()}
     counts = diff("--numstat", "-z", "--no-renames").split(b"\0")
@@ -74,6 +76,17 @@ def branch_diff(repo: Repo, base: str, head: str) -> BranchDiff:
     versions = _versions(repo, {path: ids for path, ids in blobs.items() if path not in binary})
     text = patch.decode(errors="replace")
     return BranchDiff(start, head, text, list(blobs), binary, _commits(repo, base, head), versions)
+
+
+def _fetch_missing(repo: Repo, start: str, head: str) -> None:
+    """Has a partial clone get both sides of each changed file. A diff asks for them all at once."""
+    try:
+        repo.output(*_DIFF, "--numstat", "--no-renames", start, head, "--", fetch=True)
+    except Unavailable as error:
+        raise Unavailable(
+            f"this partial clone lacks files of the diff, and could not fetch them: {error.message}",
+            fix=f"once the remote can be reached: git diff --stat {start[:12]} {head[:12]}",
+        ) from None
 
 
 def _versions(repo: Repo, blobs: dict[str, list[str]]) -> list[FileVersion]:

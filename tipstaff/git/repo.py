@@ -118,9 +118,9 @@ class Repo:
     ) -> subprocess.CompletedProcess[bytes]:
         return run_git(self.root, *arguments, stdin=stdin, variables=self._variables, fetch=fetch)
 
-    def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def output(self, *arguments: str, stdin: bytes = b"", fetch: bool = False) -> bytes:
         """Runs a git command, and gives what it prints. Raises `Unavailable` if it fails."""
-        answer = self._run(*arguments, stdin=stdin)
+        answer = self._run(*arguments, stdin=stdin, fetch=fetch)
         if answer.returncode:
             raise Unavailable(f"git {arguments[0]} failed: {complaint(answer)}")
         return answer.stdout

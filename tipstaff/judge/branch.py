@@ -16,6 +16,7 @@ from tipstaff.judge.identity import vendor_of_model
 from tipstaff.judge.settings import JudgeSettings, normalized
 from tipstaff.judge.words import find_word, named_word
 from tipstaff.model.judge import Generator
+from tipstaff.model.tested import Tested
 from tipstaff.model.wording import few
 
 ABOUT_A_DIFF = (
@@ -64,6 +65,8 @@ class BranchWork(Struct, kw_only=True):
     """The agents and models of the sessions behind it, the busiest first."""
     red: RedTests | None = None
     checks_passed: bool = False
+    tested: Tested | None = None
+    """For a commit with no result of its own: an agent's run, or a result that took in untracked files."""
     ignored_settings: list[str] = []
 
     @property
@@ -110,6 +113,7 @@ def complete_request(
         "raised": raised,
         "binary_files": diff.binary_paths,
         "checks_passed": branch.checks_passed,
+        "passed_by": branch.tested and branch.tested.state == "passed" and branch.tested.by,
         "despite": branch.red and branch.red.cause,
         "ignored_settings": branch.ignored_settings,
     }

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from tipstaff.errors import BadInput
+from tipstaff.judge.places import with_places
 from tipstaff.judge.settings import normalized
 from tipstaff.model.events import Event, new_event
 from tipstaff.store.opening import open_store, store_exists
@@ -30,16 +31,18 @@ def record(context: Context, entries: list[tuple[str, dict[str, Any]]]) -> list[
     with open_store(context, write=True) as store, store.database.writing():
         # Read under the write lock, so that of two runs at once the later one names the other.
         earlier = store.named(_VERDICT) if entries[0][0] == _VERDICT else []
-        return [store.record(name, **fields, **_earlier_fields(earlier, fields)) for name, fields in entries]
+        return [
+            store.record(
+                name, **fields, **(_earlier_fields(context, earlier, fields) if name == _VERDICT else {})
+            )
+            for name, fields in entries
+        ]
 
 
-def _earlier_fields(verdicts: list[Event], fields: dict[str, Any]) -> dict[str, Any]:
+def _earlier_fields(context: Context, verdicts: list[Event], fields: dict[str, Any]) -> dict[str, Any]:
     """Names the first verdict on the same commit, even a withdrawn one, so that asking again shows."""
-    # `judge verdict` names no commit, but may be about the attempt of a `judge run`.
-    commits = {it["attempt"]: it["commit"] for it in verdicts if it.get("commit")}
-    if not (commit := fields.get("commit") or commits.get(fields.get("attempt"))):
-        return {}
-    same = [it for it in verdicts if (it.get("commit") or commits.get(it["attempt"])) == commit]
+    *earlier, new = with_places(context.repo, [*verdicts, fields])
+    same = [it for it in earlier if new.get("commit") and it.get("commit") == new["commit"]]
     if not same:
         return {}
     first = {name: same[0][name] for name in ("outcome", "ts", "attempt", "judge_model")}

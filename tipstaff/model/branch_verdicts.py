@@ -27,7 +27,7 @@ class BranchVerdict(Struct, kw_only=True, gc=False):
     critique: str = ""
     """A model's words about work that is not trusted. Show them only as a quotation."""
     checks_passed: bool | None = None
-    """What was known of the work when it was judged. False if it was judged although it was red."""
+    """Whether anything showed the work green when it was judged. False if it was judged although red."""
     withdrawn: bool = False
 
     @property

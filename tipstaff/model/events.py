@@ -100,6 +100,7 @@ LATER_FIELDS: dict[str, dict[str, FieldType]] = {
         "spend?": "list",
         "rubric_ids?": "ids",
         "checks_passed?": "flag",
+        "passed_by?": "text",
         "despite?": "text",
     },
     "verify.result": {

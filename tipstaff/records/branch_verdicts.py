@@ -5,13 +5,14 @@ A verdict names a branch, but a branch may since have been renamed, landed, or m
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from itertools import pairwise
 from typing import NamedTuple
 
 from tipstaff.git.commits import commit_fields, existing_commits, graph
 from tipstaff.git.log import from_timestamp
+from tipstaff.git.reflog_entries import ReflogEntry
+from tipstaff.judge.places import with_places
 from tipstaff.judge.settings import normalized
 from tipstaff.model.branch_verdicts import REVIEW_OUTCOMES, BranchVerdict, LastVerdict
 from tipstaff.model.branches import Branch
@@ -21,6 +22,7 @@ from tipstaff.records.branches import load_branches
 from tipstaff.records.history import references
 from tipstaff.records.judges import verdict_events
 from tipstaff.records.lineage import lineage_of
+from tipstaff.records.stored_results import stored_results
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import load_trunk
 
@@ -38,7 +40,7 @@ def branch_verdicts(context: Context) -> list[BranchVerdict]:
     """Lists the ledger's verdicts that are not merely about a file, oldest first."""
     found = []
     standing: defaultdict[tuple[str, str], list[BranchVerdict]] = defaultdict(list)
-    for event in verdict_events(context):
+    for event in with_places(context.repo, verdict_events(context)):
         key = event["attempt"], normalized(event["gate_type"])
         if is_replacement(event):
             for earlier in standing.pop(key, ()):
@@ -47,7 +49,32 @@ def branch_verdicts(context: Context) -> list[BranchVerdict]:
         if is_on_work and event["outcome"].lower() in REVIEW_OUTCOMES:
             found.append(_from_event(event, key[1]))
             standing[key].append(found[-1])
+    _add_commits_by_time(context, [it for it in found if not it.commit])
     return found
+
+
+def _add_commits_by_time(context: Context, verdicts: list[BranchVerdict]) -> None:
+    """Gives a verdict that names only a branch, or a task that has one, the tip that this had at the time."""
+    if not verdicts:
+        return
+    unlanded = [it for it in load_branches(context) if it.remainder and it.state != "landed"]
+    first_tested = {it.commit: it.at for it in reversed(stored_results(context))}
+    for verdict in verdicts:
+        own = [
+            it
+            for it in unlanded
+            if (it.name == verdict.branch if verdict.branch else it.task == verdict.task)
+        ]
+        log = lineage_of(context, own[0]).reflog if len(own) == 1 else []
+        # The first entry is where the branch was cut, before it had any work.
+        tips = [it for it in log[1:] if it.at <= verdict.at.timestamp()]
+        # Git keeps whole seconds. In the verdict's own, a commit that was first tested afterwards came later.
+        while tips[1:] and tips[-1].at == int(verdict.at.timestamp()):
+            if first_tested.get(tips[-1].commit, verdict.at) <= verdict.at:
+                break
+            tips.pop()
+        if tips:
+            verdict.branch, verdict.commit = own[0].name, tips[-1].commit
 
 
 def _from_event(event: Event, gate: str) -> BranchVerdict:
@@ -55,6 +82,7 @@ def _from_event(event: Event, gate: str) -> BranchVerdict:
         return value if isinstance(value := event.get(name), str) else ""
 
     number = event.get("pull_request")
+    was_green = event.get("checks_passed") is True or bool(text("passed_by"))
     return BranchVerdict(
         at=time_of(event),
         outcome=event["outcome"].lower(),
@@ -69,7 +97,7 @@ def _from_event(event: Event, gate: str) -> BranchVerdict:
         task=text("task"),
         reason=text("reason"),
         critique=text("critique"),
-        checks_passed=False if event.get("despite") else event.get("checks_passed") is True or None,
+        checks_passed=False if event.get("despite") else was_green or None,
     )
 
 
@@ -122,6 +150,22 @@ def _on_latest_change(context: Context, verdicts: list[BranchVerdict]) -> list[B
     return [it for it in verdicts if it.commit == last.commit or (it.base and it.base == last.base)]
 
 
+def _fresh_starts(log: list[ReflogEntry], unmerged: Mapping[str, CommitContent]) -> list[int]:
+    """Lists the places in a reflog at which the branch held no work of its own, and began anew.
+
+    To step back and commit again is to amend. So is a reset to the base after which the same files come back.
+    """
+    trees = [unmerged[it.commit].tree if it.commit in unmerged else None for it in log]
+    starts, left = [], None
+    for place, (entry, tree) in enumerate(zip(log, trees, strict=True)):
+        has_moved = not place or entry.commit != log[place - 1].commit
+        if tree:
+            left = tree
+        elif has_moved and not re.match(_STEPS_BACK, entry.message) and not (left and left in trees[place:]):
+            starts.append(place)
+    return starts
+
+
 class _BranchFinder:
     def __init__(self, context: Context, branches: list[Branch], verdicts: list[BranchVerdict]) -> None:
         self._branches = {it.name: it for it in branches}
@@ -151,14 +195,10 @@ class _BranchFinder:
         )
         tips = existing_commits(git_dir, {entry.commit for log in reflogs.values() for entry in log})
         unmerged = graph(git_dir, tips, filter(None, [base_tip]))
+        contents = contents_of(context, unmerged.keys() & tips)
         for branch in branches:
             log = reflogs[branch.name]
-            # To step back and commit again is to amend.
-            moves = [(0, log[0])] if log else []
-            moves += [(n, it) for n, (was, it) in enumerate(pairwise(log), 1) if it.commit != was.commit]
-            empty = [
-                n for n, it in moves if it.commit not in unmerged and not re.match(_STEPS_BACK, it.message)
-            ]
+            empty = _fresh_starts(log, contents)
             self._tips[branch.name] = {it.commit for it in log[empty[-1] if empty else 0 :]} & unmerged.keys()
             first_written = min(it.authored_at for it in branch.remainder)
             self._began[branch.name] = max([first_written, *(from_timestamp(log[n].at) for n in empty)])

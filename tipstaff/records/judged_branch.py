@@ -15,10 +15,9 @@ from tipstaff.model.judge import Generator
 from tipstaff.model.session import EDIT, FAILED, INTERRUPTED, RUN, Session, Step
 from tipstaff.model.times import EPOCH
 from tipstaff.model.wording import command, few
-from tipstaff.model.work import PullRequest
 from tipstaff.records.branches import every_landing
 from tipstaff.records.history import references
-from tipstaff.records.judged_tests import checked_pulls, failed_result, red_checks
+from tipstaff.records.judged_tests import add_tests
 from tipstaff.records.pull_commits import locate_pulls
 from tipstaff.records.sessions import listed_sessions, with_steps
 from tipstaff.records.spend import logged_expenses
@@ -84,7 +83,7 @@ def _branch_in_clone(
         branch.pull_request, branch.task = own[0].number, own[0].task
     _add_task(context, repo, branch)
     base_tips = [it.commit for it in references(context).get(base_name, ())]
-    _add_tests(context, repo, branch, [it for it in pulls if it in own or it.head == head], base_tips, again)
+    add_tests(context, repo, branch, [it for it in pulls if it in own or it.head == head], base_tips, again)
     branch.ignored_settings = ignored_settings(context, repo, head)
     return branch
 
@@ -121,7 +120,7 @@ def pull_request_branch(context: Context, number: int) -> BranchWork:
     branch.logged = _logged_generators(context, {name, *_branches_within(context.repo, diff)}, EPOCH)
     _add_task(context, repo, branch)
     base_tips = [location.base, *(it.commit for it in references(context).get(pull.base, ()))]
-    _add_tests(context, repo, branch, [pull], base_tips, f"tipstaff verify --pr {number}")
+    add_tests(context, repo, branch, [pull], base_tips, f"tipstaff verify --pr {number}")
     branch.ignored_settings = ignored_settings(context, repo, diff.head)
     return branch
 
@@ -138,14 +137,6 @@ def _add_task(context: Context, repo: Repo, branch: BranchWork) -> None:
         if task := index.tasks.get(branch.task or ""):
             branch.task_text = f"{task.title}\n\n{task_text(place, task)}".strip()
             return
-
-
-def _add_tests(
-    context: Context, repo: Repo, branch: BranchWork, pulls: list[PullRequest], bases: list[str], again: str
-) -> None:
-    checked = checked_pulls(context, repo, branch.diff.head, pulls)
-    branch.red = failed_result(context, repo, branch.diff.head, bases, again) or red_checks(checked)
-    branch.checks_passed = bool(checked) and all(it.checks_passed for it in checked)
 
 
 def _branches_within(repo: Repo, diff: BranchDiff) -> list[str]:

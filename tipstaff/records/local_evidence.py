@@ -7,17 +7,16 @@ from functools import cached_property
 
 from tipstaff.errors import TipstaffError
 from tipstaff.model.branch_verdicts import BranchVerdict
-from tipstaff.model.events import time_of
 from tipstaff.model.verification import VerifyResult
 from tipstaff.model.work import LEDGER, PullRequest
 from tipstaff.records.branch_verdicts import branch_verdicts, verdicts_by_branch
 from tipstaff.records.branches import load_branches
 from tipstaff.records.lineage import lineage_of
+from tipstaff.records.pull_details import RecordedCheck, recorded_checks
 from tipstaff.records.sources import read_sources
 from tipstaff.records.stored_results import stored_results
 from tipstaff.records.tasks import task_index
 from tipstaff.records.work import work_or_empty
-from tipstaff.store.opening import run_store
 from tipstaff.workspace.context import Context, Record
 
 
@@ -125,14 +124,6 @@ class PullChecks:
         return None
 
     @cached_property
-    def _recorded(self) -> list[tuple[str, datetime, bool]]:
-        """Lists each `pr.checked` event's head commit, time and result. A summary has only the last."""
-        found = []
-        for pull in (it for it in self._pulls if it.source == LEDGER):
-            head = ""
-            for event in run_store(self._context).events(f"pr/{pull.number}"):
-                if event["event"] == "pr.opened":
-                    head = event.get("head") or head
-                elif event["event"] == "pr.checked":
-                    found.append((head, time_of(event), event["passed"]))
-        return found
+    def _recorded(self) -> list[RecordedCheck]:
+        own = (pull for pull in self._pulls if pull.source == LEDGER)
+        return [check for pull in own for check in recorded_checks(self._context, pull)]

@@ -20,7 +20,7 @@ from tipstaff.records.branches import load_branches
 from tipstaff.records.enrich_work import with_pull_reviews
 from tipstaff.records.history import references
 from tipstaff.records.local_evidence import PullChecks, own_results, tasks_of_branches
-from tipstaff.records.sources import read_sources
+from tipstaff.records.pull_details import with_details
 from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.trunk import load_trunk
@@ -153,17 +153,9 @@ class _Subjects:
             name = _name_of(pull)
             is_known = (False, name) in self.found or not tested.isdisjoint((name, pull.subject))
             if is_known and (subject := self._subject(None, name)):
-                subject.task = with_pull_reviews(subject.task, [self._with_details(pull)], False)
-
-    def _with_details(self, pull: PullRequest) -> PullRequest:
-        """Asks for its reviews. `work` has them only for a pull request that belongs to a task."""
-        for state in read_sources(self._context):
-            if state.name == pull.source and (fetch := getattr(state.source, "fetch_pull_request", None)):
-                try:
-                    return fetch(pull.number) or pull
-                except TipstaffError as error:
-                    self._context.note_failure(state.name, error)
-        return pull
+                subject.task = with_pull_reviews(
+                    subject.task, [with_details(self._context, pull, "reviews")], False
+                )
 
 
 def _name_of(pull: PullRequest) -> str:

@@ -13,6 +13,7 @@ from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.git.checkouts import first_line, interrupted_branch
 from tipstaff.git.repo import USUAL_TRUNKS, Repo, run_git
 from tipstaff.git.trees import CommitTree, Folder, SealedCommitTree, Tree
+from tipstaff.git.trunk import Trunk
 from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.budgets import Budget
 from tipstaff.model.policy import Policy
@@ -90,11 +91,10 @@ def _deciding_trees(context: Context) -> list[Tree]:
     repo, found = context.repo, find_trunk(context)
     main, main_branch = next(iter(repo.worktrees.items()))
     is_detached = bool(repo.head) and not branch_of(repo)
-    # A job's checkout is the work itself, so there its word for the trunk is worth no more than a usual name.
-    is_doubted = found.named_by in ("checkout", "itself") and not is_long_lived_name(found.name or "")
+    is_doubted = _may_be_the_works_choice(repo, found)
     trees = [
         SealedCommitTree(repo, it.commit, not context.offline) if isinstance(it, CommitTree) else it
-        for it in _trunk_files(context, is_doubted and is_detached).trees
+        for it in _trunk_files(context, is_doubted).trees
     ]
     if trees and not found.is_missing and (found.default or not is_doubted):
         return trees
@@ -107,6 +107,15 @@ def _deciding_trees(context: Context) -> list[Tree]:
     if found.is_missing and repo.head and not (trees or context.policy_file):
         raise missing_trunk(repo, found)
     return trees or [Folder(main)]
+
+
+def _may_be_the_works_choice(repo: Repo, found: Trunk) -> bool:
+    """Tells whether only a work branch's policy may have named the trunk, and by no usual name."""
+    if found.named_by not in ("checkout", "itself") or is_long_lived_name(found.name or ""):
+        return False
+    default = found.default and found.default.newest(repo)
+    main = Folder(next(iter(repo.worktrees)))
+    return not _has_private_policy(main, CommitTree(repo, default) if default else Folder(os.devnull))
 
 
 def _lacking_trunk(repo: Repo, name: str | None) -> Unavailable:

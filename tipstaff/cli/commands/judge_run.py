@@ -188,6 +188,8 @@ def _gather(gatekeeper: Gatekeeper, named: GitRef | None, base: str, pr: int | N
             warn(f"{note.subject}: {note.message}")
     if not set(branch.ignored_settings) <= set(gatekeeper.ignored_settings):
         warn(ignored_note(branch.ignored_settings))
+    if (tested := branch.tested) and (tested.state, tested.by) == ("failed", "agent"):
+        warn(f"the tests of {branch.label} {tested.account}")
     if branch.worktree and run_git(branch.worktree, "status", "--porcelain").stdout:
         warn("only commits are judged, and its work tree has changes that are not committed")
     return branch
