@@ -32,9 +32,12 @@ _FIELD_SHAPES: dict[str, Shape] = {
 }
 _READ_AS: dict[FieldType, str] = {
     "id": "a name",
+    "ids": "a list of names",
+    "count": "a whole number",
     "text": "text",
     "flag": "true or false",
     "list": "a list",
+    "any": "of any type",
     "switch": "true, false or an object of settings",
     "commit": "a commit's id, or an object with one under sha",
 }
@@ -106,9 +109,9 @@ def _event() -> Shape:
     cases = [
         {
             "if": {"properties": {"event": {"const": name}}, "required": ["event"]},
-            "then": _event_fields(fields, LATER_FIELDS.get(name, {})),
+            "then": _event_fields(FIELDS.get(name, {}), LATER_FIELDS.get(name, {})),
         }
-        for name, fields in FIELDS.items()
+        for name in FIELDS | LATER_FIELDS
     ]
     return section(common, required=("ts", "event"), shared=True) | {"allOf": cases}
 
@@ -119,8 +122,9 @@ def _event_fields(fields: dict[str, FieldType], later: dict[str, FieldType]) -> 
         shape = one_of(*kind) if isinstance(kind, tuple) else _FIELD_SHAPES[kind]
         properties[name.removesuffix("?")] = _or_null(shape) if name.endswith("?") else shape
     for name, kind in later.items():
+        read_as = " or ".join(kind) if isinstance(kind, tuple) else _READ_AS[kind]
         properties[name.removesuffix("?")] = {
-            "description": f"Any value is kept, and is read if it is {_READ_AS[kind]}."
+            "description": f"Any value is kept, and is read if it is {read_as}."
         }
     return {"properties": properties, "required": [name for name in fields if not name.endswith("?")]}
 
