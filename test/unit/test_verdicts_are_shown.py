@@ -106,6 +106,6 @@ def test_a_tasks_timeline_has_its_results_and_verdicts_once_each(laptop):
     assert [it["text"] for it in timeline] == [
         f"failed on task-1-search at {commit} with uncommitted changes",
         f"fail from codex at the code gate on {commit} (withdrawn)",
-        f"pass from codex at the code gate on {commit}",
+        f"pass from codex at the code gate on {commit} (verdict 2 on it; the first was fail)",
     ]
     assert timeline[1]["critique"] == "Too slow."

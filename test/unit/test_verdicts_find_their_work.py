@@ -96,6 +96,25 @@ def test_a_replacement_stays_on_the_work_and_at_the_gate_of_what_it_replaces(lap
     assert laptop.said() == ["task-1 2 stop_task"]
 
 
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [
+        ({}, ["task-1 2 stop_task"]),
+        ({"replaces": True}, []),
+        ({"last_resort": True}, []),
+        ({"judge": "human"}, []),
+    ],
+)
+def test_asking_again_until_it_passes_ends_no_loop_and_shows(laptop, how, said):
+    laptop.rounds(2, attempt="same")
+    laptop.git("commit", "--quiet", "--amend", "--message", "Only the message")
+    laptop.judged("revise", attempt="same")
+    laptop.judged("pass", attempt="same", **how)
+    assert laptop.said() == said
+    for command in (["status"], ["context"], ["tasks", "show", "task-1"]):
+        assert "(verdict 3 on it; the first was fail)" in laptop.run(*command).out
+
+
 def test_a_branch_that_is_squashed_by_a_soft_reset_keeps_its_verdicts(laptop):
     laptop.rounds(2)
     laptop.git("reset", "--soft", "main")

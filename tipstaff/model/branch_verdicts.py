@@ -29,6 +29,9 @@ class BranchVerdict(Struct, kw_only=True, gc=False):
     checks_passed: bool | None = None
     """Whether anything showed the work green when it was judged. False if it was judged although red."""
     withdrawn: bool = False
+    last_resort: bool = False
+    earlier: tuple[str, ...] = ()
+    """The outcomes of the earlier verdicts on the same files, withdrawn ones too, oldest first."""
 
     @property
     def rejects(self) -> bool:
@@ -36,9 +39,14 @@ class BranchVerdict(Struct, kw_only=True, gc=False):
 
     @property
     def origin(self) -> str:
-        """Says who gave it, and on which commit."""
+        """Says who gave it and on which commit, and names the first verdict if this is a later one."""
         commit = f" on {self.commit[:7]}" if self.commit else ""
-        return f"from {self.judge} at the {self.gate} gate{commit}"
+        again = (
+            f" (verdict {len(self.earlier) + 1} on it; the first was {self.earlier[0]})"
+            if self.earlier
+            else ""
+        )
+        return f"from {self.judge} at the {self.gate} gate{commit}{again}"
 
 
 class LastVerdict(Struct):

@@ -13,7 +13,7 @@ from tipstaff.model.rejections import Rejection
 from tipstaff.model.times import EPOCH
 from tipstaff.model.verification import VerifyResult
 from tipstaff.model.work import Review, Task, Work
-from tipstaff.records.branch_verdicts import CommitContent
+from tipstaff.records.branch_verdicts import CommitContent, content_of
 from tipstaff.records.local_evidence import PullChecks, Results
 
 
@@ -41,8 +41,7 @@ class Attempts:
             for tree in filter(None, (result.branch_tree or result.tree, result.tree_with_outputs)):
                 self._numbers.setdefault(tree, number)
         self._number(verdicts)
-        last_words = {(self._attempt_of(it), it.gate): it for it in verdicts}.values()
-        self._verdicts = list(self._not_recorded_as_reviews(last_words))
+        self._verdicts = list(self._not_recorded_as_reviews(self._standing(verdicts)))
 
     def rejections(self) -> list[Rejection]:
         """Lists the rejections of passing work that the source's own records do not show."""
@@ -50,7 +49,7 @@ class Attempts:
         return [*self._of_reviews(since), *self._of_verdicts(since)]
 
     def _content(self, commit: str) -> str:
-        return self._contents[commit].tree if commit in self._contents else commit
+        return content_of(self._contents, commit)
 
     def _judged(self, verdict: BranchVerdict) -> str:
         return self._content(verdict.commit) or verdict.attempt
@@ -99,6 +98,16 @@ class Attempts:
 
     def _made_at(self, commit: str, otherwise: datetime) -> datetime:
         return self._contents[commit].made_at if commit in self._contents else otherwise
+
+    def _standing(self, verdicts: list[BranchVerdict]) -> Iterable[BranchVerdict]:
+        """Picks one verdict for each attempt and gate. To ask again until it passes undoes no rejection."""
+        found: dict[tuple[int, str], BranchVerdict] = {}
+        for verdict in verdicts:
+            key = self._attempt_of(verdict), verdict.gate
+            overrules = verdict.rejects or verdict.last_resort or _is_a_persons(verdict)
+            if overrules or key not in found or not found[key].rejects:
+                found[key] = verdict
+        return found.values()
 
     def _not_recorded_as_reviews(self, verdicts: Iterable[BranchVerdict]) -> Iterator[BranchVerdict]:
         """Leaves out each verdict that whoever ran the judge may have recorded as a review too."""
@@ -159,7 +168,7 @@ class Attempts:
                     at=verdict.at,
                     reviewer=verdict.judge,
                     gate=verdict.gate,
-                    by_person=verdict.judge.lower() == HUMAN,
+                    by_person=_is_a_persons(verdict),
                     verified=result is not None and result.at <= verdict.at,
                 )
 
@@ -173,6 +182,10 @@ class Attempts:
             return ([it for it in recorded if it.at <= verdict.at] or recorded)[-1].passed
         since = self._made_at(verdict.commit, verdict.at)
         return bool(verdict.checks_passed or self._checks.of(verdict.commit, since, verdict.at))
+
+
+def _is_a_persons(verdict: BranchVerdict) -> bool:
+    return verdict.judge.lower() == HUMAN
 
 
 def _decided_at(review: Review) -> datetime:

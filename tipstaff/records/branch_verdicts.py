@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from tipstaff.git.commits import commit_fields, existing_commits, graph
@@ -50,7 +51,17 @@ def branch_verdicts(context: Context) -> list[BranchVerdict]:
             found.append(_from_event(event, key[1]))
             standing[key].append(found[-1])
     _add_commits_by_time(context, [it for it in found if not it.commit])
+    _add_earlier_outcomes(context, [it for it in found if it.commit])
     return found
+
+
+def _add_earlier_outcomes(context: Context, verdicts: list[BranchVerdict]) -> None:
+    contents = contents_of(context, (it.commit for it in verdicts))
+    outcomes: defaultdict[str, list[str]] = defaultdict(list)
+    for verdict in verdicts:
+        earlier = outcomes[content_of(contents, verdict.commit)]
+        verdict.earlier = tuple(earlier)
+        earlier.append(verdict.outcome)
 
 
 def _add_commits_by_time(context: Context, verdicts: list[BranchVerdict]) -> None:
@@ -97,6 +108,7 @@ def _from_event(event: Event, gate: str) -> BranchVerdict:
         task=text("task"),
         reason=text("reason"),
         critique=text("critique"),
+        last_resort=bool(event.get("last_resort")),
         checks_passed=False if event.get("despite") else was_green or None,
     )
 
@@ -108,6 +120,11 @@ def contents_of(context: Context, commits: Iterable[str]) -> dict[str, CommitCon
     git_dir = context.repo.common_dir
     rows = commit_fields(git_dir, existing_commits(git_dir, ids), "%H", "%T", "%ct")
     return {commit: CommitContent(tree, from_timestamp(int(at or 0))) for commit, tree, at in rows}
+
+
+def content_of(contents: Mapping[str, CommitContent], commit: str) -> str:
+    """Gives a commit's tree. A commit that this clone lacks stands for its own content."""
+    return contents[commit].tree if commit in contents else commit
 
 
 @Record
@@ -238,10 +255,7 @@ def last_verdicts(context: Context) -> dict[str, LastVerdict]:
     tips |= {name: copies[0].commit for name, copies in references(context).items() if name not in tips}
     judged = (it.commit for verdicts in by_branch.values() for it in verdicts)
     contents = contents_of(context, [*judged, *(tips[name] for name in by_branch)])
-
-    def content(commit: str) -> str:
-        return contents[commit].tree if commit in contents else commit
-
+    content = partial(content_of, contents)
     found = {}
     for name, verdicts in by_branch.items():
         current = [it for it in verdicts if content(it.commit) == content(tips[name])]

@@ -123,7 +123,7 @@ def _listed(lines: list[str]) -> Iterator[str]:
 
 
 def _verdict_as_object(last: LastVerdict) -> dict[str, Any]:
-    names = ("outcome", "judge", "judge_model", "gate", "commit")
+    names = ("outcome", "judge", "judge_model", "gate", "commit", "earlier")
     return {name: getattr(last.verdict, name) for name in names} | {
         "at": format_time(last.verdict.at),
         "current": last.is_current,

@@ -68,7 +68,17 @@ def _verdicts(context: Context, task: Task) -> Iterator[TaskEvent]:
             + " (withdrawn)" * it.withdrawn
             + (f": {it.reason}" if it.reason else "")
         )
-        names = ("outcome", "judge", "judge_model", "gate", "branch", "commit", "withdrawn", "critique")
+        names = (
+            "outcome",
+            "judge",
+            "judge_model",
+            "gate",
+            "branch",
+            "commit",
+            "earlier",
+            "withdrawn",
+            "critique",
+        )
         yield TaskEvent(it.at, "judge.verdict", text, {name: getattr(it, name) for name in names})
 
 
