@@ -3,6 +3,7 @@
 from tipstaff.git.references import LOCAL, REMOTE, list_references
 from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.verification import TestedWork, VerifyResult, VerifySettings
+from tipstaff.verify.redirection import redirected_variables
 from tipstaff.verify.run import Listener, verify_folder
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk import find_trunk
@@ -14,7 +15,10 @@ def verify_checkout(
 ) -> VerifyResult:
     repo = context.repo
     work = TestedWork(branch=branch_of(repo), commit=repo.head)
-    return verify_folder(context, settings, repo.root, work, listener, again=again, fork=_fork(context))
+    variables = redirected_variables(repo, repo.root, settings.command)
+    return verify_folder(
+        context, settings, repo.root, work, listener, again=again, variables=variables, fork=_fork(context)
+    )
 
 
 def _fork(context: Context) -> str | None:

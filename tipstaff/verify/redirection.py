@@ -1,10 +1,11 @@
-"""Points what leads into the user's checkout at a throwaway one, so that tests run the files under test."""
+"""Points what leads into another checkout at the tested one, so that tests run the files under test."""
 
 import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from tipstaff.formats.files import is_at_or_below, write_atomically
@@ -12,6 +13,7 @@ from tipstaff.git.repo import Repo, run_git
 
 _NOT_OF_THE_PROJECT = re.compile(r"HOME|TMPDIR|(OLD)?PWD|_|(GIT|XDG)_.*")
 _SEARCHED_FOR_PROGRAMS = "PATH"
+_OWN_PYTHONS = (".venv", "venv")
 _SEARCH_PATHS = "*.pth"
 _FINDERS = "_*editable_*.py"
 """These map each top-level package to its place."""
@@ -21,8 +23,12 @@ _QUOTED_PATH = re.compile(r"""['"](/[^'"\n]+)['"]""")
 
 def redirected_variables(repo: Repo, folder: str, command: Sequence[str]) -> dict[str, str]:
     """Gives the variables that must differ for tests that run in `folder`, a checkout of this repository."""
+    if folder == repo.root and not os.path.isdir(os.path.join(repo.common_dir, "worktrees")):
+        return _activated([repo.root])
+    # A worktree other than the main one may have another branch's packages.
+    activated = _activated([repo.root, *list(repo.worktrees)[:1]])
     twins = _Twins(repo, folder)
-    environment, changed = dict(os.environ), {}
+    environment, changed = os.environ | activated, {}
     for name, value in environment.items():
         if not _NOT_OF_THE_PROJECT.fullmatch(name):
             entries = [new for old in value.split(os.pathsep) for new in twins.in_place_of(old, name)]
@@ -32,7 +38,19 @@ def redirected_variables(repo: Repo, folder: str, command: Sequence[str]) -> dic
     if editable := [twin for it in _editable_roots(pythons) if (twin := twins.of_tracked(it))]:
         given = changed.get("PYTHONPATH")
         changed["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*filter(None, [given]), *editable]))
-    return {name: value for name, value in changed.items() if value != environment.get(name)}
+    return {name: value for name, value in changed.items() if value != os.environ.get(name)}
+
+
+def _activated(checkouts: list[str]) -> dict[str, str]:
+    """Puts the project's Python first on PATH, unless one is active. A hook's shell activates none."""
+    if os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_DEFAULT_ENV", "base") != "base":
+        return {}
+    for root, name in product(checkouts, _OWN_PYTHONS):
+        # By committing one, a branch could swap the command's programs.
+        if os.path.isfile(f"{root}/{name}/pyvenv.cfg") and not run_git(root, "ls-files", "--", name).stdout:
+            programs, given = f"{root}/{name}/bin", os.get_exec_path()
+            return {} if programs in given else {_SEARCHED_FOR_PROGRAMS: os.pathsep.join([programs, *given])}
+    return {}
 
 
 def point_installs_back(repo: Repo, folder: str) -> None:
@@ -47,7 +65,7 @@ def point_installs_back(repo: Repo, folder: str) -> None:
 
 
 class _Twins:
-    """Finds the place in the throwaway checkout that matches one in any of the user's."""
+    """Finds the place in the tested checkout that matches one in any other."""
 
     def __init__(self, repo: Repo, folder: str) -> None:
         # A worktree may lie inside another.
@@ -75,7 +93,8 @@ class _Twins:
         if not os.path.isabs(path):
             return None
         real = os.path.realpath(path)
-        return next(((it, os.path.relpath(real, it)) for it in self._roots if is_at_or_below(real, it)), None)
+        root = next((it for it in self._roots if is_at_or_below(real, it)), self._folder)
+        return None if root == self._folder else (root, os.path.relpath(real, root))
 
 
 def _pythons(environment: dict[str, str], root: str, command: Sequence[str]) -> list[str]:
@@ -86,8 +105,7 @@ def _pythons(environment: dict[str, str], root: str, command: Sequence[str]) -> 
     ]
     usual = [
         environment.get("VIRTUAL_ENV", ""),
-        f"{root}/.venv",
-        f"{root}/venv",
+        *(f"{root}/{name}" for name in _OWN_PYTHONS),
         os.path.expanduser("~/.local"),
     ]
     return list(dict.fromkeys(filter(os.path.isabs, [*map(os.path.dirname, programs), *usual])))
