@@ -127,9 +127,40 @@ def test_what_a_fresh_checkout_lacks_is_not_the_branchs_failure(tmp_path):
     project.verify()
     row = project.verify("a", expect=12)
     assert "verify.setup" in row["reason"]
-    assert [it["branch"] for it in project.results] == ["main"]
+    project.verify("main", expect=12)
+    assert [(it["branch"], it["result"]) for it in project.results] == [("main", "passed")]
     project.configure(setup=["touch", "modules"])
     project.verify("a")
+
+
+def test_a_red_base_is_not_recorded_as_the_failure_of_a_branch_that_lacks_it(project):
+    adding(project, "never", "sound")
+    project.verify("sound")
+    commit(project, {"broken": ""})
+    adding(project, "later")
+    found = rows(project, "never", "sound", "later", expect=10)
+    assert outcomes(found) == [("never", "failed"), ("sound", "failed"), ("later", "failed")]
+    tested = {it["branch"]: it["tested"] for it in project.run("branches", "--json").rows}
+    assert [tested[it] for it in found] == ["never", "passed", "failed"]
+
+
+def test_a_forgotten_dependency_is_named_and_the_next_step_does_not_hide_it(tmp_path):
+    project = Project(tmp_path / "repo", "test ! -e needs || test -e modules")
+    commit(project, {".gitignore": "modules\n"})
+    adding(project, "needs")
+    project.git("switch", "-q", "needs")
+    project.write("modules", "")
+    project.verify()
+    run = project.run("verify", "needs", expect=10)
+    assert "something that git ignores" in run.out
+    assert paste(project, run).returncode == 10
+
+
+def test_a_call_is_to_be_repeated_only_after_a_mend(tmp_path):
+    project = Project(tmp_path / "repo", setup=["false"])
+    adding(project, "a")
+    *_, advice, step = project.run("verify", "a", expect=12).out.splitlines()
+    assert (advice.startswith("first mend"), step) == (True, "tipstaff verify a")
 
 
 def test_each_test_starts_from_clean_files(tmp_path):

@@ -29,7 +29,10 @@ def merged_lines(results: Sequence[MergedResult], here: str, options: Sequence[s
             yield Prose(f"  note: {note}")
     for base in dict.fromkeys(it.candidate.base.name for it in results):
         yield from map(Prose, _summary(base, [it for it in results if it.candidate.base.name == base]))
-    yield _next_command(results, here, options)
+    step = _next_command(results, here, options)
+    if step == _repeating([it.candidate for it in results], options):
+        yield Prose("first mend that, and commit or push what you change; then:")
+    yield step
 
 
 def _finding(found: MergedResult) -> str:
@@ -104,14 +107,14 @@ def _next_command(results: Sequence[MergedResult], here: str, options: Sequence[
     if found.result.result == "not_run" or (candidate.pr and not _is_up_to_date(candidate)):
         return _repeating([it.candidate for it in results], options)
     if found.adds_nothing or (found.base_result == "failed" and not found.result.merged_with):
-        return " && ".join([*_going_to(candidate.base, here)[1], _verifying(candidate.base, here)])
+        return " && ".join([*_going_to(candidate.base, here)[1], _verifying(candidate.base, options)])
     if found.breaks_with and candidate.pr:
         return _repeating([candidate], options)
     git, steps = _going_to(candidate.head, here)
     # A merge would bring a part that was squashed a second time.
     landed = candidate.landed_up_to
     steps.append(catch_up_command(git, candidate.base.ref, landed, by_merge=not landed))
-    return " && ".join([*steps, _verifying(candidate.head, here)])
+    return " && ".join([*steps, _verifying(candidate.head, options)])
 
 
 def _is_up_to_date(pull: Candidate) -> bool:
@@ -129,9 +132,9 @@ def _going_to(branch: BranchAt, here: str) -> tuple[str, list[str]]:
     return git, steps
 
 
-def _verifying(branch: BranchAt, here: str) -> str:
-    is_elsewhere = branch.worktree not in (None, here)
-    return f"tipstaff -C {shell_words(branch.worktree or '')} verify" if is_elsewhere else "tipstaff verify"
+def _verifying(branch: BranchAt, options: Sequence[str]) -> str:
+    """Names the branch, since a run in its checkout may pass on files that git ignores."""
+    return command(shell_words("tipstaff", "verify", *options), branch.name)
 
 
 def _repeating(candidates: Sequence[Candidate], options: Sequence[str]) -> str:

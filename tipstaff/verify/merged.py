@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from tipstaff.errors import Unavailable
 from tipstaff.git.commits import git_output, graph
 from tipstaff.model.merged_work import BranchAt, Candidate, MergedResult
-from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings, result_for
+from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings
 from tipstaff.model.wording import few, with_fix
 from tipstaff.verify.results import read_results
 from tipstaff.verify.run import Listener, verify_folder
@@ -147,7 +147,7 @@ class _Trials:
             work = TestedWork(branch=base.name, commit=base.commit)
             try:
                 self._place.check_out(base.commit)
-                result = self._run(work)
+                result = self._run(work, review=lambda it: self._unless_lacking_files(it, candidate))
             except Unavailable as error:
                 result = self._untested(work, "not_run", with_fix(error.message, error.fix))
             self._tests[()] = MergedResult(candidate=candidate, result=result)
@@ -188,6 +188,8 @@ class _Trials:
         if below:
             return MergedResult(candidate=candidate, result=self._run(work, start))
         result = self._run(work, start, lambda it: self._in_view_of_base(it, candidate))
+        # One that was recorded as nobody's is still this candidate's answer.
+        result = replace(result, **asdict(replace(work, notes=result.notes)))
         base_result = None if result.passes else self._base_alone
         return MergedResult(candidate=candidate, result=result, base_result=base_result)
 
@@ -198,15 +200,33 @@ class _Trials:
             return result
         self._base_alone = self._base_alone or self._control_run(base.name, base.commit)
         if self._base_alone != "failed":
+            if any(it.passes and it.beside_ignored for it in self._earlier_on(result.tree)):
+                cause = "these files passed in a checkout, so they may need something that git ignores"
+                return replace(result, reason=f"{result.reason}; {cause}")
             return result
-        known = result_for(self._earlier_results, self._settings, _tree_of(candidate.git_dir, base.commit))
-        if not (known and known.passes):
-            return replace(result, reason=f"{result.reason}, and {base.name} fails without it too")
-        cause = (
-            f"{base.name} has passed before, but fails here too: a throwaway checkout has no ignored files"
+        result = self._unless_lacking_files(result, candidate)
+        if result.result != "failed":
+            return result
+        result = replace(result, reason=f"{result.reason}, and {base.name} fails without it too")
+        # A merge that brought in a red base says nothing about the branch's own files.
+        return (
+            result
+            if result.tree == result.branch_tree
+            else replace(result, **asdict(TestedWork(notes=result.notes)))
         )
+
+    def _unless_lacking_files(self, result: VerifyResult, candidate: Candidate) -> VerifyResult:
+        """Takes back a failure of the base, if that has passed beside files that git ignores."""
+        base = candidate.base
+        known = self._earlier_on(_tree_of(candidate.git_dir, base.commit))
+        if result.result != "failed" or not (known and known[-1].passes and known[-1].beside_ignored):
+            return result
+        cause = f"{base.name} has passed before, but fails here: a throwaway checkout has no ignored files"
         fix = "have verify.setup, on the trunk, install or build what the tests need"
         return replace(result, result="not_run", reason=with_fix(cause, fix))
+
+    def _earlier_on(self, tree: str | None) -> list[VerifyResult]:
+        return [it for it in self._earlier_results if tree and it.speaks_for(tree) and it.ran(self._settings)]
 
     def _control_run(self, name: str, commit: str) -> Outcome:
         """Tests the base whatever the ledger holds, since a pass elsewhere proves nothing here."""
