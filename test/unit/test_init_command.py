@@ -146,3 +146,9 @@ def test_verify_says_that_a_branchs_command_must_land(project):
     project.git("switch", "-c", "work")
     project.run("init", expect=0)
     assert f"land {POLICY} on main" in project.run("verify", expect=12).err
+
+
+@pytest.mark.parametrize(("path", "text"), [("package.json", '{\n"a": }'), ("pyproject.toml", "\n[tool\n")])
+def test_init_names_a_manifest_that_it_cannot_read(repo, path, text):
+    repo.write(path, text)
+    assert re.search(f"{path} cannot be read: .*line 2", repo.run("init", expect=0).err)

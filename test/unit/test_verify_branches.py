@@ -251,6 +251,18 @@ def test_a_branch_cannot_change_the_command_and_a_changed_script_is_noted(projec
     assert project.verify("slier")["notes"] == ["changes what the command runs: check.sh"]
 
 
+@pytest.mark.parametrize("text", ["verify: {command: make test}\n", "verify: [\n"])
+def test_an_invalid_policy_is_not_the_works_failure(project, text):
+    branch(project, "a", {".ai/repo/policy.yaml": text})
+    project.verify("a")
+    project.git("switch", "-q", "a")
+    project.verify("--again")
+    project.git("switch", "-q", "main")
+    project.policy(text)
+    for named in ([], ["a"]):
+        assert "policy.yaml:" in project.run("verify", *named, expect=12).err
+
+
 def test_odd_names_are_branches_and_never_options_or_tags(project):
     (tip,) = adding(project, "a")
     project.git("update-ref", "refs/heads/--again", tip)

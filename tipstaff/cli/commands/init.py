@@ -5,12 +5,12 @@ import typer
 
 from tipstaff.cli.context import open_context
 from tipstaff.cli.options import Json
-from tipstaff.cli.terminal import print_json, say
+from tipstaff.cli.terminal import print_json, say, warn
 from tipstaff.engine.policy_edit import proposed_values
 from tipstaff.engine.scaffold import add_proposal, create_policy
 from tipstaff.errors import TipstaffError
-from tipstaff.model.wording import printable, shell_words
-from tipstaff.verify.proposal import propose
+from tipstaff.model.wording import printable, shell_words, with_fix
+from tipstaff.verify.proposal import broken_manifest, propose
 from tipstaff.verify.proposal_parts import Proposal
 from tipstaff.verify.settings import verify_settings
 from tipstaff.workspace.context import Context
@@ -27,7 +27,14 @@ def init(as_json: Json = False) -> None:
     context = open_context()
     existing = policy_path(context.tree)
     path = existing or OWN_POLICY
-    proposal = None if _has_command(context) else propose(context.tree)
+    has_command = _has_command(context)
+    proposal = None if has_command else propose(context.tree)
+    if not has_command and (fault := broken_manifest(context.tree)):
+        warn(
+            with_fix(
+                f"no test command is proposed, since {printable(fault)}", "mend that, then: tipstaff init"
+            )
+        )
     if not existing:
         create_policy(context)
     added = proposal if proposal and add_proposal(context.repo, path, proposal) else None

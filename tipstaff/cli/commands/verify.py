@@ -7,7 +7,15 @@ from tipstaff.cli.context import open_context
 from tipstaff.cli.quick import JSON, OFFLINE, POLICY, Option, QuickCommand
 from tipstaff.cli.relay import Relay
 from tipstaff.cli.terminal import drop_output, print_json, say, warn, warn_of
-from tipstaff.errors import EXIT_OK, EXIT_UNAVAILABLE, EXIT_VIOLATION, BadInput, worst_exit
+from tipstaff.errors import (
+    EXIT_OK,
+    EXIT_UNAVAILABLE,
+    EXIT_VIOLATION,
+    BadInput,
+    Invalid,
+    Unavailable,
+    worst_exit,
+)
 from tipstaff.model.merged_work import MergedResult
 from tipstaff.model.verification import VerifyResult, VerifySettings
 from tipstaff.report.blocks import Block
@@ -31,6 +39,16 @@ _EXITS = {
 _MOST_DIGITS = 9
 
 
+@contextmanager
+def _no_fault_of_the_work() -> Iterator[None]:
+    """Keeps an invalid policy from exiting with 10, which here means that the tests failed."""
+    try:
+        yield
+    except Invalid as error:
+        raise Unavailable(error.message, fix=error.fix) from None
+
+
+@_no_fault_of_the_work()
 def run_verify(
     *,
     branches: Sequence[str] = (),
