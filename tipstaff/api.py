@@ -62,7 +62,13 @@ from tipstaff.model.landing import (
     pulls_by_task,
     standings,
 )
-from tipstaff.model.merges import WHY_NOT_KNOWN, BaseConflict, needs_no_rebase, remainder_start
+from tipstaff.model.merges import (
+    WHY_NOT_KNOWN,
+    BaseConflict,
+    catch_up_command,
+    needs_no_rebase,
+    remainder_start,
+)
 from tipstaff.model.out_of_date import (
     FinishedSpec,
     LandedTask,
@@ -269,6 +275,7 @@ __all__ = [
     "budget_of",
     "by_attempt",
     "catch_up",
+    "catch_up_command",
     "cited_path",
     "command",
     "competitors",

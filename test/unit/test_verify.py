@@ -95,6 +95,7 @@ def test_a_pass_at_the_second_try_is_flaky(root):
     [
         ("", {"command": ["no-such-program"]}, "no-such-program could not be started"),
         ("", {"command": ["./check.sh"]}, "Permission denied"),
+        ("", {"command": ["sh check.sh"]}, "each word as an item"),
         ("", {"setup": ["false"]}, "verify.setup exited with 1"),
         ("", {"setup": ["no-such-program"]}, "could not be started"),
         ("no-such-program", {}, "did not find a program"),

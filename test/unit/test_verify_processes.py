@@ -91,3 +91,22 @@ def test_a_waiter_runs_the_tests_itself_if_the_other_is_killed(tmp_path):
 
     assert finish(second)[1]["result"] == "passed"
     assert project.runs == 2
+
+
+def test_a_waiter_does_not_take_a_red_bases_failure_for_its_branchs(tmp_path):
+    project = Project(tmp_path / "repo", f"{PAUSE}; test ! -e broken")
+    project.git("switch", "--quiet", "--create", "work")
+    project.write("harmless.txt", "")
+    project.commit()
+    project.git("switch", "--quiet", "main")
+    project.write("broken", "")
+    project.commit()
+    first = project.start("work")
+    project.await_file("paused")
+    second = project.start("work")
+    assert any("waiting for another run" in line for line in second.stderr)
+
+    (project.outside / "go").touch()
+
+    assert [finish(it)[1]["result"] for it in (first, second)] == ["failed", "failed"]
+    assert [it.get("branch") for it in project.results] == [None]

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 
 from msgspec.structs import asdict, replace
@@ -13,7 +12,7 @@ from tipstaff.model.merged_work import BranchAt, Candidate, MergedResult
 from tipstaff.model.verification import Outcome, TestedWork, VerifyResult, VerifySettings
 from tipstaff.model.wording import few, with_fix
 from tipstaff.verify.results import read_results
-from tipstaff.verify.run import Listener, verify_folder
+from tipstaff.verify.run import Listener, new_result, verify_folder
 from tipstaff.verify.throwaway import Throwaway, throwaway
 from tipstaff.workspace.context import Context
 
@@ -149,7 +148,7 @@ class _Trials:
                 self._place.check_out(base.commit)
                 result = self._run(work, review=lambda it: self._unless_lacking_files(it, candidate))
             except Unavailable as error:
-                result = self._untested(work, "not_run", with_fix(error.message, error.fix))
+                result = new_result(self._settings, work, "not_run", with_fix(error.message, error.fix))
             self._tests[()] = MergedResult(candidate=candidate, result=result)
         result = replace(self._tests[()].result, **asdict(_work_of(candidate, ())))
         return MergedResult(candidate=candidate, result=result, alone=result, adds_nothing=True)
@@ -174,13 +173,13 @@ class _Trials:
             is_merged = (*below, candidate) in self._merges
             commit, conflicts = self._merge(below, candidate)
             if conflicts:
-                result = self._untested(work, "conflict", f"it conflicts in {few(conflicts)}")
+                result = new_result(self._settings, work, "conflict", f"it conflicts in {few(conflicts)}")
                 return MergedResult(candidate=candidate, result=result, conflicts=conflicts)
             if is_merged:
                 self._place.check_out(commit)
             start = self._top_of(below) if below else candidate.base.commit
         except Unavailable as error:
-            result = self._untested(work, "not_run", with_fix(error.message, error.fix))
+            result = new_result(self._settings, work, "not_run", with_fix(error.message, error.fix))
             return MergedResult(candidate=candidate, result=result)
         self._listener.remark(
             f"testing {' + '.join([candidate.base.name, *work.merged_with, candidate.name])}"
@@ -260,17 +259,6 @@ class _Trials:
             variables=self._place.variables(self._settings.command),
             record=record,
             review=review,
-        )
-
-    def _untested(self, work: TestedWork, outcome: Outcome, reason: str) -> VerifyResult:
-        return VerifyResult(
-            **asdict(work),
-            result=outcome,
-            tree=None,
-            command=self._settings.command,
-            setup=self._settings.setup,
-            at=datetime.now(UTC),
-            reason=reason,
         )
 
 

@@ -58,7 +58,8 @@ class Processes:
             )
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
-            raise Unavailable(f"{arguments[0]} could not be started: {cause}") from None
+            fix = "give each word as an item of its own, as in [make, test]" if " " in arguments[0] else ""
+            raise Unavailable(f"{arguments[0]} could not be started: {cause}", fix=fix) from None
         self._leader[:] = process.pid.to_bytes(_PID_BYTES)
         if not self._relay_until_exit(process, time.monotonic() + seconds, watch):
             raise Unavailable(

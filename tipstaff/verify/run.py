@@ -95,6 +95,12 @@ def verify_folder(
         return result
 
 
+def new_result(settings: VerifySettings, work: TestedWork, outcome: Outcome, reason: str) -> VerifyResult:
+    """Makes a result that names no content yet."""
+    ran = {"command": settings.command, "setup": settings.setup, "at": datetime.now(UTC)}
+    return VerifyResult(**asdict(work) | ran, result=outcome, tree=None, reason=reason)
+
+
 def _reuse(
     context: Context, found: VerifyResult, results: list[VerifyResult], work: TestedWork, content: Content
 ) -> VerifyResult:
@@ -105,7 +111,9 @@ def _reuse(
     def key(it: VerifyResult) -> object:
         return it.branch, it.base_commit, it.branch_tree, it.merged_with, it.tree, it.command, it.result
 
-    if key(result) not in map(key, results):
+    # A failure that a red base explains was recorded as nobody's, and stays so.
+    is_nobodys = not (found.passes or found.commit)
+    if not is_nobodys and key(result) not in map(key, results):
         record_result(context, result)
     return result
 
@@ -125,15 +133,8 @@ class _Run(Struct):
     seconds: float = 0
 
     def result(self, outcome: Outcome, tree: str | None, reason: str = "") -> VerifyResult:
-        return VerifyResult(
-            **asdict(self.work),
-            result=outcome,
-            tree=tree,
-            command=self.settings.command,
-            setup=self.settings.setup,
-            at=datetime.now(UTC),
-            seconds=round(self.seconds, 2),
-            reason=reason,
+        return replace(
+            new_result(self.settings, self.work, outcome, reason), tree=tree, seconds=round(self.seconds, 2)
         )
 
     def test(self, content: Content) -> VerifyResult:
@@ -180,7 +181,7 @@ class _Run(Struct):
 
     def _set_up(self, processes: Processes, watch: FileWatch) -> None:
         if code := self._run(processes, True, watch):
-            raise Unavailable(f"verify.setup {_ended(code)}")
+            raise Unavailable(f"verify.setup {_ended(code)}", fix="mend what its output names")
 
     def _try_twice(self, processes: Processes, watch: FileWatch) -> tuple[Outcome, str]:
         if not (first := self._try(processes, watch)):

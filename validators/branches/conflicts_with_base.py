@@ -4,6 +4,7 @@ from tipstaff.api import (
     WHY_NOT_KNOWN,
     BaseConflict,
     Finding,
+    catch_up_command,
     command,
     counted,
     few,
@@ -78,10 +79,10 @@ def _fix(conflict: BaseConflict, is_stacked: bool) -> str:
         steps.append(command(f"{git} rebase{stash}", conflict.branch_ref))  # The remote's copy is ahead.
     is_partly_landed = start != branch.fork
     # A rebase would drop what its merges resolved, or copy the commits of the branch below it.
-    if any(len(commit.parents) > 1 for commit in branch.remainder) or (is_stacked and not is_partly_landed):
-        steps.append(command(f"{git} merge{stash}", conflict.base_ref))
-    elif is_partly_landed:
-        steps.append(f"{git} rebase{stash} --onto {shell_words(conflict.base_ref, start[:12])}")
-    else:
-        steps.append(command(f"{git} rebase{stash}", conflict.base_ref))
+    has_merges = any(len(commit.parents) > 1 for commit in branch.remainder)
+    by_merge = has_merges or (is_stacked and not is_partly_landed)
+    landed = start if is_partly_landed else ""
+    steps.append(
+        catch_up_command(git, conflict.base_ref, landed, by_merge=by_merge, is_dirty=bool(branch.dirty))
+    )
     return " && ".join(steps)

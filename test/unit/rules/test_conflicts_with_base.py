@@ -91,7 +91,7 @@ def test_a_stack_with_one_cause_is_one_finding(repo):
     commit(repo, THEIRS | {"NEWS": "theirs"})
     low, own = found(repo)
     assert (low.subject, low.evidence["built_on_it"]) == ("claude/low", ["claude/high"])
-    assert (own.subject, own.fix) == ("claude/own", "git switch claude/own && git merge main")
+    assert (own.subject, own.fix) == ("claude/own", "git switch claude/own && git merge --no-edit main")
 
 
 def test_what_only_a_driver_could_decide_is_a_skip(repo):
