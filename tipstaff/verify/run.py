@@ -97,8 +97,15 @@ def verify_folder(
 
 def new_result(settings: VerifySettings, work: TestedWork, outcome: Outcome, reason: str) -> VerifyResult:
     """Makes a result that names no content yet."""
-    ran = {"command": settings.command, "setup": settings.setup, "at": datetime.now(UTC)}
-    return VerifyResult(**asdict(work) | ran, result=outcome, tree=None, reason=reason)
+    return VerifyResult(
+        **asdict(work),
+        result=outcome,
+        tree=None,
+        command=settings.command,
+        setup=settings.setup,
+        at=datetime.now(UTC),
+        reason=reason,
+    )
 
 
 def _reuse(
