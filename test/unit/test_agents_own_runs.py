@@ -8,6 +8,7 @@ from support.agent_logs import (
     codex_item,
     codex_ran,
     codex_record,
+    codex_script,
     gemini_answer,
     gemini_run,
     time,
@@ -61,6 +62,7 @@ def shop(repo, home):
         ("timeout 60 pytest", "Exit code 124\n.....", True, "never"),
         ("pytest", "Exit code 137\n...F.", True, "never"),
         ("pytest", "Exit code 1\n...F.", True, FAILED),
+        ("go test ./a", "FAIL\t./a [setup failed]\nopen /c: operation not permitted\nFAIL", True, "never"),
         ("npm run lint", "3 failed, 2 passed", True, "never"),
         ("cat old.log", RED, False, "never"),
         ("gh run view 7 --log", RED, False, "never"),
@@ -301,6 +303,24 @@ def test_a_run_that_a_signal_ended_in_codex_is_no_failure(shop, home):
         codex_record(5),
     )
     assert shop.tested().account.startswith("never tested; an agent ran tests")
+
+
+@pytest.mark.parametrize(
+    ("printed", "verdict"),
+    [
+        ("   Compiling shop v0.1.0", "never"),
+        ('{"wall_time_seconds": 1, "exit_code": 0, "output": ""}', PASSED),
+        ("test result: ok. 2 passed; 0 failed; 0 ignored", PASSED),
+    ],
+)
+def test_a_script_of_codex_that_ends_well_says_nothing_of_its_command(shop, home, printed, verdict):
+    header = codex_header(shop.root, branch="work")
+    header["payload"]["history_mode"] = "legacy"
+    script = codex_script(
+        source='const r = await tools.exec_command({cmd: "cargo test"});', printed=[printed]
+    )
+    write(home / ".codex/sessions/rollout-1.jsonl", header, *script, codex_record(5))
+    assert shop.verdict() == verdict
 
 
 def test_gemini_logs_no_branch_so_the_reflog_tells(shop, home):

@@ -16,7 +16,8 @@ from tipstaff.model.session import Session, Step
 from tipstaff.model.times import SECOND, microseconds, moment_of
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.expense import Expense
-from tipstaff.records.lineage import last_move, lineage_of
+from tipstaff.records.late_logs import SetUp, set_up_for
+from tipstaff.records.lineage import Lineage, last_move, lineage_of
 from tipstaff.records.logs import our_logs
 from tipstaff.records.sessions import with_steps
 from tipstaff.records.spend import expenses_in_logs
@@ -39,6 +40,8 @@ class Deed(NamedTuple):
     session: SessionKey
     root: str
     """The checkout that it was in. Empty if that is gone."""
+    set_up: SetUp
+    """The times in git and on the files that say nothing of what came after it."""
 
 
 class BranchTrails:
@@ -71,7 +74,7 @@ class BranchTrails:
             (at, key)
             for name in (branch.name, *lineage.former_names)
             for key, at in self._last_seen.get(name, {}).items()
-            if lineage.was_named(name, moment_of(at))
+            if self._was_on(lineage, name, key, moment_of(at))
         ]
         return list(dict.fromkeys(key for _, key in sorted(seen, reverse=True)))[:_SESSIONS_A_BRANCH]
 
@@ -86,10 +89,22 @@ class BranchTrails:
             is_all_its_own = name == branch.name and (
                 not named or lineage.was_named(name, min([it.step.at for it in named]))
             )
-            deeds += (
-                named if is_all_its_own else [it for it in named if lineage.was_named(name, ended(it.step))]
-            )
+            deeds += [
+                it
+                for it in named
+                if is_all_its_own or self._was_on(lineage, name, it.session, ended(it.step))
+            ]
         return sorted(deeds, key=lambda deed: deed.step.at)
+
+    def _set_up(self, session: SessionKey) -> SetUp:
+        logs = our_logs(self._context)[session[0]].sessions[session[1]]
+        return set_up_for(self._context, logs, microseconds(self.last_at(session)))
+
+    def _was_on(self, lineage: Lineage, name: str, session: SessionKey, at: datetime) -> bool:
+        """Tells a branch from an earlier one of its name. One that came with the repository had none."""
+        if lineage.was_named(name, at):
+            return True
+        return name not in lineage.former_names and self._set_up(session).holds(lineage.made_at or 0)
 
     def _carried_to(self, branch: Branch, made_at: int | None) -> list[Deed]:
         """Gives what was done to the uncommitted work that `git switch --create` took along to the branch."""
@@ -144,14 +159,14 @@ class BranchTrails:
         # Unless a checkout switched meanwhile, steps that the log places alike are on one branch.
         is_settled = bisect_left(self._switches, first) == bisect_right(self._switches, last)
         known: dict[object, tuple[str | None, str] | None] = {}
-        has_switched = False
+        has_switched, set_up = False, self._set_up(session)
         for step in trail.steps:
             has_switched = marks.SWITCHES in step.marks or (has_switched and not logs_every_branch)
             key = step.folder, step.branch, step.moved_to, has_switched, is_settled or step.at
             if key not in known:
                 known[key] = self._place(session, step, has_switched)
             if place := known[key]:
-                self._deeds.setdefault(place[0], []).append(Deed(step, session, place[1]))
+                self._deeds.setdefault(place[0], []).append(Deed(step, session, place[1], set_up))
 
     @cached_property
     def _switches(self) -> list[int]:
@@ -172,6 +187,9 @@ class BranchTrails:
         # Git dates a switch to the second. One in the step's second came first only if the log says so.
         at = microseconds(ended(step)) if has_switched else max(at - at % SECOND - 1, started_at)
         logged = "" if step.moved_to or has_switched else step.branch
+        history, set_up = self._attribution.checkouts.history(location.root), self._set_up(session)
+        if not logged and set_up.precedes(since for since, _ in history):
+            at = int(set_up.until * SECOND)
         origin = TurnOrigin(session[1], folder=folder, branch=logged, in_subagent=bool(step.actor))
         batch = TurnBatch.of_counts(origin, [(at, 0, 0, 0, 0)])
         _, owner = next(

@@ -15,6 +15,7 @@ from tipstaff.git.reflog_entries import ReflogEntry
 from tipstaff.model.branches import Branch
 from tipstaff.model.session import EDIT, LEFT_OUT, OK
 from tipstaff.records.branch_trails import Deed, ended
+from tipstaff.records.late_logs import SetUp
 from tipstaff.records.lineage import lineage_of
 from tipstaff.records.sources import tracker_folders
 from tipstaff.records.worktrees import is_present, last_edit, uncommitted_files
@@ -37,15 +38,6 @@ def is_edit(context: Context, deed: Deed) -> bool:
     return not (paths and all(path.startswith(folders) for path in paths))
 
 
-def last_change(context: Context, branch: Branch) -> float:
-    """Gives the time by which the last commit or uncommitted edit was made, whoever made it."""
-    changed = uncommitted_files(context, branch.worktree) if branch.worktree else None
-    times = [float(it.at) for it in lineage_of(context, branch).reflog if it.message.startswith("commit")][
-        -1:
-    ]
-    return max([0, *times, *(last_edit(branch.worktree or "", changed)[:1] if changed else ())])
-
-
 def still_holds(context: Context, branch: Branch, deeds: Sequence[Deed], position: int) -> bool:
     """Says whether the branch is as it was at the run that has this position among its deeds."""
     run, later = deeds[position], deeds[position:]
@@ -56,24 +48,30 @@ def still_holds(context: Context, branch: Branch, deeds: Sequence[Deed], positio
     folder = branch.worktree or ""
     if folder:
         changed = uncommitted_files(context, folder) if is_present(folder) else None
-        if changed is None or (changed and last_edit(folder, changed)[0] > until):
+        if changed is None or _written_after(folder, changed, until, run.set_up):
             return False
-    start, moves = _moves_since(context, branch, int(run.step.at.timestamp()))
+    start, moves = _moves_since(context, branch, int(run.step.at.timestamp()), run.set_up)
     # The times of the files tell of the run only in the checkout that it was in.
     timed_in = folder if folder == run.root else ""
     if moves:
         return _only_committed(context, branch, start, moves, later, timed_in, until)
     settled = start.at if start else 0
     pending = [it for it in deeds[:position] if it.step.at.timestamp() > settled + 1 and is_edit(context, it)]
-    return _has_edits_still(context, branch, pending, timed_in, until)
+    return _has_edits_still(context, branch, pending, timed_in, until, run.set_up)
+
+
+def _written_after(folder: str, paths: Sequence[str], until: float, set_up: SetUp) -> list[float]:
+    """Gives the times of those files that are newer than a run, and not just as new as the repository."""
+    return [at for path in paths if (at := last_edit(folder, [path])[0]) > until and not set_up.holds(at)]
 
 
 def _moves_since(
-    context: Context, branch: Branch, since: int
+    context: Context, branch: Branch, since: int, set_up: SetUp
 ) -> tuple[ReflogEntry | None, list[ReflogEntry]]:
     """Gives where the branch stood before this second, if that is known, and each move from then on."""
     entries = lineage_of(context, branch).reflog
-    if not entries or entries[-1].commit != branch.tip:
+    is_fetched = entries and entries[0].at > since and _came_with_commits(branch, entries[0])
+    if not entries or entries[-1].commit != branch.tip or is_fetched:
         # It moved elsewhere, so only the commits' own dates tell.
         dated = [(it.id, int(it.at.timestamp())) for it in reversed(branch.commits)]
         if not dated:
@@ -82,14 +80,29 @@ def _moves_since(
             ]
         entries = [ReflogEntry(branch.fork, 0, "")] if branch.fork and branch.commits else []
         entries += [ReflogEntry(commit, at, "commit") for commit, at in dated]
+    if set_up.precedes(it.at for it in entries):
+        # All its history is later than the log says that the run was, so the log's file must tell.
+        since = int(set_up.until) + (_last_moved_at(context, branch) <= set_up.until)
     start: ReflogEntry | None = None
     moves: list[ReflogEntry] = []
     for entry in entries:
-        if not moves and (entry.at < since or entry.message.startswith(("branch: Created", "clone: "))):
+        if not moves and (entry.at < since or entry.message.startswith("branch: Created")):
             start = entry
         elif entry.commit != (moves[-1].commit if moves else start and start.commit):
             moves.append(entry)
     return start, moves
+
+
+def _came_with_commits(branch: Branch, first: ReflogEntry) -> bool:
+    """Says whether a reflog begins with work from elsewhere, as it does after a clone."""
+    return first.message.startswith("clone: ") or any(it.id == first.commit for it in branch.commits)
+
+
+def _last_moved_at(context: Context, branch: Branch) -> float:
+    """Gives the time of the reflog's file, which is finer than those in it. 0 if there is none."""
+    with suppress(OSError, ValueError):
+        return os.stat(os.path.join(context.repo.common_dir, "logs", LOCAL + branch.name)).st_mtime
+    return 0
 
 
 def _only_committed(
@@ -121,7 +134,10 @@ def _only_committed(
         return not unexplained
     if not timed_in:
         return not files
-    times = [at for path in files if (at := last_edit(timed_in, [path])[0]) > until]
+    # Files that came with the repository were tested only if they were committed after the log was written.
+    set_up = later[0].set_up
+    is_later = moves[0].at >= int(set_up.until) and _last_moved_at(context, branch) > set_up.until
+    times = _written_after(timed_in, files, until, set_up if is_later else SetUp())
     # A file that is newer than the last move was written by a switch, which hides when it was edited.
     return not times or (not unexplained and min(times) > moves[-1].at + 1)
 
@@ -139,18 +155,14 @@ def _difference(context: Context, before: str, after: str) -> list[str] | None:
 
 
 def _has_edits_still(
-    context: Context, branch: Branch, edits: list[Deed], timed_in: str, until: float
+    context: Context, branch: Branch, edits: list[Deed], timed_in: str, until: float, set_up: SetUp
 ) -> bool:
     """Says whether edits that were not committed are still there, and not stashed, undone or left behind."""
     paths = sorted({path for deed in edits for path in _paths(deed)})
     if not paths or not timed_in:
         return {*paths} <= {*branch.files}
     # What was written before the branch last moved is in its commits.
-    with suppress(OSError, ValueError):
-        until = max(
-            until, os.stat(os.path.join(context.repo.common_dir, "logs", LOCAL + branch.name)).st_mtime
-        )
-    return last_edit(timed_in, paths)[0] <= until
+    return not _written_after(timed_in, paths, max(until, _last_moved_at(context, branch)), set_up)
 
 
 def _paths(deed: Deed) -> list[str]:

@@ -10,7 +10,7 @@ from tipstaff.model.prices import Cost
 from tipstaff.model.tested import LeftFailing, Tested
 from tipstaff.model.times import EPOCH
 from tipstaff.records.branch_trails import BranchTrails, Deed, SessionKey, ended
-from tipstaff.records.changes_since import is_edit, last_change
+from tipstaff.records.changes_since import is_edit
 from tipstaff.records.stored_results import stored_results
 from tipstaff.records.tested import branches_about, load_tested, trails_about
 from tipstaff.records.unknown_logs import unknown_logs
@@ -62,9 +62,11 @@ def _left(context: Context, branch: Branch, tested: Tested) -> LeftFailing | Non
     run = next((position for position, it in enumerate(deeds) if _is_the_run(it, tested)), None)
     edits = [deed for deed in deeds if is_edit(context, deed)]
     last = deeds[run].session if run is not None else edits[-1].session if edits else None
+    if last is None and sessions and branch.base:
+        last = sessions[-1]
     if last is None:
-        # Nothing here shows an agent's hand, but the branch itself may.
-        if not (branch.base and agents_sign(branch, Cost(tokens=len(sessions)))):
+        # No log shows an agent's hand, but the branch itself may.
+        if not (branch.base and agents_sign(branch, Cost())):
             return None
     elif trails.trails[last].ending != "finished" or trails.trails[sessions[-1]].ending == "asking":
         return None
@@ -126,7 +128,7 @@ def _is_busy(context: Context, trails: BranchTrails, session: SessionKey) -> boo
 
 def _is_agents_doing(context: Context, branch: Branch, deeds: Sequence[Deed], position: int) -> bool:
     """Says no if the red was asked for, is the machine's, is old, or may have been mended out of sight."""
-    run, trails = deeds[position], trails_about(context)
+    run = deeds[position]
     if marks.WANTS_RED in run.step.marks or marks.HINDERED in run.step.marks:
         return False
     if any(_may_have_passed(it, run) for it in deeds[position + 1 :]):
@@ -134,7 +136,8 @@ def _is_agents_doing(context: Context, branch: Branch, deeds: Sequence[Deed], po
     # A trunk has seen many pieces of work, so there only this session's counts.
     own = [it for it in deeds[:position] if branch.base or it.session == run.session]
     first_edit = next((at for at, it in enumerate(own) if is_edit(context, it)), None)
-    if first_edit is None and last_change(context, branch) < trails.started_at(run.session).timestamp():
+    # With no edit to break the build, an error that names no test is the machine's.
+    if first_edit is None and not (run.step.summary or run.step.failing_tests):
         return False
     since_work = own if first_edit is None else own[first_edit:]
     alike = [it for it in (*own, run) if result_of(it.step) == "failed" and fails_alike(it.step, run.step)]

@@ -63,7 +63,7 @@ def _is_inconclusive(verdict: Verdict | None, output: str) -> bool:
     """Says whether the output shows that the tests did not run, or not to their end."""
     if verdict and verdict.is_red and (verdict.counts or verdict.names):
         return False
-    if verdict and verdict.is_red and tool_output.hook_is_broken(output):
+    if verdict and verdict.is_red and (tool_output.hook_is_broken(output) or re.search(_HINDERED, output)):
         return True
     found_none = re.search(_FOUND_NONE, output) and not re.search(_RAN_SOME, output)
     return bool(found_none or re.search(_WAS_CUT_SHORT, output))

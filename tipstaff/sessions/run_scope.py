@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tipstaff.model.session import RunScope
 from tipstaff.sessions.commands import runs_of_tests
@@ -19,6 +20,7 @@ _NOT_TARGETS = ("run", "test", "nextest", "discover", "task", "exec", "manage.py
 _A_PATH = r"/|::|\.[a-z]{1,4}$"
 
 
+@lru_cache(256)
 def scope_of(command: str, folder: str) -> RunScope | None:
     """Reads the selection of a command whose tests run in this folder. None if its runner is not known."""
     if not (runs := runs_of_tests(command)):

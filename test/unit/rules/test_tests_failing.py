@@ -60,10 +60,10 @@ def test_work_on_the_trunk_counts_for_a_week(shop):
         lambda agent: agent.edits().fails().passes().says(),
         lambda agent: agent.edits().fails().runs("make test | tail -1", "leaving").says(),
         lambda agent: agent.edits().fails().runs("./check", "everything passes").says(),
-        lambda agent: agent.fails().says(),
         lambda agent: agent.edits().fails(output=f"denied while trying to connect to a socket\n{RED}").says(),
-        lambda agent: agent.runs("python look.py").fails().says(),
         lambda agent: agent.edits().fails(output=f"OSError: Connection refused\n{RED}").says(),
+        lambda agent: agent.fails("pnpm test", "Aborted, since there is no TTY").says(),
+        lambda agent: agent.fails("go test ./a", "FAIL\t./a [build failed]\nFAIL").says(),
         lambda agent: agent.edits().fails().says("That failure is pre-existing."),
         lambda agent: agent.edits().fails().says("It is unrelated.").hears("Next.").edits().fails().says(),
         lambda agent: agent.edits().fails("pnpm test", "use bun").passes("bun test a.test.ts").says(),
@@ -80,6 +80,7 @@ def test_it_does_not_cry_wolf(shop, story):
 @pytest.mark.parametrize(
     "story",
     [
+        lambda agent: agent.fails().says(),
         lambda agent: agent.passes().edits().fails().says(),
         lambda agent: agent.passes().edits().fails().says("That failure is pre-existing."),
         lambda agent: agent.edits().fails("make test", "it does not compile").says(),
@@ -91,7 +92,7 @@ def test_it_does_not_cry_wolf(shop, story):
         lambda agent: agent.edits().fails().says("Why does it fail? The limit is off.\n\nI left it."),
     ],
 )
-def test_red_that_the_agent_brought_about_is_reported(shop, story):
+def test_red_that_the_agent_left_is_reported(shop, story):
     story(shop.agent())
     assert warned(shop) == WORK
 
@@ -108,7 +109,7 @@ def test_the_same_failure_on_the_base_is_not_the_branchs(shop):
     shop.agent("s0").fails().says()
     shop.git("switch", "work")
     shop.agent().edits().fails().says()
-    assert warned(shop) == []
+    assert warned(shop) == [("tests_failing", "main")]
 
 
 def test_a_landed_branch_is_not_reported(shop):
@@ -145,6 +146,16 @@ def test_a_failed_result_of_verify_counts_on_an_agents_work_only(repo, home):
     agent.says()
     (found,) = warnings(shop)
     assert (found.subject, found.fix) == ("other", f"cd {other} && tipstaff verify")
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("Done.", WORK), ("Which file do you mean?", [])])
+def test_a_failed_result_counts_once_a_session_with_no_known_edit_has_finished(repo, home, answer, expected):
+    repo.policy("tipstaff: 1\nverify: {command: [pytest]}\n")
+    shop = Workshop(repo, home)
+    shop.agent().runs("python generate.py").says(answer)
+    shop.save()
+    fail_verify(shop, shop.root, "work")
+    assert warned(shop) == expected
 
 
 @pytest.mark.parametrize("branch", ["main", "work"])

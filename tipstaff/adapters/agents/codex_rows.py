@@ -95,6 +95,7 @@ class Payload(Struct, gc=False):
     role: Any = None
     content: Any = None
     message: Any = None
+    last_agent_message: Any = None
     input: Any = None
     action: Any = None
     output: Any = None

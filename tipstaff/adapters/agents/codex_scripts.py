@@ -34,6 +34,7 @@ class ScriptResult(Struct):
     """What it threw."""
     cell: str = ""
     """Its id, if it still runs."""
+    printed_an_exit: bool = False
     printed_a_failure: bool = False
     left_a_process: bool = False
 
@@ -55,6 +56,7 @@ def result_of(output: Any) -> ScriptResult:
             part, _, error = part.partition("Script error:\n")
             result.error = error or result.error
         command = arguments_of(part) if '"wall_time_seconds"' in part[:100] else {"output": part}
+        result.printed_an_exit |= command.get("exit_code") is not None
         result.printed_a_failure |= bool(command.get("exit_code"))
         result.left_a_process |= "session_id" in command
         texts.append(text_at(command, "output", "input"))

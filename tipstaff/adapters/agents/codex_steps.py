@@ -9,7 +9,7 @@ from tipstaff.adapters.agents.codex_scripts import Script
 from tipstaff.adapters.agents.protocol import StepReader, TurnReader
 from tipstaff.adapters.agents.results import text_of_result
 from tipstaff.adapters.agents.rows import canonical, text_at, text_of
-from tipstaff.model.session import DELEGATE, INTERRUPTED, OTHER, POLL, PROMPT, READ, RUN, SEARCH, Step
+from tipstaff.model.session import ANSWER, DELEGATE, INTERRUPTED, OTHER, POLL, PROMPT, READ, RUN, SEARCH, Step
 from tipstaff.sessions import marks
 from tipstaff.sessions.steps import call_step
 
@@ -118,6 +118,9 @@ class Steps(StepReader):
         elif event.type == "token_count":
             self.in_reply = False
         elif event.type in ("task_complete", "turn_aborted"):
+            # The answer is usually an item of its own too.
+            if not (self.steps and self.steps[-1].kind == ANSWER):
+                self.add_answer(text_of(event.last_agent_message))
             self.between_turns = True
 
     def _read_item(self, item: Payload) -> None:
@@ -195,7 +198,10 @@ class Steps(StepReader):
         if result.cell:
             self.scripts[f"cell {result.cell}"] = script
             return
-        if self._awaited(script.first_call) and not result.left_a_process:
+        if (first := self._awaited(script.first_call)) and not result.left_a_process:
+            if not result.printed_an_exit:
+                # The script ends well even if its command has failed, or is still running.
+                first.marks = tuple(mark for mark in first.marks if mark != marks.SHOWS_EXIT)
             failed = result.printed_a_failure or bool(result.error)
             self.finish(script.first_call, result.error or result.text, failed, interrupted)
         elif step := script.own_step(result, self.logs_commands, self.calls):

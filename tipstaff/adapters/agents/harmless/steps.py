@@ -19,11 +19,13 @@ def keep_only_harmless(steps: Sequence[Step], folder: str, earlier: Sequence[Ste
     elsewhere = cache(other_checkout)
     for path in {path for step in (*earlier, *steps) if step.outcome == OK for path in step.paths}:
         paths.witness(path)
+    # An agent runs the same command, and edits the same file, again and again.
+    reduced, holds = cache(lambda command: harmless_command(command, paths)), cache(paths.holds)
     for step in steps:
         step.tool = harmless_tool(step.tool)
-        step.command = step.command and harmless_command(step.command, paths)
+        step.command = step.command and reduced(step.command)
         step.moved_to = step.moved_to and elsewhere(step.folder, step.moved_to)
-        step.paths = tuple(path if paths.holds(path) else LEFT_OUT for path in step.paths)
+        step.paths = tuple(path if holds(path) else LEFT_OUT for path in step.paths)
 
 
 def harmless_tool(name: str) -> str:
