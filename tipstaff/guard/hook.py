@@ -16,6 +16,7 @@ from tipstaff.guard.inputs import InputReader, is_reading
 from tipstaff.guard.ledger_view import open_with_short_timeout
 from tipstaff.guard.locks import locked
 from tipstaff.guard.reply import (
+    HEARS_CALLS,
     TESTS_TURNS,
     TOO_SLOW,
     Faults,
@@ -105,14 +106,17 @@ def _answer(reader: InputReader, reply: Reply, send: Send, tested: TestedTurn | 
 
 
 def _mark_as_tested(event: HookEvent) -> None:
-    if path := session_mark(event.session, TESTS_TURNS):
-        with suppress(OSError):
-            os.close(open_privately(path))
+    for subject in (TESTS_TURNS, HEARS_CALLS) if event.moment == "before_call" else (TESTS_TURNS,):
+        if path := session_mark(event.session, subject):
+            with suppress(OSError):
+                os.close(open_privately(path))
 
 
 def _begins_changes(reader: InputReader, reply: Reply) -> bool:
-    """Say whether the files must be noted before this call, for the tests at the end of the turn."""
+    """Say whether the files or the time must be noted now, for the tests at the end of the turn."""
     event = reader.event
+    if event.moment == "start":
+        return reader.tests_turns
     may_work = event.moment == "before_call" and not (reply.is_halted or reply.answer.refusal)
     if not (may_work and reader.tests_turns) or is_reading(event):
         return False

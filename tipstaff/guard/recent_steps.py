@@ -43,6 +43,18 @@ def read_turn(context: Context, event: HookEvent) -> RecentTurn:
     return RecentTurn(quick_digest(ascii((event.subagent, path)).encode()), steps)
 
 
+def step_before_prompt(context: Context, event: HookEvent) -> Step | None:
+    """Give the main agent's last step before the person's latest message."""
+    path, has_passed_prompt = event.transcript, False
+    log = log_index(context).follow(agent_named(event.agent), os.fsencode(path), stamp_of(os.stat(path)))
+    for chunk in reversed(log.step_chunks or ()):
+        for step in reversed([it for it in chunk.steps() if not it.actor]):
+            if has_passed_prompt and step.kind != PROMPT:
+                return step
+            has_passed_prompt |= step.kind == PROMPT
+    return None
+
+
 def last_steps(steps: list[Step]) -> list[Step]:
     """Give the end of the current turn, after the prompt that began it."""
     prompt = next((place for place in reversed(range(len(steps))) if steps[place].kind == PROMPT), None)

@@ -19,6 +19,8 @@ Faults = dict[str, str]
 
 TOO_SLOW = "time"
 """The subject of the fault when no answer came, and no server is there to blame."""
+HEARS_CALLS = "hears calls"
+"""Marks a session with `verify.on_stop` in which a hook has announced a call."""
 TESTS_TURNS = "verify.on_stop"
 """The subject of the mark which says that a session's turns are tested, for when no answer comes."""
 

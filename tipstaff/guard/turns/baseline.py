@@ -42,7 +42,7 @@ def find_baseline(context: Context, settings: VerifySettings, before: Snapshot, 
         return Baseline(True)
     found = _UNKNOWN
     with suppress(Unavailable):
-        found = _test_copy(context, settings, before)
+        found, _ = try_copy(context, settings, before)
     if recorded and (found.lacked_files or not found.is_red):
         found = Baseline(True)
     if found != _UNKNOWN:
@@ -60,19 +60,24 @@ def _name(context: Context, settings: VerifySettings, files: Snapshot) -> str:
     return cache_name("baseline", context.repo.root, content, *settings.setup, "", *settings.command)
 
 
-def _test_copy(context: Context, settings: VerifySettings, before: Snapshot) -> Baseline:
-    """Tests the files alone, and if they do not pass so, with the checkout's ignored files beside them."""
-    bare = _run(context, settings, before, [])
+def try_copy(context: Context, settings: VerifySettings, before: Snapshot) -> tuple[Baseline, str]:
+    """Tests the files alone, and if they do not pass so, with the checkout's ignored files beside them.
+
+    The end of the output comes with the answer.
+    """
+    bare, output = _run(context, settings, before, [])
     if bare.is_red is False or not (ignored := _ignored(context.repo)):
-        return bare
+        return bare, output
     if not _are_few(context.repo, ignored):
-        return replace(bare, lacked_files=True)
+        return replace(bare, lacked_files=True), output
     return _run(context, settings, before, ignored)
 
 
-def _run(context: Context, settings: VerifySettings, before: Snapshot, ignored: list[str]) -> Baseline:
+def _run(
+    context: Context, settings: VerifySettings, before: Snapshot, ignored: list[str]
+) -> tuple[Baseline, str]:
     if not before.head:
-        return _UNKNOWN
+        return _UNKNOWN, ""
     files, output = uncommitted_files(before, context.cache), OutputEnd()
     with throwaway(context.repo, may_fetch=False) as place:
         place.check_out(before.head)
@@ -91,8 +96,8 @@ def _run(context: Context, settings: VerifySettings, before: Snapshot, ignored: 
             record=False,
         )
     if result.result == "failed":
-        return Baseline(True, Failures.in_output(output.text))
-    return Baseline(False) if result.passes else _UNKNOWN
+        return Baseline(True, Failures.in_output(output.text)), output.text
+    return Baseline(False) if result.passes else _UNKNOWN, ""
 
 
 def _ignored(repo: Repo) -> list[str]:

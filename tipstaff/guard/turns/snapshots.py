@@ -1,13 +1,16 @@
 """Notes a worktree's files before an agent changes them, and later tells whether it has."""
 
 import os
+import re
+import time
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats.files import read_bytes
-from tipstaff.git.reflog_entries import reflog_entries
+from tipstaff.git.reflog_entries import ReflogEntry, reflog_entries
+from tipstaff.git.repo import Repo
 from tipstaff.guard.turns.state import Snapshot
 from tipstaff.verify.content import Content
 from tipstaff.verify.tree_id import GONE
@@ -18,6 +21,7 @@ Copies = dict[bytes, bytes]
 _MOST_COPIED_BYTES = 64 * 2**20
 _LINK, _SUBMODULE = "120000", "160000"
 _SWITCH = "checkout: moving from "
+_FAST_FORWARD = r"(?:pull\b.*|merge (\S+)): Fast-forward"
 
 
 def snapshot_of(content: Content) -> Snapshot:
@@ -27,6 +31,7 @@ def snapshot_of(content: Content) -> Snapshot:
         changes={os.fsencode(path): entry for path, entry in content.work.items()},
         branch=branch_of(content.repo),
         head_moves=len(reflog_entries(content.repo.git_dir, "HEAD")),
+        at=time.time(),
     )
 
 
@@ -61,14 +66,49 @@ def forget_copies(snapshot: Snapshot, cache: Cache) -> None:
             os.unlink(os.path.join(cache.folder, snapshot.copies))
 
 
-def after_switches(start: Snapshot, now: Content) -> Snapshot:
-    """Moves the start to the commit that the turn last switched to, unless the turn itself made that."""
-    arrival, made = start.head, set()
-    for move in reflog_entries(now.repo.git_dir, "HEAD")[start.head_moves :]:
+def snapshot_at(repo: Repo, commit: str, branch: str | None = None) -> Snapshot:
+    return Snapshot(tree=repo.ask("rev-parse", f"{commit}^{{tree}}") or "", head=commit, branch=branch)
+
+
+def as_made(repo: Repo) -> Snapshot:
+    """Gives the files that a worktree was made with."""
+    moves = reflog_entries(repo.git_dir, "HEAD")
+    return replace(snapshot_at(repo, moves[0].commit, branch_of(repo)), head_moves=1) if moves else Snapshot()
+
+
+def follow_head(start: Snapshot, repo: Repo) -> tuple[str | None, dict[str, str | None]]:
+    """Gives the last commit of others that the turn switched to or pulled.
+
+    With it come the branches that the turn committed on and left, each with such a commit of its own.
+    """
+    arrival = previous = start.head
+    made: set[str | None] = set()
+    left: dict[str, str | None] = {}
+    for move in reflog_entries(repo.git_dir, "HEAD")[start.head_moves :]:
         if move.message.startswith(_SWITCH):
+            if previous in made:
+                left.setdefault(move.message.removeprefix(_SWITCH).partition(" ")[0], arrival)
             arrival = arrival if move.commit in made else move.commit
+        elif _is_pull(move, repo) and not any(it and repo.is_ancestor(it, move.commit) for it in made):
+            arrival = move.commit
         elif move.commit not in (arrival, start.head):
             made.add(move.commit)
+        previous = move.commit
+    return arrival, left
+
+
+def _is_pull(move: ReflogEntry, repo: Repo) -> bool:
+    """Says whether HEAD only caught up with a remote."""
+    if not (found := re.match(_FAST_FORWARD, move.message)):
+        return False
+    if found[1] in (None, "FETCH_HEAD"):
+        return True
+    return (repo.ask("rev-parse", "--symbolic-full-name", found[1]) or "").startswith("refs/remotes/")
+
+
+def after_switches(start: Snapshot, now: Content) -> Snapshot:
+    """Moves the start to the commit that the turn last switched to or pulled, unless it holds its work."""
+    arrival, _ = follow_head(start, now.repo)
     if arrival == start.head or not start.tree:
         return start
     # Git takes uncommitted files along, unless they were stashed.

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import AgentHooks, HookEvent
 from tipstaff.formats.files import is_at_or_below
-from tipstaff.guard.recent_steps import read_turn
+from tipstaff.guard.recent_steps import read_turn, step_before_prompt
 from tipstaff.guard.turns.state import TurnState, at_event, state_name
-from tipstaff.model.session import PROMPT, Step
+from tipstaff.model.session import FAILED, OK, PROMPT, Step
 from tipstaff.workspace.context import Context
 
 _MOST_PATHS = 200
@@ -37,7 +37,21 @@ def logged_steps(context: Context, event: HookEvent) -> list[Step]:
 
 def current_state(context: Context, event: HookEvent, saved: TurnState) -> TurnState:
     steps = logged_steps(context, event) if saved.starts and not event.turn_id else []
-    return at_event(saved, event, next((it.at.timestamp() for it in steps if it.kind == PROMPT), 0))
+    prompt_at = next((it.at.timestamp() for it in steps if it.kind == PROMPT), 0)
+    # A message that follows a finished call, with no answer between, came in the middle of the turn.
+    before = step_before_prompt(context, event) if prompt_at > saved.heard_at else None
+    state = at_event(saved, event, 0 if before and before.outcome in (OK, FAILED) else prompt_at)
+    if "worktree" not in (event.command or ""):
+        return state
+    names = {os.path.basename(it.rstrip("/")) for it in re.findall(_PATH, event.command or "")[:_MOST_PATHS]}
+    names -= set(map(os.path.basename, context.repo.worktrees))
+    return replace(state, new_folders=state.new_folders | names)
+
+
+def made_roots(context: Context, state: TurnState) -> list[str]:
+    """Lists the worktrees that the turn's calls have made. Another session may be making its own."""
+    roots = context.repo.worktrees if state.new_folders else ()
+    return [it for it in roots if os.path.basename(it) in state.new_folders and os.path.isdir(it)]
 
 
 def unnoted_roots(context: Context, event: HookEvent, actor: str, state: TurnState) -> list[bytes]:

@@ -20,6 +20,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     branch: str | None = None
     head_moves: int = 0
     """The length of HEAD's reflog."""
+    at: float = 0
+    """When the files were looked at."""
 
 
 class TurnState(Struct, frozen=True, kw_only=True):
@@ -28,6 +30,10 @@ class TurnState(Struct, frozen=True, kw_only=True):
     turn_id: str = ""
     heard_at: float = 0
     """When the state last changed."""
+    answered: tuple[float, int] = (0, 0)
+    """The time and number of the log's last call, when a turn last ended."""
+    new_folders: frozenset[str] = frozenset()
+    """The names under which the turn's calls may have made a worktree."""
     starts: dict[bytes, Snapshot] = {}
     """The files just before the turn's first call that could change them."""
     baselines: dict[bytes, Snapshot] = {}
@@ -41,6 +47,7 @@ class TurnState(Struct, frozen=True, kw_only=True):
     awaits_subagents: bool = False
     """Whether the turn has paused for them. Their report comes as a prompt."""
     ended_at: float = 0
+    """When the last turn ended, or else the session began."""
     ending: int = 0
     """The identity of the event at which the turn last ended or was sent back."""
     told: tuple[str, ...] = ()
@@ -62,7 +69,7 @@ def at_event(state: TurnState, event: HookEvent, prompt_at: float) -> TurnState:
     else:
         is_new = prompt_at > state.heard_at and not (state.was_sent_back or event.sent_back)
     if is_new and not (event.subagent or state.awaits_subagents):
-        state = replace(state, starts={}, sends=0, sent_trees={})
+        state = replace(state, starts={}, sends=0, sent_trees={}, new_folders=frozenset())
     turn_id = "" if event.subagent else event.turn_id
     return replace(state, turn_id=turn_id, was_sent_back=False, awaits_subagents=False)
 
