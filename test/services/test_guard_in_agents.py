@@ -104,7 +104,9 @@ def test_a_budget_warns_once_and_then_holds(repo, home, agent):
 
 
 def test_a_loop_gets_a_note_and_then_its_end(repo, home, agent):
-    repo.write("deploy", "echo x >>count; echo 'no such target'; exit 1\n")
+    # Copilot CLI writes its log in batches, and instant calls would get ahead of it.
+    pause = "sleep 0.3; " * (agent == "copilot")
+    repo.write("deploy", f"{pause}echo x >>count; echo 'no such target'; exit 1\n")
     repo.policy("guard: {end_loops: true}")
     install(repo, agent)
     # Gemini CLI's own detector would end the run first.
@@ -291,6 +293,7 @@ def test_a_stopped_agent_may_ask_tipstaffs_own_server(repo, home, agent):
 
     model = play(agent, task.root, home, [call(name, {})], *options)
 
+    assert "Output too large" not in model.heard
     assert "rule_wiring" in model.heard and "Save your work with git" not in model.heard.rpartition(name)[2]
 
 

@@ -11,8 +11,8 @@ from tipstaff.model.finding import LEVELS, Finding
 from tipstaff.model.wording import shortened
 from tipstaff.report.json import finding_as_object
 
-# Claude Code takes 25,000 tokens from a tool, and an answer holds its findings twice: as data and as text.
-_PAGE_BYTES = 24_000
+# Of a tool's answer over 20 KB, Copilot CLI shows its model only the first 500 characters.
+_PAGE_BYTES = 16_000
 _FINDING_BYTES = 4_000
 _TEXT_CHARACTERS = 500
 _MOST_PATHS = 10
