@@ -62,7 +62,7 @@ class Destination:
     def send_result(self, result: VerifyResult) -> int:
         """Posts a checkout's result if it is its commit's own, and gives the exit code of the posting."""
         # The files may have changed, and HEAD with them, while this run waited for another.
-        tree = self._context.repo.ask("rev-parse", f"{result.commit}^{{tree}}")
+        tree = result.commit and self._context.repo.tree_of(result.commit)
         if result.commit and tree and (result.result == "not_run" or result.speaks_for(tree)):
             return self.send(result_post(result, result.commit))
         _tell("not posted: the files that were tested are not those of the commit")

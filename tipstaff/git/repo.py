@@ -194,6 +194,9 @@ class Repo:
     def commit(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
+    def tree_of(self, commit: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{commit}^{{tree}}")
+
     @cached_property
     def head(self) -> str | None:
         """None before the first commit."""
@@ -243,6 +246,10 @@ class Repo:
         """Each work tree's folder and its branch, the main one first."""
         listed = self._listed_worktrees.items()
         return {folder: it.get("branch", "").removeprefix("refs/heads/") or None for folder, it in listed}
+
+    def worktree_of(self, branch: str | None) -> str | None:
+        """Gives the first work tree that has a branch checked out. Its folder may be gone."""
+        return next((folder for folder, name in self.worktrees.items() if branch and name == branch), None)
 
     @property
     def locked_worktrees(self) -> dict[str, str]:

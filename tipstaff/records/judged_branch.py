@@ -53,9 +53,9 @@ def find_branch(context: Context, name: str) -> GitRef | None:
 
 def named_branch(context: Context, branch: GitRef, base: str) -> BranchWork:
     """Gathers a branch that need not be checked out."""
-    folders = (folder for folder, name in context.repo.worktrees.items() if name == branch.short_name)
+    folder = context.repo.worktree_of(branch.short_name) or ""
     again = command("tipstaff verify", branch.short_name)
-    return _branch_in_clone(context, branch.branch, branch.commit, next(folders, ""), base, again)
+    return _branch_in_clone(context, branch.branch, branch.commit, folder, base, again)
 
 
 def _branch_in_clone(
@@ -110,8 +110,7 @@ def pull_request_branch(context: Context, number: int) -> BranchWork:
         )
     location = locate_pulls(context, [pull])[number]
     if not location.head or not location.base:
-        cause = location.obstacle or f"this clone lacks {pull.branch}"
-        raise Unavailable(f"the commits of #{number} cannot be had: {cause}", fix="git fetch")
+        raise location.failure(pull)
     repo = Repo(context.repo.root, location.git_dir, location.git_dir)
     diff = branch_diff(repo, location.base, location.head.commit)
     # A fork's branch may have the name of one of ours.

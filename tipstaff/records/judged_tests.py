@@ -61,7 +61,7 @@ def _red_evidence(context: Context, repo: Repo, branch: BranchWork) -> RedTests 
 def _result(context: Context, repo: Repo, commit: str, bases: Sequence[str]) -> VerifyResult | None:
     """Finds the last result of `verify` on this content, alone or merged with a present tip of its base."""
     settings = verify_settings(context)
-    if not settings.command or not (tree := _tree_of(repo, commit)):
+    if not settings.command or not (tree := repo.tree_of(commit)):
         return None
     results = read_results(context)
     found = filter(None, (result_for(results, settings, tree, base) for base in (None, *bases)))
@@ -87,11 +87,7 @@ def _ran_on(context: Context, repo: Repo, commit: str, pull: PullRequest) -> boo
         head, at, _ = recorded_checks(context, pull)[-1]
         if not head:
             return _made_at(repo, commit) <= at
-    return head in ("", commit) or _tree_of(repo, head) == _tree_of(repo, commit)
-
-
-def _tree_of(repo: Repo, commit: str) -> str | None:
-    return repo.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{commit}^{{tree}}")
+    return head in ("", commit) or repo.tree_of(head) == repo.tree_of(commit)
 
 
 def _made_at(repo: Repo, commit: str) -> datetime:

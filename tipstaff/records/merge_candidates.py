@@ -145,8 +145,7 @@ def _listed_pull(context: Context, number: int) -> PullRequest:
 
 def _of_pull(context: Context, pull: PullRequest, location: PullLocation) -> Candidate:
     if not location.head or not location.base:
-        cause = location.obstacle or f"this clone lacks {pull.branch}"
-        raise Unavailable(f"the commits of {pull.subject} cannot be had: {cause}", fix="git fetch")
+        raise location.failure(pull)
     head = _branch_at(context, "" if pull.fork else pull.branch, location.head.commit)
     caveats = list(_caveats(context, head, references(context).get(head.name, [])))
     if location.stale:

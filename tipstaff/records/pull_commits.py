@@ -32,6 +32,11 @@ class PullLocation(Struct, frozen=True):
     stale: str = ""
     """Why `base` may be behind the forge's, so that a revert there could be missed."""
 
+    def failure(self, pull: PullRequest) -> Unavailable:
+        """Words the error for a command that cannot do without the commits."""
+        cause = self.obstacle or f"this clone lacks {pull.branch}"
+        return Unavailable(f"the commits of {pull.subject} cannot be had: {cause}", fix="git fetch")
+
 
 def locate_pulls(
     context: Context, pulls: Sequence[PullRequest], urgent: bool = True

@@ -36,13 +36,12 @@ def branches_about(context: Context) -> list[Branch]:
     trunk = load_trunk(context)
     if not (trunk.branch and trunk.tips):
         return about
-    folder = next((it for it, name in context.repo.worktrees.items() if name == trunk.name), None)
     as_branch = Branch(
         name=trunk.branch.name,
         tip=trunk.tips[0],
         state="active",
         local=bool(trunk.branch.local),
-        worktree=folder,
+        worktree=context.repo.worktree_of(trunk.name),
         last_at=context.now,
     )
     return [as_branch, *about]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from tipstaff.sessions.invocations import inline_script, invocations_in
+from tipstaff.sessions.runners import FOLDER_OPTIONS
 from tipstaff.sessions.shell import Command, Script, plain_words, read_shell
 from tipstaff.verify.project_files import ProjectFiles
 from tipstaff.verify.recipes import RECIPE_FILES, Recipe, inside, read_recipes
@@ -17,7 +18,6 @@ _OF_SEVERAL_SCRIPTS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _VERBS = ("run", "run-script", "run-many", "task", "foreach")
 _BUILT_IN = (("bun", "test"), ("npm", "ci"))
 """These do not run the script of the same name."""
-_FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 _FILE_OPTIONS = ("-f", "--file", "--makefile", "--justfile", "--taskfile")
 _FILTER_OPTIONS = ("--filter", "-F", "--workspace", "workspace")
 _ALL_OPTIONS = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}
@@ -132,8 +132,8 @@ class Reach:
     ) -> None:
         own = arguments[: arguments.index("--")] if "--" in arguments else arguments
         in_one = (*_FILTER_OPTIONS, "-w") if program == "npm" else _FILTER_OPTIONS
-        options, operands = _split(own, (*_FOLDER_OPTIONS, *in_one))
-        folder = next((inside(folder, value) for name, value in options if name in _FOLDER_OPTIONS), folder)
+        options, operands = _split(own, (*FOLDER_OPTIONS, *in_one))
+        folder = next((inside(folder, value) for name, value in options if name in FOLDER_OPTIONS), folder)
         names = [it for it in operands if it not in (*_VERBS, "workspaces")]
         filters = [value for name, value in options if name in in_one]
         if program in _FOR_ALL_PACKAGES or filters or _ALL_OPTIONS & {*own}:
@@ -157,8 +157,8 @@ class Reach:
         )
 
     def _follow_runner(self, runner: str, arguments: list[str], folder: str, depth: int) -> None:
-        options, operands = _split(arguments, (*_FOLDER_OPTIONS, *_FILE_OPTIONS))
-        folder = next((inside(folder, value) for name, value in options if name in _FOLDER_OPTIONS), folder)
+        options, operands = _split(arguments, (*FOLDER_OPTIONS, *_FILE_OPTIONS))
+        folder = next((inside(folder, value) for name, value in options if name in FOLDER_OPTIONS), folder)
         path = next((inside(folder, value) for name, value in options if name in _FILE_OPTIONS), "")
         names = (
             ["testenv"] if runner == "tox" else [it for it in operands if "=" not in it and not it.isdigit()]

@@ -1,6 +1,5 @@
 """What the trunk's policy says of the tests."""
 
-from tipstaff.model.policy import Policy
 from tipstaff.model.verification import VerifySettings
 from tipstaff.workspace.context import Context
 from tipstaff.workspace.trunk_policy import on_trunk
@@ -9,7 +8,8 @@ from tipstaff.workspace.trust import VERIFY_KEYS
 
 def verify_settings(context: Context) -> VerifySettings:
     """Gives the settings to one who only reads results, and so needs no trust."""
-    return settings_in(on_trunk(context).policy)
+    own = on_trunk(context).policy["verify"]
+    return VerifySettings(tuple(own["command"]), tuple(own["setup"]), own["timeout_minutes"], own["on_stop"])
 
 
 def trusted_settings(context: Context) -> VerifySettings:
@@ -17,8 +17,3 @@ def trusted_settings(context: Context) -> VerifySettings:
     for key in VERIFY_KEYS:
         on_trunk(context).trusted(key)
     return verify_settings(context)
-
-
-def settings_in(policy: Policy) -> VerifySettings:
-    own = policy["verify"]
-    return VerifySettings(tuple(own["command"]), tuple(own["setup"]), own["timeout_minutes"], own["on_stop"])

@@ -195,7 +195,7 @@ def _find(context: Context) -> TrunkPolicy:
 
 def _trees_of(repo: Repo, name: str | None, local: str | None, newest: str | None) -> tuple[str, list[Tree]]:
     """Gives the worktree that has a branch checked out, if any, and the places to read its policy from."""
-    folder = next((it for it, branch in repo.worktrees.items() if name and branch == name), "")
+    folder = repo.worktree_of(name) or ""
     folder = folder if os.path.isdir(folder) else ""
     # What a person has just saved there counts, unless the remote has moved on.
     trees: list[Tree] = [Folder(folder)] if folder and (local == newest or _has_edits(folder)) else []

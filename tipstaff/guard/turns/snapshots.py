@@ -67,7 +67,7 @@ def forget_copies(snapshot: Snapshot, cache: Cache) -> None:
 
 
 def snapshot_at(repo: Repo, commit: str, branch: str | None = None) -> Snapshot:
-    return Snapshot(tree=repo.ask("rev-parse", f"{commit}^{{tree}}") or "", head=commit, branch=branch)
+    return Snapshot(tree=repo.tree_of(commit) or "", head=commit, branch=branch)
 
 
 def as_made(repo: Repo) -> Snapshot:
@@ -113,7 +113,7 @@ def after_switches(start: Snapshot, now: Content) -> Snapshot:
         return start
     # Git takes uncommitted files along, unless they were stashed.
     carried = {path: entry for path, entry in start.changes.items() if os.fsdecode(path) in now.work}
-    tree = "" if carried else now.repo.ask("rev-parse", f"{arrival}^{{tree}}") or ""
+    tree = "" if carried or not arrival else now.repo.tree_of(arrival) or ""
     return replace(start, tree=tree, head=arrival, changes=carried, branch=branch_of(now.repo))
 
 
