@@ -7,6 +7,7 @@ from msgspec import Struct
 
 FORMAT_VERSION = 1
 KEPT_FOR = timedelta(days=30)
+COMMITS = "(commits)"
 
 
 class SavedFile(Struct, frozen=True, omit_defaults=True):
@@ -40,12 +41,14 @@ class Stash(Struct, frozen=True):
 class GitObject(Struct, frozen=True, array_like=True):
     id: str
     kind: Literal["commit", "tree", "blob", "tag"]
+    digest: str
+    """As for a file, so that a file that is also staged or committed is stored once."""
     size: int
 
 
 class LeftOut(Struct, frozen=True):
     path: str
-    """A path, or `commits` if the cause concerns git's objects."""
+    """A path, or `COMMITS` if the cause concerns git's objects."""
     cause: Literal["rebuilt", "too_large", "out_of_time", "unreadable", "no_space"]
     """`rebuilt` is a folder that a tool makes again. Any other cause means that work was not saved."""
 
@@ -83,6 +86,13 @@ class SavedWork(Struct, frozen=True, kw_only=True):
         """Names the saved files and links, whether they were on disk or staged."""
         on_disk = {it.path for it in self.files if it.kind != "folder"}
         return sorted(on_disk | {it.path for it in self.index})
+
+    @property
+    def wanted_objects(self) -> list[str]:
+        """Lists the ids of its commits and staged files. A submodule's commit is another repository's."""
+        staged = (it.object for it in self.index if it.mode not in ("0", "160000"))
+        commits = (self.tip, *self.other_commits, *(it.commit for it in self.stashes))
+        return list(dict.fromkeys(filter(None, (*commits, *staged))))
 
     @property
     def missed(self) -> list[LeftOut]:
