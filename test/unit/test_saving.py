@@ -83,6 +83,12 @@ def test_each_kind_of_file_is_saved_as_it_is(repo):
     assert (files[".env"].mode, files["build/deep"].mode) == (0o600, 0o700)
     assert (files["link"].target, files["src/b.txt"].kind) == ("/nowhere", "absent")
     assert files["empty/inner"].kind == "folder"
+    assert [it.path for it in work.files if it.ignored] == [
+        ".env",
+        "build",
+        "build/deep",
+        "build/deep/out.bin",
+    ]
     assert not work.left_out
 
 
@@ -97,6 +103,7 @@ def test_an_edit_that_git_was_told_to_overlook_is_seen(repo, flag):
 
 
 def test_what_git_never_lists_is_saved_with_a_whole_worktree(repo):
+    repo.root.chmod(0o755)
     (repo.root / "a.txt").chmod(0o600)
     (repo.root / "src").chmod(0o700)
     repo.write("src/.git/notes", "not a repository")

@@ -8,6 +8,8 @@ from msgspec import Struct
 FORMAT_VERSION = 1
 KEPT_FOR = timedelta(days=30)
 COMMITS = "(commits)"
+END_OF_TURN = "end of turn"
+END_OF_SESSION = "end of session"
 
 
 class SavedFile(Struct, frozen=True, omit_defaults=True):
@@ -21,6 +23,8 @@ class SavedFile(Struct, frozen=True, omit_defaults=True):
     size: int = 0
     target: str = ""
     """Where a link leads."""
+    ignored: bool = False
+    """Whether git ignored it."""
 
 
 class IndexEntry(Struct, frozen=True):
@@ -68,7 +72,10 @@ class SavedWork(Struct, frozen=True, kw_only=True):
     """The commit that the branch, or a detached worktree, was at. Empty before the first commit."""
     branch_settings: tuple[tuple[str, str], ...] = ()
     """The keys under `branch.NAME.` in git's settings, without that prefix, and their values."""
+    repository: str = ""
+    """Where git's common folder was, so that `worktree` can be found after a move."""
     worktree: str | None = None
+    worktree_mode: int = 0
     files: tuple[SavedFile, ...] = ()
     """In order of path, so a folder comes before what it holds."""
     index: tuple[IndexEntry, ...] = ()

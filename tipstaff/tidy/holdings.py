@@ -76,7 +76,10 @@ class Holdings:
         listed = {it.removesuffix("/") for it in (*self.uncommitted, *self.ignored, *self.worktrees, ".git")}
         modes = {it.entry.path: it.entry.mode for it in self._tracked}
         known_folders = self._tracked_folders | {it for path in listed for it in folders_above(path)}
-        allowed, found, waiting = ~_umask(), Unlisted([], []), [""]
+        # The worktree may have been made under another umask, which its own folder then shows.
+        usual = {0o777 & ~_umask(), 0o777 & os.stat(self.repo.root).st_mode}
+        usual_modes = {"100755": usual, "100644": {it & 0o666 for it in usual}}
+        found, waiting = Unlisted([], []), [""]
         while waiting:
             folder = waiting.pop()
             try:
@@ -88,12 +91,11 @@ class Holdings:
                 if path in listed or modes.get(path) == _SUBMODULE:
                     continue
                 if path in modes:
-                    usual = (0o777 if modes[path] == "100755" else 0o666) & allowed
-                    if stat.S_ISREG(status.st_mode) and mode != usual:
+                    if stat.S_ISREG(status.st_mode) and mode not in usual_modes.get(modes[path], [mode]):
                         found.paths.append(path)
                 elif stat.S_ISDIR(status.st_mode) and path in known_folders:
                     waiting.append(f"{path}/")
-                    if mode & 0o777 != 0o777 & allowed:
+                    if mode & 0o777 not in usual:
                         found.folders.append(path)
                 else:
                     found.paths.append(path)

@@ -19,7 +19,16 @@ from tipstaff.errors import BadInput, Unavailable
 from tipstaff.formats import limits
 from tipstaff.formats.digests import sha256_hex
 from tipstaff.git.repo import Repo
-from tipstaff.model.saved import COMMITS, GitObject, IndexEntry, LeftOut, SavedFile, SavedWork, Stash
+from tipstaff.model.saved import (
+    COMMITS,
+    END_OF_TURN,
+    GitObject,
+    IndexEntry,
+    LeftOut,
+    SavedFile,
+    SavedWork,
+    Stash,
+)
 from tipstaff.tidy.git_objects import contents, needed_objects
 from tipstaff.tidy.holdings import Holdings
 from tipstaff.tidy.store import SavedStore
@@ -55,8 +64,8 @@ def whole_worktree(wanted: ToSave, holdings: Holdings) -> ToSave:
     return replace(
         wanted,
         worktree=holdings.repo.root,
-        paths=holdings.uncommitted,
-        ignored=[*holdings.ignored, *holdings.unlisted.paths],
+        paths=[*holdings.uncommitted, *holdings.unlisted.paths],
+        ignored=holdings.ignored,
         folders=holdings.unlisted.folders,
         index=holdings.index,
     )
@@ -76,7 +85,7 @@ def save(
         with store.adding() as finish:
             work = _Copier(repo, store, most_bytes, deadline).copy(wanted)
             if deadline is not None or not work.missed:
-                work = _with_sessions(work, wanted.session, store)
+                work = _joined_with_earlier(work, wanted.session, store)
                 store.write(work, durable=deadline is None)
                 finish()
                 is_finished = True
@@ -112,7 +121,9 @@ class _Copier:
             branch=wanted.branch,
             tip=wanted.tip,
             branch_settings=_branch_settings(self._repo, wanted.branch),
+            repository=self._repo.common_dir,
             worktree=wanted.worktree,
+            worktree_mode=_mode_of(wanted.worktree) if wanted.worktree else 0,
             index=tuple(sorted(wanted.index, key=lambda it: (it.path, it.stage))),
             stashes=tuple(wanted.stashes),
             other_commits=tuple(wanted.other_commits),
@@ -121,12 +132,15 @@ class _Copier:
         root = wanted.worktree or ""
         # A wipe destroys files at once, while git keeps its objects for a time.
         loose = [it for it in wanted.ignored if not os.path.isdir(os.path.join(root, it))]
-        for paths in (wanted.paths, loose):
-            self._copy_paths(root, paths)
+        self._copy_paths(root, wanted.paths)
+        not_ignored = set(self._files)
+        self._copy_paths(root, loose)
         objects: tuple[GitObject, ...] = ()
         with self._noting_failure(COMMITS):
             objects = tuple(self._copy_objects(work))
         self._copy_paths(root, sorted(set(wanted.ignored).difference(loose)))
+        for path in self._files.keys() - not_ignored:
+            self._files[path] = replace(self._files[path], ignored=True)
         self._note_folders(root, wanted.folders)
         work = replace(
             work,
@@ -178,8 +192,7 @@ class _Copier:
         """Notes the mode of each folder above a saved file, since it may be what keeps the file private."""
         direct = {os.path.dirname(it.path) for it in self._files.values() if it.kind != "absent"} - {""}
         for path in {*more, *direct, *(it for folder in direct for it in folders_above(folder))}:
-            with suppress(OSError):
-                mode = stat.S_IMODE(os.lstat(os.path.join(root, path)).st_mode)
+            if mode := _mode_of(os.path.join(root, path)):
                 self._files.setdefault(path, SavedFile(path, "folder", mode))
 
     def _copy_objects(self, work: SavedWork) -> Iterator[GitObject]:
@@ -213,6 +226,12 @@ class _Copier:
             self._left_out.add(LeftOut(path, "unreadable"))
 
 
+def _mode_of(path: str) -> int:
+    with suppress(OSError):
+        return stat.S_IMODE(os.lstat(path).st_mode)
+    return 0
+
+
 def _cost(files: Files) -> int:
     return files.size + len(files.found) * _COST_OF_A_FILE
 
@@ -235,11 +254,15 @@ def _id_of(work: SavedWork) -> str:
     return sha256_hex(json.dumps(facts).encode())[:12]
 
 
-def _with_sessions(work: SavedWork, session: str, store: SavedStore) -> SavedWork:
+def _joined_with_earlier(work: SavedWork, session: str, store: SavedStore) -> SavedWork:
     """Adds the session to those that have saved the same work, whose objects are kept too."""
-    sessions, objects = [session], work.objects
+    sessions, objects, reason = [session], work.objects, work.reason
     with suppress(BadInput):
         earlier = store.load(work.id)
         sessions = [*earlier.sessions, session]
         objects = tuple(dict.fromkeys((*earlier.objects, *objects)))
-    return replace(work, sessions=tuple(dict.fromkeys(filter(None, sessions))), objects=objects)
+        # A later turn's save replaces an earlier turn's, and must not so replace one that has another cause.
+        reason = earlier.reason if reason == END_OF_TURN else reason
+    return replace(
+        work, sessions=tuple(dict.fromkeys(filter(None, sessions))), objects=objects, reason=reason
+    )

@@ -111,6 +111,11 @@ class SavedStore:
         if durable:
             _sync([self.folder, os.path.dirname(self.folder)])
 
+    def discard(self, id: str) -> None:
+        """Withdraws a save. The next `expire` deletes the content that only it needed."""
+        with suppress(FileNotFoundError):
+            os.replace(self._list_path(id), os.path.join(self.folder, _UNFINISHED + id))
+
     @contextmanager
     def in_use(self) -> Iterator[None]:
         """Keeps any content from being deleted meanwhile."""
@@ -134,11 +139,10 @@ class SavedStore:
             if not (self._marks() or self._older_than(oldest)):
                 return
             with self._locked(fcntl.LOCK_EX | fcntl.LOCK_NB):
-                marks = self._marks()
                 for id in self._older_than(oldest):
-                    # As a mark, it has a later run finish the job if this one is killed.
-                    marks.append(os.path.join(self.folder, _UNFINISHED + id))
-                    os.replace(self._list_path(id), marks[-1])
+                    self.discard(id)
+                # The marks go last, so that a later run finishes the job if this one is killed.
+                marks = self._marks()
                 self._sweep()
                 for mark in marks:
                     os.unlink(mark)
