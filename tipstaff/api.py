@@ -79,6 +79,7 @@ from tipstaff.model.out_of_date import (
 )
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import DAY, Cost, Rates, Tariff, dollars, total_cost
+from tipstaff.model.pull_steps import PullStep
 from tipstaff.model.rejections import RejectedWork, Rejection, Rejections
 from tipstaff.model.reviews import (
     Overdue,
@@ -131,6 +132,7 @@ from tipstaff.model.work import (
     Attempt,
     BrokenTask,
     Project,
+    PullHost,
     PullRequest,
     Review,
     Spend,
@@ -236,7 +238,9 @@ __all__ = [
     "Pair",
     "Policy",
     "Project",
+    "PullHost",
     "PullRequest",
+    "PullStep",
     "Ranking",
     "Rates",
     "Reference",

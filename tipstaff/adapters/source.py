@@ -56,6 +56,8 @@ class Reading(Struct, kw_only=True):
     sessions: "list[Session]" = []
     branches: "list[Branch]" = []
     """Those that it knows of itself. One that the clone has too is taken from git."""
+    closed_pulls: list[PullRequest] = []
+    """Those that were closed without a merge, where `pull_requests` leaves them out."""
     fallback_tasks: bool = False
     """Whether its tasks count only where no other source has any."""
     add_details: Callable[[list[PullRequest]], None] | None = None

@@ -172,6 +172,19 @@ class Project(Struct):
         return self.pause is not None and (self.pause == reason or not self.keeps_reason)
 
 
+class PullHost(Struct, frozen=True, kw_only=True):
+    """How a command names the repository of a pull request on a forge."""
+
+    program: str
+    """`gh` or `tea`."""
+    repository: str
+    """As that program's `--repo` takes it."""
+    remote: str = ""
+    """The git remote that leads there, if one does."""
+    merge_method: str = "merge"
+    """One that the repository allows, in that program's word."""
+
+
 class PullRequest(Struct, kw_only=True):
     number: int
     source: str
@@ -203,6 +216,18 @@ class PullRequest(Struct, kw_only=True):
     auto_merge: bool = False
     updated_at: datetime | None = None
     """Its last activity of any kind, where the source shows that."""
+    active_at: datetime | None = None
+    """Its last activity other than a bot's, where its timeline was read."""
+    checks_running: bool = False
+    changes_requested_by: tuple[str, ...] = ()
+    """The reviewers whose last word, on any of its commits, is to ask for changes."""
+    mergeable: bool = False
+    """Whether the forge says that it merges cleanly. False shows no conflict: it may not have looked."""
+    labels: tuple[str, ...] = ()
+    by_bot: bool = False
+    """Whether its author is an app or a known bot, and not listed under `agents.fleet`."""
+    host: PullHost | None = None
+    """None unless it was read from a forge."""
 
     # Filled in when the sources are joined.
     task: str | None = None
@@ -215,6 +240,12 @@ class PullRequest(Struct, kw_only=True):
     @property
     def subject(self) -> str:
         return f"#{self.number}"
+
+    @property
+    def last_sign_at(self) -> datetime:
+        """Gives the time of its last sign of life. What a bot does is none, apart from a push."""
+        times = (self.opened_at, self.pushed_at, self.reopened_at, self.active_at or self.updated_at)
+        return max(filter(None, times))
 
 
 class BrokenTask(Struct):
@@ -240,6 +271,8 @@ class Work(Struct, kw_only=True, dict=True):
     tasks: dict[str, Task] = {}
     live: list[Task] = []
     pull_requests: list[PullRequest] = []
+    closed_pulls: list[PullRequest] = []
+    """A forge's that were closed without a merge. They are not in `pull_requests`, and have no task."""
     agents: dict[str, Agent] = {}
     """Those that are registered, and those that the policy lists."""
     projects: dict[str, Project] = {}

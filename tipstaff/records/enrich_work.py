@@ -33,6 +33,7 @@ def enrich_work(context: Context, joined: JoinedTasks, work: Work) -> None:
         work.agents |= {agent.id: agent for agent in reading.agents}
         work.projects |= {project.id: project for project in reading.projects}
         pulls |= {pull.number: replace(pull) for pull in reading.pull_requests or ()}
+        work.closed_pulls += reading.closed_pulls
         keeps_evidence = bool(reading.tasks) and reading.vouched.reviews
         work.has_pull_request_source |= reading.pull_requests is not None
         work.has_review_source |= keeps_evidence or reading.pull_requests is not None

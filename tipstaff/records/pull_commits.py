@@ -52,6 +52,21 @@ def locate_pulls(
     return locations
 
 
+def locate_as_fetched(context: Context, pulls: Sequence[PullRequest]) -> dict[int, PullLocation]:
+    """Finds those whose commits this clone has, with their bases as they were last fetched."""
+    if not pulls:
+        return {}
+    git_dir, forges = context.repo.common_dir, _forges(context)
+    locations = dict(_in_clone(context, [pull for pull in pulls if pull.source not in forges]))
+    hosted = [pull for pull in pulls if pull.source in forges]
+    known, held = branch_references(git_dir), _heads_present(git_dir, hosted)
+    for pull in hosted:
+        base = _base_commit(known.get(pull.base, []), context.policy["sources.forge.remote"])
+        if base and pull.head in held:
+            locations[pull.number] = PullLocation(git_dir, base, Tip(pull.head))
+    return locations
+
+
 def branches_to_fetch(context: Context, pulls: Sequence[PullRequest]) -> set[str]:
     """Names the branches that `locate_pulls` looks for in this clone, where they are as last fetched."""
     forges = _forges(context)

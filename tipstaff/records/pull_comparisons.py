@@ -18,12 +18,18 @@ _MOST_KEPT = 5000
 
 
 @Record
-def load_comparisons(context: Context) -> dict[int, Comparison]:
+def task_pull_locations(context: Context) -> dict[int, PullLocation]:
+    """Finds the commits of the pull requests of each task that has an open one."""
     work = load_work(context)
     groups = pulls_by_task(work)
     in_question = any(len(pulls) > 1 or work.tasks[task].state in TERMINAL for task, pulls in groups.items())
-    locations = locate_pulls(context, [pull for pulls in groups.values() for pull in pulls], in_question)
-    return compare_pulls(context, list(groups.values()), locations)
+    return locate_pulls(context, [pull for pulls in groups.values() for pull in pulls], in_question)
+
+
+@Record
+def load_comparisons(context: Context) -> dict[int, Comparison]:
+    groups = pulls_by_task(load_work(context))
+    return compare_pulls(context, list(groups.values()), task_pull_locations(context))
 
 
 def compare_pulls(

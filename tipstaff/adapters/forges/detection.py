@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from tipstaff.adapters.forges.hosts import host_of
 from tipstaff.adapters.forges.remote import (
     Remote,
     parse_remote,
@@ -14,7 +15,8 @@ from tipstaff.adapters.forges.remote import (
 )
 from tipstaff.adapters.forges.site import Site, find_site
 from tipstaff.adapters.source import Source
-from tipstaff.errors import Skip, Unavailable
+from tipstaff.errors import Skip, TipstaffError, Unavailable
+from tipstaff.model.work import PullHost
 from tipstaff.system.http.address import Address, named_address
 from tipstaff.workspace.context import Context
 
@@ -51,6 +53,20 @@ def site_to_write(context: Context) -> Site:
     if site.token is None:
         raise Unavailable(f"there is no token for {site.web.authority}/{site.repository}", fix=site.advice)
     return site
+
+
+def forge_host(context: Context) -> PullHost | None:
+    """Tells how a command names the forge's repository, with no request. None where no forge is evident."""
+    try:
+        site = _site(context) if context.policy["sources.forge.enabled"] is not False else None
+    except TipstaffError:
+        return None
+    if site is None:
+        return None
+    host = site.web.host
+    is_named = site.kind.owns(host) or any(word in host for word in site.kind.host_words)
+    is_evident = site.token or is_named or context.policy["sources.forge.kind"] != "auto"
+    return host_of(context, site) if is_evident else None
 
 
 def approvals(context: Context) -> Iterator[tuple[str, str]]:

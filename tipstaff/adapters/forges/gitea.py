@@ -9,14 +9,16 @@ from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.adapters.forges.catalogue import while_newer_than
-from tipstaff.adapters.forges.history import NO_VERDICT, PullHistory, ReviewDecision, checks_passed
+from tipstaff.adapters.forges.history import NO_VERDICT, PullHistory, ReviewDecision
 from tipstaff.adapters.forges.rest import RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, Pull, PullReview, Team, Time, User, name_of
 from tipstaff.adapters.forges.site import Site
 from tipstaff.errors import Unavailable
 from tipstaff.model.posts import OWN_CONTEXTS, as_check
+from tipstaff.model.work import PullHost
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.listing import pages, unless_absent
 from tipstaff.workspace.context import Context
@@ -107,12 +109,16 @@ class Gitea(RestForge):
         # Anyone who may read can push to `refs/for/BASE`. That makes a pull request with no branch.
         return super().is_fork(pull) or self.branch(pull).startswith("refs/pull/")
 
+    def host(self, pull: Pull) -> PullHost:
+        style = pull.base.repo.default_merge_style if pull.base and pull.base.repo else ""
+        return replace(super().host(pull), merge_method=style or "merge")
+
     def is_draft(self, pull: Pull) -> bool:
         return bool(_DRAFT_TITLE.match(pull.title)) if pull.draft is None else pull.draft
 
-    def checks(self, commit: str) -> bool | None:
+    def check_results(self, commit: str) -> list[str]:
         # The combined status takes a skipped check for a pass, and lets it hide the failure before it.
-        return checks_passed(_newest_results(self._statuses(commit)))
+        return _newest_results(self._statuses(commit))
 
     def _statuses(self, commit: str) -> list[_CommitStatus]:
         """Lists every status that the commit has had, oldest first."""

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -27,8 +28,9 @@ from tipstaff.adapters.forges.github_rows import (
 from tipstaff.adapters.forges.history import Checks, PullHistory, ReviewDecision, checks_passed
 from tipstaff.adapters.forges.protocol import Failures
 from tipstaff.adapters.forges.rest import NO_SUCH_COMMIT, DetailsReader, RestForge
-from tipstaff.adapters.forges.shapes import Comment, Issue, Number, Pull, PullReview, name_of
+from tipstaff.adapters.forges.shapes import Comment, Issue, MergeMethods, Number, Pull, PullReview, name_of
 from tipstaff.adapters.forges.site import Site
+from tipstaff.errors import Unavailable
 from tipstaff.model.policy import Policy
 from tipstaff.model.posts import as_check
 from tipstaff.model.work import PullRequest, Task
@@ -138,7 +140,15 @@ class GitHub(RestForge):
     def comment_rows(self, number: int) -> Iterator[Comment]:
         return self._list(f"/issues/{number}/comments", list[Comment])
 
-    def checks(self, commit: str) -> bool | None:
+    @cached_property
+    def _merge_method(self) -> str:
+        """Picks the first that the repository allows. Outside a terminal, `gh` must be told one."""
+        allowed = MergeMethods()
+        with suppress(Unavailable):
+            allowed = self.client.get(self.root, MergeMethods)
+        return "merge" if allowed.allow_merge_commit else "squash" if allowed.allow_squash_merge else "rebase"
+
+    def check_results(self, commit: str) -> list[str]:
         path = f"/commits/{quote(commit, safe='')}"
         # By default a skipped run would hide the one before it.
         rows = self._list(
@@ -152,9 +162,9 @@ class GitHub(RestForge):
             raise
         results = newest_results(runs, self._workflow_runs(commit) if needs_workflows(runs) else ())
         if checks_passed(results) is False:
-            return False
+            return results
         # The combined state would count the judge's status, and call a commit with none pending.
-        return checks_passed([*results, *(as_check(it.context, it.state) for it in self._statuses(commit))])
+        return [*results, *(as_check(it.context, it.state) for it in self._statuses(commit))]
 
     def _statuses(self, commit: str) -> Iterator[CommitStatus]:
         """Lists the commit's newest status in each context."""
@@ -173,6 +183,9 @@ class GitHub(RestForge):
         return list(unless_absent(rows, (403, 404)))
 
     def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
+        for record in records:
+            if record.host and record.state == "open":
+                record.host = replace(record.host, merge_method=self._merge_method)
         batched = Batched()
         if len(pulls) > BATCH_ABOVE:
             # A client of its own, so that GraphQL's rate limit holds up no REST request.
@@ -195,10 +208,10 @@ class GitHub(RestForge):
             history.pushes[pull.head.sha] = pull.updated_at or pull.created_at
         wanted = needed.checked_commits(record, history) if needed else None
 
-        def checks(commit: str) -> bool | None:
+        def checks(commit: str) -> list[str]:
             if commit in batched.checks:
                 return batched.checks[commit]
-            return self.checks(commit) if wanted is None or commit in wanted else None
+            return self.check_results(commit) if wanted is None or commit in wanted else []
 
         return history, checks
 

@@ -17,7 +17,6 @@ from tipstaff.adapters.forges.github_rows import (
     needs_workflows,
     newest_results,
 )
-from tipstaff.adapters.forges.history import checks_passed
 from tipstaff.adapters.forges.shapes import Pull, PullReview, Time, User, name_of
 from tipstaff.errors import Unavailable
 from tipstaff.model.posts import as_check
@@ -174,11 +173,11 @@ class _Reply(Struct, Generic[T]):
 
 
 class Batched(Struct):
-    """What was read whole: timelines and reviews by pull request, and whether checks passed by commit."""
+    """What was read whole: timelines and reviews by pull request, and the results of checks by commit."""
 
     timelines: dict[int, list[TimelineEvent]] = {}
     reviews: dict[int, list[PullReview]] = {}
-    checks: dict[str, bool | None] = {}
+    checks: dict[str, list[str]] = {}
 
 
 def read_in_batches(client: Client, pulls: list[Pull]) -> Batched:
@@ -200,7 +199,7 @@ def read_in_batches(client: Client, pulls: list[Pull]) -> Batched:
     for node_id, node in _nodes(client, "checks", CHECKS_QUERY, list(commits), _Reply[_CheckedCommit]):
         checks = node.status_check_rollup.contexts.whole() if node.status_check_rollup else []
         if checks is not None and (results := _results(checks)) is not None:
-            found.checks[commits[node_id]] = checks_passed(results)
+            found.checks[commits[node_id]] = results
     return found
 
 

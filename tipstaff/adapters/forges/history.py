@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from tipstaff.model.work import Attempt, PullRequest, Review
 
-Checks = Callable[[str], bool | None]
-"""Tells whether a commit's checks passed."""
+Checks = Callable[[str], list[str]]
+"""Gives the result of each of a commit's checks."""
 NO_VERDICT = ("neutral", "skipped")
 
 
@@ -58,19 +58,24 @@ def fill_in(pull: PullRequest, history: PullHistory, checks: Checks) -> None:
     pull.former_bases = tuple(history.former_bases)
     last_words = {decision.reviewer: decision for decision in decisions}
     pull.approved = any(last.outcome == "approved" and last.standing for last in last_words.values())
+    pull.changes_requested_by = tuple(
+        name for name, last in last_words.items() if last.outcome == "rejected" and last.standing
+    )
 
     first_seen: dict[str, datetime] = {}
     for decision in decisions:
         first_seen.setdefault(decision.commit, decision.at)
     first_seen.setdefault(head, max(pull.pushed_at or pull.opened_at, pull.opened_at, *first_seen.values()))
-    results = {commit: checks(commit) if commit else None for commit in first_seen}
+    results = {commit: checks(commit) if commit else [] for commit in first_seen}
+    passed = {commit: checks_passed(of_commit) for commit, of_commit in results.items()}
     attempts = {
         commit: Attempt(
-            number, min(history.pushes.get(commit, seen), seen), bool(results[commit]), True, commit
+            number, min(history.pushes.get(commit, seen), seen), bool(passed[commit]), True, commit
         )
         for number, (commit, seen) in enumerate(first_seen.items(), 1)
     }
-    pull.checks_passed = results[head]
+    pull.checks_passed = passed[head]
+    pull.checks_running = passed[head] is None and "pending" in results[head]
     pull.attempts = tuple(attempts.values())
 
     decided = [

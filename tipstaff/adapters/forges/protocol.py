@@ -20,6 +20,9 @@ class Forge(Protocol):
     def listing(self, with_issues: bool) -> tuple[list[PullRequest], list[Task], Failures]:
         """Lists the open and the merged pull requests, and the issues as tasks."""
 
+    def closed_pulls(self) -> list[PullRequest]:
+        """Gives those of the last listing that were closed without a merge."""
+
     def add_details(self, pulls: list[PullRequest]) -> Failures:
         """Fills in the reviews, checks and pushes of pull requests from the listing."""
 

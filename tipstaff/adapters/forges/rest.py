@@ -6,15 +6,17 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
+from tipstaff.adapters.forges.bots import is_bot
 from tipstaff.adapters.forges.catalogue import keeping_etags, read_catalogue
-from tipstaff.adapters.forges.history import Checks, PullHistory, fill_in
+from tipstaff.adapters.forges.history import Checks, PullHistory, checks_passed, fill_in
+from tipstaff.adapters.forges.hosts import host_of
 from tipstaff.adapters.forges.issues import task_of
 from tipstaff.adapters.forges.protocol import Failures
 from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Present, Pull, User, name_of
 from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.errors import Unavailable
 from tipstaff.model.times import format_time
-from tipstaff.model.work import PullRequest, Task
+from tipstaff.model.work import PullHost, PullRequest, Task
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
 from tipstaff.system.http.listing import for_each, unless_absent
@@ -35,6 +37,7 @@ class RestForge(ABC):
         self.root = f"/repos/{site.repository}"
         listed = [*context.policy["agents.virtual"], *context.policy["agents.fleet"]]
         self._agents: dict[str, str] = {name.lower(): name for name in listed}
+        self._host = host_of(context, site)
         self._listed: dict[int, Pull] = {}
 
     @abstractmethod
@@ -58,10 +61,16 @@ class RestForge(ABC):
         """
 
     @abstractmethod
-    def checks(self, commit: str) -> bool | None: ...
+    def check_results(self, commit: str) -> list[str]: ...
 
     @abstractmethod
     def status_description(self, commit: str, context: str) -> str: ...
+
+    def checks(self, commit: str) -> bool | None:
+        return checks_passed(self.check_results(commit))
+
+    def host(self, pull: Pull) -> PullHost:
+        return self._host
 
     def branch(self, pull: Pull) -> str:
         return pull.head.ref
@@ -92,6 +101,9 @@ class RestForge(ABC):
         self._listed = {pull.number: pull for pull in pulls}
         return [self._record(pull) for pull in pulls if _state(pull) != "closed"], tasks, failures
 
+    def closed_pulls(self) -> list[PullRequest]:
+        return [self._record(pull) for pull in self._listed.values() if _state(pull) == "closed"]
+
     def add_dependencies(self, issues: list[Issue], tasks: list[Task]) -> Failures:
         """Fills in what blocks each task. A forge that does so sets `read_dependencies`."""
         return []
@@ -116,8 +128,10 @@ class RestForge(ABC):
 
     def add_details(self, pulls: list[PullRequest]) -> Failures:
         failures: Failures = []
-        details_of = self.details_reader(pulls, [self._listed[record.number] for record in pulls])
-        with keeping_etags(self.client, self.context.cache, "forge-details", failures):
+        # Those with no task are asked for apart, and must not push the others out of the cache.
+        name = "forge-details" if all(pull.task for pull in pulls) else "forge-details-without-task"
+        with keeping_etags(self.client, self.context.cache, name, failures):
+            details_of = self.details_reader(pulls, [self._listed[record.number] for record in pulls])
             failures += for_each(
                 "reviews and checks",
                 pulls,
@@ -128,11 +142,14 @@ class RestForge(ABC):
 
     def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
         """Gives the function that reads the details of one of these. A forge may have a cheaper way."""
-        return lambda _, pull: (self.history(pull, exact=False), self.checks)
+        return lambda _, pull: (self.history(pull, exact=False), self.check_results)
 
     def _as_listed(self, login: str) -> str:
         """Spells an agent's login as the policy does, since logins ignore letter case."""
         return self._agents.get(login.lower(), login)
+
+    def _is_fleet(self, user: User | None) -> bool:
+        return self._as_listed(name_of(user)) in self.context.policy["agents.fleet"]
 
     def _task(self, issue: Issue) -> Task:
         assigned = [
@@ -159,6 +176,10 @@ class RestForge(ABC):
             base_commit=pull.base.sha if pull.base else "",
             auto_merge=pull.auto_merge is not None,
             updated_at=pull.updated_at,
+            labels=tuple(label.name for label in pull.labels or ()),
+            by_bot=is_bot(pull.user) and not self._is_fleet(pull.user),
+            mergeable=bool(pull.mergeable),
+            host=self.host(pull),
         )
 
     def is_fork(self, pull: Pull) -> bool:
@@ -172,6 +193,7 @@ class RestForge(ABC):
 
     def _fill_in(self, record: PullRequest, history: PullHistory, checks: Checks) -> None:
         fill_in(record, history, checks)
+        record.changes_requested_by = tuple(map(self._as_listed, record.changes_requested_by))
         for review in record.reviews:
             review.reviewer = review.gate = self._as_listed(review.reviewer)
 
@@ -180,7 +202,7 @@ class RestForge(ABC):
         if pull is None:
             return None
         record = self._record(pull)
-        self._fill_in(record, self.history(pull, exact=True), self.checks)
+        self._fill_in(record, self.history(pull, exact=True), self.check_results)
         return record
 
     def head_reference(self, number: int) -> str:

@@ -12,6 +12,12 @@ State = Literal["open", "closed"]
 
 class User(Struct):
     login: str = ""
+    type: str = ""
+    """On GitHub, `Bot` for an app."""
+
+
+class Label(Struct):
+    name: str = ""
 
 
 class Team(Struct):
@@ -22,6 +28,8 @@ class Team(Struct):
 class Repository(Struct):
     id: int | None = None
     full_name: str = ""
+    default_merge_style: str = ""
+    """Only Gitea gives it."""
 
 
 class Permissions(Struct):
@@ -34,6 +42,13 @@ class Features(Struct):
     has_pull_requests: bool = True
     mirror: bool = False
     empty: bool = False
+
+
+class MergeMethods(Struct):
+    """What a repository on GitHub allows. A token that may not write is not told."""
+
+    allow_merge_commit: bool = True
+    allow_squash_merge: bool = True
 
 
 class PullEnd(Struct):
@@ -63,6 +78,9 @@ class Pull(Struct):
     auto_merge: Present | None = None
     requested_reviewers: list[User | None] | None = None
     requested_teams: list[Team] | None = None
+    labels: list[Label] | None = None
+    mergeable: bool | None = None
+    """GitHub's listing leaves it out."""
     node_id: str = ""
     """Its name in GitHub's GraphQL API."""
 

@@ -43,6 +43,7 @@ class ForgeSource:
         if wanted is True or (wanted == "auto" and not has_file_tracker(self._context)):
             reading.spelling = issue_spelling(site, settings["branch_pattern"])
         reading.pull_requests, reading.tasks, failures = self._forge.listing(reading.spelling is not None)
+        reading.closed_pulls = self._forge.closed_pulls()
         reading.vouches = Vouches(
             reviews=False, done_means_landed=False, dependencies=self._forge.read_dependencies
         )

@@ -22,6 +22,7 @@ from tipstaff.records.left_failing import load_left_failing
 from tipstaff.records.log_gaps import budgets_for_rules, sessions_for_rules
 from tipstaff.records.outdated_trackers import load_finished_specs, load_trackers_left_behind
 from tipstaff.records.pull_comparisons import load_comparisons
+from tipstaff.records.pull_steps import load_pull_steps
 from tipstaff.records.rejections import load_rejections
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.tested import load_tested
@@ -48,6 +49,7 @@ RECORDS: dict[str, Record[Any]] = {
     "judge_vendors": load_judge_vendors,
     "landed_tasks": load_landed_tasks,
     "left_failing": load_left_failing,
+    "pull_steps": load_pull_steps,
     "rankings": load_rankings,
     "rejections": load_rejections,
     "review_queue": load_review_queue,

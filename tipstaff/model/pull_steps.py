@@ -1,0 +1,193 @@
+"""What an open pull request needs next, why, and by which command. The findings and `branches` must agree."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from tipstaff.model.merges import BaseMerge
+from tipstaff.model.wording import command, few, shell_words
+from tipstaff.model.work import PullHost, PullRequest
+
+Next = Literal["land", "rebase", "mend", "wait"]
+Cause = Literal["draft", "held", "conflict", "red", "changes", "stack", "checks", "review", "queue", "ready"]
+
+_NEXT: dict[Cause, Next] = {"conflict": "rebase", "red": "mend", "changes": "mend", "ready": "land"}
+_VERBS = {"land": "merge", "rebase": "rebase", "mend": "mend", "wait": "look at"}
+_HOLDING_LABEL = re.compile(r"(?i)(?<![a-z-])(do\W?n\W?o?t.?merge|no.merge|dnm|wip|hold|blocked)\b|on.hold")
+_NOT_KNOWN = BaseMerge()
+
+
+class Checkout(Struct, frozen=True, kw_only=True):
+    """Where a pull request's branch is in this clone."""
+
+    remote: str = ""
+    """The remote that has the branch and its base. Empty if there is none."""
+    local: bool = False
+    """Whether there is a local branch of that name."""
+    worktree: str = ""
+    """The folder that has it checked out."""
+
+
+class PullStep(Struct, frozen=True, kw_only=True):
+    """The record `pull_steps` has one by number, for each open pull request that a task owns."""
+
+    pull: PullRequest
+    next: Next
+    cause: Cause
+    why: str
+    """Follows the pull request's name in a sentence: `conflicts with main in a.py`."""
+    command: str
+    """Takes the step, or shows what to mend or wait for. Empty where no program is known that would."""
+    merges: Literal["clean", "conflict"] | None = None
+    """None if that is not known. The step may still be to land it."""
+    conflicts: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        """Says how it stands and what to do, for a finding's message."""
+        stands = f"{self.pull.subject} {self.why}"
+        return stands if self.next == "wait" else f"{stands}: {_VERBS[self.next]} it"
+
+    @property
+    def fix(self) -> str:
+        """Gives the command, or else the step in words."""
+        return self.command or f"{_VERBS[self.next]} {self.pull.subject}"
+
+
+def pull_step(
+    pull: PullRequest,
+    merge: BaseMerge = _NOT_KNOWN,
+    checkout: Checkout | None = None,
+    below: PullRequest | None = None,
+) -> PullStep:
+    """Decides the step. `merge` is what git makes of its head, and `below` the open one that it is for."""
+    merges = merge.merges or ("clean" if pull.mergeable else None)
+    cause, why = _cause(pull, merge, below)
+    if cause == "ready":
+        why, paste = _why_ready(pull, merges == "clean"), merge_command(pull)
+    elif cause == "conflict":
+        paste = rebase_command(pull, checkout or Checkout(remote=pull.host.remote if pull.host else ""))
+    else:
+        paste = _show_command(pull, checks=cause in ("red", "checks"))
+    return PullStep(
+        pull=pull,
+        next=_NEXT.get(cause, "wait"),
+        cause=cause,
+        why=why,
+        command=paste,
+        merges=merges,
+        conflicts=merge.conflicts,
+    )
+
+
+def _cause(pull: PullRequest, merge: BaseMerge, below: PullRequest | None) -> tuple[Cause, str]:
+    if pull.draft:
+        return "draft", "is a draft"
+    if holds := [label for label in pull.labels if _HOLDING_LABEL.search(label)]:
+        return "held", f"is labelled {few(holds)}"
+    # Before the checks: a rebase runs them again, and GitHub runs none while there is a conflict.
+    if merge.merges == "conflict":
+        return "conflict", f"conflicts with {pull.base}" + (
+            f" in {few(merge.conflicts)}" if merge.conflicts else ""
+        )
+    if pull.checks_passed is False:
+        return "red", "fails its checks"
+    if unanswered := _unanswered_objectors(pull):
+        return "changes", f"has changes requested by {few(unanswered)}"
+    if below:
+        return "stack", f"is stacked on {below.subject}, which lands first"
+    if pull.checks_running:
+        return "checks", "waits for its checks"
+    asked = () if pull.approved else [review.reviewer for review in pull.reviews if review.outcome is None]
+    if awaited := sorted({*asked, *pull.changes_requested_by}):
+        return "review", f"waits for a review by {few(awaited)}"
+    if pull.auto_merge:
+        return "queue", "is set to merge automatically"
+    return "ready", ""
+
+
+def _unanswered_objectors(pull: PullRequest) -> list[str]:
+    """Lists those who asked for changes to its present head, and have not been asked to look again."""
+    of_head = {attempt.number for attempt in pull.attempts if attempt.commit == pull.head}
+    objected = {it.reviewer for it in pull.reviews if it.outcome == "rejected" and it.attempt in of_head}
+    asked_again = {it.reviewer for it in pull.reviews if it.outcome is None}
+    return sorted(objected.intersection(pull.changes_requested_by) - asked_again)
+
+
+def _why_ready(pull: PullRequest, is_clean: bool) -> str:
+    facts = ["is approved"] if pull.approved else []
+    facts.append("passes its checks" if pull.checks_passed else "has no checks")
+    if is_clean:
+        facts.append("merges cleanly")
+    return " and ".join(filter(None, [", ".join(facts[:-1]), facts[-1]]))
+
+
+def merge_command(pull: PullRequest) -> str:
+    """Gives the forge's command that merges it. Only `gh` can insist on the head that was seen."""
+    if not (host := pull.host):
+        return ""
+    if host.program == "tea":
+        return _forge_command(pull, "merge", "--style", host.merge_method)
+    pin = ("--match-head-commit", pull.head) if pull.head else ()
+    return _forge_command(pull, "merge", f"--{host.merge_method}", *pin)
+
+
+def open_pull_command(host: PullHost, branch: str, base: str, title: str) -> str:
+    """Gives the forge's command that opens a pull request for a branch that has been pushed."""
+    options = [*_host_options(host), f"--head={branch}", f"--base={base}", f"--title={title}"]
+    if host.program == "gh":
+        return shell_words("gh", "pr", "create", *options, "--body=")
+    return shell_words("tea", "pulls", "create", *options)
+
+
+def _show_command(pull: PullRequest, checks: bool) -> str:
+    if pull.host and pull.host.program == "gh":
+        return _forge_command(pull, "checks") if checks else _forge_command(pull, "view", "--comments")
+    return _forge_command(pull, "", "--comments")
+
+
+def _forge_command(pull: PullRequest, verb: str, *options: str) -> str:
+    if not (host := pull.host):
+        return ""
+    if host.program == "gh":
+        return shell_words("gh", "pr", verb, str(pull.number), *_host_options(host), *options)
+    # Older versions of tea read no option after the number.
+    return shell_words(
+        *filter(None, ("tea", "pulls", verb, *_host_options(host), *options, str(pull.number)))
+    )
+
+
+def _host_options(host: PullHost) -> list[str]:
+    """Names the repository, since both programs prefer a remote `upstream`. The remote picks tea's login."""
+    remote = ["--remote", host.remote] if host.remote and host.program == "tea" else []
+    return [*remote, "--repo", host.repository]
+
+
+def rebase_command(pull: PullRequest, checkout: Checkout) -> str:
+    """Gives git's commands that check it out as it is now, and rebase it as far as the conflict."""
+    remote, branch = checkout.remote, pull.branch
+    git = f"git -C {shell_words(checkout.worktree)}" if checkout.worktree else "git"
+    switch = [] if checkout.worktree else [command("git switch", branch)]
+    if not (branch and pull.base) or (pull.fork and not (remote and pull.host)):
+        return ""
+    if not remote:
+        steps = [*switch, command(f"{git} rebase --autostash", pull.base)]
+        return " && ".join(steps) if checkout.local else ""
+    if pull.fork:
+        git = "git"
+        steps = [command("git fetch", remote, f"refs/pull/{pull.number}/head"), "git switch -d FETCH_HEAD"]
+    elif checkout.local:
+        steps = [*switch, _pull_command(git, remote, branch)]
+    else:
+        steps = [command("git fetch", remote, f"{_as_refspec(branch)}:{branch}"), *switch]
+    return " && ".join([*steps, _pull_command(git, remote, pull.base)])
+
+
+def _pull_command(git: str, remote: str, branch: str) -> str:
+    return command(f"{git} pull --rebase --autostash", remote, _as_refspec(branch))
+
+
+def _as_refspec(branch: str) -> str:
+    """Spells a branch so that git cannot take its first character for an option, or for force."""
+    return f"refs/heads/{branch}" if branch.startswith(("-", "+")) else branch

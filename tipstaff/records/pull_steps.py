@@ -1,0 +1,79 @@
+"""The record `pull_steps`: what each open pull request needs next."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from tipstaff.model.branches import is_long_lived_name
+from tipstaff.model.merges import BaseMerge
+from tipstaff.model.pull_steps import Checkout, PullStep, pull_step
+from tipstaff.model.work import PullRequest
+from tipstaff.records.history import references
+from tipstaff.records.pull_merges import pull_merges
+from tipstaff.records.tasks import joined_tasks
+from tipstaff.records.work import work_or_empty
+from tipstaff.records.worktrees import is_present
+from tipstaff.workspace.context import Context, Record
+from tipstaff.workspace.trunk import load_trunk
+
+_detailed: Record[dict[int, PullRequest]] = Record(lambda context: {})
+"""The pull requests with no task whose reviews and checks have been read in this run."""
+
+
+@Record
+def load_pull_steps(context: Context) -> dict[int, PullStep]:
+    return steps_for(context, [pull for pull in work_or_empty(context).pull_requests if pull.task])
+
+
+def steps_for(
+    context: Context, pulls: Sequence[PullRequest], merges: Mapping[int, BaseMerge] | None = None
+) -> dict[int, PullStep]:
+    """Gives the step of each open one, by number. Those with no task cost requests, so ask for few.
+
+    `merges` holds, by number, what the caller knows already of how their heads merge.
+    """
+    pulls = _with_details(context, [pull for pull in pulls if pull.state == "open"])
+    if not pulls:
+        return {}
+    known = dict(merges or {})
+    known |= pull_merges(context, [pull for pull in pulls if pull.number not in known and not pull.draft])
+    by_branch = {
+        pull.branch: pull
+        for pull in work_or_empty(context).pull_requests
+        if pull.state == "open" and not pull.fork and not _is_between_bases(context, pull)
+    }
+    return {
+        pull.number: pull_step(
+            pull, known.get(pull.number, BaseMerge()), _checkout(context, pull), by_branch.get(pull.base)
+        )
+        for pull in pulls
+    }
+
+
+def _is_between_bases(context: Context, pull: PullRequest) -> bool:
+    """Tells whether it carries a long-lived branch into another, as for a release. That is no stack."""
+    return pull.branch in (pull.base, load_trunk(context).name) or is_long_lived_name(pull.branch)
+
+
+def _with_details(context: Context, pulls: list[PullRequest]) -> list[PullRequest]:
+    """Reads the reviews and checks of those with no task, into copies, since `work` must not change."""
+    read = _detailed(context)
+    new = [replace(pull) for pull in pulls if not pull.task and pull.number not in read]
+    for source in {pull.source for pull in new}:
+        if add_details := joined_tasks(context).readings[source].add_details:
+            add_details([pull for pull in new if pull.source == source])
+    read |= {pull.number: pull for pull in new}
+    return [read.get(pull.number, pull) for pull in pulls]
+
+
+def _checkout(context: Context, pull: PullRequest) -> Checkout:
+    copies = [] if pull.fork else references(context).get(pull.branch, [])
+    remotes = [copy.remote for copy in copies if copy.remote]
+    remote = context.repo.remote if context.repo.remote in remotes else next(iter(remotes), "")
+    is_local = len(remotes) < len(copies)
+    worktree = context.repo.worktree_of(pull.branch) if is_local else None
+    return Checkout(
+        remote=pull.host.remote if pull.host else remote,
+        local=is_local,
+        worktree=worktree if worktree and is_present(worktree) else "",
+    )
