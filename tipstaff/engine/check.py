@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from tipstaff.engine.dispatch import run_rule
+from tipstaff.engine.repeats import without_repeats
 from tipstaff.engine.rule_set import configuration_problem, load_rules
 from tipstaff.engine.waivers import Waiver, apply_waivers, load_waivers, unused_waiver
 from tipstaff.errors import (
@@ -86,6 +87,7 @@ def check(
     findings = merge_and_sort(findings)
     waivable = [f for f in findings if f.level in VIOLATIONS and f.kind != "validator_invalid"]
     unmatched = apply_waivers(waivers, waivable, context.now) if waivers else []
+    findings = without_repeats(findings)
     problems += [
         unused_waiver(w)
         for w in unmatched
@@ -97,7 +99,7 @@ def check(
     for finding in findings:
         if strict and finding.level == "WARN":
             finding.exit_code = EXIT_VIOLATION
-    if problems or waivers:
+    if problems or waivers or any(finding.stands_for for finding in findings):
         findings = merge_and_sort(findings)
     return Result(context, findings, under, complete, waivable, rule_set.rules)
 

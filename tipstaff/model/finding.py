@@ -54,6 +54,10 @@ class Finding(Struct, kw_only=True):
     """Tokens at stake. Costlier findings are shown, and acted on, first."""
     symptom: bool = False
     """Where several findings license one action, `act` puts it down to one that is no mere symptom."""
+    stands_for: tuple[tuple[str, str], ...] = ()
+    """The kind and subject of each finding that would say the same again. Those are left out of its run."""
+    yields_to: tuple[tuple[str, str], ...] = ()
+    """The same for each finding that says it better. In a run with one of those, this one is left out."""
     level: Level | None = None
     """Left out, it follows the rule's class. INFO is no violation, and WARN never blocks."""
     category: str = ""
