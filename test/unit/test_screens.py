@@ -61,7 +61,10 @@ def plain(lines):
 @pytest.mark.parametrize("name", SCREENS)
 def test_a_screen_of_the_demo_fits_and_looks_as_it_did(shop, name, columns):
     lines = on_screen(shop, *name.split(), "--now", NOW, columns=columns)
-    assert max(map(cell_len, lines)) <= columns
+    lines = [line.replace(str(shop), "/shop") for line in lines]
+    # A row's command is never wrapped, so that it can be copied whole.
+    commands = ("  git ", "  cd ", "  tipstaff ") if name == "branches" else ()
+    assert max(cell_len(line) for line in lines if not line.startswith(commands)) <= columns
     assert len(lines) <= 50 or columns < 100 or name == "rules list"  # That one has a line for each rule.
     assert_as_before(f"{name} {columns}", lines)
 

@@ -50,7 +50,7 @@ def test_the_merge_is_tested_and_its_result_serves_once_it_has_landed(project):
 
     (project.root / "broken").unlink()
     run = project.run("verify", "a", "refs/heads/a", expect=0)
-    assert run.out.splitlines()[-1] == "git merge --no-edit a"
+    assert run.out.splitlines()[-1] == project.run("branches", "--json").rows[0]["command"]
     assert paste(project, run).returncode == 0
     assert project.verify()["tree"] == row["tree"]
     assert project.runs == 1
@@ -220,7 +220,8 @@ def test_the_newest_copy_is_tested_unless_one_is_named(project, tmp_path):
     project.git("fetch", "-q")
     run = project.run("verify", "far", expect=0)
     assert project.seen == {"far", "pushed"}
-    assert run.out.splitlines()[-1] == "git merge --no-edit origin/main && git merge --no-edit origin/far"
+    assert " merge --no-edit origin/main && " in run.out.splitlines()[-1]
+    assert run.out.endswith(f" {other.git('rev-parse', 'far')[:12]}\n")
 
     project.git("merge", "-q", "origin/main")
     commit(project, {"unpushed": ""})
@@ -267,9 +268,9 @@ def test_odd_names_are_branches_and_never_options_or_tags(project):
     (tip,) = adding(project, "a")
     project.git("update-ref", "refs/heads/--again", tip)
     project.git("tag", "a", "main")
-    assert project.run("verify", "--", "--again", expect=0).out.endswith(" refs/heads/--again\n")
+    assert project.run("verify", "--", "--again", expect=0).out.endswith(f" {tip[:12]}\n")
     assert project.verify("a")["commit"] == tip
-    assert project.run("verify", "a", expect=0).out.endswith(" refs/heads/a\n")
+    assert project.run("verify", "a", expect=0).out.endswith(f" {tip[:12]}\n")
 
 
 @pytest.mark.parametrize(

@@ -40,9 +40,13 @@ class BaseConflict(Struct, kw_only=True):
     agents_sign: str = ""
 
 
+def is_update_branch(name: str) -> bool:
+    return name.startswith(_UPDATE_BOTS)
+
+
 def needs_no_rebase(branch: Branch) -> bool:
     """Tells whether it is a bot's or a long-lived branch, whose conflicts are nobody's to mend."""
-    return branch.name.startswith(_UPDATE_BOTS) or is_long_lived(branch)
+    return is_update_branch(branch.name) or is_long_lived(branch)
 
 
 def catch_up_command(
@@ -86,3 +90,9 @@ def remainder_start(branch: Branch) -> str:
     below = {parent for commit in branch.remainder for parent in commit.parents} - remainder
     landed = (commit.id for commit in branch.commits if commit.id in below)
     return branch.fork if branch.fork in below else next(landed, branch.fork or branch.tip)
+
+
+def landed_part_end(branch: Branch) -> str:
+    """Gives its last commit that has landed by a squash or the like, if others follow."""
+    start = remainder_start(branch) if branch.landed_as else branch.fork
+    return "" if start in (branch.fork, branch.tip) else start

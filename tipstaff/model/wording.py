@@ -46,7 +46,9 @@ def _quoted(word: str) -> str:
     if word.isascii() and word.replace("-", "").replace(".", "").isalnum():
         return word
     if printable(word) == word:
-        return shlex.quote(word)
+        quoted = shlex.quote(word)
+        # zsh takes `=name` for the path of a program.
+        return f"'{word}'" if quoted.startswith("=") else quoted
     # Spelt out for the shell, so that the command is the same once it has been printed.
     content = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", word).encode(errors="surrogateescape")
     return "$'" + re.sub(rb"[^\w ./-]", lambda byte: b"\\x%02x" % byte[0][0], content).decode() + "'"

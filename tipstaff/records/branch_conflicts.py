@@ -169,10 +169,18 @@ def load_collisions(context: Context) -> list[Collision]:
     return [Collision(active[one], active[other], tuple(files)) for (one, other), files in sorted(found)]
 
 
-def _compare_branches(context: Context, branches: list[Branch]) -> _Compared:
+def colliding_pairs(context: Context, branches: list[Branch], group: str) -> list[_Pair]:
+    """Lists the pairs that collide, among branches of one base. `group` names these in the cache."""
+    with suppress(Unavailable):
+        if len(branches) > 1:
+            return sorted(_compare_branches(context, branches, group).conflicts)
+    return []
+
+
+def _compare_branches(context: Context, branches: list[Branch], group: str = "") -> _Compared:
     """Compares the branches of one base. Only the pairs of which one has changed are looked at again."""
     attributes = _base_attributes(context, branches[0].base_tip or branches[0].tip)
-    name = f"collisions-{quick_digest(os.fsencode(branches[0].base))}"
+    name = f"collisions-{group}{quick_digest(os.fsencode(branches[0].base))}"
     key = ascii((_merges_stamp(context), attributes, tracker_folders(context)))
     before = context.cache.load(name, _Compared, key) or _Compared()
     now = _Compared({branch.name: _branch_stamp(branch) for branch in branches})

@@ -69,6 +69,12 @@ class BranchTrails:
 
     def sessions_on(self, branch: Branch) -> list[SessionKey]:
         """Lists the latest sessions that took a turn on the branch, the last one first."""
+        return list(self.last_turns_on(branch))
+
+    def last_turns_on(self, branch: Branch) -> dict[SessionKey, datetime]:
+        """Gives those sessions, each with the time of its last turn on the branch."""
+        if not self._last_seen:
+            return {}
         lineage = lineage_of(self._context, branch)
         seen = [
             (at, key)
@@ -76,7 +82,20 @@ class BranchTrails:
             for key, at in self._last_seen.get(name, {}).items()
             if self._was_on(lineage, name, key, moment_of(at))
         ]
-        return list(dict.fromkeys(key for _, key in sorted(seen, reverse=True)))[:_SESSIONS_A_BRANCH]
+        latest: dict[SessionKey, datetime] = {}
+        for at, key in sorted(seen, reverse=True):
+            if len(latest) < _SESSIONS_A_BRANCH:
+                latest.setdefault(key, moment_of(at))
+        return latest
+
+    def first_folder(self, session: SessionKey) -> str:
+        """Gives the folder in which the session began. Some agents log only a digest of it."""
+        first = min(self._expenses[session], key=lambda it: (it.batch.origin.in_subagent, it.batch.first_at))
+        return first.batch.origin.folder
+
+    def is_mid_turn(self, session: SessionKey) -> bool:
+        trail = self.trails.get(session)
+        return trail is not None and (trail.ending == "unfinished" or trail.is_prompted)
 
     def deeds_on(self, branch: Branch) -> list[Deed]:
         """Lists them in the order of time, whatever name the branch had."""

@@ -11,7 +11,7 @@ from tipstaff.errors import BadInput, Unavailable, suggestion
 from tipstaff.git.references import GitRef
 from tipstaff.model.branches import Branch
 from tipstaff.model.merged_work import BranchAt, Candidate
-from tipstaff.model.merges import remainder_start
+from tipstaff.model.merges import landed_part_end
 from tipstaff.model.wording import counted, few
 from tipstaff.model.work import PullRequest
 from tipstaff.records.branches import load_branches
@@ -76,7 +76,7 @@ def _of_branch(context: Context, branch: Branch | None, copies: list[GitRef]) ->
     if branch and branch.detached:
         head = BranchAt(branch.name, commit, commit[:12], branch.worktree)
     else:
-        head = _branch_at(context, copies[0].branch, commit)
+        head = branch_at(context, copies[0].branch, commit)
     caveats = tuple(_caveats(context, head, copies))
     if not branch or branch.base == branch.name:
         return Candidate(head=head, base=head, git_dir=repo.common_dir, caveats=caveats)
@@ -85,22 +85,22 @@ def _of_branch(context: Context, branch: Branch | None, copies: list[GitRef]) ->
             raise missing_trunk(repo, trunk)
         raise Unavailable(f"{branch.name} has no base to be merged with: {branch.reason}")
     is_same = commit == branch.tip
-    start = remainder_start(branch)
     if branch.reverted_by:
         caveats += (f"its work has landed once, and {branch.reverted_by[:8]} reverted it",)
     if branch.stacked_on:
         caveats += (f"it is stacked on {branch.stacked_on}, whose commits are tested with it",)
     return Candidate(
         head=head,
-        base=_branch_at(context, branch.base, branch.base_tip),
+        base=branch_at(context, branch.base, branch.base_tip),
         git_dir=repo.common_dir,
         has_landed=is_same and bool(branch.landed_as) and not (branch.remainder or branch.reverted_by),
-        landed_up_to=start if is_same and start not in (branch.fork, branch.tip) else "",
+        landed_up_to=landed_part_end(branch) if is_same else "",
         caveats=caveats,
     )
 
 
-def _branch_at(context: Context, name: str, commit: str) -> BranchAt:
+def branch_at(context: Context, name: str, commit: str) -> BranchAt:
+    """Finds what to call a branch's commit in a command, and the worktree that has the branch."""
     copy = next((it for it in references(context).get(name, ()) if it.commit == commit), None)
     ref = copy.full_name if copy else commit[:12]
     # A tag of the same name would be taken first, and a dash would start an option.
@@ -146,13 +146,13 @@ def _listed_pull(context: Context, number: int) -> PullRequest:
 def _of_pull(context: Context, pull: PullRequest, location: PullLocation) -> Candidate:
     if not location.head or not location.base:
         raise location.failure(pull)
-    head = _branch_at(context, "" if pull.fork else pull.branch, location.head.commit)
+    head = branch_at(context, "" if pull.fork else pull.branch, location.head.commit)
     caveats = list(_caveats(context, head, references(context).get(head.name, [])))
     if location.stale:
         caveats.append(f"{pull.base} has moved on since it was last fetched, and {location.stale}")
     return Candidate(
         head=head,
-        base=_branch_at(context, pull.base, location.base),
+        base=branch_at(context, pull.base, location.base),
         git_dir=location.git_dir,
         pr=pull.number,
         has_landed=pull.state == "merged",

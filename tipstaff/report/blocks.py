@@ -19,11 +19,21 @@ class Markdown(Struct):
     source: str
 
 
+class RowStep(Struct):
+    """What to do about one row of a table. A pipe has it at the row's end, and a terminal below the row."""
+
+    verb: str
+    reason: str
+    command: str
+
+
 class Table(Struct):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     spare: Sequence[str] = ()
     """The columns that a narrow terminal may leave out, the most useful first."""
+    steps: Sequence[RowStep] = ()
+    """One for each row, or none."""
 
 
 Block = str | Prose | Markdown | Table
@@ -31,8 +41,8 @@ Block = str | Prose | Markdown | Table
 Columns = dict[str, list[object]]
 
 
-def table_of(columns: Columns, spare: Sequence[str] = ()) -> Table:
-    return Table(list(columns), list(zip(*columns.values(), strict=True)), spare)
+def table_of(columns: Columns, spare: Sequence[str] = (), steps: Sequence[RowStep] = ()) -> Table:
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), spare, steps)
 
 
 def to_the_right(heading: str, cells: Iterable[str]) -> Columns:
@@ -56,6 +66,10 @@ def plain_lines(block: Block) -> Iterator[str]:
 
 
 def _aligned(table: Table) -> Iterator[str]:
+    if table.steps:
+        ends = ((step.verb, step.reason, step.command) for step in table.steps)
+        rows = [(*row, *end) for row, end in zip(table.rows, ends, strict=True)]
+        table = Table((*table.header, "NEXT", "WHY", "COMMAND"), rows)
     columns = range(len(table.header))
     numeric = [any(type(row[column]) is int for row in table.rows) for column in columns]
     cells = [list(table.header), *([cell_text(cell) for cell in row] for row in table.rows)]

@@ -7,7 +7,7 @@ from datetime import datetime
 from tipstaff.model.prices import dollars
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted, few
-from tipstaff.report.blocks import Block, Columns, Prose, Table, table_of
+from tipstaff.report.blocks import Block, Columns, Prose, RowStep, Table, table_of
 from tipstaff.views.branches import BranchRow
 
 _ALL_COMMITS = ("landed", "unknown")
@@ -35,7 +35,7 @@ def _table(rows: list[BranchRow], trunk: str | None, now: datetime) -> Table:
         "NOTE": [_note(row, trunk) for row in rows],
     }
     filled = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
-    return table_of(filled)
+    return table_of(filled, steps=[RowStep(row.next, row.next_reason, row.command) for row in rows])
 
 
 def _note(row: BranchRow, trunk: str | None) -> str:

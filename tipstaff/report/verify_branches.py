@@ -1,13 +1,16 @@
 """What `tipstaff verify` says of branches and pull requests that were merged with their bases."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tipstaff.model.merged_work import BranchAt, Candidate, MergedResult
 from tipstaff.model.merges import catch_up_command
 from tipstaff.model.wording import command, few, shell_words
 from tipstaff.report.blocks import Block, Prose
 from tipstaff.report.verify import result_row
+
+if TYPE_CHECKING:
+    from tipstaff.model.next_steps import NextStep
 
 
 def merged_row(found: MergedResult) -> dict[str, Any]:
@@ -21,14 +24,24 @@ def merged_row(found: MergedResult) -> dict[str, Any]:
     }
 
 
-def merged_lines(results: Sequence[MergedResult], here: str, options: Sequence[str] = ()) -> Iterator[Block]:
-    """Ends in a command for the checkout `here`. `options` are those that a second call would need again."""
+def merged_lines(
+    results: Sequence[MergedResult], landing: "NextStep | None", here: str, options: Sequence[str] = ()
+) -> Iterator[Block]:
+    """Ends in the step for what has passed, or else in a command for the checkout `here`.
+
+    `options` are those that a second call would need again.
+    """
     for found in results:
         yield Prose(f"{found.result.result.replace('_', ' ')}  {found.candidate.name}: {_finding(found)}")
         for note in (*found.result.notes, *found.candidate.caveats):
             yield Prose(f"  note: {note}")
     for base in dict.fromkeys(it.candidate.base.name for it in results):
         yield from map(Prose, _summary(base, [it for it in results if it.candidate.base.name == base]))
+    if landing:
+        if landing.reason:
+            yield Prose(landing.reason)
+        yield landing.command
+        return
     step = _next_command(results, here, options)
     if step == _repeating([it.candidate for it in results], options):
         yield Prose("first mend that, and commit or push what you change; then:")
@@ -92,14 +105,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _next_command(results: Sequence[MergedResult], here: str, options: Sequence[str]) -> str:
-    """Lands what has passed, or else goes to where the first that has not can be mended."""
-    landing = [it.candidate for it in results if it.result.passes and not it.adds_nothing]
-    # A pull request is merged on its forge.
-    if landing and not landing[0].pr:
-        base = landing[0].base
-        git, steps = _going_to(base, here)
-        merges = (command(f"{git} merge --no-edit", it.head.ref) for it in landing if it.base == base)
-        return " && ".join([*steps, *merges])
+    """Goes to where the first that has not passed can be mended."""
     found = next((it for it in results if not it.result.passes), None)
     if not found:
         return "tipstaff status"

@@ -5,11 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tipstaff.model.next_steps import Next
 from tipstaff.model.prices import Cost
 from tipstaff.model.tested import Tester, TestState, verdict_of
 from tipstaff.records.branch_conflicts import base_merges
 from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branches import load_branches
+from tipstaff.records.next_steps import next_steps
 from tipstaff.records.tested import is_about, tested_for
 from tipstaff.workspace.context import Context
 
@@ -40,6 +42,9 @@ class BranchRow(Struct, kw_only=True):
     tested_at: datetime | None
     flaky: bool
     test_notes: tuple[str, ...]
+    next: Next
+    next_reason: str
+    command: str
 
     @property
     def tests(self) -> str:
@@ -47,9 +52,13 @@ class BranchRow(Struct, kw_only=True):
 
 
 def branch_rows(context: Context, *, everything: bool = True) -> list[BranchRow]:
-    """Lists the branches. Without `everything`, one that has landed is left out unless it has a worktree."""
-    branches = [it for it in load_branches(context) if everything or is_about(it)]
-    tests = tested_for(context, branches)
+    """Lists the branches in the order in which to take them.
+
+    Without `everything`, one that has landed is left out unless it has a worktree.
+    """
+    branches = {it.name: it for it in load_branches(context) if everything or is_about(it)}
+    tests = tested_for(context, [*branches.values()])
+    steps = next_steps(context, [*branches.values()], tests)
     costs = cost_by_branch(context)
     merges = base_merges(context, load_branches(context))
     return [
@@ -79,7 +88,10 @@ def branch_rows(context: Context, *, everything: bool = True) -> list[BranchRow]
             tested_at=tested.at and tested.at.replace(microsecond=0),
             flaky=tested.is_flaky,
             test_notes=tested.notes,
+            next=step.next,
+            next_reason=step.reason,
+            command=step.command,
         )
-        for branch in branches
-        for cost, tested in [(costs.get(branch.name) or Cost(), tests[branch.name])]
+        for name, step in steps.items()
+        for branch, cost, tested in [(branches[name], costs.get(name) or Cost(), tests[name])]
     ]

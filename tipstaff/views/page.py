@@ -19,7 +19,6 @@ from tipstaff.views.usage import UsageRow, usage_rows
 DEADLOCK = "failed_dependency_deadlock"
 _TIMELINES = 100
 _SESSIONS = 12
-_STATES = ("stranded", "active", "unknown", "reverted", "landed")
 
 
 class Page:
@@ -99,8 +98,7 @@ class Page:
         return usage_rows(self.context, by)
 
     def branches(self) -> list[BranchRow]:
-        """Lists the branches, with those that need a person first."""
-        return sorted(branch_rows(self.context), key=lambda row: _STATES.index(row.state))
+        return branch_rows(self.context)
 
     def timeline(self, task: Task) -> list[TaskEvent]:
         return timeline(self.context, task)

@@ -30,7 +30,7 @@ def run_branches(
 
 
 COMMAND = QuickCommand(
-    "List branches and worktrees, and whether their work has landed.",
+    "List branches and worktrees, each with its next step and the command for it.",
     run_branches,
     (Option("everything", ("--all",), "Landed branches with no worktree too."), JSON, OFFLINE, NOW, POLICY),
 )

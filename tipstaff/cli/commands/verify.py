@@ -28,6 +28,7 @@ from tipstaff.workspace.context import Context
 
 if TYPE_CHECKING:
     from tipstaff.cli.posting import Destination
+    from tipstaff.model.next_steps import NextStep
 
 _EXITS = {
     "passed": EXIT_OK,
@@ -84,9 +85,16 @@ def run_verify(
     with _listening(as_json) as listener:
         found = _verify_merged(context, settings, branches, numbers, listener, allow_fork, again, destination)
     options = ["--allow-fork"] * allow_fork + (["--policy", policy] if policy else [])
-    lines = merged_lines(found, context.repo.root, options)
+    lines = () if as_json else merged_lines(found, _landing(context, found), context.repo.root, options)
     code = _show([it.result for it in found], map(merged_row, found), lines, as_json)
     return worst_exit([code, destination.send_merged(found[0])]) if destination else code
+
+
+def _landing(context: Context, found: list[MergedResult]) -> "NextStep | None":
+    from tipstaff.records.verified_landing import landing_step  # A run in the checkout has no time for it.
+
+    passed = [it.candidate for it in found if it.result.passes and not it.adds_nothing]
+    return landing_step(context, passed) if passed else None
 
 
 def _destination(context: Context) -> "Destination":

@@ -45,7 +45,7 @@ def _blocks(source: str) -> list[tuple[str, bool]]:
 def fitted(block: Prose | Markdown | Table, width: int) -> Iterable[Text]:
     match block:
         case Table():
-            return table(block.header, block.rows, width, block.spare)
+            return table(block.header, block.rows, width, block.spare, block.steps)
         case Markdown():
             return markdown(block.source.expandtabs(4), width)
         case Prose():

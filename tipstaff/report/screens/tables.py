@@ -12,7 +12,7 @@ from msgspec import Struct
 from rich.cells import cell_len
 from rich.text import Text
 
-from tipstaff.report.blocks import cell_text
+from tipstaff.report.blocks import RowStep, cell_text
 from tipstaff.report.screens.drawing import QUIET, STRONG, TONES, styled
 from tipstaff.report.screens.names import listed, short_ids, short_paths
 from tipstaff.report.screens.wrapping import wrapped
@@ -45,7 +45,11 @@ class _Column(Struct):
 
 
 def table(
-    header: Sequence[str], rows: Sequence[Sequence[object]], width: int, spare: Sequence[str] = ()
+    header: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    width: int,
+    spare: Sequence[str] = (),
+    steps: Sequence[RowStep] = (),
 ) -> Iterator[Text]:
     """Draws a table. `spare` names the columns that may be left out, the most useful first."""
     columns = [_column(heading, [row[index] for row in rows]) for index, heading in enumerate(header)]
@@ -75,8 +79,17 @@ def table(
             for line in lines:
                 line.stylize(STRONG)
         yield from lines
+        if steps:
+            yield from _step(steps[number], width)
     if left_out:
         yield from wrapped(styled(f"No room for {listed(left_out)}.", QUIET), width)
+
+
+def _step(step: RowStep, width: int) -> Iterator[Text]:
+    yield from wrapped(styled(step.verb, STRONG) + styled(f": {step.reason}"), width, _GAP)
+    # It is never wrapped, so that it can be copied whole.
+    yield styled(" " * _GAP + step.command)
+    yield Text()
 
 
 def _column(heading: str, values: list[object]) -> _Column:

@@ -1,0 +1,321 @@
+"""Decides what to do next with a branch, why, and by which command."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from tipstaff.model import branch_commands as commands
+from tipstaff.model.branch_commands import Copies, Workplace, in_turn
+from tipstaff.model.branches import Branch, queued_for
+from tipstaff.model.idle_branches import is_long_lived
+from tipstaff.model.merged_work import BranchAt
+from tipstaff.model.merges import BaseMerge, landed_part_end, needs_no_rebase
+from tipstaff.model.pull_steps import PullStep
+from tipstaff.model.tested import Tested
+from tipstaff.model.wording import command, counted, few
+from tipstaff.model.work import PullHost, PullRequest
+
+Next = Literal["wait", "commit", "rebase", "mend", "verify", "land", "prune"]
+
+
+class NextStep(Struct, frozen=True):
+    next: Next
+    reason: str
+    command: str
+    """Takes the step. Where no command can, it shows what to mend or to wait for."""
+
+
+class LastSession(Struct, frozen=True, kw_only=True):
+    """What the agents' logs say of who works on a branch."""
+
+    agent: str = ""
+    id: str = ""
+    is_present: bool = False
+    """Whether it took a step there in the last 15 minutes."""
+    is_working: bool = False
+    """Whether it is also in the middle of a turn."""
+    resume: str = ""
+    """Resumes the session that did the work, in the branch's workplace."""
+
+
+class WorktreeState(Struct, frozen=True, kw_only=True):
+    is_main: bool = False
+    is_current: bool = False
+    is_locked: bool = False
+    operation: str = ""
+    """The command of git that has stopped half way there, such as `rebase`."""
+    inner_worktrees: tuple[str, ...] = ()
+    """Those inside it that git does not ignore."""
+
+
+class BaseState(Struct, frozen=True, kw_only=True):
+    at: BranchAt
+    place: Workplace
+    obstacle: str = ""
+    """Why this branch cannot be merged in that place now."""
+    lacks_push: bool = False
+    """Whether this branch has landed only on the local copy."""
+
+
+class BranchFacts(Struct, frozen=True, kw_only=True):
+    """All that the decision rests on."""
+
+    branch: Branch
+    copies: Copies
+    place: Workplace
+    base: BaseState
+    main_folder: str
+    merge: BaseMerge
+    tested: Tested
+    worktree: WorktreeState = WorktreeState()
+    session: LastSession = LastSession()
+    stash: str = ""
+    """The newest one that was made on it, as `stash@{0}`."""
+    is_idle: bool = False
+    is_shallow: bool = False
+    carries_others: bool = False
+    has_verify_command: bool = False
+    is_merge_tested: bool = False
+    """Whether `verify` passed on the very files that its base will have after the merge."""
+    host: PullHost | None = None
+    were_pulls_read: bool = False
+    pull: PullStep | None = None
+    """Of its open pull request."""
+    is_newer_than_pull: bool = False
+    ended_pull: PullRequest | None = None
+    """A merged or closed one whose head is its tip."""
+
+
+def next_step(facts: BranchFacts) -> NextStep:
+    """Gives the step for the first thing that stands between the branch and its end."""
+    return (
+        _unfinished(facts)
+        or _not_for_landing(facts)
+        or _finished(facts)
+        or _out_of_step(facts)
+        or _unfit(facts)
+        or _by_pull_request(facts)
+        or _untested(facts)
+        or _landing(facts)
+    )
+
+
+def step_once_verified(facts: BranchFacts) -> NextStep:
+    """Gives the step for commits whose merge has just passed, whatever else their worktree holds."""
+    return (facts.host and (_out_of_step(facts) or _by_pull_request(facts))) or _landing(facts)
+
+
+def _unfinished(facts: BranchFacts) -> NextStep | None:
+    branch, session, git = facts.branch, facts.session, facts.place.git
+    if session.is_working:
+        return NextStep("wait", f"{session.agent} is working there", _show_session(facts))
+    if (operation := facts.worktree.operation) == "bisect":
+        return NextStep("wait", "a bisection is under way there", f"{git} bisect log")
+    if operation:
+        step: Next = "rebase" if operation in ("rebase", "merge") else "commit"
+        reason = f"git {operation} has stopped half way: resolve and add the files, then continue"
+        return NextStep(step, reason, _resume(facts) or f"{git} {operation} --continue")
+    if branch.dirty:
+        reason = f"{counted(len(branch.uncommitted), 'uncommitted file')}: {few(branch.uncommitted)}"
+        by_hand = commands.commit_everything(branch, facts.worktree.inner_worktrees)
+        return NextStep("commit", reason, _resume(facts) or by_hand)
+    return None
+
+
+def _not_for_landing(facts: BranchFacts) -> NextStep | None:
+    branch, copies = facts.branch, facts.copies
+    if queued_for(branch.name) is not None:
+        return _waiting(facts, "it is a merge queue's")
+    if is_long_lived(branch):
+        return _waiting(facts, "it is long-lived")
+    if branch.state == "unknown":
+        reason = "whether it has landed is not known"
+        if facts.worktree.is_locked:
+            return NextStep("wait", reason, "git worktree list --verbose")
+        return NextStep("wait", reason, "git fetch --unshallow" if facts.is_shallow else _show(facts))
+    if branch.tip not in (copies.local, copies.pushed) and not (branch.state == "landed" and branch.local):
+        others = [it for it in branch.remotes if it != copies.remote]
+        return _waiting(facts, f"its work is only on {few(others) or 'another machine'}")
+    return None
+
+
+def _finished(facts: BranchFacts) -> NextStep | None:
+    branch, ended = facts.branch, facts.ended_pull
+    if branch.state == "landed":
+        return _pruning(facts, "it has landed")
+    if branch.reverted_by:
+        reason = f"{branch.reverted_by[:8]} took its work out: redo the work, or prune the branch by name"
+        return NextStep("mend", reason, command("git show --stat", branch.reverted_by[:12]))
+    if not branch.commits:
+        if facts.is_idle and branch.local:
+            return _pruning(facts, "it never had work, and is idle")
+        return _waiting(facts, "it has no work yet")
+    if not branch.fork:
+        return _waiting(facts, f"it shares no history with {branch.base}")
+    if not (branch.remainder and branch.files):
+        return _waiting(facts, "its commits change nothing: go on, or prune it by name")
+    if ended and not facts.pull:
+        if ended.state != "merged":
+            return _waiting(facts, f"{ended.subject} was closed: reopen it, or prune the branch by name")
+        reason = (
+            f"{ended.subject} was merged, but {branch.base} does not show it here: fetch, or prune it by name"
+        )
+        return NextStep("wait", reason, _fetch(facts))
+    return None
+
+
+def _pruning(facts: BranchFacts, reason: str) -> NextStep:
+    """Removes the branch, once nothing is left for which `prune` would keep it."""
+    branch, worktree, base = facts.branch, facts.worktree, facts.base
+    if not branch.local:
+        if base.lacks_push:
+            pushing = command("git push", facts.copies.remote, f"refs/heads/{branch.base}")
+            return NextStep("land", f"it has landed on {branch.base} here, which is not pushed", pushing)
+        deleting = commands.delete_on_remote(branch.name, facts.copies)
+        return NextStep("prune", f"{reason}, and is left on {facts.copies.remote}", deleting)
+    if facts.session.is_present:
+        reason += f", but {facts.session.agent} was there in the last 15 minutes"
+        return NextStep("wait", reason, _show_session(facts))
+    if facts.stash:
+        showing = command("git stash show --include-untracked --patch", facts.stash)
+        return NextStep("commit", f"{reason}, but {facts.stash} was made on it: commit or drop that", showing)
+    if worktree.is_locked:
+        unlocking = command("git worktree unlock", branch.worktree)
+        return NextStep("wait", f"{reason}, but its worktree is locked: unlock it when it is free", unlocking)
+    pruning = command("tipstaff prune --if-landed --apply", branch.name)
+    if worktree.is_main:
+        if branch.detached and base.at.worktree:
+            return _waiting(facts, "it is the main checkout, and holds no work")
+        switch = "switch --detach" if base.at.worktree else "switch"
+        leaving = command(f"{facts.place.git} {switch}", base.at.ref if base.at.worktree else branch.base)
+        return NextStep("prune", reason, in_turn(leaving, "" if branch.detached else pruning))
+    return NextStep("prune", reason, in_turn(command("cd", facts.main_folder) * worktree.is_current, pruning))
+
+
+def _out_of_step(facts: BranchFacts) -> NextStep | None:
+    """Sees to it that what is tested and landed has the commits of every copy."""
+    branch, copies, pull = facts.branch, facts.copies, facts.pull
+    is_head = pull is not None and branch.tip.startswith(pull.pull.head)
+    if pull and not (is_head or facts.is_newer_than_pull or copies.pushed.startswith(pull.pull.head)):
+        return NextStep("wait", f"{pull.pull.subject} has commits that are not fetched", _fetch(facts))
+    if copies.drift == "behind" and is_head and pull and _is_settled_on_forge(pull):
+        return _of_pull(facts, pull)
+    if copies.drift in ("behind", "diverged"):
+        taking = commands.take_remotes_commits(branch.name, copies, branch.worktree, facts.place)
+        return NextStep("rebase", f"{copies.remote} has commits that the local branch lacks", taking)
+    if copies.drift == "rewritten" and branch.tip == copies.pushed:
+        reason = f"it was rewritten here, and {copies.remote} still has the old commits"
+        return NextStep("rebase", reason, commands.push(branch.name, copies))
+    return None
+
+
+def _is_settled_on_forge(pull: PullStep) -> bool:
+    return pull.next == "wait" or (pull.next == "land" and bool(pull.pull.checks_passed))
+
+
+def _unfit(facts: BranchFacts) -> NextStep | None:
+    branch, conflicts = facts.branch, facts.merge.conflicts
+    if branch.stacked_on:
+        return _waiting(facts, f"{branch.stacked_on}, on which it is stacked, lands first")
+    if conflicts and needs_no_rebase(branch):
+        return _waiting(facts, f"it conflicts with {branch.base}, and its bot will make it anew")
+    if conflicts or landed_part_end(branch):
+        reason = f"it conflicts with {branch.base} in {few(conflicts)}"
+        if not conflicts:
+            reason = f"its first commits have landed as {branch.landed_as[:8]}, and would be merged again"
+        catching_up = commands.catch_up(branch, facts.base.at, facts.place, facts.carries_others)
+        return NextStep("rebase", reason, catching_up)
+    if facts.tested.state == "failed":
+        showing = _verify(facts) if facts.has_verify_command else _show_session(facts)
+        return NextStep("mend", f"its tests failed in {facts.tested.run}", _resume(facts) or showing)
+    return None
+
+
+def _by_pull_request(facts: BranchFacts) -> NextStep | None:
+    if not (pull := facts.pull):
+        return None
+    has_passed = facts.tested.state == "passed"
+    if facts.is_newer_than_pull:
+        if facts.has_verify_command and not has_passed:
+            return None
+        pushing = commands.push(facts.branch.name, facts.copies)
+        if not (pushing and facts.copies.remote):
+            return _waiting(facts, f"{pull.pull.subject} does not show its last commit yet")
+        return NextStep(
+            "land" if has_passed else "verify", f"{pull.pull.subject} lacks its last commit", pushing
+        )
+    if pull.next == "land" and not (pull.pull.checks_passed or has_passed):
+        return None if facts.has_verify_command or not pull.pull.approved else _of_pull(facts, pull)
+    return _of_pull(facts, pull)
+
+
+def _of_pull(facts: BranchFacts, pull: PullStep) -> NextStep:
+    paste = pull.command
+    if pull.next == "mend":
+        paste = _resume(facts) or paste
+    elif pull.next == "land":
+        paste = paste or land_command(facts)
+    return NextStep(pull.next, f"{pull.pull.subject} {pull.why}", paste or _show(facts))
+
+
+def _untested(facts: BranchFacts) -> NextStep | None:
+    state = facts.tested.state
+    if state == "passed" and (facts.merge.merges == "clean" or facts.is_merge_tested):
+        return None
+    reason = {"never": "it was never tested", "stale": "its last run of the tests is stale"}.get(
+        state, "whether it merges cleanly is not known"
+    )
+    if facts.has_verify_command:
+        return NextStep("verify", reason, _verify(facts))
+    # `init` writes the policy where it is run, and only the trunk's counts.
+    setting_up = in_turn(command("cd", facts.base.at.worktree or facts.main_folder), "tipstaff init")
+    return NextStep("verify", f"{reason}, and no verify.command is set", _resume(facts) or setting_up)
+
+
+def _landing(facts: BranchFacts) -> NextStep:
+    branch = facts.branch
+    reason = f"it passed in {facts.tested.run}, and merges cleanly"
+    if facts.host and branch.detached:
+        naming = command(f"{facts.place.git} switch --create", f"work-{branch.tip[:8]}")
+        return NextStep("commit", "its commits are on no branch, and a pull request needs one", naming)
+    if facts.host:
+        reason += "; it has no pull request" if facts.were_pulls_read else "; the forge was not read"
+    elif facts.base.obstacle:
+        return NextStep("wait", f"{reason}, but {facts.base.obstacle}", f"{facts.base.place.git} status")
+    return NextStep("land", reason, land_command(facts))
+
+
+def land_command(facts: BranchFacts) -> str:
+    """Opens a pull request where there is a forge. Otherwise it merges, after a test of that merge."""
+    branch, base = facts.branch, facts.base
+    if facts.host and not (branch.detached or facts.pull):
+        return commands.propose(branch.name, facts.copies, branch.base, commands.title_of(branch), facts.host)
+    head = BranchAt(branch.name, branch.tip, worktree=branch.worktree)
+    testing = _verify(facts) if facts.has_verify_command and not facts.is_merge_tested else ""
+    return in_turn(testing, commands.merge_locally([head], base.at, base.place))
+
+
+def _verify(facts: BranchFacts) -> str:
+    return command("tipstaff verify", facts.branch.name)
+
+
+def _resume(facts: BranchFacts) -> str:
+    return facts.session.resume and in_turn(*facts.place.steps, facts.session.resume)
+
+
+def _fetch(facts: BranchFacts) -> str:
+    return command("git fetch", facts.copies.remote) if facts.copies.remote else _show(facts)
+
+
+def _show_session(facts: BranchFacts) -> str:
+    session = facts.session.id or facts.tested.session
+    return command("tipstaff sessions show", session) if session else _show(facts)
+
+
+def _waiting(facts: BranchFacts, reason: str) -> NextStep:
+    return NextStep("wait", reason, _show(facts))
+
+
+def _show(facts: BranchFacts) -> str:
+    tip = facts.branch.tip[:12]
+    return command("git log --oneline -10", tip) if tip else "tipstaff sources"

@@ -1,0 +1,128 @@
+"""Gathers the facts on which each branch's next step rests."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from tipstaff.errors import TipstaffError
+from tipstaff.git.reflog_entries import reflog_entries
+from tipstaff.model.branches import Branch
+from tipstaff.model.merges import BaseMerge
+from tipstaff.model.next_steps import BranchFacts
+from tipstaff.model.pull_steps import PullStep
+from tipstaff.model.tested import Tested
+from tipstaff.model.work import PullRequest
+from tipstaff.records.branch_conflicts import base_merges
+from tipstaff.records.branch_landings import current_pulls
+from tipstaff.records.branch_places import branch_places
+from tipstaff.records.branch_sessions import last_session
+from tipstaff.records.branches import load_branches
+from tipstaff.records.sources import work_readings
+from tipstaff.records.stored_results import stored_results
+from tipstaff.records.work import work_or_empty
+from tipstaff.verify.settings import verify_settings
+from tipstaff.workspace.context import Context
+
+_STASHED_ON = r"(?:WIP on|On) ([^:]+): "
+
+
+def step_facts(
+    context: Context, branches: Sequence[Branch], tests: Mapping[str, Tested]
+) -> dict[str, BranchFacts]:
+    if not branches:
+        return {}
+    places, merges = branch_places(context), base_merges(context, load_branches(context))
+    copies, stashes = places.copies(branches), _stashes(context)
+    pulls, ended = _open_pulls(context, branches, merges), _ended_pulls(context)
+    carriers = {it.stacked_on for it in load_branches(context)}
+    has_command = any(it.remainder for it in branches) and _has_verify_command(context)
+    merged = {
+        (it.commit, it.base_commit) for it in stored_results(context) if it.passes and not it.merged_with
+    }
+    idle_since = context.now - context.policy.minutes("judgement.stranded_minutes")
+    is_shallow = bool(context.repo.shallow_commits())
+    were_pulls_read = any(it.pull_requests is not None for it in work_readings(context).values())
+    found = {}
+    for branch in branches:
+        name, tested, pull = branch.name, tests[branch.name], pulls.get(branch.name)
+        place, has_passed = places.workplace(name, branch.worktree), tested.state == "passed"
+        is_merge = merges[name].behind == 0 or (branch.tip, branch.base_tip) in merged
+        found[name] = BranchFacts(
+            branch=branch,
+            copies=copies[name],
+            place=place,
+            base=places.base_state(branch, may_land=has_passed and bool(branch.remainder)),
+            main_folder=places.main_folder,
+            merge=merges[name],
+            tested=tested,
+            worktree=places.worktree_state(branch),
+            session=last_session(context, branch, place.folder),
+            stash=stashes.get(name, ""),
+            is_idle=branch.last_at <= idle_since,
+            is_shallow=is_shallow,
+            carries_others=name in carriers,
+            has_verify_command=has_command,
+            is_merge_tested=has_passed and tested.by == "verify" and is_merge,
+            host=places.host,
+            were_pulls_read=were_pulls_read,
+            pull=pull,
+            is_newer_than_pull=pull is not None and _is_newer(context, branch, pull.pull.head),
+            ended_pull=ended.get((name, branch.tip)),
+        )
+    return found
+
+
+def _has_verify_command(context: Context) -> bool:
+    try:
+        return bool(verify_settings(context).command)
+    except TipstaffError:
+        return True  # `verify` says what is wrong with the trunk's policy.
+
+
+def _stashes(context: Context) -> dict[str, str]:
+    """Gives the newest stash that was made on each branch."""
+    entries = reflog_entries(context.repo.common_dir, "refs/stash")
+    return {
+        found[1]: f"stash@{{{len(entries) - place}}}"
+        for place, entry in enumerate(entries, 1)
+        if (found := re.match(_STASHED_ON, entry.message))
+    }
+
+
+def _open_pulls(
+    context: Context, branches: Sequence[Branch], merges: Mapping[str, BaseMerge]
+) -> dict[str, PullStep]:
+    unlanded = {it.name: it for it in branches if it.remainder}
+    if not any(it.state == "open" and it.branch in unlanded for it in current_pulls(context).values()):
+        return {}
+    from tipstaff.records.pull_steps import steps_for  # It loads what fetches a pull request's commits.
+
+    pulls = [
+        it
+        for it in work_or_empty(context).pull_requests
+        if it.state == "open" and not it.fork and it.branch in unlanded
+    ]
+    # Where the head is not the tip, the step is to make it so, whatever it merges like.
+    known = {
+        it.number: merges[it.branch] if unlanded[it.branch].tip.startswith(it.head) else BaseMerge()
+        for it in pulls
+    }
+    steps = sorted(steps_for(context, pulls, known).values(), key=lambda it: it.pull.opened_at)
+    return {step.pull.branch: step for step in steps}
+
+
+def _ended_pulls(context: Context) -> dict[tuple[str, str], PullRequest]:
+    """Gives those that were closed or merged, by branch and head."""
+    readings = work_readings(context).values()
+    pulls = [it for reading in readings for it in reading.pull_requests or () if it.state != "open"]
+    pulls += [it for reading in readings for it in reading.closed_pulls]
+    return {
+        (it.branch, it.head): it for it in sorted(pulls, key=lambda it: it.state == "merged") if not it.fork
+    }
+
+
+def _is_newer(context: Context, branch: Branch, head: str) -> bool:
+    """Tells whether the branch has gone on from a pull request's head, or has been rewritten since."""
+    if branch.tip.startswith(head):
+        return False
+    is_below = any(commit.id.startswith(head) for commit in branch.commits)
+    return is_below or branch_places(context).once_had(branch.name, head)
