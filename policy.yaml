@@ -59,6 +59,9 @@ verify:
   timeout_minutes: 20  # for the set-up, and for each try of the command
   on_stop: false       # test an agent's changes at the end of its turn, and send a failure back to it
 
+prune:
+  max_saved_megabytes: 250  # a worktree with more to save, ignored files included, stays
+
 store:
   namespace: default  # its part of a shared PostgreSQL database; `default` finds one by the remote's address
 

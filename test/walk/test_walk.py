@@ -151,6 +151,8 @@ def judge_branches(user):
         "claude/free-shipping": ("active", "clean"),
         "codex/shipping-zones": ("active", None),
     }
+    shop.git("worktree", "add", "--quiet", ".git/squashed", "squashed")
+    assert [row["status"] for row in user.rows("prune --apply --if-landed squashed")] == ["done"]
 
 
 def count_spend(user):

@@ -32,6 +32,13 @@ def uncommitted_files(context: Context, folder: str) -> list[str] | None:
     return found.work if found else None
 
 
+def is_bookkeeping(path: str, is_modified: bool, folders_of_trackers: tuple[str, ...]) -> bool:
+    """Tells whether an uncommitted file is one that tools write by themselves, and so nobody's work."""
+    # A tracked export is rewritten all the time, from a database that all worktrees share.
+    is_export = is_modified and path.endswith(".jsonl") and path.startswith(folders_of_trackers)
+    return is_export or path.startswith(".ai/local/")
+
+
 def is_present(folder: str) -> bool:
     """Tells whether a worktree is there. Without its `.git`, git would answer for a repository around it."""
     return os.path.exists(os.path.join(folder, ".git"))
@@ -50,17 +57,13 @@ def _ask_status(context: Context, folder: str) -> Uncommitted | None:
         error = Unavailable(f"the worktree {folder} cannot be read: {said}", fix="git worktree repair")
         context.note_failure("git", error)
         return None
-    not_its_own = (".ai/local/", *(f"{os.path.relpath(other, folder)}/" for other in context.repo.worktrees))
+    inside = (it for it in context.repo.worktrees if it.startswith(f"{folder}/"))
+    not_its_own = tuple(f"{os.path.relpath(other, folder)}/" for other in inside)
     folders_of_trackers, found = tracker_folders(context), Uncommitted([], [])
     for row in os.fsdecode(answer.stdout).split("\0")[:-1]:
         status, path = row[:2], row[3:]
-        if path.startswith(not_its_own):
-            continue
-        if not path.startswith(folders_of_trackers):
-            found.work.append(path)
-        # A tracked export is rewritten all the time, from a database that all worktrees share.
-        elif not (path.endswith(".jsonl") and "M" in status):
-            found.of_trackers.append(path)
+        if not (path.startswith(not_its_own) or is_bookkeeping(path, "M" in status, folders_of_trackers)):
+            (found.of_trackers if path.startswith(folders_of_trackers) else found.work).append(path)
     return found
 
 

@@ -14,11 +14,15 @@ from tipstaff.workspace.paths import store_folder
 _RETRY_SECONDS = 0.05
 
 
+def lock_file(repo: Repo) -> str:
+    return os.path.join(store_folder(repo), "verify.lock")
+
+
 class RunLocks:
     """Each name is one byte of one empty file, so that no file is left for it."""
 
     def __init__(self, repo: Repo, wait_seconds: float, on_wait: Callable[[], None]) -> None:
-        self._file = open_privately(os.path.join(store_folder(repo), "verify.lock"))
+        self._file = open_privately(lock_file(repo))
         self._deadline = time.monotonic() + wait_seconds
         self._on_wait = on_wait
         self._has_waited = False

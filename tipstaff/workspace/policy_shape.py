@@ -89,6 +89,7 @@ _SHAPES: dict[str, Shape] = {
     "budgets": section({f"{it}_usd": {"type": "number", "minimum": 0} for it in ("session", "task", "day")}),
     "store.namespace": TEXT
     | {"pattern": r"^[\w./-]{1,100}$", "description": "a name of letters, digits and ./_-"},
+    "prune.max_saved_megabytes": {"type": "number", "minimum": 0, "maximum": 10**9},
     "verify.command": ARGUMENTS,
     "verify.setup": ARGUMENTS,
     "verify.timeout_minutes": {"type": "number", "minimum": 0.001, "maximum": 1440},

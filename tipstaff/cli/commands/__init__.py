@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typer import Typer
 
 GROUPS = {
-    "Everyday": ("doctor", "status", "usage", "sessions", "branches", "verify", "tasks"),
+    "Everyday": ("doctor", "status", "usage", "sessions", "branches", "verify", "prune", "tasks"),
     "Setting up": ("demo", "hooks", "init", "trust", "sources", "policy", "completion"),
     "Rules": ("rules", "waive", "watch", "schema"),
     "Fleets of agents": ("act", "guard", "ledger"),
@@ -68,6 +68,8 @@ def typer_command(name: str) -> "Typer":
             from tipstaff.cli.commands.mcp import app
         case "policy":
             from tipstaff.cli.commands.policy import app
+        case "prune":
+            from tipstaff.cli.commands.prune import app
         case "rules":
             from tipstaff.cli.commands.rules import app
         case "schema":
