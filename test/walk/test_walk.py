@@ -106,6 +106,7 @@ def look_around(user):
     assert {row["source"]: row["status"] for row in user.rows("sources")} == dict.fromkeys(
         ("ledger", "claude", "codex"), "ok"
     )
+    assert "nothing is saved" in user.run("restore").out
     assert "task_fc3ca90d" in user.run("tasks").out
     assert "hub-reviewer" in user.run("tasks show task_fc3ca90d").out
     assert "codex/shipping-zones" in user.at_terminal("status")

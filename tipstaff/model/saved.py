@@ -102,6 +102,12 @@ class SavedWork(Struct, frozen=True, kw_only=True):
         return list(dict.fromkeys(filter(None, (*commits, *staged))))
 
     @property
+    def size(self) -> int:
+        """Counts the bytes of its content. Other saves may share them."""
+        sizes = {it.digest: it.size for it in self.files} | {it.digest: it.size for it in self.objects}
+        return sum(sizes.values())
+
+    @property
     def missed(self) -> list[LeftOut]:
         """Lists what should have been saved, and was not."""
         return [it for it in self.left_out if it.cause != "rebuilt"]

@@ -190,9 +190,11 @@ class _Copier:
 
     def _note_folders(self, root: str, more: Sequence[str]) -> None:
         """Notes the mode of each folder above a saved file, since it may be what keeps the file private."""
-        direct = {os.path.dirname(it.path) for it in self._files.values() if it.kind != "absent"} - {""}
+        direct = {os.path.dirname(path) for path in self._files} - {""}
         for path in {*more, *direct, *(it for folder in direct for it in folders_above(folder))}:
-            if mode := _mode_of(os.path.join(root, path)):
+            # Above a deleted file there may be nothing now, or a file or a link.
+            full = os.path.join(os.path.realpath(root), path)
+            if os.path.isdir(full) and os.path.realpath(full) == full and (mode := _mode_of(full)):
                 self._files.setdefault(path, SavedFile(path, "folder", mode))
 
     def _copy_objects(self, work: SavedWork) -> Iterator[GitObject]:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typer import Typer
 
 GROUPS = {
-    "Everyday": ("doctor", "status", "usage", "sessions", "branches", "verify", "prune", "tasks"),
+    "Everyday": ("doctor", "status", "usage", "sessions", "branches", "verify", "prune", "restore", "tasks"),
     "Setting up": ("demo", "hooks", "init", "trust", "sources", "policy", "completion"),
     "Rules": ("rules", "waive", "watch", "schema"),
     "Fleets of agents": ("act", "guard", "ledger"),
@@ -70,6 +70,8 @@ def typer_command(name: str) -> "Typer":
             from tipstaff.cli.commands.policy import app
         case "prune":
             from tipstaff.cli.commands.prune import app
+        case "restore":
+            from tipstaff.cli.commands.restore import app
         case "rules":
             from tipstaff.cli.commands.rules import app
         case "schema":
