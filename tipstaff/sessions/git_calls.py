@@ -1,4 +1,4 @@
-"""Finds the verb in a call of git, and tells whether the call only reads."""
+"""Finds the verb in a call of git, and tells whether the call only reads, or may discard work."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from tipstaff.sessions.launchers import IDLE_PROGRAMS
 _BEFORE_THE_VERB = (
     "-C= -c= -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --version"
 )
+_BEFORE_THE_VERB_WITH_A_VALUE = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _HARMLESS_SETTINGS = (
     r"(?:user|author|committer)\.(?:name|email)|(?:commit|tag)\.gpgsign|commit\.(?:cleanup|verbose)"
     r"|(?:advice|color|column|grep|i18n|log|status)\..+|safe\.directory|gc\.auto|maintenance\.auto"
@@ -52,6 +53,27 @@ _CONFIG = (
 )
 _LS_REMOTE = "-h -q -t --branches --exit-code --get-url --heads --quiet --refs --sort= --symref --tags"
 
+KEEPS_WORK = {
+    *_ALWAYS_READ,
+    *_TAKE_OPTIONS_OF_DIFF,
+    *("add", "archive", "bisect", "bundle", "clone", "commit", "commit-tree", "config", "fetch", "fsck"),
+    *("format-patch", "gc", "grep", "hash-object", "help", "init", "lfs", "ls-remote", "notes", "pull"),
+    *("push", "remote", "symbolic-ref", "tag", "update-index", "write-tree"),
+}
+"""Verbs that are never taken for a wipe. Git lets no alias stand in for one of its own."""
+_WIPES_ONLY_WITH = {
+    **dict.fromkeys(("am", "cherry-pick", "merge", "rebase", "revert"), r"--(?:ab|sk)"),
+    **dict.fromkeys(("mv", "rm"), r"\s-[a-z]*f|--f"),
+    "apply": r"\s-\w*R|--rev",
+    "branch": r"\s-[a-z]*[CDMf]|--forc",
+    "reflog": "stash",
+    "stash": "drop|clear",
+    "submodule": r"foreach|\s-[a-z]*f|--f",
+    "worktree": r"remove|\s-[a-z]*B",
+}
+_VERB = r"""git(?<![\w.-]git)[)}]?(?:[ \t]+(?:-[cC][ \t]+[\w./=~-]+(?!\S)|--no-pager))*+[ \t]+(\S+)"""
+_REMOVES_FOLDERS = r"\brm\s[^\n;|&]*(?<!\S)-(?:[a-zA-Z]*[rR]|-r)"
+
 
 class GitCall(Struct, frozen=True):
     verb: str
@@ -72,6 +94,35 @@ def git_call(arguments: list[str], folder: str) -> GitCall | None:
             return None
     verb, *rest = words or ["version"]
     return GitCall(verb, rest, folder)
+
+
+def split_git_call(arguments: list[str]) -> tuple[list[str], str, list[str]]:
+    """Gives what stands before git's verb, the verb, and what follows it, whatever the options are."""
+    position = 0
+    while position < len(arguments) and arguments[position].startswith("-"):
+        position += 2 if arguments[position] in _BEFORE_THE_VERB_WITH_A_VALUE else 1
+    verb, *rest = arguments[position:] or [""]
+    return arguments[:position], verb, rest
+
+
+def may_wipe(line: str, *, has_linked_worktrees: bool) -> bool:
+    """Says whether `wipes.py` could find anything in a line. It spares most calls the parser.
+
+    Any verb that is not known passes, since it may be an alias.
+    """
+    if has_linked_worktrees and "rm" in line and re.search(_REMOVES_FOLDERS, line):
+        return True
+    text = line.lower().replace("\\\n", "").replace('"', "").replace("'", "")
+    if "git" not in text:
+        return False
+    for found in re.finditer(_VERB, text):
+        verb = found[1].rstrip(";&|)`")
+        if verb in _WIPES_ONLY_WITH:
+            if re.search(_WIPES_ONLY_WITH[verb], line.replace('"', "").replace("'", "")):
+                return True
+        elif verb not in KEEPS_WORK and verb not in ("", "--version"):
+            return True
+    return False
 
 
 def _is_harmless_setting(setting: str) -> bool:

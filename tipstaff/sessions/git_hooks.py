@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from tipstaff.sessions import marks
+from tipstaff.sessions.git_calls import split_git_call
 from tipstaff.sessions.invocations import Invocation
 
 _OFF = (marks.REMOVES_HOOKS, marks.CLEARS_HOOKS_PATH, marks.UNSETS_HOOKS_PATH)
 _MARKS_OF_VERBS = {"commit": marks.COMMITS, "push": marks.PUSHES}
-_BEFORE_THE_VERB_WITH_A_VALUE = ("-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _WITH_A_VALUE = r"--(?:message|file|author|date|trailer|push-option|repo)|-[a-zA-Z]*?[mFCct]"
 _SKIPPING_FLAGS = {"commit": r"--no-veri(?:fy?)?|-[aeiopqsvz]*n.*", "push": r"--no-veri(?:fy?)?"}
 _SWITCHES = (
@@ -44,7 +44,7 @@ def marks_of_git(
     state = _changed_by_redirects(invocations, redirects)
     for invocation, only_looks in zip(invocations, looks, strict=True):
         name, *arguments = invocation.words
-        settings, verb, rest = _git_call(arguments) if name == "git" else ([], "", [])
+        settings, verb, rest = split_git_call(arguments) if name == "git" else ([], "", [])
         if verb in _MARKS_OF_VERBS:
             found[_MARKS_OF_VERBS[verb]] = None
             if state in _OFF or _skips_hooks(invocation, settings, verb, rest):
@@ -78,15 +78,6 @@ def _changed_by_redirects(invocations: list[Invocation], redirects: list[tuple[s
     writers = [" ".join(it.words) for it in invocations if it.words[0] not in ("git", "cd")]
     is_emptied = all(re.fullmatch(_WRITES_NOTHING, it) for it in writers)
     return marks.REMOVES_HOOKS if is_emptied else marks.RESTORES_HOOKS
-
-
-def _git_call(arguments: list[str]) -> tuple[list[str], str, list[str]]:
-    """Gives what stands before git's verb, the verb, and what follows it."""
-    position = 0
-    while position < len(arguments) and arguments[position].startswith("-"):
-        position += 2 if arguments[position] in _BEFORE_THE_VERB_WITH_A_VALUE else 1
-    verb, *rest = arguments[position:] or [""]
-    return arguments[:position], verb, rest
 
 
 def _skips_hooks(git: Invocation, settings: list[str], verb: str, arguments: list[str]) -> bool:

@@ -97,11 +97,11 @@ def invocations_in(
     shells = [_Shell(Command([]).shell, _by_name(variables), {})]
     for command in script.commands:
         shell = _enter(shells, command.shell)
-        assignments, words = _without_launchers(command.words)
+        assignments, words = without_launchers(command.words)
         if shell.takes(assignments, words):
             continue
         own = tuple(filter(None, (shell.exported | _by_name(assignments)).values()))
-        if depth < DEEPEST_SCRIPT and (text := _script_given_to(words, command.given_text)):
+        if depth < DEEPEST_SCRIPT and (text := script_run_by(words, command.given_text)):
             inner, inner_redirects = invocations_in(read_shell(text), own, depth + 1)
             found += inner
             redirects += inner_redirects
@@ -112,11 +112,12 @@ def invocations_in(
 
 def inline_script(words: list[str]) -> str:
     """Gives the script that a command hands to `sh -c` or `eval`, or nothing."""
-    _, launched = _without_launchers(words)
-    return _script_given_to(launched, "") if launched else ""
+    _, launched = without_launchers(words)
+    return script_run_by(launched, "") if launched else ""
 
 
-def _script_given_to(words: list[str], given_text: str) -> str:
+def script_run_by(words: list[str], given_text: str) -> str:
+    """Gives the script that a shell is handed, as an argument or as its input, or nothing."""
     program, *arguments = words
     if program == "eval":
         return " ".join(arguments)
@@ -144,7 +145,7 @@ def _by_name(assignments: Iterable[str]) -> dict[str, str]:
     return {it.partition("=")[0]: it for it in assignments}
 
 
-def _without_launchers(words: list[str]) -> tuple[list[str], list[str]]:
+def without_launchers(words: list[str]) -> tuple[list[str], list[str]]:
     """Gives a command's assignments, and the words of the program that it starts in the end."""
     assignments = []
     start = 0

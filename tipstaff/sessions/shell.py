@@ -47,6 +47,7 @@ _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _OF_SEVERAL_PARTS = ("concatenation", "command_name", "variable_assignment")
 _ENDS_IN_A_COMMAND = ("list", "pipeline", "negated_command", "redirected_statement")
+_BLOCKS = {"if_statement", "case_statement", "function_definition", "do_group"}
 
 
 class Command(Struct, gc=False):
@@ -60,6 +61,10 @@ class Command(Struct, gc=False):
     """The here-document or here-string that it reads."""
     shell: tuple[int, int] = (0, _MOST_BYTES * 2)
     """Where the innermost subshell or substitution that holds it begins and ends."""
+    joiner: str = ""
+    """The `&&` or `||` before it."""
+    is_in_block: bool = False
+    """Whether it lies in an `if`, a `case`, a loop or a function, and so may run any number of times."""
 
 
 class Script(Struct, gc=False):
@@ -69,6 +74,8 @@ class Script(Struct, gc=False):
     """All of them, however deeply nested. Those of a substitution come before the one that holds it."""
     redirects: list[tuple[str, str]] = []
     """Each operator, without a descriptor's number, and its target."""
+    counters: list[tuple[str, list[str]]] = []
+    """The variable of each `for` loop, and the words that it runs through."""
 
 
 class SoundScript(Struct):
@@ -98,7 +105,7 @@ def read_shell(text: str) -> Script:
     source, documents = _without_here_documents(_encoded(text))
     reader = _Reader(_parse(_within_bounds(source)), documents)
     reader.read()
-    return Script(reader.commands, reader.redirects)
+    return Script(reader.commands, reader.redirects, reader.counters)
 
 
 def sound_script(text: str) -> SoundScript | None:
@@ -262,6 +269,7 @@ class _Reader:
     def __init__(self, root: Node, documents: dict[str, _HereDocument]) -> None:
         self.commands: list[Command] = []
         self.redirects: list[tuple[str, str]] = []
+        self.counters: list[tuple[str, list[str]]] = []
         self._root, self._documents = root, documents
         self._source = source_of(root)
         self._later_redirects: dict[int, list[Node]] = {}
@@ -270,7 +278,7 @@ class _Reader:
     def read(self) -> None:
         waiting: list[Node | Command | None] = [self._root]  # None ends a subshell.
         shells = [Command([]).shell]
-        is_piped = False
+        is_piped, joiner, block_end = False, "", 0
         while waiting:
             node = waiting.pop()
             if node is None:
@@ -278,14 +286,21 @@ class _Reader:
             elif isinstance(node, Command):
                 self.commands.append(node)
             elif (kind := node.type) in _COMMANDS:
-                command = Command([], is_piped, shell=shells[-1])
+                command = Command([], is_piped, "", shells[-1], joiner, node.start_byte < block_end)
                 waiting += [command, *reversed(self._fill(command, node))]
-                is_piped = False
+                is_piped, joiner = False, ""
             elif kind == "redirected_statement":
                 waiting += reversed(self._hand_on_redirects(node))
             else:
                 if kind in _REDIRECTS:
                     self._redirect(Command([]), node)
+                elif kind in ("&&", "||"):
+                    joiner = kind
+                elif kind in _BLOCKS:
+                    block_end = max(block_end, node.end_byte)
+                elif kind == "for_statement" and (name := node.child_by_field_name("variable")):
+                    values = [unquoted(it) for it in node.children_by_field_name("value")]
+                    self.counters.append((node_text(name), values))
                 is_piped |= kind in ("|", "|&")
                 if kind == "subshell" or kind in _SUBSTITUTIONS:
                     shells.append((node.start_byte, node.end_byte))
