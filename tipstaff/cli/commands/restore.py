@@ -11,6 +11,7 @@ from tipstaff.errors import EXIT_OK, EXIT_REFUSED, EXIT_UNAVAILABLE, BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.model.wording import shell_words
 from tipstaff.report.saved import restored_lines, restored_row, saved_table
+from tipstaff.tidy.removal import only_prune, recover, unfinished
 from tipstaff.tidy.restore_scratch import clear_scratch
 from tipstaff.tidy.restoring import restore_work
 from tipstaff.tidy.store import SavedStore
@@ -51,6 +52,7 @@ def restore(
     if name is None:
         raise typer.Exit(_list(repo, moment, as_json))
     work, *older = saves_named(store, name, moment)
+    _settle_interrupted_prune(repo)
     folder = os.path.realpath(to) if to else None
     done = restore_work(repo, work, folder=folder, branch=branch)
     if as_json:
@@ -62,6 +64,15 @@ def restore(
         again = f"{restore_command(work)} {shell_words(*filter(None, options))}".rstrip()
         say(*restored_lines(done, older, again))
     raise typer.Exit(EXIT_UNAVAILABLE if done.has_failed else EXIT_REFUSED if done.has_left_some else EXIT_OK)
+
+
+def _settle_interrupted_prune(repo: Repo) -> None:
+    """Undoes or finishes a removal that was cut off, since half a worktree cannot be restored into."""
+    if unfinished(repo):
+        with only_prune(repo, lambda: warn("waiting for prune to end")):
+            for row in recover(repo):
+                if row.failed:
+                    warn(row.reason)
 
 
 def _list(repo: Repo, now: datetime, as_json: bool) -> int:
