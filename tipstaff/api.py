@@ -79,7 +79,7 @@ from tipstaff.model.out_of_date import (
 )
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import DAY, Cost, Rates, Tariff, dollars, total_cost
-from tipstaff.model.pull_steps import PullStep
+from tipstaff.model.pull_steps import NO_STEPS, PullStep, pull_step, steps_by_task
 from tipstaff.model.rejections import RejectedWork, Rejection, Rejections
 from tipstaff.model.reviews import (
     Overdue,
@@ -171,6 +171,7 @@ __all__ = [
     "LOCAL",
     "LOST",
     "NEARLY_SPENT",
+    "NO_STEPS",
     "OK",
     "ORCHESTRATOR",
     "OTHER",
@@ -303,6 +304,7 @@ __all__ = [
     "needs_no_rebase",
     "overdue_reviews",
     "parse_time",
+    "pull_step",
     "pulls_by_task",
     "recorded_co_generators",
     "remainder_start",
@@ -313,6 +315,7 @@ __all__ = [
     "shell_words",
     "stalled_tasks",
     "standings",
+    "steps_by_task",
     "total_cost",
     "towards_redeploy",
     "without_copies",

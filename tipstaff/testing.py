@@ -1,5 +1,6 @@
 """Tests one rule in process, on records that the test hands it. It needs no git, network or trust."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from datetime import datetime
@@ -39,15 +40,19 @@ def run_rule(
 
     `name` is as for `--rule`: a built-in rule, a plug-in's, or one under `root`, the top of a repository.
     `policy`, a mapping or YAML text, is laid over the shipped one. No policy file or variable is read.
-    Every other record that the validator asks for must be given by name.
+    Every other record that the validator asks for must be given by name, unless it has a default.
     A validator that crashes raises `AssertionError`, so that a crash cannot pass for a finding.
     """
     moment = parse_time(now) if isinstance(now, str) else now
     context = _context(os.path.abspath(root), moment, policy, watch, records)
     rule = _runnable_rule(context, name)
     rule_set = load_rules(context)
-    needs = needs_of(rule_set.validators.load(rule, rule_set.validator_files[rule.reference]))
-    if missing := [need for need in needs if need not in (*records, "now", "policy")]:
+    validator = rule_set.validators.load(rule, rule_set.validator_files[rule.reference])
+    parameters = inspect.signature(validator).parameters.values()
+    if defaults := {it.name: it.default for it in parameters if it.default is not it.empty}:
+        records = defaults | records
+        context = _context(os.path.abspath(root), moment, policy, watch, records)
+    if missing := [need for need in needs_of(validator) if need not in (*records, "now", "policy")]:
         raise TypeError(f"{rule.id} asks for {few(missing)}: pass {missing[0]}=... to run_rule")
     findings, _ = dispatch.run_rule(context, rule)
     for finding in findings:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import msgspec
 import pytest
 
-from support.github import JOB_LOGIN, GitHub, ago
+from support.github import JOB_LOGIN, GitHub, account, ago
 from support.github_description import Operation, fields_read, lacks
 from support.loopback import Reply, Request
 from tipstaff.adapters.forges import github as adapter, posting
@@ -23,7 +23,18 @@ POST /issues/{issue_number}/comments, PATCH /issues/comments/{comment_id}, \
 DELETE /issues/comments/{comment_id}, GET /commits/{ref}, GET /commits/{ref}/check-runs, \
 GET /commits/{ref}/status, POST /statuses/{sha}, GET /git/commits/{commit_sha}, GET /actions/runs, \
 GET /activity"""
-ONLY_ON_GITEA = {"has_pull_requests", "mirror", "empty", "dismissed", "team", "team.name", "team.slug"}
+ONLY_ON_GITEA = {
+    "head.repo.default_merge_style",
+    "base.repo.default_merge_style",
+    "mergeable",
+    "has_pull_requests",
+    "mirror",
+    "empty",
+    "dismissed",
+    "team",
+    "team.name",
+    "team.slug",
+}
 
 
 class Recording(GitHub):
@@ -38,7 +49,7 @@ class Recording(GitHub):
 
 
 def fill(github):
-    task = github.issue(assignee={"login": "ann"}, body="Do it.")
+    task = github.issue(assignee=account("ann"), body="Do it.")
     blocked = github.issue(issue_dependencies_summary={"blocked_by": 1, "total_blocked_by": 1})
     github.blockers[blocked] = [github.issues[task] | {"repository_url": f"{github.url}/repos/acme/widgets"}]
     github.issue(state="closed", state_reason="not_planned", closed_at=ago(hours=1))
@@ -52,6 +63,7 @@ def fill(github):
     github.request_team(number, "core", ago(hours=7))
     for event in ("reopened", "ready_for_review", "added_to_merge_queue", "head_ref_force_pushed"):
         github.event(number, event, ago(hours=6), commit_id=None)
+    github.comment(number, "Stale.", "stale[bot]", ago(hours=5))
     github.timelines[github.pull()].clear()
     github.merge(github.pull(), ago(hours=1))
     for _ in range(2):

@@ -29,6 +29,10 @@ def ago(**span):
     return format_time(parse_time(NOW) - timedelta(**span))
 
 
+def account(login):
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
 def _as_issue(pull):
     shared = ("id", "number", "title", "body", "state", "user", "created_at", "updated_at")
     return {key: pull[key] for key in shared} | {
@@ -56,6 +60,8 @@ class GitHub(Loopback):
         self.check_runs, self.activity = defaultdict(list), defaultdict(list)
         self.workflow_runs = defaultdict(list)
         self.deleted_commits = set()
+        self.mergeable = {}
+        """By number. As on GitHub, the listing does not give it."""
         self.has_graphql = True
         self.repository = None
         """A `Sandbox` whose branches git may fetch from here, with the token."""
@@ -76,14 +82,14 @@ class GitHub(Loopback):
         } | fields
 
     def issue(self, title="A task", at=None, **fields):
-        usual = {"user": {"login": "ann"}, "assignee": None, "state_reason": None, "closed_at": None}
+        usual = {"user": account("ann"), "assignee": None, "state_reason": None, "closed_at": None}
         issue = self._numbered(title, at, usual | fields)
         self.issues[issue["number"]] = issue
         return issue["number"]
 
     def pull(self, title="Work", body=None, branch=None, at=None, author="bot", repo=_HOME, **fields):
-        usual = {"body": body, "user": {"login": author}, "draft": False, "merged_at": None}
-        usual["auto_merge"] = None
+        usual = {"body": body, "user": account(author), "draft": False, "merged_at": None}
+        usual |= {"auto_merge": None, "labels": []}
         pull = self._numbered(title, at, usual | {"requested_reviewers": [], "requested_teams": []} | fields)
         number = pull["number"]
         branch = branch or f"work/{number}x"
@@ -125,8 +131,12 @@ class GitHub(Loopback):
     def newest_statuses(self, commit):
         return [*{status["context"].lower(): status for status in self.statuses[commit]}.values()]
 
-    def comment(self, number, body, login):
-        comment = {"id": next(self._ids), "body": body, "user": {"login": login}}
+    def comment(self, number, body, login, at=None, edited_at=None):
+        """Only a comment with a time is on the timeline."""
+        if at:
+            self.event(number, "commented", at, actor=account(login), body=body, updated_at=edited_at or at)
+            self._touch(number, edited_at or at)
+        comment = {"id": next(self._ids), "body": body, "user": account(login)}
         self.comments[number].append(comment)
         return comment
 
@@ -135,11 +145,12 @@ class GitHub(Loopback):
         self._touch(number, at)
 
     def _touch(self, number, at):
-        self.pulls[number]["updated_at"] = max(self.pulls[number]["updated_at"], at)
+        row = self.pulls.get(number) or self.issues[number]
+        row["updated_at"] = max(row["updated_at"], at)
 
     def request_review(self, number, login, at):
-        self.pulls[number]["requested_reviewers"].append({"login": login})
-        self.event(number, "review_requested", at, requested_reviewer={"login": login})
+        self.pulls[number]["requested_reviewers"].append(account(login))
+        self.event(number, "review_requested", at, requested_reviewer=account(login))
 
     def request_team(self, number, slug, at):
         self.pulls[number]["requested_teams"].append({"slug": slug, "name": slug})
@@ -148,7 +159,7 @@ class GitHub(Loopback):
     def review(self, number, login, state, at):
         pull = self.pulls[number]
         pull["requested_reviewers"] = [user for user in pull["requested_reviewers"] if user["login"] != login]
-        review = {"id": len(self.reviews[number]) + 1, "user": {"login": login}, "state": state}
+        review = {"id": len(self.reviews[number]) + 1, "user": account(login), "state": state}
         self.reviews[number].append(review | {"submitted_at": at, "commit_id": pull["head"]["sha"]})
         self._touch(number, at)
 
@@ -188,7 +199,7 @@ class GitHub(Loopback):
     def _rest(self, request):
         if (request.method, request.path) == ("GET", "/api/v3/user"):
             refusal = Reply({"message": "Resource not accessible by integration"}, 403)
-            return refusal if self.login.endswith("[bot]") else Reply({"login": self.login})
+            return refusal if self.login.endswith("[bot]") else Reply(account(self.login))
         route = re.fullmatch(r"/api/v3/(?:repos/acme/widgets|repositories/1)(/.*|)", request.path)
         reply = self._route(request, route[1].split("/")[1:]) if route else _NOT_FOUND
         if request.method != "GET" or reply.status != 200:
@@ -212,7 +223,7 @@ class GitHub(Loopback):
                 return Reply(self.issues[int(number)])
             case (("GET" | "PATCH"), "pulls", number) if int(number) in self.pulls:
                 self.pulls[int(number)] |= request.body or {}
-                return Reply(self.pulls[int(number)])
+                return Reply(self.pulls[int(number)] | {"mergeable": self.mergeable.get(int(number))})
             case "GET", "pulls", number, "reviews":
                 return self._page(request, self.reviews[int(number)])
             case "GET", "issues", number, "timeline":

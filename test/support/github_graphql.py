@@ -9,6 +9,11 @@ _TYPES = {
     "added_to_merge_queue": "AddedToMergeQueueEvent",
     "removed_from_merge_queue": "RemovedFromMergeQueueEvent",
 }
+_RECENT_TYPES = {name: kind for name, kind in _TYPES.items() if name != "committed"} | {
+    "commented": "IssueComment",
+    "labeled": "LabeledEvent",
+    "assigned": "AssignedEvent",
+}
 
 
 def answer_query(github, ids):
@@ -52,7 +57,22 @@ def _pull(github, number):
         if review["state"] in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
     ]
     items = [_item(event) for event in github.timelines[number] if event["event"] in _TYPES]
-    return {"reviews": _page(reviews), "timelineItems": _page(items)}
+    return {"reviews": _page(reviews), "timelineItems": _page(items), "recent": _recent(github, number)}
+
+
+def _recent(github, number):
+    items = [
+        {"__typename": "PullRequestReview", "submittedAt": it["submitted_at"], "actor": _actor(it["user"])}
+        for it in github.reviews[number]
+    ]
+    for event in github.timelines[number]:
+        if event["event"] in _RECENT_TYPES:
+            item = {"__typename": _RECENT_TYPES[event["event"]], "createdAt": event["created_at"]}
+            if event["event"] == "commented":
+                item |= {"body": event["body"], "updatedAt": event["updated_at"]}
+            items.append(item | {"actor": _actor(event.get("actor"))})
+    items.sort(key=lambda item: item.get("createdAt") or item["submittedAt"] or "")
+    return {"pageInfo": {"hasPreviousPage": len(items) > 50}, "nodes": items[-50:]}
 
 
 def _item(event):

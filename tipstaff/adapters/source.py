@@ -161,6 +161,12 @@ class PullRequestControl(Protocol):
 
 
 @runtime_checkable
+class TriesMerges(Protocol):
+    def mergeable(self, pull: PullRequest) -> bool | None:
+        """Tells whether that head merges cleanly into its base, or gives None if the source is not sure."""
+
+
+@runtime_checkable
 class HostsCommits(Protocol):
     """A source of pull requests that git can fetch their commits from."""
 

@@ -1,16 +1,20 @@
 """What an open pull request needs next, why, and by which command. The findings and `branches` must agree."""
 
 import re
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Literal
 
 from msgspec import Struct
 
-from tipstaff.model.merges import BaseMerge
+from tipstaff.model.merges import BaseMerge, catch_up_command
 from tipstaff.model.wording import command, few, shell_words
 from tipstaff.model.work import PullHost, PullRequest
 
 Next = Literal["land", "rebase", "mend", "wait"]
-Cause = Literal["draft", "held", "conflict", "red", "changes", "stack", "checks", "review", "queue", "ready"]
+Cause = Literal[
+    "draft", "held", "conflict", "red", "changes", "stack", "unread", "checks", "review", "queue", "ready"
+]
 
 _NEXT: dict[Cause, Next] = {"conflict": "rebase", "red": "mend", "changes": "mend", "ready": "land"}
 _VERBS = {"land": "merge", "rebase": "rebase", "mend": "mend", "wait": "look at"}
@@ -27,6 +31,8 @@ class Checkout(Struct, frozen=True, kw_only=True):
     """Whether there is a local branch of that name."""
     worktree: str = ""
     """The folder that has it checked out."""
+    landed_up_to: str = ""
+    """Its last commit that has landed by a squash or the like. A rebase leaves that part out."""
 
 
 class PullStep(Struct, frozen=True, kw_only=True):
@@ -44,15 +50,31 @@ class PullStep(Struct, frozen=True, kw_only=True):
     conflicts: tuple[str, ...] = ()
 
     @property
+    def needs_work(self) -> bool:
+        return self.next in ("rebase", "mend")
+
+    @property
+    def advice(self) -> str:
+        """Says how it stands and what to do, to follow its name in a finding."""
+        return self.why if self.next == "wait" else f"{self.why}: {_VERBS[self.next]} it"
+
+    @property
     def summary(self) -> str:
-        """Says how it stands and what to do, for a finding's message."""
-        stands = f"{self.pull.subject} {self.why}"
-        return stands if self.next == "wait" else f"{stands}: {_VERBS[self.next]} it"
+        return f"{self.pull.subject} {self.advice}"
 
     @property
     def fix(self) -> str:
         """Gives the command, or else the step in words."""
         return self.command or f"{_VERBS[self.next]} {self.pull.subject}"
+
+
+NO_STEPS: Mapping[int, PullStep] = MappingProxyType({})
+
+
+def steps_by_task(steps: Mapping[int, PullStep]) -> dict[str, PullStep]:
+    """Picks one step for each task: that of its newest pull request, but a stack's bottom and no draft."""
+    ordered = sorted(steps.values(), key=lambda it: (it.cause not in ("draft", "stack"), it.pull.number))
+    return {step.pull.task: step for step in ordered if step.pull.task}
 
 
 def pull_step(
@@ -62,21 +84,22 @@ def pull_step(
     below: PullRequest | None = None,
 ) -> PullStep:
     """Decides the step. `merge` is what git makes of its head, and `below` the open one that it is for."""
-    merges = merge.merges or ("clean" if pull.mergeable else None)
+    if merge.merges is None and pull.mergeable is not None:
+        merge = BaseMerge("clean" if pull.mergeable else "conflict")
     cause, why = _cause(pull, merge, below)
     if cause == "ready":
-        why, paste = _why_ready(pull, merges == "clean"), merge_command(pull)
+        why, paste = _why_ready(pull, merge.merges == "clean"), merge_command(pull)
     elif cause == "conflict":
         paste = rebase_command(pull, checkout or Checkout(remote=pull.host.remote if pull.host else ""))
     else:
-        paste = _show_command(pull, checks=cause in ("red", "checks"))
+        paste = _show_command(pull, checks=cause in ("red", "checks", "unread"))
     return PullStep(
         pull=pull,
         next=_NEXT.get(cause, "wait"),
         cause=cause,
         why=why,
         command=paste,
-        merges=merges,
+        merges=merge.merges,
         conflicts=merge.conflicts,
     )
 
@@ -102,6 +125,8 @@ def _cause(pull: PullRequest, merge: BaseMerge, below: PullRequest | None) -> tu
     asked = () if pull.approved else [review.reviewer for review in pull.reviews if review.outcome is None]
     if awaited := sorted({*asked, *pull.changes_requested_by}):
         return "review", f"waits for a review by {few(awaited)}"
+    if pull.checks_unread:
+        return "unread", "may have checks, which were not read"
     if pull.auto_merge:
         return "queue", "is set to merge automatically"
     return "ready", ""
@@ -117,7 +142,7 @@ def _unanswered_objectors(pull: PullRequest) -> list[str]:
 
 def _why_ready(pull: PullRequest, is_clean: bool) -> str:
     facts = ["is approved"] if pull.approved else []
-    facts.append("passes its checks" if pull.checks_passed else "has no checks")
+    facts.append("passes its checks" if pull.checks_passed else "has no checks on record")
     if is_clean:
         facts.append("merges cleanly")
     return " and ".join(filter(None, [", ".join(facts[:-1]), facts[-1]]))
@@ -172,20 +197,21 @@ def rebase_command(pull: PullRequest, checkout: Checkout) -> str:
     if not (branch and pull.base) or (pull.fork and not (remote and pull.host)):
         return ""
     if not remote:
-        steps = [*switch, command(f"{git} rebase --autostash", pull.base)]
+        steps = [*switch, catch_up_command(git, pull.base, checkout.landed_up_to, is_dirty=True)]
         return " && ".join(steps) if checkout.local else ""
     if pull.fork:
         git = "git"
         steps = [command("git fetch", remote, f"refs/pull/{pull.number}/head"), "git switch -d FETCH_HEAD"]
     elif checkout.local:
-        steps = [*switch, _pull_command(git, remote, branch)]
+        steps = [*switch, command(f"{git} pull --ff-only --autostash", remote, _as_refspec(branch))]
     else:
         steps = [command("git fetch", remote, f"{_as_refspec(branch)}:{branch}"), *switch]
-    return " && ".join([*steps, _pull_command(git, remote, pull.base)])
-
-
-def _pull_command(git: str, remote: str, branch: str) -> str:
-    return command(f"{git} pull --rebase --autostash", remote, _as_refspec(branch))
+    if checkout.landed_up_to:
+        steps.append(command(f"{git} fetch", remote, _as_refspec(pull.base)))
+        steps.append(catch_up_command(git, "FETCH_HEAD", checkout.landed_up_to, is_dirty=True))
+    else:
+        steps.append(command(f"{git} pull --rebase --autostash", remote, _as_refspec(pull.base)))
+    return " && ".join(steps)
 
 
 def _as_refspec(branch: str) -> str:

@@ -112,6 +112,8 @@ class Task(Struct, array_like=True, omit_defaults=True, gc=False):
     """When it last left `stopped`, where the source keeps history."""
     time_source: str = ""
     """`git` if the source keeps no time, and `updated_at` comes from history."""
+    touched_at: datetime | None = None
+    """Its last change of any kind, where that was a bot's and so later than `updated_at`."""
 
     @property
     def live(self) -> bool:
@@ -221,8 +223,10 @@ class PullRequest(Struct, kw_only=True):
     checks_running: bool = False
     changes_requested_by: tuple[str, ...] = ()
     """The reviewers whose last word, on any of its commits, is to ask for changes."""
-    mergeable: bool = False
-    """Whether the forge says that it merges cleanly. False shows no conflict: it may not have looked."""
+    checks_unread: bool = False
+    """Whether its forge was not asked, so that `checks_passed` does not show that it has none."""
+    mergeable: bool | None = None
+    """Whether it merges cleanly, where its forge has given a sure answer."""
     labels: tuple[str, ...] = ()
     by_bot: bool = False
     """Whether its author is an app or a known bot, and not listed under `agents.fleet`."""

@@ -1,31 +1,36 @@
 """How the heads of open pull requests merge into their bases.
 
-Git is asked and not the forge: GitHub's listing does not say, and Gitea's "no" also means "not checked yet".
+Git is asked before the forge: GitHub's listing does not say, and Gitea's "no" also means "not checked yet".
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
 
+from tipstaff.adapters.source import TriesMerges
 from tipstaff.errors import Unavailable
 from tipstaff.git.conflicts.ancestry import Ancestry
 from tipstaff.git.conflicts.merge_settings import MergeSettings, attribute_files, read_merge_settings
 from tipstaff.git.repo import Repo
 from tipstaff.model.merges import BaseMerge
 from tipstaff.model.work import PullRequest
-from tipstaff.records.pull_commits import locate_as_fetched
+from tipstaff.records.pull_commits import PullLocation, locate_as_fetched
 from tipstaff.records.pull_comparisons import task_pull_locations
+from tipstaff.records.sources import read_sources
 from tipstaff.workspace.context import Context
 
 _MOST_KEPT = 5000
+_MOST_ASKED = 20
 _Ends = tuple[str, str]
 """The commits of a base and of a head."""
 
 
 def pull_merges(context: Context, pulls: Sequence[PullRequest]) -> dict[int, BaseMerge]:
     """Gives the merges that can be made, by number. Nothing is fetched for a pull request with no task."""
-    locations = locate_as_fetched(context, [pull for pull in pulls if not pull.task])
-    if owned := [pull.number for pull in pulls if pull.task]:
-        locations |= {number: task_pull_locations(context)[number] for number in owned}
+    locations: dict[int, PullLocation] = {}
+    # The rules that only word their advice by this must not fail for it.
+    with suppress(Unavailable):
+        locations |= locate_as_fetched(context, [pull for pull in pulls if not pull.task])
+        locations |= {pull.number: task_pull_locations(context)[pull.number] for pull in pulls if pull.task}
     places = {number: (it.git_dir, it.base, it.head.commit) for number, it in locations.items() if it.head}
     if not places:
         return {}
@@ -41,6 +46,20 @@ def pull_merges(context: Context, pulls: Sequence[PullRequest]) -> dict[int, Bas
     if missing:
         context.cache.save("pull-merges", dict(list(known.items())[-_MOST_KEPT:]), settings.digest)
     return {number: known[base, head] for number, (_, base, head) in places.items() if (base, head) in known}
+
+
+def merges_by_forge(context: Context, pulls: Sequence[PullRequest]) -> dict[int, BaseMerge]:
+    """Asks about the longest idle of those that git could not merge, as in a shallow clone."""
+    idle_since = context.now - context.policy.minutes("judgement.human_review_minutes")
+    idle = [pull for pull in pulls if pull.host and pull.mergeable is None and pull.last_sign_at < idle_since]
+    sources: dict[str, object] = {state.name: state.source for state in read_sources(context)}
+    found = {}
+    with suppress(Unavailable):
+        for pull in sorted(idle, key=lambda pull: pull.last_sign_at)[:_MOST_ASKED]:
+            source = sources[pull.source]
+            if isinstance(source, TriesMerges) and (is_clean := source.mergeable(pull)) is not None:
+                found[pull.number] = BaseMerge("clean" if is_clean else "conflict")
+    return found
 
 
 def _merge(repo: Repo, settings: MergeSettings, ends: list[_Ends]) -> dict[_Ends, BaseMerge]:

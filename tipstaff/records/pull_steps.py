@@ -9,7 +9,8 @@ from tipstaff.model.merges import BaseMerge
 from tipstaff.model.pull_steps import Checkout, PullStep, pull_step
 from tipstaff.model.work import PullRequest
 from tipstaff.records.history import references
-from tipstaff.records.pull_merges import pull_merges
+from tipstaff.records.pull_comparisons import load_comparisons
+from tipstaff.records.pull_merges import merges_by_forge, pull_merges
 from tipstaff.records.tasks import joined_tasks
 from tipstaff.records.work import work_or_empty
 from tipstaff.records.worktrees import is_present
@@ -36,18 +37,19 @@ def steps_for(
     if not pulls:
         return {}
     known = dict(merges or {})
-    known |= pull_merges(context, [pull for pull in pulls if pull.number not in known and not pull.draft])
+    for find in (pull_merges, merges_by_forge):
+        known |= find(context, [pull for pull in pulls if pull.number not in known and not pull.draft])
     by_branch = {
         pull.branch: pull
         for pull in work_or_empty(context).pull_requests
         if pull.state == "open" and not pull.fork and not _is_between_bases(context, pull)
     }
-    return {
-        pull.number: pull_step(
-            pull, known.get(pull.number, BaseMerge()), _checkout(context, pull), by_branch.get(pull.base)
-        )
-        for pull in pulls
-    }
+    steps = {}
+    for pull in pulls:
+        merge = known.get(pull.number, BaseMerge())
+        checkout = _checkout(context, pull) if merge.merges == "conflict" else None
+        steps[pull.number] = pull_step(pull, merge, checkout, by_branch.get(pull.base))
+    return steps
 
 
 def _is_between_bases(context: Context, pull: PullRequest) -> bool:
@@ -76,4 +78,11 @@ def _checkout(context: Context, pull: PullRequest) -> Checkout:
         remote=pull.host.remote if pull.host else remote,
         local=is_local,
         worktree=worktree if worktree and is_present(worktree) else "",
+        landed_up_to=_landed_up_to(context, pull),
     )
+
+
+def _landed_up_to(context: Context, pull: PullRequest) -> str:
+    comparison = load_comparisons(context).get(pull.number) if pull.task else None
+    landing = comparison.landing if comparison else None
+    return landing.start if landing and landing.remainder and landing.start in landing.commits else ""

@@ -72,6 +72,7 @@ def merge_tasks(one: Task, other: Task) -> Task:
         parent=main.parent or rest.parent,
         depends_on=main.depends_on or rest.depends_on,
         updated_at=max(filter(None, (main.updated_at, rest.updated_at)), default=None),
+        touched_at=main.touched_at or rest.touched_at,
         published_at=main.published_at or rest.published_at,
         attempts=main.attempts or rest.attempts,
         reviews=main.reviews or rest.reviews,

@@ -13,22 +13,32 @@ def _findings(work: Work) -> Iterator[Finding]:
     if not lost:
         return
     waiting = None
+    pulls = {pull.task: pull.subject for pull in work.pull_requests if pull.state == "open"}
     for task in work.live:
         if lost.isdisjoint(task.depends_on) or task.state not in ("open", "waiting", "blocked"):
             continue
         if dead := work.dead_ends(task):
             waiting = waiting or Waiting(work)
-            yield _finding(work, task, dead, *waiting.behind(task.id))
+            yield _finding(work, task, dead, pulls, *waiting.behind(task.id))
 
 
-def _finding(work: Work, task: Task, dead: list[Task], behind: list[str], is_all: bool) -> Finding:
+def _recovery(parent: Task, pulls: dict[str | None, str]) -> str:
+    """Says how to get its work. With an open pull request, that has a finding which says what it needs."""
+    if parent.id in pulls:
+        return f"land {pulls[parent.id]} and mark {parent.id} as done"
+    return f"retry {parent.id}"
+
+
+def _finding(
+    work: Work, task: Task, dead: list[Task], pulls: dict[str | None, str], behind: list[str], is_all: bool
+) -> Finding:
     message = f"is {task.state} behind {few(f'{parent.id} ({parent.state})' for parent in dead)}"
     if behind:
         message += f", with {'' if is_all else 'at least '}{counted(len(behind), 'more task')} behind it"
     # The child has what it needed from these. Only the link is in its way.
     published = [parent for parent in dead if parent.state == "cancelled" and parent.published_at]
     lost = [parent for parent in dead if parent not in published]
-    fix = f"retry {lost[0].id}, drop the dependency, or cancel {task.id}" if lost else ""
+    fix = f"{_recovery(lost[0], pulls)}, drop the dependency, or cancel {task.id}" if lost else ""
     if published:
         names = few(parent.id for parent in published)
         message += f"; the work of {names} has been published"

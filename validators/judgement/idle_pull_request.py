@@ -1,45 +1,70 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from tipstaff.api import (
     IN_REVIEW,
+    NO_STEPS,
     Comparison,
     Finding,
     Policy,
+    PullStep,
     Standing,
     Work,
     format_age,
     format_time,
+    pull_step,
     standings,
 )
 
 
 def idle_pull_request(
-    work: Work, comparisons: dict[int, Comparison], policy: Policy, now: datetime
+    work: Work,
+    comparisons: dict[int, Comparison],
+    policy: Policy,
+    now: datetime,
+    pull_steps: Mapping[int, PullStep] = NO_STEPS,
 ) -> Iterator[Finding]:
     limit = policy.minutes("judgement.human_review_minutes")
     for standing in standings(work, comparisons):
         pull, task = standing.pull, standing.task
-        times = (
-            pull.opened_at,
-            pull.pushed_at,
-            pull.reopened_at,
-            pull.updated_at,
-            *(a.at for a in task.attempts),
+        since = max([pull.last_sign_at, *(attempt.at for attempt in task.attempts)])
+        if now - since <= limit or _is_reported_elsewhere(standing):
+            continue
+        step = pull_steps.get(pull.number) or pull_step(pull)
+        idle = f"has been idle for {format_age(now - since)} (the limit is {format_age(limit)})"
+        if step.needs_work:
+            message, fix = f"{idle}, and {step.advice}", step.fix
+        elif _awaits_nobody(standing) and step.cause not in ("held", "queue"):
+            message = f"passes its checks, but nobody was asked to review it, and it {idle}"
+            by_hand = f"ask someone to review {pull.subject}, or merge it"
+            fix = step.command if step.next == "land" and step.command else by_hand
+        else:
+            continue
+        yield Finding(
+            kind="idle_pull_request",
+            subject=pull.subject,
+            title=task.title or pull.title,
+            message=message,
+            fix=fix,
+            evidence=standing.evidence
+            | {"since": format_time(since), "limit_minutes": limit.total_seconds() / 60, "next": step.next},
+            cost=task.tokens,
+            yields_to=_same_cause(step, task.id),
         )
-        since = max(filter(None, times))
-        if now - since > limit and _awaits_nobody(standing) and not _is_reported_elsewhere(standing):
-            yield Finding(
-                kind="idle_pull_request",
-                subject=pull.subject,
-                title=task.title or pull.title,
-                message=f"passes its checks, but nobody was asked to review it, and it has been idle for"
-                f" {format_age(now - since)} (the limit is {format_age(limit)})",
-                fix=f"ask someone to review {pull.subject}, or merge it",
-                evidence=standing.evidence
-                | {"since": format_time(since), "limit_minutes": limit.total_seconds() / 60},
-                cost=task.tokens,
-            )
+
+
+def _same_cause(step: PullStep, task_id: str) -> tuple[tuple[str, str], ...]:
+    """Names the findings that would give the same advice."""
+    if not step.needs_work:
+        return ()
+    kinds = ["abandoned_claim", "stuck_reviewing"]
+    if step.cause == "changes":
+        kinds += ["review_rejection_loop", "too_many_gates"]
+    of_branch = {"conflict": "conflicts_with_base", "red": "tests_failing"}.get(step.cause)
+    found = [(kind, task_id) for kind in kinds]
+    if of_branch and not step.pull.fork:
+        found.append((of_branch, step.pull.branch))
+    return tuple(found)
 
 
 def _awaits_nobody(standing: Standing) -> bool:

@@ -1,10 +1,12 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from tipstaff.api import (
     FLEET,
+    NO_STEPS,
     AuditEntry,
     Finding,
+    PullStep,
     Waiting,
     Work,
     command,
@@ -12,14 +14,17 @@ from tipstaff.api import (
     few,
     format_age,
     format_time,
+    steps_by_task,
 )
 
 
-def stopped_by_act(work: Work, now: datetime) -> Iterator[Finding]:
+def stopped_by_act(
+    work: Work, now: datetime, pull_steps: Mapping[int, PullStep] = NO_STEPS
+) -> Iterator[Finding]:
     yield from (_paused(pause, now) for pause in work.pauses)
     if not work.stops:
         return
-    waiting = Waiting(work)
+    waiting, steps = Waiting(work), steps_by_task(pull_steps)
     pulls: dict[str | None, list[int]] = {}
     for pull in work.pull_requests:
         if pull.state == "open":
@@ -29,6 +34,7 @@ def stopped_by_act(work: Work, now: datetime) -> Iterator[Finding]:
         dependants, _ = waiting.behind(task_id)
         message = f"was stopped {format_age(now - stop.at)} ago for {stop.kind}"
         message += f"; its work is in {few(f'#{number}' for number in numbers)}" if numbers else ""
+        message += f"; {steps[task_id].summary}" if task_id in steps else ""
         message += f"; behind it: {few(dependants)}" if dependants else ""
         yield Finding(
             kind="task_stopped",

@@ -1,11 +1,13 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from tipstaff.api import (
+    NO_STEPS,
     Finding,
     Intervention,
     Overdue,
     Policy,
+    PullStep,
     Work,
     command,
     counted,
@@ -15,24 +17,29 @@ from tipstaff.api import (
     overdue_reviews,
     reviews_by_attendance,
     shared_name,
+    steps_by_task,
 )
 
 
-def stuck_reviewing(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
+def stuck_reviewing(
+    work: Work, policy: Policy, now: datetime, pull_steps: Mapping[int, PullStep] = NO_STEPS
+) -> Iterator[Finding]:
     yield from _unattended(work, policy, now)
+    steps = steps_by_task(pull_steps)
     for late in overdue_reviews(work, policy, now):
         task = late.task
         reviewers = sorted({review.reviewer for review in task.pending_reviews})
         awaited = f"waiting for {few(reviewers)}" if reviewers else "with no review pending"
-        advice = "remind the reviewer" if late.waits_for_person else "finish or restart the review"
+        remark, fix = _advice(late, steps.get(task.id))
         yield Finding(
             kind="stuck_reviewing",
             subject=task.id,
             title=task.title,
             message=f"in review for {format_age(now - late.since)}, {awaited}"
             f" (the limit is {format_age(late.allowed)})"
-            + ("; its time is from git history" if task.time_source == "git" else ""),
-            fix=f"{advice}; see {command('tipstaff tasks show', task.id)}",
+            + ("; its time is from git history" if task.time_source == "git" else "")
+            + remark,
+            fix=fix,
             evidence={
                 "title": task.title,
                 "state": task.state,
@@ -47,6 +54,19 @@ def stuck_reviewing(work: Work, policy: Policy, now: datetime) -> Iterator[Findi
             cost=task.tokens,
             symptom=True,
         )
+
+
+def _advice(late: Overdue, step: PullStep | None) -> tuple[str, str]:
+    """Gives what the message adds about the task's open pull request, and the fix."""
+    # A ledger or a hub keeps its reviews with the task, and merges when it has done with them.
+    if step and (step.needs_work or (step.pull.host and not late.task.pending_reviews)):
+        return f"; {step.summary}", step.fix
+    if step:
+        advice = "remind the reviewer" if late.waits_for_person else "finish the review"
+        advice += f", then merge {step.pull.subject}"
+    else:
+        advice = "remind the reviewer" if late.waits_for_person else "finish or restart the review"
+    return "", f"{advice}; see {command('tipstaff tasks show', late.task.id)}"
 
 
 def _licenses(work: Work, late: Overdue, reviewers: list[str], now: datetime) -> Iterator[Intervention]:

@@ -1,11 +1,26 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from tipstaff.api import Comparison, Finding, Intervention, Policy, Work, format_age, standings
+from tipstaff.api import (
+    NO_STEPS,
+    Comparison,
+    Finding,
+    Intervention,
+    Policy,
+    PullStep,
+    Work,
+    format_age,
+    pull_step,
+    standings,
+)
 
 
 def unlanded_pull_request(
-    work: Work, comparisons: dict[int, Comparison], policy: Policy, now: datetime
+    work: Work,
+    comparisons: dict[int, Comparison],
+    policy: Policy,
+    now: datetime,
+    pull_steps: Mapping[int, PullStep] = NO_STEPS,
 ) -> Iterator[Finding]:
     for standing in standings(work, comparisons):
         pull, task = standing.pull, standing.task
@@ -15,14 +30,15 @@ def unlanded_pull_request(
         if task.state == "completed" and now - since <= policy.minutes("judgement.human_review_minutes"):
             continue
         may_stop = task.state == "blocked" and not work.restarted_since(task, since)
+        step = pull_steps.get(pull.number) or pull_step(pull)
         yield Finding(
             kind="unlanded_pull_request",
             subject=pull.subject,
             title=task.title or pull.title,
             message=f"holds work that has not landed; its task {task.id} is {task.state}"
-            f" ({format_age(now - since)})",
-            fix=f"merge {pull.subject}, or give the task to someone who will finish it",
-            evidence=standing.evidence | {"published": False},
+            f" ({format_age(now - since)}); it {step.advice}",
+            fix=step.fix,
+            evidence=standing.evidence | {"published": False, "next": step.next},
             licenses=(Intervention("stop_task", task.id),) if may_stop else (),
             cost=task.tokens,
         )

@@ -318,7 +318,7 @@ def green(state="open", reviews=(), **fields):
             f"{sign} since": (green(**{sign: ago(4320)}), [])
             for sign in ("pushed_at", "reopened_at", "updated_at")
         },
-        "failing": (green(checks_passed=False), []),
+        "failing": (green(checks_passed=False), ["WARN #1"]),
         "a draft": (green(draft=True), []),
         "approved": (green(approved=True), []),
         "a reviewer was asked": (green(reviews=(review(1, 8000),)), []),

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tipstaff.adapters.forges.activity import Touch, comment_touches
 from tipstaff.adapters.forges.catalogue import while_newer_than
 from tipstaff.adapters.forges.history import NO_VERDICT, PullHistory, ReviewDecision
 from tipstaff.adapters.forges.rest import RestForge
@@ -25,6 +26,8 @@ from tipstaff.workspace.context import Context
 
 _PAGE_SIZE = 50
 _OUTCOMES = {"APPROVED": "approved", "REQUEST_CHANGES": "rejected"}
+_PULL_PROGRESS = ("pull_push", "reopen")
+_ISSUE_PROGRESS = ("assignees", "reopen", "commit_ref", "pull_ref")
 _DRAFT_TITLE = re.compile(r"\s*(WIP:|\[WIP\])", re.IGNORECASE)
 
 
@@ -33,6 +36,8 @@ class _TimelineEvent(Struct):
     id: int = 0
     type: str = ""
     body: str | None = None
+    user: User | None = None
+    updated_at: Time | None = None
     review_id: int = 0
     assignee: User | None = None
     assignee_team: Team | None = None
@@ -113,6 +118,10 @@ class Gitea(RestForge):
         style = pull.base.repo.default_merge_style if pull.base and pull.base.repo else ""
         return replace(super().host(pull), merge_method=style or "merge")
 
+    def mergeable(self, pull: Pull) -> bool | None:
+        # It is also false for a draft, and from each push to the base until Gitea has looked again.
+        return pull.mergeable or None
+
     def is_draft(self, pull: Pull) -> bool:
         return bool(_DRAFT_TITLE.match(pull.title)) if pull.draft is None else pull.draft
 
@@ -128,9 +137,15 @@ class Gitea(RestForge):
     def status_description(self, commit: str, context: str) -> str:
         return {it.context: it.description for it in self._statuses(commit)}.get(context) or ""
 
+    def _timeline(self, number: int) -> list[_TimelineEvent]:
+        return list(unless_absent(self._unlinked(f"/issues/{number}/timeline", list[_TimelineEvent])))
+
+    def issue_touches(self, number: int) -> list[Touch]:
+        return [touch for event in self._timeline(number) for touch in _touches(event, _ISSUE_PROGRESS)]
+
     def history(self, pull: Pull, exact: bool) -> PullHistory:
-        history = PullHistory()
-        events = list(unless_absent(self._unlinked(f"/issues/{pull.number}/timeline", list[_TimelineEvent])))
+        events = self._timeline(pull.number)
+        history = PullHistory(touches=[touch for it in events for touch in _touches(it, _PULL_PROGRESS)])
         for event in events:
             _add_event(history, event)
         # A reviewer's next review also marks the last one as dismissed; that is no retraction.
@@ -165,6 +180,18 @@ def _newest_results(ordered: list[_CommitStatus]) -> list[str]:
     return list(results.values())
 
 
+def _touches(event: _TimelineEvent, progress: tuple[str, ...]) -> list[Touch]:
+    if event.type in ("comment", "code", "review"):
+        return comment_touches(event.user, event.body, event.created_at, event.updated_at)
+    is_progress = event.type in progress or _ends_draft(event)
+    return [Touch(event.created_at, event.user, "progress" if is_progress else "edit")]
+
+
+def _ends_draft(event: _TimelineEvent) -> bool:
+    was_draft = event.type == "change_title" and _DRAFT_TITLE.match(event.old_title)
+    return bool(was_draft) and not _DRAFT_TITLE.match(event.new_title)
+
+
 def _add_event(history: PullHistory, event: _TimelineEvent) -> None:
     match event.type:
         case "pull_push":
@@ -182,7 +209,5 @@ def _add_event(history: PullHistory, event: _TimelineEvent) -> None:
             history.former_bases.append(event.old_ref)
         case "reopen":
             history.reopened_at = event.created_at
-        case "change_title" if _DRAFT_TITLE.match(event.old_title) and not _DRAFT_TITLE.match(
-            event.new_title
-        ):
+        case "change_title" if _ends_draft(event):
             history.ready_at = event.created_at

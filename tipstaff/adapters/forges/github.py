@@ -1,7 +1,7 @@
 """GitHub, and GitHub Enterprise."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, partial
@@ -11,9 +11,12 @@ from urllib.parse import quote
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tipstaff.adapters.forges.activity import Touch
 from tipstaff.adapters.forges.catalogue import while_newer_than
 from tipstaff.adapters.forges.github_batches import Batched, read_in_batches
 from tipstaff.adapters.forges.github_rows import (
+    ISSUE_PROGRESS,
+    PULL_PROGRESS,
     Activity,
     CheckRuns,
     CombinedStatus,
@@ -24,6 +27,7 @@ from tipstaff.adapters.forges.github_rows import (
     WorkflowRuns,
     needs_workflows,
     newest_results,
+    touches_of,
 )
 from tipstaff.adapters.forges.history import Checks, PullHistory, ReviewDecision, checks_passed
 from tipstaff.adapters.forges.protocol import Failures
@@ -45,6 +49,8 @@ BATCH_ABOVE = 40
 """Pull requests. Fewer cost little through REST, and nothing once their ETags are known."""
 SPARE_ABOVE = 100
 """Pull requests that are left to REST. In full they take four requests each, and a job has 1,000."""
+_MOST_WAITING = 50
+"""Of those, how many of the longest open have their checks read, to say what each needs next."""
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE_SIZE = 100
@@ -69,6 +75,9 @@ class _NeededDetails:
         self._with_siblings = {pull.number for pull in pulls if per_task[pull.task] > 1}
         self._idle_since = now - policy.minutes("judgement.human_review_minutes")
         self._abandoned_since = now - policy.minutes("judgement.abandoned_minutes")
+        stuck_since = now - policy.minutes("judgement.stuck_minutes")
+        waiting = [it for it in pulls if it.state == "open" and not it.draft and it.opened_at < stuck_since]
+        self._waiting = {it.number for it in sorted(waiting, key=lambda it: it.opened_at)[:_MOST_WAITING]}
         self._fewest_rejections: int = min(
             policy["judgement.rejection_loop_attempts"], policy["judgement.gates_per_attempt"]
         )
@@ -83,7 +92,8 @@ class _NeededDetails:
         has_siblings = pull.number in self._with_siblings
         rejected = [decision.commit for decision in history.decisions if decision.outcome == "rejected"]
         commits = set(rejected) if has_siblings or len(rejected) >= self._fewest_rejections else set()
-        if (has_siblings and pull.state == "open") or self._may_be_idle(pull, history):
+        is_contested = has_siblings and pull.state == "open"
+        if is_contested or pull.number in self._waiting or self._may_be_idle(pull, history):
             commits.add(pull.head)
         return commits
 
@@ -206,12 +216,16 @@ class GitHub(RestForge):
         else:
             # No push is later than the last change of any kind.
             history.pushes[pull.head.sha] = pull.updated_at or pull.created_at
+            history.touches = None
+        if pull.number in batched.reviews or pull.number in batched.timelines:
+            # The batches' reviews and timelines leave out what only comments.
+            history.touches = batched.touches.get(pull.number)
         wanted = needed.checked_commits(record, history) if needed else None
 
-        def checks(commit: str) -> list[str]:
+        def checks(commit: str) -> list[str] | None:
             if commit in batched.checks:
                 return batched.checks[commit]
-            return self.check_results(commit) if wanted is None or commit in wanted else []
+            return self.check_results(commit) if wanted is None or commit in wanted else None
 
         return history, checks
 
@@ -222,11 +236,13 @@ class GitHub(RestForge):
             history.pushes[pull.head.sha] = max(pushed, history.pushes.get(pull.head.sha, pushed))
         return history
 
-    def _review_history(self, pull: Pull, reviews: Iterable[PullReview] | None = None) -> PullHistory:
+    def _review_history(self, pull: Pull, reviews: list[PullReview] | None = None) -> PullHistory:
         """Gives the decisions, and who is awaited. It asks for the reviews unless they are given."""
-        history = PullHistory()
         if reviews is None:
-            reviews = unless_absent(self._list(f"/pulls/{pull.number}/reviews", list[PullReview]))
+            reviews = list(unless_absent(self._list(f"/pulls/{pull.number}/reviews", list[PullReview])))
+        history = PullHistory(
+            touches=[Touch(it.submitted_at, it.user, "remark") for it in reviews if it.submitted_at]
+        )
         for review in reviews:
             if review.state in _OUTCOMES and review.submitted_at:
                 outcome, commit = _OUTCOMES[review.state], review.commit_id or ""
@@ -240,11 +256,19 @@ class GitHub(RestForge):
         history.pending = dict.fromkeys(awaited, pull.updated_at or pull.created_at)
         return history
 
+    def _timeline(self, number: int) -> list[TimelineEvent]:
+        return list(unless_absent(self._list(f"/issues/{number}/timeline", list[TimelineEvent])))
+
+    def issue_touches(self, number: int) -> list[Touch]:
+        return [touch for event in self._timeline(number) for touch in touches_of(event, ISSUE_PROGRESS)]
+
     def _add_timeline(
-        self, history: PullHistory, pull: Pull, events: Iterable[TimelineEvent] | None = None
+        self, history: PullHistory, pull: Pull, events: list[TimelineEvent] | None = None
     ) -> None:
         if events is None:
-            events = unless_absent(self._list(f"/issues/{pull.number}/timeline", list[TimelineEvent]))
+            events = self._timeline(pull.number)
+        touches = [touch for event in events for touch in touches_of(event, PULL_PROGRESS)]
+        history.touches = [*(history.touches or ()), *touches] if events else None
         for event in events:
             _add_event(history, event)
         history.pending = {name: history.last_request(name) or at for name, at in history.pending.items()}

@@ -4,18 +4,23 @@ GraphQL has an hourly limit of its own, and each of these queries costs one poin
 Whatever it does not give whole is left out, for REST to read.
 """
 
+import re
 from collections.abc import Iterable, Iterator
+from string import Template
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
+from tipstaff.adapters.forges.activity import Touch
 from tipstaff.adapters.forges.github_rows import (
+    PULL_PROGRESS,
     CheckRun,
     ObjectId,
     Signature,
     TimelineEvent,
     needs_workflows,
     newest_results,
+    touches_of,
 )
 from tipstaff.adapters.forges.shapes import Pull, PullReview, Time, User, name_of
 from tipstaff.errors import Unavailable
@@ -29,8 +34,15 @@ T = TypeVar("T")
 _BATCH_SIZE = 25
 """GitHub cuts off a query after ten seconds."""
 
+_DONE_BY_SOMEONE = (
+    "Labeled Unlabeled Assigned Unassigned RenamedTitle Milestoned Demilestoned ReviewRequested "
+    "ReviewRequestRemoved ReviewDismissed ConvertToDraft ReadyForReview Reopened HeadRefForcePushed "
+    "BaseRefChanged AutoMergeEnabled AutoMergeDisabled AddedToMergeQueue RemovedFromMergeQueue"
+)
+_EVENT_TYPES = [f"{name}Event" for name in _DONE_BY_SOMEONE.split()]
+
 # A team's name is not asked for: that needs access to the organisation, which a job's token lacks.
-PULLS_QUERY = """
+_PULLS_TEMPLATE = """
 query Pulls($ids: [ID!]!) {
   nodes(ids: $ids) {
     ... on PullRequest {
@@ -54,10 +66,25 @@ query Pulls($ids: [ID!]!) {
           ... on RemovedFromMergeQueueEvent { createdAt }
         }
       }
+      recent: timelineItems(last: 50, itemTypes: [ISSUE_COMMENT, PULL_REQUEST_REVIEW, $EVENT_TYPES]) {
+        pageInfo { hasPreviousPage }
+        nodes {
+          __typename
+          ... on IssueComment { createdAt updatedAt body actor: author { __typename login } }
+          ... on PullRequestReview { submittedAt actor: author { __typename login } }
+          $EVENT_FIELDS
+        }
+      }
     }
   }
 }
 """
+PULLS_QUERY = Template(_PULLS_TEMPLATE).safe_substitute(
+    EVENT_TYPES=", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENT_TYPES),
+    EVENT_FIELDS=" ".join(
+        f"... on {name} {{ createdAt actor {{ __typename login }} }}" for name in _EVENT_TYPES
+    ),
+)
 CHECKS_QUERY = """
 query Checks($ids: [ID!]!) {
   nodes(ids: $ids) {
@@ -83,6 +110,7 @@ _EVENTS = {
     "ReadyForReviewEvent": "ready_for_review",
     "AddedToMergeQueueEvent": "added_to_merge_queue",
     "RemovedFromMergeQueueEvent": "removed_from_merge_queue",
+    "IssueComment": "commented",
 }
 
 
@@ -128,11 +156,25 @@ class _Item(_Node):
     commit: _Commit | None = None
     after_commit: _Commit | None = None
     requested_reviewer: _Actor | None = None
+    actor: _Actor | None = None
+    body: str | None = None
+    updated_at: Time | None = None
+    submitted_at: Time | None = None
+
+
+class _EarlierPages(_Node):
+    has_previous_page: bool
+
+
+class _LastPage(_Node):
+    page_info: _EarlierPages
+    nodes: list[_Item | None]
 
 
 class _Pull(_Node):
     reviews: _Page[_Review] | None
     timeline_items: _Page[_Item]
+    recent: _LastPage | None = None
 
 
 class _Suite(_Node):
@@ -178,6 +220,7 @@ class Batched(Struct):
     timelines: dict[int, list[TimelineEvent]] = {}
     reviews: dict[int, list[PullReview]] = {}
     checks: dict[str, list[str]] = {}
+    touches: dict[int, list[Touch]] = {}
 
 
 def read_in_batches(client: Client, pulls: list[Pull]) -> Batched:
@@ -193,6 +236,8 @@ def read_in_batches(client: Client, pulls: list[Pull]) -> Batched:
         items = node.timeline_items.whole()
         if items is not None and (events := _timeline(pull, items)) is not None:
             found.timelines[pull.number] = events
+        if node.recent and None not in node.recent.nodes:
+            found.touches[pull.number] = _touches(node.recent)
         heads = (item.commit for item in items or () if item.commit and item.commit.oid == pull.head.sha)
         reviewed = (review.commit for review in reviews or () if review.commit)
         commits |= {commit.id: commit.oid for commit in (*heads, *reviewed)}
@@ -260,8 +305,23 @@ def _timeline(pull: Pull, items: list[_Item]) -> list[TimelineEvent] | None:
     return events
 
 
+def _touches(page: _LastPage) -> list[Touch]:
+    touches = [touch for item in page.nodes if item for touch in touches_of(_event(item), PULL_PROGRESS)]
+    if page.page_info.has_previous_page and touches:
+        # Whatever came before these may have been a person's doing.
+        touches.append(Touch(min(touch.at for touch in touches), None, "progress"))
+    return touches
+
+
 def _event(item: _Item) -> TimelineEvent:
-    event = TimelineEvent(_EVENTS.get(item.kind, ""), item.created_at, _user(item.requested_reviewer))
+    event = TimelineEvent(
+        _EVENTS.get(item.kind, ""),
+        item.created_at or item.submitted_at,
+        _user(item.requested_reviewer),
+        actor=_user(item.actor),
+        body=item.body,
+        updated_at=item.updated_at,
+    )
     if item.commit:
         event.sha, event.committer = item.commit.oid, Signature(item.commit.committed_date)
     if item.after_commit:

@@ -4,10 +4,17 @@ from collections.abc import Hashable, Sequence
 
 from msgspec import Struct
 
+from tipstaff.adapters.forges.activity import Touch, comment_touches
 from tipstaff.adapters.forges.history import NO_VERDICT
 from tipstaff.adapters.forges.shapes import Team, Time, User
 
 _CUT_SHORT = ("cancelled", "stale")
+PULL_PROGRESS = ("head_ref_force_pushed", "reopened", "ready_for_review")
+ISSUE_PROGRESS = ("assigned", "reopened")
+_ECHOES = ("mentioned", "subscribed", "unsubscribed")
+"""Their actor is the person whom a comment named, so a bot's reminder would pass for that person's doing."""
+_ELSEWHERE = ("cross-referenced", "referenced", "deployed")
+"""These change nothing of the pull request or the issue, not even its `updated_at`."""
 
 
 class Signature(Struct):
@@ -24,10 +31,17 @@ class TimelineEvent(Struct):
     sha: str | None = None
     commit_id: str | None = None
     committer: Signature | None = None
+    actor: User | None = None
+    body: str | None = None
+    updated_at: Time | None = None
+
+
+class GitCommit(Struct):
+    committer: Signature | None = None
 
 
 class CommitRow(Struct):
-    commit: TimelineEvent | None = None
+    commit: GitCommit | None = None
 
 
 class Activity(Struct):
@@ -69,6 +83,17 @@ class CommitStatus(Struct):
 
 class CombinedStatus(Struct):
     statuses: list[CommitStatus] = []
+
+
+def touches_of(event: TimelineEvent, progress: Sequence[str]) -> list[Touch]:
+    """Gives what a row of the timeline shows of life. `progress` lists the events that count from a bot."""
+    if event.created_at is None or event.event in _ELSEWHERE:
+        return []
+    if event.event == "commented":
+        return comment_touches(event.actor, event.body, event.created_at, event.updated_at)
+    if event.event in _ECHOES:
+        return [Touch(event.created_at, event.actor, "echo")]
+    return [Touch(event.created_at, event.actor, "progress" if event.event in progress else "edit")]
 
 
 def newest_results(runs: Sequence[CheckRun], workflows: Sequence[WorkflowRun] = ()) -> list[str]:

@@ -5,10 +5,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tipstaff.adapters.forges.activity import Touch
 from tipstaff.model.work import Attempt, PullRequest, Review
 
-Checks = Callable[[str], list[str]]
-"""Gives the result of each of a commit's checks."""
+Checks = Callable[[str], list[str] | None]
+"""Gives the result of each of a commit's checks, or None if they are not worth a request."""
 NO_VERDICT = ("neutral", "skipped")
 
 
@@ -34,6 +35,8 @@ class PullHistory(Struct, kw_only=True):
     """When it last stopped being a draft."""
     auto_merge: bool = False
     former_bases: list[str] = []
+    touches: list[Touch] | None = None
+    """None if the timeline was not read."""
 
     def last_request(self, reviewer: str, until: datetime | None = None) -> datetime | None:
         times = [at for name, at in self.requests if name == reviewer and (until is None or at <= until)]
@@ -67,7 +70,7 @@ def fill_in(pull: PullRequest, history: PullHistory, checks: Checks) -> None:
         first_seen.setdefault(decision.commit, decision.at)
     first_seen.setdefault(head, max(pull.pushed_at or pull.opened_at, pull.opened_at, *first_seen.values()))
     results = {commit: checks(commit) if commit else [] for commit in first_seen}
-    passed = {commit: checks_passed(of_commit) for commit, of_commit in results.items()}
+    passed = {commit: checks_passed(of_commit or ()) for commit, of_commit in results.items()}
     attempts = {
         commit: Attempt(
             number, min(history.pushes.get(commit, seen), seen), bool(passed[commit]), True, commit
@@ -75,7 +78,8 @@ def fill_in(pull: PullRequest, history: PullHistory, checks: Checks) -> None:
         for number, (commit, seen) in enumerate(first_seen.items(), 1)
     }
     pull.checks_passed = passed[head]
-    pull.checks_running = passed[head] is None and "pending" in results[head]
+    pull.checks_running = passed[head] is None and "pending" in (results[head] or ())
+    pull.checks_unread = results[head] is None
     pull.attempts = tuple(attempts.values())
 
     decided = [

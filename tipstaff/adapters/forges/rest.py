@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from tipstaff.adapters.forges.bots import is_bot
+from tipstaff.adapters.forges.activity import Touch, is_bot, last_activity
 from tipstaff.adapters.forges.catalogue import keeping_etags, read_catalogue
 from tipstaff.adapters.forges.history import Checks, PullHistory, checks_passed, fill_in
 from tipstaff.adapters.forges.hosts import host_of
@@ -15,7 +15,7 @@ from tipstaff.adapters.forges.protocol import Failures
 from tipstaff.adapters.forges.shapes import Comment, Features, Issue, Present, Pull, User, name_of
 from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.errors import Unavailable
-from tipstaff.model.times import format_time
+from tipstaff.model.times import EPOCH, format_time
 from tipstaff.model.work import PullHost, PullRequest, Task
 from tipstaff.system.http.client import Client
 from tipstaff.system.http.failures import Rejected
@@ -24,6 +24,8 @@ from tipstaff.workspace.context import Context
 
 DetailsReader = Callable[[PullRequest, Pull], tuple[PullHistory, Checks]]
 NO_SUCH_COMMIT = (404, 422)
+_MOST_CLAIMS_DATED = 50
+"""The oldest issues come first. Each costs a request."""
 
 
 class RestForge(ABC):
@@ -37,6 +39,7 @@ class RestForge(ABC):
         self.root = f"/repos/{site.repository}"
         listed = [*context.policy["agents.virtual"], *context.policy["agents.fleet"]]
         self._agents: dict[str, str] = {name.lower(): name for name in listed}
+        self._services = {name.lower() for name in context.policy["agents.virtual"]}
         self._host = host_of(context, site)
         self._listed: dict[int, Pull] = {}
 
@@ -61,6 +64,9 @@ class RestForge(ABC):
         """
 
     @abstractmethod
+    def issue_touches(self, number: int) -> list[Touch]: ...
+
+    @abstractmethod
     def check_results(self, commit: str) -> list[str]: ...
 
     @abstractmethod
@@ -74,6 +80,9 @@ class RestForge(ABC):
 
     def branch(self, pull: Pull) -> str:
         return pull.head.ref
+
+    def mergeable(self, pull: Pull) -> bool | None:
+        return pull.mergeable
 
     def is_draft(self, pull: Pull) -> bool:
         return bool(pull.draft)
@@ -98,8 +107,29 @@ class RestForge(ABC):
                 issues = [issue for issue in issues if issue.pull_request is None]
                 tasks = [self._task(issue) for issue in issues]
                 failures += self.add_dependencies(issues, tasks)
+                self._date_claims(tasks)
         self._listed = {pull.number: pull for pull in pulls}
         return [self._record(pull) for pull in pulls if _state(pull) != "closed"], tasks, failures
+
+    def _date_claims(self, tasks: list[Task]) -> None:
+        """Dates by their timelines the claims that only a bot may be keeping from looking abandoned."""
+        idle_since = self.context.now - self.context.policy.minutes("judgement.abandoned_minutes")
+
+        def date(task: Task) -> None:
+            made_at, updated_at = task.created_at or EPOCH, task.updated_at or EPOCH
+            touches, holder = self.issue_touches(int(task.id[1:])), (task.owner or "").lower()
+            if (at := last_activity(touches, made_at, updated_at, self._services, holder)) < updated_at:
+                task.updated_at, task.touched_at = at, updated_at
+
+        doubted = [
+            task
+            for task in tasks
+            if task.state == "claimed"
+            and (task.created_at or EPOCH) < idle_since < (task.updated_at or EPOCH)
+        ]
+        if doubted:
+            # One whose timeline cannot be read keeps the forge's time, which raises no alarm.
+            for_each("claims", doubted[:_MOST_CLAIMS_DATED], date, self.settings["parallel_requests"])
 
     def closed_pulls(self) -> list[PullRequest]:
         return [self._record(pull) for pull in self._listed.values() if _state(pull) == "closed"]
@@ -178,7 +208,8 @@ class RestForge(ABC):
             updated_at=pull.updated_at,
             labels=tuple(label.name for label in pull.labels or ()),
             by_bot=is_bot(pull.user) and not self._is_fleet(pull.user),
-            mergeable=bool(pull.mergeable),
+            checks_unread=True,
+            mergeable=self.mergeable(pull),
             host=self.host(pull),
         )
 
@@ -193,6 +224,11 @@ class RestForge(ABC):
 
     def _fill_in(self, record: PullRequest, history: PullHistory, checks: Checks) -> None:
         fill_in(record, history, checks)
+        if history.touches is not None and record.updated_at:
+            decided = [Touch(decision.at, None, "progress") for decision in history.decisions]
+            record.active_at = last_activity(
+                history.touches + decided, record.opened_at, record.updated_at, self._services
+            )
         record.changes_requested_by = tuple(map(self._as_listed, record.changes_requested_by))
         for review in record.reviews:
             review.reviewer = review.gate = self._as_listed(review.reviewer)

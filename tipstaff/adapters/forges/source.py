@@ -70,6 +70,10 @@ class ForgeSource:
     def fetch_pull_request(self, number: int) -> PullRequest | None:
         return self._forge.pull_request(number)
 
+    def mergeable(self, pull: PullRequest) -> bool | None:
+        now = self._forge.pull_summary(pull.number)
+        return now.mergeable if now and now.head == pull.head else None
+
     def checks(self, commit: str) -> bool | None:
         return self._forge.checks(commit)
 
