@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.branches import BRANCHES, REACH, measure_branches
 from bench.histories import SEEDS, measure_histories
+from bench.prune import WORKTREES, measure_prune
 from bench.rows import ROWS, Row
 from bench.simulation import measure_simulation
 from bench.verify import FILES, TARGET_SECONDS, measure_verify
@@ -104,6 +105,16 @@ def _report_verify() -> None:
             _line(name, _marked(f"{seconds:.2f}", seconds <= TARGET_SECONDS), TARGET_SECONDS)
 
 
+def _report_prune() -> None:
+    _heading(f"{WORKTREES} worktrees", "seconds", "growth")
+    with _fresh_repository() as repo:
+        tenth = measure_prune(repo, WORKTREES // 10)
+    with _fresh_repository() as repo:
+        for name, seconds in measure_prune(repo, WORKTREES).items():
+            growth = seconds / tenth[name]
+            _line(name, f"{seconds:.1f}", _marked(f"{growth:.1f}", growth <= _LONGEST_GROWTH))
+
+
 def _report_counts(heading: str, counts: Counter[str]) -> None:
     _heading(heading, "count")
     for what, count in sorted(counts.items()):
@@ -114,6 +125,7 @@ _TABLES = {
     "writers": _report_writers,
     "branches": _report_branches,
     "verify": _report_verify,
+    "prune": _report_prune,
     "simulation": lambda: _report_counts("in the simulation", measure_simulation()),
     "histories": lambda: _report_counts(f"in {SEEDS} random histories", measure_histories()),
 }

@@ -1,10 +1,18 @@
 """A repository with landed worktrees, and `prune` in it."""
 
+from datetime import UTC, datetime
+
+from support.agent_logs import START
 from support.branches import OLD, branch, commit, land, start
 from support.sandbox import Sandbox
 
 LONG_AGO = {"GIT_COMMITTER_DATE": OLD}
 """Git dates the entries of its reflogs by this."""
+
+
+def ago(minutes):
+    """Gives a time by the real clock, as the rows of `agent_logs` take it."""
+    return (datetime.now(UTC) - START).total_seconds() - minutes * 60
 
 
 def with_landed_work(repo):

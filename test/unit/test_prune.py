@@ -237,7 +237,13 @@ def test_a_worktree_that_was_moved_keeps_its_entry_and_its_branch(repo, tmp_path
 
 def test_a_worktree_whose_drive_may_be_away_stays_until_its_folder_is_named(repo, tmp_path):
     folder = landed(repo, "away", "../drive/projects/away").root
-    shutil.rmtree(tmp_path / "drive")
+    shutil.rmtree(tmp_path / "drive/projects")
     assert "not mounted" in kept(repo, name="away/")
     assert "away" in local_branches(repo)
     assert prune(repo, "--apply", folder)["away/"]["status"] == "done"
+
+
+def test_worktrees_that_were_deleted_with_the_folder_around_them(repo, tmp_path):
+    landed(repo, "gone", "../trees/gone")
+    shutil.rmtree(tmp_path / "trees")
+    assert {row["status"] for row in prune(repo).values()} == {"planned"}

@@ -4,13 +4,12 @@ import os
 import shutil
 import subprocess
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
 
-from support.agent_logs import START, Claude, codex_header, codex_record, write
+from support.agent_logs import Claude, codex_header, codex_record, write
 from support.branches import branch, commit, start
-from support.pruning import kept, prune, tree, with_landed_work, worktree
+from support.pruning import ago, kept, prune, tree, with_landed_work, worktree
 from support.sandbox import Sandbox
 from tipstaff.git.repo import Repo
 from tipstaff.verify.locks import RunLocks
@@ -21,10 +20,6 @@ LOCAL_FILES = ("-c", "protocol.file.allow=always")
 @pytest.fixture
 def repo(repo):
     return with_landed_work(repo)
-
-
-def ago(minutes):
-    return (datetime.now(UTC) - START).total_seconds() - minutes * 60
 
 
 @pytest.mark.parametrize(
@@ -168,7 +163,7 @@ def test_a_locked_entry_is_not_cleared(repo):
     assert kept(repo) == "its worktree is locked"
 
 
-def test_a_submodule_keeps_it_unless_nothing_would_be_lost(repo, tmp_path):
+def test_a_submodule_keeps_it_unless_nothing_would_be_lost(repo, tmp_path, home):
     repo.git(*LOCAL_FILES, "submodule", "add", start(Sandbox(tmp_path / "library")).root, "library")
     repo.commit()
     outer = worktree(repo, "../outer", "-b", "outer")
@@ -178,6 +173,9 @@ def test_a_submodule_keeps_it_unless_nothing_would_be_lost(repo, tmp_path):
     outer.git(*LOCAL_FILES, "submodule", "update", "--init")
     assert prune(repo, "outer")["outer"]["status"] == "planned"
     inner = Sandbox(outer.root / "library")
+    log = write(home / ".claude/projects/p/s1.jsonl", Claude(inner.root).answer(5, ago(1)))
+    assert "took a step there" in prune(repo, "outer")["outer"]["reason"]
+    log.unlink()
     repo.write(".git/worktrees/outer/modules/library/info/exclude", ".env\n")
     inner.write(".env", "x")
     assert "has files of its own: .env" in prune(repo, "outer")["outer"]["reason"]

@@ -28,12 +28,23 @@ def run_git(
     stdin: bytes = b"",
     variables: dict[str, str] | None = None,
     fetch: bool = False,
+    outlives: bool = False,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs git in a folder, to its end. The caller looks at the exit code."""
+    """Runs git in a folder, to its end. The caller looks at the exit code.
+
+    If it `outlives` this process, a signal to our group cannot make it leave its lock files behind.
+    """
     environment = clean_environment() | _READ_ONLY | ({} if fetch else _NO_FETCH) | (variables or {})
     try:
         command = ["git", "-C", folder, *_SETTINGS, *arguments]
-        return subprocess.run(command, input=stdin, env=environment, capture_output=True, check=False)
+        return subprocess.run(
+            command,
+            input=stdin,
+            env=environment,
+            capture_output=True,
+            check=False,
+            start_new_session=outlives,
+        )
     except FileNotFoundError:
         raise Unavailable("the git program is not on PATH", fix="install git") from None
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from functools import cache
 
 import psutil
 
@@ -13,6 +14,7 @@ from tipstaff.adapters.agents.logs import Log
 from tipstaff.adapters.agents.source import AgentLogs, checkouts_of
 from tipstaff.errors import Unavailable
 from tipstaff.formats.files import is_at_or_below
+from tipstaff.git.checkouts import is_a_path
 from tipstaff.git.repo import Repo
 from tipstaff.model.pruning import BUSY_FOR, Use
 from tipstaff.model.times import format_age, microseconds, moment_of
@@ -21,8 +23,8 @@ from tipstaff.records.unknown_logs import unknown_logs
 from tipstaff.verify.locks import RunLocks, lock_file
 from tipstaff.workspace.context import Context
 
-_REREAD_AFTER = 10
-"""The logs are read again once this many times as long has passed as reading them took."""
+_REREAD_AFTER, _MOST_SECONDS = 10, 5
+"""The logs are read again after this many times as long as reading them took, or after these seconds."""
 
 
 class FolderUse:
@@ -50,7 +52,9 @@ class FolderUse:
         if not self._steps or time.monotonic() >= self._reread_at:
             began, context = time.monotonic(), self._context
             self._steps = _LastSteps(context.variant(policy=context.policy, cache=context.cache))
-            self._reread_at = time.monotonic() + (time.monotonic() - began) * _REREAD_AFTER
+            self._reread_at = time.monotonic() + min(
+                (time.monotonic() - began) * _REREAD_AFTER, _MOST_SECONDS
+            )
         return self._steps
 
 
@@ -61,6 +65,7 @@ class _LastSteps:
         self.now = min(context.now, datetime.now(UTC))
         self.by_worktree: dict[str, tuple[int, str]] = {}
         self._checkouts = checkouts_of(context)
+        self._root_of = cache(self._find_root)
         since, recent = microseconds(self.now - BUSY_FOR), set[str]()
         for state in session_sources(context):
             for session in state.reading.sessions if state.reading else ():
@@ -85,9 +90,19 @@ class _LastSteps:
         self.obstacle = next(iter(obstacles), "")
 
     def _note(self, folder: str, at: int, agent: str, session: str) -> None:
-        location = self._checkouts.locate(folder)
-        if location and at > self.by_worktree.get(location.root, (0, ""))[0]:
-            self.by_worktree[location.root] = at, f"{agent} session {session[:8]}"
+        root = self._root_of(folder)
+        if root and at > self.by_worktree.get(root, (0, ""))[0]:
+            self.by_worktree[root] = at, f"{agent} session {session[:8]}"
+
+    def _find_root(self, folder: str) -> str:
+        """Finds the worktree around a folder, even if that lies in a submodule."""
+        if not is_a_path(folder):
+            location = self._checkouts.locate(folder)
+            return location.root if location else ""
+        path = os.path.realpath(folder)
+        while path not in self._checkouts.branches and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        return path
 
 
 def _places_of_steps(log: Log) -> Iterator[tuple[str, int]]:

@@ -9,9 +9,10 @@ from tipstaff.git.landing.base import BaseBranch
 from tipstaff.git.last_check import would_add
 from tipstaff.git.references import GitRef, list_references
 from tipstaff.git.reflogs import Tip
+from tipstaff.model.branch_commands import Copies, delete_on_remote
 from tipstaff.model.branches import Landing
 from tipstaff.model.pruning import Candidate, Standing, State
-from tipstaff.model.wording import command, counted, shell_words
+from tipstaff.model.wording import counted
 from tipstaff.records.branch_landings import LandingOnBase, current_pulls
 from tipstaff.records.branches import every_landing
 from tipstaff.records.history import references
@@ -50,7 +51,8 @@ class Standings:
         """Gives the command that deletes those copies on remotes that have themselves landed there."""
         if branch in self._bases_of_pulls:
             return None
-        return " && ".join(map(self._deleting, self._landed_copies(branch))) or None
+        copies = (Copies(pushed=it.commit, remote=it.remote) for it in self._landed_copies(branch))
+        return " && ".join(delete_on_remote(branch, it) for it in copies) or None
 
     def _landed_copies(self, branch: str) -> Iterator[GitRef]:
         repo = self._context.repo
@@ -64,15 +66,6 @@ class Standings:
                 pushed = [it for it in self._copies_now(listed.base) if it.remote]
                 if self._checked(tip, listed.base, pushed).state == "landed":
                     yield copy
-
-    def _deleting(self, copy: GitRef) -> str:
-        # The lease refuses if somebody has pushed more since.
-        is_tag_too = self._context.repo.may_have([f"refs/tags/{copy.branch}"])
-        name = f"refs/heads/{copy.branch}" if is_tag_too else copy.branch
-        lease = shell_words(f"--force-with-lease={name}:{copy.commit[:12]}")
-        if copy.remote.startswith("-") or name.startswith("-"):
-            return command(f"git push --delete {lease}", copy.remote, name)
-        return f"git push {shell_words(copy.remote, '--delete', name)} {lease}"
 
     def _copies_now(self, base: str) -> list[GitRef]:
         copies = references(self._context).get(base, [])

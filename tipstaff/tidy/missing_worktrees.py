@@ -1,7 +1,6 @@
 """Tells a worktree that was deleted by hand from one that was moved, or whose drive is away."""
 
 import os
-import tempfile
 from collections import deque
 from contextlib import suppress
 
@@ -49,12 +48,13 @@ class MissingWorktrees:
         if is_at_or_below(above, self._main_folder):
             return False
         for home in _HOMES_OF_DRIVES:
-            if is_at_or_below(above, home) and os.stat(above).st_dev == os.stat(home).st_dev:
-                return os.stat(above).st_dev != os.stat(self._main_folder).st_dev or not os.listdir(above)
-        if above == os.path.dirname(folder):
-            return False
-        # Agents make a folder around each worktree, and delete both.
-        return above != os.path.realpath(tempfile.gettempdir()) and not is_worktree_place(f"{above}/any")
+            is_apart = is_at_or_below(above, home) and not is_at_or_below(self._main_folder, home)
+            if is_apart and os.stat(above).st_dev == os.stat(home).st_dev:
+                return True
+        # A drive leaves an empty folder. So does the last worktree of a folder, and the one around Codex's.
+        return above != os.path.dirname(folder) and not (
+            os.listdir(above) or is_worktree_place(f"{above}/any")
+        )
 
     def _search(self, top: str) -> None:
         if top in self._searched:

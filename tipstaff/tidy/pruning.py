@@ -224,9 +224,9 @@ class Pruner:
 
     def _saved(self, wanted: ToSave) -> SavedWork:
         work = save(self._repo, wanted, most_bytes=self._limits.most_bytes)
-        for it in work.missed:
-            cause = _NOT_SAVED.get(it.cause) or too_large(self._limits)
-            raise Unavailable(f"{it.path} could not be saved: {cause}")
+        if work.missed:
+            cause = _NOT_SAVED.get(work.missed[0].cause) or too_large(self._limits)
+            raise Unavailable(f"{few(it.path for it in work.missed)} could not be saved: {cause}")
         return work
 
     def _is_still_free(self, candidate: Candidate) -> bool:

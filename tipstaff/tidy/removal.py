@@ -109,12 +109,16 @@ def recover(repo: Repo) -> Iterator[PruneRow]:
                 os.fsdecode(removal.folder) or None,
             )
             row.saved_id = removal.saved_id
-            if not _Steps(repo, name.removesuffix(_JOURNAL), removal).recover():
+            steps = _Steps(repo, name.removesuffix(_JOURNAL), removal)
+            if not steps.recover():
                 continue
+            if row.branch and steps.has_branch():
+                row.branch = None
         except (Unavailable, OSError, msgspec.DecodeError) as error:
             row.status, row.failed = "kept", True
             row.reason = f"the removal that {path} records cannot be finished: {cause_of(error)}"
-        yield row
+        if row.branch or row.worktree or row.failed:
+            yield row
 
 
 def cause_of(error: Exception) -> str:
@@ -171,7 +175,7 @@ class _Steps:
         if self._branch:
             self._git("update-ref", "--no-deref", "-d", LOCAL + self._branch, self._removal.tip)
 
-    def _has_branch(self) -> bool:
+    def has_branch(self) -> bool:
         listing = git_output(self._common_dir, "for-each-ref", "--format=%(refname)", LOCAL + self._branch)
         return LOCAL + self._branch in os.fsdecode(listing).split("\n")
 
@@ -186,7 +190,7 @@ class _Steps:
             # While this exists, a later run knows that the files may be half deleted.
             os.makedirs(self._entry_aside, exist_ok=True)
             delete_folder(aside)
-        if self._removal.has_settings and not self._has_branch():
+        if self._removal.has_settings and not self.has_branch():
             self._git("config", "--local", "--remove-section", f"branch.{self._branch}", may_say="no such")
         delete_folder(self._entry_aside)
         os.unlink(self.journal)
@@ -195,20 +199,19 @@ class _Steps:
         """Gives True if the removal was finished, and False if it was undone."""
         if not os.path.lexists(self._entry_aside):
             has_entry = bool(self._git_dir and first_line(self._git_dir, "HEAD"))
-            is_unbegun = self._has_branch() if self._branch else has_entry
+            is_unbegun = self.has_branch() if self._branch else has_entry
             # If git has dropped the entry meanwhile, the folder would come back as no worktree.
             can_go_back = not self._aside or (has_entry and not os.path.lexists(self._folder))
             if (is_unbegun and can_go_back) or not self._files_are_as_saved():
                 self.move_back()
-                return False
-            if is_unbegun:
-                self.finish()
                 return False
         self.finish()
         return True
 
     def _git(self, *arguments: str, may_say: str = "") -> None:
         no_hooks = ("-c", f"core.hooksPath={os.devnull}")
-        answer = run_git(self._common_dir, *no_hooks, *arguments, variables={"GIT_DIR": self._common_dir})
+        answer = run_git(
+            self._common_dir, *no_hooks, *arguments, variables={"GIT_DIR": self._common_dir}, outlives=True
+        )
         if answer.returncode and not (may_say and may_say in complaint(answer)):
             raise Unavailable(f"git {arguments[0]} failed: {complaint(answer)}")
