@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tipstaff.model.pull_steps import PullStep
 from tipstaff.model.work import Task
 
 CLAIMED = ("claimed", "running")
@@ -33,6 +34,8 @@ class AbandonedClaim(Struct, gc=False):
     """The branch or worktree that holds the claim, if this checkout shows the task as open."""
     repeats: str = ""
     """`subtask` if one of its subtasks is abandoned too, `tracker` if its whole tracker was left behind."""
+    pull_steps: list[PullStep] = []
+    """What each open pull request of the task, or of a subtask, needs. Such a task is not handed back."""
 
 
 class UnpushedWork(Struct):

@@ -40,9 +40,13 @@ def agents_sign(branch: Branch, cost: Cost) -> str:
     """Says what shows a branch to be an agent's: `spend`, `name` or `trailer`. Empty if nothing does."""
     if cost.tokens:
         return "spend"
-    if branch.name.startswith(_PREFIXES) or re.search(_WORKTREE_FOLDER, branch.worktree or ""):
+    if has_agents_name(branch.name) or re.search(_WORKTREE_FOLDER, branch.worktree or ""):
         return "name"
     return "trailer" if any(map(_credits_an_agent, branch.commits)) else ""
+
+
+def has_agents_name(name: str) -> bool:
+    return name.startswith(_PREFIXES)
 
 
 def is_long_lived(branch: Branch) -> bool:

@@ -19,10 +19,12 @@ from tipstaff.model.finding import Finding
 from tipstaff.model.idle import CLAIMED, AbandonedClaim, Sign
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
-from tipstaff.model.work import TERMINAL, Task, Work
+from tipstaff.model.work import TERMINAL, PullRequest, Task, Work
 from tipstaff.records.history import branch_heads, commits_about
 from tipstaff.records.local_evidence import own_results, verdicts_by_task
 from tipstaff.records.outdated_trackers import load_trackers_left_behind
+from tipstaff.records.pull_steps import load_pull_steps
+from tipstaff.records.standings import standings_by_number
 from tipstaff.records.task_branches import edit_sign, task_branches
 from tipstaff.records.tasks import task_index
 from tipstaff.records.trackers import trackers, trackers_in_git
@@ -92,6 +94,7 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
         if claim.task.published_at or name in on_trunk or name in children:
             claim.landed = _why_finished(claim.task, on_trunk.get(name), children.get(name, []))
     _add_commands(context, claims)
+    _add_pull_steps(context, work, claims)
     _mark_repeats(context, work, claims)
     return sorted(claims, key=lambda claim: claim.last_sign.at if claim.last_sign else EPOCH)
 
@@ -171,6 +174,24 @@ def _add_commands(context: Context, claims: list[AbandonedClaim]) -> None:
         if tracker := by_source.get(claim.task.source):
             claim.release_command = tracker.command_for(claim.task, "open")
             claim.close_command = tracker.command_for(claim.task, "completed")
+
+
+def _add_pull_steps(context: Context, work: Work, claims: list[AbandonedClaim]) -> None:
+    """Tells each claim what its open pull requests need. With one, it has no command to hand it back."""
+    by_task: dict[str | None, list[PullRequest]] = {}
+    for pull in work.pull_requests:
+        if pull.state == "open" and pull.task:
+            by_task.setdefault(pull.task, []).append(pull)
+    if not by_task:
+        return
+    for claim in claims:
+        family = (claim.task.id, *_descendants({claim.task.id: claim.task}, work.subtasks))
+        for pull in (pull for name in family for pull in by_task.get(name, ())):
+            claim.release_command, standing = "", standings_by_number(context)[pull.number]
+            if standing.landed or standing.merged_sibling:
+                claim.landed = claim.landed or f"the work of {pull.subject} has landed"
+            elif not (standing.orphaned or standing.kept):
+                claim.pull_steps.append(load_pull_steps(context)[pull.number])
 
 
 def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) -> None:

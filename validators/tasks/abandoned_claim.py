@@ -1,7 +1,8 @@
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tipstaff.api import (
+    EPOCH,
     AbandonedClaim,
     Finding,
     Intervention,
@@ -47,6 +48,9 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
         state = f"{task.state} on {claim.made_on}" if claim.made_on else task.state
         held = f"{state}, held by {task.owner}," if task.owner else state
         last = sign.what if sign.task == task.id else f"{sign.what}, in its subtask {sign.task}"
+        # In this checkout a claim that was made elsewhere is an open task, with nothing to stop.
+        # A bot's comment is no sign of life, but it may be the agent's own, so it holds `act` back.
+        may_stop = not claim.made_on and now - (task.touched_at or EPOCH) >= timedelta(minutes=limit)
         finding = Finding(
             kind="abandoned_claim",
             subject=task.id,
@@ -66,11 +70,13 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
             },
             paths=(task.path,) if task.path else (),
             line=task.line,
-            # In this checkout a claim that was made elsewhere is an open task, with nothing to stop.
-            licenses=() if claim.made_on else (Intervention("stop_task", task.id),),
+            licenses=(Intervention("stop_task", task.id),) if may_stop else (),
             cost=task.tokens if task.spend else 0,
         )
-        if claim.landed:
+        if steps := claim.pull_steps:
+            finding.message += "".join(f"; {step.summary}" for step in steps)
+            finding.evidence["pull_requests"] = {step.pull.subject: step.next for step in steps}
+        elif claim.landed:
             finding.message += f"; {claim.landed}"
             finding.evidence["landed"] = claim.landed
         if claim.made_on:
@@ -80,6 +86,8 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
 
 def _advice(claim: AbandonedClaim) -> str:
     """Gives the fix. A second command stands in a comment, so that the whole can be pasted."""
+    if claim.pull_steps:
+        return min(claim.pull_steps, key=lambda step: step.next == "wait").fix
     release, close = claim.release_command, claim.close_command
     if claim.made_on and not claim.landed:
         return f"resume the work on {claim.made_on}, land it and close the task, or discard that claim"

@@ -23,6 +23,7 @@ from tipstaff.records.log_gaps import budgets_for_rules, sessions_for_rules
 from tipstaff.records.outdated_trackers import load_finished_specs, load_trackers_left_behind
 from tipstaff.records.pull_comparisons import load_comparisons
 from tipstaff.records.pull_steps import load_pull_steps
+from tipstaff.records.ready_work import load_ready_work
 from tipstaff.records.rejections import load_rejections
 from tipstaff.records.review_queue import load_review_queue
 from tipstaff.records.tested import load_tested
@@ -51,6 +52,7 @@ RECORDS: dict[str, Record[Any]] = {
     "left_failing": load_left_failing,
     "pull_steps": load_pull_steps,
     "rankings": load_rankings,
+    "ready_work": load_ready_work,
     "rejections": load_rejections,
     "review_queue": load_review_queue,
     "scored_verdicts": load_scored_verdicts,
