@@ -116,6 +116,42 @@ def test_other_wipes(repo, command):
     assert state(repo) == before
 
 
+def test_a_reset_forwards_is_taken_back_only_if_it_replaced_a_saved_file(repo):
+    repo.write("a.txt", "theirs\n")
+    repo.git("update-ref", "refs/remotes/origin/main", repo.commit("Theirs"))
+    for path, stays_at in (("src/b.txt", "origin/main"), ("a.txt", "origin/main~")):
+        repo.git("reset", "--hard", "origin/main~")
+        repo.write(path, "edited\n")
+        id = save_worktree(repo)
+        wipe(repo, "origin/main")
+        repo.run("restore", id, expect=0)
+        assert repo.git("diff", "--name-only", stays_at) == repo.git("diff", "--name-only") == path
+
+
+def test_the_save_of_a_clean_or_a_stash_leaves_the_branch_as_it_is_now(repo):
+    repo.commit("Dropped on purpose later")
+    repo.write("new", "new\n")
+    id = save_worktree(repo, "git clean, git stash drop")
+    wipe(repo, "HEAD~")
+    repo.run("restore", id, expect=0)
+    assert (repo.git("log", "--format=%s"), repo.git("status", "--short")) == ("Start", "?? new")
+
+
+def test_in_a_submodule_and_from_a_bare_repository(repo, tmp_path):
+    outer = Sandbox(tmp_path / "outer")
+    outer.git("-c", "protocol.file.allow=always", "submodule", "add", repo.root, "inner")
+    repo.git("clone", "--bare", ".", tmp_path / "bare.git")
+    repo.git("-C", tmp_path / "bare.git", "worktree", "add", tmp_path / "tree", "main")
+    for tree in (Sandbox(outer.root / "inner"), Sandbox(tmp_path / "tree")):
+        tree.write("c.txt", "committed\n")
+        tree.commit("More")
+        leave_work(tree)
+        before, id = state(tree), save_worktree(tree)
+        wipe(tree, "HEAD~")
+        tree.run("restore", id, expect=0)
+        assert state(tree) == before
+
+
 def test_an_edit_follows_a_forced_switch_as_it_would_have_without_force(repo):
     repo.git("branch", "other")
     repo.write("a.txt", "edited\n")

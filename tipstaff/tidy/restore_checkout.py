@@ -34,10 +34,9 @@ def clashing_paths(paths: Collection[str], others: Collection[str]) -> set[str]:
 
 
 class Checkout:
-    def __init__(self, disk: Disk, scratch: str, work: SavedWork) -> None:
+    def __init__(self, disk: Disk, work: SavedWork) -> None:
         self._git = Git(disk.root)
         self._disk = disk
-        self._scratch = scratch
         self._work = work
         self._saved = {it.path: it for it in work.files}
 
@@ -81,10 +80,10 @@ class Checkout:
         return {}
 
     def _exported(self, tree: Entries, paths: Collection[str]) -> tuple[str, dict[str, SavedFile]]:
-        folder = os.path.join(tempfile.mkdtemp(dir=self._scratch), "files")
+        folder = os.path.join(tempfile.mkdtemp(dir=self._disk.scratch), "files")
         if paths:
             self._git.export(tree, paths, folder)
-        exported = Disk(folder, self._scratch, {})
+        exported = Disk(folder, self._disk.scratch, {})
         files = {path: self._as_private_as_saved(exported.look(path)) for path in paths}
         if unwritten := [path for path, it in files.items() if it.kind == "absent"]:
             raise Unavailable(f"git did not write {unwritten[0]}")

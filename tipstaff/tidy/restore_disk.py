@@ -12,7 +12,7 @@ from functools import cached_property
 from tipstaff.errors import Unavailable
 from tipstaff.formats import limits
 from tipstaff.formats.files import make_private_folder, open_privately
-from tipstaff.model.saved import SavedFile
+from tipstaff.model.saved import SavedFile, SavedWork
 from tipstaff.tidy.walking import folders_above
 
 NEAR_SCRATCH = ".tipstaff-restoring"
@@ -24,7 +24,8 @@ class Disk:
     def __init__(self, root: str, scratch: str, folder_modes: Mapping[str, int]) -> None:
         """`scratch` is a private folder. A folder that has to be made gets its mode from `folder_modes`."""
         self.root = root
-        self._scratch = scratch
+        self.scratch = scratch
+        self._staging = scratch
         self._folder_modes = folder_modes
         self._seen: dict[str, tuple[int, ...]] = {}
 
@@ -113,7 +114,7 @@ class Disk:
         self._place(path, make)
 
     def _place(self, path: str, make: Callable[[str], None]) -> None:
-        new, full = os.path.join(self._scratch, "next"), self.full(path)
+        new, full = os.path.join(self._staging, "next"), self.full(path)
         try:
             make(new)
             if self.is_folder(path):
@@ -125,13 +126,13 @@ class Disk:
         except BaseException as error:
             remove_tree(new)
             near = self.full(NEAR_SCRATCH)
-            if not (isinstance(error, OSError) and error.errno == errno.EXDEV) or self._scratch == near:
+            if not (isinstance(error, OSError) and error.errno == errno.EXDEV) or self._staging == near:
                 raise
             self.clear_scratch()
             make_private_folder(near)
             with open(open_privately(os.path.join(near, ".gitignore")), "w") as rules:
                 rules.write("*\n")
-            self._scratch = near
+            self._staging = near
             self._place(path, make)
 
     def _check_unchanged(self, path: str) -> None:
@@ -143,6 +144,17 @@ class Disk:
         if self.is_folder(NEAR_SCRATCH):
             remove_tree(self.full(f"{NEAR_SCRATCH}/next"))
             remove_tree(self.full(NEAR_SCRATCH))
+
+
+class Disks(dict[str, Disk]):
+    """One for each worktree that a restore writes in, made when it is first asked for."""
+
+    def __init__(self, scratch: str, work: SavedWork) -> None:
+        self.scratch = scratch
+        self._folder_modes = {it.path: it.mode for it in work.files if it.kind == "folder"}
+
+    def __missing__(self, root: str) -> Disk:
+        return self.setdefault(root, Disk(root, self.scratch, self._folder_modes))
 
 
 def remove_tree(path: str) -> None:
