@@ -20,6 +20,7 @@ from tipstaff.formats import limits
 from tipstaff.formats.files import make_private_folder
 from tipstaff.formats.jsonl import parse_object
 from tipstaff.guard.reply import TESTS_TURNS, TOO_SLOW, Faults, Reply, TestedTurn, session_mark, surviving
+from tipstaff.guard.when_to_save import may_lose_work
 from tipstaff.model.work import LEDGER
 from tipstaff.system.deadline import answer_within
 from tipstaff.workspace.stamps import KEPT_SECONDS, forget_old
@@ -109,7 +110,11 @@ def _has_just_started(event: HookEvent) -> bool:
 
 def _answer(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswer:
     arrived_at = time.time()
+    # An agent gives a session's end little time, so there the save comes first.
+    unsaved = _save(hooks, event, arrived_at) if event.moment == "end" else ""
     reply = _ask_guard(hooks, event, agent)
+    if event.moment != "end" and not reply.answer.refusal:
+        unsaved = _save(hooks, event, arrived_at)
     if reply.concerns_tests:
         from tipstaff.cli import turn_hook  # It is of no use without `verify.on_stop`.
 
@@ -119,13 +124,25 @@ def _answer(hooks: AgentHooks, event: HookEvent, agent: str | None) -> HookAnswe
                 hooks, event, arrived_at, reply, again, lambda it: _give(hooks.output(event, it))
             )
         else:
-            noted = turn_hook.note_start(hooks, event)
+            noted = turn_hook.note_start(hooks, event, arrived_at)
             reply.faults |= noted.faults
             _add_notice(reply.answer, noted.answer.notice)
     # A refusal, a briefing and a session's end are no place for a word on faults, so that waits.
     if reply.faults and not reply.answer.refusal and event.moment not in ("start", "end"):
         _add_notice(reply.answer, _notice(event, reply.faults))
+    _add_notice(reply.answer, unsaved)
     return reply.answer
+
+
+def _save(hooks: AgentHooks, event: HookEvent, arrived_at: float) -> str:
+    """Saves any work that may be lost next, and gives what the person must be told of that."""
+    faults: Faults = {}
+    with surviving(faults, "save"):
+        if may_lose_work(hooks, event):
+            from tipstaff.cli.save_hook import save_work  # No ordinary call needs it.
+
+            return save_work(hooks, event, arrived_at)
+    return f"tipstaff: work was not saved: {faults['save']}" if faults else ""
 
 
 def _add_notice(answer: HookAnswer, notice: str) -> None:

@@ -16,6 +16,7 @@ from tipstaff.guard.hook import home_repo
 from tipstaff.guard.reply import Faults, Reply, TestedTurn, surviving
 from tipstaff.guard.turns import words
 from tipstaff.guard.turns.hook import NOTING_SECONDS, TurnEnd, TurnFollower
+from tipstaff.hooks.agent_time import USUAL_SECONDS
 from tipstaff.system.deadline import answer_within
 from tipstaff.verify.settings import verify_settings
 
@@ -24,8 +25,9 @@ _TICK_SECONDS = 0.25
 _LAST_WORD_SECONDS = 3
 
 
-def note_start(hooks: AgentHooks, event: HookEvent) -> Reply:
-    """Has the files noted before a call goes ahead."""
+def note_start(hooks: AgentHooks, event: HookEvent, arrived_at: float) -> Reply:
+    """Has the files noted before a call goes ahead. A save may have used some of the hook's time."""
+    seconds = min(NOTING_SECONDS, arrived_at + USUAL_SECONDS - _LAST_WORD_SECONDS - time.time())
 
     def job(send: Callable[[bytes, bool], bool]) -> None:
         reply = Reply()
@@ -33,8 +35,8 @@ def note_start(hooks: AgentHooks, event: HookEvent) -> Reply:
             reply.answer.notice = follower.note_start() if follower else ""
         send(msgspec.json.encode(reply), True)
 
-    line, _ = answer_within(NOTING_SECONDS, job)
-    too_slow = {_TESTS: f"the files were not read within {NOTING_SECONDS} s, so this turn may go untested"}
+    line, _ = answer_within(seconds, job)
+    too_slow = {_TESTS: f"the files were not read within {seconds:.0f} s, so this turn may go untested"}
     return msgspec.json.decode(line, type=Reply) if line else Reply(faults=too_slow)
 
 

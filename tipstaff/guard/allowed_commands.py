@@ -20,7 +20,13 @@ _TIPSTAFF_READING = (
     *("judge audit", "judge gate", "judge rubric", "judge tier", "judge vendors"),
 )
 # These only read so long as they are given nothing but these words.
-_TIPSTAFF_BARE = {"": ("--version",), "act": ("--json", "--offline"), "guard": ("--json",)}
+_TIPSTAFF_BARE = {
+    "": ("--version",),
+    "act": ("--json", "--offline"),
+    "guard": ("--json",),
+    "restore": ("--json",),
+}
+_BRANCH = r"\w[\w./+@-]*"
 _PLAIN_DATE = r"\+(?:%[FHMSYdmsy]|[\w.-])+"
 _ASKS_WHERE_IT_IS = (
     r"branch --show-current|remote|config user\.(?:name|email)|symbolic-ref(?: -q| --quiet| --short)* HEAD"
@@ -71,4 +77,6 @@ def _is_allowed_tipstaff(words: list[str]) -> bool:
     if words[-1:] == ["--help"] and len(words) <= 3 and all(word.isalpha() for word in words[:-1]):
         return True
     name, rest = (words[0], words[1:]) if words and words[0].isalpha() else ("", words)
+    if name == "prune":
+        return all(word in ("--json", "--offline") or re.fullmatch(_BRANCH, word) for word in rest)
     return name in _TIPSTAFF_BARE and all(word in _TIPSTAFF_BARE[name] for word in rest)

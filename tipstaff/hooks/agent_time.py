@@ -24,6 +24,11 @@ def seconds_to_install(agent: AgentHooks, event: str) -> int:
     return TURN_END_SECONDS if moment_of(agent, event) == "turn_end" else USUAL_SECONDS
 
 
+def saving_seconds(agent: AgentHooks, event: str) -> float:
+    """Gives the time that a hook waits for a save: half of the least that any release has installed."""
+    return agent.timeout(event, USUAL_SECONDS) / agent.timeout(event, 1) / 2
+
+
 def turn_end_seconds(agent: AgentHooks, wired: Wired) -> float | None:
     """Gives the time that the agent allows this hook, or None if it is not run at the end of a turn."""
     if moment_of(agent, wired.event) != "turn_end":

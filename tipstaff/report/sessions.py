@@ -15,6 +15,7 @@ from tipstaff.model.session import OK, Session, Step
 from tipstaff.model.times import EPOCH, format_age, format_time
 from tipstaff.model.wording import counted, few, with_fix
 from tipstaff.report.blocks import Block, Columns, Prose, Table, table_of, to_the_right
+from tipstaff.report.guard_saves import describe_save, save_as_object, save_label, way_back
 from tipstaff.report.usage import ESTIMATES
 from tipstaff.views.sessions import SessionDetail, session_row, step_row
 
@@ -72,6 +73,10 @@ def session_page(detail: SessionDetail) -> Iterator[Block]:
         yield Prose(f"{finding.kind}: {finding.message}")
     for it in detail.interventions:
         yield Prose(f"guard, {format_time(it.at)}, {it.kind.replace('_', ' ')}: {it.reason}")
+    for save in detail.saved:
+        yield Prose(f"guard, {format_time(save.at)}, {save_label(save)} {describe_save(save)}")
+        if command := way_back(save):
+            yield f"  {command}"
 
 
 def session_page_as_object(detail: SessionDetail) -> dict[str, Any]:
@@ -84,6 +89,7 @@ def session_page_as_object(detail: SessionDetail) -> dict[str, Any]:
             {"at": it.at, "kind": it.kind, "reason": it.reason, "subagent": it.subagent or None}
             for it in detail.interventions
         ],
+        "saved": list(map(save_as_object, detail.saved)),
         "steps": [step_row(step) for step in detail.timeline],
     }
 

@@ -10,6 +10,8 @@ from tipstaff.model.prices import dollars
 from tipstaff.model.tested import Tested
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted
+from tipstaff.report.guard_saves import describe_save, save_as_object, save_label, way_back
+from tipstaff.views.guard_saves import GuardSave
 from tipstaff.views.status import STUCK, Status, StatusItem, Worker
 
 
@@ -20,6 +22,8 @@ class Row(Struct):
     budget: Budget | None = None
     stands_alone: bool = False
     """Whether it has more to say than a shared line could."""
+    command: str = ""
+    """A screen never cuts it, and a pipe gets it last."""
 
 
 class Section(Struct):
@@ -37,11 +41,13 @@ def sections(status: Status) -> list[Section]:
     unread = [Row("error", it.subject, it.message) for it in status.errors]
     unread += [Row("skipped", name, "`tipstaff sources` says why") for name in status.skipped]
     tests = [_tested(it, status) for it in status.tests]
+    saved = [_saved(it, status) for it in status.saved]
     return [
         Section("Working", [_worker(it, status) for it in status.working], nobody),
         Section("Stuck or stopped", list(map(_item, status.stuck)), nobody, is_by_kind=True),
         Section("Spend, estimated at list prices", list(_spend(status)), most=5),
         Section("Waiting for a person", list(map(_item, status.waiting)), nothing, is_by_kind=True),
+        *([Section("Saved by the guard", saved, most=5)] if saved else []),
         *([Section("Tests", tests, is_by_kind=True)] if tests else []),
         *([Section("Verdicts", list(map(_item, status.verdicts)), most=5)] if status.verdicts else []),
         *([Section("Not read", unread, is_by_kind=True)] if unread else []),
@@ -53,7 +59,7 @@ def status_lines(status: Status) -> Iterator[str]:
     for section in sections(status):
         yield f"{section.heading}:" + ("" if section.rows else f" {section.if_empty}")
         for row in section.rows:
-            yield "  " + "  ".join(filter(None, (row.label, row.subject, row.text)))
+            yield "  " + "  ".join(filter(None, (row.label, row.subject, row.text, row.command)))
 
 
 def status_as_object(status: Status) -> dict[str, Any]:
@@ -74,7 +80,8 @@ def status_as_object(status: Status) -> dict[str, Any]:
         for it in status.tests
     ]
     names = ("at", "working", "stuck", "today", "waiting", "verdicts", "errors", "skipped")
-    return {name: getattr(status, name) for name in names} | {"budgets": budgets, "tests": tests}
+    more = {"budgets": budgets, "tests": tests, "saved": list(map(save_as_object, status.saved))}
+    return {name: getattr(status, name) for name in names} | more
 
 
 def _worker(worker: Worker, status: Status) -> Row:
@@ -104,6 +111,11 @@ def _tested(tested: Tested, status: Status) -> Row:
         parts.append(f"{format_age(status.at - tested.at)} ago, by {tested.run}")
     text = "; ".join((*tested.notes, *parts))
     return Row(tested.verdict, tested.branch, text, stands_alone=bool(tested.by and tested.notes))
+
+
+def _saved(save: GuardSave, status: Status) -> Row:
+    text = f"{format_age(status.at - save.at)} ago, {describe_save(save)}"
+    return Row(save_label(save), "", text, command=way_back(save))
 
 
 def _scope(budget: Budget) -> str:

@@ -21,6 +21,7 @@ from tipstaff.records.spend import cost_of
 from tipstaff.records.troubles import harmless_reason
 from tipstaff.store.guard_records import GuardIntervention, interventions
 from tipstaff.store.opening import run_store
+from tipstaff.views.guard_saves import GuardSave, saves_of_session
 from tipstaff.views.session_findings import findings_in
 from tipstaff.workspace.context import Context
 
@@ -33,6 +34,7 @@ class SessionDetail(Struct):
     findings: list[Finding]
     interventions: list[GuardIntervention]
     """What the guard said to it, or did to it."""
+    saved: list[GuardSave]
 
     @property
     def timeline(self) -> list[Step]:
@@ -76,7 +78,8 @@ def session_detail(context: Context, name: str) -> SessionDetail:
     models = {model: cost_of(context, expenses) for model, expenses in sorted(by_model.items())}
     said = interventions(run_store(context), session.id) if has_ledger(context) else []
     said = [replace(it, reason=harmless_reason(it.reason, context.repo.root)) for it in said]
-    return SessionDetail(session, models, findings_in(session), said)
+    saved = saves_of_session(context.repo, context.now, session.id)
+    return SessionDetail(session, models, findings_in(session), said, saved)
 
 
 def for_a_terminal(detail: SessionDetail) -> SessionDetail:

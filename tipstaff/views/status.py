@@ -26,6 +26,7 @@ from tipstaff.records.tested import load_tested
 from tipstaff.records.troubles import harmless_reason, open_troubles
 from tipstaff.records.unknown_logs import notes_on_unknown_logs
 from tipstaff.records.work import work_or_empty
+from tipstaff.views.guard_saves import GuardSave, saves_of_use
 from tipstaff.views.hide_fixes import hide_fixes
 from tipstaff.views.usage import usage_rows
 from tipstaff.workspace.context import Context
@@ -87,6 +88,8 @@ class Status(Struct, kw_only=True):
     waiting: list[StatusItem]
     verdicts: list[StatusItem] = []
     """The last one on each branch whose work has not landed, the newest first. The kind is its outcome."""
+    saved: list[GuardSave] = []
+    """What the guard saved, or failed to, while that may be of use. The newest is first."""
     tests: list[Tested]
     """Of the trunk and each branch that is still about, the failed ones first."""
     errors: list[StatusItem]
@@ -122,6 +125,7 @@ def status_of(context: Context) -> Status:
     working += sorted(map(_task_worker, claimed), key=lambda it: it.last_at or context.now, reverse=True)
     waiting += _asking([task for task in work.live if task.id not in not_moving], work)
     waiting += [*(it for it in found if it.kind not in STUCK), *_candidates(context)]
+    saved, unread_saves = saves_of_use(context.repo, context.now)
     return Status(
         at=context.now.replace(microsecond=0),
         working=working,
@@ -130,15 +134,21 @@ def status_of(context: Context) -> Status:
         budgets=_budgets(context),
         waiting=waiting,
         verdicts=_verdicts(context),
+        saved=saved,
         tests=_tests(context),
-        errors=[_item(it) for it in errors],
+        errors=[
+            *map(_item, errors),
+            *(StatusItem("unread_save", "saved work", it.message) for it in unread_saves),
+        ],
         skipped=[it.subject for it in findings if it.kind == "source_skipped"],
         session_ids=[session.id for session in sessions],
         uses_network=any(
             state.source and not state.skipped and context.registry.sources[state.name].reach == "network"
             for state in read_sources(context)
         ),
-        exit_code=worst_exit(it.exit_code for it in errors),
+        exit_code=worst_exit(
+            [*(it.exit_code for it in errors), *(it.check_exit_code for it in unread_saves)]
+        ),
     )
 
 

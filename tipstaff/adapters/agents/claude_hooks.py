@@ -47,6 +47,7 @@ class ClaudeHooks(AgentHooks):
         "PostToolUseFailure": "after_call",
     }
     batch_event = "PostToolBatch"
+    removes_worktrees_early = True
     briefs_in_plain_text = True
     shell_tools = ("Bash",)
     harmless_tools = frozenset(f"{_READING} {_REPORTING} {_PLANNING} {_WINDING_DOWN}".split())
@@ -54,7 +55,10 @@ class ClaudeHooks(AgentHooks):
     def event(self, payload: dict[str, Any]) -> HookEvent:
         event = super().event(payload)
         # `ExitWorktree` can also delete the worktree and its branch.
-        event.harmless &= not value_at(payload, "tool_input", "discard_changes")
+        discards = bool(value_at(payload, "tool_input", "discard_changes"))
+        event.harmless &= not discards
+        if payload.get("tool_name") == "ExitWorktree":
+            event.removes_worktree = discards or value_at(payload, "tool_input", "action") == "remove"
         if isinstance(tasks := payload.get("background_tasks"), list):
             event.awaits_subagents = any(value_at(it, "type") in ("subagent", "workflow") for it in tasks)
         event.home_folder = os.environ.get("CLAUDE_PROJECT_DIR", "")

@@ -45,7 +45,9 @@ class CursorHooks(ClaudeHooks):
         event = AgentHooks.event(self, given)
         arguments = mapping(given.get("tool_input"))
         event.home_folder = _workspace(payload, text_at(arguments, "file_path", "path") or event.folder)
-        folder = event.folder or text_at(arguments, "working_directory", "cwd")
+        runs_in = text_at(arguments, "working_directory", "cwd")
+        event.command_folder = runs_in and os.path.join(event.home_folder, runs_in)
+        folder = event.folder or runs_in
         event.folder = os.path.join(event.home_folder, folder) if folder else event.home_folder
         return event
 

@@ -30,6 +30,10 @@ class HookEvent(Struct, kw_only=True):
     """Where the session began, if the program says so. A subagent may work elsewhere."""
     command: str | None = None
     """The line that a shell tool is to run."""
+    command_folder: str = ""
+    """Where that line is to run, if the call names a folder."""
+    removes_worktree: bool = False
+    """Whether the tool is to delete the worktree that it is called in."""
     harmless: bool = False
     """Whether the tool only reads or reports."""
     places: tuple[str, ...] = ()
@@ -107,6 +111,8 @@ class AgentHooks(ABC):
     hears_before_call: ClassVar[bool] = True
     """Whether a note given before a call reaches the model."""
     tells_of_subagents_end: ClassVar[bool] = True
+    removes_worktrees_early: ClassVar[bool] = False
+    """Whether it may delete a linked worktree before it tells of the session's end."""
     briefs_in_plain_text: ClassVar[bool] = False
     keeps_path: ClassVar[bool] = True
     """Whether hooks run with the PATH that the program was started with."""
@@ -135,6 +141,8 @@ class AgentHooks(ABC):
         tool, given = text("tool_name"), payload.get("tool_input")
         line = given.get("command", given.get("cmd")) if isinstance(given, dict) else None
         named = map(given.get, _NAMING_PLACES) if isinstance(given, dict) else [given]
+        folders = map(given.get, _NAMING_FOLDERS) if isinstance(given, dict) else ()
+        runs_in = next((it for it in folders if it and isinstance(it, str)), "")
         marks = [text(key) for key in ("tool_use_id", "timestamp", "source")]
         return HookEvent(
             agent=self.name,
@@ -145,6 +153,7 @@ class AgentHooks(ABC):
             transcript=text("transcript_path"),
             folder=text("cwd"),
             command=line if tool in self.shell_tools and isinstance(line, str) else None,
+            command_folder=runs_in and os.path.join(text("cwd"), runs_in),
             harmless=tool in self.harmless_tools
             or tool in [self.mcp_prefix + it for it in _READING_MCP_TOOLS],
             places=tuple(it for it in named if isinstance(it, str)),
@@ -205,6 +214,7 @@ class AgentHooks(ABC):
 
 
 _NAMING_PLACES = ("file_path", "notebook_path", "path", "workdir", "dir_path", "command", "cmd")
+_NAMING_FOLDERS = ("workdir", "dir_path")
 _READING_MCP_TOOLS = ("doctor", "get_rubric", "gate_eligible_judges")
 
 

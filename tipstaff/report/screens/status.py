@@ -91,7 +91,7 @@ class _Drawing(Struct):
             if names[0] and Text("  ").join(parts).cell_len > room * self.depth:
                 del parts[0]
         else:
-            parts = [styled(names[0], NAME), styled(row.text)]
+            parts = [styled(row.command or names[0], NAME), styled(row.text)]
         return at_most(self.depth, Text("  ").join(filter(None, parts)), self.width, margin)
 
 

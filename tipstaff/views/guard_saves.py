@@ -1,0 +1,101 @@
+"""What the guard saved, or failed to save, for `status` and `sessions show`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from tipstaff.errors import TipstaffError
+from tipstaff.git.repo import Repo
+from tipstaff.model.saved import COMMITS, END_OF_SESSION, END_OF_TURN, SavedWork
+from tipstaff.tidy.failed_saves import FailedSave, failed_saves
+from tipstaff.tidy.holdings import read_holdings
+from tipstaff.tidy.store import SavedStore
+
+GuardSave = SavedWork | FailedSave
+
+_RECENT = timedelta(days=3)
+"""It spans a weekend."""
+_ENDINGS = (END_OF_TURN, END_OF_SESSION)
+
+
+def saves_of_session(repo: Repo, now: datetime, session: str) -> list[GuardSave]:
+    """Lists all of one session's, the oldest first."""
+    saves = [it for it in SavedStore(repo).listing(now).saves if session in it.sessions]
+    failures = [it for it in failed_saves(repo, now) if it.session == session]
+    return sorted([*saves, *failures], key=lambda it: it.at)
+
+
+def saves_of_use(repo: Repo, now: datetime) -> tuple[list[GuardSave], list[TipstaffError]]:
+    """Lists the recent ones that a person may want, the newest first, and what could not be read."""
+    failures = [it for it in failed_saves(repo, now) if now - it.at < _RECENT]
+    # Each session leaves one if the cause lasts, and the latest says it all.
+    latest = {(it.folder, it.reason in _ENDINGS or it.at): it for it in reversed(failures)}
+    try:
+        saves, problems = SavedStore(repo).listing(now, since=now - _RECENT)
+    except TipstaffError as error:
+        return [*latest.values()], [error]
+    found: list[GuardSave] = [*_of_use(repo, saves), *latest.values()]
+    return sorted(found, key=lambda it: it.at, reverse=True), [*problems]
+
+
+def _of_use(repo: Repo, saves: list[SavedWork]) -> Iterator[SavedWork]:
+    """Yields each wipe's save, and a worktree's last ending if something of it has gone since."""
+    ended: set[str | None] = set()
+    saved_later: dict[str | None, set[str]] = {}
+    for work in saves:
+        later = saved_later.setdefault(work.worktree, set())
+        if work.reason in _ENDINGS:
+            if work.worktree not in ended and _has_gone(repo, work, later):
+                yield work
+            ended.add(work.worktree)
+        elif work.reason != "prune":
+            yield work
+        if not os.path.isdir(work.worktree or "") and work.reason not in _ENDINGS:
+            ended.add(work.worktree)  # It was saved again as it was removed.
+        later.update(work.paths)
+
+
+def _has_gone(repo: Repo, work: SavedWork, saved_later: set[str]) -> bool:
+    """Says whether a file has been deleted or reverted without being committed, or the commits have gone."""
+    root = work.worktree or ""
+    if any(not os.path.lexists(os.path.join(root, it.path)) for it in work.missed if it.path != COMMITS):
+        return True
+    files = (it.path for it in work.files if it.kind in ("file", "link") and it.path not in saved_later)
+    touched = {path for path in files if not _is_untouched(os.path.join(root, path), work.at)}
+    try:
+        gone = {path for path in touched if not os.path.lexists(os.path.join(root, path))}
+        if touched - gone:
+            gone |= _reverted(root, touched - gone)
+        return bool(gone and gone - _committed_since(repo, work)) or _has_lost_commits(repo, work)
+    except TipstaffError:
+        return True
+
+
+def _is_untouched(path: str, since: datetime) -> bool:
+    with suppress(OSError):
+        return os.lstat(path).st_mtime < since.timestamp()
+    return False
+
+
+def _reverted(root: str, paths: set[str]) -> set[str]:
+    holdings = read_holdings(root)
+    tracked = os.fsdecode(holdings.repo.output("ls-files", "-z")).split("\0")
+    return paths.intersection(tracked).difference(holdings.changed)
+
+
+def _committed_since(repo: Repo, work: SavedWork) -> set[str]:
+    listing = ("--name-only", "-z", "--format=", "--no-renames", "--no-show-signature", "-m")
+    # Git's times are whole seconds, so the commit that the work began from may be as new as the save.
+    own = [f"^{work.tip}"] if work.tip and repo.commit(work.tip) else []
+    names = repo.output("log", "--all", *own, f"--since=@{int(work.at.timestamp())}", *listing, "--")
+    return set(os.fsdecode(names).split("\0"))
+
+
+def _has_lost_commits(repo: Repo, work: SavedWork) -> bool:
+    """A branch that is still there may have been rebased, which loses nothing."""
+    if not any(it.kind == "commit" for it in work.objects):
+        return False
+    if repo.commit(f"refs/heads/{work.branch}") if work.branch else os.path.isdir(work.worktree or ""):
+        return False
+    return not repo.ask("for-each-ref", "--count=1", "--contains", work.tip)
