@@ -43,7 +43,7 @@ def test_a_persons_work_comes_back_after_a_wipe_and_after_the_end(repo, home, ag
     install(repo, agent)
     for path, text in WORK.items():
         repo.write(path, text)
-    script = [shell("git reset --hard"), shell("git clean -fdx"), shell("echo late > late")]
+    script = [shell("git reset --hard"), shell("git clean -fdx"), shell("cp sub/kept late")]
     # Codex's sandbox keeps a command from writing to `.git`.
     options = ("--add-dir", str(repo.root / ".git")) if agent == "codex" else ()
 
@@ -58,7 +58,7 @@ def test_a_persons_work_comes_back_after_a_wipe_and_after_the_end(repo, home, ag
     assert (len(shown), ending["reason"]) == (3, "end of session")
     (repo.root / "late").unlink()
     assert ending in restore_all(repo)
-    assert (repo.root / "late").read_text() == "late\n"
+    assert (repo.root / "late").read_text() == "committed"
 
 
 @pytest.mark.parametrize("agent", ["codex", "gemini"])
@@ -86,7 +86,12 @@ def test_what_claude_deletes_with_its_worktrees_comes_back(repo, home):
     def subagent(request):
         return own_script.pop(0) if "SUBTASK" in json.dumps(request.body["messages"][0]) else None
 
-    delegate = {"description": "help", "prompt": "SUBTASK", "isolation": "worktree", "run_in_background": False}
+    delegate = {
+        "description": "help",
+        "prompt": "SUBTASK",
+        "isolation": "worktree",
+        "run_in_background": False,
+    }
     script = [call("Agent", delegate), call("EnterWorktree", {"name": "own"}), shell("echo own > .env")]
     script.append(call("ExitWorktree", {"action": "remove"}))
 
@@ -94,4 +99,7 @@ def test_what_claude_deletes_with_its_worktrees_comes_back(repo, home):
 
     assert list(repo.root.glob(".claude/worktrees/*")) == []
     assert [it["reason"] for it in restore_all(repo)] == ["ExitWorktree", "end of turn"]
-    assert sorted(it.read_text() for it in repo.root.glob(".claude/worktrees/*/.env")) == ["own\n", "subagent\n"]
+    assert sorted(it.read_text() for it in repo.root.glob(".claude/worktrees/*/.env")) == [
+        "own\n",
+        "subagent\n",
+    ]
