@@ -27,7 +27,7 @@ _FLUSH_SECONDS = 0.6
 
 def read_turn(context: Context, event: HookEvent) -> RecentTurn:
     path = _log_of(event)
-    steps, first_folder = _read(context, event, path)
+    steps, first_folder = _read_up_to_the_call(context, event, path)
     if event.moment == "turn_end":
         # An agent writes its log a moment late, and a run of the tests that is missing would change all.
         deadline = time.monotonic() + _FLUSH_SECONDS
@@ -61,6 +61,18 @@ def last_steps(steps: list[Step]) -> list[Step]:
     if prompt is None:
         return steps[-_KEPT_STEPS:]
     return [steps[prompt], *steps[prompt + 1 :][-_KEPT_STEPS:]]
+
+
+def _read_up_to_the_call(context: Context, event: HookEvent, path: str) -> tuple[list[Step], str]:
+    if not (call := event.heard_call):
+        return _read(context, event, path)
+    from tipstaff.guard.late_log import add_result, catch_up  # Only Copilot CLI's calls need it.
+
+    can_add_result = catch_up(context.cache, event, call)
+    steps, first_folder = _read(context, event, path)
+    if can_add_result:
+        add_result(steps, call)
+    return steps, first_folder
 
 
 def _read(context: Context, event: HookEvent, path: str) -> tuple[list[Step], str]:

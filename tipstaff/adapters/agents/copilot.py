@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from msgspec import Struct, field
 
+from tipstaff.adapters.agents.hooks import HeardCall
 from tipstaff.adapters.agents.patches import patch_step
 from tipstaff.adapters.agents.protocol import Home, LoggedAgent, Stamp, StepReader, Turn, TurnReader
 from tipstaff.adapters.agents.results import with_attachments
@@ -14,6 +16,7 @@ from tipstaff.adapters.agents.rows import Count, canonical, text_at, text_of
 from tipstaff.adapters.agents.tiers import tier_of_provider
 from tipstaff.formats.jsonl import mapping
 from tipstaff.model.session import DELEGATE, EDIT, OTHER, POLL, READ, RUN, SEARCH, Step
+from tipstaff.model.times import EPOCH
 from tipstaff.sessions.steps import call_step
 from tipstaff.sessions.task_claims import claims_in_call
 
@@ -28,6 +31,8 @@ _ACTIONS = {
 _NOISE = (b'{"type":"system.', b'{"type":"assistant.turn_', b'{"type":"hook.start"')
 _WITHOUT_TURNS = (*_NOISE, b'{"type":"hook.', b'{"type":"assistant.message"', b'{"type":"tool.execution_c')
 _SHELL_TRAILER = r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z"
+_HOOKS_NOTE = '" succeeded. Additional guidance from postToolUse hooks:\n'
+"""It follows a blank line, and `Tool "NAME`."""
 
 
 class _Usage(Struct, rename="camel", gc=False):
@@ -165,7 +170,7 @@ class Steps(StepReader):
                 given = self.unknown_arguments() if data.arguments is None else data.arguments
                 self.add_call(data.tool_call_id or "", _step_of_call(data.tool_name or "", given))
             case "tool.execution_complete":
-                self._read_result(data)
+                self.finish(data.tool_call_id or "", *_result_of(data))
             case "session.compaction_complete" if data.success is not False:
                 self.add_compaction()
 
@@ -176,17 +181,39 @@ class Steps(StepReader):
         if is_prompt and not (self.is_sent_back or data.is_autopilot_continuation):
             self.add_prompt(text_of(data.content))
 
-    def _read_result(self, data: _Data) -> None:
-        error, result = mapping(data.error), mapping(data.result)
-        output = text_at(error, "message") or text_at(result, "content")
-        exit_code = mapping(data.shell_execution).get("exitCode")
-        if trailer := re.search(_SHELL_TRAILER, output[-200:]):
-            output, exit_code = output.removesuffix(trailer[0]), exit_code or int(trailer[1])
-        output = with_attachments(output, result.get("binaryResultsForLlm") or [])
-        # A command that fails is still a call that succeeded.
-        failed = data.success is False or bool(exit_code)
-        was_denied = error.get("code") in ("denied", "rejected")
-        self.finish(data.tool_call_id or "", output, failed, was_denied, exit_code)
+
+def digest_of_call(call: HeardCall) -> int:
+    return _step_of_call(call.tool, call.arguments).call
+
+
+def has_failed(call: HeardCall) -> bool:
+    return _result_of(_Data(**call.ending or {}))[1]
+
+
+def finish_heard_call(step: Step, call: HeardCall) -> None:
+    """Ends an open step just as the row will that Copilot writes after its hooks."""
+    if call.ending:
+        reader = Steps(at=EPOCH + timedelta(milliseconds=call.at), steps=[step], pending={"": step.number})
+        reader.finish("", *_result_of(_Data(**call.ending)))
+
+
+def _result_of(data: _Data) -> tuple[str, bool, bool, object]:
+    """Gives a call's output, whether it failed, whether it was denied, and its exit code."""
+    error, result = mapping(data.error), mapping(data.result)
+    output = text_at(error, "message") or _without_hooks_note(text_at(result, "content"))
+    exit_code = mapping(data.shell_execution).get("exitCode")
+    if trailer := re.search(_SHELL_TRAILER, output[-200:]):
+        output, exit_code = output.removesuffix(trailer[0]), exit_code or int(trailer[1])
+    output = with_attachments(output, result.get("binaryResultsForLlm") or [])
+    # A command that fails is still a call that succeeded.
+    failed = data.success is False or bool(exit_code)
+    return output, failed, error.get("code") in ("denied", "rejected"), exit_code
+
+
+def _without_hooks_note(content: str) -> str:
+    """Takes off what a hook has told the model. It hides the shell's trailer, which differs at each call."""
+    before, found, _ = content.rpartition(_HOOKS_NOTE)
+    return before.rpartition('\n\nTool "')[0] if found else content
 
 
 def _logs_in(path: str, stamp: Stamp) -> dict[str, Stamp]:

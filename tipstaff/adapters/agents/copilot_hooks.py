@@ -12,6 +12,7 @@ import msgspec
 
 from tipstaff.adapters.agents.hooks import (
     AgentHooks,
+    HeardCall,
     HookAnswer,
     HookCheckouts,
     HookEvent,
@@ -24,11 +25,12 @@ from tipstaff.adapters.agents.hooks import (
 )
 from tipstaff.adapters.agents.rows import decode_row, text_at
 from tipstaff.formats.files import is_at_or_below
-from tipstaff.formats.jsonl import value_at
+from tipstaff.formats.jsonl import mapping, value_at
 
 _LOG_NAME = "events.jsonl"
 _TAIL_BYTES = 1024 * 1024
-_FLUSH_SECONDS = 0.3
+_FLUSH_SECONDS = 1
+"""Copilot writes its log once 0.1 s has passed with no event, and else after 0.5 s."""
 _RECENT_LOGS = 20
 _READING = (
     "view grep rg glob lsp read_bash list_bash read_powershell list_powershell read_agent list_agents"
@@ -119,9 +121,12 @@ class CopilotHooks(AgentHooks):
         # Both spellings of one event have the same time and arguments, but not always the same names.
         marks = (event.session, event.subagent, event.moment, at, given.get("tool_input"))
         event.identity = zlib.crc32(ascii(marks).encode()) if at else 0
+        if at and (event.moment == "after_call" or event.stands_for_after_call):
+            tool = text_at(given, "tool_name")
+            event.heard_call = HeardCall(at, tool, given.get("tool_input"), _ending(payload))
         if event.moment == "turn_end":
-            rows = _last_rows(event.transcript, at)
-            event.final_text = event.final_text or _last_answer(rows, event.subagent)
+            wait_for_log(event.transcript, at)
+            event.final_text = event.final_text or _last_answer(event.transcript, event.subagent)
         return event
 
     def output(self, event: HookEvent, answer: HookAnswer) -> Output:
@@ -171,6 +176,15 @@ def _milliseconds(timestamp: object) -> int:
     return timestamp if isinstance(timestamp, int) else 0
 
 
+def _ending(payload: dict[str, Any]) -> dict[str, Any] | None:
+    if error := text_at(payload, "error"):
+        return {"success": False, "error": {"message": error}}
+    result = mapping(payload.get("toolResult"))
+    if result.get("resultType") == "success":
+        return {"success": True, "result": result | {"content": result.get("textResultForLlm")}}
+    return None
+
+
 def _find_session(event: HookEvent, parent: str) -> None:
     """Gives the event its log, and the id of the whole session where a subagent's payload has its own."""
     sessions = f"{_home()}/session-state"
@@ -203,20 +217,31 @@ def _tail(path: str) -> bytes:
     return b""
 
 
-def _last_rows(path: str, hook_at: int) -> list[bytes]:
-    """Reads the end of the log once it has the start of this hook. Copilot writes it about 0.1 s late."""
-    deadline, mark = time.monotonic() + _FLUSH_SECONDS, b'"timestamp":%d' % hook_at
-    while mark not in (tail := _tail(path)) and hook_at and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return tail.splitlines()
+def wait_for_log(path: str, hook_at: int) -> bool:
+    """Waits until the log has the start of this hook, and so all before it. Says whether that came."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    while _logged_until(path) < hook_at:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
 
 
-def _last_answer(rows: list[bytes], subagent: str) -> str:
+def _logged_until(path: str) -> int:
+    return next((_milliseconds(row.get("timestamp")) for row in _last_rows(path)), 0)
+
+
+def _last_rows(path: str) -> Iterator[dict[str, Any]]:
+    """Yields the whole rows at the end of the log, the latest first."""
+    for line in reversed(_tail(path).split(b"\n")):
+        with suppress(ValueError):
+            yield decode_row(line, dict[str, Any])
+
+
+def _last_answer(path: str, subagent: str) -> str:
     """Gives the text with which the agent or subagent ended its turn."""
     fields = {"assistant.message": "content", "session.task_complete": "summary", "user.message": ""}
-    for line in reversed(rows):
-        with suppress(ValueError):
-            row = decode_row(line, dict[str, Any])
-            if (kind := text_at(row, "type")) in fields and text_at(row, "agentId") == subagent:
-                return text if isinstance(text := value_at(row, "data", fields[kind]), str) else ""
+    for row in _last_rows(path):
+        if (kind := text_at(row, "type")) in fields and text_at(row, "agentId") == subagent:
+            return text if isinstance(text := value_at(row, "data", fields[kind]), str) else ""
     return ""

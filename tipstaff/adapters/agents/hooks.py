@@ -16,6 +16,17 @@ BLOCKS = 2
 """The exit code with which a hook refuses a call."""
 
 
+class HeardCall(Struct):
+    """A call as a hook is told of it, which may be before the log has it."""
+
+    at: int
+    """The time of the event, in milliseconds since 1970."""
+    tool: str
+    arguments: Any
+    ending: dict[str, Any] | None
+    """How it ended, in the fields that the log will have. None if the event does not say."""
+
+
 class HookEvent(Struct, kw_only=True):
     agent: str
     name: str
@@ -49,6 +60,8 @@ class HookEvent(Struct, kw_only=True):
     """Whether no event may have followed the last call, so that this one must look for a loop too."""
     identity: int = 0
     """Equal only where two hooks are run for one event. 0 if the payload cannot show that."""
+    heard_call: HeardCall | None = None
+    """Given where a loop is looked for, by a program whose log is late."""
 
 
 class HookAnswer(Struct, kw_only=True):
