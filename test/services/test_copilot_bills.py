@@ -4,12 +4,12 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
-from support.agent_programs import agent_command, agent_environment, run_agent
+from support.agent_programs import agent_command, agent_environment, logged, run_agent
 from support.scripted_model import Reply, ScriptedModel, call, shell
+from support.waiting import wait_for
 
 SUBAGENT = {"name": "n", "description": "d", "prompt": "p", "agent_type": "general-purpose", "mode": "sync"}
 
@@ -47,12 +47,13 @@ def test_through_a_subagent_a_switch_of_branch_a_compaction_a_resume_and_a_kill(
     by_branch = {row["branch"]: row["tokens"] for row in repo.run("usage", "--json", "--by", "branch").rows}
     assert by_branch["main"] == 4530 and by_branch["fix"] > 125_000
 
-    model.script = [shell("true", input=7), shell("sleep 1; touch working; sleep 5")]
+    model.script = [shell("true", input=7), shell("sleep 10")]
     resume, environment = agent_command("copilot", "--continue"), agent_environment(model, home)
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
     with subprocess.Popen(resume, cwd=repo.root, env=environment, start_new_session=True, **quiet) as program:
-        while not (repo.root / "working").exists() and program.poll() is None:
-            time.sleep(0.05)
+        # A kill loses the rows that are not yet written.
+        started = '"type":"tool.execution_start"'
+        wait_for(lambda: logged("copilot", home).count(started) == 9 or program.poll() is not None)
         os.killpg(program.pid, signal.SIGKILL)
     (log,) = home.glob(".copilot/session-state/*/events.jsonl")
     assert not model.script and log.read_text().count('"session.shutdown"') == 1

@@ -104,9 +104,7 @@ def test_a_budget_warns_once_and_then_holds(repo, home, agent):
 
 
 def test_a_loop_gets_a_note_and_then_its_end(repo, home, agent):
-    # Copilot CLI writes its log in batches, and instant calls would get ahead of it.
-    pause = "sleep 0.3; " * (agent == "copilot")
-    repo.write("deploy", f"{pause}echo x >>count; echo 'no such target'; exit 1\n")
+    repo.write("deploy", "echo x >>count; echo 'no such target'; exit 1\n")
     repo.policy("guard: {end_loops: true}")
     install(repo, agent)
     # Gemini CLI's own detector would end the run first.
@@ -118,6 +116,16 @@ def test_a_loop_gets_a_note_and_then_its_end(repo, home, agent):
     assert 23 <= len((repo.root / "count").read_text().split()) <= 26
     assert model.heard.count("this looks like a loop") == 1
     assert ledger(repo)[1] == ["note", ENDING[agent]]
+
+
+@pytest.mark.parametrize(("hooks", "calls"), [("copilot", 3), ("claude", 4)])
+def test_copilot_hears_of_a_loop_at_once_though_its_calls_outrun_its_log(repo, home, hooks, calls):
+    install(repo, hooks)
+
+    model = play("copilot", repo.root, home, [shell("sh missing")] * 5, outruns_log=True)
+
+    notes = [it.conversation.count("this looks like a loop") for it in model.requests if it.offers_tools]
+    assert notes == [0] * calls + [1] * (6 - calls)
 
 
 def test_a_false_claim_is_sent_back_once_and_nothing_else_is_said(repo, home, agent):

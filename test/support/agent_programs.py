@@ -5,12 +5,15 @@ Each gets a scratch home, dummy keys and an environment that holds nothing else.
 
 import json
 import os
+import re
 import shutil
 import subprocess
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
 from support.sandbox import PROJECT, tool
+from support.waiting import wait_for
 
 AGENTS = ("claude", "codex", "gemini", "copilot")
 MODELS = {
@@ -34,6 +37,14 @@ _GEMINI_SETTINGS = {
     "telemetry": {"enabled": False},
     "security": {"auth": {"selectedType": "gemini-api-key"}},
 }
+_LATE_LOGS = {
+    "claude": (".claude/projects/**/*.jsonl", '"tool_use_id":"{}"'),
+    "copilot": (
+        ".copilot/session-state/*/events.jsonl",
+        '"tool.execution_complete","data":{{"toolCallId":"{}"',
+    ),
+}
+"""The logs that are written on a timer, and how each shows a call's result. The others are not late."""
 _program = cache(tool)
 
 
@@ -84,14 +95,52 @@ def agent_command(agent, *options, prompt="Do the work."):
     return [_program(agent), *_OPTIONS[agent].split(), *trust, *options, *before_prompt, prompt]
 
 
-def run_agent(agent, model, folder, home, *options, prompt="Do the work.", env=None, timeout=180):
+def logged(agent, home):
+    """All that Claude Code or Copilot CLI has written to its logs so far."""
+    return "".join(log.read_text(errors="replace") for log in Path(home).glob(_LATE_LOGS[agent][0]))
+
+
+@contextmanager
+def in_step_with_log(agent, model, home, prompt):
+    """Has the model answer only once the log holds the prompt and the results that the request tells of.
+
+    A real model is slower than the log. An instant one gets many calls ahead, by a number that varies.
+    """
+    earlier_prompts, missed = logged(agent, home).count(prompt), []
+
+    def wait(request):
+        calls = re.findall(r'"tool_(?:use|call)_id": "(\w+)"', request.conversation)
+        results = [_LATE_LOGS[agent][1].format(it) for it in calls]
+
+        def is_logged():
+            text = logged(agent, home)
+            return text.count(prompt) > earlier_prompts and all(it in text for it in results)
+
+        try:
+            wait_for(lambda: missed or not request.offers_tools or is_logged(), 30, pause=0.01)
+        except AssertionError:  # Raised in the server, it would only make the program ask again.
+            missed.append(calls)
+
+    usual, model.before_answer = model.before_answer, wait
+    try:
+        yield
+    finally:
+        model.before_answer = usual
+    assert not missed, f"{agent} did not log the prompt, or the result of one of {missed[0]}"
+
+
+def run_agent(
+    agent, model, folder, home, *options, prompt="Do the work.", env=None, timeout=180, outruns_log=False
+):
     """One headless run on the default model. `options` come last, as in `--model NAME` or `resume --last`."""
-    return subprocess.run(
-        agent_command(agent, *options, prompt=prompt),
-        cwd=folder,
-        env=agent_environment(model, home) | (env or {}),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-    )
+    waits = agent in _LATE_LOGS and not outruns_log
+    with in_step_with_log(agent, model, home, prompt) if waits else nullcontext():
+        return subprocess.run(
+            agent_command(agent, *options, prompt=prompt),
+            cwd=folder,
+            env=agent_environment(model, home) | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )

@@ -91,6 +91,8 @@ class ScriptedModel:
         self.script = list(script)
         self.aside = aside
         self.requests = []
+        self.before_answer = lambda request: None
+        """It may hold a request back. Others are answered meanwhile."""
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -105,6 +107,7 @@ class ScriptedModel:
         self._server.server_close()
 
     def answer(self, request):
+        self.before_answer(request)
         with self._lock:
             step = _routing(request) or self.aside(request)
             if step is None:
