@@ -53,7 +53,7 @@ def test_the_plan_names_what_is_saved_and_freed_and_writes_only_the_cache(repo):
     )
     assert 100_000 < row["saved_bytes"] < 110_000
     assert 300_000 < row["freed_bytes"] < 390_000
-    assert "saved: .env, data.db (100 kB); not saved: node_modules/; freed: 3" in repo.run("prune").out
+    assert "saved: .env, data.db (100 kB with commits); not saved: node_modules/; freed: 3" in repo.run("prune").out
     assert everything() == before
 
 

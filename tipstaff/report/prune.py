@@ -15,16 +15,16 @@ _MOST_PATHS = 8
 def row_lines(row: PruneRow) -> Iterator[Block]:
     folder = _shown(row.worktree) if row.worktree else ""
     name = f"{row.branch} and {folder}" if row.branch and folder else row.branch or folder
-    yield Prose(f"{_VERBS[row.status]:<7} {name}: {row.reason}")
+    yield Prose(f"{_VERBS[row.status]} {name}: {row.reason}")
     details = [
-        f"saved: {_paths(row.saved)} ({size_text(row.saved_bytes)})" if row.saved else "",
+        f"saved: {_paths(row.saved)} ({size_text(row.saved_bytes)} with commits)" if row.saved else "",
         f"not saved: {_paths(row.not_saved)}" if row.not_saved else "",
         f"freed: {size_text(row.freed_bytes)}" if row.freed_bytes else "",
     ]
     if any(details):
-        yield Prose(f"        {'; '.join(filter(None, details))}", quiet=True)
+        yield Prose(f"  {'; '.join(filter(None, details))}", quiet=True)
     if row.saved_id:
-        yield f"        {command('tipstaff restore', row.saved_id)}"
+        yield f"  {command('tipstaff restore', row.saved_id)}"
 
 
 def closing_lines(rows: Sequence[PruneRow], unlisted: int, applying: str) -> Iterator[Block]:
