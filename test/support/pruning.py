@@ -15,11 +15,11 @@ def ago(minutes):
     return (datetime.now(UTC) - START).total_seconds() - minutes * 60
 
 
-def with_landed_work(repo):
-    """The branch `work` has been squashed in, and is checked out in `../work` with an ignored `.env`."""
+def with_landed_work(repo, how="squash"):
+    """The branch `work` has landed, and is checked out in `../work` with an ignored `.env`."""
     start(repo)
     commit(repo, {".gitignore": ".env\n*.db\nnode_modules/\n.worktrees/\n"})
-    landed(repo, "work").write(".env", "KEY=1\n")
+    landed(repo, "work", how=how).write(".env", "KEY=1\n")
     return repo
 
 

@@ -53,12 +53,15 @@ def test_the_plan_names_what_is_saved_and_freed_and_writes_only_the_cache(repo):
     )
     assert 100_000 < row["saved_bytes"] < 110_000
     assert 300_000 < row["freed_bytes"] < 390_000
-    assert "saved: .env, data.db (100 kB with commits); not saved: node_modules/; freed: 3" in repo.run("prune").out
+    assert (
+        "saved: .env, data.db (100 kB with commits); not saved: node_modules/; freed: 3"
+        in repo.run("prune").out
+    )
     assert everything() == before
 
 
 def test_a_landed_branch_is_saved_and_removed_with_its_worktree_and_settings(tmp_path, ref_format):  # noqa: F811
-    repo = with_landed_work(Sandbox(tmp_path / "other/repo", *ref_format))
+    repo = with_landed_work(Sandbox(tmp_path / "other/repo", *ref_format), "merge")
     repo.git("config", "branch.work.description", "Words")
     branch(repo, "open", {"open.py": "x\n"})
     repo.git("tag", "work", "main")
@@ -233,6 +236,12 @@ def test_a_worktree_that_was_moved_keeps_its_entry_and_its_branch(repo, tmp_path
     os.rename(tmp_path / "work", tmp_path / "shelf/moved here")
     assert paste(repo, kept(repo, name="work/").partition("moved: ")[2]) == 0
     assert prune(repo)["work"]["worktree"] == str(tmp_path / "shelf/moved here")
+
+
+def test_a_moved_worktree_is_known_even_by_a_relative_path_that_now_leads_nowhere(repo, tmp_path):
+    tree(repo).write(".git", "gitdir: ../repo/.git/worktrees/work\n")
+    os.renames(tmp_path / "work", tmp_path / "shelf/work")
+    assert "was moved" in kept(repo, name="work/")
 
 
 def test_a_worktree_whose_drive_may_be_away_stays_until_its_folder_is_named(repo, tmp_path):

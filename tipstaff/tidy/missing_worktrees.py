@@ -37,7 +37,7 @@ class MissingWorktrees:
             above = os.path.dirname(above)
         for place in (above, os.path.dirname(above), self._main_folder, os.path.dirname(self._main_folder)):
             self._search(place)
-        if moved_to := self._found.get(entry.git_dir):
+        if moved_to := self._found.get(entry.git_dir) or self._found.get(_ending(entry.git_dir)):
             return f"its folder was moved: {command('git worktree repair', moved_to)}"
         if not is_named and self._may_be_unmounted(entry.folder, above):
             return "its folder may be on a drive that is not mounted; name the folder if it was deleted"
@@ -66,8 +66,14 @@ class MissingWorktrees:
                 return
             folder, depth = pending.popleft()
             if git_dir := entry_named_in(folder):
-                self._found.setdefault(git_dir, folder)
+                # A relative path leads nowhere after a move, but still ends in the entry's name.
+                self._found.setdefault(git_dir if os.path.isdir(git_dir) else _ending(git_dir), folder)
             if depth < _DEEPEST and not (depth and os.path.lexists(f"{folder}/.git")):
                 with suppress(OSError), os.scandir(folder) as entries:
                     inner = (it for it in entries if it.name != ".git" and it.is_dir(follow_symlinks=False))
                     pending += ((it.path, depth + 1) for it in inner)
+
+
+def _ending(git_dir: str) -> str:
+    """Gives `.git/worktrees/NAME`."""
+    return "/".join(git_dir.split("/")[-3:])
