@@ -44,14 +44,16 @@ def in_turn(*steps: str) -> str:
     return " && ".join(filter(None, steps))
 
 
-def merge_locally(heads: list[BranchAt], base: BranchAt, place: Workplace) -> str:
+def merge_locally(heads: list[BranchAt], base: BranchAt, place: Workplace, *, is_on_remote: bool) -> str:
     """Merges these very commits into the base, whatever their branches have gained since."""
+    # After a fast-forward, a remote's branch cannot be told from one that never had work.
+    merge = f"{place.git} merge --no-edit" + " --no-ff" * is_on_remote
     # An earlier command may have left another branch in that checkout.
     steps = [*place.steps] or [command(f"{place.git} switch", base.name)]
     if base.ref not in (base.name, f"refs/heads/{base.name}"):
         steps.append(command(f"{place.git} merge --no-edit", base.ref))
     for head in heads:
-        steps.append(f"{place.git} merge --no-edit -m {_merge_subject(head)} {head.commit[:12]}")
+        steps.append(f"{merge} -m {_merge_subject(head)} {head.commit[:12]}")
     if place.is_new:
         steps.append(command("git worktree remove", place.folder))
     return in_turn(*steps)

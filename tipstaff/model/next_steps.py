@@ -5,15 +5,14 @@ from typing import Literal
 from msgspec import Struct
 
 from tipstaff.model import branch_commands as commands
-from tipstaff.model.branch_commands import Copies, Workplace, in_turn
-from tipstaff.model.branches import Branch, queued_for
+from tipstaff.model.branch_commands import in_turn
+from tipstaff.model.branch_facts import BranchFacts
+from tipstaff.model.branches import queued_for
 from tipstaff.model.idle_branches import is_long_lived
 from tipstaff.model.merged_work import BranchAt
-from tipstaff.model.merges import BaseMerge, landed_part_end, needs_no_rebase
+from tipstaff.model.merges import landed_part_end, needs_no_rebase
 from tipstaff.model.pull_steps import PullStep
-from tipstaff.model.tested import Tested
 from tipstaff.model.wording import command, counted, few
-from tipstaff.model.work import PullHost, PullRequest
 
 Next = Literal["wait", "commit", "rebase", "mend", "verify", "land", "prune"]
 
@@ -23,67 +22,6 @@ class NextStep(Struct, frozen=True):
     reason: str
     command: str
     """Takes the step. Where no command can, it shows what to mend or to wait for."""
-
-
-class LastSession(Struct, frozen=True, kw_only=True):
-    """What the agents' logs say of who works on a branch."""
-
-    agent: str = ""
-    id: str = ""
-    is_present: bool = False
-    """Whether it took a step there in the last 15 minutes."""
-    is_working: bool = False
-    """Whether it is also in the middle of a turn."""
-    resume: str = ""
-    """Resumes the session that did the work, in the branch's workplace."""
-
-
-class WorktreeState(Struct, frozen=True, kw_only=True):
-    is_main: bool = False
-    is_current: bool = False
-    is_locked: bool = False
-    operation: str = ""
-    """The command of git that has stopped half way there, such as `rebase`."""
-    inner_worktrees: tuple[str, ...] = ()
-    """Those inside it that git does not ignore."""
-
-
-class BaseState(Struct, frozen=True, kw_only=True):
-    at: BranchAt
-    place: Workplace
-    obstacle: str = ""
-    """Why this branch cannot be merged in that place now."""
-    lacks_push: bool = False
-    """Whether this branch has landed only on the local copy."""
-
-
-class BranchFacts(Struct, frozen=True, kw_only=True):
-    """All that the decision rests on."""
-
-    branch: Branch
-    copies: Copies
-    place: Workplace
-    base: BaseState
-    main_folder: str
-    merge: BaseMerge
-    tested: Tested
-    worktree: WorktreeState = WorktreeState()
-    session: LastSession = LastSession()
-    stash: str = ""
-    """The newest one that was made on it, as `stash@{0}`."""
-    is_idle: bool = False
-    is_shallow: bool = False
-    carries_others: bool = False
-    has_verify_command: bool = False
-    is_merge_tested: bool = False
-    """Whether `verify` passed on the very files that its base will have after the merge."""
-    host: PullHost | None = None
-    were_pulls_read: bool = False
-    pull: PullStep | None = None
-    """Of its open pull request."""
-    is_newer_than_pull: bool = False
-    ended_pull: PullRequest | None = None
-    """A merged or closed one whose head is its tip."""
 
 
 def next_step(facts: BranchFacts) -> NextStep:
@@ -144,8 +82,9 @@ def _finished(facts: BranchFacts) -> NextStep | None:
     if branch.state == "landed":
         return _pruning(facts, "it has landed")
     if branch.reverted_by:
-        reason = f"{branch.reverted_by[:8]} took its work out: redo the work, or prune the branch by name"
-        return NextStep("mend", reason, command("git show --stat", branch.reverted_by[:12]))
+        # The sign is too unsure, and a revert too often meant, to ask for the work again.
+        reason = f"{branch.reverted_by[:8]} seems to have taken its work out: redo that, or remove the branch"
+        return NextStep("wait", reason, command("git show --stat", branch.reverted_by[:12]))
     if not branch.commits:
         if facts.is_idle and branch.local:
             return _pruning(facts, "it never had work, and is idle")
@@ -153,13 +92,11 @@ def _finished(facts: BranchFacts) -> NextStep | None:
     if not branch.fork:
         return _waiting(facts, f"it shares no history with {branch.base}")
     if not (branch.remainder and branch.files):
-        return _waiting(facts, "its commits change nothing: go on, or prune it by name")
+        return _waiting(facts, "its commits change nothing: go on, or remove the branch")
     if ended and not facts.pull:
         if ended.state != "merged":
-            return _waiting(facts, f"{ended.subject} was closed: reopen it, or prune the branch by name")
-        reason = (
-            f"{ended.subject} was merged, but {branch.base} does not show it here: fetch, or prune it by name"
-        )
+            return _waiting(facts, f"{ended.subject} was closed: reopen it, or remove the branch")
+        reason = f"{ended.subject} was merged, but has not landed here: fetch, or remove the branch"
         return NextStep("wait", reason, _fetch(facts))
     return None
 
@@ -189,7 +126,7 @@ def _pruning(facts: BranchFacts, reason: str) -> NextStep:
         switch = "switch --detach" if base.at.worktree else "switch"
         leaving = command(f"{facts.place.git} {switch}", base.at.ref if base.at.worktree else branch.base)
         return NextStep("prune", reason, in_turn(leaving, "" if branch.detached else pruning))
-    return NextStep("prune", reason, in_turn(command("cd", facts.main_folder) * worktree.is_current, pruning))
+    return NextStep("prune", reason, in_turn(_to_bases_folder(facts) * worktree.is_current, pruning))
 
 
 def _out_of_step(facts: BranchFacts) -> NextStep | None:
@@ -267,8 +204,8 @@ def _untested(facts: BranchFacts) -> NextStep | None:
     )
     if facts.has_verify_command:
         return NextStep("verify", reason, _verify(facts))
-    # `init` writes the policy where it is run, and only the trunk's counts.
-    setting_up = in_turn(command("cd", facts.base.at.worktree or facts.main_folder), "tipstaff init")
+    # Only the trunk's policy counts, so `init` runs there. `verify` says what is still missing.
+    setting_up = in_turn(_to_bases_folder(facts), "tipstaff init", _verify(facts))
     return NextStep("verify", f"{reason}, and no verify.command is set", _resume(facts) or setting_up)
 
 
@@ -292,7 +229,13 @@ def land_command(facts: BranchFacts) -> str:
         return commands.propose(branch.name, facts.copies, branch.base, commands.title_of(branch), facts.host)
     head = BranchAt(branch.name, branch.tip, worktree=branch.worktree)
     testing = _verify(facts) if facts.has_verify_command and not facts.is_merge_tested else ""
-    return in_turn(testing, commands.merge_locally([head], base.at, base.place))
+    return in_turn(
+        testing, commands.merge_locally([head], base.at, base.place, is_on_remote=bool(branch.remotes))
+    )
+
+
+def _to_bases_folder(facts: BranchFacts) -> str:
+    return command("cd", facts.base.at.worktree or facts.main_folder)
 
 
 def _verify(facts: BranchFacts) -> str:

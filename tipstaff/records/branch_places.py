@@ -17,9 +17,9 @@ from tipstaff.git.references import LOCAL, REMOTE
 from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.git.repo import run_git
 from tipstaff.model.branch_commands import Copies, Drift, Workplace, git_in
+from tipstaff.model.branch_facts import BaseState, WorktreeState
 from tipstaff.model.branches import Branch
 from tipstaff.model.merged_work import BranchAt
-from tipstaff.model.next_steps import BaseState, WorktreeState
 from tipstaff.model.wording import command, few, shell_words
 from tipstaff.model.work import PullHost
 from tipstaff.records.branch_sessions import is_occupied

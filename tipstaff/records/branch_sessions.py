@@ -4,8 +4,8 @@ import os
 from datetime import timedelta
 
 from tipstaff.adapters.agents.resuming import resume_command, resumes_anywhere
+from tipstaff.model.branch_facts import LastSession
 from tipstaff.model.branches import Branch
-from tipstaff.model.next_steps import LastSession
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.branch_trails import BranchTrails, SessionKey, ended
 from tipstaff.records.changes_since import is_edit

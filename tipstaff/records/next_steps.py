@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from tipstaff.errors import Unavailable
 from tipstaff.formats.digests import quick_digest
 from tipstaff.git.commits import git_output
+from tipstaff.model.branch_facts import BranchFacts
 from tipstaff.model.branches import Branch
 from tipstaff.model.merges import remainder_start
-from tipstaff.model.next_steps import BranchFacts, NextStep, land_command, next_step
+from tipstaff.model.next_steps import NextStep, land_command, next_step
 from tipstaff.model.step_order import Size, in_order, left_to_redo
 from tipstaff.model.tested import Tested
 from tipstaff.model.wording import few

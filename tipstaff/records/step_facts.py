@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 
 from tipstaff.errors import TipstaffError
 from tipstaff.git.reflog_entries import reflog_entries
+from tipstaff.model.branch_facts import BranchFacts
 from tipstaff.model.branches import Branch
 from tipstaff.model.merges import BaseMerge
-from tipstaff.model.next_steps import BranchFacts
 from tipstaff.model.pull_steps import PullStep
 from tipstaff.model.tested import Tested
 from tipstaff.model.work import PullRequest
 from tipstaff.records.branch_conflicts import base_merges
-from tipstaff.records.branch_landings import current_pulls
 from tipstaff.records.branch_places import branch_places
 from tipstaff.records.branch_sessions import last_session
 from tipstaff.records.branches import load_branches
+from tipstaff.records.forks import listed_pulls
 from tipstaff.records.sources import work_readings
 from tipstaff.records.stored_results import stored_results
 from tipstaff.records.work import work_or_empty
@@ -91,23 +91,25 @@ def _stashes(context: Context) -> dict[str, str]:
 def _open_pulls(
     context: Context, branches: Sequence[Branch], merges: Mapping[str, BaseMerge]
 ) -> dict[str, PullStep]:
-    unlanded = {it.name: it for it in branches if it.remainder}
-    if not any(it.state == "open" and it.branch in unlanded for it in current_pulls(context).values()):
+    """Gives the step of each branch's own pull request, or else of one whose head is its tip."""
+    listed = sorted(
+        (it for it in listed_pulls(context).values() if it.state == "open"), key=lambda it: it.opened_at
+    )
+    by_name, by_head = {it.branch: it for it in listed if not it.fork}, {it.head: it for it in listed}
+    numbers, known = {}, {}
+    for branch in branches:
+        if branch.remainder and (pull := by_name.get(branch.name) or by_head.get(branch.tip)):
+            numbers[branch.name] = pull.number
+            # Where the head is not the tip, the step is to make it so, however it merges.
+            known[pull.number] = merges[branch.name] if branch.tip.startswith(pull.head) else BaseMerge()
+    if not numbers:
         return {}
     from tipstaff.records.pull_steps import steps_for  # It loads what fetches a pull request's commits.
 
-    pulls = [
-        it
-        for it in work_or_empty(context).pull_requests
-        if it.state == "open" and not it.fork and it.branch in unlanded
-    ]
-    # Where the head is not the tip, the step is to make it so, whatever it merges like.
-    known = {
-        it.number: merges[it.branch] if unlanded[it.branch].tip.startswith(it.head) else BaseMerge()
-        for it in pulls
-    }
-    steps = sorted(steps_for(context, pulls, known).values(), key=lambda it: it.pull.opened_at)
-    return {step.pull.branch: step for step in steps}
+    steps = steps_for(
+        context, [it for it in work_or_empty(context).pull_requests if it.number in known], known
+    )
+    return {name: steps[number] for name, number in numbers.items() if number in steps}
 
 
 def _ended_pulls(context: Context) -> dict[tuple[str, str], PullRequest]:

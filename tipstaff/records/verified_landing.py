@@ -11,6 +11,7 @@ from tipstaff.model.next_steps import NextStep, step_once_verified
 from tipstaff.model.tested import Tested
 from tipstaff.records.branch_places import branch_places
 from tipstaff.records.branches import load_branches
+from tipstaff.records.history import references
 from tipstaff.records.pull_steps import steps_for
 from tipstaff.records.step_facts import step_facts
 from tipstaff.records.work import work_or_empty
@@ -30,7 +31,9 @@ def landing_step(context: Context, passed: Sequence[Candidate]) -> NextStep:
     if passed[0].pr or places.host:
         return NextStep("land", "", in_turn(*(step.command for step in steps[:ready])))
     heads = [it.head for it in passed[:ready]]
-    return NextStep("land", "", merge_locally(heads, base, places.workplace(base.name, base.worktree)))
+    is_on_remote = any(copy.remote for it in heads for copy in references(context).get(it.name, ()))
+    place = places.workplace(base.name, base.worktree)
+    return NextStep("land", "", merge_locally(heads, base, place, is_on_remote=is_on_remote))
 
 
 def _of_pulls(context: Context, passed: Sequence[Candidate]) -> list[NextStep]:
