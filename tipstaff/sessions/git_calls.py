@@ -71,8 +71,15 @@ _WIPES_ONLY_WITH = {
     "submodule": r"foreach|\s-[a-z]*f|--f",
     "worktree": r"remove|\s-[a-z]*B",
 }
-_VERB = r"""git(?<![\w.-]git)[)}]?(?:[ \t]+(?:-[cC][ \t]+[\w./=~-]+(?!\S)|--no-pager))*+[ \t]+(\S+)"""
-_REMOVES_FOLDERS = r"\brm\s[^\n;|&]*(?<!\S)-(?:[a-zA-Z]*[rR]|-r)"
+_VERB = (
+    r"(?i:git)(?<![\w.]...)(?<!\w-...)[)}`]?(?:[ \t]+(?:-[cC][ \t]+[\w./=~${}-]+(?!\S)|--no-pager))*+[ \t]+"
+    r"(?!checkout -b [\w./-]+(?: 2>&1)? *(?:[;&|]|$)|switch -c [\w./-]+(?: 2>&1)? *(?:[;&|]|$))(?=(\S{1,40}))"
+)
+"""A new branch that starts where the worktree is changes no file."""
+_MESSAGE = (
+    r"""(?s)(?<=git commit) (?:-q )?-a?m (?:'[^']*'|"[^"`$\\]*"|"\$\(cat <<'(\w+)'.*?(?:\n\s?\1\b|\Z))"""
+)
+_REMOVES_FOLDERS = r"\brm\s+(?:[^\s;|&]+\s+){0,20}?-(?:[a-zA-Z]*[rR]|-r)"
 
 
 class GitCall(Struct, frozen=True):
@@ -112,16 +119,15 @@ def may_wipe(line: str, *, has_linked_worktrees: bool) -> bool:
     """
     if has_linked_worktrees and "rm" in line and re.search(_REMOVES_FOLDERS, line):
         return True
-    text = line.lower().replace("\\\n", "").replace('"', "").replace("'", "")
-    if "git" not in text:
+    if "git" not in line.lower():
         return False
-    for found in re.finditer(_VERB, text):
-        verb = found[1].rstrip(";&|)`")
-        if verb in _WIPES_ONLY_WITH:
-            if re.search(_WIPES_ONLY_WITH[verb], line.replace('"', "").replace("'", "")):
+    text = re.sub(_MESSAGE, " ", line) if "git commit" in line else line
+    for row in text.replace("\\\n", "").replace('"', "").replace("'", "").split("\n"):
+        # Of each verb, the first is kept, since all the others' options follow it too.
+        ends = {it[1].rstrip(";&|)`"): it.end(1) for it in reversed([*re.finditer(_VERB, row)])}
+        for verb in ends.keys() - KEEPS_WORK - {"", "--version"}:
+            if re.search(_WIPES_ONLY_WITH.get(verb, ""), row[ends[verb] :]):
                 return True
-        elif verb not in KEEPS_WORK and verb not in ("", "--version"):
-            return True
     return False
 
 

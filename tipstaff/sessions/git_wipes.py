@@ -42,6 +42,7 @@ class BranchLoss(Struct, frozen=True):
     target: str = ""
     """Where it is moved to, or nothing if it is deleted. If there is no such revision, git fails."""
     may_be_checked_out: bool = True
+    keeps_files: bool = False
 
 
 class Departure(Struct, frozen=True):
@@ -122,7 +123,7 @@ def _reset(options: GitOptions) -> _Losses:
         if mode == "--keep":
             yield mode, Overwrite(source=revision or "HEAD")
         if revision not in ("", "HEAD", "@") and not paths:
-            yield mode, BranchLoss("HEAD", revision)
+            yield mode, BranchLoss("HEAD", revision, keeps_files=mode in ("", "--mixed", "--soft"))
 
 
 def _checkout(options: GitOptions) -> _Losses:

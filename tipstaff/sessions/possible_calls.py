@@ -6,7 +6,7 @@ gives a call for each, and what only the running shell could tell becomes the ma
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice, pairwise, product
 from typing import Protocol
 
@@ -18,13 +18,17 @@ from tipstaff.sessions.shell import Command, plain_words, read_shell, sound_scri
 
 _DEEPEST = 6
 _MOST_WAYS = 64
+_MOST_FOLDERS = 256
 _MOST_PIECES = 200
+_LONGEST_WORD = 4096
 _VARIABLE = r"\$(?:(\w+)|\{(\w+)\})"
 _HERE = r"\$\(pwd\)|`pwd`"
 _TOP = r"(?:\$\(|`)git rev-parse --show-toplevel(?: 2> ?/dev/null)?[)`]"
 _TEMPORARY = r"\$\(mktemp\b[^()]*\)|`mktemp\b[^`]*`"
 _NOT_THERE_YET = f"{os.devnull}/new"
 _EXPANDED = r"(?s)(?:[$`]|\{[^{}]*(?:,|\.\.)|\{\}).*"
+_NAMES_GIT = r"(?i)^git[)}`]?$|^[$`].*(?:\b|_)git(?:\b|_)"
+"""As `$GIT` and `$(which git)` do."""
 _ANY_VALUE = "$@"
 _DECLARES = ("export", "local", "declare", "typeset", "readonly")
 _FOLDER_OPTIONS = ("-C", "-D", "--chdir", "--directory")
@@ -62,9 +66,9 @@ class _Shell(Struct):
     """Where the shell still is if a `cd` in the present chain of `&&` was skipped or failed."""
 
 
-def possible_calls(text: str, folder: str, disk: Folders) -> list[PossibleCall]:
-    """Gives the calls in order. Those of loops and functions come again at the end, as they may run later."""
-    follower = _Follower(disk)
+def possible_calls(text: str, folder: str, disk: Folders, programs: Collection[str]) -> list[PossibleCall]:
+    """Gives these programs' calls in order. Those in blocks come again at the end, as they may run later."""
+    follower = _Follower(disk, programs)
     follower.script(text, _Shell(Command([]).shell, [folder], {"HOME": [disk.home]}), 0)
     return follower.calls
 
@@ -81,9 +85,9 @@ def _distinct(*lists: list[str]) -> list[str]:
 
 
 class _Follower:
-    def __init__(self, disk: Folders) -> None:
+    def __init__(self, disk: Folders, programs: Collection[str]) -> None:
         self.calls: list[PossibleCall] = []
-        self._disk = disk
+        self._disk, self._programs = disk, programs
 
     def script(self, text: str, outer: _Shell, depth: int) -> None:
         script = read_shell(text)
@@ -148,7 +152,9 @@ class _Follower:
             may_fail = not all(found)
             # One that is not there may be made by the script, and lead on to one that is.
             places = [each or [os.path.normpath(it)] for it, each in zip(wanted, found, strict=True)]
-            shell.folders = _distinct(*places)[: _MOST_WAYS * 4]
+            shell.folders = _distinct(*places)
+            if len(shell.folders) > _MOST_FOLDERS:
+                shell.folders = [moved(before[-1], TEXT)]
         if command.joiner == "||":
             shell.folders = _distinct(shell.folders, before)
         elif may_fail or command.joiner or command.is_in_block or command.is_piped:
@@ -173,6 +179,7 @@ class _Follower:
             choices += [values.get(bare or braced) or [TEXT], [text]]
         # Quotes are gone by now, so what looks like an expansion is taken for one.
         ways = [re.sub(_EXPANDED, TEXT, "".join(it)) for it in islice(product(*choices), _MOST_WAYS + 1)]
+        ways = [it if len(it) <= _LONGEST_WORD else TEXT for it in ways]
         return [*ways[:-1], TEXT] if len(ways) > _MOST_WAYS else ways
 
     def _call(self, shell: _Shell, written: list[str], given: str, depth: int) -> None:
@@ -181,6 +188,8 @@ class _Follower:
             return
         launchers = written[: -len(words)]
         words = _with_operands_of_xargs(launchers, words)
+        if re.search(_NAMES_GIT, words[0]):
+            words = ["git", *words[1:]]
         folders = shell.folders
         for option, target in pairwise(part for it in launchers for part in it.split("=", 1)):
             if option in _FOLDER_OPTIONS:
@@ -190,15 +199,14 @@ class _Follower:
         elif depth < _DEEPEST and (inner := _run_for_each(words)):
             places = [moved(it, TEXT) for it in folders] if "-execdir" in words else folders
             self._call(_Shell(shell.span, places, shell.values), inner, "", depth + 1)
-        else:
+        elif words[0] in self._programs:
             variables = {name: it[-1] for name, it in shell.values.items() if name.startswith("GIT_")}
             for folder in folders:
                 self.calls += [PossibleCall(it, folder, variables) for it in self._ways(shell, words, folder)]
 
     def _ways(self, shell: _Shell, words: list[str], folder: str) -> list[list[str]]:
         """Gives each list of words that a command may be expanded to."""
-        program = "git" if re.search(r"(?i)^git$|[$`].*\bgit\b|^git[)}`]", words[0]) else words[0]
-        choices = [[[program]]]
+        choices = [[words[:1]]]
         for word in words[1:]:
             values = self._values(shell, word, folder)
             choices.append(

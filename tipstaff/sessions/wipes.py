@@ -33,6 +33,7 @@ from tipstaff.sessions.git_wipes import (
 from tipstaff.sessions.possible_calls import Folders, PossibleCall, moved, possible_calls
 
 _DEEPEST_ALIAS = 5
+_PROGRAMS = ("git", "cp", "mv", "rm", "sed")
 _TALKS_TO_A_REMOTE = {"fetch", "pull", "push", "remote"}
 _COMBINES = {"am", "cherry-pick", "merge", "pull", "rebase", "revert"}
 _MOVES_REFERENCES = {*_COMBINES, "branch", "commit", "fetch", "remote", "tag", "update-ref"}
@@ -81,7 +82,7 @@ class _LineReader:
         self._earlier = _EarlierCommands()
 
     def read(self, script: str, folder: str, depth: int) -> None:
-        for call in possible_calls(script, folder, self._surroundings):
+        for call in possible_calls(script, folder, self._surroundings, _PROGRAMS):
             program, *arguments = call.words
             if program == "git":
                 self._git(call, depth)
@@ -92,7 +93,7 @@ class _LineReader:
                 ]
                 self.found += [Wipe("rm -r", call.folder, WorktreeLoss(it, True)) for it in paths if it]
             if program != "git":
-                self._earlier.note_program(program, arguments)
+                self._earlier.note_file_tool(program, arguments)
 
     def _git(self, call: PossibleCall, depth: int) -> None:
         before, verb, arguments = split_git_call(call.words[1:])
@@ -168,10 +169,9 @@ class _EarlierCommands:
         self._stashed: list[tuple[str, Loss]] = []
         self._committed_in: list[str] = []
 
-    def note_program(self, program: str, arguments: list[str]) -> None:
+    def note_file_tool(self, program: str, arguments: list[str]) -> None:
         self._renames |= program == "mv"
-        if program in ("mv", "rm", "sed", "cp"):
-            self._edits_ignore_rules |= any(re.search(r"\.gitignore|info/exclude", it) for it in arguments)
+        self._edits_ignore_rules |= any(re.search(r"\.gitignore|info/exclude", it) for it in arguments)
 
     def note_git(self, folder: str, verb: str, arguments: list[str]) -> None:
         options = options_of(verb, arguments)
@@ -231,7 +231,7 @@ class _EarlierCommands:
         """Gives the uncommitted work, with its folder, that has by then been put into what is lost."""
         if isinstance(loss, StashLoss) or self._unstashes:
             yield from self._stashed
-        if isinstance(loss, BranchLoss) and loss.name != "HEAD":
+        if isinstance(loss, BranchLoss) and not loss.keeps_files:
             work = self._overwrite(Overwrite(edits=True, staged=True))
             yield from ((folder, work) for folder in self._committed_in)
 

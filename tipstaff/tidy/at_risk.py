@@ -134,7 +134,12 @@ class _Assessor:
         if isinstance(loss, WorktreeLoss) and loss.is_by_rm:
             yield from ((it, "") for it in self._disk.linked_worktrees_at(wipe.folder, loss.path))
         elif is_known(wipe.folder):
-            yield from ((it, os.path.realpath(wipe.folder)) for it in [self._disk.repo_of(wipe.folder)] if it)
+            # From a bare repository, any of its worktrees leads to its branches and to the others.
+            repo = self._disk.repo_of(wipe.folder)
+            if not repo and isinstance(loss, BranchLoss | StashLoss | WorktreeLoss):
+                repo = next(self._disk.worktrees_around(wipe.folder), None)
+            if repo:
+                yield repo, os.path.realpath(wipe.folder)
         else:
             yield from ((it, "") for it in self._disk.worktrees_around(wipe.folder.removesuffix(TEXT)))
 

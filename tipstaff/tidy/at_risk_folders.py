@@ -70,6 +70,8 @@ class Disk:
         """Gives the worktree that a folder is in, and then its repository's others."""
         if repo := self.repo_of(folder):
             yield from self._existing([repo.root, *self._worktrees(repo)])
+        else:
+            yield from self._existing(_linked_worktrees(folder))  # It may be a bare repository.
 
     def worktrees_named(self, repo: Repo, folder: str, name: str) -> Iterator[Repo]:
         """Gives the linked worktrees that `git worktree remove` may take a name for: a path, or its end."""
@@ -104,9 +106,11 @@ class Disk:
 
 def _linked_worktrees(folder: str) -> list[str]:
     """Lists those of the repository that a folder is in, from git's files."""
-    while not os.path.lexists(os.path.join(folder, ".git")) and folder != os.path.dirname(folder):
+    is_bare = all(os.path.exists(os.path.join(folder, it)) for it in ("HEAD", "objects"))
+    while not (is_bare or os.path.lexists(os.path.join(folder, ".git")) or folder == os.path.dirname(folder)):
         folder = os.path.dirname(folder)
-    entries = glob.glob(os.path.join(glob.escape(_common_folder(folder)), "worktrees", "*"))
+    common = folder if is_bare else _common_folder(folder)
+    entries = sorted(glob.glob(os.path.join(glob.escape(common), "worktrees", "*")))
     return [os.path.dirname(os.path.realpath(os.path.join(it, first_line(it, "gitdir")))) for it in entries]
 
 
