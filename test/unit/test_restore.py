@@ -328,7 +328,12 @@ def test_a_damaged_or_newer_list_is_named_and_hides_nothing_else(repo):
     id = save_worktree(repo)
     list_of(repo, "a" * 12).write_text('{"version": 1,\n"id"')
     list_of(repo, "b" * 12).write_text('{"version": 2}')
+    whole = json.loads(list_of(repo, id).read_text())
+    for letter, at in {"c": whole["at"].removesuffix("Z"), "d": "9999-12-31T23:00:00-05:00"}.items():
+        list_of(repo, letter * 12).write_text(json.dumps(whole | {"id": letter * 12, "at": at}))
+    list_of(repo, "e" * 12).write_text(json.dumps(whole))
     run = repo.run("restore", "--json", expect=12)
+    assert len(run.err.splitlines()) == 5
     assert [row["id"] for row in run.rows] == [id]
     assert f"{'a' * 12}.json:2: not JSON" in run.err and "has format 2; upgrade tipstaff" in run.err
     assert "upgrade tipstaff" in repo.run("restore", "b" * 12, expect=2).err

@@ -48,7 +48,7 @@ def edit_list(repo, id, change):
 @pytest.mark.parametrize(
     ("steps", "why"),
     [
-        ([], "something else is there now"),
+        ([], "it was edited since"),
         ([("add", "a.txt")], "it was staged since"),
         ([("add", "a.txt"), ("restore", "--source=HEAD", "a.txt")], "it was staged since"),
         ([("commit", "-am", "Newer")], "it was committed differently since"),

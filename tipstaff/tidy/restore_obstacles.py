@@ -106,8 +106,7 @@ def plan_files(
                 if not going.issuperset(disk.files_below(file.path)):
                     obstacle = "a folder with other files is there now"
             elif not obstacle and present.kind != "absent" and not can_replace(present, file):
-                is_mode = present.kind == file.kind == "file" and present.digest == file.digest
-                obstacle = "its mode has changed since" if is_mode else "something else is there now"
+                obstacle = _difference(present, file)
         except OSError as error:
             obstacle = f"what is there cannot be read: {error.strerror}"
         if obstacle:
@@ -116,6 +115,12 @@ def plan_files(
             plan.changes.append(file)
             going.add(file.path)
     return _with_wholes_kept_together(plan, wanted)
+
+
+def _difference(present: SavedFile, wanted: SavedFile) -> str:
+    if present.kind != "file" or wanted.kind not in ("file", "absent"):
+        return f"a {present.kind} that differs is there now"
+    return "its mode has changed since" if present.digest == wanted.digest else "it was edited since"
 
 
 def _obstacle_above(disk: Disk, path: str, wanted: Mapping[str, SavedFile], going: set[str]) -> str:

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import IO, NamedTuple
 
 import msgspec
@@ -63,7 +63,7 @@ class SavedStore:
         if not (re.fullmatch(_ID, id) and os.path.lexists(path)):
             raise BadInput(f"nothing is saved under the id {id}", fix="tipstaff restore")
         try:
-            return _parse(read_bytes(path, limits.DATA_FILE_BYTES))
+            return _parse(read_bytes(path, limits.DATA_FILE_BYTES), id)
         except ParseError as error:
             raise error.at(path) from None
         except OSError as error:
@@ -163,7 +163,7 @@ class SavedStore:
 
     def _saved_at(self, id: str) -> datetime:
         """Reads only the start of a list, which may name 100,000 files. A damaged one has its file's time."""
-        with suppress(OSError, ValueError), open(self._list_path(id), "rb") as file:
+        with suppress(OSError, ValueError, OverflowError), open(self._list_path(id), "rb") as file:
             if found := re.search(rb'"at": ?"([^"]+)"', file.read(_HEAD_BYTES)):
                 return datetime.fromisoformat(found[1].decode()).astimezone(UTC)
         return datetime.fromtimestamp(os.lstat(self._list_path(id)).st_mtime, UTC)
@@ -181,7 +181,7 @@ class SavedStore:
             os.close(lock)
 
 
-def _parse(data: bytes) -> SavedWork:
+def _parse(data: bytes, id: str) -> SavedWork:
     try:
         fields = json.loads(decode(data))
         if isinstance(fields, dict) and (version := fields.get("version")) != FORMAT_VERSION:
@@ -189,7 +189,12 @@ def _parse(data: bytes) -> SavedWork:
             raise ParseError(
                 f"has format {version}; upgrade tipstaff" if is_later else "names no known format"
             )
-        return msgspec.convert(fields, SavedWork)
+        work = msgspec.convert(fields, SavedWork)
+        if work.id != id:
+            raise ParseError(f"names another id, {work.id}")
+        if not (work.at.tzinfo and MINYEAR < work.at.year < MAXYEAR):
+            raise ParseError(f"at: {work.at.isoformat()} has no zone, or is out of range")
+        return work
     except json.JSONDecodeError as error:
         raise ParseError(f"not JSON: {error.msg}", error.lineno) from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

@@ -25,7 +25,7 @@ def restore(
     name: Annotated[
         str | None,
         typer.Argument(
-            metavar="[ID]", help="A save's id or enough of its start, or a branch for its newest save."
+            metavar="ID", help="A save's id or enough of its start, or a branch for its newest save."
         ),
     ] = None,
     to: Annotated[
