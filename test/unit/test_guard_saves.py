@@ -16,7 +16,6 @@ from tipstaff.adapters.agents.hook_registry import hooks_of
 from tipstaff.cli import agent_hook, episode_hook, save_hook
 from tipstaff.git.repo import Repo
 from tipstaff.guard import saves
-from tipstaff.guard.when_to_save import may_lose_work
 from tipstaff.hooks.agent_time import saving_seconds
 from tipstaff.tidy.failed_saves import failed_saves
 from tipstaff.tidy.store import SavedStore
@@ -238,6 +237,18 @@ def test_a_save_that_ends_after_its_hook_is_not_taken_for_whole(dirty, home):
     assert "went ahead before" in failure.cause
 
 
+def test_a_late_save_at_the_end_takes_back_the_hooks_word_that_it_failed(dirty, home, monkeypatch):
+    monkeypatch.setattr(saves, "_RECORDING_SECONDS", 0)
+    event = CLAUDE.event(LiveSession(dirty.root / "sub", home).payload("SessionEnd"))
+    attempt = saves.FailedSave(
+        at=datetime.now(UTC), session="s", reason="end of session", folder=event.folder
+    )
+    saves.record_failure(attempt)
+    assert len(in_status(dirty)) == 1
+    saves.Saver(event, attempt, time.monotonic() + 600, lambda _: False).run()
+    assert in_status(dirty) == [] and "new" in contents(dirty)
+
+
 @pytest.mark.parametrize(
     ("agent", "event", "installed"),
     [("claude", "PreToolUse", 30), ("gemini", "BeforeTool", 30), ("codex", "SessionEnd", 3)],
@@ -251,7 +262,7 @@ def test_other_events_do_not_reach_the_save(project, home):
     payloads = [session.payload(command=it) for it in ("make", "git status", "git commit -m x", "rm -rf out")]
     payloads += [session.payload("Stop"), session.payload("PostToolBatch")]
     payloads.append(session.payload(tool_name="ExitWorktree", tool_input={"action": "keep"}))
-    assert not any(may_lose_work(CLAUDE, CLAUDE.event(it)) for it in payloads)
+    assert not any(agent_hook.may_lose_work(CLAUDE, CLAUDE.event(it)) for it in payloads)
 
 
 @pytest.mark.parametrize("given", [{"action": "remove"}, {"action": "remove", "discard_changes": True}])
@@ -281,6 +292,7 @@ def test_a_sessions_end_saves_only_where_there_is_an_only_copy(project, home):
         ("git add -A; git commit -qm all; git switch -q --detach main", False),
         ("git stash -q -u", False),
         ("git checkout -q sub/kept", True),
+        ("mv .env ../repo", False),
         ("rm .env", True),
         ("git worktree remove --force .", True),
     ],

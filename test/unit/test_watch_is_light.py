@@ -159,3 +159,13 @@ def test_a_call_under_a_budget_loads_only_what_counts_spend_and_leaves_no_log_of
     assert not modules & {*SLOW_LIBRARIES, *PARSERS, "genai_prices", EVERY_RECORD, "tipstaff.engine.check"}
     assert "tipstaff.adapters.agents.codex" not in modules
     assert os.listdir(project.root / ".git/tipstaff") == ["ledger.sqlite"]
+
+
+def test_only_a_call_that_may_wipe_loads_what_saves(project, home):
+    def loads_saving(line):
+        payload = json.dumps(LiveSession(project.root, home).payload(command=line))
+        run = project.run("guard", "--claude", stdin=payload, expect=0, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        return "tipstaff.tidy" in run.err
+
+    lines = ["git add -A && git commit -m work", "rm -rf out", "git reset --hard"]
+    assert list(map(loads_saving, lines)) == [False, False, True]

@@ -20,8 +20,8 @@ from tipstaff.formats import limits
 from tipstaff.formats.files import make_private_folder
 from tipstaff.formats.jsonl import parse_object
 from tipstaff.guard.reply import TESTS_TURNS, TOO_SLOW, Faults, Reply, TestedTurn, session_mark, surviving
-from tipstaff.guard.when_to_save import may_lose_work
 from tipstaff.model.work import LEDGER
+from tipstaff.sessions.git_calls import may_wipe
 from tipstaff.system.deadline import answer_within
 from tipstaff.workspace.stamps import KEPT_SECONDS, forget_old
 
@@ -143,6 +143,31 @@ def _save(hooks: AgentHooks, event: HookEvent, arrived_at: float) -> str:
 
             return save_work(hooks, event, arrived_at)
     return f"tipstaff: work was not saved: {faults['save']}" if faults else ""
+
+
+def may_lose_work(hooks: AgentHooks, event: HookEvent) -> bool:
+    """Says whether this may be the last event before work is lost. Every call asks, so it runs no git."""
+    if event.moment == "before_call":
+        return event.removes_worktree or _may_wipe(event.command or "", event.command_folder or event.folder)
+    if event.moment == "turn_end" and hooks.removes_worktrees_early:
+        return any(os.path.isfile(_nearest_git(it)) for it in (event.folder, event.home_folder) if it)
+    return event.moment == "end"
+
+
+def _may_wipe(line: str, folder: str) -> bool:
+    if not may_wipe(line, has_linked_worktrees=True):
+        return False
+    git = _nearest_git(folder)
+    return may_wipe(line, has_linked_worktrees=not os.path.isdir(git) or os.path.isdir(f"{git}/worktrees"))
+
+
+def _nearest_git(folder: str) -> str:
+    """Gives the `.git` at or above the folder, or nothing. In a linked worktree it is a file."""
+    folder = os.path.realpath(folder)
+    while not os.path.exists(git := os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return ""
+    return git
 
 
 def _add_notice(answer: HookAnswer, notice: str) -> None:

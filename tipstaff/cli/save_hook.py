@@ -15,7 +15,6 @@ from tipstaff.adapters.agents.hooks import AgentHooks, HookEvent
 from tipstaff.formats.files import open_privately
 from tipstaff.guard.reply import session_mark
 from tipstaff.guard.save_progress import SaveProgress
-from tipstaff.guard.saves import Saver
 from tipstaff.hooks.agent_time import saving_seconds
 from tipstaff.model.saved import END_OF_SESSION, END_OF_TURN
 from tipstaff.system.deadline import answer_within
@@ -42,6 +41,9 @@ def save_work(hooks: AgentHooks, event: HookEvent, arrived_at: float) -> str:
     )
 
     def job(send: Send) -> None:
+        # Imported after the fork, so that the save outlives a hook that is killed early.
+        from tipstaff.guard.saves import Saver
+
         def tell(progress: SaveProgress) -> bool:
             # The standard library's JSON keeps the bytes of a name that is not UTF-8.
             return send(json.dumps(msgspec.to_builtins(progress)).encode(), progress.attempt is None)

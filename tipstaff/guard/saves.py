@@ -1,5 +1,6 @@
 """Saves what a call is about to wipe, or what a worktree holds at an ending."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ from tipstaff.tidy.store import SavedStore
 from tipstaff.workspace.paths import store_folder
 from tipstaff.workspace.trunk import find_trunk
 
+_RECORDING_SECONDS = 1
 _TOO_LATE = "the call went ahead before the save had finished"
 
 
@@ -34,6 +36,8 @@ class Saver:
         self._deadline = deadline
         self._tell = tell
         self._progress = SaveProgress(attempt=attempt)
+        self._settled: list[FailedSave] = []
+        self._has_failed = False
 
     def run(self) -> None:
         faults: Faults = {}
@@ -45,7 +49,11 @@ class Saver:
         for cause in faults.values():
             self._fail(cause)
         self._progress.attempt = None
-        self._tell(self._progress)
+        if not self._tell(self._progress) and self._event.moment == "end":
+            # The hook has taken the save for failed, but no agent wipes a worktree just after this event.
+            time.sleep(_RECORDING_SECONDS)
+            for attempt in self._settled if self._has_failed else (self._first, *self._settled):
+                forget_failure(attempt)
 
     def _before_wipe(self) -> None:
         event = self._event
@@ -78,6 +86,7 @@ class Saver:
                 _discard_outgrown(repo, work, self._event.session)
             if work or not wanted:
                 forget_failure(attempt)
+                self._settled.append(attempt)
 
     def _save(self, repo: Repo, wanted: ToSave) -> SavedWork | None:
         self._begin(repo, wanted.reason)
@@ -100,6 +109,7 @@ class Saver:
 
     def _fail(self, cause: str) -> None:
         failure = replace(self._progress.attempt or self._first, cause=cause)
+        self._has_failed = True
         record_failure(failure)
         self._progress.add_failure(failure)
 

@@ -1,5 +1,6 @@
 """What the guard saved, or failed to save, for `status` and `sessions show`."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +8,7 @@ from datetime import datetime, timedelta
 
 from tipstaff.errors import TipstaffError
 from tipstaff.git.repo import Repo
-from tipstaff.model.saved import COMMITS, END_OF_SESSION, END_OF_TURN, SavedWork
+from tipstaff.model.saved import COMMITS, END_OF_SESSION, END_OF_TURN, SavedFile, SavedWork
 from tipstaff.tidy.failed_saves import FailedSave, failed_saves
 from tipstaff.tidy.holdings import read_holdings
 from tipstaff.tidy.store import SavedStore
@@ -61,9 +62,12 @@ def _has_gone(repo: Repo, work: SavedWork, saved_later: set[str]) -> bool:
     root = work.worktree or ""
     if any(not os.path.lexists(os.path.join(root, it.path)) for it in work.missed if it.path != COMMITS):
         return True
-    files = (it.path for it in work.files if it.kind in ("file", "link") and it.path not in saved_later)
-    touched = {path for path in files if not _is_untouched(os.path.join(root, path), work.at)}
+    files = (it for it in work.files if it.kind in ("file", "link") and it.path not in saved_later)
+    changed = [it for it in files if not _is_untouched(os.path.join(root, it.path), work.at)]
     try:
+        # An agent may copy such files as `.env` from the main checkout into each worktree that it makes.
+        main = next(iter(repo.worktrees), root)
+        touched = {it.path for it in changed if not _is_copy(it, main)}
         gone = {path for path in touched if not os.path.lexists(os.path.join(root, path))}
         if touched - gone:
             gone |= _reverted(root, touched - gone)
@@ -75,6 +79,15 @@ def _has_gone(repo: Repo, work: SavedWork, saved_later: set[str]) -> bool:
 def _is_untouched(path: str, since: datetime) -> bool:
     with suppress(OSError):
         return os.lstat(path).st_mtime < since.timestamp()
+    return False
+
+
+def _is_copy(saved: SavedFile, checkout: str) -> bool:
+    path = os.path.join(checkout, saved.path)
+    with suppress(OSError):
+        if os.path.isfile(path) and os.path.getsize(path) == saved.size:
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest() == saved.digest
     return False
 
 
