@@ -357,3 +357,16 @@ def test_old_saves_go_at_a_start_and_an_end(dirty, home, event, monkeypatch):
     episode_hook.mark_episode(CLAUDE.event(session.payload(event)), "", None)
 
     assert store.ids() == os.listdir(f"{store.folder}/content") == []
+
+
+def test_the_hooks_own_files_are_saved_only_with_a_note_in_them(project, linked, home):
+    session = LiveSession(linked.root, home)
+    hook(linked, session.payload("SessionStart"))
+    assert (linked.root / ".ai/local/state/ledger.jsonl").exists()
+    linked.write("new", "text")
+    save_here(session)
+    assert list(contents(project)) == ["new"]
+
+    linked.run("knowledge", "note", "Prices are kept in cents.", expect=0)
+    save_here(session, "Stop")
+    assert stored(project)[0].paths == [".ai/local/.gitignore", ".ai/local/state/ledger.jsonl", "new"]

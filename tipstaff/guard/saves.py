@@ -15,6 +15,7 @@ from tipstaff.guard.reply import Faults, surviving
 from tipstaff.guard.save_progress import SaveProgress
 from tipstaff.model.saved import END_OF_TURN, SavedWork
 from tipstaff.tidy.at_risk import at_risk_at_end, at_risk_of_command
+from tipstaff.tidy.episode_marks import only_marks_episodes
 from tipstaff.tidy.failed_saves import FailedSave, forget_failure, record_failure
 from tipstaff.tidy.saving import ToSave, save
 from tipstaff.tidy.store import SavedStore
@@ -90,8 +91,12 @@ class Saver:
 
     def _save(self, repo: Repo, wanted: ToSave) -> SavedWork | None:
         self._begin(repo, wanted.reason)
+        # The next session writes these anew, and they would then be in the way of a restore.
+        ignored = [it for it in wanted.ignored if not only_marks_episodes(repo.root, it)]
         try:
-            work = save(repo, replace(wanted, session=self._event.session), deadline=self._deadline)
+            work = save(
+                repo, replace(wanted, session=self._event.session, ignored=ignored), deadline=self._deadline
+            )
         except TipstaffError as error:
             self._fail(error.message)
             return None
