@@ -6,6 +6,7 @@ import os
 import select
 import shutil
 import subprocess
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
@@ -218,6 +219,15 @@ def test_a_second_run_waits_for_the_first(repo):
     with second:
         assert second.wait() == 0
     assert local_branches(repo) == {"main"}
+
+
+def test_a_run_that_has_waited_then_holds_the_lock_itself(repo):
+    found, waited = Repo.discover(str(repo.root)), []
+    with ExitStack() as first, ExitStack() as second:
+        first.enter_context(removal.only_prune(found, print))
+        second.enter_context(removal.only_prune(found, first.close))
+        with removal.only_prune(found, lambda: waited.append(second.close())):
+            assert waited
 
 
 def test_applying_deletes_the_saves_that_have_expired(repo):
