@@ -8,6 +8,7 @@ from support.branches import OLD, branch, commit, land, numbered, revert
 from support.following import SHELLS, Follower
 from support.sandbox import Sandbox
 from support.verifying import Project
+from tipstaff.records import next_steps
 
 
 @pytest.fixture
@@ -180,6 +181,14 @@ def test_of_those_that_collide_the_one_that_leaves_less_to_redo_is_first(project
     for name in edits:
         project.verify(name)
     assert user.steps() == [(name, "land") for name in order]
+
+
+def test_those_that_are_too_many_to_compare_come_last(project, monkeypatch):
+    monkeypatch.setattr(next_steps, "_MOST_COMPARED", 2)
+    for name in "abc":
+        branch(project, name, {"app": numbered(l5=name)})
+    branch(project, "d", {"app": numbered(l5="d")}, {"more": ""})
+    assert list(next_steps.load_next_steps(project.context())) == ["a", "b", "d", "c"]
 
 
 def test_what_prune_would_keep_has_a_way_out(project, user):

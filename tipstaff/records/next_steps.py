@@ -1,5 +1,6 @@
 """Each branch's next step, in the order in which to take them."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -43,8 +44,10 @@ def next_steps(
     """Gives the steps by the branch's name, the first to take first."""
     facts = step_facts(context, branches, tests)
     steps = {name: next_step(it) for name, it in facts.items()}
-    collides_with = _collisions(context, branches, steps)
+    collides_with, not_compared = _collisions(context, branches, steps)
     redo = left_to_redo(collides_with, _sizes(context, branches, collides_with))
+    # These come last. If two of them do collide, the larger is still the one to land.
+    redo |= {it.name: (sys.maxsize, -len(it.remainder)) for it in not_compared}
     ordered: dict[str, NextStep] = {}
     moved_bases = set()
     for branch in in_order(branches, {name: it.next for name, it in steps.items()}, redo):
@@ -72,20 +75,25 @@ def _with_collisions(step: NextStep, others: list[str], earlier: Mapping[str, Ne
 
 def _collisions(
     context: Context, branches: Sequence[Branch], steps: Mapping[str, NextStep]
-) -> dict[str, list[str]]:
-    """Compares only the branches whose order depends on it: those with one base that may land next."""
+) -> tuple[dict[str, list[str]], list[Branch]]:
+    """Compares only the branches whose order depends on it: those with one base that may land next.
+
+    Gives those that each collides with, and the branches that were too many to compare.
+    """
     groups: dict[tuple[str, str], list[Branch]] = {}
     for branch in branches:
         if (step := steps[branch.name].next) in ("land", "verify") and branch.remainder:
             groups.setdefault((step, branch.base), []).append(branch)
     found: dict[str, list[str]] = {}
+    not_compared: list[Branch] = []
     for (kind, _), group in groups.items():
         changers = Counter(path for branch in group for path in branch.files)
-        sharing = [it for it in group if any(changers[path] > 1 for path in it.files)][:_MOST_COMPARED]
-        for one, other in colliding_pairs(context, sharing, kind):
+        sharing = [it for it in group if any(changers[path] > 1 for path in it.files)]
+        not_compared += sharing[_MOST_COMPARED:]
+        for one, other in colliding_pairs(context, sharing[:_MOST_COMPARED], kind):
             found.setdefault(one, []).append(other)
             found.setdefault(other, []).append(one)
-    return found
+    return found, not_compared
 
 
 def _sizes(context: Context, branches: Sequence[Branch], names: Mapping[str, object]) -> dict[str, Size]:
