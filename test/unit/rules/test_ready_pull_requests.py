@@ -140,13 +140,17 @@ def test_a_done_tasks_branch_is_said_to_have_no_pull_request_only_if_the_forge_w
 
 def test_a_ledgers_check_must_be_of_the_present_head_and_its_stalled_review_speaks_instead(fleet):
     start(fleet)
-    for number, state in enumerate(("open", "open", "cancelled", "reviewing"), 1):
+    for number, state in enumerate(("open", "open", "cancelled", "reviewing", "open"), 1):
         task, name = f"task-{number}", f"agent/task-{number}/{number}"
         head = branch(fleet, name, {f"{number}.py": "work"}, at=OLD)
         fleet.task(task, state, ago=7000)
         fleet.pull(number, task, ago=7000, passed=True, head=head)
     fleet.git("switch", "--quiet", "agent/task-2/2")
     commit(fleet, {"2.py": "more"}, at=OLD)
+    fleet.git("remote", "add", "origin", fleet.root)
     fleet.git("switch", "--quiet", "main")
+    fleet.git("fetch", "--quiet", "origin")
+    fleet.add("review.requested", 6900, task="task-5", attempt=1, review="r1", reviewer="ann")
+    fleet.add("review.decided", 6800, task="task-5", review="r1", outcome="rejected")
     assert [it.subject for it in fleet.findings("ready_to_land")] == ["#1"]
     assert [(it.level, it.subject) for it in fleet.findings("stuck_reviewing")] == [("FAIL", "task-4")]

@@ -10,6 +10,7 @@ from support.records import table
 from support.sandbox import NOW, Sandbox
 from support.tested import Workshop
 from support.trackers import BEADS, ago, alarms, bead, card
+from support.verdicts import Laptop
 from support.verifying import Project
 from tipstaff.engine.check import check
 
@@ -79,6 +80,16 @@ def test_verified_work_is_not_named_once_it_conflicts_or_was_taken_out(project):
     revert(project)
     commit(project, {"app.py": numbered(l5="theirs")})
     assert list(alarms(project, RULE)) == ["waits"]
+
+
+def test_verified_work_that_a_judge_sent_back_is_not_named(project):
+    laptop = Laptop(project.root)
+    for name, outcome in {"passed": "pass", "rejected": "revise"}.items():
+        laptop.start(name)
+        commit(laptop, {name: "work"}, at=ago(9))
+        project.verify()
+        laptop.judged(outcome)
+    assert list(alarms(project, RULE)) == ["passed"]
 
 
 def test_the_fix_lands_a_branch_with_an_odd_name(project):
