@@ -13,10 +13,11 @@ class SaveProgress(Struct):
     notices: list[str] = []
 
     def add_partial(self, work: SavedWork) -> None:
-        self._add(
+        missing = (
             f"not everything was saved {describe_occasion(work.reason)}. Left out: {describe_missed(work)}."
-            f" To get the rest back: tipstaff restore {work.id}"
         )
+        rest = f" To get the rest back: tipstaff restore {work.id}" if work.paths or work.objects else ""
+        self._add(missing + rest)
 
     def add_failure(self, failure: FailedSave) -> None:
         self._add(

@@ -27,9 +27,10 @@ def describe_save(save: GuardSave) -> str:
         counted(len(save.stashes), "stash", "stashes") if save.stashes else "",
         counted(commits, "commit") if commits and not save.stashes else "",
     ]
-    parts = [f"left out {describe_missed(save)}" if save.missed else "", ", ".join(filter(None, held))]
-    where = f", on {save.branch}" if save.branch else ""
-    return f"{occasion}{where}: " + ("; kept ".join(filter(None, parts)) or "the commit that it was at")
+    # What is missing comes first, since a narrow screen cuts the end.
+    parts = [f"without {describe_missed(save)}" if save.missed else "", occasion]
+    parts += [f"on {save.branch}"] if save.branch else []
+    return ": ".join(filter(None, (", ".join(filter(None, parts)), ", ".join(filter(None, held)))))
 
 
 def save_as_object(save: GuardSave) -> dict[str, Any]:
