@@ -8,21 +8,11 @@ from contextlib import suppress
 from msgspec import Struct
 
 from tipstaff.formats.files import file_stamp
-from tipstaff.git.checkouts import first_line, interrupted_branch
+from tipstaff.git.checkouts import first_line, interrupted_branch, is_detached
+from tipstaff.git.operations import operation_in
 from tipstaff.git.references import LOCAL
 from tipstaff.git.repo import Repo, run_git
 
-_OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick",
-    "BISECT_START": "bisection",
-    "index.lock": "git command",
-    "HEAD.lock": "git command",
-}
 _COARSEST_FILE_TIME = 2
 """Seconds. A second change within this time may leave a folder's stamp as it was."""
 
@@ -89,15 +79,16 @@ def ask_entry(git_dir: str, *arguments: str) -> str | None:
 
 def _read_entry(git_dir: str, folder: str, is_main: bool = False) -> WorktreeEntry:
     head = first_line(git_dir, "HEAD").removeprefix("ref: ")
-    under_way = [it for name, it in _OPERATIONS.items() if os.path.lexists(f"{git_dir}/{name}")]
+    is_locked = any(os.path.lexists(f"{git_dir}/{name}.lock") for name in ("index", "HEAD"))
+    under_way = operation_in(git_dir) or ("command" if is_locked else "")
     if head == f"{LOCAL}.invalid":  # The references are in a reftable.
         head = ask_entry(git_dir, "symbolic-ref", "--quiet", "HEAD") or ""
         picks = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
         if ask_entry(git_dir, "rev-list", "--no-walk", "--ignore-missing", *picks, "--"):
-            under_way.append("cherry-pick")
+            under_way = under_way or "cherry-pick"
     branch = head.removeprefix(LOCAL) if head.startswith(LOCAL) else None
     left = interrupted_branch(git_dir) if under_way else None
-    if left and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", left):
+    if left and is_detached(left):
         left = None
     return WorktreeEntry(
         git_dir=git_dir,
@@ -105,7 +96,7 @@ def _read_entry(git_dir: str, folder: str, is_main: bool = False) -> WorktreeEnt
         is_main=is_main,
         branch=branch or left,
         lock=first_line(git_dir, "locked") if os.path.lexists(f"{git_dir}/locked") else None,
-        operation=next(iter(under_way), ""),
+        operation=under_way,
         will_move=(*filter(None, [left]), *_updated_by_rebase(git_dir)) if under_way else (),
     )
 

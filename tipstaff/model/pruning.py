@@ -155,7 +155,7 @@ def _held_by_git(facts: Facts) -> str:
     if facts.lock is not None:
         return f"its worktree is locked: {facts.lock}" if facts.lock else "its worktree is locked"
     if facts.operation:
-        return f"a {facts.operation} is under way"
+        return f"a git {facts.operation} is under way"
     if facts.other_worktrees:
         return f"it is also checked out in {few(facts.other_worktrees)}"
     return facts.out_of_reach
