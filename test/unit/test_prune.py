@@ -83,7 +83,8 @@ def test_a_branch_without_work_goes_only_once_it_is_idle_by_the_real_clock(repo)
     repo.git("branch", "resumed", env=LONG_AGO)
     worktree(repo, "../resumed", "resumed")
     worktree(repo, "../begun", "-b", "begun").write("notes.txt", "x")
-    rows = prune(repo, "--apply", "--now", "2099-01-01T00:00:00Z")
+    assert prune(repo, "--now", "2099-01-01T00:00:00Z")["new"]["status"] == "planned"
+    rows = prune(repo, "--apply")
     assert {name for name, row in rows.items() if row["status"] == "done"} == {"work", "old", "loose/"}
     assert "idle for less than 7 days" in rows["new"]["reason"]
     assert "uncommitted" in rows["begun"]["reason"]

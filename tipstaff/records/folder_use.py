@@ -62,6 +62,7 @@ class _LastSteps:
     """The last step that any session took in each worktree, as the logs stand."""
 
     def __init__(self, context: Context) -> None:
+        # A later `--now` must not make a session that is at work look gone.
         self.now = min(context.now, datetime.now(UTC))
         self.by_worktree: dict[str, tuple[int, str]] = {}
         self._checkouts = checkouts_of(context)

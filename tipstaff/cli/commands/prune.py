@@ -1,7 +1,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
@@ -84,8 +83,7 @@ def _is_about(row: PruneRow, name: str) -> bool:
 def _take_each(context: Context, names: Sequence[str], must_land: bool, removes: bool) -> list[PruneRow]:
     candidates = prune_candidates(context, names, must_land=must_land)
     limits = Limits(
-        # A later `--now` must not make a branch look idle.
-        now=min(context.now, datetime.now(UTC)),
+        now=context.now,
         idle_after=context.policy.minutes("judgement.stranded_minutes"),
         most_bytes=int(context.policy["prune.max_saved_megabytes"] * MEGABYTE),
     )
