@@ -168,7 +168,7 @@ def test_each_step_comes_with_its_command(repo, clone, github):
     }
 
 
-@pytest.mark.parametrize("state", ["open", "done", "in review"])
+@pytest.mark.parametrize("state", ["open", "claimed", "done", "in review"])
 def test_a_conflicting_or_red_one_gets_one_finding_despite_a_bot(repo, clone, github, state):
     task = {"claimed": {"assignee": account("builder")}, "done": {"state": "closed", "closed_at": OLD}}
     _, conflicting, red = three_finished(repo, github, **task.get(state, {}))

@@ -130,3 +130,10 @@ def test_who_is_a_bot():
     bots = ["a[bot]", "gitea-actions", "forgejo-actions", "renovate", "Stale-Bot", "ci_bot", "bot"]
     assert all(is_bot(User(login)) for login in bots) and is_bot(User("Copilot", "Bot"))
     assert not any(is_bot(User(login)) for login in ["talbot", "botond", "bot-hunter", "renovater", ""])
+
+
+def test_a_claim_that_only_a_bot_has_touched_is_reported_but_licenses_no_stop(repo, github):
+    touched, untouched = (github.issue(at=OPENED, assignee=account("builder")) for _ in range(2))
+    comment(STALE)(github, touched)
+    licensed = {row["subject"]: bool(row["licenses"]) for row in repo.doctor().of("abandoned_claim")}
+    assert licensed == {f"#{touched}": False, f"#{untouched}": True}

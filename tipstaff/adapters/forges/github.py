@@ -1,6 +1,5 @@
 """GitHub, and GitHub Enterprise."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -29,13 +28,13 @@ from tipstaff.adapters.forges.github_rows import (
     newest_results,
     touches_of,
 )
+from tipstaff.adapters.forges.github_sparing import NeededDetails
 from tipstaff.adapters.forges.history import Checks, PullHistory, ReviewDecision, checks_passed
 from tipstaff.adapters.forges.protocol import Failures
 from tipstaff.adapters.forges.rest import NO_SUCH_COMMIT, DetailsReader, RestForge
 from tipstaff.adapters.forges.shapes import Comment, Issue, MergeMethods, Number, Pull, PullReview, name_of
 from tipstaff.adapters.forges.site import Site
 from tipstaff.errors import Unavailable
-from tipstaff.model.policy import Policy
 from tipstaff.model.posts import as_check
 from tipstaff.model.work import PullRequest, Task
 from tipstaff.system.http.address import Address
@@ -49,8 +48,6 @@ BATCH_ABOVE = 40
 """Pull requests. Fewer cost little through REST, and nothing once their ETags are known."""
 SPARE_ABOVE = 100
 """Pull requests that are left to REST. In full they take four requests each, and a job has 1,000."""
-_MOST_WAITING = 50
-"""Of those, how many of the longest open have their checks read, to say what each needs next."""
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE_SIZE = 100
@@ -65,45 +62,6 @@ _CHECKS_ADVICE = (
 def _has_only_shipped_validators(context: Context) -> bool:
     """Tells whether the details that rules use are known. Anyone else's validator may use them all."""
     return not (context.registry.packs or context.configuration.files(OWN_VALIDATORS))
-
-
-class _NeededDetails:
-    """Which details the shipped rules can use, for a server where each costs a request."""
-
-    def __init__(self, pulls: list[PullRequest], policy: Policy, now: datetime) -> None:
-        per_task = Counter(pull.task for pull in pulls)
-        self._with_siblings = {pull.number for pull in pulls if per_task[pull.task] > 1}
-        self._idle_since = now - policy.minutes("judgement.human_review_minutes")
-        self._abandoned_since = now - policy.minutes("judgement.abandoned_minutes")
-        stuck_since = now - policy.minutes("judgement.stuck_minutes")
-        waiting = [it for it in pulls if it.state == "open" and not it.draft and it.opened_at < stuck_since]
-        self._waiting = {it.number for it in sorted(waiting, key=lambda it: it.opened_at)[:_MOST_WAITING]}
-        self._fewest_rejections: int = min(
-            policy["judgement.rejection_loop_attempts"], policy["judgement.gates_per_attempt"]
-        )
-
-    def timeline(self, pull: PullRequest, history: PullHistory) -> bool:
-        """Tells whether the timeline can change a finding. `history` need hold only the reviews."""
-        is_long_idle = _last_activity(pull) < self._abandoned_since and self._may_be_idle(pull, history)
-        return not is_long_idle or pull.number in self._with_siblings
-
-    def checked_commits(self, pull: PullRequest, history: PullHistory) -> set[str]:
-        """Gives the commits whose checks can change a finding, or keep a duplicate open."""
-        has_siblings = pull.number in self._with_siblings
-        rejected = [decision.commit for decision in history.decisions if decision.outcome == "rejected"]
-        commits = set(rejected) if has_siblings or len(rejected) >= self._fewest_rejections else set()
-        is_contested = has_siblings and pull.state == "open"
-        if is_contested or pull.number in self._waiting or self._may_be_idle(pull, history):
-            commits.add(pull.head)
-        return commits
-
-    def _may_be_idle(self, pull: PullRequest, history: PullHistory) -> bool:
-        awaits_nobody = pull.state == "open" and not (pull.draft or history.decisions or history.pending)
-        return awaits_nobody and _last_activity(pull) < self._idle_since
-
-
-def _last_activity(pull: PullRequest) -> datetime:
-    return pull.updated_at or pull.opened_at
 
 
 class GitHub(RestForge):
@@ -203,11 +161,11 @@ class GitHub(RestForge):
             batched = read_in_batches(graphql, pulls)
         left_to_rest = sum(pull.head.sha not in batched.checks for pull in pulls)
         is_sparing = left_to_rest > SPARE_ABOVE and _has_only_shipped_validators(self.context)
-        needed = _NeededDetails(records, self.context.policy, self.context.now) if is_sparing else None
+        needed = NeededDetails(records, self.context.policy, self.context.now) if is_sparing else None
         return partial(self._details, batched, needed)
 
     def _details(
-        self, batched: Batched, needed: _NeededDetails | None, record: PullRequest, pull: Pull
+        self, batched: Batched, needed: NeededDetails | None, record: PullRequest, pull: Pull
     ) -> tuple[PullHistory, Checks]:
         """Takes what the batches gave, and asks for the rest, or for as much of it as is needed."""
         history = self._review_history(pull, batched.reviews.get(pull.number))

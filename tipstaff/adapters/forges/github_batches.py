@@ -4,14 +4,13 @@ GraphQL has an hourly limit of its own, and each of these queries costs one poin
 Whatever it does not give whole is left out, for REST to read.
 """
 
-import re
 from collections.abc import Iterable, Iterator
-from string import Template
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
 
 from tipstaff.adapters.forges.activity import Touch
+from tipstaff.adapters.forges.github_queries import CHECKS_QUERY, PULLS_QUERY
 from tipstaff.adapters.forges.github_rows import (
     PULL_PROGRESS,
     CheckRun,
@@ -34,74 +33,6 @@ T = TypeVar("T")
 _BATCH_SIZE = 25
 """GitHub cuts off a query after ten seconds."""
 
-_DONE_BY_SOMEONE = (
-    "Labeled Unlabeled Assigned Unassigned RenamedTitle Milestoned Demilestoned ReviewRequested "
-    "ReviewRequestRemoved ReviewDismissed ConvertToDraft ReadyForReview Reopened HeadRefForcePushed "
-    "BaseRefChanged AutoMergeEnabled AutoMergeDisabled AddedToMergeQueue RemovedFromMergeQueue"
-)
-_EVENT_TYPES = [f"{name}Event" for name in _DONE_BY_SOMEONE.split()]
-
-# A team's name is not asked for: that needs access to the organisation, which a job's token lacks.
-_PULLS_TEMPLATE = """
-query Pulls($ids: [ID!]!) {
-  nodes(ids: $ids) {
-    ... on PullRequest {
-      reviews(first: 100, states: [APPROVED, CHANGES_REQUESTED, DISMISSED]) {
-        pageInfo { hasNextPage }
-        nodes { fullDatabaseId state submittedAt author { __typename login } commit { id oid } }
-      }
-      timelineItems(first: 100, itemTypes: [
-        PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, REVIEW_REQUESTED_EVENT, REOPENED_EVENT,
-        READY_FOR_REVIEW_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT
-      ]) {
-        pageInfo { hasNextPage }
-        nodes {
-          __typename
-          ... on PullRequestCommit { commit { id oid committedDate } }
-          ... on HeadRefForcePushedEvent { createdAt afterCommit { id oid } }
-          ... on ReviewRequestedEvent { createdAt requestedReviewer { __typename ... on Actor { login } } }
-          ... on ReopenedEvent { createdAt }
-          ... on ReadyForReviewEvent { createdAt }
-          ... on AddedToMergeQueueEvent { createdAt }
-          ... on RemovedFromMergeQueueEvent { createdAt }
-        }
-      }
-      recent: timelineItems(last: 50, itemTypes: [ISSUE_COMMENT, PULL_REQUEST_REVIEW, $EVENT_TYPES]) {
-        pageInfo { hasPreviousPage }
-        nodes {
-          __typename
-          ... on IssueComment { createdAt updatedAt body actor: author { __typename login } }
-          ... on PullRequestReview { submittedAt actor: author { __typename login } }
-          $EVENT_FIELDS
-        }
-      }
-    }
-  }
-}
-"""
-PULLS_QUERY = Template(_PULLS_TEMPLATE).safe_substitute(
-    EVENT_TYPES=", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENT_TYPES),
-    EVENT_FIELDS=" ".join(
-        f"... on {name} {{ createdAt actor {{ __typename login }} }}" for name in _EVENT_TYPES
-    ),
-)
-CHECKS_QUERY = """
-query Checks($ids: [ID!]!) {
-  nodes(ids: $ids) {
-    ... on Commit {
-      statusCheckRollup {
-        contexts(first: 100) {
-          pageInfo { hasNextPage }
-          nodes {
-            ... on CheckRun { databaseId name startedAt conclusion checkSuite { databaseId } }
-            ... on StatusContext { context state }
-          }
-        }
-      }
-    }
-  }
-}
-"""
 _EVENTS = {
     "PullRequestCommit": "committed",
     "HeadRefForcePushedEvent": "head_ref_force_pushed",
