@@ -13,9 +13,10 @@ from tipstaff.adapters.forges import github as adapter
 from tipstaff.model.merges import BaseMerge
 from tipstaff.model.pull_steps import Checkout, pull_step, rebase_command, steps_by_task
 from tipstaff.model.times import parse_time
-from tipstaff.model.work import Attempt, PullHost, PullRequest, Review
+from tipstaff.model.work import Attempt, PullHost, PullRequest, Review, Task, Work
 from tipstaff.records.pull_steps import load_pull_steps, steps_for
 from tipstaff.records.work import load_work
+from tipstaff.testing import run_rule
 
 AT, OLD = parse_time(NOW), ago(days=5)
 HOST = PullHost(program="gh", repository="github.com/acme/widgets", remote="origin")
@@ -234,3 +235,10 @@ def test_one_with_no_task_is_read_only_when_asked_for_and_only_once(clone, githu
     pulls = load_work(context).pull_requests
     assert [steps_for(context, pulls)[number].next for _ in range(2)] == ["mend", "mend"]
     assert len(github.asked("/reviews")) == 1 and pulls[0].checks_passed is None
+
+
+def test_a_failed_parent_with_a_pull_request_is_to_be_landed_and_not_retried():
+    parent, child = Task("a", "ledger", "failed"), Task("b", "ledger", "waiting", depends_on=("a",))
+    work = Work(tasks={"a": parent, "b": child}, live=[child], pull_requests=[replace(GREEN, task="a")])
+    (finding,) = run_rule("failed-dependency-deadlock", work=work)
+    assert finding.fix == "land #7 and mark a as done, drop the dependency, or cancel b"

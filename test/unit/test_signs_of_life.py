@@ -1,5 +1,8 @@
 """What counts as life on GitHub, read by REST and by GraphQL."""
 
+import runpy
+from pathlib import Path
+
 import pytest
 
 from support.github import GitHub, account, ago
@@ -9,6 +12,7 @@ from tipstaff.adapters.forges.activity import is_bot
 from tipstaff.adapters.forges.result_comment import MARKER
 from tipstaff.adapters.forges.shapes import User
 from tipstaff.model.times import format_time
+from tipstaff.records.abandoned_claims import load_abandoned_claims
 from tipstaff.records.work import load_work
 
 OPENED, EARLIER, LATELY = ago(days=9), ago(days=6), ago(hours=2)
@@ -135,5 +139,9 @@ def test_who_is_a_bot():
 def test_a_claim_that_only_a_bot_has_touched_is_reported_but_licenses_no_stop(repo, github):
     touched, untouched = (github.issue(at=OPENED, assignee=account("builder")) for _ in range(2))
     comment(STALE)(github, touched)
-    licensed = {row["subject"]: bool(row["licenses"]) for row in repo.doctor().of("abandoned_claim")}
+    # The shipped rule may do nothing, so the engine would hide what a user's copy of it is offered.
+    validator = runpy.run_path(str(Path(__file__).parents[2] / "validators/tasks/abandoned_claim.py"))
+    context = repo.context()
+    findings = validator["abandoned_claim"](load_abandoned_claims(context), context.policy, context.now)
+    licensed = {finding.subject: bool(finding.licenses) for finding in findings}
     assert licensed == {f"#{touched}": False, f"#{untouched}": True}

@@ -34,8 +34,11 @@ def stopped_by_act(
         dependants, _ = waiting.behind(task_id)
         message = f"was stopped {format_age(now - stop.at)} ago for {stop.kind}"
         message += f"; its work is in {few(f'#{number}' for number in numbers)}" if numbers else ""
-        message += f"; {steps[task_id].summary}" if task_id in steps else ""
         message += f"; behind it: {few(dependants)}" if dependants else ""
+        # Work that was stopped half-way is not to be merged for want of checks.
+        step = steps.get(task_id)
+        if step and (step.needs_work or (step.next == "land" and step.pull.approved)):
+            message += f"; {step.summary}"
         yield Finding(
             kind="task_stopped",
             subject=task_id,
