@@ -76,7 +76,7 @@ def test_a_landed_branch_is_saved_and_removed_with_its_worktree_and_settings(tmp
     assert (work.tip, work.paths, work.branch_settings) == (tip, [".env"], (("description", "Words"),))
 
 
-def test_a_branch_without_work_goes_only_once_it_is_idle_by_the_real_clock(repo):
+def test_a_branch_without_work_goes_only_once_it_is_idle(repo):
     worktree(repo, "../old", "-b", "old", env=LONG_AGO)
     worktree(repo, "../loose", "--detach", env=LONG_AGO)
     worktree(repo, "../new", "-b", "new")
