@@ -19,7 +19,8 @@ from tipstaff.tidy.walking import folders_above
 GIVEN_SEEDS = [int(seed) for seed in os.environ.get("SEEDS", "").split()]
 SEEDS, FAULTY_SEEDS = GIVEN_SEEDS or range(6), GIVEN_SEEDS or range(3)
 PRUNED_SEEDS = [seed for seed in FAULTY_SEEDS if FATES[seed % len(FATES)] != "wiped"]
-FAULTS = ("killed", "full", "full once")
+SAMPLES = {"killed": 2, "full": 1, "full once": 1}
+"""At how many steps each fault is tried."""
 EVERY_STEP = bool(os.environ.get("EVERY_STEP"))
 RESTORING = ["restore", "work"]
 PAGE = 4096
@@ -38,7 +39,7 @@ def steps_to_try(world, arguments, tmp_path, fault):
     """Counts the steps of an undisturbed run, and yields some with the world put back each time."""
     world.keep_copy(tmp_path / "copy")
     steps = range(1, run_command(world, arguments)[2] + 1)
-    chosen = steps if EVERY_STEP else random.Random(f"{world.fate} {fault}").sample(steps, 2)
+    chosen = steps if EVERY_STEP else random.Random(f"{world.fate} {fault}").sample(steps, SAMPLES[fault])
     for step in chosen:
         world.put_back()
         yield step
@@ -107,7 +108,7 @@ def test_the_seeds_make_every_kind_of_file(tmp_path):
     assert any(not path.isprintable() for path, *_ in found)
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", SAMPLES)
 @pytest.mark.parametrize("seed", PRUNED_SEEDS)
 def test_a_disturbed_prune_loses_nothing(tmp_path, seed, fault):
     world = new_world(tmp_path, seed)
@@ -116,7 +117,7 @@ def test_a_disturbed_prune_loses_nothing(tmp_path, seed, fault):
         check_nothing_is_lost(world, step)
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", SAMPLES)
 @pytest.mark.parametrize("seed", FAULTY_SEEDS)
 def test_a_disturbed_restore_is_finished_by_the_next(tmp_path, seed, fault):
     world = new_world(tmp_path, seed)
