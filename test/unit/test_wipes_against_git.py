@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -148,6 +149,10 @@ git add -f .env && git reset --hard
 git reset -q && git checkout .
 git restore --staged b.txt && git restore b.txt
 git reset -q && git clean -fd
+git restore -s main b.txt && git reset -q
+rm b.txt; git restore --staged b.txt
+git reset -q rival && git checkout .env
+git worktree remove -f ../tidy; cd ../tidy; git checkout a.txt
 git stash -u && git stash drop
 git stash --all; git stash clear
 git stash drop && git stash drop
@@ -287,6 +292,10 @@ def test_an_abort_does_not_save_the_markers_that_git_wrote(world):
         ("git init -q inner; date > inner/f", "git clean -ffd"),
         (BARE, "cd ../origin.git && git worktree remove -f ../checkout"),
         (BARE, "cd ../origin.git && rm -rf ../check*"),
+        (
+            "git remote remove origin; git branch -f main spare; git branch -D spare",
+            "echo main | xargs git branch -D",
+        ),
         ("git add -N new.txt", "git reset --hard"),
         ("git update-index --assume-unchanged a.txt", "git checkout HEAD -- a.txt"),
         ("git checkout -q --orphan root", "git reset --hard"),
@@ -325,6 +334,8 @@ STEPS = [
         "git stash pop",
     ),
     *("git checkout {revision}", "git rm --cached {path}", "git push -qf origin {branch}", "git fetch -q"),
+    *("git merge spare", "git checkout -b made {revision}", "git stash -a", "git stash apply"),
+    *("git checkout -", "git worktree add ../more {branch}", "git branch -m {branch} renamed"),
     *("cd src", "cd ../side", "git reset", "git mv {path} moved.txt"),
 ]
 WIPES = [
@@ -362,8 +373,9 @@ def test_nothing_is_missed_in_a_random_mix_of_states_and_commands(world, seed):
     commands = [*some([*STEPS, *WIPES], 0, 3), *some(WIPES, 1, 1)]
     line = chance.choice([" && ", "; "]).join(commands)
     # These are no wipes, though `add` and `commit -a` replace a staged version, and `pop` drops a stash.
-    if "git add" in line or "git commit" in line or "git stash pop" in line:
+    if re.search("git (?:add|commit|stash pop)", line):
         before += "".join(f"; git -C {world / it} add -u" for it in ("repo", "side"))
+    before += "".join(f"; git -C {world / it} update-index --clear-resolve-undo" for it in ("repo", "side"))
     shell(before, world / "repo")
     popped = shell("git rev-list --objects $(git stash list --format=%H) --not --branches", world / "repo")
     stashed = popped.stdout.decode(errors="replace") if "git stash pop" in line else ""

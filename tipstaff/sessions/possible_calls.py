@@ -88,6 +88,7 @@ class _Follower:
     def __init__(self, disk: Folders, programs: Collection[str]) -> None:
         self.calls: list[PossibleCall] = []
         self._disk, self._programs = disk, programs
+        self._has_removed = False
 
     def script(self, text: str, outer: _Shell, depth: int) -> None:
         script = read_shell(text)
@@ -149,7 +150,7 @@ class _Follower:
             shell.earlier.append(before)
             wanted = [moved(it, to) for it in before for to in self._values(shell, target, it)]
             found = [self._disk.matching(it) if is_known(it) else [it] for it in wanted]
-            may_fail = not all(found)
+            may_fail = self._has_removed or not all(found)
             # One that is not there may be made by the script, and lead on to one that is.
             places = [each or [os.path.normpath(it)] for it, each in zip(wanted, found, strict=True)]
             shell.folders = _distinct(*places)
@@ -190,6 +191,7 @@ class _Follower:
         words = _with_operands_of_xargs(launchers, words)
         if re.search(_NAMES_GIT, words[0]):
             words = ["git", *words[1:]]
+        self._has_removed |= words[0] in ("mv", "rm") or {"worktree", "remove"} <= {*words}
         folders = shell.folders
         for option, target in pairwise(part for it in launchers for part in it.split("=", 1)):
             if option in _FOLDER_OPTIONS:

@@ -163,7 +163,8 @@ class _EarlierCommands:
     def __init__(self) -> None:
         self._verbs: set[str] = set()
         self._stages_untracked = self._stages_ignored = self._renames = self._edits_ignore_rules = False
-        self._has_moved_references = self._unstashes = False
+        self._has_moved_references = self._unstashes = self._has_overwritten = False
+        self._staged_from: list[str] = []
         self._revisions: list[str] = []
         self._switched_to: list[str] = []
         self._stashed: list[tuple[str, Loss]] = []
@@ -171,6 +172,7 @@ class _EarlierCommands:
 
     def note_file_tool(self, program: str, arguments: list[str]) -> None:
         self._renames |= program == "mv"
+        self._has_overwritten = True
         self._edits_ignore_rules |= any(re.search(r"\.gitignore|info/exclude", it) for it in arguments)
 
     def note_git(self, folder: str, verb: str, arguments: list[str]) -> None:
@@ -193,8 +195,10 @@ class _EarlierCommands:
         for _, loss in losses_of(verb, arguments):
             if isinstance(loss, Departure):
                 self._switched_to.append(loss.target)
-            elif isinstance(loss, Overwrite) and loss.source:
-                self._revisions.append(loss.source)
+            elif isinstance(loss, Overwrite):
+                self._has_overwritten |= loss.edits
+                self._revisions += [loss.source] if loss.source else []
+                self._staged_from += [loss.source] if loss.source and loss.staged and not loss.edits else []
             self._has_moved_references |= isinstance(loss, BranchLoss | Departure)
         if verb in ("checkout", "switch") and options.has("-b", "-B", "-c", "-C", "-d", "--orphan"):
             self._switched_to.append("HEAD")
@@ -208,7 +212,7 @@ class _EarlierCommands:
         """Gives a loss as it must be read against the repository as it is before the line."""
         match loss:
             case Overwrite():
-                yield self._overwrite(loss)
+                yield from self._overwrites(loss)
             case Abort() if self._verbs & _COMBINES:
                 yield from (loss, self._overwrite(Overwrite(edits=True, staged=True)))
             case Clean():
@@ -234,6 +238,14 @@ class _EarlierCommands:
         if isinstance(loss, BranchLoss) and not loss.keeps_files:
             work = self._overwrite(Overwrite(edits=True, staged=True))
             yield from ((folder, work) for folder in self._committed_in)
+
+    def _overwrites(self, loss: Overwrite) -> Iterator[Overwrite]:
+        if loss.staged and self._has_overwritten:
+            loss = replace(loss, edits=True)  # What is staged may no longer be on disk too.
+        yield self._overwrite(loss)
+        if loss.edits:
+            # A file that is now ignored is tracked by then, if one of these revisions has it.
+            yield from (replace(loss, source=it) for it in self._staged_from)
 
     def _overwrite(self, loss: Overwrite) -> Overwrite:
         if loss.source not in ("", "HEAD") and self._has_moved_references:

@@ -232,9 +232,10 @@ class _Assessor:
         if is_known(name):
             names = [name] if name in references.branches else []
         else:
-            # A trunk that no remote holds would be saved with its whole history, on a mere guess.
+            # If no branch were taken to stay, every save would hold the whole history, on a mere guess.
             trunk = references.trunk
-            names = [it for it in references.branches if it != trunk.name or trunk.remote]
+            may_go = trunk.remote or (repo.branch and not loss.may_be_checked_out)
+            names = [it for it in references.branches if it != trunk.name or may_go]
         return [it for it in names if loss.may_be_checked_out or not self._disk.is_checked_out(repo, it)]
 
     def _add_stranded(self, references: References, tips: list[_Tip]) -> None:

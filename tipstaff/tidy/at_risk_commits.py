@@ -57,7 +57,10 @@ class References:
         is_wiped = trunk.name in self.wiped
         if trunk.remote and not (is_wiped and self._pushes):
             return [trunk.remote]
-        return list(filter(None, [self.end_of(trunk.name) if is_wiped else trunk.local]))
+        kept = self.end_of(trunk.name) if is_wiped else trunk.local
+        if not kept and self._repo.branch and self._repo.branch not in self.wiped:
+            kept = self._repo.head
+        return [kept] if kept else []
 
     def stranded(self, commits: Iterable[str], also_kept: Iterable[str] = ()) -> set[str]:
         """Picks those of these commits that nothing will lead to."""
