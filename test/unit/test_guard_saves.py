@@ -363,6 +363,7 @@ def test_the_hooks_own_files_are_saved_only_with_a_note_in_them(project, linked,
     session = LiveSession(linked.root, home)
     hook(linked, session.payload("SessionStart"))
     assert (linked.root / ".ai/local/state/ledger.jsonl").exists()
+    assert save_here(session) == save_here(session, "Stop") == "" and stored(project) == []
     linked.write("new", "text")
     save_here(session)
     assert list(contents(project)) == ["new"]

@@ -13,6 +13,7 @@ from tipstaff.git.repo import Repo, complaint, run_git
 from tipstaff.model.saved import IndexEntry
 from tipstaff.sessions.arguments import is_known
 from tipstaff.sessions.git_wipes import Clean, Overwrite
+from tipstaff.tidy.episode_marks import only_marks_episodes
 from tipstaff.tidy.holdings import Holdings
 from tipstaff.tidy.walking import folders_above, is_rebuilt
 
@@ -31,7 +32,8 @@ class LostFiles(Struct):
     def holds_work(self, root: str) -> bool:
         """Says whether any bytes would go. To undo a deletion, or to remove an empty folder, loses none."""
         is_staged = any(it.mode not in _HOLD_NO_BYTES and not it.stage for it in self.index)
-        return is_staged or any(_holds_a_file(root, it) for it in (*self.paths, *self.ignored))
+        paths = (*self.paths, *(it for it in self.ignored if not only_marks_episodes(root, it)))
+        return is_staged or any(_holds_a_file(root, it) for it in paths)
 
 
 def resolved(repo: Repo, revision: str) -> str | None:
