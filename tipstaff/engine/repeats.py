@@ -12,7 +12,9 @@ def without_repeats(findings: list[Finding]) -> list[Finding]:
     shown = {(it.kind, it.subject): it for it in findings if it.level in VIOLATIONS}
     dropped = set()
     # Those that replace others go first, so that none yields to a finding that is then dropped.
-    for key, finding in sorted(shown.items(), key=lambda entry: not entry[1].stands_for):
+    # Of those, one that is itself replaced goes last, so that it takes no other with it.
+    replaced = {other for finding in shown.values() for other in finding.stands_for}
+    for key, finding in sorted(shown.items(), key=lambda it: (not it[1].stands_for, it[0] in replaced)):
         if key not in shown:
             continue
         if any(other in shown for other in finding.yields_to if other != key):

@@ -36,6 +36,8 @@ class AbandonedClaim(Struct, gc=False):
     """`subtask` if one of its subtasks is abandoned too, `tracker` if its whole tracker was left behind."""
     pull_steps: list[PullStep] = []
     """What each open pull request of the task, or of a subtask, needs. Such a task is not handed back."""
+    may_be_in_review: str = ""
+    """Its pushed branch, if the forge could not be asked for a pull request. It is not handed back either."""
 
 
 class UnpushedWork(Struct):

@@ -27,6 +27,12 @@ class ReadyWork(Struct, kw_only=True):
     """What is known here of the tests of this very content."""
     pull_requests_read: bool = True
     """If false, the branch may have a pull request that was not seen."""
+    lands_after: list[str] = []
+    """The other ready branches that it collides with, and that should land first."""
+    lands_before: list[str] = []
+    """Those that will need a rebase once it has landed."""
+    is_only_collision: bool = False
+    """Whether its branch collides with those, and with no other."""
     is_orchestrated: bool = False
     """Whether its task is a ledger's or a hub's, which runs the reviews itself."""
 

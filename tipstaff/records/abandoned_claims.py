@@ -17,13 +17,16 @@ from tipstaff.git.repo import Repo
 from tipstaff.git.trees import Folder
 from tipstaff.model.finding import Finding
 from tipstaff.model.idle import CLAIMED, AbandonedClaim, Sign
+from tipstaff.model.idle_branches import is_long_lived
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import TERMINAL, PullRequest, Task, Work
+from tipstaff.records.branches import load_branches
 from tipstaff.records.history import branch_heads, commits_about
 from tipstaff.records.local_evidence import own_results, verdicts_by_task
 from tipstaff.records.outdated_trackers import load_trackers_left_behind
 from tipstaff.records.pull_steps import load_pull_steps
+from tipstaff.records.pulls_read import is_forge_unread
 from tipstaff.records.standings import standings_by_number
 from tipstaff.records.task_branches import edit_sign, task_branches
 from tipstaff.records.tasks import task_index
@@ -95,6 +98,8 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
             claim.landed = _why_finished(claim.task, on_trunk.get(name), children.get(name, []))
     _add_commands(context, claims)
     _add_pull_steps(context, work, claims)
+    if claims and is_forge_unread(context):
+        _add_pushed_branches(context, work, claims, on_branches)
     _mark_repeats(context, work, claims)
     return sorted(claims, key=lambda claim: claim.last_sign.at if claim.last_sign else EPOCH)
 
@@ -192,6 +197,20 @@ def _add_pull_steps(context: Context, work: Work, claims: list[AbandonedClaim]) 
                 claim.landed = claim.landed or f"the work of {pull.subject} has landed"
             elif not (standing.orphaned or standing.kept):
                 claim.pull_steps.append(load_pull_steps(context)[pull.number])
+
+
+def _add_pushed_branches(
+    context: Context, work: Work, claims: list[AbandonedClaim], commits: dict[str, TaskCommit]
+) -> None:
+    """Takes the command to hand it back from each claim that may have a pull request which was not read."""
+    pushed = [it for it in load_branches(context) if it.remotes and it.remainder and not is_long_lived(it)]
+    by_commit = {commit.id: it.name for it in pushed for commit in it.remainder}
+    by_task = {task: by_commit[it.commit] for task, it in commits.items() if it.commit in by_commit}
+    by_task |= {it.task: it.name for it in pushed if it.task}
+    for claim in (it for it in claims if not it.pull_steps):
+        family = (claim.task.id, *_descendants({claim.task.id: claim.task}, work.subtasks))
+        if branch := next((by_task[it] for it in family if it in by_task), ""):
+            claim.release_command, claim.may_be_in_review = "", branch
 
 
 def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) -> None:

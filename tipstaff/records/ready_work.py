@@ -1,9 +1,10 @@
 """The record `ready_work`: finished work that merges cleanly, and has waited past the limit for a review."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from itertools import combinations
 
-from tipstaff.adapters.forges.site import SOURCE as FORGE
 from tipstaff.errors import Skip
 from tipstaff.model.branches import Branch, is_long_lived_name
 from tipstaff.model.idle_branches import agents_sign, has_agents_name
@@ -13,14 +14,15 @@ from tipstaff.model.pull_steps import PullStep, merge_command
 from tipstaff.model.ready_work import ReadyWork
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import IN_FLIGHT, LEDGER, PullRequest, Work
-from tipstaff.records.branch_conflicts import base_merges
+from tipstaff.records.branch_conflicts import base_merges, colliding_pairs, load_collisions
 from tipstaff.records.branch_verdicts import last_verdicts
 from tipstaff.records.branches import load_branches
 from tipstaff.records.done_branches import done_tasks
 from tipstaff.records.next_steps import command_to_land, load_next_steps
 from tipstaff.records.pull_details import recorded_checks
 from tipstaff.records.pull_steps import steps_for
-from tipstaff.records.sources import read_sources, tracker_folders
+from tipstaff.records.pulls_read import were_pulls_read
+from tipstaff.records.sources import tracker_folders
 from tipstaff.records.standings import standings_by_number
 from tipstaff.records.stored_results import stored_results
 from tipstaff.records.tested import load_tested, trails_about
@@ -42,8 +44,30 @@ def load_ready_work(context: Context) -> list[ReadyWork]:
         if ready.branch:
             trails = trails_about(context)
             ready.since = max([ready.since, *map(trails.last_at, trails.sessions_on(ready.branch))])
-    waiting = (it for it in found if _has_waited(context, it.since) and not _was_sent_back(context, it))
+    waiting = [it for it in found if _has_waited(context, it.since) and not _was_sent_back(context, it)]
+    _add_collisions(context, waiting)
     return sorted(waiting, key=lambda it: (it.since, it.subject))
+
+
+def _add_collisions(context: Context, waiting: list[ReadyWork]) -> None:
+    """Of those that collide, leaves a command only to the one that `branches` puts first."""
+    ready = {it.branch.name: it for it in waiting if it.branch}
+    branches, pairs = [it.branch for it in waiting if it.branch], set()
+    for base in {it.base for it in branches}:
+        pairs |= {
+            *map(frozenset, colliding_pairs(context, [it for it in branches if it.base == base], "ready"))
+        }
+    if not pairs:
+        return
+    for one, other in combinations((it for it in load_next_steps(context) if it in ready), 2):
+        if frozenset((one, other)) in pairs and not ready[one].lands_after:
+            ready[one].lands_before.append(other)
+            ready[other].lands_after.append(one)
+            ready[other].command = ""
+    with suppress(Skip):
+        others = {frozenset((it.one.name, it.other.name)) for it in load_collisions(context)} - pairs
+        for name in frozenset().union(*pairs).difference(*others):
+            ready[name].is_only_collision = True
 
 
 def _has_waited(context: Context, since: datetime) -> bool:
@@ -71,7 +95,7 @@ def _can_land(branch: Branch) -> bool:
         branch.state in ("active", "stranded")
         and has_commits_to_land(branch)
         and bool(branch.files)
-        and not (branch.dirty or branch.stacked_on or branch.detached or needs_no_rebase(branch))
+        and not (branch.dirty or branch.stacked_on or needs_no_rebase(branch))
     )
 
 
@@ -166,7 +190,7 @@ def _ready_branches(context: Context, work: Work, branches: list[Branch]) -> Ite
         return
     tested = load_tested(context)
     finished: dict[str, tuple[Branch, ReadyWork]] = {}
-    for branch in sorted(idle, key=lambda it: (not it.worktree, not it.local, it.name)):
+    for branch in sorted(idle, key=lambda it: (it.detached, not it.worktree, not it.local, it.name)):
         task = done.get(branch.name) or work.tasks.get(branch.task or "")
         ready = ReadyWork(
             since=branch.last_at,
@@ -174,7 +198,7 @@ def _ready_branches(context: Context, work: Work, branches: list[Branch]) -> Ite
             branch=branch,
             task=task,
             tested=tested.get(branch.name),
-            pull_requests_read=_were_pull_requests_read(context, work),
+            pull_requests_read=were_pulls_read(context),
         )
         if not ready.is_verified:
             if not (task and branch.name in done):
@@ -230,9 +254,3 @@ def _is_superseded(work: Work, branch: Branch, branches: list[Branch]) -> bool:
 def _changes_code(context: Context, branch: Branch) -> bool:
     folders = tracker_folders(context)
     return any(not path.startswith(folders) for path in branch.files)
-
-
-def _were_pull_requests_read(context: Context, work: Work) -> bool:
-    """Tells whether all were. A ledger's say nothing of a forge that could not be asked."""
-    forge = next((it for it in read_sources(context) if it.name == FORGE), None)
-    return work.has_pull_request_source if forge is None else bool(forge.reading and forge.reading.complete)

@@ -14,6 +14,12 @@ def ready_to_land(ready_work: list[ReadyWork], policy: Policy, now: datetime) ->
             title, message = pull.title, _about_pull(ready, pull, waited)
         elif branch:
             title, message = branch.remainder[0].subject, _about_branch(ready, branch, waited)
+        fix = ready.command or f"merge {ready.subject}"
+        if ready.lands_after:
+            message += f"; it collides with {few(ready.lands_after)}"
+            fix = f"land {few(ready.lands_after)} first, and then rebase this one; see tipstaff branches"
+        elif ready.lands_before:
+            message += f"; {few(ready.lands_before)} will then need a rebase"
         # A ledger or a hub runs its own reviews, and one that has stalled there is the cause.
         in_review = (("stuck_reviewing", task.id),) if task else ()
         yield Finding(
@@ -21,7 +27,7 @@ def ready_to_land(ready_work: list[ReadyWork], policy: Policy, now: datetime) ->
             subject=ready.subject,
             title=task.title if task and task.title else title,
             message=message,
-            fix=ready.command or f"merge {ready.subject}",
+            fix=fix,
             evidence=_evidence(ready, limit),
             cost=task.tokens if task else 0,
             stands_for=(*_lesser_findings(ready), *in_review),
@@ -65,12 +71,14 @@ def _about_task(ready: ReadyWork) -> str:
 
 
 def _lesser_findings(ready: ReadyWork) -> Iterator[tuple[str, str]]:
-    """Yields the findings that would only say that this work is idle."""
+    """Yields the findings that would only say that this work is idle, or repeat what it collides with."""
     if ready.pull:
         yield "idle_pull_request", ready.pull.subject
         yield "unlanded_pull_request", ready.pull.subject
     if ready.branch:
         yield "stranded_work", ready.branch.name
+        if ready.is_only_collision:
+            yield "colliding_work", ready.branch.name
     if ready.task:
         yield "abandoned_claim", ready.task.id
 

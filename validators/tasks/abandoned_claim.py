@@ -7,6 +7,7 @@ from tipstaff.api import (
     Finding,
     Intervention,
     Policy,
+    PullStep,
     counted,
     few,
     format_age,
@@ -76,7 +77,14 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
         if steps := claim.pull_steps:
             finding.message += "".join(f"; {step.summary}" for step in steps)
             finding.evidence["pull_requests"] = {step.pull.subject: step.next for step in steps}
-        elif claim.landed:
+            if (step := _most_pressing(steps)).cause == "conflict":
+                finding.stands_for = (("idle_pull_request", step.pull.subject),)
+                if not step.pull.fork:
+                    finding.stands_for += (("conflicts_with_base", step.pull.branch),)
+        elif claim.may_be_in_review:
+            finding.message += f"; {claim.may_be_in_review} is pushed, and pull requests were not read"
+            finding.evidence["may_be_in_review"] = claim.may_be_in_review
+        if claim.landed and not steps:
             finding.message += f"; {claim.landed}"
             finding.evidence["landed"] = claim.landed
         if claim.made_on:
@@ -84,10 +92,16 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
         yield finding
 
 
+def _most_pressing(steps: list[PullStep]) -> PullStep:
+    return min(steps, key=lambda step: step.next == "wait")
+
+
 def _advice(claim: AbandonedClaim) -> str:
     """Gives the fix. A second command stands in a comment, so that the whole can be pasted."""
     if claim.pull_steps:
-        return min(claim.pull_steps, key=lambda step: step.next == "wait").fix
+        return _most_pressing(claim.pull_steps).fix
+    if claim.may_be_in_review:
+        return f"finish {claim.may_be_in_review}, which may have an open pull request; see tipstaff branches"
     release, close = claim.release_command, claim.close_command
     if claim.made_on and not claim.landed:
         return f"resume the work on {claim.made_on}, land it and close the task, or discard that claim"

@@ -138,6 +138,28 @@ def test_a_done_tasks_branch_is_said_to_have_no_pull_request_only_if_the_forge_w
     )
 
 
+def test_a_conflicting_pull_request_of_an_abandoned_claim_is_one_finding(hosted):
+    commit(hosted.repo, {BEADS: bead("web-1", "in_progress", updated_at=ago(days=9))}, at=ago(days=9))
+    hosted.open("claude/web-1", files={"app.py": numbered(l5="ours")})
+    commit(hosted.repo, {"app.py": numbered(l5="theirs")})
+    assert list(hosted.findings("conflicts-with-base")) == [("conflicts_with_base", "claude/web-1")]
+    ((key, finding),) = hosted.findings().items()
+    assert key == ("abandoned_claim", "web-1") and "--rebase" in finding.fix
+
+
+def test_a_task_is_not_handed_back_while_its_pushed_branch_may_have_a_pull_request(hosted):
+    repo = hosted.repo
+    claims = (bead(f"web-{it}", "in_progress", updated_at=ago(days=9)) for it in (1, 2))
+    commit(repo, {BEADS: "".join(claims)}, at=ago(days=9))
+    for name in ("web-1", "web-2"):
+        branch(repo, name, {name: "work"}, at=OLD)
+    repo.git("update-ref", "refs/remotes/origin/web-1", "web-1")
+    for offline, handed_back in ((False, ["web-1", "web-2"]), (True, ["web-2"])):
+        found = hosted.findings("abandoned-claim", offline=offline).values()
+        assert len(found) == 2
+        assert sorted(it.subject for it in found if "update" in it.fix) == handed_back
+
+
 def test_a_ledgers_check_must_be_of_the_present_head_and_its_stalled_review_speaks_instead(fleet):
     start(fleet)
     for number, state in enumerate(("open", "open", "cancelled", "reviewing", "open"), 1):

@@ -215,3 +215,25 @@ def test_the_rule_that_it_stands_for_still_blocks_and_comes_back_without_it(push
     pushing.run("waive", "--remove", "--all", expect=0)
     pushing.run(*waiving, "--all", expect=0)
     assert warnings(pushing) == []
+
+
+def test_a_verified_detached_worktree_is_ready(project):
+    folder = project.root.with_name("loose")
+    project.git("worktree", "add", "--quiet", "--detach", folder)
+    commit(Sandbox(folder), WORK, at=ago(5))
+    project.verify(str(folder))
+    (finding,) = check(project.context(), [RULE]).findings
+    assert (finding.kind, finding.subject) == ("ready_to_land", str(folder))
+
+
+def test_of_two_that_collide_only_the_first_is_told_to_land(project):
+    branch(project, "a", WORK, at=ago(5))
+    branch(project, "b", {"app.py": numbered(l5="other")}, {"more": ""}, at=ago(5))
+    for name in "ab":
+        project.verify(name)
+    assert warnings(project) == ["WARN ready_to_land"] * 2
+    second, first = sorted(check(project.context(), [RULE]).findings, key=lambda it: it.subject)
+    assert first.message.endswith("a will then need a rebase") and " merge " in first.fix
+    assert second.fix.startswith("land b first")
+    branch(project, "c", {"app.py": numbered(l5="unfinished")}, at=ago(1))
+    assert "WARN colliding_work" in warnings(project)
