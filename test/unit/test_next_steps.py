@@ -8,6 +8,7 @@ from support.branches import OLD, branch, commit, land, numbered, revert
 from support.following import SHELLS, Follower
 from support.sandbox import Sandbox
 from support.verifying import Project
+from tipstaff.engine.check import check
 from tipstaff.records import next_steps
 
 
@@ -108,6 +109,66 @@ def test_no_merge_is_advised_over_an_ignored_or_edited_file(project, user, path)
     assert (project.root / path).read_text() == "mine"
 
 
+def with_env_committed(project, name, **files):
+    """Makes a branch whose first commit has the ignored `.env`, and whose second takes that out."""
+    project.git("switch", "-q", "-c", name)
+    project.write(".env", name)
+    project.git("add", "--force", ".env")
+    project.commit()
+    commit(project, {".env": None} | files)
+    project.git("switch", "-q", "main")
+
+
+def test_rebases_can_be_pasted_in_order_and_leave_the_main_checkout_alone(project, user):
+    for name in ("claude/a", "claude/b"):
+        with_env_committed(project, name, app=numbered(l5=name))
+    commit(project, {"app": numbered(l5="theirs")})
+    project.write(".env", "mine")
+    fixes = [it.fix for it in check(project.context(), ["conflicts-with-base"]).findings]
+    assert len(fixes) == 2 and all("would overwrite the ignored .env" in it for it in fixes)
+    user.paste(project.run("verify", "claude/a", expect=10).out.splitlines()[-1])
+    for row in user.rows().values():
+        assert "CONFLICT" in user.paste(row["command"], expect=1)
+    assert project.git("status", "--short", "--branch") == "## main"
+    assert (project.root / ".env").read_text() == "mine"
+
+
+@pytest.mark.parametrize("source", ["its own commit", "its base", "the remote"])
+def test_no_rebase_is_advised_over_an_ignored_file(project, user, origin, source):
+    if source == "its own commit":
+        with_env_committed(project, "a", app=numbered(l5="mine"))
+    else:
+        branch(project, "a", {"app": numbered(l5="mine")})
+        if source == "the remote":
+            project.git("push", "-q", "origin", "a")
+            origin.git("fetch", "-q")
+            origin.git("switch", "-q", "a")
+        writer = project if source == "its base" else origin
+        writer.write(".env", "theirs")
+        writer.git("add", "--force", ".env")
+        writer.commit()
+        origin.git("push", "-q")
+        project.git("fetch", "-q")
+    commit(project, {"app": numbered(l5="theirs")})
+    tree = worktree(project, "a")
+    tree.write(".env", "mine")
+    assert "!! .env" in user.take("a", "wait")
+    (tree.root / ".env").unlink()
+    user.take("a", "rebase", expect=None)
+
+
+def test_a_switch_to_the_base_stops_at_an_ignored_file(project, user):
+    branch(project, "a", {"a": ""})
+    land(project, "a")
+    project.write(".env", "theirs")
+    project.git("add", "--force", ".env")
+    project.commit()
+    project.git("switch", "-q", "a")
+    project.write(".env", "mine")
+    user.take("a", "prune", expect=1)
+    assert (project.root / ".env").read_text() == "mine"
+
+
 def test_a_checkout_with_uncommitted_work_is_never_switched(project, user):
     branch(project, "good", {"good": ""})
     branch(project, "clash", {"app": numbered(l5="mine")})
@@ -128,6 +189,21 @@ def test_a_commit_leaves_out_the_worktrees_inside_the_checkout(project, user):
     project.write("new", "")
     user.take("outer", "commit")
     assert project.git("diff", "--name-only", "main") == "new"
+
+
+def test_a_commit_leaves_out_and_names_new_secrets_rebuilt_folders_and_repositories(project, user):
+    commit(project, {"vendor/node_modules/kept.js": ""})
+    tree = worktree(project, "a")
+    wanted = [".env.example", "new", "vendor/node_modules/new.js"]
+    for path in (*wanted, ".env.local", "web [1]/node_modules/a/index.js"):
+        tree.write(path, "A=1\n")
+    tree.write("deploy", "-----BEGIN OPENSSH " + "PRIVATE KEY-----\n")
+    (tree.root / "node_modules").symlink_to(project.root)
+    tree.git("init", "-q", "inner")
+    assert "git does not ignore .env.local, deploy" in user.rows()["a"]["next_reason"]
+    user.take("a", "commit")
+    assert "?? .env.local" in user.take("a", "commit")
+    assert project.git("diff", "--name-only", "main", "a").split() == wanted
 
 
 def test_a_worktree_that_was_deleted_by_hand_does_not_hold_its_branch(project, user):
@@ -157,8 +233,9 @@ def test_the_bottom_of_a_stack_catches_up_without_leaving_the_top_behind(project
     branch(project, "upper", {"upper": ""}, base="lower")
     commit(project, {"app": numbered(l5="theirs")})
     user.take("lower", "rebase", expect=1)
-    project.write("app", numbered(l5="both"))
-    project.git("add", "app")
+    tree = Sandbox(project.root.with_name("my repo-lower"))
+    tree.write("app", numbered(l5="both"))
+    tree.git("add", "app")
     user.take("lower", "rebase")
     assert project.git("rev-parse", "lower^") == lower
     assert user.steps() == [("lower", "verify"), ("upper", "wait")]
@@ -195,8 +272,10 @@ def test_what_prune_would_keep_has_a_way_out(project, user):
     for name in ("locked", "stashed", "current", "in-main"):
         branch(project, name, {name: ""})
         land(project, name)
-    project.git("worktree", "lock", worktree(project, "locked").root)
+    project.git("worktree", "lock", "--reason=on loan", locked := worktree(project, "locked").root)
+    assert "on loan" in user.take("locked", "wait")
     user.take("locked", "wait")
+    project.git("worktree", "unlock", locked)
     user.take("locked", "prune")
 
     inside = Follower(worktree(project, "current"))

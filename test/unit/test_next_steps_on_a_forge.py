@@ -101,3 +101,10 @@ def test_a_checkout_of_a_forks_pull_request_is_not_proposed_again(project, githu
     github.pulls[number]["head"]["sha"] = branch(project, "theirs", {"a": ""})
     github.check(number, "success")
     assert user.take("theirs", "land").splitlines()[2:5] == ["pr", "merge", str(number)]
+
+
+def test_a_ledgers_pull_requests_do_not_stand_for_those_of_a_forge_that_was_not_read(project, github, user):
+    branch(project, "a", {"a": ""})
+    project.verify("a")
+    assert user.rows()["a"]["next_reason"].endswith("it has no pull request")
+    assert user.rows("--offline")["a"]["next_reason"].endswith("the forge was not read")

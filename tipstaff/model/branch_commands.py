@@ -31,6 +31,10 @@ class Workplace(Struct, frozen=True):
     steps: tuple[str, ...] = ()
     is_new: bool = False
 
+    def after_steps(self, *commands: str) -> str:
+        """Runs these there. A worktree that was added for them goes again, unless one of them stops."""
+        return in_turn(*self.steps, *commands, command("git worktree remove", self.folder) * self.is_new)
+
     @property
     def git(self) -> str:
         return git_in(self.folder)
@@ -38,6 +42,11 @@ class Workplace(Struct, frozen=True):
 
 def git_in(folder: str) -> str:
     return f"git -C {shell_words(folder)}"
+
+
+def switch_in(folder: str) -> str:
+    """Gives the start of a switch that stops, where git would otherwise replace an ignored file."""
+    return f"{git_in(folder)} switch --no-overwrite-ignore"
 
 
 def in_turn(*steps: str) -> str:
@@ -49,14 +58,12 @@ def merge_locally(heads: list[BranchAt], base: BranchAt, place: Workplace, *, is
     # After a fast-forward, a remote's branch cannot be told from one that never had work.
     merge = f"{place.git} merge --no-edit" + " --no-ff" * is_on_remote
     # An earlier command may have left another branch in that checkout.
-    steps = [*place.steps] or [command(f"{place.git} switch", base.name)]
+    steps = [] if place.steps else [command(switch_in(place.folder), base.name)]
     if base.ref not in (base.name, f"refs/heads/{base.name}"):
         steps.append(command(f"{place.git} merge --no-edit", base.ref))
     for head in heads:
         steps.append(f"{merge} -m {_merge_subject(head)} {head.commit[:12]}")
-    if place.is_new:
-        steps.append(command("git worktree remove", place.folder))
-    return in_turn(*steps)
+    return place.after_steps(*steps)
 
 
 def _merge_subject(head: BranchAt) -> str:
@@ -94,7 +101,7 @@ def take_remotes_commits(name: str, copies: Copies, worktree: str | None, place:
     """Brings into the local branch what only the remote's has."""
     theirs = f"refs/remotes/{copies.remote}/{name}"
     if copies.drift != "behind":
-        return in_turn(*place.steps, command(f"{place.git} merge --no-edit", theirs))
+        return place.after_steps(command(f"{place.git} merge --no-edit", theirs))
     if worktree:
         return command(f"{git_in(worktree)} merge --ff-only", theirs)
     return command("git fetch .", f"{theirs}:refs/heads/{name}")
@@ -105,11 +112,11 @@ def catch_up(branch: Branch, base: BranchAt, place: Workplace, carries_others: b
     landed = landed_part_end(branch)
     # A rebase would drop what its merges resolved, or leave behind the branches that are built on it.
     by_merge = any(len(it.parents) > 1 for it in branch.remainder) or (carries_others and not landed)
-    return in_turn(*place.steps, catch_up_command(place.git, base.ref, landed, by_merge=by_merge))
+    return place.after_steps(catch_up_command(place.git, base.ref, landed, by_merge=by_merge))
 
 
 def commit_everything(branch: Branch, left_out: tuple[str, ...]) -> str:
-    """Commits the worktree's files, and lists them in the editor first. `left_out` are other worktrees."""
+    """Commits the worktree's files but for `left_out`, and lists them in the editor first."""
     git = git_in(branch.worktree or "")
     paths = ["--", ":/", *(f":(top,exclude,literal){it}" for it in left_out)] if left_out else []
     subject = "Work in progress" if branch.detached else f"Work on {branch.name}"

@@ -32,6 +32,8 @@ class WorktreeState(Struct, frozen=True, kw_only=True):
     """The command of git that has stopped half way there, such as `rebase`."""
     inner_worktrees: tuple[str, ...] = ()
     """Those inside it that git does not ignore."""
+    unfit_to_commit: tuple[str, ...] = ()
+    """Its untracked credentials, rebuilt folders and repositories."""
 
 
 class BaseState(Struct, frozen=True, kw_only=True):
@@ -49,6 +51,10 @@ class BranchFacts(Struct, frozen=True, kw_only=True):
     branch: Branch
     copies: Copies
     place: Workplace
+    rebase_place: Workplace
+    """Never the main checkout, unless it has the branch already: a rebase may stop half way."""
+    overwritten: tuple[str, ...] = ()
+    """The ignored files in its worktree that a rebase, or a merge of the remote's copy, may replace."""
     base: BaseState
     main_folder: str
     merge: BaseMerge

@@ -29,6 +29,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     """Its last commit that has landed by a squash or the like, if others follow."""
     caveats: tuple[str, ...] = ()
     """What the one who asked should know about the commits that are tested."""
+    risks_ignored_files: bool = False
+    """Whether git may replace one on the way to either commit, or in a merge of the two."""
 
     @property
     def name(self) -> str:

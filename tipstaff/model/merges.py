@@ -38,6 +38,8 @@ class BaseConflict(Struct, kw_only=True):
     pull_requests: list[PullRequest] = []
     """The open ones from this branch."""
     agents_sign: str = ""
+    overwritten: tuple[str, ...] = ()
+    """The ignored files that a rebase may replace, in its worktree or else in this checkout."""
 
 
 def is_update_branch(name: str) -> bool:

@@ -15,6 +15,7 @@ from tipstaff.model.pull_steps import PullStep
 from tipstaff.model.wording import command, counted, few
 
 Next = Literal["wait", "commit", "rebase", "mend", "verify", "land", "prune"]
+_SHOW_LOCKS = "git worktree list --verbose"
 
 
 class NextStep(Struct, frozen=True):
@@ -53,11 +54,19 @@ def _unfinished(facts: BranchFacts) -> NextStep | None:
         step: Next = "rebase" if operation in ("rebase", "merge") else "commit"
         reason = f"git {operation} has stopped half way: resolve and add the files, then continue"
         return NextStep(step, reason, _resume(facts) or f"{git} {operation} --continue")
-    if branch.dirty:
-        reason = f"{counted(len(branch.uncommitted), 'uncommitted file')}: {few(branch.uncommitted)}"
-        by_hand = commands.commit_everything(branch, facts.worktree.inner_worktrees)
-        return NextStep("commit", reason, _resume(facts) or by_hand)
-    return None
+    return _committing(facts) if branch.dirty else None
+
+
+def _committing(facts: BranchFacts) -> NextStep:
+    branch, unfit = facts.branch, facts.worktree.unfit_to_commit
+    below = tuple(f"{it}/" for it in unfit)
+    files = [it for it in branch.uncommitted if not f"{it}/".startswith(below)]
+    advice = f"git does not ignore {few(unfit)}: ignore that, or add it yourself"
+    if not files:
+        return NextStep("commit", advice, f"{facts.place.git} status --short")
+    reason = f"{counted(len(files), 'uncommitted file')}: {few(files)}" + f"; {advice}" * bool(unfit)
+    by_hand = commands.commit_everything(branch, (*facts.worktree.inner_worktrees, *unfit))
+    return NextStep("commit", reason, _resume(facts) or by_hand)
 
 
 def _not_for_landing(facts: BranchFacts) -> NextStep | None:
@@ -69,7 +78,7 @@ def _not_for_landing(facts: BranchFacts) -> NextStep | None:
     if branch.state == "unknown":
         reason = "whether it has landed is not known"
         if facts.worktree.is_locked:
-            return NextStep("wait", reason, "git worktree list --verbose")
+            return NextStep("wait", reason, _SHOW_LOCKS)
         return NextStep("wait", reason, "git fetch --unshallow" if facts.is_shallow else _show(facts))
     if branch.tip not in (copies.local, copies.pushed) and not (branch.state == "landed" and branch.local):
         others = [it for it in branch.remotes if it != copies.remote]
@@ -104,6 +113,7 @@ def _finished(facts: BranchFacts) -> NextStep | None:
 def _pruning(facts: BranchFacts, reason: str) -> NextStep:
     """Removes the branch, once nothing is left for which `prune` would keep it."""
     branch, worktree, base = facts.branch, facts.worktree, facts.base
+    pruning = command("tipstaff prune --if-landed --apply", branch.name)
     if not branch.local:
         if base.lacks_push:
             pushing = command("git push", facts.copies.remote, f"refs/heads/{branch.base}")
@@ -117,14 +127,13 @@ def _pruning(facts: BranchFacts, reason: str) -> NextStep:
         showing = command("git stash show --include-untracked --patch", facts.stash)
         return NextStep("commit", f"{reason}, but {facts.stash} was made on it: commit or drop that", showing)
     if worktree.is_locked:
-        unlocking = command("git worktree unlock", branch.worktree)
-        return NextStep("wait", f"{reason}, but its worktree is locked: unlock it when it is free", unlocking)
-    pruning = command("tipstaff prune --if-landed --apply", branch.name)
+        reason += ", but its worktree is locked: see why, and unlock it when it is free"
+        return NextStep("wait", reason, _SHOW_LOCKS)
     if worktree.is_main:
         if branch.detached and base.at.worktree:
             return _waiting(facts, "it is the main checkout, and holds no work")
-        switch = "switch --detach" if base.at.worktree else "switch"
-        leaving = command(f"{facts.place.git} {switch}", base.at.ref if base.at.worktree else branch.base)
+        switch = commands.switch_in(facts.place.folder) + " --detach" * bool(base.at.worktree)
+        leaving = command(switch, base.at.ref if base.at.worktree else branch.base)
         return NextStep("prune", reason, in_turn(leaving, "" if branch.detached else pruning))
     return NextStep("prune", reason, in_turn(_to_bases_folder(facts) * worktree.is_current, pruning))
 
@@ -138,12 +147,19 @@ def _out_of_step(facts: BranchFacts) -> NextStep | None:
     if copies.drift == "behind" and is_head and pull and _is_settled_on_forge(pull):
         return _of_pull(facts, pull)
     if copies.drift in ("behind", "diverged"):
-        taking = commands.take_remotes_commits(branch.name, copies, branch.worktree, facts.place)
-        return NextStep("rebase", f"{copies.remote} has commits that the local branch lacks", taking)
+        taking = commands.take_remotes_commits(branch.name, copies, branch.worktree, facts.rebase_place)
+        return _rebasing(facts, f"{copies.remote} has commits that the local branch lacks", taking)
     if copies.drift == "rewritten" and branch.tip == copies.pushed:
         reason = f"it was rewritten here, and {copies.remote} still has the old commits"
         return NextStep("rebase", reason, commands.push(branch.name, copies))
     return None
+
+
+def _rebasing(facts: BranchFacts, reason: str, paste: str) -> NextStep:
+    if not facts.overwritten:
+        return NextStep("rebase", reason, paste)
+    reason += f", and git would overwrite the ignored {few(facts.overwritten)}: move that away first"
+    return NextStep("wait", reason, f"{facts.place.git} status --short --ignored")
 
 
 def _is_settled_on_forge(pull: PullStep) -> bool:
@@ -160,8 +176,8 @@ def _unfit(facts: BranchFacts) -> NextStep | None:
         reason = f"it conflicts with {branch.base} in {few(conflicts)}"
         if not conflicts:
             reason = f"its first commits have landed as {branch.landed_as[:8]}, and would be merged again"
-        catching_up = commands.catch_up(branch, facts.base.at, facts.place, facts.carries_others)
-        return NextStep("rebase", reason, catching_up)
+        catching_up = commands.catch_up(branch, facts.base.at, facts.rebase_place, facts.carries_others)
+        return _rebasing(facts, reason, catching_up)
     if facts.tested.state == "failed":
         showing = _verify(facts) if facts.has_verify_command else _show_session(facts)
         return NextStep("mend", f"its tests failed in {facts.tested.run}", _resume(facts) or showing)
@@ -187,12 +203,14 @@ def _by_pull_request(facts: BranchFacts) -> NextStep | None:
 
 
 def _of_pull(facts: BranchFacts, pull: PullStep) -> NextStep:
-    paste = pull.command
+    paste, reason = pull.command, f"{pull.pull.subject} {pull.why}"
+    if pull.next == "rebase":
+        return _rebasing(facts, reason, paste or _show(facts))
     if pull.next == "mend":
         paste = _resume(facts) or paste
     elif pull.next == "land":
         paste = paste or land_command(facts)
-    return NextStep(pull.next, f"{pull.pull.subject} {pull.why}", paste or _show(facts))
+    return NextStep(pull.next, reason, paste or _show(facts))
 
 
 def _untested(facts: BranchFacts) -> NextStep | None:

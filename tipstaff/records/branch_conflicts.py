@@ -13,6 +13,7 @@ from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.files import file_stamp
 from tipstaff.git.conflicts.ancestry import Ancestry
 from tipstaff.git.conflicts.merge_settings import AttributeFiles, attribute_files, read_merge_settings
+from tipstaff.git.ignored_files import overwritten_on_the_way
 from tipstaff.model.branches import Branch, Collision
 from tipstaff.model.idle_branches import agents_sign
 from tipstaff.model.merges import (
@@ -75,6 +76,9 @@ def load_base_conflicts(context: Context) -> list[BaseConflict]:
             branch_ref=_ref_at(context, branch.name, branch.tip),
             pull_requests=[pull for pull in pulls[branch.name] if pull.state == "open"],
             agents_sign=_agents_sign(context, branch),
+            overwritten=overwritten_on_the_way(
+                branch.worktree or context.repo.root, branch.tip, branch.base_tip
+            ),
         )
         for branch in due
         # One that shares no history with its base has nothing to be merged from.

@@ -12,11 +12,12 @@ from tipstaff.formats.digests import quick_digest
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.git.commits import graph
 from tipstaff.git.conflicts.ancestry import Ancestry
+from tipstaff.git.ignored_files import ignored_paths, in_the_way, overwritten_on_the_way
 from tipstaff.git.operations import unfinished_operation
 from tipstaff.git.references import LOCAL, REMOTE
 from tipstaff.git.reflog_entries import reflog_entries
 from tipstaff.git.repo import run_git
-from tipstaff.model.branch_commands import Copies, Drift, Workplace, git_in
+from tipstaff.model.branch_commands import Copies, Drift, Workplace, switch_in
 from tipstaff.model.branch_facts import BaseState, WorktreeState
 from tipstaff.model.branches import Branch
 from tipstaff.model.merged_work import BranchAt
@@ -26,6 +27,7 @@ from tipstaff.records.branch_sessions import is_occupied
 from tipstaff.records.branches import every_landing
 from tipstaff.records.history import references
 from tipstaff.records.merge_candidates import branch_at
+from tipstaff.records.uncommittable import unfit_to_commit
 from tipstaff.records.worktrees import is_present, uncommitted_files
 from tipstaff.workspace.context import Context, Record
 
@@ -36,7 +38,8 @@ class BranchPlaces:
         self.main_folder = next(iter(self._repo.worktrees))
         self._holders = {name: folder for folder, name in self._repo.worktrees.items() if name}
         self._base = cache(self._base)  # type: ignore[method-assign]
-        self._in_the_way = cache(self._in_the_way)  # type: ignore[method-assign]
+        self._loose = cache(self._loose)  # type: ignore[method-assign]
+        self._overwritten = cache(overwritten_on_the_way)
         self._unpushed = cache(self._unpushed)  # type: ignore[method-assign]
 
     @cached_property
@@ -93,7 +96,7 @@ class BranchPlaces:
     def once_had(self, name: str, commit: str) -> bool:
         return any(it.commit.startswith(commit) for it in reflog_entries(self._repo.common_dir, LOCAL + name))
 
-    def workplace(self, name: str, worktree: str | None) -> Workplace:
+    def workplace(self, name: str, worktree: str | None, *, may_switch: bool = True) -> Workplace:
         """Gives the branch's own worktree, else the main checkout if that is free, else a new worktree."""
         if worktree:
             return Workplace(worktree)
@@ -101,8 +104,8 @@ class BranchPlaces:
         start = f"{REMOTE}{self.remote}/{name}"
         # Git counts a worktree that was deleted by hand as still having its branch.
         is_held = name in self._holders
-        if self._is_main_free:
-            git = f"{git_in(self.main_folder)} switch" + " --ignore-other-worktrees" * is_held
+        if may_switch and self._is_main_free:
+            git = switch_in(self.main_folder) + " --ignore-other-worktrees" * is_held
             switch = command(git, name) if is_local else f"{git} --track {shell_words('-c', name, start)}"
             return Workplace(self.main_folder, (switch,))
         folder = f"{self.main_folder}-{re.sub(r'[^A-Za-z0-9_.]+', '-', name)[:80]}"
@@ -131,6 +134,7 @@ class BranchPlaces:
             is_locked=folder in self._locked,
             operation=unfinished_operation(folder),
             inner_worktrees=self._inner_worktrees(folder) if branch.dirty else (),
+            unfit_to_commit=unfit_to_commit(folder, branch.uncommitted),
         )
 
     @cached_property
@@ -167,20 +171,12 @@ class BranchPlaces:
     def _obstacle(self, branch: Branch, folder: str) -> str:
         if operation := unfinished_operation(folder):
             return f"git {operation} has stopped half way in the checkout of {branch.base}"
-        loose = self._in_the_way(folder)
-        folders = tuple(it for it in loose if it.endswith("/"))
-        files = [
-            it
-            for it in branch.files
-            if it in loose or (it.startswith(folders) and os.path.lexists(f"{folder}/{it}"))
-        ]
+        files = in_the_way(folder, self._loose(folder), branch.files)
+        files += self._overwritten(folder, branch.base_tip)
         return f"the merge would overwrite {few(files)} in the checkout of {branch.base}" if files else ""
 
-    def _in_the_way(self, folder: str) -> set[str]:
-        """Lists what is uncommitted or ignored there. Git overwrites an ignored file without a word."""
-        question = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        ignored = os.fsdecode(run_git(folder, *question).stdout).split("\0")[:-1]
-        return {*ignored, *(uncommitted_files(self._context, folder) or ())}
+    def _loose(self, folder: str) -> set[str]:
+        return {*ignored_paths(folder), *(uncommitted_files(self._context, folder) or ())}
 
 
 @Record

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tipstaff.adapters.forges.site import SOURCE as FORGE
 from tipstaff.errors import BadInput, Unavailable, suggestion
+from tipstaff.git.ignored_files import overwritten_on_the_way
 from tipstaff.git.references import GitRef
 from tipstaff.model.branches import Branch
 from tipstaff.model.merged_work import BranchAt, Candidate
@@ -89,13 +90,23 @@ def _of_branch(context: Context, branch: Branch | None, copies: list[GitRef]) ->
         caveats += (f"its work has landed once, and {branch.reverted_by[:8]} reverted it",)
     if branch.stacked_on:
         caveats += (f"it is stacked on {branch.stacked_on}, whose commits are tested with it",)
+    base = branch_at(context, branch.base, branch.base_tip)
     return Candidate(
         head=head,
-        base=branch_at(context, branch.base, branch.base_tip),
+        base=base,
+        risks_ignored_files=_risks_ignored_files(context, head, base),
         git_dir=repo.common_dir,
         has_landed=is_same and bool(branch.landed_as) and not (branch.remainder or branch.reverted_by),
         landed_up_to=landed_part_end(branch) if is_same else "",
         caveats=caveats,
+    )
+
+
+def _risks_ignored_files(context: Context, head: BranchAt, base: BranchAt) -> bool:
+    here = context.repo.root
+    return bool(
+        overwritten_on_the_way(head.worktree or here, head.commit, base.commit)
+        or overwritten_on_the_way(base.worktree or here, base.commit)
     )
 
 
@@ -150,9 +161,11 @@ def _of_pull(context: Context, pull: PullRequest, location: PullLocation) -> Can
     caveats = list(_caveats(context, head, references(context).get(head.name, [])))
     if location.stale:
         caveats.append(f"{pull.base} has moved on since it was last fetched, and {location.stale}")
+    base = branch_at(context, pull.base, location.base)
     return Candidate(
         head=head,
-        base=branch_at(context, pull.base, location.base),
+        base=base,
+        risks_ignored_files=_risks_ignored_files(context, head, base),
         git_dir=location.git_dir,
         pr=pull.number,
         has_landed=pull.state == "merged",

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from tipstaff.errors import TipstaffError
+from tipstaff.git.ignored_files import overwritten_on_the_way
 from tipstaff.git.reflog_entries import reflog_entries
+from tipstaff.model.branch_commands import Copies
 from tipstaff.model.branch_facts import BranchFacts
 from tipstaff.model.branches import Branch
-from tipstaff.model.merges import BaseMerge
+from tipstaff.model.merges import BaseMerge, landed_part_end
 from tipstaff.model.pull_steps import PullStep
 from tipstaff.model.tested import Tested
 from tipstaff.model.work import PullRequest
@@ -16,6 +18,7 @@ from tipstaff.records.branch_places import branch_places
 from tipstaff.records.branch_sessions import last_session
 from tipstaff.records.branches import load_branches
 from tipstaff.records.forks import listed_pulls
+from tipstaff.records.pulls_read import were_pulls_read
 from tipstaff.records.sources import work_readings
 from tipstaff.records.stored_results import stored_results
 from tipstaff.records.work import work_or_empty
@@ -40,7 +43,7 @@ def step_facts(
     }
     idle_since = context.now - context.policy.minutes("judgement.stranded_minutes")
     is_shallow = bool(context.repo.shallow_commits())
-    were_pulls_read = any(it.pull_requests is not None for it in work_readings(context).values())
+    were_read = were_pulls_read(context)
     found = {}
     for branch in branches:
         name, tested, pull = branch.name, tests[branch.name], pulls.get(branch.name)
@@ -50,6 +53,8 @@ def step_facts(
             branch=branch,
             copies=copies[name],
             place=place,
+            rebase_place=places.workplace(name, branch.worktree, may_switch=False),
+            overwritten=_overwritten(branch, copies[name], merges[name], pull),
             base=places.base_state(branch, may_land=has_passed and bool(branch.remainder)),
             main_folder=places.main_folder,
             merge=merges[name],
@@ -63,12 +68,21 @@ def step_facts(
             has_verify_command=has_command,
             is_merge_tested=has_passed and tested.by == "verify" and is_merge,
             host=places.host,
-            were_pulls_read=were_pulls_read,
+            were_pulls_read=were_read,
             pull=pull,
             is_newer_than_pull=pull is not None and _is_newer(context, branch, pull.pull.head),
             ended_pull=ended.get((name, branch.tip)),
         )
     return found
+
+
+def _overwritten(branch: Branch, copies: Copies, merge: BaseMerge, pull: PullStep | None) -> tuple[str, ...]:
+    if not branch.worktree or branch.dirty:
+        return ()
+    if copies.drift in ("behind", "diverged"):
+        return overwritten_on_the_way(branch.worktree, copies.pushed)
+    must_rebase = merge.conflicts or landed_part_end(branch) or (pull and pull.next == "rebase")
+    return overwritten_on_the_way(branch.worktree, branch.base_tip) if must_rebase else ()
 
 
 def _has_verify_command(context: Context) -> bool:

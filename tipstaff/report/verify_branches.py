@@ -112,6 +112,8 @@ def _next_command(results: Sequence[MergedResult], here: str, options: Sequence[
     candidate = found.candidate
     if found.result.result == "not_run" or (candidate.pr and not _is_up_to_date(candidate)):
         return _repeating([it.candidate for it in results], options)
+    if candidate.risks_ignored_files:
+        return "tipstaff branches"
     if found.adds_nothing or (found.base_result == "failed" and not found.result.merged_with):
         return " && ".join([*_going_to(candidate.base, here)[1], _verifying(candidate.base, options)])
     if found.breaks_with and candidate.pr:

@@ -67,6 +67,10 @@ def _finding(conflict: BaseConflict, heirs: list[str], is_stacked: bool) -> Find
 
 def _fix(conflict: BaseConflict, is_stacked: bool) -> str:
     """Gives the command that brings the branch up to date, and stops at the conflict."""
+    if conflict.overwritten:
+        return (
+            f"git would overwrite the ignored {few(conflict.overwritten)} in a rebase: see tipstaff branches"
+        )
     branch, start = conflict.branch, remainder_start(conflict.branch)
     git = f"git -C {shell_words(branch.worktree)}" if branch.worktree else "git"
     stash = " --autostash" if branch.dirty else ""
