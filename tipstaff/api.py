@@ -79,7 +79,7 @@ from tipstaff.model.out_of_date import (
 )
 from tipstaff.model.policy import Policy
 from tipstaff.model.prices import DAY, Cost, Rates, Tariff, dollars, total_cost
-from tipstaff.model.pull_steps import NO_STEPS, PullStep, pull_step, steps_by_task
+from tipstaff.model.pull_steps import NO_STEPS, IdlePull, PullStep, pull_step, steps_by_task
 from tipstaff.model.ready_work import ReadyWork
 from tipstaff.model.rejections import RejectedWork, Rejection, Rejections
 from tipstaff.model.reviews import (
@@ -221,6 +221,7 @@ __all__ = [
     "Generator",
     "Hook",
     "IdleBranch",
+    "IdlePull",
     "Incident",
     "Intervention",
     "Judge",

@@ -132,6 +132,7 @@ def test_few_issues_cost_a_request_and_none_the_second_time(repo, github, monkey
 
 def test_who_is_a_bot():
     bots = ["a[bot]", "gitea-actions", "forgejo-actions", "renovate", "Stale-Bot", "ci_bot", "bot"]
+    bots += ["GiteaBot", "renovatebot", "stalebot"]
     assert all(is_bot(User(login)) for login in bots) and is_bot(User("Copilot", "Bot"))
     assert not any(is_bot(User(login)) for login in ["talbot", "botond", "bot-hunter", "renovater", ""])
 

@@ -162,8 +162,8 @@ class PullRequestControl(Protocol):
 
 @runtime_checkable
 class TriesMerges(Protocol):
-    def mergeable(self, pull: PullRequest) -> bool | None:
-        """Tells whether that head merges cleanly into its base, or gives None if the source is not sure."""
+    def try_merges(self, pulls: list[PullRequest]) -> dict[int, bool]:
+        """Tells, by number, whether each head merges cleanly into its base, as far as the source knows."""
 
 
 @runtime_checkable

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from types import MappingProxyType
 from typing import Literal
 
@@ -68,6 +69,14 @@ class PullStep(Struct, frozen=True, kw_only=True):
         return self.command or f"{_VERBS[self.next]} {self.pull.subject}"
 
 
+class IdlePull(Struct, frozen=True):
+    """The record `idle_pulls` lists these: an agent's pull request with no task, to be rebased or mended."""
+
+    step: PullStep
+    since: datetime
+    """Its last sign of life, on the forge or in this clone."""
+
+
 NO_STEPS: Mapping[int, PullStep] = MappingProxyType({})
 
 
@@ -111,9 +120,9 @@ def _cause(pull: PullRequest, merge: BaseMerge, below: PullRequest | None) -> tu
         return "held", f"is labelled {few(holds)}"
     # Before the checks: a rebase runs them again, and GitHub runs none while there is a conflict.
     if merge.merges == "conflict":
-        return "conflict", f"conflicts with {pull.base}" + (
-            f" in {few(merge.conflicts)}" if merge.conflicts else ""
-        )
+        source = ", by its forge's word" if pull.host else ""
+        where = f" in {few(merge.conflicts)}" if merge.conflicts else source
+        return "conflict", f"conflicts with {pull.base}{where}"
     if pull.checks_passed is False:
         return "red", "fails its checks"
     if unanswered := _unanswered_objectors(pull):
@@ -127,6 +136,8 @@ def _cause(pull: PullRequest, merge: BaseMerge, below: PullRequest | None) -> tu
         return "review", f"waits for a review by {few(awaited)}"
     if pull.checks_unread:
         return "unread", "may have checks, which were not read"
+    if pull.may_conflict and merge.merges is None:
+        return "unread", f"may conflict with {pull.base}: its forge will not merge it as yet"
     if pull.auto_merge:
         return "queue", "is set to merge automatically"
     return "ready", ""

@@ -227,6 +227,8 @@ class PullRequest(Struct, kw_only=True):
     """Whether its forge was not asked, so that `checks_passed` does not show that it has none."""
     mergeable: bool | None = None
     """Whether it merges cleanly, where its forge has given a sure answer."""
+    may_conflict: bool = False
+    """Whether its forge would not merge it, either for a conflict or because it has yet to look for one."""
     labels: tuple[str, ...] = ()
     by_bot: bool = False
     """Whether its author is an app or a known bot, and not listed under `agents.fleet`."""

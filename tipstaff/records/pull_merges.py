@@ -16,12 +16,14 @@ from tipstaff.model.work import PullRequest
 from tipstaff.records.pull_commits import PullLocation, locate_as_fetched
 from tipstaff.records.pull_comparisons import task_pull_locations
 from tipstaff.records.sources import read_sources
-from tipstaff.workspace.context import Context
+from tipstaff.workspace.context import Context, Record
 
 _MOST_KEPT = 5000
 _MOST_ASKED = 20
 _Ends = tuple[str, str]
 """The commits of a base and of a head."""
+_forges_answers: Record[dict[int, bool | None]] = Record(lambda context: {})
+"""By number, for each pull request that its forge has been asked about in this run."""
 
 
 def pull_merges(context: Context, pulls: Sequence[PullRequest]) -> dict[int, BaseMerge]:
@@ -52,14 +54,18 @@ def merges_by_forge(context: Context, pulls: Sequence[PullRequest]) -> dict[int,
     """Asks about the longest idle of those that git could not merge, as in a shallow clone."""
     idle_since = context.now - context.policy.minutes("judgement.human_review_minutes")
     idle = [pull for pull in pulls if pull.host and pull.mergeable is None and pull.last_sign_at < idle_since]
-    sources: dict[str, object] = {state.name: state.source for state in read_sources(context)}
-    found = {}
-    with suppress(Unavailable):
-        for pull in sorted(idle, key=lambda pull: pull.last_sign_at)[:_MOST_ASKED]:
-            source = sources[pull.source]
-            if isinstance(source, TriesMerges) and (is_clean := source.mergeable(pull)) is not None:
-                found[pull.number] = BaseMerge("clean" if is_clean else "conflict")
-    return found
+    idle.sort(key=lambda pull: pull.last_sign_at)
+    answers = _forges_answers(context)
+    for state in read_sources(context):
+        new = [it for it in idle[:_MOST_ASKED] if it.source == state.name and it.number not in answers]
+        source: object = state.source
+        if new and isinstance(source, TriesMerges):
+            answers |= dict.fromkeys(it.number for it in new) | source.try_merges(new)
+    return {
+        pull.number: BaseMerge("clean" if is_clean else "conflict")
+        for pull in idle
+        if (is_clean := answers.get(pull.number)) is not None
+    }
 
 
 def _merge(repo: Repo, settings: MergeSettings, ends: list[_Ends]) -> dict[_Ends, BaseMerge]:

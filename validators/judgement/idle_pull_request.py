@@ -1,20 +1,25 @@
-from collections.abc import Iterator, Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 
 from tipstaff.api import (
     IN_REVIEW,
     NO_STEPS,
     Comparison,
     Finding,
+    IdlePull,
     Policy,
     PullStep,
     Standing,
     Work,
+    few,
     format_age,
     format_time,
     pull_step,
     standings,
 )
+
+_MOST_LISTED = 20
+"""Of those with no task. Agents in the cloud leave hundreds, which are one heap."""
 
 
 def idle_pull_request(
@@ -23,6 +28,7 @@ def idle_pull_request(
     policy: Policy,
     now: datetime,
     pull_steps: Mapping[int, PullStep] = NO_STEPS,
+    idle_pulls: Sequence[IdlePull] = (),
 ) -> Iterator[Finding]:
     limit = policy.minutes("judgement.human_review_minutes")
     for standing in standings(work, comparisons):
@@ -31,7 +37,7 @@ def idle_pull_request(
         if now - since <= limit or _is_reported_elsewhere(standing):
             continue
         step = pull_steps.get(pull.number) or pull_step(pull)
-        idle = f"has been idle for {format_age(now - since)} (the limit is {format_age(limit)})"
+        idle = _idle_for(now - since, limit)
         if step.needs_work:
             message, fix = f"{idle}, and {step.advice}", step.fix
         elif _awaits_nobody(standing) and step.cause not in ("held", "queue"):
@@ -46,14 +52,51 @@ def idle_pull_request(
             title=task.title or pull.title,
             message=message,
             fix=fix,
-            evidence=standing.evidence
-            | {"since": format_time(since), "limit_minutes": limit.total_seconds() / 60, "next": step.next},
+            evidence=standing.evidence | _evidence(step, since, limit),
             cost=task.tokens,
             yields_to=_same_cause(step, task.id),
         )
+    if len(idle_pulls) > _MOST_LISTED:
+        yield _heap(idle_pulls, limit, now)
+    else:
+        yield from (_without_task(it.step, it.since, limit, now) for it in idle_pulls)
 
 
-def _same_cause(step: PullStep, task_id: str) -> tuple[tuple[str, str], ...]:
+def _idle_for(age: timedelta, limit: timedelta) -> str:
+    return f"has been idle for {format_age(age)} (the limit is {format_age(limit)})"
+
+
+def _evidence(step: PullStep, since: datetime, limit: timedelta) -> dict[str, object]:
+    return {"since": format_time(since), "limit_minutes": limit.total_seconds() / 60, "next": step.next}
+
+
+def _without_task(step: PullStep, since: datetime, limit: timedelta, now: datetime) -> Finding:
+    pull = step.pull
+    return Finding(
+        kind="idle_pull_request",
+        subject=pull.subject,
+        title=pull.title,
+        message=f"{_idle_for(now - since, limit)}, and {step.advice}",
+        fix=step.fix,
+        evidence={"number": pull.number, "branch": pull.branch, "url": pull.url, "task": None}
+        | _evidence(step, since, limit),
+        yields_to=_same_cause(step),
+    )
+
+
+def _heap(heap: Sequence[IdlePull], limit: timedelta, now: datetime) -> Finding:
+    steps = {it.step.pull.subject: it.step.next for it in reversed(heap)}
+    return Finding(
+        kind="idle_pull_request",
+        subject="#*",
+        message=f"{len(heap):,} agents' pull requests need rebasing or mending, and have been idle for"
+        f" {format_age(now - heap[-1].since)} to {format_age(now - heap[0].since)}: {few(steps)}",
+        fix="rebase or mend those that you want, and close the others; see tipstaff branches",
+        evidence={"pull_requests": steps, "limit_minutes": limit.total_seconds() / 60},
+    )
+
+
+def _same_cause(step: PullStep, task_id: str = "") -> tuple[tuple[str, str], ...]:
     """Names the findings that would give the same advice."""
     if not step.needs_work:
         return ()
@@ -61,7 +104,7 @@ def _same_cause(step: PullStep, task_id: str) -> tuple[tuple[str, str], ...]:
     if step.cause == "changes":
         kinds += ["review_rejection_loop", "too_many_gates"]
     of_branch = {"conflict": "conflicts_with_base", "red": "tests_failing"}.get(step.cause)
-    found = [(kind, task_id) for kind in kinds]
+    found = [(kind, task_id or step.pull.subject) for kind in kinds]
     if of_branch and not step.pull.fork:
         found.append((of_branch, step.pull.branch))
     return tuple(found)

@@ -9,7 +9,10 @@ from tipstaff.adapters.forges.result_comment import MARKER
 from tipstaff.adapters.forges.shapes import User
 
 _SYSTEM_USERS = ("gitea-actions", "forgejo-actions")
-_NAMED_AS_BOT = re.compile(r"(?i).*\[bot\]|(.*[-_.])?(ro)?bot|renovate|dependabot|codecov-(commenter|io)")
+_NAMED_AS_BOT = re.compile(
+    r"(?i).*\[bot\]|(.*[-_.])?(ro)?bot|(?-i:.*[a-z]Bot)"
+    r"|renovate(bot)?|stalebot|dependabot|codecov-(commenter|io)"
+)
 """Gitea has no apps, so its bots are plain accounts, as some old ones on GitHub are."""
 _LAG = timedelta(seconds=10)
 """A forge stamps the pull request or the issue a moment after the event."""

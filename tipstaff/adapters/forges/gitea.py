@@ -21,6 +21,7 @@ from tipstaff.errors import Unavailable
 from tipstaff.model.posts import OWN_CONTEXTS, as_check
 from tipstaff.model.work import PullHost
 from tipstaff.system.http.client import Client
+from tipstaff.system.http.failures import Rejected
 from tipstaff.system.http.listing import pages, unless_absent
 from tipstaff.workspace.context import Context
 
@@ -58,6 +59,12 @@ class _CommitStatus(Struct):
     context: str = ""
     description: str | None = None
     creator: User | None = None
+
+
+class _CombinedStatus(Struct):
+    state: str = ""
+    total_count: int | None = None
+    statuses: list[_CommitStatus] | None = None
 
 
 class Gitea(RestForge):
@@ -118,24 +125,37 @@ class Gitea(RestForge):
         style = pull.base.repo.default_merge_style if pull.base and pull.base.repo else ""
         return replace(super().host(pull), merge_method=style or "merge")
 
-    def mergeable(self, pull: Pull) -> bool | None:
-        # It is also false for a draft, and from each push to the base until Gitea has looked again.
-        return pull.mergeable or None
+    def may_be_merging(self, pull: Pull) -> bool:
+        # It is false from each push to the base until Gitea has looked again, as it is for a conflict.
+        return pull.mergeable is False
 
     def is_draft(self, pull: Pull) -> bool:
         return bool(_DRAFT_TITLE.match(pull.title)) if pull.draft is None else pull.draft
 
-    def check_results(self, commit: str) -> list[str]:
-        # The combined status takes a skipped check for a pass, and lets it hide the failure before it.
-        return _newest_results(self._statuses(commit))
+    def check_results(self, commit: str) -> list[str] | None:
+        statuses = self._statuses(commit)
+        return None if statuses is None else _newest_results(statuses)
 
-    def _statuses(self, commit: str) -> list[_CommitStatus]:
-        """Lists every status that the commit has had, oldest first."""
-        rows = self._list(f"/commits/{quote(commit, safe='')}/statuses?sort=oldest", list[_CommitStatus])
-        return sorted(unless_absent(rows), key=lambda status: status.id)
+    def _statuses(self, commit: str) -> list[_CommitStatus] | None:
+        """Lists every status that the commit has had, oldest first, or gives None if the server will not."""
+        path = f"/commits/{quote(commit, safe='')}"
+        try:
+            rows = self._list(f"{path}/statuses?sort=oldest", list[_CommitStatus])
+            return sorted(rows, key=lambda status: status.id)
+        except Rejected as rejection:
+            if rejection.status not in (403, 404, 410):
+                raise
+        # The combined status is second best: it lets a skipped check hide the failure before it.
+        combined = self.client.find(f"{self.root}{path}/status?limit={_PAGE_SIZE}", _CombinedStatus)
+        if combined is None:
+            return None
+        given = combined.statuses or []
+        # Its state speaks for the statuses that it leaves out. It may be `pending` where there are none.
+        is_whole = 0 < len(given) < _PAGE_SIZE or combined.total_count == 0 or not combined.state
+        return given if is_whole else [_CommitStatus(status=combined.state)]
 
     def status_description(self, commit: str, context: str) -> str:
-        return {it.context: it.description for it in self._statuses(commit)}.get(context) or ""
+        return {it.context: it.description for it in self._statuses(commit) or ()}.get(context) or ""
 
     def _timeline(self, number: int) -> list[_TimelineEvent]:
         return list(unless_absent(self._unlinked(f"/issues/{number}/timeline", list[_TimelineEvent])))

@@ -49,6 +49,7 @@ BATCH_ABOVE = 40
 SPARE_ABOVE = 100
 """Pull requests that are left to REST. In full they take four requests each, and a job has 1,000."""
 
+_MOST_PUSHES_DATED = 100
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _PAGE_SIZE = 100
 _WRITE_GAP_SECONDS = 1
@@ -116,7 +117,7 @@ class GitHub(RestForge):
             allowed = self.client.get(self.root, MergeMethods)
         return "merge" if allowed.allow_merge_commit else "squash" if allowed.allow_squash_merge else "rebase"
 
-    def check_results(self, commit: str) -> list[str]:
+    def check_results(self, commit: str) -> list[str] | None:
         path = f"/commits/{quote(commit, safe='')}"
         # By default a skipped run would hide the one before it.
         rows = self._list(
@@ -131,18 +132,23 @@ class GitHub(RestForge):
         results = newest_results(runs, self._workflow_runs(commit) if needs_workflows(runs) else ())
         if checks_passed(results) is False:
             return results
+        if (statuses := self._statuses(commit)) is None:
+            return results or None
         # The combined state would count the judge's status, and call a commit with none pending.
-        return [*results, *(as_check(it.context, it.state) for it in self._statuses(commit))]
+        return [*results, *(as_check(it.context, it.state) for it in statuses)]
 
-    def _statuses(self, commit: str) -> Iterator[CommitStatus]:
-        """Lists the commit's newest status in each context."""
+    def _statuses(self, commit: str) -> list[CommitStatus] | None:
+        """Lists the commit's newest status in each context, or gives None if the server does not say."""
         path = f"/commits/{quote(commit, safe='')}/status"
-        return unless_absent(
-            self._list(path, CombinedStatus, rows_of=lambda page: page.statuses), NO_SUCH_COMMIT
-        )
+        try:
+            return list(self._list(path, CombinedStatus, rows_of=CombinedStatus.rows))
+        except Rejected as rejection:
+            if rejection.status in NO_SUCH_COMMIT:
+                return None
+            raise
 
     def status_description(self, commit: str, context: str) -> str:
-        return next((it.description or "" for it in self._statuses(commit) if it.context == context), "")
+        return {it.context: it.description for it in self._statuses(commit) or ()}.get(context) or ""
 
     def _workflow_runs(self, commit: str) -> list[WorkflowRun]:
         """Lists them, or none if the token may not read Actions."""
@@ -240,6 +246,32 @@ class GitHub(RestForge):
     def _committed_at(self, commit: str) -> datetime | None:
         found = self.client.find(f"{self.root}/commits/{quote(commit, safe='')}", CommitRow, NO_SUCH_COMMIT)
         return found.commit.committer.date if found and found.commit and found.commit.committer else None
+
+    def date_pushes(self, pulls: list[PullRequest]) -> None:
+        """Asks for the last push of those that look idle once a bot is left out.
+
+        A bot's comment hides the push before it, which the timeline dates by its commits.
+        """
+        limits = ("judgement.human_review_minutes", "judgement.abandoned_minutes")
+        idle_since = self.context.now - min(map(self.context.policy.minutes, limits))
+        doubted = [
+            pull
+            for pull in pulls
+            if pull.state == "open"
+            and not pull.fork
+            and pull.last_sign_at < min(idle_since, pull.updated_at or pull.opened_at)
+        ]
+        doubted.sort(key=lambda pull: pull.updated_at or pull.opened_at, reverse=True)
+        for pull in doubted[_MOST_PUSHES_DATED:]:
+            pull.active_at = None
+
+        def date(pull: PullRequest) -> None:
+            if pushed_at := self._last_push(self._listed[pull.number]):
+                pull.active_at = max(pull.last_sign_at, pushed_at)
+
+        if doubted:
+            # Where the server or the token gives no activity, the timeline's date stands.
+            for_each("pushes", doubted[:_MOST_PUSHES_DATED], date, self.settings["parallel_requests"])
 
     def _last_push(self, pull: Pull) -> datetime | None:
         """Finds when the branch was last pushed.

@@ -82,7 +82,12 @@ class CommitStatus(Struct):
 
 
 class CombinedStatus(Struct):
-    statuses: list[CommitStatus] = []
+    state: str = "pending"
+    statuses: list[CommitStatus] | None = None
+
+    def rows(self) -> list[CommitStatus]:
+        """Gives its statuses, or else its own state. That is `pending` for a commit that has none."""
+        return self.statuses or ([] if self.state == "pending" else [CommitStatus(self.state)])
 
 
 def touches_of(event: TimelineEvent, progress: Sequence[str]) -> list[Touch]:

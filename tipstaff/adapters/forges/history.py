@@ -9,7 +9,7 @@ from tipstaff.adapters.forges.activity import Touch
 from tipstaff.model.work import Attempt, PullRequest, Review
 
 Checks = Callable[[str], list[str] | None]
-"""Gives the result of each of a commit's checks, or None if they are not worth a request."""
+"""Gives the result of each of a commit's checks, or None if they were not read."""
 NO_VERDICT = ("neutral", "skipped")
 
 

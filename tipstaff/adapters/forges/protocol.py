@@ -32,6 +32,9 @@ class Forge(Protocol):
     def checks(self, commit: str) -> bool | None:
         """Tells whether a commit's checks passed, or gives None if it has none or they have not ended."""
 
+    def try_merges(self, pulls: list[PullRequest]) -> dict[int, bool]:
+        """Tells, by number, whether each head merges cleanly into its base, as far as it knows."""
+
     def head_reference(self, number: int) -> str:
         """Names the git reference under which it keeps a pull request's commits."""
 

@@ -1,7 +1,9 @@
 """The REST API that GitHub and Gitea share, as a `Forge`. The two kinds fill in what differs."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -26,6 +28,8 @@ DetailsReader = Callable[[PullRequest, Pull], tuple[PullHistory, Checks]]
 NO_SUCH_COMMIT = (404, 422)
 _MOST_CLAIMS_DATED = 50
 """The oldest issues come first. Each costs a request."""
+_MERGE_SECONDS = 3
+"""How long a forge is given to try the merges that it was asked about."""
 
 
 class RestForge(ABC):
@@ -67,13 +71,14 @@ class RestForge(ABC):
     def issue_touches(self, number: int) -> list[Touch]: ...
 
     @abstractmethod
-    def check_results(self, commit: str) -> list[str]: ...
+    def check_results(self, commit: str) -> list[str] | None:
+        """Gives the result of each check, or None if the server does not tell of the commit's checks."""
 
     @abstractmethod
     def status_description(self, commit: str, context: str) -> str: ...
 
     def checks(self, commit: str) -> bool | None:
-        return checks_passed(self.check_results(commit))
+        return checks_passed(self.check_results(commit) or ())
 
     def host(self, pull: Pull) -> PullHost:
         return self._host
@@ -81,8 +86,28 @@ class RestForge(ABC):
     def branch(self, pull: Pull) -> str:
         return pull.head.ref
 
-    def mergeable(self, pull: Pull) -> bool | None:
-        return pull.mergeable
+    def may_be_merging(self, pull: Pull) -> bool:
+        """Tells whether the forge may not have finished looking for a conflict."""
+        return pull.mergeable_state == "unknown"
+
+    def try_merges(self, pulls: list[PullRequest]) -> dict[int, bool]:
+        """Asks twice where need be: a forge tries the merge of an old pull request only once it is asked."""
+        rows = self._with_same_head(pulls)
+        if busy := [it for it in pulls if it.number in rows and self.may_be_merging(rows[it.number])]:
+            time.sleep(min(_MERGE_SECONDS, self.settings["max_wait_seconds"]))
+            rows = {number: it for number, it in rows.items() if not self.may_be_merging(it)}
+            rows |= self._with_same_head(busy)
+        return {number: it.mergeable for number, it in rows.items() if it.mergeable is not None}
+
+    def _with_same_head(self, pulls: list[PullRequest]) -> dict[int, Pull]:
+        """Reads each again, and leaves out those that have changed or cannot be read."""
+        rows = {}
+        with suppress(Unavailable):
+            for pull in pulls:
+                row = self.client.find(f"{self.root}/pulls/{pull.number}", Pull)
+                if row and row.head.sha == pull.head:
+                    rows[pull.number] = row
+        return rows
 
     def is_draft(self, pull: Pull) -> bool:
         return bool(pull.draft)
@@ -168,7 +193,11 @@ class RestForge(ABC):
                 lambda record: self._fill_in(record, *details_of(record, self._listed[record.number])),
                 self.settings["parallel_requests"],
             )
+            self.date_pushes(pulls)
         return failures
+
+    def date_pushes(self, pulls: list[PullRequest]) -> None:  # noqa: B027
+        """Corrects their last signs of life, for a forge whose timeline does not show when a push came."""
 
     def details_reader(self, records: list[PullRequest], pulls: list[Pull]) -> DetailsReader:
         """Gives the function that reads the details of one of these. A forge may have a cheaper way."""
@@ -209,7 +238,8 @@ class RestForge(ABC):
             labels=tuple(label.name for label in pull.labels or ()),
             by_bot=is_bot(pull.user) and not self._is_fleet(pull.user),
             checks_unread=True,
-            mergeable=self.mergeable(pull),
+            mergeable=None if self.may_be_merging(pull) else pull.mergeable,
+            may_conflict=self.may_be_merging(pull),
             host=self.host(pull),
         )
 

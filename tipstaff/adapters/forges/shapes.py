@@ -80,7 +80,8 @@ class Pull(Struct):
     requested_teams: list[Team] | None = None
     labels: list[Label] | None = None
     mergeable: bool | None = None
-    """GitHub's listing leaves it out."""
+    mergeable_state: str = ""
+    """GitHub's listing leaves both out. The state is `unknown` while it tries the merge."""
     node_id: str = ""
     """Its name in GitHub's GraphQL API."""
 

@@ -14,6 +14,7 @@ from tipstaff.adapters.forges.protocol import Failures, Forge
 from tipstaff.adapters.forges.site import SOURCE, Site
 from tipstaff.adapters.source import Reading
 from tipstaff.git.fetching import Origin
+from tipstaff.model.finding import Finding
 from tipstaff.model.work import PullRequest, Task, Vouches
 from tipstaff.system.http.listing import summarise_failures
 from tipstaff.workspace.context import Context
@@ -49,8 +50,25 @@ class ForgeSource:
         )
         reading.as_of = datetime.now(UTC)
         self._report(reading, failures)
-        reading.add_details = lambda pulls: self._report(reading, self._forge.add_details(pulls))
+        reading.add_details = lambda pulls: self._add_details(reading, pulls)
         return reading
+
+    def _add_details(self, reading: Reading, pulls: list[PullRequest]) -> None:
+        """Reads them. Those with no task only get advice, so a token that may not read them fails no run."""
+        failures = self._forge.add_details(pulls)
+        if any(pull.task for pull in pulls):
+            self._report(reading, failures)
+        elif failures:
+            self._context.note(
+                Finding(
+                    level="SKIP",
+                    category="sources",
+                    kind="pull_requests_unread",
+                    subject=self.name,
+                    message=f"some pull requests with no task are not judged: {failures[0].message}",
+                    fix=failures[0].fix,
+                )
+            )
 
     def _report(self, reading: Reading, failures: Failures) -> None:
         if failures:
@@ -70,9 +88,8 @@ class ForgeSource:
     def fetch_pull_request(self, number: int) -> PullRequest | None:
         return self._forge.pull_request(number)
 
-    def mergeable(self, pull: PullRequest) -> bool | None:
-        now = self._forge.pull_summary(pull.number)
-        return now.mergeable if now and now.head == pull.head else None
+    def try_merges(self, pulls: list[PullRequest]) -> dict[int, bool]:
+        return self._forge.try_merges(pulls)
 
     def checks(self, commit: str) -> bool | None:
         return self._forge.checks(commit)

@@ -10,6 +10,7 @@ from tipstaff.records.branch_conflicts import load_base_conflicts, load_collisio
 from tipstaff.records.branches import load_branches
 from tipstaff.records.hooks import load_agent_hooks, load_hooks
 from tipstaff.records.idle_branches import load_idle_branches, load_unpushed
+from tipstaff.records.idle_pulls import load_idle_pulls
 from tipstaff.records.judges import (
     load_judge_audits,
     load_judge_vendors,
@@ -46,6 +47,7 @@ RECORDS: dict[str, Record[Any]] = {
     "finished_specs": load_finished_specs,
     "hooks": load_hooks,
     "idle_branches": load_idle_branches,
+    "idle_pulls": load_idle_pulls,
     "judge_audits": load_judge_audits,
     "judge_vendors": load_judge_vendors,
     "landed_tasks": load_landed_tasks,
