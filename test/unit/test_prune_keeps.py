@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -39,8 +40,10 @@ def repo(repo):
         ("git worktree add --force ../again work", "also checked out"),
         ("git symbolic-ref refs/heads/alias refs/heads/work", "symbolic reference"),
         ("git update-ref refs/worktree/mark HEAD", "references of its own"),
-        ("git config extensions.worktreeConfig true; git config --worktree user.name X", "user.name"),
-        ("git init node_modules/patched", "another repository: node_modules/patched"),
+        ("git clone . node_modules/a; echo x >> node_modules/a/app.py", "a has uncommitted work: app.py"),
+        ("git clone . a.db; git -C a.db commit --allow-empty -m Own", "a.db may have commits"),
+        ("git clone . a.db; git -C a.db worktree add ../../far", "a.db has worktrees of its own"),
+        ("git clone . ../far; git -C ../far worktree add $PWD/a.db", "worktree of another repository: a.db"),
         ("git branch --track above work", "other branches need it: above"),
         ("rm .git", "git does not know it"),
     ],
@@ -147,6 +150,15 @@ def test_an_earlier_session_and_one_elsewhere_keep_nothing(repo, home):
 def test_logs_that_cannot_be_read_leave_it_unknown(repo):
     repo.write("../policy.yaml", "sources: {claude: {path: /no/such/home}}\n")
     assert "session works there is unknown" in kept(repo, "--policy", "../policy.yaml")
+
+
+def test_a_log_that_cannot_be_read_counts_only_if_it_was_written_lately(repo, home):
+    log = home / ".gemini/tmp/other/chats/session-1.json"
+    log.parent.mkdir(parents=True)
+    log.write_text('{"cut off')
+    assert "session works there is unknown" in kept(repo)
+    os.utime(log, (time.time() - 16 * 60,) * 2)
+    assert prune(repo)["work"]["status"] == "planned"
 
 
 def test_too_much_to_save(repo):

@@ -254,7 +254,10 @@ class Repo:
 
     @cached_property
     def worktrees(self) -> dict[str, str | None]:
-        """Each work tree's folder and its branch, the main one first."""
+        """Each work tree's folder and its branch, the main one first.
+
+        Git's own folder stands for the main one in a bare repository, and where nothing records its place.
+        """
         listed = self._listed_worktrees.items()
         return {folder: it.get("branch", "").removeprefix("refs/heads/") or None for folder, it in listed}
 
@@ -270,8 +273,24 @@ class Repo:
     @cached_property
     def _listed_worktrees(self) -> dict[str, dict[str, str]]:
         entries = os.fsdecode(self.output("worktree", "list", "--porcelain")).split("\n\n")[:-1]
-        listed = (dict(line.partition(" ")[::2] for line in entry.split("\n")) for entry in entries)
-        return {os.path.realpath(it["worktree"]): it for it in listed if "worktree" in it}
+        rows = (dict(line.partition(" ")[::2] for line in entry.split("\n")) for entry in entries)
+        listed = [it for it in rows if "worktree" in it]
+        if listed and "bare" not in listed[0]:
+            listed[0]["worktree"] = self._main_folder(listed[0]["worktree"])
+        return {os.path.realpath(it["worktree"]): it for it in listed}
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether all of its work trees are linked ones."""
+        return any("bare" in it for it in self._listed_worktrees.values())
+
+    def _main_folder(self, listed: str) -> str:
+        """Corrects git, which lists its own folder for a submodule, or where that is apart from the files."""
+        if self.git_dir == self.common_dir:
+            return self.root
+        is_gits_own = os.path.realpath(listed) == self.common_dir
+        named = is_gits_own and self.ask("config", "--local", "core.worktree")
+        return os.path.join(self.common_dir, named) if named else listed
 
 
 def complaint(answer: subprocess.CompletedProcess[bytes]) -> str:

@@ -73,7 +73,7 @@ class Tree(ABC):
         return found
 
 
-def _blob_id(content: bytes) -> str:
+def id_of_blob(content: bytes) -> str:
     return sha1_hex(b"blob %d\0%b" % (len(content), content))
 
 
@@ -203,7 +203,7 @@ class Index(_GitTree):
         contents: dict[str, bytes | ParseError] = {
             path: content
             for path, content in on_disk.items()
-            if isinstance(content, bytes) and _blob_id(content) == blobs[path]
+            if isinstance(content, bytes) and id_of_blob(content) == blobs[path]
         }
         contents |= super().read_many([path for path in paths if path not in contents], limit)
         return {path: contents[path] for path in paths}

@@ -33,15 +33,15 @@ class WorktreeEntry(Struct, frozen=True, kw_only=True):
 
     @property
     def is_there(self) -> bool:
-        """Whether the folder exists, and leads back to this entry."""
-        return self.is_main or entry_named_in(self.folder) == self.git_dir
+        """Whether the folder exists, and leads back to this entry. The main one's may not be known."""
+        return self.folder != self.git_dir if self.is_main else entry_named_in(self.folder) == self.git_dir
 
 
 class WorktreeEntries:
     """Lists the entries as they are now. Only those that have changed are read again."""
 
     def __init__(self, repo: Repo) -> None:
-        self._common_dir = repo.common_dir
+        self._common_dir, self._is_bare = repo.common_dir, repo.is_bare
         self.main_folder = next(iter(repo.worktrees))
         self._known: dict[str, tuple[str, WorktreeEntry]] = {}
 
@@ -49,7 +49,8 @@ class WorktreeEntries:
         parent = os.path.join(self._common_dir, "worktrees")
         names = sorted(os.listdir(parent)) if os.path.isdir(parent) else []
         linked = (self._linked(f"{parent}/{name}") for name in names)
-        return [_read_entry(self._common_dir, self.main_folder, is_main=True), *filter(None, linked)]
+        main = None if self._is_bare else _read_entry(self._common_dir, self.main_folder, is_main=True)
+        return [it for it in (main, *linked) if it]
 
     def _linked(self, git_dir: str) -> WorktreeEntry | None:
         stamp = file_stamp(git_dir) + file_stamp(f"{git_dir}/reftable")

@@ -50,6 +50,14 @@ class GitObject(Struct, frozen=True, array_like=True):
     size: int
 
 
+class GitRecords(Struct, frozen=True, omit_defaults=True):
+    """What git forgets with a branch and its worktree. Only a reflog shows whose commits have merged."""
+
+    branch_reflog: str = ""
+    head_reflog: str = ""
+    worktree_settings: tuple[tuple[str, str], ...] = ()
+
+
 class LeftOut(Struct, frozen=True):
     path: str
     """A path, or `COMMITS` if the cause concerns git's objects."""
@@ -87,6 +95,7 @@ class SavedWork(Struct, frozen=True, kw_only=True):
     """All that the commits, stashes and staged files need, apart from what `kept_commits` hold."""
     kept_commits: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    records: GitRecords = GitRecords()
 
     @property
     def paths(self) -> list[str]:

@@ -28,7 +28,9 @@ _REREAD_AFTER, _MOST_SECONDS = 10, 5
 
 
 class FolderUse:
-    def __init__(self, context: Context, current_folders: Sequence[str]) -> None:
+    def __init__(self, context: Context, current_folders: Sequence[str], *, is_plan: bool) -> None:
+        """For a plan, the processes are looked at once. A removal goes by those of its own moment."""
+        self._processes = cache(_processes) if is_plan else _processes
         self._context = context
         self._current_folders = current_folders
         self._steps: _LastSteps | None = None
@@ -46,7 +48,14 @@ class FolderUse:
         if _is_being_verified(self._context.repo, folder):
             return Use("tipstaff verify is running there", last)
         unknown = steps.obstacle and f"whether a session works there is unknown: {steps.obstacle}"
-        return Use(_process_in(folder) or unknown, last)
+        return Use(self._process_in(folder) or unknown, last)
+
+    def _process_in(self, folder: str) -> str:
+        for its_folder, process in self._processes():
+            with suppress(psutil.Error, OSError):
+                if is_at_or_below(its_folder, folder):
+                    return f"it is the current folder of {process.name()}, process {process.pid}"
+        return ""
 
     def _last_steps(self) -> "_LastSteps":
         if not self._steps or time.monotonic() >= self._reread_at:
@@ -68,6 +77,7 @@ class _LastSteps:
         self._checkouts = checkouts_of(context)
         self._root_of = cache(self._find_root)
         since, recent = microseconds(self.now - BUSY_FOR), set[str]()
+        obstacles, whole = list[str](), set[str]()
         for state in session_sources(context):
             for session in state.reading.sessions if state.reading else ():
                 self._note(session.folder, microseconds(session.last_at), session.agent, session.id)
@@ -82,9 +92,11 @@ class _LastSteps:
                 for log in logs.values():
                     for folder, at in _places_of_steps(log):
                         self._note(folder, at, state.name, log.session)
-                if failures:
-                    context.note_failure(state.name, Unavailable(f"cannot read {failures[0]}"))
-        obstacles = [it.message for it in context.source_notes if it.kind == "source_failed"]
+                obstacles += (f"cannot read {it}" for it in failures)
+                if not state.failure and source.is_whole_since(self.now - BUSY_FOR):
+                    whole.add(state.name)
+        failed = (it for it in context.source_notes if it.kind == "source_failed")
+        obstacles += [it.message for it in failed if it.subject not in whole]
         obstacles += [
             f"the format of {it.path} is not known" for it in unknown_logs(context) if it.path in recent
         ]
@@ -129,10 +141,10 @@ def _is_being_verified(repo: Repo, folder: str) -> bool:
     return False
 
 
-def _process_in(folder: str) -> str:
-    """Names a process whose current folder is in there. Those of other users cannot be seen."""
+def _processes() -> list[tuple[str, psutil.Process]]:
+    """Lists the processes, each after its current folder. Those of other users cannot be seen."""
+    found = []
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):
-            if is_at_or_below((process := psutil.Process(pid)).cwd(), folder):
-                return f"it is the current folder of {process.name()}, process {pid}"
-    return ""
+            found.append(((process := psutil.Process(pid)).cwd(), process))
+    return found

@@ -43,7 +43,7 @@ def _everything(context: Context) -> list[Candidate]:
     worktrees: dict[str, WorktreeEntry] = {}
     alone = []
     for entry in WorktreeEntries(context.repo).read():
-        is_missing = not entry.is_there
+        is_missing = not (entry.is_main or entry.is_there)
         if entry.branch in tips and not (is_missing and entry.lock is None):
             worktrees.setdefault(entry.branch or "", entry)
         elif not entry.is_main:
@@ -98,7 +98,9 @@ def _protected(context: Context) -> dict[str, str]:
     listing = git_output(repo.common_dir, "for-each-ref", "--format=%(symref) %(refname)")
     aliases = re.findall(rf"(?m)^{LOCAL}(\S+) (\S+)$", os.fsdecode(listing))
     found = {branch: f"the symbolic reference {alias} leads to it" for branch, alias in aliases}
-    for default in (repo.remotes_head(), trunk.default.name if trunk.default else ""):
+    bare_head = ask_entry(repo.common_dir, "symbolic-ref", "-q", "HEAD") if repo.is_bare else None
+    own_default = (bare_head or "").removeprefix(LOCAL)
+    for default in (repo.remotes_head(), own_default, trunk.default.name if trunk.default else ""):
         found[default] = "it is the default branch"
     return found | {trunk.name or "": "it is the trunk"}
 

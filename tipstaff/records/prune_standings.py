@@ -21,10 +21,10 @@ from tipstaff.workspace.trunk import load_trunk
 
 
 class Standings:
-    """Each answer is about the base as it is at that moment."""
+    """Each answer is about the base as it is at that moment, or, for a plan, as it was at the start."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, *, is_plan: bool) -> None:
+        self._context, self._is_plan = context, is_plan
         self._git_dir = context.repo.common_dir
         self._listed = {(name, tip.commit): (tip, it) for (name, tip), it in every_landing(context).items()}
         self._bases_of_pulls = {it.base for it in current_pulls(context).values() if it.state == "open"}
@@ -70,6 +70,8 @@ class Standings:
     def _copies_now(self, base: str) -> list[GitRef]:
         copies = references(self._context).get(base, [])
         ours = [it for it in copies if it.remote in ("", self._context.repo.remote)] or copies[:1]
+        if self._is_plan:
+            return sorted(ours, key=lambda it: it.full_name)
         names = [it.full_name for it in ours]
         return [it for it in list_references(self._git_dir, *names) if it.full_name in names] if names else []
 

@@ -33,7 +33,7 @@ def saved_table(saves: Sequence[SavedWork], now: datetime) -> list[Block]:
         "holds": [_holdings(it) for it in saves],
     }
     return [
-        table_of(columns, spare=("holds",)),
+        table_of(columns),
         "",
         Prose("to bring back the newest:", quiet=True),
         f"  {restore_command(saves[0])}",

@@ -5,11 +5,15 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from tipstaff.errors import Unavailable
+from tipstaff.errors import ParseError, Unavailable
+from tipstaff.formats import limits
+from tipstaff.formats.files import read_bytes
 from tipstaff.git.repo import Repo, complaint, run_git
+from tipstaff.git.trees import id_of_blob
 from tipstaff.model.saved import IndexEntry
 from tipstaff.tidy.walking import folders_above, is_rebuilt
 
@@ -26,7 +30,7 @@ class Unlisted(NamedTuple):
     """What git does not list, though a new checkout would not bring it back."""
 
     paths: list[str]
-    """Empty folders, tracked files with a mode of their own, and anything named `.git`."""
+    """Empty folders, tracked files with a mode of their own or behind a filter, and anything named `.git`."""
     folders: list[str]
     """Tracked folders with a mode of their own."""
 
@@ -79,7 +83,7 @@ class Holdings:
         # The worktree may have been made under another umask, which its own folder then shows.
         usual = {0o777 & ~_umask(), 0o777 & os.stat(self.repo.root).st_mode}
         usual_modes = {"100755": usual, "100644": {it & 0o666 for it in usual}}
-        found, waiting = Unlisted([], []), [""]
+        found, waiting, filtered = Unlisted([], []), [""], self._filtered()
         while waiting:
             folder = waiting.pop()
             try:
@@ -91,7 +95,8 @@ class Holdings:
                 if path in listed or modes.get(path) == _SUBMODULE:
                     continue
                 if path in modes:
-                    if stat.S_ISREG(status.st_mode) and mode not in usual_modes.get(modes[path], [mode]):
+                    is_usual = path not in filtered and mode in usual_modes.get(modes[path], [mode])
+                    if stat.S_ISREG(status.st_mode) and not is_usual:
                         found.paths.append(path)
                 elif stat.S_ISDIR(status.st_mode) and path in known_folders:
                     waiting.append(f"{path}/")
@@ -100,6 +105,18 @@ class Holdings:
                 else:
                     found.paths.append(path)
         return found
+
+    def _filtered(self) -> set[str]:
+        """Lists the files of which a filter commits something else, as one does that strips notebooks."""
+        others = (":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)")
+        paths = set(self._git("ls-files", "-z", "--", *others).split("\0"))
+        return {it.path for _, it in self._tracked if it.path in paths and not self._is_its_blob(it)}
+
+    def _is_its_blob(self, entry: IndexEntry) -> bool:
+        """Tells whether a file has just the bytes that are staged. A large one is taken not to."""
+        with suppress(OSError, ParseError):
+            return id_of_blob(read_bytes(self.repo.path(entry.path), limits.MEGABYTE)) == entry.object
+        return False
 
     def _scan(self, folder: str) -> list[os.DirEntry[str]]:
         with os.scandir(self.repo.path(folder)) as entries:
@@ -163,7 +180,7 @@ class Holdings:
             raise Unavailable(f"a temporary folder cannot be used: {error.strerror}") from None
 
     def _git(self, *arguments: str, index: str = "", stdin: str = "") -> str:
-        named = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.repo.root}
+        named = {"GIT_DIR": self.repo.git_dir, "GIT_WORK_TREE": self.repo.root, "GIT_LITERAL_PATHSPECS": "0"}
         named |= {"GIT_INDEX_FILE": index} if index else {}
         answer = run_git(self.repo.root, *_UNCACHED, *arguments, stdin=os.fsencode(stdin), variables=named)
         if answer.returncode:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ from tipstaff.model.wording import few
 from tipstaff.tidy import irreplaceable
 from tipstaff.tidy.folder_survey import entry_stamp, survey
 from tipstaff.tidy.git_objects import needed_objects
+from tipstaff.tidy.git_records import git_records
 from tipstaff.tidy.holdings import Holdings
 from tipstaff.tidy.missing_worktrees import MissingWorktrees
 from tipstaff.tidy.removal import Changed, Removal, cause_of, remove
@@ -64,6 +66,7 @@ class Pruner:
         self._repo, self._limits, self._apply = repo, limits, apply
         self._landings, self._use_of, self._is_bookkeeping = landings, use_of, is_bookkeeping
         self._entries = WorktreeEntries(repo)
+        self._read_entries = self._entries.read if apply else cache(self._entries.read)
         self._missing = MissingWorktrees(repo, self._entries.main_folder)
         self._stashes = Stashes(repo.common_dir)
         self._gone: set[str | None] = set()
@@ -98,6 +101,7 @@ class Pruner:
             tip=candidate.tip,
             other_commits=self._only_in_reflogs(logged, [candidate.tip, *kept]),
             kept_commits=kept,
+            records=git_records(self._repo, candidate.branch, candidate.git_dir),
         )
         wanted, contents, folder_stamp = self._contents(candidate, wanted)
         facts.contents = contents
@@ -115,9 +119,9 @@ class Pruner:
     def _facts(self, candidate: Candidate) -> tuple[Facts, set[str]]:
         """Reads what git records now. It also gives the commits in the reflogs that would go."""
         branch, folder, common_dir = candidate.branch, candidate.worktree, self._repo.common_dir
-        entries = [it for it in self._entries.read() if it.git_dir not in self._gone]
+        entries = [it for it in self._read_entries() if it.git_dir not in self._gone]
         own = next((it for it in entries if it.git_dir == candidate.git_dir), None)
-        if self._tip_now(candidate) != candidate.tip or not _is_as_listed(own, candidate):
+        if (self._apply and self._tip_now(candidate) != candidate.tip) or not _is_as_listed(own, candidate):
             raise Changed
         of_branch = reflog_entries(common_dir, LOCAL + branch) if branch else []
         of_head = reflog_entries(own.git_dir, "HEAD") if own else []
@@ -135,7 +139,7 @@ class Pruner:
                 for it in entries
                 if it.folder.startswith(f"{folder}/") and os.path.lexists(it.folder)
             )
-            if own.lock is None and not own.is_there:
+            if own.lock is None and not (own.is_main or own.is_there):
                 facts.out_of_reach = self._missing.doubt(own, candidate.is_named_by_folder)
         others = [it for it in entries if branch and it is not own]
         facts.other_worktrees = tuple(it.folder for it in others if it.branch == branch)
@@ -165,7 +169,7 @@ class Pruner:
         """Adds the files to what is to be saved. It also sums them up, and gives the folder's stamp."""
         folder, git_dir, common_dir = candidate.worktree, candidate.git_dir, self._repo.common_dir
         contents, stamp = Contents(), ""
-        if folder and (lost := irreplaceable.in_entry(git_dir, common_dir)):
+        if folder and (lost := irreplaceable.in_entry(git_dir)):
             return wanted, Contents(irreplaceable=lost), ""
         if folder and candidate.is_deleted:
             with tempfile.TemporaryDirectory(prefix="tipstaff-") as nothing:
@@ -183,6 +187,9 @@ class Pruner:
             if lost or work:
                 return wanted, Contents(irreplaceable=lost, uncommitted=work), ""
             wanted, stamp = whole_worktree(wanted, holdings), found.stamp
+            # A checkout inside a folder that tools rebuild is saved too, since it may have been worked in.
+            checkouts = (f"{it}/" for it in irreplaceable.ignored_among(holdings, found.repositories))
+            wanted = replace(wanted, ignored=sorted({*wanted.ignored, *checkouts}))
             files = walk(folder, [*wanted.paths, *wanted.ignored], inner)
             listed = sorted(it for it in (*wanted.paths, *wanted.ignored) if it.rstrip("/") in files.found)
             contents = Contents(

@@ -4,11 +4,12 @@ from tipstaff.formats.files import is_at_or_below
 from tipstaff.git.references import LOCAL
 from tipstaff.git.reflog_entries import ReflogEntry, reflog_entries
 from tipstaff.git.repo import Repo
-from tipstaff.git.worktree_entries import WorktreeEntry
+from tipstaff.git.worktree_entries import WorktreeEntries, WorktreeEntry
 from tipstaff.model.wording import few
+from tipstaff.tidy.git_records import return_reflog
 from tipstaff.tidy.restore_checkout import Checkout
 from tipstaff.tidy.restore_disk import Disks
-from tipstaff.tidy.restore_git import Git, Worktrees
+from tipstaff.tidy.restore_git import Git
 from tipstaff.tidy.restore_outcome import Restored
 from tipstaff.tidy.restore_reasons import may_move_the_branch, removed_the_branch
 from tipstaff.tidy.restore_references import holders, point_at, return_settings
@@ -21,7 +22,7 @@ class BranchRestorer:
 
     def __init__(self, repo: Repo, done: Restored, disks: Disks) -> None:
         self._repo, self._done, self._disks = repo, done, disks
-        self._git, self._entries = Git(repo.root), Worktrees(repo)
+        self._git, self._entries = Git(repo.root), WorktreeEntries(repo)
         self._work, self._name = done.work, done.branch
         self._reference = LOCAL + self._name if self._name else "HEAD"
 
@@ -43,9 +44,11 @@ class BranchRestorer:
         elif holder and holder.is_there and not Git(holder.folder).staged():
             self._leave(f"it is being started anew in {holder.folder}")
         else:
-            # The settings come first, since a second run takes a branch that exists as finished.
+            # These come first, since a second run takes a branch that exists as finished.
             if name == self._work.branch:
                 return_settings(self._git, name, self._work.branch_settings)
+            reflog = f"{self._repo.common_dir}/logs/{self._reference}"
+            return_reflog(self._repo, reflog, self._work.records.branch_reflog)
             point_at(self._git, self._work, self._reference, "")
             self._done.tip = "made"
 

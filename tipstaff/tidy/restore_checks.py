@@ -36,6 +36,8 @@ def check_list(store: SavedStore, work: SavedWork) -> None:
 
     ids = (*work.wanted_objects, *(it.object for it in work.index if it.mode != "0"))
     texts = (*(it.target for it in work.files), *(it.message for it in work.stashes), work.repository)
+    settings = map("".join, (*work.branch_settings, *work.records.worktree_settings))
+    reflogs = (work.records.branch_reflog, work.records.head_reflog)
     wrong = [
         *(f"{it.path!r} is no path in a worktree" for it in work.files if not is_inside(it.path)),
         *(f"{it.path!r} is no path in a worktree" for it in work.index if not is_inside(it.path)),
@@ -46,7 +48,7 @@ def check_list(store: SavedStore, work: SavedWork) -> None:
             if not re.fullmatch("0|1[0-7]{5}", it.mode)
         ),
         *(f"{it!r} is no id of git's" for it in ids if not _OBJECT_ID.fullmatch(it)),
-        *(f"{it!r} is no text" for it in (*texts, *map("".join, work.branch_settings)) if not _is_text(it)),
+        *(f"{it!r} is no text" for it in (*texts, *settings, *reflogs) if not _is_text(it)),
     ]
     if work.branch is not None and not is_branch_name(work.branch):
         wrong.append(f"{work.branch!r} is no branch's name")

@@ -5,11 +5,8 @@ import signal
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tipstaff.errors import Unavailable
-from tipstaff.git.repo import Repo, complaint, run_git
-from tipstaff.git.worktree_entries import WorktreeEntries, WorktreeEntry
+from tipstaff.git.repo import complaint, run_git
 from tipstaff.system.programs import ProgramFailed, run_program
 
 SUBMODULE, LINK, EXECUTABLE = "160000", "120000", "100755"
@@ -111,29 +108,6 @@ class Git:
             raise Unavailable(f"git check-ignore failed: {complaint(answer)}")
         ignored = set(os.fsdecode(answer.stdout).split("\0"))
         return {path for spelling, path in asked.items() if spelling not in ignored}
-
-
-class Worktrees:
-    """Lists the entries of a repository's worktrees, with the main one's real folder."""
-
-    def __init__(self, repo: Repo) -> None:
-        self._entries = WorktreeEntries(repo)
-        self._is_bare = (
-            repo.git_dir != repo.common_dir and repo.ask("config", "--bool", "core.bare") == "true"
-        )
-        self._main: str | None = self._entries.main_folder
-        # Git names its own folder for a submodule, or where that was put apart from the files.
-        if repo.git_dir == repo.common_dir:
-            self._main = repo.root
-        elif self._main == repo.common_dir:
-            named = repo.ask("config", "--local", "core.worktree")
-            self._main = os.path.realpath(os.path.join(repo.common_dir, named)) if named else None
-
-    def read(self) -> list[WorktreeEntry]:
-        main, *linked = self._entries.read()
-        if self._is_bare:
-            return linked
-        return [replace(main, folder=self._main) if self._main else replace(main, is_main=False), *linked]
 
 
 def _listed(entries: Entries) -> bytes:

@@ -6,12 +6,13 @@ from contextlib import suppress
 from tipstaff.formats.digests import sha256_hex
 from tipstaff.formats.files import is_at_or_below, write_privately
 from tipstaff.git.repo import Repo
-from tipstaff.git.worktree_entries import WorktreeEntry, ask_entry, entry_named_in
+from tipstaff.git.worktree_entries import WorktreeEntries, WorktreeEntry, ask_entry, entry_named_in
 from tipstaff.model.saved import SavedFile, SavedWork
+from tipstaff.tidy.git_records import return_reflog
 from tipstaff.tidy.restore_branch import BranchRestorer
 from tipstaff.tidy.restore_checkout import Checkout
 from tipstaff.tidy.restore_disk import NEAR_SCRATCH, OWNER, Disks
-from tipstaff.tidy.restore_git import Git, Worktrees
+from tipstaff.tidy.restore_git import Git
 from tipstaff.tidy.restore_outcome import Restored
 from tipstaff.tidy.restore_reasons import removed_the_worktree
 
@@ -41,7 +42,7 @@ class WorktreeRestorer:
 
     def __init__(self, repo: Repo, done: Restored, disks: Disks, given: str | None) -> None:
         self._repo, self._done, self._disks, self._given = repo, done, disks, given
-        self._work, self._entries = done.work, Worktrees(repo)
+        self._work, self._entries = done.work, WorktreeEntries(repo)
 
     def find(self, branch: BranchRestorer) -> str | None:
         """Gives the folder for the files, which need not exist, or None if no worktree was saved."""
@@ -90,10 +91,21 @@ class WorktreeRestorer:
         if done.why_worktree_is_left:
             return
         if os.path.exists(mark) and (entry := self.entry_at(folder)):
+            if not os.path.getsize(mark):  # The entry is a new one.
+                self._return_records(entry)
             Checkout(self._disks[folder], self._work).fill()
             os.unlink(mark)
             done.is_new_worktree, done.is_detached = True, bool(done.branch) and not entry.branch
         done.worktree = folder
+
+    def _return_records(self, entry: WorktreeEntry) -> None:
+        records, git, replaced = self._work.records, Git(entry.folder), set[str]()
+        return_reflog(self._repo, f"{entry.git_dir}/logs/HEAD", records.head_reflog)
+        # A new worktree starts with a copy of the main one's settings.
+        for key, value in records.worktree_settings:
+            how = "--add" if key in replaced else "--replace-all"
+            git.change("config", "--file", f"{entry.git_dir}/config.worktree", how, "--", key, value)
+            replaced.add(key)
 
     def _left_entry(self, folder: str) -> WorktreeEntry | None:
         """Gives the entry that git still has for a folder that was deleted by hand."""

@@ -8,13 +8,14 @@ from tipstaff.errors import BadInput, TipstaffError, Unavailable
 from tipstaff.formats.files import is_at_or_below
 from tipstaff.git.references import LOCAL
 from tipstaff.git.repo import Repo
+from tipstaff.git.worktree_entries import WorktreeEntries
 from tipstaff.model.saved import SavedWork
 from tipstaff.tidy.git_objects import return_objects
 from tipstaff.tidy.restore_branch import BranchRestorer
 from tipstaff.tidy.restore_checks import check_list, is_branch_name
 from tipstaff.tidy.restore_disk import Disks
 from tipstaff.tidy.restore_files import FileRestorer
-from tipstaff.tidy.restore_git import Git, Worktrees
+from tipstaff.tidy.restore_git import Git
 from tipstaff.tidy.restore_outcome import NOT_IGNORED, Restored, describe_failure
 from tipstaff.tidy.restore_reasons import left_the_branch_alone, may_switch_branches
 from tipstaff.tidy.restore_references import holders, return_stashes, return_to_reflog
@@ -122,7 +123,9 @@ def _propose_other_places(repo: Repo, done: Restored, *, is_elsewhere: bool) -> 
     # What is not ignored at the saved tip would not be in any other folder either.
     left = [why for why in done.files.left.values() if not (is_elsewhere and why == NOT_IGNORED)]
     if done.why_worktree_is_left or left:
-        main = next((it.folder for it in Worktrees(repo).read() if it.is_main), repo.root)
+        main = next(
+            (it.folder for it in WorktreeEntries(repo).read() if it.is_main and it.is_there), repo.root
+        )
         done.other_folder = next(filter(is_free, _numbered(f"{main}-restored-{work.id[:6]}")))
     if done.why_tip_is_left:
         for name in _numbered(f"{(work.branch or 'detached').replace('/', '-')}-restored"):

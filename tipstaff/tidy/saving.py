@@ -23,6 +23,7 @@ from tipstaff.model.saved import (
     COMMITS,
     END_OF_TURN,
     GitObject,
+    GitRecords,
     IndexEntry,
     LeftOut,
     SavedFile,
@@ -57,6 +58,7 @@ class ToSave(Struct, kw_only=True):
     stashes: Sequence[Stash] = ()
     other_commits: Sequence[str] = ()
     kept_commits: Sequence[str] = ()
+    records: GitRecords = GitRecords()
 
 
 def whole_worktree(wanted: ToSave, holdings: Holdings) -> ToSave:
@@ -128,6 +130,7 @@ class _Copier:
             stashes=tuple(wanted.stashes),
             other_commits=tuple(wanted.other_commits),
             kept_commits=tuple(wanted.kept_commits),
+            records=wanted.records,
         )
         root = wanted.worktree or ""
         # A wipe destroys files at once, while git keeps its objects for a time.
@@ -258,13 +261,13 @@ def _id_of(work: SavedWork) -> str:
 
 def _joined_with_earlier(work: SavedWork, session: str, store: SavedStore) -> SavedWork:
     """Adds the session to those that have saved the same work, whose objects are kept too."""
-    sessions, objects, reason = [session], work.objects, work.reason
+    sessions, objects, reason, records = [session], work.objects, work.reason, work.records
     with suppress(BadInput):
         earlier = store.load(work.id)
         sessions = [*earlier.sessions, session]
         objects = tuple(dict.fromkeys((*earlier.objects, *objects)))
+        records = earlier.records if records == GitRecords() else records
         # A later turn's save replaces an earlier turn's, and must not so replace one that has another cause.
         reason = earlier.reason if reason == END_OF_TURN else reason
-    return replace(
-        work, sessions=tuple(dict.fromkeys(filter(None, sessions))), objects=objects, reason=reason
-    )
+    each_session = tuple(dict.fromkeys(filter(None, sessions)))
+    return replace(work, sessions=each_session, objects=objects, reason=reason, records=records)

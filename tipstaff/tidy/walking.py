@@ -77,7 +77,7 @@ def _look_at(full: str, path: str, worktrees: Collection[str], files: Files) -> 
         pass
     elif full in worktrees and os.path.lexists(f"{full}/.git"):
         files.worktrees.append(path)
-    elif is_rebuilt(full):
+    elif is_rebuilt(full) and "/.git/" not in path:
         files.rebuilt.append(path)
     else:
         below = [f"{path}/{name}" for name in os.listdir(full)]

@@ -1,6 +1,7 @@
 """The agents' logs as sources: where they are, and what they hold."""
 
 import os
+from datetime import datetime, timedelta
 from functools import partial
 from glob import glob
 
@@ -20,6 +21,7 @@ from tipstaff.workspace.context import Context, Record
 from tipstaff.workspace.registry import Setting, SourceSpec
 
 _ONE_OR_MANY = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+_LONGEST_SESSION = timedelta(days=7)
 
 checkouts_of = Record(lambda context: Checkouts(context.repo))
 reads_steps = Record(lambda _: True)
@@ -37,6 +39,7 @@ class AgentLogs:
         self._context = context
         self._places = places
         self._missing = missing
+        self._failures: list[str] = []
 
     def read(self) -> Reading:
         context, key = self._context, f"sources.{self.name}"
@@ -55,10 +58,23 @@ class AgentLogs:
         summary, failures = log_index(context).summary(
             self.agent, self._places, wants_steps, prices_of(context).prepare
         )
-        self.usage, self.outlines = summary.usage, summary.outlines
+        self.usage, self.outlines, self._failures = summary.usage, summary.outlines, failures
         if failures:
             context.note_failure(self.name, Unavailable(f"cannot read {few(failures)}"))
         return Reading(complete=not (failures or self._missing), location=(self._places + self._missing)[0])
+
+    def is_whole_since(self, moment: datetime) -> bool:
+        """Tells whether each log that could not be read was last written before then."""
+        return not self._missing and all(_is_older(it.partition(": ")[0], moment) for it in self._failures)
+
+
+def _is_older(path: str, moment: datetime) -> bool:
+    # A folder's time shows only when its newest log began, and that session may have gone on for long.
+    slack = _LONGEST_SESSION if os.path.isdir(path) else timedelta()
+    try:
+        return os.stat(path).st_mtime < (moment - slack).timestamp()
+    except OSError:
+        return False
 
 
 def _detect(agent: LoggedAgent, context: Context) -> AgentLogs | None:

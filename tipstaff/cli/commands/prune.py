@@ -91,8 +91,8 @@ def _take_each(context: Context, names: Sequence[str], must_land: bool, removes:
     pruner = Pruner(
         context.repo,
         limits,
-        Standings(context),
-        FolderUse(context, current_folders()).of,
+        Standings(context, is_plan=not removes),
+        FolderUse(context, current_folders(), is_plan=not removes).of,
         lambda path, is_modified: is_bookkeeping(path, is_modified, trackers),
         apply=removes,
     )
