@@ -20,7 +20,7 @@ from tipstaff.git.repo import Repo
 from tipstaff.model.branches import Landing
 from tipstaff.records import folder_use
 from tipstaff.records.prune_standings import Standings
-from tipstaff.tidy import pruning, removal
+from tipstaff.tidy.prune import pruning, removal
 from tipstaff.tidy.store import SavedStore
 
 _KILLING_GIT = """#!/bin/sh

@@ -8,8 +8,8 @@ from tipstaff.model.saved import COMMITS, KEPT_FOR, SavedWork
 from tipstaff.model.times import format_age
 from tipstaff.model.wording import counted, few, shell_words
 from tipstaff.report.blocks import Block, Prose, table_of
-from tipstaff.tidy.restore_outcome import NOT_IGNORED, Restored
-from tipstaff.tidy.restore_references import RESTORED_COMMITS
+from tipstaff.tidy.restore.outcome import NOT_IGNORED, Restored
+from tipstaff.tidy.restore.references import RESTORED_COMMITS
 from tipstaff.views.saved import restore_command
 
 _MOST_LISTED = 20

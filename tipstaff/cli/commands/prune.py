@@ -20,8 +20,8 @@ from tipstaff.records.worktrees import is_bookkeeping
 from tipstaff.report.prune import closing_lines, row_lines
 from tipstaff.system.environment import calling_agent
 from tipstaff.system.progress import counting
-from tipstaff.tidy.pruning import Pruner
-from tipstaff.tidy.removal import only_prune, recover, unfinished
+from tipstaff.tidy.prune.pruning import Pruner
+from tipstaff.tidy.prune.removal import only_prune, recover, unfinished
 from tipstaff.tidy.store import SavedStore
 from tipstaff.workspace.context import Context
 

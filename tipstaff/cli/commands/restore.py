@@ -11,9 +11,9 @@ from tipstaff.errors import EXIT_OK, EXIT_REFUSED, EXIT_UNAVAILABLE, BadInput
 from tipstaff.git.repo import Repo
 from tipstaff.model.wording import shell_words
 from tipstaff.report.saved import restored_lines, restored_row, saved_table
-from tipstaff.tidy.removal import only_prune, recover, unfinished
-from tipstaff.tidy.restore_scratch import clear_scratch
-from tipstaff.tidy.restoring import restore_work
+from tipstaff.tidy.prune.removal import only_prune, recover, unfinished
+from tipstaff.tidy.restore.restoring import restore_work
+from tipstaff.tidy.restore.scratch import clear_scratch
 from tipstaff.tidy.store import SavedStore
 from tipstaff.views.saved import restore_command, saved_row, saved_work, saves_named
 

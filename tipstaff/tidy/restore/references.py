@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tipstaff.model.saved import SavedWork
-from tipstaff.tidy.restore_git import Git
+from tipstaff.tidy.restore.git import Git
 
 RESTORED_COMMITS = "refs/tipstaff/restored"
 """Its reflog holds them, so that they expire as they would have, and no push takes them."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tipstaff.formats.files import make_private_folder, open_privately
-from tipstaff.tidy.restore_disk import remove_tree
+from tipstaff.tidy.restore.disk import remove_tree
 from tipstaff.tidy.store import SavedStore
 
 

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from tipstaff.errors import Unavailable
 from tipstaff.model.saved import SavedFile, SavedWork
-from tipstaff.tidy.restore_disk import Disk
-from tipstaff.tidy.restore_git import Entries, Entry, Git
-from tipstaff.tidy.restore_obstacles import FilePlan, Originals, is_same, plan_files
+from tipstaff.tidy.restore.disk import Disk
+from tipstaff.tidy.restore.git import Entries, Entry, Git
+from tipstaff.tidy.restore.obstacles import FilePlan, Originals, is_same, plan_files
 from tipstaff.tidy.walking import folders_above
 
 

@@ -7,12 +7,12 @@ from tipstaff.git.repo import Repo
 from tipstaff.git.worktree_entries import WorktreeEntries, WorktreeEntry
 from tipstaff.model.wording import few
 from tipstaff.tidy.git_records import return_reflog
-from tipstaff.tidy.restore_checkout import Checkout
-from tipstaff.tidy.restore_disk import Disks
-from tipstaff.tidy.restore_git import Git
-from tipstaff.tidy.restore_outcome import Restored
-from tipstaff.tidy.restore_reasons import may_move_the_branch, removed_the_branch
-from tipstaff.tidy.restore_references import holders, point_at, return_settings
+from tipstaff.tidy.restore.checkout import Checkout
+from tipstaff.tidy.restore.disk import Disks
+from tipstaff.tidy.restore.git import Git
+from tipstaff.tidy.restore.outcome import Restored
+from tipstaff.tidy.restore.reasons import may_move_the_branch, removed_the_branch
+from tipstaff.tidy.restore.references import holders, point_at, return_settings
 
 _RESETS = ("reset: moving to ", "branch: Reset to ")
 

@@ -25,7 +25,7 @@ from tipstaff.git.references import LOCAL
 from tipstaff.git.repo import Repo, complaint, run_git
 from tipstaff.git.worktree_entries import entry_named_in
 from tipstaff.model.pruning import PruneRow
-from tipstaff.tidy.folder_survey import delete_folder, entry_stamp, survey
+from tipstaff.tidy.prune.folder_survey import delete_folder, entry_stamp, survey
 from tipstaff.workspace.paths import store_folder
 
 _JOURNAL = ".journal"

@@ -5,7 +5,7 @@ import re
 
 from tipstaff.errors import ParseError
 from tipstaff.model.saved import SavedWork
-from tipstaff.tidy.restore_git import Git
+from tipstaff.tidy.restore.git import Git
 from tipstaff.tidy.store import SavedStore
 
 _OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")

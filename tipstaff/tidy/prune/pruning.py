@@ -29,15 +29,15 @@ from tipstaff.model.pruning import (
 )
 from tipstaff.model.saved import SavedWork
 from tipstaff.model.wording import few
-from tipstaff.tidy import irreplaceable
-from tipstaff.tidy.folder_survey import entry_stamp, survey
 from tipstaff.tidy.git_objects import needed_objects
 from tipstaff.tidy.git_records import git_records
 from tipstaff.tidy.holdings import Holdings
-from tipstaff.tidy.missing_worktrees import MissingWorktrees
-from tipstaff.tidy.removal import Changed, Removal, cause_of, remove
+from tipstaff.tidy.prune import irreplaceable
+from tipstaff.tidy.prune.folder_survey import entry_stamp, survey
+from tipstaff.tidy.prune.missing_worktrees import MissingWorktrees
+from tipstaff.tidy.prune.removal import Changed, Removal, cause_of, remove
+from tipstaff.tidy.prune.stashes_made import Stashes
 from tipstaff.tidy.saving import ToSave, save, whole_worktree
-from tipstaff.tidy.stashes_made import Stashes
 from tipstaff.tidy.walking import walk
 
 _CHANGED = "it changed while prune was running"

@@ -9,12 +9,12 @@ from tipstaff.git.repo import Repo
 from tipstaff.git.worktree_entries import WorktreeEntries, WorktreeEntry, ask_entry, entry_named_in
 from tipstaff.model.saved import SavedFile, SavedWork
 from tipstaff.tidy.git_records import return_reflog
-from tipstaff.tidy.restore_branch import BranchRestorer
-from tipstaff.tidy.restore_checkout import Checkout
-from tipstaff.tidy.restore_disk import NEAR_SCRATCH, OWNER, Disks
-from tipstaff.tidy.restore_git import Git
-from tipstaff.tidy.restore_outcome import Restored
-from tipstaff.tidy.restore_reasons import removed_the_worktree
+from tipstaff.tidy.restore.branch import BranchRestorer
+from tipstaff.tidy.restore.checkout import Checkout
+from tipstaff.tidy.restore.disk import NEAR_SCRATCH, OWNER, Disks
+from tipstaff.tidy.restore.git import Git
+from tipstaff.tidy.restore.outcome import Restored
+from tipstaff.tidy.restore.reasons import removed_the_worktree
 
 
 def present_place(repo: Repo, work: SavedWork) -> str | None:

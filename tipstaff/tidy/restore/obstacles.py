@@ -11,8 +11,8 @@ from msgspec import Struct
 from tipstaff.errors import Unavailable
 from tipstaff.formats.digests import sha256_hex
 from tipstaff.model.saved import SavedFile
-from tipstaff.tidy.restore_disk import Disk
-from tipstaff.tidy.restore_git import EXECUTABLE, LINK, SUBMODULE, Entry, Git
+from tipstaff.tidy.restore.disk import Disk
+from tipstaff.tidy.restore.git import EXECUTABLE, LINK, SUBMODULE, Entry, Git
 from tipstaff.tidy.walking import folders_above
 
 _READ_BY_OTHERS = 0o044

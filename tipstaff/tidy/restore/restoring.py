@@ -11,16 +11,16 @@ from tipstaff.git.repo import Repo
 from tipstaff.git.worktree_entries import WorktreeEntries
 from tipstaff.model.saved import SavedWork
 from tipstaff.tidy.git_objects import return_objects
-from tipstaff.tidy.restore_branch import BranchRestorer
-from tipstaff.tidy.restore_checks import check_list, is_branch_name
-from tipstaff.tidy.restore_disk import Disks
-from tipstaff.tidy.restore_files import FileRestorer
-from tipstaff.tidy.restore_git import Git
-from tipstaff.tidy.restore_outcome import NOT_IGNORED, Restored, describe_failure
-from tipstaff.tidy.restore_reasons import left_the_branch_alone, may_switch_branches
-from tipstaff.tidy.restore_references import holders, return_stashes, return_to_reflog
-from tipstaff.tidy.restore_scratch import scratch_folder
-from tipstaff.tidy.restore_worktree import WorktreeRestorer, is_free
+from tipstaff.tidy.restore.branch import BranchRestorer
+from tipstaff.tidy.restore.checks import check_list, is_branch_name
+from tipstaff.tidy.restore.disk import Disks
+from tipstaff.tidy.restore.files import FileRestorer
+from tipstaff.tidy.restore.git import Git
+from tipstaff.tidy.restore.outcome import NOT_IGNORED, Restored, describe_failure
+from tipstaff.tidy.restore.reasons import left_the_branch_alone, may_switch_branches
+from tipstaff.tidy.restore.references import holders, return_stashes, return_to_reflog
+from tipstaff.tidy.restore.scratch import scratch_folder
+from tipstaff.tidy.restore.worktree import WorktreeRestorer, is_free
 from tipstaff.tidy.store import SavedStore
 
 

@@ -10,12 +10,12 @@ from tipstaff.errors import TipstaffError, Unavailable
 from tipstaff.model.saved import SavedFile, SavedWork
 from tipstaff.model.times import format_time
 from tipstaff.system.progress import counting
-from tipstaff.tidy.restore_checkout import clashing_paths, saved_index
-from tipstaff.tidy.restore_disk import OWNER, Disk
-from tipstaff.tidy.restore_git import Entries, Entry, Git
-from tipstaff.tidy.restore_obstacles import Originals, plan_files
-from tipstaff.tidy.restore_outcome import NOT_IGNORED, FilesOutcome, describe_failure
-from tipstaff.tidy.restore_reasons import may_take_other_versions
+from tipstaff.tidy.restore.checkout import clashing_paths, saved_index
+from tipstaff.tidy.restore.disk import OWNER, Disk
+from tipstaff.tidy.restore.git import Entries, Entry, Git
+from tipstaff.tidy.restore.obstacles import Originals, plan_files
+from tipstaff.tidy.restore.outcome import NOT_IGNORED, FilesOutcome, describe_failure
+from tipstaff.tidy.restore.reasons import may_take_other_versions
 from tipstaff.tidy.store import SavedStore
 from tipstaff.tidy.walking import folders_above
 

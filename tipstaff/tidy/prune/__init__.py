@@ -1,0 +1,1 @@
+"""Removes branches and worktrees that are finished with, once they are saved."""

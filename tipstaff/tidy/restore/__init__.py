@@ -1,0 +1,1 @@
+"""Brings back saved work, and leaves newer work as it is."""
