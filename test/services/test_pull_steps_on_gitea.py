@@ -73,7 +73,6 @@ def test_the_commands_merge_rebase_and_show_what_to_mend(repo, hosted, paste):
     paste(steps[green].command)
     assert hosted.pull(green)["merged"]
     assert "Merge conflict in conflicting.txt" in paste(steps[conflicting].command, expect=1)
-    paste("git rebase --abort")
 
     hosted.push("it's", new=True)
     paste(open_pull_command(forge_host(repo.context(now=None)), "it's", "main", "-a $title"))

@@ -112,11 +112,16 @@ def test_the_rebase_takes_the_branch_and_its_base_as_they_are_now(repo, clone, t
     repo.git("switch", "main")
     base = commit(repo, {"three.py": "3"})
     where = Checkout(
-        remote="origin", local=place in ("local", "worktree"), worktree=str(folder) * (place == "worktree")
+        remote="origin",
+        local=place in ("local", "worktree"),
+        worktree=str(folder) * (place == "worktree"),
+        new_worktree=str(folder),
     )
     done = paste(clone, rebase_command(replace(GREEN, branch=name, fork=place == "fork"), where))
     assert done.returncode == 0, done.stderr
-    tip = "HEAD" if place == "fork" else name
+    assert clone.git("branch", "--show-current") == "main"
+    assert folder.exists() == (place in ("worktree", "fork"))
+    tip = clone.git("-C", folder, "rev-parse", "HEAD") if place == "fork" else name
     assert clone.git("rev-parse", f"{tip}~2") == base
     assert clone.git("log", "-1", "--format=%s", tip) == "pushed since"
     assert place != "worktree" or (folder / "one.py").read_text() == "edited"
@@ -157,13 +162,14 @@ def test_each_step_comes_with_its_command(repo, clone, github):
     green, conflicting, red = three_finished(repo, github)
     github.settings |= {"allow_merge_commit": False, "allow_squash_merge": True}
     where, head = f"--repo {github.authority}/acme/widgets", github.pulls[green]["head"]["sha"]
+    folder = f"{clone.root}-conflicting"
     assert {step.summary: step.command for step in load_pull_steps(clone.context()).values()} == {
         f"#{green} is approved, passes its checks and merges cleanly: merge it": (
             f"gh pr merge {green} {where} --squash --match-head-commit {head}"
         ),
         f"#{conflicting} conflicts with main in app.py: rebase it": (
-            "git fetch origin conflicting:conflicting && git switch conflicting"
-            " && git pull --rebase --autostash origin main"
+            f"git fetch origin conflicting:conflicting && git worktree add {folder} conflicting"
+            f" && git -C {folder} pull --rebase --autostash origin main && git worktree remove {folder}"
         ),
         f"#{red} fails its checks: mend it": f"gh pr checks {red} {where}",
     }
@@ -185,6 +191,24 @@ def test_a_conflicting_or_red_one_gets_one_finding_despite_a_bot(repo, clone, gi
     ):
         (row,) = (row for row in rows if row["subject"] in (f"#{number}", f"#{number - 1}"))
         assert advice in row["message"] and row["fix"].startswith(command)
+
+
+def test_a_rebase_replaces_no_ignored_file(repo, clone, github):
+    number = opened(github, "work", {"app.py": numbered(l5="ours"), ".env": "sample"})
+    commit(repo, {"app.py": numbered(l5="theirs"), "local.db": "sample"})
+    clone.git("fetch", repo.root, "main:refs/remotes/origin/main")
+    clone.write(".git/info/exclude", ".env\nlocal.db\n")
+    secret = clone.write(".env", "mine")
+    command = load_pull_steps(clone.context())[number].command
+    clone.git("remote", "set-url", "origin", repo.root)
+    assert "CONFLICT" in paste(clone, command).stdout and secret.read_text() == "mine"
+
+    clone.git("remote", "set-url", "origin", github.remote)
+    folder = clone.root.with_name("clone-work")
+    clone.git("-C", folder, "rebase", "--abort")
+    assert load_pull_steps(clone.context())[number].command
+    (folder / "local.db").write_text("mine")
+    assert load_pull_steps(clone.context())[number].fix == f"rebase #{number}"
 
 
 def test_within_the_limit_nothing_is_said(repo, clone, github):

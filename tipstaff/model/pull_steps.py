@@ -32,6 +32,10 @@ class Checkout(Struct, frozen=True, kw_only=True):
     """Whether there is a local branch of that name."""
     worktree: str = ""
     """The folder that has it checked out."""
+    new_worktree: str = ""
+    """A free folder for it, if it has none. With neither, no command is given."""
+    was_deleted: bool = False
+    """Whether git still counts it as checked out, in a worktree that was deleted by hand."""
     landed_up_to: str = ""
     """Its last commit that has landed by a squash or the like. A rebase leaves that part out."""
 
@@ -99,7 +103,7 @@ def pull_step(
     if cause == "ready":
         why, paste = _why_ready(pull, merge.merges == "clean"), merge_command(pull)
     elif cause == "conflict":
-        paste = rebase_command(pull, checkout or Checkout(remote=pull.host.remote if pull.host else ""))
+        paste = rebase_command(pull, checkout or Checkout())
     else:
         paste = _show_command(pull, checks=cause in ("red", "checks", "unread"))
     return PullStep(
@@ -201,28 +205,45 @@ def _host_options(host: PullHost) -> list[str]:
 
 
 def rebase_command(pull: PullRequest, checkout: Checkout) -> str:
-    """Gives git's commands that check it out as it is now, and rebase it as far as the conflict."""
-    remote, branch = checkout.remote, pull.branch
-    git = f"git -C {shell_words(checkout.worktree)}" if checkout.worktree else "git"
-    switch = [] if checkout.worktree else [command("git switch", branch)]
-    if not (branch and pull.base) or (pull.fork and not (remote and pull.host)):
+    """Gives git's commands that take it as it is now, and rebase it as far as the conflict.
+
+    They switch no checkout, since that would replace its ignored files, and leave it half way.
+    """
+    remote, branch, folder = checkout.remote, pull.branch, checkout.worktree or checkout.new_worktree
+    has_source = bool(remote and pull.host) if pull.fork else bool(remote or checkout.local)
+    if not (branch and pull.base and folder and has_source):
         return ""
+    git = f"git -C {shell_words(folder)}"
+    steps = _checking_out(pull, checkout)
+    if remote and checkout.local:
+        steps.append(command(f"{git} pull --ff-only --autostash", remote, _as_refspec(branch)))
     if not remote:
-        steps = [*switch, catch_up_command(git, pull.base, checkout.landed_up_to, is_dirty=True)]
-        return " && ".join(steps) if checkout.local else ""
-    if pull.fork:
-        git = "git"
-        steps = [command("git fetch", remote, f"refs/pull/{pull.number}/head"), "git switch -d FETCH_HEAD"]
-    elif checkout.local:
-        steps = [*switch, command(f"{git} pull --ff-only --autostash", remote, _as_refspec(branch))]
-    else:
-        steps = [command("git fetch", remote, f"{_as_refspec(branch)}:{branch}"), *switch]
-    if checkout.landed_up_to:
+        steps.append(catch_up_command(git, pull.base, checkout.landed_up_to, is_dirty=True))
+    elif checkout.landed_up_to:
         steps.append(command(f"{git} fetch", remote, _as_refspec(pull.base)))
         steps.append(catch_up_command(git, "FETCH_HEAD", checkout.landed_up_to, is_dirty=True))
     else:
         steps.append(command(f"{git} pull --rebase --autostash", remote, _as_refspec(pull.base)))
+    # A fork's commits are on no branch here, so only the worktree holds them.
+    if not (checkout.worktree or pull.fork):
+        steps.append(command("git worktree remove", folder))
     return " && ".join(steps)
+
+
+def _checking_out(pull: PullRequest, checkout: Checkout) -> list[str]:
+    """Gives the steps that put it in a new worktree, unless it has one."""
+    if checkout.worktree:
+        return []
+    remote, branch, folder = checkout.remote, pull.branch, checkout.new_worktree
+    if pull.fork:
+        fetch = command("git fetch", remote, f"refs/pull/{pull.number}/head")
+        return [fetch, command("git worktree add --detach", folder, "FETCH_HEAD")]
+    adding = command("git worktree add" + " --force" * checkout.was_deleted, folder, branch)
+    return (
+        [adding]
+        if checkout.local
+        else [command("git fetch", remote, f"{_as_refspec(branch)}:{branch}"), adding]
+    )
 
 
 def _as_refspec(branch: str) -> str:

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from tipstaff.git.ignored_files import overwritten_on_the_way
 from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.merges import BaseMerge
 from tipstaff.model.pull_steps import Checkout, PullStep, pull_step
 from tipstaff.model.work import PullRequest
+from tipstaff.records.branch_places import branch_places
 from tipstaff.records.history import references
 from tipstaff.records.pull_comparisons import load_comparisons
 from tipstaff.records.pull_merges import merges_by_forge, pull_merges
@@ -73,11 +75,17 @@ def _checkout(context: Context, pull: PullRequest) -> Checkout:
     remotes = [copy.remote for copy in copies if copy.remote]
     remote = context.repo.remote if context.repo.remote in remotes else next(iter(remotes), "")
     is_local = len(remotes) < len(copies)
-    worktree = context.repo.worktree_of(pull.branch) if is_local else None
+    holder = context.repo.worktree_of(pull.branch) if is_local else None
+    worktree = holder if holder and is_present(holder) else ""
+    ends = [it.commit for it in (*copies, *references(context).get(pull.base, []))]
+    if worktree and overwritten_on_the_way(worktree, *ends):
+        return Checkout()
     return Checkout(
         remote=pull.host.remote if pull.host else remote,
         local=is_local,
-        worktree=worktree if worktree and is_present(worktree) else "",
+        worktree=worktree,
+        new_worktree=branch_places(context).workplace(pull.branch, None, may_switch=False).folder,
+        was_deleted=bool(holder and not worktree),
         landed_up_to=_landed_up_to(context, pull),
     )
 
