@@ -260,6 +260,14 @@ def test_of_those_that_collide_the_one_that_leaves_less_to_redo_is_first(project
     assert user.steps() == [(name, "land") for name in order]
 
 
+def test_a_stale_failure_is_tested_after_the_others(project, user):
+    branch(project, "red", {"broken": ""})
+    branch(project, "untested", {"a": ""}, at=OLD)
+    project.verify("red", expect=10)
+    commit(project, {"later": ""})
+    assert user.steps() == [("untested", "verify"), ("red", "verify")]
+
+
 def test_those_that_are_too_many_to_compare_come_last(project, monkeypatch):
     monkeypatch.setattr(next_steps, "_MOST_COMPARED", 2)
     for name in "abc":
@@ -344,8 +352,40 @@ def test_a_remotes_branch_is_deleted_only_once_its_work_is_there_and_if_it_has_n
     origin.git("push", "-q", "origin", "far")
     user.take("far", "prune", expect=1)
     origin.git("push", "-q", "--force", "origin", "far^:far")
-    user.take("far", "prune")
+    assert "tipstaff restore" in user.take("far", "prune")
     assert not project.git("ls-remote", "origin", "far")
+
+
+@pytest.mark.parametrize("is_local", [True, False])
+def test_a_loss_that_the_listing_overlooks_stops_the_removal_and_has_a_way_on(
+    project, user, origin, is_local
+):
+    changes = {f"l{number}": f"a better line, number {number}" for number in range(1, 30, 2)}
+    tip = branch(project, "wide", {"app": numbered(**changes), "extra.txt": "one small file\n"})
+    land(project, "wide", "merge")
+    commit(project, {"extra.txt": None} | {f"new{n}.py": f"value = {n}\n" for n in range(9)}, "Go on")
+    project.git("push", "-q", "origin", "main", *["wide"] * (not is_local))
+    if not is_local:
+        project.git("branch", "-q", "-D", "wide")
+    way_on = user.take("wide", "prune", expect=15).splitlines()[-1]
+    assert user.steps() == [("wide", "prune")]
+    printed = [it.strip() for it in user.paste(way_on).splitlines()]
+    if not is_local:
+        user.paste(next(it for it in printed if it.startswith("git push")))
+    assert user.steps() == []
+    user.paste(next(it for it in printed if it.startswith("tipstaff restore")))
+    assert project.git("rev-parse", "refs/heads/wide") == tip
+
+
+def test_prune_gives_no_command_for_a_remotes_branch_that_has_not_landed_there(project, origin):
+    for name in ("open", "landed-here", "develop"):
+        branch(origin, name, {name: ""})
+    origin.git("push", "-q", "--all")
+    project.git("fetch", "-q")
+    land(project, "origin/landed-here")
+    for options in (["--if-landed", "landed-here"], ["open"], ["develop"]):
+        (row,) = project.run("prune", "--json", "--apply", *options, expect=15).rows
+        assert (row["status"], row["remote_command"]) == ("kept", None)
 
 
 @pytest.mark.parametrize("how", ["behind", "behind in a worktree", "diverged", "reset"])

@@ -3,6 +3,7 @@
 import pytest
 
 from support.branches import branch, commit
+from support.fleet import Fleet
 from support.following import Follower
 from support.github import GitHub, ago
 from support.sandbox import Sandbox
@@ -106,5 +107,9 @@ def test_a_checkout_of_a_forks_pull_request_is_not_proposed_again(project, githu
 def test_a_ledgers_pull_requests_do_not_stand_for_those_of_a_forge_that_was_not_read(project, github, user):
     branch(project, "a", {"a": ""})
     project.verify("a")
+    ledger = Fleet(project.root)
+    ledger.task("other", "open", ago=10)
+    ledger.pull(7, "other", ago=10)
+    ledger.save()
     assert user.rows()["a"]["next_reason"].endswith("it has no pull request")
     assert user.rows("--offline")["a"]["next_reason"].endswith("the forge was not read")

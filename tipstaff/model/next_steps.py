@@ -118,7 +118,8 @@ def _pruning(facts: BranchFacts, reason: str) -> NextStep:
         if base.lacks_push:
             pushing = command("git push", facts.copies.remote, f"refs/heads/{branch.base}")
             return NextStep("land", f"it has landed on {branch.base} here, which is not pushed", pushing)
-        deleting = commands.delete_on_remote(branch.name, facts.copies)
+        # The listing overlooks small losses, so `prune` first proves the landing, and saves the commits.
+        deleting = in_turn(pruning, commands.delete_on_remote(branch.name, facts.copies))
         return NextStep("prune", f"{reason}, and is left on {facts.copies.remote}", deleting)
     if facts.session.is_present:
         reason += f", but {facts.session.agent} was there in the last 15 minutes"

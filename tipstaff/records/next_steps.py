@@ -48,6 +48,10 @@ def next_steps(
     redo = left_to_redo(collides_with, _sizes(context, branches, collides_with))
     # These come last. If two of them do collide, the larger is still the one to land.
     redo |= {it.name: (sys.maxsize, -len(it.remainder)) for it in not_compared}
+    # A failure goes stale with each landing, and would otherwise be tested again ahead of all the others.
+    redo |= {
+        it: (sys.maxsize, 0) for it in steps if steps[it].next == "verify" and tests[it].result == "failed"
+    }
     ordered: dict[str, NextStep] = {}
     moved_bases = set()
     for branch in in_order(branches, {name: it.next for name, it in steps.items()}, redo):

@@ -47,9 +47,12 @@ class Standings:
             found = _standing(tip, listed.landing, listed.base)
         return Standing(found.state, found.reason, kept)
 
+    def is_base_of_a_pull(self, branch: str) -> bool:
+        return branch in self._bases_of_pulls
+
     def remote_command(self, branch: str) -> str | None:
         """Gives the command that deletes those copies on remotes that have themselves landed there."""
-        if branch in self._bases_of_pulls:
+        if self.is_base_of_a_pull(branch):
             return None
         copies = (Copies(pushed=it.commit, remote=it.remote) for it in self._landed_copies(branch))
         return " && ".join(delete_on_remote(branch, it) for it in copies) or None

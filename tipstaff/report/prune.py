@@ -31,8 +31,13 @@ def closing_lines(rows: Sequence[PruneRow], unlisted: int, applying: str) -> Ite
     """Sums up. `unlisted` counts the rows that were not shown, and `applying` is the command to carry on."""
     going = [it for it in rows if it.status != "kept"]
     is_plan = any(it.status == "planned" for it in rows)
-    if commands := [it.remote_command for it in going if it.remote_command]:
-        yield Prose("Remote branches are never touched. To delete those that have landed:")
+    if commands := [it.remote_command for it in rows if it.remote_command]:
+        which = (
+            "those that have landed"
+            if all(it.state == "landed" for it in rows if it.remote_command)
+            else "them"
+        )
+        yield Prose(f"Remote branches are never touched. To delete {which}:")
         yield from (f"  {it}" for it in commands)
     branches, worktrees = sum(bool(it.branch) for it in going), sum(bool(it.worktree) for it in going)
     amounts = [counted(branches, "branch", "branches")] * bool(branches)
@@ -51,6 +56,15 @@ def closing_lines(rows: Sequence[PruneRow], unlisted: int, applying: str) -> Ite
     if is_plan and applying:
         yield Prose(f"Each is saved first, with its commits, for {KEPT_FOR.days} days. To do it:")
         yield f"  {applying}"
+
+
+def way_past_doubt(kept: Sequence[PruneRow]) -> Iterator[Block]:
+    """Offers a way on for those that `branches` may list as finished with, though that cannot be shown."""
+    if names := [it.branch or it.worktree for it in kept if it.state in ("incomplete", "unknown", "empty")]:
+        yield Prose(
+            f"If you do not want its commits, name it alone. They are saved for {KEPT_FOR.days} days:"
+        )
+        yield f"  {command('tipstaff prune --apply', *names)}"
 
 
 def _shown(folder: str) -> str:

@@ -14,10 +14,11 @@ from tipstaff.model.pruning import MEGABYTE, Limits, PruneRow
 from tipstaff.model.wording import command, counted, shell_words
 from tipstaff.records.folder_use import FolderUse
 from tipstaff.records.prune_candidates import prune_candidates
+from tipstaff.records.prune_remotes import only_on_remotes, remote_row
 from tipstaff.records.prune_standings import Standings
 from tipstaff.records.sources import tracker_folders
 from tipstaff.records.worktrees import is_bookkeeping
-from tipstaff.report.prune import closing_lines, row_lines
+from tipstaff.report.prune import closing_lines, row_lines, way_past_doubt
 from tipstaff.system.environment import calling_agent
 from tipstaff.system.progress import counting
 from tipstaff.tidy.prune.pruning import Pruner
@@ -61,16 +62,18 @@ def prune(
         left = [name for name in names if not any(_is_about(row, name) for row in rows)]
         if left or not names:
             rows += _take_each(context, left, if_landed, removes)
+    kept = [it for it in rows if it.status == "kept" and not it.remote_command]
     if as_json:
         print_json(rows)
     else:
         options = ["--if-landed"] * if_landed + ["--offline"] * offline
         options += ["--policy", context.policy_file] if context.policy_file else []
         _show(rows, bool(names), shell_words("tipstaff", "prune", "--apply", *options))
+        say(*way_past_doubt(kept if names and if_landed else []))
     warn_of(note for note in context.notes if note.level == "ERROR")
     if agent:
         warn(f"inside the agent {agent}, prune only plans; a person must run it with --apply")
-    is_refused = apply and (agent or (names and any(it.status == "kept" for it in rows)))
+    is_refused = apply and (agent or (names and kept))
     codes = [note.exit_code for note in context.notes if note.subject == "git"]
     codes += [EXIT_UNAVAILABLE for it in rows if it.failed] + [EXIT_REFUSED] * bool(is_refused)
     raise typer.Exit(EXIT_REFUSED if apply and agent else worst_exit(codes))
@@ -81,22 +84,27 @@ def _is_about(row: PruneRow, name: str) -> bool:
 
 
 def _take_each(context: Context, names: Sequence[str], must_land: bool, removes: bool) -> list[PruneRow]:
-    candidates = prune_candidates(context, names, must_land=must_land)
+    remote = only_on_remotes(context, names)
+    local = [it for it in names if it not in remote]
+    candidates = prune_candidates(context, local, must_land=must_land) if local or not names else []
     limits = Limits(
         now=context.now,
         idle_after=context.policy.minutes("judgement.stranded_minutes"),
         most_bytes=int(context.policy["prune.max_saved_megabytes"] * MEGABYTE),
     )
-    trackers = tracker_folders(context)
+    trackers, standings = tracker_folders(context), Standings(context, is_plan=not removes)
     pruner = Pruner(
         context.repo,
         limits,
-        Standings(context, is_plan=not removes),
+        standings,
         FolderUse(context, current_folders(), is_plan=not removes).of,
         lambda path, is_modified: is_bookkeeping(path, is_modified, trackers),
         apply=removes,
     )
-    return [pruner.prune(it) for it in counting("Pruning" if removes else "Planning", candidates)]
+    return [pruner.prune(it) for it in counting("Pruning" if removes else "Planning", candidates)] + [
+        remote_row(context, standings, it, must_land=must_land, saves=removes, most_bytes=limits.most_bytes)
+        for it in remote.values()
+    ]
 
 
 def _show(rows: list[PruneRow], were_named: bool, applying: str) -> None:
