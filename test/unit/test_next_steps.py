@@ -263,6 +263,7 @@ def test_of_those_that_collide_the_one_that_leaves_less_to_redo_is_first(project
 def test_a_stale_failure_is_tested_after_the_others(project, user):
     branch(project, "red", {"broken": ""})
     branch(project, "untested", {"a": ""}, at=OLD)
+    commit(project, {"sooner": ""})
     project.verify("red", expect=10)
     commit(project, {"later": ""})
     assert user.steps() == [("untested", "verify"), ("red", "verify")]
@@ -298,6 +299,16 @@ def test_what_prune_would_keep_has_a_way_out(project, user):
     project.git("stash", "drop")
     user.take("stashed", "prune")
     assert user.steps() == []
+
+
+def test_a_worktree_is_left_for_another_where_git_does_not_know_the_main_one(project):
+    branch(project, "a", {"a": ""})
+    land(project, "a")
+    project.git("init", "-q", "--separate-git-dir", project.root.with_name("apart.git"))
+    worktree(project, "other", project.root.with_name("other"))
+    tree = worktree(project, "a")
+    Follower(tree).take("a", "prune")
+    assert not tree.root.exists()
 
 
 def test_a_branch_with_no_work_is_pruned_once_it_is_idle(project, user):

@@ -56,7 +56,8 @@ class BranchFacts(Struct, frozen=True, kw_only=True):
     overwritten: tuple[str, ...] = ()
     """The ignored files in its worktree that a rebase, or a merge of the remote's copy, may replace."""
     base: BaseState
-    main_folder: str
+    other_checkout: str
+    """Its base's, or else the main one, or else any but its own."""
     merge: BaseMerge
     tested: Tested
     worktree: WorktreeState = WorktreeState()

@@ -254,7 +254,7 @@ def land_command(facts: BranchFacts) -> str:
 
 
 def _to_bases_folder(facts: BranchFacts) -> str:
-    return command("cd", facts.base.at.worktree or facts.main_folder)
+    return command("cd", facts.other_checkout)
 
 
 def _verify(facts: BranchFacts) -> str:

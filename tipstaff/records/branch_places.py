@@ -116,6 +116,12 @@ class BranchPlaces:
             return Workplace(folder, (command(adding, folder, name),), is_new=True)
         return Workplace(folder, (f"{adding} --track {shell_words('-b', name, folder, start)}",), is_new=True)
 
+    def other_checkout(self, branch: Branch) -> str:
+        """Prefers the base's, then the main one. Git lists its own folder for that if it was kept apart."""
+        others = (it for it in self._repo.worktrees if it != branch.worktree)
+        folders = (self._holders.get(branch.base), self.main_folder, *others)
+        return next((it for it in folders if it and is_present(it)), self.main_folder)
+
     @cached_property
     def _is_main_free(self) -> bool:
         """Tells whether a switch there would disturb nobody's files, and no session."""

@@ -56,7 +56,7 @@ def step_facts(
             rebase_place=places.workplace(name, branch.worktree, may_switch=False),
             overwritten=_overwritten(branch, copies[name], merges[name], pull),
             base=places.base_state(branch, may_land=has_passed and bool(branch.remainder)),
-            main_folder=places.main_folder,
+            other_checkout=places.other_checkout(branch),
             merge=merges[name],
             tested=tested,
             worktree=places.worktree_state(branch),
