@@ -8,7 +8,9 @@ import pytest
 from support.wiping import trunk_of
 from tipstaff.git.repo import Repo
 from tipstaff.sessions.git_calls import may_wipe
+from tipstaff.tidy import at_risk_commits, at_risk_folders
 from tipstaff.tidy.at_risk import at_risk_at_end, at_risk_of_command
+from tipstaff.tidy.saving import save
 
 
 @pytest.fixture
@@ -49,6 +51,8 @@ def add_remote(repo):
         "git worktree add ../x -b x",
         "git checkout -b feat/x && git push -u origin feat/x",
         "git switch -c x",
+        "git checkout -q -b 'fix/#7' >/dev/null 2>&1 && make",
+        "(git -C app switch --create x HEAD)",
         "git add . && git commit -m 'Say what git reset does'",
         "git commit -m \"$(cat <<'EOF'\nRun `git clean` less\nEOF\n)\" && git push",
         "cat .git/config .gitignore; go get go-git v5",
@@ -66,6 +70,8 @@ def test_an_everyday_call_does_not_reach_the_parser(line):
         'git commit -m "Undo `git reset --hard`"',
         "git commit -m 'a' && git clean -fd && echo 'b'",
         "git checkout -b x -f",
+        "git checkout -b x &>/dev/null -f",
+        "git checkout -b x 2>&1 -f",
         "git checkout -b x && git checkout .",
         "git branch -a; git branch old -D",
         "git -C 'my repo' restore .",
@@ -190,3 +196,40 @@ def test_commits_are_saved_at_the_end_until_a_remote_or_the_trunk_has_them(repo)
 def test_without_a_trunk_the_main_checkouts_history_is_not_saved_at_the_end(repo):
     repo.git("branch", "-m", "develop")
     assert at_end(repo.root) is None
+
+
+def test_a_plain_switch_does_not_look_at_every_file(repo, monkeypatch):
+    repo.git("branch", "old")
+    repo.git("rm", "-q", "a.txt")
+    repo.commit()
+    monkeypatch.setattr(at_risk_folders, "Holdings", lambda *_: pytest.fail("it looked"))
+    assert not risks(repo, "git switch old").saves
+
+
+def copied_commits(repo, wanted):
+    return [it.id for it in save(Repo.discover(str(repo.root)), wanted).objects if it.kind == "commit"]
+
+
+@pytest.mark.parametrize("limit", ["_MOST_SPARE_COMMITS", "_MOST_SPARE_BYTES"])
+def test_history_that_another_branch_holds_is_copied_only_while_it_is_little(repo, monkeypatch, limit):
+    add_remote(repo)
+    repo.git("switch", "-qc", "develop")
+    pushed = repo.commit()
+    repo.git("push", "-q", "origin", "develop")
+    own = repo.commit()
+    repo.write("a.txt", "edit")
+    assert copied_commits(repo, at_end(repo.root)) == [own, pushed]
+
+    monkeypatch.setattr(at_risk_commits, limit, 1)
+    assert pushed in at_end(repo.root).kept_commits
+    assert own not in at_end(repo.root).kept_commits
+    assert own not in only_save(repo, "git reset --hard HEAD~1").kept_commits
+    assert own in only_save(repo, "git checkout .").kept_commits
+
+
+def test_without_a_trunk_a_detached_head_that_a_branch_holds_ends_with_no_save(repo):
+    repo.git("branch", "-m", "work")
+    repo.git("switch", "-q", "--detach")
+    assert at_end(repo.root) is None
+    repo.commit()
+    assert at_end(repo.root)

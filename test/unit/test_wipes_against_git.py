@@ -155,6 +155,7 @@ git reset -q rival && git checkout .env
 git worktree remove -f ../tidy; cd ../tidy; git checkout a.txt
 git stash -u && git stash drop
 git stash --all; git stash clear
+git reflog expire --expire=now --all && git gc -q --prune=now
 git stash drop && git stash drop
 git reset --hard && git stash pop && git reset --hard
 git checkout -f spare && git reset --hard main
@@ -197,6 +198,7 @@ git clean -fdx node_modules
 git reset --hard -h
 git stash && git stash pop --index
 git stash drop 7
+git reflog --all; git reflog expire -n --expire=now --all
 git branch -D merged pushed
 git branch -d spare
 git branch -D topic
@@ -283,6 +285,10 @@ def test_an_abort_does_not_save_the_markers_that_git_wrote(world):
         (f"{SUBMODULE}; git config submodule.recurse true", "git reset --hard"),
         (SUBMODULE, "git rm -f sub"),
         ("git reset -q --hard; git clean -fdq", "git checkout rival"),
+        (
+            "git reset -q --hard; git clean -fdxq; echo build >> .gitignore; date > build",
+            "git switch rival",
+        ),
         ("echo new.txt >> .gitignore", "git checkout .gitignore && git clean -f"),
         ("rm -r src; echo file > src", "git checkout ."),
         ("rm a.txt; mkdir a.txt; echo inner > a.txt/inner", "git reset --hard"),

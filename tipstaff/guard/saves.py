@@ -7,20 +7,18 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.engine.opening import new_context
 from tipstaff.errors import BadInput, TipstaffError
 from tipstaff.git.repo import Repo
 from tipstaff.git.trunk import Trunk
 from tipstaff.guard.reply import Faults, surviving
 from tipstaff.guard.save_progress import SaveProgress
-from tipstaff.model.saved import END_OF_TURN, SavedWork
+from tipstaff.model.saved import SavedWork
 from tipstaff.tidy.at_risk import at_risk_at_end, at_risk_of_command
 from tipstaff.tidy.episode_marks import only_marks_episodes
 from tipstaff.tidy.failed_saves import FailedSave, forget_failure, record_failure
+from tipstaff.tidy.outgrown import drop_outgrown
 from tipstaff.tidy.saving import ToSave, save
-from tipstaff.tidy.store import SavedStore
 from tipstaff.workspace.paths import store_folder
-from tipstaff.workspace.trunk import find_trunk
 
 _RECORDING_SECONDS = 1
 _TOO_LATE = "the call went ahead before the save had finished"
@@ -84,7 +82,7 @@ class Saver:
         work = self._save(repo, wanted) if wanted else None
         if self._event.moment != "before_call":
             if work:
-                _discard_outgrown(repo, work, self._event.session)
+                drop_outgrown(repo, work, self._event.session)
             if work or not wanted:
                 forget_failure(attempt)
                 self._settled.append(attempt)
@@ -130,24 +128,8 @@ def _repos_in(*folders: str) -> list[Repo]:
 
 
 def _trunk_of(repo: Repo) -> Trunk:
+    # A call that discards nothing, such as a plain switch, never gets here.
+    from tipstaff.engine.opening import new_context
+    from tipstaff.workspace.trunk import find_trunk
+
     return find_trunk(new_context(repo, "local"))
-
-
-def _discard_outgrown(repo: Repo, work: SavedWork, session: str) -> None:
-    """Withdraws the session's saves of earlier turns, where this one has a later state of all they hold."""
-    store, paths = SavedStore(repo), set(work.paths)
-    outgrown = [
-        it.id
-        for it in store.listing(work.at).saves
-        if (it.reason, it.sessions, it.worktree, it.branch)
-        == (END_OF_TURN, (session,), work.worktree, work.branch)
-        and it.id != work.id
-        and set(work.missed) <= set(it.missed)
-        and paths.issuperset(it.paths)
-        and set(work.other_commits).issuperset(it.other_commits)
-        and (it.tip in ("", work.tip) or repo.is_ancestor(it.tip, work.tip))
-    ]
-    for id in outgrown:
-        store.discard(id)
-    if outgrown:
-        store.expire()

@@ -66,14 +66,15 @@ _WIPES_ONLY_WITH = {
     **dict.fromkeys(("mv", "rm"), r"\s-[a-z]*f|--f"),
     "apply": r"\s-\w*R|--rev",
     "branch": r"\s-[a-z]*[CDMf]|--forc",
-    "reflog": "stash",
+    "reflog": r"stash|(?:expire|drop).*--al",
     "stash": "drop|clear",
     "submodule": r"foreach|\s-[a-z]*f|--f",
     "worktree": r"remove|\s-[a-z]*B",
 }
 _VERB = (
     r"(?i:git)(?<![\w.]...)(?<!\w-...)[)}`]?(?:[ \t]+(?:-[cC][ \t]+[\w./=~${}-]+(?!\S)|--no-pager))*+[ \t]+"
-    r"(?!checkout -b [\w./-]+(?: 2>&1)? *(?:[;&|]|$)|switch -c [\w./-]+(?: 2>&1)? *(?:[;&|]|$))(?=(\S{1,40}))"
+    r"(?!(?:checkout|switch)(?: -q| --quiet)? (?:-q?[bc]|--create) \w[\w./+@#-]*(?: -q| --quiet| HEAD)*"
+    r"(?: [12&]?> ?(?:&[12]|/dev/null))* *(?:[;|)]|&(?!>)|$))(?=(\S{1,40}))"
 )
 """A new branch that starts where the worktree is changes no file."""
 _MESSAGE = (

@@ -181,7 +181,8 @@ def _stash(options: GitOptions) -> _Losses:
 
 def _reflog(options: GitOptions) -> _Losses:
     action, *names = options.operands or [""]
-    if action in ("delete", "drop", "expire") and any("stash" in it for it in names):
+    names_the_stashes = options.has("--all") or any("stash" in it for it in names)
+    if action in ("delete", "drop", "expire") and names_the_stashes and not options.has("-n"):
         yield action, StashLoss()
 
 
@@ -263,7 +264,7 @@ _VERBS: dict[str, tuple[str, Callable[[GitOptions], _Losses]]] = {
     "clean": ("-f/--force -d -x -X -n/--dry-run -i/--interactive -e/--exclude=", _clean),
     "mv": ("-f/--force -n/--dry-run", _mv),
     "read-tree": ("-u -n/--dry-run --index-output= --prefix= --recurse-submodules", _read_tree),
-    "reflog": ("", _reflog),
+    "reflog": ("--all -n/--dry-run", _reflog),
     "reset": (f"{_RESET_MODES} {_ON_PATHS}", _reset),
     "restore": (f"-S/--staged -W/--worktree -s/--source= --conflict= {_ON_PATHS}", _restore),
     "rm": ("-f/--force -n/--dry-run --cached --pathspec-from-file=", _rm),

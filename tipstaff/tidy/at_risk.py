@@ -26,7 +26,7 @@ from tipstaff.sessions.git_wipes import (
 )
 from tipstaff.sessions.wipes import Wipe, Wipes, wipes_in
 from tipstaff.tidy.at_risk_commits import References, TrunkOf, stashes_named
-from tipstaff.tidy.at_risk_files import LostFiles, cleaned, overwritten, resolved
+from tipstaff.tidy.at_risk_files import LostFiles, cleaned, may_overwrite, overwritten, resolved
 from tipstaff.tidy.at_risk_folders import Disk
 from tipstaff.tidy.holdings import Holdings
 from tipstaff.tidy.saving import ToSave, whole_worktree
@@ -58,11 +58,15 @@ def at_risk_at_end(repo: Repo, trunk_of: TrunkOf, reason: str = END_OF_SESSION) 
     files = LostFiles({*holdings.uncommitted}, {*ignored}, {*holdings.index})
     if not (files.holds_work(repo.root) or (holdings.head and references.is_only_here(holdings.head))):
         return None
-    wanted = ToSave(
-        reason=reason, branch=repo.branch, tip=holdings.head, kept_commits=references.kept_commits
-    )
-    return replace(
-        wanted, worktree=repo.root, paths=holdings.uncommitted, ignored=ignored, index=holdings.index
+    return ToSave(
+        reason=reason,
+        branch=repo.branch,
+        tip=holdings.head,
+        worktree=repo.root,
+        paths=holdings.uncommitted,
+        ignored=ignored,
+        index=holdings.index,
+        kept_commits=references.kept_commits([holdings.head], may_go=repo.branch),
     )
 
 
@@ -147,7 +151,7 @@ class _Assessor:
         self._check_time()
         reason = wipe.reason
         match loss := wipe.loss:
-            case Overwrite():
+            case Overwrite() if may_overwrite(loss, repo):
                 self._add_files(repo, reason, overwritten(loss, folder, self._disk.holdings(repo)))
             case Clean():
                 self._add_files(repo, reason, cleaned(loss, folder, self._disk.holdings(repo)))
@@ -257,6 +261,7 @@ class _Assessor:
         # A restore takes a staged version that it does not know for newer work.
         entries = self._disk.holdings(draft.repo).index if draft.files.paths else []
         staged = [it for it in entries if it.path in draft.files.paths]
+        commits = [draft.tip, *(it.commit for it in draft.stashes)]
         wanted = ToSave(
             reason=", ".join(dict.fromkeys(filter(None, (draft.removed_by, *in_order)))),
             branch=draft.branch,
@@ -266,7 +271,7 @@ class _Assessor:
             ignored=sorted(draft.files.ignored),
             index=list({*draft.files.index, *staged}),
             stashes=draft.stashes,
-            kept_commits=self._references_of(draft.repo).kept_commits,
+            kept_commits=self._references_of(draft.repo).kept_commits(commits),
         )
         if draft.removed_by:
             # The files matter more than the modes and empty folders, which take a walk to find.

@@ -5,13 +5,18 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from tipstaff.formats import limits
 from tipstaff.git.commits import git_output
 from tipstaff.git.references import LOCAL, REMOTE
 from tipstaff.git.repo import Repo
 from tipstaff.git.trunk import BranchCopies, Trunk
 from tipstaff.model.saved import Stash
+from tipstaff.tidy.git_objects import needed_objects
 
 TrunkOf = Callable[[Repo], Trunk]
+
+_MOST_SPARE_COMMITS = 100
+_MOST_SPARE_BYTES = 4 * limits.MEGABYTE
 
 
 class References:
@@ -50,9 +55,22 @@ class References:
         targets = set(self.wiped[branch])
         return targets.pop() if len(targets) == 1 else ""
 
+    def kept_commits(self, saved: Iterable[str], may_go: str | None = None) -> list[str]:
+        """Gives the commits whose history a save of these can do without. `may_go` is a branch.
+
+        Only the trunk is sure to outlast a save, so what other branches hold is copied too if it is little.
+        """
+        wanted, kept = {*filter(None, saved)}, self._lasting
+        some = self._walk(wanted, kept, f"--max-count={_MOST_SPARE_COMMITS + 1}")
+        are_few = len(some) <= _MOST_SPARE_COMMITS
+        if are_few and sum(it.size for it in needed_objects(self._repo, some, kept)) <= _MOST_SPARE_BYTES:
+            return kept
+        rows = self._walk(wanted, [*kept, *self._left(may_go)], "--boundary")
+        return sorted({*kept, *wanted.difference(rows), *(it[1:] for it in rows if it.startswith("-"))})
+
     @property
-    def kept_commits(self) -> list[str]:
-        """Gives a commit that stays reachable after the line, so that its history need not be saved."""
+    def _lasting(self) -> list[str]:
+        """Gives a commit of the trunk that stays reachable after the line, or what stands in for one."""
         trunk = self.trunk
         is_wiped = trunk.name in self.wiped
         if trunk.remote and not (is_wiped and self._pushes):
@@ -62,30 +80,39 @@ class References:
             kept = self._repo.head
         return [kept] if kept else []
 
-    def stranded(self, commits: Iterable[str], also_kept: Iterable[str] = ()) -> set[str]:
-        """Picks those of these commits that nothing will lead to."""
-        kept = [
+    def _left(self, may_go: str | None = None) -> list[str]:
+        """Lists where the references are that the line leaves."""
+        gone = {*self.wiped, *({may_go} - {self.trunk.name} if may_go else ())}
+        untouched = (
             commit
             for name, commit in self._all.items()
-            if name.removeprefix(LOCAL) not in self.wiped and not (self._fetches and name.startswith(REMOTE))
-        ]
-        kept += filter(None, (*map(self.end_of, self.wiped), *also_kept))
-        found = self.beyond(commits, kept)
-        return self.beyond(found, self.kept_commits) if found and self._fetches else found
+            if name.removeprefix(LOCAL) not in gone and not (self._fetches and name.startswith(REMOTE))
+        )
+        return [*untouched, *filter(None, map(self.end_of, self.wiped))]
+
+    def stranded(self, commits: Iterable[str], also_kept: Iterable[str] = ()) -> set[str]:
+        """Picks those of these commits that nothing will lead to."""
+        found = self._beyond(commits, [*self._left(), *filter(None, also_kept)])
+        return self._beyond(found, self._lasting) if found and self._fetches else found
 
     def is_only_here(self, commit: str) -> bool:
-        """Says whether a commit is on no remote and not on the trunk."""
+        """Says whether a commit is on no remote and not on the trunk. Without one, other branches count."""
         on_remotes = [it for name, it in self._all.items() if name.startswith(REMOTE)]
-        return bool(self.beyond([commit], [*on_remotes, *self.trunk.tips]))
+        return bool(
+            self._beyond([commit], [*on_remotes, *(self.trunk.tips or self._left(self._repo.branch))])
+        )
 
-    def beyond(self, commits: Iterable[str], kept: Iterable[str]) -> set[str]:
-        kept = set(kept)
-        if not (wanted := set(commits) - kept):
-            return set()
-        lines = [*wanted, *(f"^{it}" for it in kept)]
-        return wanted & {
-            *git_output(self._repo.common_dir, "rev-list", "--stdin", lines=lines).decode().split()
-        }
+    def _beyond(self, commits: Iterable[str], kept: list[str]) -> set[str]:
+        wanted = set(commits)
+        return wanted.intersection(self._walk(wanted, kept))
+
+    def _walk(self, commits: set[str], kept: list[str], *options: str) -> list[str]:
+        if commits.issubset(kept):
+            return []
+        lines = [*commits, *(f"^{it}" for it in set(kept))]
+        return (
+            git_output(self._repo.common_dir, "rev-list", *options, "--stdin", lines=lines).decode().split()
+        )
 
 
 def stashes_named(repo: Repo, name: str) -> list[Stash]:

@@ -45,6 +45,24 @@ def resolved(repo: Repo, revision: str) -> str | None:
     )
 
 
+def may_overwrite(loss: Overwrite, repo: Repo) -> bool:
+    """Spares a plain switch the look at every file: it loses one only if that is in a new file's way."""
+    if loss != Overwrite(source=loss.source, is_source_sure=loss.is_source_sure):
+        return True
+    source = resolved(repo, loss.source) if is_known(loss.source) else None
+    new = _new_files(repo.root, source) if source else []
+    above = (repo.path(it) for it in {folder for path in new for folder in folders_above(path)})
+    return any(os.path.lexists(repo.path(it)) for it in new) or any(
+        os.path.lexists(it) and not _is_folder(it) for it in above
+    )
+
+
+def _new_files(folder: str, source: str, specs: Sequence[str] = ()) -> list[str]:
+    """Lists those of a revision that are not tracked now."""
+    question = ("diff-index", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=D", source)
+    return _names(folder, *question, "--", *specs)
+
+
 def overwritten(loss: Overwrite, folder: str, holdings: Holdings) -> LostFiles:
     """`folder` is where git runs, or empty if that may be anywhere in the worktree."""
     repo = holdings.repo
@@ -74,8 +92,7 @@ def overwritten(loss: Overwrite, folder: str, holdings: Holdings) -> LostFiles:
         lost.paths -= set() if loss.submodules else set(holdings.submodules)
     written = list(lost.paths)
     if source:
-        question = ("diff-index", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=D", source)
-        written += _names(folder or repo.root, *question, "--", *specs)
+        written += _new_files(folder or repo.root, source, specs)
     lost.paths |= {*_within(repo, holdings.untracked, others)}
     # Unless it is forced, git stops at an untracked file that is in its way, but not at an ignored one.
     lost.paths |= {*_within(repo, holdings.untracked, written)} if loss.edits else set()
