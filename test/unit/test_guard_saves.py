@@ -17,6 +17,7 @@ from tipstaff.cli import agent_hook, episode_hook, save_hook
 from tipstaff.git.repo import Repo
 from tipstaff.guard import saves
 from tipstaff.hooks.agent_time import saving_seconds
+from tipstaff.tidy import outgrown
 from tipstaff.tidy.failed_saves import failed_saves
 from tipstaff.tidy.store import SavedStore
 
@@ -128,6 +129,33 @@ def test_status_and_sessions_show_give_the_way_back_and_raise_no_alarm(dirty, ho
     other = LiveSession(dirty.root, home)
     other.reply(usd=0.01)
     assert dirty.run("sessions", "show", other.id, "--json").rows[0]["saved"] == []
+
+
+def test_a_session_without_a_log_shows_its_saves(dirty):
+    outside = str(dirty.root.parent)
+    hook(dirty, call_from_outside("claude", outside) | {"session_id": "elsewhere-1"})
+    [work] = stored(dirty)
+    assert f"  tipstaff restore {work.id}" in dirty.run("sessions", "show", "else", expect=0).out.splitlines()
+    [row] = dirty.run("sessions", "show", "elsewhere-1", "--json", expect=0).rows
+    assert (row["session"], row["saved"]) == ("elsewhere-1", in_status(dirty))
+
+
+def test_status_says_that_a_wipe_took_the_hooks_until_they_are_back(dirty, home):
+    def fixes():
+        return [
+            it["fix"]
+            for it in dirty.run("status", "--json").rows[0]["waiting"]
+            if it["kind"] == "hooks_wiped"
+        ]
+
+    dirty.write(".gemini/settings.json", "{}")
+    dirty.run("hooks", "install", "--claude", expect=0)
+    save_here(LiveSession(dirty.root, home))
+    assert fixes() == []
+    dirty.git("clean", "-fdxq")
+    assert fixes() == ["tipstaff hooks install --claude"]
+    dirty.run("hooks", "install", "--claude", expect=0)
+    assert fixes() == []
 
 
 def test_a_refused_call_is_not_saved(dirty, home):
@@ -313,7 +341,9 @@ def test_unpushed_commits_show_once_their_branch_has_gone(project, linked, home)
     project.git("worktree", "remove", linked.root)
     assert in_status(project) == []
     project.git("branch", "-D", "topic")
-    assert "on topic: 1 commit  tipstaff restore" in project.run("status").out
+    assert (
+        "1 commit at the end of a session, on topic, 0 min ago  tipstaff restore" in project.run("status").out
+    )
 
 
 def test_a_later_turn_replaces_an_earlier_one_unless_something_has_vanished(project, linked, home):
@@ -330,6 +360,51 @@ def test_a_later_turn_replaces_an_earlier_one_unless_something_has_vanished(proj
     assert len(stored(project)) == 2
     shutil.rmtree(linked.root)
     assert [it["id"] for it in in_status(project)] == [stored(project)[0].id]
+
+
+def versions_of(repo, path):
+    files = (it for work in stored(repo) for it in work.files if it.path == path and it.digest)
+    return sorted({read(store_of(repo).file_path(it.digest)) for it in files})
+
+
+def test_a_file_that_changes_each_turn_is_kept_once_though_others_vanish(project, linked, home):
+    session = LiveSession(linked.root, home)
+    for number in "012":
+        linked.write("app.db", f"rows {number}")
+        scratch = linked.write(f"scratch-{number}", number)
+        save_here(session, "Stop")
+        scratch.unlink()
+    assert contents(project) == {"app.db": "rows 2"} | {f"scratch-{it}": it for it in "012"}
+    assert len(os.listdir(f"{store_of(project).folder}/content")) == 4
+
+
+def test_an_edit_outlasts_the_turn_that_deletes_its_file(project, linked, home):
+    session = LiveSession(linked.root, home)
+    edited = linked.write("sub/kept", "edit")
+    save_here(session, "Stop")
+    edited.unlink()
+    save_here(session, "Stop")
+    assert versions_of(project, "sub/kept") == ["edit"]
+
+
+def test_sessions_keep_three_versions_of_a_large_file_of_one_worktree(project, linked, home, monkeypatch):
+    monkeypatch.setattr(outgrown, "_LARGE_BYTES", 3)
+
+    def end_with(number, event="SessionEnd"):
+        linked.write("app.db", f"rows {number}")
+        linked.write(".env", number)
+        save_here(LiveSession(linked.root, home), event)
+
+    end_with("0")
+    project.git("worktree", "remove", "--force", linked.root)
+    time.sleep(0.02)  # A file's time comes from a coarser clock than the save's.
+    project.git("worktree", "add", "--quiet", linked.root, "topic")
+    end_with("1", "PreToolUse")
+    for number in "23456":
+        end_with(number)
+    assert versions_of(project, "app.db") == [f"rows {it}" for it in "01456"]
+    assert versions_of(project, ".env") == list("0123456")
+    assert sum(bool(it.missed) for it in stored(project)) == 2
 
 
 def test_a_turn_replaces_neither_a_wipes_save_nor_another_sessions(project, linked, home):

@@ -27,10 +27,10 @@ def describe_save(save: GuardSave) -> str:
         counted(len(save.stashes), "stash", "stashes") if save.stashes else "",
         counted(commits, "commit") if commits and not save.stashes else "",
     ]
-    # What is missing comes first, since a narrow screen cuts the end.
-    parts = [f"without {describe_missed(save)}" if save.missed else "", occasion]
-    parts += [f"on {save.branch}"] if save.branch else []
-    return ": ".join(filter(None, (", ".join(filter(None, parts)), ", ".join(filter(None, held)))))
+    # The names come first, since a narrow screen cuts the end.
+    missing = f"without {describe_missed(save)}:" if save.missed else ""
+    what = " ".join(filter(None, (missing, ", ".join(filter(None, held)), occasion)))
+    return f"{what}, on {save.branch}" if save.branch else what
 
 
 def save_as_object(save: GuardSave) -> dict[str, Any]:

@@ -46,6 +46,21 @@ def session_table(sessions: list[Session], now: datetime) -> Iterator[Block]:
 
 
 def session_page(detail: SessionDetail) -> Iterator[Block]:
+    if detail.session.agent:
+        yield from _steps_and_cost(detail)
+    else:
+        yield Prose(f"{detail.session.id}: only its saves are known, since no log of this repository has it")
+    for finding in detail.findings:
+        yield Prose(f"{finding.kind}: {finding.message}")
+    for it in detail.interventions:
+        yield Prose(f"guard, {format_time(it.at)}, {it.kind.replace('_', ' ')}: {it.reason}")
+    for save in detail.saved:
+        yield Prose(f"guard, {format_time(save.at)}, {save_label(save)} {describe_save(save)}")
+        if command := way_back(save):
+            yield f"  {command}"
+
+
+def _steps_and_cost(detail: SessionDetail) -> Iterator[Block]:
     session = detail.session
     where = [f"on {session.branch}" * bool(session.branch), f"for {session.task}" * bool(session.task)]
     yield Prose(" ".join(filter(None, [f"{session.id}: {session.agent}", *where])))
@@ -69,14 +84,6 @@ def session_page(detail: SessionDetail) -> Iterator[Block]:
         }
     )
     yield Prose(ESTIMATES, quiet=True)
-    for finding in detail.findings:
-        yield Prose(f"{finding.kind}: {finding.message}")
-    for it in detail.interventions:
-        yield Prose(f"guard, {format_time(it.at)}, {it.kind.replace('_', ' ')}: {it.reason}")
-    for save in detail.saved:
-        yield Prose(f"guard, {format_time(save.at)}, {save_label(save)} {describe_save(save)}")
-        if command := way_back(save):
-            yield f"  {command}"
 
 
 def session_page_as_object(detail: SessionDetail) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def _tested(tested: Tested, status: Status) -> Row:
 
 
 def _saved(save: GuardSave, status: Status) -> Row:
-    text = f"{format_age(status.at - save.at)} ago, {describe_save(save)}"
+    text = f"{describe_save(save)}, {format_age(status.at - save.at)} ago"
     return Row(save_label(save), "", text, command=way_back(save))
 
 

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from tipstaff.errors import TipstaffError
+from tipstaff.adapters.agents.hook_registry import HOOKED_AGENTS
+from tipstaff.adapters.agents.hooks import AgentHooks
+from tipstaff.errors import BadInput, TipstaffError
 from tipstaff.git.repo import Repo
+from tipstaff.hooks.agents import checkouts_of, mentions_us
 from tipstaff.model.saved import COMMITS, END_OF_SESSION, END_OF_TURN, SavedFile, SavedWork
 from tipstaff.tidy.failed_saves import FailedSave, failed_saves
 from tipstaff.tidy.holdings import read_holdings
@@ -20,11 +23,33 @@ _RECENT = timedelta(days=3)
 _ENDINGS = (END_OF_TURN, END_OF_SESSION)
 
 
-def saves_of_session(repo: Repo, now: datetime, session: str) -> list[GuardSave]:
-    """Lists all of one session's, the oldest first."""
-    saves = [it for it in SavedStore(repo).listing(now).saves if session in it.sessions]
-    failures = [it for it in failed_saves(repo, now) if it.session == session]
-    return sorted([*saves, *failures], key=lambda it: it.at)
+def saves_by_session(repo: Repo, now: datetime) -> dict[str, list[GuardSave]]:
+    """Lists all of each session's, the oldest first."""
+    saves: list[GuardSave] = [*SavedStore(repo).listing(now).saves, *failed_saves(repo, now)]
+    found: dict[str, list[GuardSave]] = {}
+    for save in sorted(saves, key=lambda it: it.at):
+        for session in save.sessions if isinstance(save, SavedWork) else filter(None, [save.session]):
+            found.setdefault(session, []).append(save)
+    return found
+
+
+def wiped_hooks(repo: Repo, saves: list[GuardSave]) -> Iterator[AgentHooks]:
+    """Yields each agent that has no hooks here, since one of these wipes took the settings that held them."""
+    wipes = [it for it in saves if isinstance(it, SavedWork) and it.reason not in _ENDINGS]
+    digests = [(f"{work.worktree}/{it.path}", it.digest) for work in wipes for it in work.files if it.digest]
+    if not digests:
+        return
+    store, checkouts = SavedStore(repo), checkouts_of(repo)
+    for agent in HOOKED_AGENTS.values():
+        own = {
+            f"{repo.root}/{agent.shared_name}",
+            agent.shared_file(checkouts),
+            agent.private_file(checkouts),
+        }
+        with suppress(BadInput):  # `restore` tells of a damaged list.
+            had = any(path in own and mentions_us(agent, store.file_path(it)) for path, it in digests)
+            if had and not any(mentions_us(agent, it) for it in agent.files_read_in(repo.root, checkouts)):
+                yield agent
 
 
 def saves_of_use(repo: Repo, now: datetime) -> tuple[list[GuardSave], list[TipstaffError]]:

@@ -21,7 +21,7 @@ from tipstaff.records.spend import cost_of
 from tipstaff.records.troubles import harmless_reason
 from tipstaff.store.guard_records import GuardIntervention, interventions
 from tipstaff.store.opening import run_store
-from tipstaff.views.guard_saves import GuardSave, saves_of_session
+from tipstaff.views.guard_saves import GuardSave, saves_by_session
 from tipstaff.views.session_findings import findings_in
 from tipstaff.workspace.context import Context
 
@@ -62,7 +62,12 @@ def step_row(step: Step) -> dict[str, Any]:
 
 def session_detail(context: Context, name: str) -> SessionDetail:
     """Finds one session. `name` is a session's id, or enough of its start."""
-    sessions = listed_sessions(context)
+    sessions, saves = listed_sessions(context), saves_by_session(context.repo, context.now)
+    # A session may have saved work before its log has a turn, or from outside the repository.
+    unlogged = sorted(saves.keys() - {it.id for it in sessions})
+    sessions += [
+        Session(id=it, agent="", started_at=saves[it][0].at, last_at=saves[it][-1].at) for it in unlogged
+    ]
     found = [it for it in sessions if it.id == name] or [
         it for it in sessions if name and it.id.startswith(name)
     ]
@@ -78,8 +83,7 @@ def session_detail(context: Context, name: str) -> SessionDetail:
     models = {model: cost_of(context, expenses) for model, expenses in sorted(by_model.items())}
     said = interventions(run_store(context), session.id) if has_ledger(context) else []
     said = [replace(it, reason=harmless_reason(it.reason, context.repo.root)) for it in said]
-    saved = saves_of_session(context.repo, context.now, session.id)
-    return SessionDetail(session, models, findings_in(session), said, saved)
+    return SessionDetail(session, models, findings_in(session), said, saves.get(session.id, []))
 
 
 def for_a_terminal(detail: SessionDetail) -> SessionDetail:

@@ -26,7 +26,7 @@ from tipstaff.records.tested import load_tested
 from tipstaff.records.troubles import harmless_reason, open_troubles
 from tipstaff.records.unknown_logs import notes_on_unknown_logs
 from tipstaff.records.work import work_or_empty
-from tipstaff.views.guard_saves import GuardSave, saves_of_use
+from tipstaff.views.guard_saves import GuardSave, saves_of_use, wiped_hooks
 from tipstaff.views.hide_fixes import hide_fixes
 from tipstaff.views.usage import usage_rows
 from tipstaff.workspace.context import Context
@@ -126,6 +126,7 @@ def status_of(context: Context) -> Status:
     waiting += _asking([task for task in work.live if task.id not in not_moving], work)
     waiting += [*(it for it in found if it.kind not in STUCK), *_candidates(context)]
     saved, unread_saves = saves_of_use(context.repo, context.now)
+    waiting[:0] = _unguarded(context, saved)
     return Status(
         at=context.now.replace(microsecond=0),
         working=working,
@@ -169,6 +170,12 @@ def _sessions(context: Context) -> list[Session]:
         return load_sessions(context)
     except Skip:
         return []
+
+
+def _unguarded(context: Context, saved: list[GuardSave]) -> Iterator[StatusItem]:
+    for agent in wiped_hooks(context.repo, saved):
+        fix = f"tipstaff hooks install --{agent.name}"
+        yield StatusItem("hooks_wiped", agent.title, f"unguarded since a wipe took its hooks: {fix}", fix)
 
 
 def _ended(context: Context, sessions: list[Session]) -> Iterator[StatusItem]:
