@@ -261,6 +261,17 @@ def test_one_with_no_task_is_read_only_when_asked_for_and_only_once(clone, githu
     assert len(github.asked("/reviews")) == 1 and pulls[0].checks_passed is None
 
 
+def test_a_completed_tasks_unlanded_work_is_not_to_be_merged_as_it_is(fleet):
+    start(fleet)
+    for number, files in ((1, {"new.py": "1"}), (2, {"app.py": numbered(l5="ours")}), (3, {"red.py": "1"})):
+        head = branch(fleet, f"agent/task-{number}/{number}", files)
+        fleet.task(f"task-{number}", "completed", ago=10)
+        fleet.pull(number, f"task-{number}", ago=10, passed=number != 3, head=head)
+    commit(fleet, {"app.py": numbered(l5="theirs")})
+    fixes = [it.fix.partition("if not, ")[2] for it in fleet.findings("orphaned_pull_request")]
+    assert sorted(fixes) == ["mend #3", "merge #1", "rebase #2"]
+
+
 def test_a_failed_parent_with_a_pull_request_is_to_be_landed_and_not_retried():
     parent, child = Task("a", "ledger", "failed"), Task("b", "ledger", "waiting", depends_on=("a",))
     work = Work(tasks={"a": parent, "b": child}, live=[child], pull_requests=[replace(GREEN, task="a")])

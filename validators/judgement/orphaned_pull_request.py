@@ -1,9 +1,21 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from tipstaff.api import Comparison, Finding, Intervention, Standing, Work, standings
+from tipstaff.api import (
+    NO_STEPS,
+    Comparison,
+    Finding,
+    Intervention,
+    PullStep,
+    Standing,
+    Work,
+    pull_step,
+    standings,
+)
 
 
-def orphaned_pull_request(work: Work, comparisons: dict[int, Comparison]) -> Iterator[Finding]:
+def orphaned_pull_request(
+    work: Work, comparisons: dict[int, Comparison], pull_steps: Mapping[int, PullStep] = NO_STEPS
+) -> Iterator[Finding]:
     for standing in standings(work, comparisons):
         pull, task, merged = standing.pull, standing.task, standing.merged_sibling
         if standing.orphaned or (standing.doubted and standing.doubted.state == "merged"):
@@ -15,7 +27,7 @@ def orphaned_pull_request(work: Work, comparisons: dict[int, Comparison]) -> Ite
                 level=None if standing.orphaned else "WARN",
                 message=f"is still open, but {cause}"
                 + (f"; {standing.why_closing_loses_work}" if standing.why_closing_loses_work else ""),
-                fix=_fix(standing),
+                fix=_fix(standing, pull_steps.get(pull.number) or pull_step(pull)),
                 evidence=standing.evidence | {"superseded_by": merged.number if merged else None},
                 licenses=() if pull.reopened_at else (Intervention("close_pr", pull.subject),),
             )
@@ -34,11 +46,12 @@ def _cause(standing: Standing) -> str:
     return f"its task {task.id} is {task.state}"
 
 
-def _fix(standing: Standing) -> str:
+def _fix(standing: Standing, step: PullStep) -> str:
     pull, task = standing.pull, standing.task
+    verb = step.next if step.needs_work else "merge"
     if standing.why_closing_loses_work:
-        return f"see whether {pull.base} has its work; if not, merge {pull.subject}"
+        return f"see whether {pull.base} has its work; if not, {verb} {pull.subject}"
     is_spare = standing.landed or standing.merged_sibling or task.published_at or task.state == "cancelled"
     if pull.checks_passed and not is_spare:
-        return f"nothing of {task.id} is published, and {pull.subject} passes its checks: merge it"
+        return f"nothing of {task.id} is published, and {pull.subject} passes its checks: {verb} it"
     return f"close {pull.subject}, and open no replacement"
