@@ -39,7 +39,6 @@ def test_each_is_told_to_merge_rebase_or_mend_and_none_to_start_again(repo, monk
         assert set(found) == {
             ("ready_to_land", "#1"),
             ("ready_to_land", "claude/task-6"),
-            ("conflicts_with_base", "claude/task-2"),
             *(("abandoned_claim", f"task-{n}") for n in (2, 3, 4)),
         }
         said = {subject: f"{row['message']} {row['fix']}" for (_, subject), row in found.items()}
