@@ -211,6 +211,12 @@ def test_nothing_is_removed_unless_all_of_it_was_saved(repo, apply, monkeypatch)
     assert (tree(repo).root / ".env").exists()
 
 
+def test_a_damaged_journal_is_named_and_stops_nothing_else(repo):
+    repo.write(".git/tipstaff/pruning/abc.journal", "")
+    out = repo.run("prune", "--apply", expect=12).out
+    assert "abc.journal" in out and "it is damaged" in out and "removed work" in out
+
+
 def test_a_second_run_waits_for_the_first(repo):
     with removal.only_prune(Repo.discover(str(repo.root)), print):
         second = subprocess.Popen([TIPSTAFF, "prune", "--apply"], cwd=repo.root, stderr=subprocess.PIPE)

@@ -15,7 +15,7 @@ _MOST_PATHS = 8
 def row_lines(row: PruneRow) -> Iterator[Block]:
     folder = _shown(row.worktree) if row.worktree else ""
     name = f"{row.branch} and {folder}" if row.branch and folder else row.branch or folder
-    yield Prose(f"{_VERBS[row.status]} {name}: {row.reason}")
+    yield Prose(f"{_VERBS[row.status]} {name}: {row.reason}" if name else row.reason)
     details = [
         f"saved: {_paths(row.saved)} ({size_text(row.saved_bytes)} with commits)" if row.saved else "",
         f"not saved: {_paths(row.not_saved)}" if row.not_saved else "",

@@ -117,6 +117,8 @@ def recover(repo: Repo) -> Iterator[PruneRow]:
         except (Unavailable, OSError, msgspec.DecodeError) as error:
             row.status, row.failed = "kept", True
             row.reason = f"the removal that {path} records cannot be finished: {cause_of(error)}"
+            if isinstance(error, msgspec.DecodeError):
+                row.reason += "; it is damaged, so move back any .files folder of its name, and delete it"
         if row.branch or row.worktree or row.failed:
             yield row
 
