@@ -301,6 +301,23 @@ def test_claudes_tool_that_removes_a_worktree_is_a_wipe(project, linked, home, g
     assert [it["reason"] for it in in_status(project)] == ["ExitWorktree"]
 
 
+@pytest.mark.parametrize("event", ["PreToolUse", "Stop"])
+def test_a_removed_worktree_comes_back_with_its_settings_and_reflog(project, linked, home, event):
+    project.git("config", "extensions.worktreeConfig", "true")
+    linked.git("config", "--worktree", "app.port", "8123")
+    linked.commit()
+    linked.write(".env", "secret")
+    log = linked.git("reflog", "topic")
+    line = f"git worktree remove -f {linked.root} && git branch -D topic"
+    hook(linked, LiveSession(linked.root, home).payload(event, line))
+    subprocess.run(line, shell=True, cwd=project.root, check=True, capture_output=True)
+
+    project.run("restore", stored(project)[0].id, expect=0)
+
+    assert linked.git("config", "app.port") == "8123"
+    assert linked.git("reflog", "topic").count("\n") > log.count("\n")
+
+
 def test_a_sessions_end_saves_only_where_there_is_an_only_copy(project, home):
     session = LiveSession(project.root, home)
     hook(project, session.payload("SessionEnd"))
@@ -380,6 +397,7 @@ def test_a_file_that_changes_each_turn_is_kept_once_though_others_vanish(project
 
 def test_an_edit_outlasts_the_turn_that_deletes_its_file(project, linked, home):
     session = LiveSession(linked.root, home)
+    linked.write("new", "text")
     edited = linked.write("sub/kept", "edit")
     save_here(session, "Stop")
     edited.unlink()

@@ -23,7 +23,7 @@ def describe_save(save: GuardSave) -> str:
         return f"{occasion}, in {save.folder}: {save.cause}"
     commits = sum(it.kind == "commit" for it in save.objects)
     held = [
-        few(save.paths),
+        few(sorted(save.paths, key=lambda it: it.count("/"))),
         counted(len(save.stashes), "stash", "stashes") if save.stashes else "",
         counted(commits, "commit") if commits and not save.stashes else "",
     ]

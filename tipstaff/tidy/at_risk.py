@@ -28,6 +28,7 @@ from tipstaff.sessions.wipes import Wipe, Wipes, wipes_in
 from tipstaff.tidy.at_risk_commits import References, TrunkOf, stashes_named
 from tipstaff.tidy.at_risk_files import LostFiles, cleaned, may_overwrite, overwritten, resolved
 from tipstaff.tidy.at_risk_folders import Disk
+from tipstaff.tidy.git_records import git_records
 from tipstaff.tidy.holdings import Holdings
 from tipstaff.tidy.saving import ToSave, whole_worktree
 
@@ -58,7 +59,7 @@ def at_risk_at_end(repo: Repo, trunk_of: TrunkOf, reason: str = END_OF_SESSION) 
     files = LostFiles({*holdings.uncommitted}, {*ignored}, {*holdings.index})
     if not (files.holds_work(repo.root) or (holdings.head and references.is_only_here(holdings.head))):
         return None
-    return ToSave(
+    wanted = ToSave(
         reason=reason,
         branch=repo.branch,
         tip=holdings.head,
@@ -68,6 +69,15 @@ def at_risk_at_end(repo: Repo, trunk_of: TrunkOf, reason: str = END_OF_SESSION) 
         index=holdings.index,
         kept_commits=references.kept_commits([holdings.head], may_go=repo.branch),
     )
+    return _with_records(wanted, repo) if repo.git_dir != repo.common_dir else wanted
+
+
+def _with_records(wanted: ToSave, repo: Repo) -> ToSave:
+    """Adds the reflogs and settings that go with a branch or a worktree. The work is saved even without."""
+    with suppress(OSError, Unavailable):
+        git_dir = repo.git_dir if wanted.worktree else ""
+        return replace(wanted, records=git_records(repo, wanted.branch, git_dir))
+    return wanted
 
 
 class _Draft(Struct):
@@ -273,6 +283,8 @@ class _Assessor:
             stashes=draft.stashes,
             kept_commits=self._references_of(draft.repo).kept_commits(commits),
         )
+        if draft.removed_by or not draft.worktree:
+            wanted = _with_records(wanted, draft.repo)
         if draft.removed_by:
             # The files matter more than the modes and empty folders, which take a walk to find.
             with suppress(Unavailable):

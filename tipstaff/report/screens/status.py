@@ -92,7 +92,9 @@ class _Drawing(Struct):
                 del parts[0]
         else:
             parts = [styled(row.command or names[0], NAME), styled(row.text)]
-        return at_most(self.depth, Text("  ").join(filter(None, parts)), self.width, margin)
+        # A command fills the first line of a narrow screen.
+        depth = self.depth + bool(row.command and self.depth > 1 and self.width <= _NARROW)
+        return at_most(depth, Text("  ").join(filter(None, parts)), self.width, margin)
 
 
 def _bar(budget: Budget) -> Text:
