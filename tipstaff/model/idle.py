@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from tipstaff.model.pull_steps import PullStep
-from tipstaff.model.work import Task
+from tipstaff.model.work import PullRequest, Task
 
 CLAIMED = ("claimed", "running")
 
@@ -38,6 +38,8 @@ class AbandonedClaim(Struct, gc=False):
     """What each open pull request of the task, or of a subtask, needs. Such a task is not handed back."""
     may_be_in_review: str = ""
     """Its pushed branch, if the forge could not be asked for a pull request. It is not handed back either."""
+    off_trunk: list[PullRequest] = []
+    """Those that were merged into a work branch, and have not landed. It is not closed or handed back."""
 
 
 class UnpushedWork(Struct):

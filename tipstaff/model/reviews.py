@@ -37,7 +37,7 @@ def overdue_reviews(work: Work, policy: Policy, now: datetime) -> list[Overdue]:
     for_person = policy.minutes("judgement.human_review_minutes")
     overdue = []
     for task in reviews_by_attendance(work)[0]:
-        if task.published_at:
+        if work.delivered_at(task):
             continue
         pending = task.pending_reviews
         if any(work.is_virtual(r.reviewer) and (r.verifying_until or now) > now for r in pending):

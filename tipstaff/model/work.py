@@ -187,6 +187,26 @@ class PullHost(Struct, frozen=True, kw_only=True):
     """One that the repository allows, in that program's word."""
 
 
+class OffTrunk(Struct, kw_only=True):
+    """Where the work of a pull request is, if that was merged into a work branch and has got no further."""
+
+    trunk: str
+    branch: str
+    """The last one that it was merged into."""
+    carried_by: int | None = None
+    """The open pull request that takes it further."""
+    left_by: int | None = None
+    """That branch's own pull request, if it was closed, or merged before this work came."""
+    is_sure: bool = True
+    """False if nothing shows where it went."""
+
+    @property
+    def advice(self) -> str:
+        if self.carried_by:
+            return f"land #{self.carried_by}, which has this work; see tipstaff branches"
+        return f"land that work from {self.branch} on {self.trunk}; see tipstaff branches"
+
+
 class PullRequest(Struct, kw_only=True):
     number: int
     source: str
@@ -242,10 +262,21 @@ class PullRequest(Struct, kw_only=True):
     """Whether the owner was declared by its whole id, and not only by a prefix."""
     conflict: tuple[str, ...] = ()
     """The tasks that it might belong to, when that is why it has no owner."""
+    off_trunk: OffTrunk | None = None
+    """Set if a task owns it and it was merged, but its work has not landed."""
 
     @property
     def subject(self) -> str:
         return f"#{self.number}"
+
+    @property
+    def whereabouts(self) -> str:
+        """Says where its work is, if that is off the trunk."""
+        if not (off := self.off_trunk):
+            return ""
+        onward = f", and with that into {off.branch}" if off.branch != self.base else ""
+        where = f"is not {'on' if off.is_sure else 'known to be on'} {off.trunk}"
+        return f"was merged into {self.base}{onward}, and {where}"
 
     @property
     def last_sign_at(self) -> datetime:
@@ -340,6 +371,20 @@ class Work(Struct, kw_only=True, dict=True):
     @property
     def in_review(self) -> list[Task]:
         return self.in_states(IN_REVIEW)
+
+    @cached_property
+    def off_trunk(self) -> dict[str, list[PullRequest]]:
+        """Gives, by task, the merged pull requests whose work has not landed."""
+        found: dict[str, list[PullRequest]] = {}
+        for pull in self.pull_requests:
+            if pull.task and pull.off_trunk:
+                found.setdefault(pull.task, []).append(pull)
+        return found
+
+    def delivered_at(self, task: Task) -> datetime | None:
+        """Gives when its work was last published, or merged into a work branch. Either is progress."""
+        merges = (pull.merged_at for pull in self.off_trunk.get(task.id, ()))
+        return max(filter(None, (task.published_at, *merges)), default=None)
 
     def in_states(self, states: Container[str]) -> list[Task]:
         is_common = "open" in states or "completed" in states

@@ -1,43 +1,29 @@
 """The record `abandoned_claims`: claims that show no sign of life, here or on another branch."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from tipstaff.adapters.trackers.edits import TaskEdit, committed_edits, uncommitted_edits
-from tipstaff.adapters.trackers.tracker import Tracker
-from tipstaff.errors import Skip, TipstaffError, Unavailable
-from tipstaff.git.log import from_timestamp
-from tipstaff.git.references import LOCAL, REMOTE, list_references
-from tipstaff.git.repo import Repo
-from tipstaff.git.trees import Folder
-from tipstaff.model.finding import Finding
+from tipstaff.errors import Skip
 from tipstaff.model.idle import CLAIMED, AbandonedClaim, Sign
 from tipstaff.model.idle_branches import is_long_lived
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import TERMINAL, PullRequest, Task, Work
 from tipstaff.records.branches import load_branches
-from tipstaff.records.history import branch_heads, commits_about
+from tipstaff.records.claims_elsewhere import claims_elsewhere
+from tipstaff.records.history import commits_about
 from tipstaff.records.local_evidence import own_results, verdicts_by_task
+from tipstaff.records.merged_pulls import is_final_base
 from tipstaff.records.outdated_trackers import load_trackers_left_behind
 from tipstaff.records.pull_steps import load_pull_steps
 from tipstaff.records.pulls_read import is_forge_unread
 from tipstaff.records.standings import standings_by_number
-from tipstaff.records.task_branches import edit_sign, task_branches
-from tipstaff.records.tasks import task_index
-from tipstaff.records.trackers import trackers, trackers_in_git
+from tipstaff.records.task_branches import task_branches
+from tipstaff.records.trackers import trackers
 from tipstaff.records.work import load_work
-from tipstaff.records.worktrees import is_present, uncommitted_files
 from tipstaff.workspace.context import Context, Record
-from tipstaff.workspace.trunk import load_trunk
 
-_SYNC_BRANCHES = ("beads", "beads-sync", "beads-metadata")
-"""Everybody's changes to the tracker go there, so a commit on one says nothing of any one claim."""
 _UPDATE_BY_TIME_SOURCE = {
     "git": "a commit that changed it (its tracker keeps no time, so this is from git history)",
     "file": "an edit to its file (its tracker keeps no time, and git has none for it)",
@@ -45,24 +31,11 @@ _UPDATE_BY_TIME_SOURCE = {
 _REST_OF_THE_DAY = timedelta(days=1, seconds=-1)
 
 
-class _ClaimElsewhere(Struct):
-    task: Task
-    """As it stands there."""
-    place: str
-    """The branch, or the worktree's folder."""
-    signs: list[Sign]
-
-
-class _OtherWorktree(Struct):
-    repo: Repo
-    head: str
-
-
 @Record
 def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
     work = load_work(context)
     idle_since = context.now - context.policy.minutes("judgement.abandoned_minutes")
-    elsewhere = {claim.task.id: claim for claim in _claims_elsewhere(context, work, idle_since)}
+    elsewhere = {claim.task.id: claim for claim in claims_elsewhere(context, work, idle_since)}
     # Most claims show life in the tracker, and cost no look at git.
     claimed = [t for t in work.in_states(CLAIMED) if (t.updated_at or EPOCH) <= idle_since]
     claimed += [claim.task for claim in elsewhere.values()]
@@ -98,6 +71,8 @@ def load_abandoned_claims(context: Context) -> list[AbandonedClaim]:
             claim.landed = _why_finished(claim.task, on_trunk.get(name), children.get(name, []))
     _add_commands(context, claims)
     _add_pull_steps(context, work, claims)
+    if work.off_trunk:
+        _add_merges_off_trunk(work, claims)
     if claims and is_forge_unread(context):
         _add_pushed_branches(context, work, claims, on_branches)
     _mark_repeats(context, work, claims)
@@ -138,6 +113,10 @@ def _descendants(tasks: dict[str, Task], children: dict[str, list[Task]]) -> dic
                 found[child.id] = child
                 pending.append(child.id)
     return found
+
+
+def _family(work: Work, task: Task) -> tuple[str, ...]:
+    return task.id, *_descendants({task.id: task}, work.subtasks)
 
 
 def _commit_signs(commits: dict[str, TaskCommit]) -> Iterator[Sign]:
@@ -190,13 +169,20 @@ def _add_pull_steps(context: Context, work: Work, claims: list[AbandonedClaim]) 
     if not by_task:
         return
     for claim in claims:
-        family = (claim.task.id, *_descendants({claim.task.id: claim.task}, work.subtasks))
+        family = _family(work, claim.task)
         for pull in (pull for name in family for pull in by_task.get(name, ())):
             claim.release_command, standing = "", standings_by_number(context)[pull.number]
-            if standing.landed or standing.merged_sibling:
+            if (standing.landed or standing.merged_sibling) and is_final_base(context, pull.base):
                 claim.landed = claim.landed or f"the work of {pull.subject} has landed"
             elif not (standing.orphaned or standing.kept):
                 claim.pull_steps.append(load_pull_steps(context)[pull.number])
+
+
+def _add_merges_off_trunk(work: Work, claims: list[AbandonedClaim]) -> None:
+    for claim in claims:
+        claim.off_trunk = [it for name in _family(work, claim.task) for it in work.off_trunk.get(name, ())]
+        if claim.off_trunk:
+            claim.landed = claim.release_command = claim.close_command = ""
 
 
 def _add_pushed_branches(
@@ -208,7 +194,7 @@ def _add_pushed_branches(
     by_task = {task: by_commit[it.commit] for task, it in commits.items() if it.commit in by_commit}
     by_task |= {it.task: it.name for it in pushed if it.task}
     for claim in (it for it in claims if not it.pull_steps):
-        family = (claim.task.id, *_descendants({claim.task.id: claim.task}, work.subtasks))
+        family = _family(work, claim.task)
         if branch := next((by_task[it] for it in family if it in by_task), ""):
             claim.release_command, claim.may_be_in_review = "", branch
 
@@ -232,132 +218,3 @@ def _mark_repeats(context: Context, work: Work, claims: list[AbandonedClaim]) ->
             claim.repeats = "tracker"
         elif claim.task.id in above:
             claim.repeats = "subtask"
-
-
-def _claims_elsewhere(context: Context, work: Work, before: datetime) -> list[_ClaimElsewhere]:
-    """Finds the claims made by that time on another branch or worktree, which this checkout does not show."""
-    repo, in_git = context.repo, trackers_in_git(context)
-    if not in_git or repo.head is None:
-        return []
-    worktrees = list(_other_worktrees(repo))
-    here = [repo.head, *load_trunk(context).tips]
-    tips = sorted({*branch_heads(context), *(worktree.head for worktree in worktrees)}.difference(here))
-    selection = [*tips, *(f"^{commit}" for commit in here)] if tips else []
-    found = []
-    for tracker in in_git:
-        try:
-            edits = _latest_edits(tracker, selection, worktrees)
-        except Skip as skip:
-            context.note(_claims_unseen_note(tracker, skip))
-            continue
-        for edit, worktree in edits:
-            if (task := _as_claimed(context, work, tracker, edit)) and (task.updated_at or EPOCH) <= before:
-                found.append(_with_signs(context, task, edit, worktree, worktrees))
-    return found
-
-
-def _claims_unseen_note(tracker: Tracker, skip: Skip) -> Finding:
-    return Finding(
-        level="SKIP",
-        category="sources",
-        kind="branch_claims_unseen",
-        subject=tracker.name,
-        message=f"{skip}, so claims on other branches were not looked for",
-        reproduce="tipstaff doctor --rule tipstaff.abandoned-claim",
-    )
-
-
-def _other_worktrees(repo: Repo) -> Iterator[_OtherWorktree]:
-    if not os.path.isdir(os.path.join(repo.common_dir, "worktrees")):
-        return
-    for folder in repo.worktrees:
-        if folder != repo.root and is_present(folder):
-            try:
-                other = Repo.discover(folder)
-            except TipstaffError:
-                continue
-            if other.head:
-                yield _OtherWorktree(other, other.head)
-
-
-def _latest_edits(
-    tracker: Tracker, selection: list[str], worktrees: list[_OtherWorktree]
-) -> list[tuple[TaskEdit, _OtherWorktree | None]]:
-    """Gives each task's last change of status, with the worktree where that is not committed."""
-    edits: list[tuple[TaskEdit, _OtherWorktree | None]] = []
-    for worktree in worktrees:
-        for edit in _uncommitted_edits_in(tracker, worktree):
-            # In a file that tasks share, the file's time may be another task's.
-            is_stamped = edit.before.is_older_than(edit.after)
-            edit.at = edit.after.updated_at if is_stamped else _modified_at(worktree.repo.path(edit.path))
-            edits.append((edit, worktree))
-    if selection:
-        edits += [(edit, None) for edit in committed_edits(tracker, "branch-edits", selection, merges=False)]
-    edits.sort(key=lambda entry: entry[0].at or EPOCH, reverse=True)
-    forward = [entry for entry in edits if not entry[0].after.is_older_than(entry[0].before)]
-    return list({edit.after.id: (edit, worktree) for edit, worktree in reversed(forward)}.values())
-
-
-def _uncommitted_edits_in(tracker: Tracker, worktree: _OtherWorktree) -> list[TaskEdit]:
-    repo = worktree.repo
-    try:
-        return uncommitted_edits(tracker, repo, Folder(repo.root), worktree.head, staged=False)
-    except Unavailable:
-        # This reports a damaged worktree, and the other claims are still judged.
-        if uncommitted_files(tracker.context, repo.root) is None:
-            return []
-        raise
-
-
-def _as_claimed(context: Context, work: Work, tracker: Tracker, edit: TaskEdit) -> Task | None:
-    """Gives the task as the edit left it, if that is a claim and nothing here is newer."""
-    stamp, state = edit.after, tracker.statuses[edit.after.status]
-    if state not in CLAIMED:
-        return None
-    task = work.tasks.get(task_index(context).id_named(stamp.id) or "")
-    if not task or task.source != tracker.name or task.state != "open":
-        return None
-    if task.title not in (stamp.title, edit.before.title):
-        return None  # two branches gave one id to two tasks
-    at = max(filter(None, (stamp.updated_at, edit.at)), default=EPOCH)
-    if (task.state_since or EPOCH) > at:
-        return None
-    owner = stamp.owner or None
-    return replace(
-        task, state=state, status=stamp.status, owner=owner, updated_at=at, state_since=at, time_source=""
-    )
-
-
-def _with_signs(
-    context: Context,
-    task: Task,
-    edit: TaskEdit,
-    worktree: _OtherWorktree | None,
-    worktrees: list[_OtherWorktree],
-) -> _ClaimElsewhere:
-    """Adds what has happened on the claim's branch or in its worktree, whatever those are called."""
-    repo = context.repo
-    if worktree:
-        place, holders = worktree.repo.root, [worktree]
-        committed = int(repo.output("log", "-1", "--format=%ct", worktree.head, "--"))
-        signs = [Sign(from_timestamp(committed), task.id, f"a commit in {place}")]
-    else:
-        copies = list_references(repo.common_dir, f"--contains={edit.commit}", LOCAL, REMOTE, dated=True)
-        signs = [
-            Sign(from_timestamp(copy.committed_at), task.id, f"a commit on {copy.short_name}")
-            for copy in copies
-            if copy.branch.rpartition("/")[2] not in _SYNC_BRANCHES
-        ]
-        holders = [c for c in worktrees if repo.is_ancestor(edit.commit, c.head)]
-        place = copies[0].short_name if copies else holders[0].repo.root if holders else edit.commit[:8]
-    for folder in (holder.repo.root for holder in holders):
-        if files := uncommitted_files(context, folder):
-            signs.append(edit_sign(task.id, folder, files))
-    return _ClaimElsewhere(task, place, signs)
-
-
-def _modified_at(path: str) -> datetime | None:
-    try:
-        return from_timestamp(os.lstat(path).st_mtime)
-    except OSError:
-        return None

@@ -61,7 +61,7 @@ def branch_landings(
     context: Context, tips: Mapping[str, Collection[Tip]], ignored: tuple[str, ...] = ()
 ) -> dict[tuple[str, Tip], LandingOnBase]:
     """Answers for each tip of each named branch. Changes in the `ignored` folders need not land."""
-    if not (long_lived := _long_lived_branches(context)):
+    if not (long_lived := long_lived_branches(context)):
         return {
             (name, tip): LandingOnBase(Landing("unknown", _NO_TRUNK)) for name in tips for tip in tips[name]
         }
@@ -80,7 +80,7 @@ def branch_landings(
             continue
         # Where its copies have diverged and tell the same, the remote's is the one that work must merge with.
         for copy, commit in reversed(list(enumerate(_newest_tips(context, base)))):
-            found = _landings_on(context, f"{base.name} {copy}", commit, {tip for _, tip in asking}, ignored)
+            found = landings_on(context, f"{base.name} {copy}", commit, {tip for _, tip in asking}, ignored)
             for name, tip in asking:
                 on_base = LandingOnBase(found.of[tip], base.name, commit, found.commits)
                 answers[name, tip].setdefault(base, []).append(on_base)
@@ -124,7 +124,7 @@ def _rank(answer: LandingOnBase) -> tuple[int, int]:
 
 
 @Record
-def _long_lived_branches(context: Context) -> dict[str, _BaseTips]:
+def long_lived_branches(context: Context) -> dict[str, _BaseTips]:
     """Gives the trunk, if there is one, and then the others on which work lands."""
     trunk, tips = load_trunk(context).name, load_trunk(context).tips
     if not (trunk and tips):
@@ -141,7 +141,7 @@ def _long_lived_branches(context: Context) -> dict[str, _BaseTips]:
 
 def _bases_of(context: Context, commits: Mapping[str, Collection[str]]) -> dict[str, list[_BaseTips]]:
     """Gives, by name, each branch's base, and then any other on which it may have landed instead."""
-    bases = _long_lived_branches(context)
+    bases = long_lived_branches(context)
     trunk, *others = bases.values()
     parted = _partings(context, bases, {it for tips in commits.values() for it in tips}) if others else {}
     found = {}
@@ -180,7 +180,7 @@ def _pull_requests(context: Context) -> list[PullRequest]:
     return [pull for reading in work_readings(context).values() for pull in reading.pull_requests or ()]
 
 
-def _landings_on(
+def landings_on(
     context: Context, name: str, base: str, tips: Collection[Tip], ignored: tuple[str, ...] = ()
 ) -> _Landings:
     """Answers for all the tips of one base, whose `name` tells it from others in the cache."""

@@ -11,6 +11,7 @@ from tipstaff.model.times import format_age, format_time
 from tipstaff.model.wording import few
 from tipstaff.model.work import IN_REVIEW, LEDGER, Agent, Attempt, PullRequest, Review, Task, Work
 from tipstaff.records.history import trunk_publications
+from tipstaff.records.merged_pulls import mark_off_trunk
 from tipstaff.records.past_actions import add_past_actions
 from tipstaff.records.pull_ownership import assign_owner
 from tipstaff.records.sources import has_ledger
@@ -44,6 +45,7 @@ def enrich_work(context: Context, joined: JoinedTasks, work: Work) -> None:
     if work.pull_requests:
         _assign_owners(context, joined, work.pull_requests)
         _add_pull_details(joined, work)
+        mark_off_trunk(context, work)
         _add_pull_evidence(work)
     if work.tasks:
         _add_publications(context, work)
@@ -84,7 +86,7 @@ def _add_pull_evidence(work: Work) -> None:
             owned.setdefault(pull.task, []).append(pull)
     for task_id, pulls in owned.items():
         for pull in pulls:
-            if pull.state == "merged":
+            if pull.state == "merged" and not pull.off_trunk:
                 _publish(work, task_id, pull.merged_at or pull.opened_at)
         task = work.tasks[task_id]
         # A source that keeps reviews itself would have them counted twice.

@@ -57,8 +57,8 @@ def merged_pull_requests(work: Work) -> dict[str, list[PullRequest]]:
 
 
 def _awaiting_closing(work: Work, names: set[str | None]) -> set[str]:
-    """Picks the tasks that are live, that somebody could close, and that have no open pull request."""
-    names = names - {pull.task for pull in work.pull_requests if pull.state == "open"}
+    """Picks the tasks that are live, that somebody could close, and whose pull requests have all landed."""
+    names = names - {pull.task for pull in work.pull_requests if pull.state == "open" or pull.off_trunk}
     tasks = [task for task in work.live if task.id in names] if names else []
     return {task.id for task in tasks if work.vouched(task.source).statuses}
 

@@ -1,6 +1,5 @@
 """Compares the pull requests that are meant for one base, by their commits."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from tipstaff.git.reverts import read_revert
 from tipstaff.model.branches import Landing
 from tipstaff.model.landing import Comparison, Relation
 from tipstaff.model.work import PullRequest
+from tipstaff.records.merged_pulls import says_it_merged
 from tipstaff.records.pull_commits import PullLocation
 
 
@@ -99,7 +99,7 @@ class Comparer:
         reverts = history.reverts(history.position[ours.fork])
         undone = {commit for step in reverts for commit in step.reverts}
         for commit in history.line[history.entered[ours.fork] + 1 :]:
-            if commit not in undone and _says_it_merged(history.steps[commit].subject, merged):
+            if commit not in undone and says_it_merged(history.steps[commit].subject, merged):
                 parent = history.parents[commit][0]
                 yield Landing("landed", fork=parent, commits=(commit,), landed_as=commit, start=parent)
 
@@ -112,14 +112,3 @@ def _landed_part(landing: Landing | None) -> Landing | None:
         earlier = (it for it in landing.commits if it != landing.start and it not in landing.remainder)
         return replace(landing, commits=(landing.start, *earlier), start=landing.fork)
     return None
-
-
-def _says_it_merged(subject: str, pull: PullRequest) -> bool:
-    """Tells whether this is the subject that git or a forge gives to the squash or the merge of it."""
-    forms = (
-        rf".*\(#{pull.number}\)$",
-        rf"Merge pull request (#{pull.number}|'.*' \(#{pull.number}\)) from ",
-        rf"Merge (branch '|remote-tracking branch '[^/']+/){re.escape(pull.branch)}'",
-    )
-    revert = read_revert(subject)
-    return any(re.match(form, subject) for form in forms) and not (revert and revert.is_sure)

@@ -126,7 +126,7 @@ class _Subjects:
             if pull and verdict.pull_request in (None, pull.number):
                 if subject := self._subject(pull.task or verdict.task, _name_of(pull)):
                     subject.verdicts.append(verdict)
-            elif task and task.live and verdict.at > (task.published_at or EPOCH):
+            elif task and task.live and verdict.at > (self._work.delivered_at(task) or EPOCH):
                 of_live.append((task.id, verdict))
         if not of_live:
             return

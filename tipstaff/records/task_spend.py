@@ -63,7 +63,11 @@ def add_logged_spend(context: Context, work: Work) -> None:
         is_heavy = task.live and task.tokens + sum(it.batch.tokens for it in expenses) >= threshold
         if is_heavy and (committed_at := _last_commit(context, task, expenses)):
             work.last_commits[task.id] = committed_at
-        cuts = [work.last_commits.get(task.id), task.published_at, *_fresh_starts(context, task, expenses)]
+        cuts = [
+            work.last_commits.get(task.id),
+            work.delivered_at(task),
+            *_fresh_starts(context, task, expenses),
+        ]
         logged = by_minute(expenses, [at for at in cuts if at])
         if task.spend:
             # The ledger's part stays whole, since only that licenses an intervention.

@@ -35,7 +35,7 @@ def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Findi
             subject=task.id,
             title=task.title,
             level=None if firm else "WARN",
-            message=f"{tokens:,} tokens spent{_since(task, spend)}"
+            message=f"{tokens:,} tokens spent{_since(work, task, spend)}"
             + f"{'' if firm else ', by the token logs,'} and nothing published"
             + (f" ({cache_reads:,} cache reads apart)" if cache_reads else ""),
             fix=f"publish what it has, or stop it; see {look}"
@@ -61,7 +61,7 @@ def high_token_without_publication(work: Work, policy: Policy) -> Iterator[Findi
 def _with_nothing_to_show(work: Work, task: Task, policy: Policy) -> list[Spend]:
     """Gives the spend that no publication, and no commit, accounts for."""
     spend = list(task.spend)
-    if published_at := task.published_at:
+    if published_at := work.delivered_at(task):
         is_running = task.state in CLAIMED
         # A ledger may report a run's cost after its publication. Only a new start makes that new spend.
         restarted = task.state_since is not None and task.state_since > published_at
@@ -71,8 +71,8 @@ def _with_nothing_to_show(work: Work, task: Task, policy: Policy) -> list[Spend]
     return spend
 
 
-def _since(task: Task, counted: list[Spend]) -> str:
-    if task.published_at:
+def _since(work: Work, task: Task, counted: list[Spend]) -> str:
+    if work.delivered_at(task):
         return " since its last publication"
     return " since its last commit" if len(counted) < len(task.spend) else ""
 
@@ -88,7 +88,7 @@ def _is_firm(spend: list[Spend], policy: Policy) -> bool:
 
 def _licenses(work: Work, task: Task, policy: Policy) -> Iterator[Intervention]:
     # A task that has published is stopped only against a limit that a person chose.
-    if task.published_at and not policy.declares(_LIMIT):
+    if work.delivered_at(task) and not policy.declares(_LIMIT):
         return
     yield Intervention("stop_task", task.id)
     if task.state not in IN_FLIGHT:

@@ -21,6 +21,7 @@ def merged_task_not_reconciled(landed_tasks: list[LandedTask]) -> Iterator[Findi
                 "branches": landed.branches,
             },
             licenses=(Intervention("complete_task", task.id),) if pulls else (),
+            stands_for=(("abandoned_claim", task.id),),
         )
 
 

@@ -83,7 +83,7 @@ def _unattended(work: Work, policy: Policy, now: datetime) -> Iterator[Finding]:
     late: dict[str, dict[str, tuple[datetime, str]]] = {}
     for task in reviews_by_attendance(work)[1]:
         since = task.state_since or task.updated_at
-        if since and now - since > allowed and not task.published_at:
+        if since and now - since > allowed and not work.delivered_at(task):
             name = shared_name(task.id, task.title, task.path)
             late.setdefault(task.source, {}).setdefault(name, (since, task.id))
     for source, entries in late.items():

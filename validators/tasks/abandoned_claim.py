@@ -81,6 +81,9 @@ def _findings(claims: list[AbandonedClaim], limit: float, now: datetime) -> Iter
                 finding.stands_for = (("idle_pull_request", step.pull.subject),)
                 if not step.pull.fork:
                     finding.stands_for += (("conflicts_with_base", step.pull.branch),)
+        elif claim.off_trunk:
+            finding.message += "".join(f"; {it.subject} {it.whereabouts}" for it in claim.off_trunk)
+            finding.evidence["off_trunk"] = [pull.number for pull in claim.off_trunk]
         elif claim.may_be_in_review:
             finding.message += f"; {claim.may_be_in_review} is pushed, and pull requests were not read"
             finding.evidence["may_be_in_review"] = claim.may_be_in_review
@@ -100,6 +103,8 @@ def _advice(claim: AbandonedClaim) -> str:
     """Gives the fix. A second command stands in a comment, so that the whole can be pasted."""
     if claim.pull_steps:
         return _most_pressing(claim.pull_steps).fix
+    if claim.off_trunk and (off := claim.off_trunk[0].off_trunk):
+        return off.advice
     if claim.may_be_in_review:
         return f"finish {claim.may_be_in_review}, which may have an open pull request; see tipstaff branches"
     release, close = claim.release_command, claim.close_command

@@ -159,6 +159,8 @@ class CompleteTask(_EndsTask):
             raise Withheld(f"{merged[-1].subject} merged into {merged[-1].base}, not into {trunk}")
         if still_open := [pull.subject for pull in pulls if snapshot.pulls[pull.subject].state == "open"]:
             raise Withheld(f"it has more work in {few(still_open)}")
+        if astray := inputs.work.off_trunk.get(task.id):
+            raise Withheld(f"{astray[0].subject} {astray[0].whereabouts}")
         if parts := [it.id for it in tasks if it.parent == task.id and it.state not in TERMINAL]:
             raise Withheld(f"it has unfinished subtasks: {few(parts)}")
         if self._last_reopened(inputs, task) >= max(pull.merged_at or pull.opened_at for pull in landed):
