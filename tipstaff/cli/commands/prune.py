@@ -34,7 +34,7 @@ def prune(
     branches: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[BRANCH]...",
+            metavar="BRANCH",
             help="Only these, even if they have not landed. A worktree's folder will do.",
         ),
     ] = None,
