@@ -80,6 +80,16 @@ def test_the_commands_merge_rebase_and_show_what_to_mend(repo, hosted, paste):
     assert (new["title"], new["head"]["ref"]) == ("-a $title", "it's")
 
 
+def test_the_top_of_a_stack_is_retargeted_once_the_bottom_has_landed(repo, hosted, paste):
+    lower = hosted.open("Lower", "lower", f"Fixes #{hosted.issue()}")
+    upper = hosted.open("Upper", "upper", f"Fixes #{hosted.issue()}", base="lower")
+    paste("git pull origin main")
+    assert load_pull_steps(repo.context(now=None))[upper].next == "wait"
+    hosted.merge(lower, "squash")
+    assert "HTTP/1.1 20" in paste(load_pull_steps(repo.context(now=None))[upper].command + " 2>&1")
+    assert hosted.pull(upper)["base"]["ref"] == "main"
+
+
 def test_a_bots_label_and_comment_are_no_life_but_a_persons_are(repo, hosted, monkeypatch):
     repo.policy("agents: {fleet: [reviewer]}\njudgement: {abandoned_minutes: 60}")
     monkeypatch.setattr(activity, "_LAG", timedelta(seconds=60))

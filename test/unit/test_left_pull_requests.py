@@ -9,7 +9,8 @@ from support.github import GitHub, ago
 from support.loopback import Loopback, Reply
 from tipstaff.adapters.forges import github as adapter
 from tipstaff.engine.check import check
-from tipstaff.records.pull_steps import load_pull_steps, steps_for
+from tipstaff.records.pull_needs import steps_for
+from tipstaff.records.pull_steps import load_pull_steps
 from tipstaff.records.work import load_work
 
 OLD = ago(days=20)

@@ -11,10 +11,11 @@ from support.loopback import Reply
 from support.sandbox import NOW, Sandbox
 from tipstaff.adapters.forges import github as adapter
 from tipstaff.model.merges import BaseMerge
-from tipstaff.model.pull_steps import Checkout, pull_step, rebase_command, steps_by_task
+from tipstaff.model.pull_steps import Checkout, WorkBase, pull_step, rebase_command, steps_by_task
 from tipstaff.model.times import parse_time
 from tipstaff.model.work import Attempt, PullHost, PullRequest, Review, Task, Work
-from tipstaff.records.pull_steps import load_pull_steps, steps_for
+from tipstaff.records.pull_needs import steps_for
+from tipstaff.records.pull_steps import load_pull_steps
 from tipstaff.records.work import load_work
 from tipstaff.testing import run_rule
 
@@ -74,7 +75,7 @@ def test_what_git_finds_outranks_the_forges_word():
 
 def test_a_task_is_told_of_the_bottom_of_its_stack():
     bottom = replace(GREEN, task="a")
-    steps = {7: pull_step(bottom), 8: pull_step(replace(bottom, number=8), below=bottom)}
+    steps = {7: pull_step(bottom), 8: pull_step(replace(bottom, number=8), below=WorkBase(waits_for="#7"))}
     assert steps_by_task(steps)["a"].pull.number == 7
 
 

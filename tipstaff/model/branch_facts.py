@@ -77,3 +77,5 @@ class BranchFacts(Struct, frozen=True, kw_only=True):
     is_newer_than_pull: bool = False
     ended_pull: PullRequest | None = None
     """A merged or closed one whose head is its tip."""
+    missed_its_base: bool = False
+    """Whether that was merged into a branch which had landed already."""

@@ -56,3 +56,7 @@ class UnpushedWork(Struct):
     """Branches that were pushed once, to where this clone does not fetch from. They cannot be judged."""
     remote: str = ""
     """Where it could be pushed."""
+    obstacle: str = ""
+    """Why a commit or a plain push will not do, as during and after a rebase."""
+    command: str = ""
+    """What to do in that case."""

@@ -30,6 +30,8 @@ class IdleBranch(Struct, kw_only=True):
     """Those from this branch. None if no source of pull requests was read."""
     is_unpushed_work: bool = False
     """Whether the record `unpushed` has it too."""
+    command: str = ""
+    """What goes on with a rebase or the like that has stopped half way in its worktree."""
 
     @property
     def agents_sign(self) -> str:

@@ -40,6 +40,8 @@ class BaseConflict(Struct, kw_only=True):
     agents_sign: str = ""
     overwritten: tuple[str, ...] = ()
     """The ignored files that a rebase may replace, in its worktree or else in this checkout."""
+    command: str = ""
+    """What goes on with it, if a rebase or the like has begun and is not yet pushed."""
 
 
 def is_update_branch(name: str) -> bool:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tipstaff.model import branch_commands as commands
 from tipstaff.model.branch_commands import in_turn
@@ -27,7 +28,7 @@ class NextStep(Struct, frozen=True):
 
 def next_step(facts: BranchFacts) -> NextStep:
     """Gives the step for the first thing that stands between the branch and its end."""
-    return (
+    step = (
         _unfinished(facts)
         or _not_for_landing(facts)
         or _finished(facts)
@@ -37,6 +38,37 @@ def next_step(facts: BranchFacts) -> NextStep:
         or _untested(facts)
         or _landing(facts)
     )
+    if (ended := facts.ended_pull) and facts.missed_its_base and facts.branch.remainder and not facts.pull:
+        missed = f"{ended.subject} was merged into {ended.base}, which had landed already"
+        return replace(step, reason=f"{missed}, so {facts.branch.base} lacks its work; {step.reason}")
+    return step
+
+
+def as_on_its_branch(step: PullStep, facts: BranchFacts) -> PullStep:
+    """Gives a pull request's step the command of its branch's row, so that a finding says the same."""
+    row, branch = next_step(facts), facts.branch
+    if step.next == "wait" or row.command == step.command:
+        return step
+    is_ahead = facts.is_newer_than_pull or facts.copies.drift in ("rewritten", "diverged")
+    is_held = bool(is_ahead or _unfinished(facts) or branch.stacked_on)
+    if step.next == "land":
+        # A finding asks for no tests, and a ledger's pull request is merged by whoever keeps the ledger.
+        if row.next in ("land", "verify") and not is_held:
+            return step
+        step = replace(step, next=row.next if row.next in ("rebase", "mend") else "wait", cause="branch")
+    elif not (is_held or (step.cause == "base" and row.next == "rebase")):
+        # The step may rest on commits that this clone has not fetched, and its own command takes those.
+        is_same = branch.local and row.next == step.next and step.cause != "base"
+        return replace(step, command=row.command) if is_same else step
+    return replace(step, command=row.command, obstacle=row.reason)
+
+
+def step_under_way(facts: BranchFacts) -> NextStep | None:
+    """Gives the step that must come before a commit or a plain push, as during and after a rebase."""
+    branch, copies = facts.branch, facts.copies
+    if facts.worktree.operation or (copies.drift == "diverged" and not branch.dirty):
+        return next_step(facts)
+    return _replacing(facts) if copies.drift == "rewritten" and not branch.dirty else None
 
 
 def step_once_verified(facts: BranchFacts) -> NextStep:
@@ -102,10 +134,12 @@ def _finished(facts: BranchFacts) -> NextStep | None:
         return _waiting(facts, f"it shares no history with {branch.base}")
     if not (branch.remainder and branch.files):
         return _waiting(facts, "its commits change nothing: go on, or remove the branch")
-    if ended and not facts.pull:
+    if ended and not (facts.pull or facts.missed_its_base):
         if ended.state != "merged":
             return _waiting(facts, f"{ended.subject} was closed: reopen it, or remove the branch")
         reason = f"{ended.subject} was merged, but has not landed here: fetch, or remove the branch"
+        if ended.base not in ("", branch.base):
+            reason = f"{ended.subject} was merged into {ended.base}, which lands first: land that, or fetch"
         return NextStep("wait", reason, _fetch(facts))
     return None
 
@@ -151,9 +185,13 @@ def _out_of_step(facts: BranchFacts) -> NextStep | None:
         taking = commands.take_remotes_commits(branch.name, copies, branch.worktree, facts.rebase_place)
         return _rebasing(facts, f"{copies.remote} has commits that the local branch lacks", taking)
     if copies.drift == "rewritten" and branch.tip == copies.pushed:
-        reason = f"it was rewritten here, and {copies.remote} still has the old commits"
-        return NextStep("rebase", reason, commands.push(branch.name, copies))
+        return _replacing(facts)
     return None
+
+
+def _replacing(facts: BranchFacts) -> NextStep:
+    reason = f"it was rewritten here, and {facts.copies.remote} still has the old commits"
+    return NextStep("rebase", reason, commands.push(facts.branch.name, facts.copies))
 
 
 def _rebasing(facts: BranchFacts, reason: str, paste: str) -> NextStep:
@@ -205,6 +243,8 @@ def _by_pull_request(facts: BranchFacts) -> NextStep | None:
 
 def _of_pull(facts: BranchFacts, pull: PullStep) -> NextStep:
     paste, reason = pull.command, f"{pull.pull.subject} {pull.why}"
+    if pull.cause == "base":
+        return NextStep("rebase", pull.summary, paste or _show(facts))
     if pull.next == "rebase":
         return _rebasing(facts, reason, paste or _show(facts))
     if pull.next == "mend":
@@ -235,7 +275,8 @@ def _landing(facts: BranchFacts) -> NextStep:
         naming = command(f"{facts.place.git} switch --create", f"work-{branch.tip[:8]}")
         return NextStep("commit", "its commits are on no branch, and a pull request needs one", naming)
     if facts.host:
-        reason += "; it has no pull request" if facts.were_pulls_read else "; the forge was not read"
+        lack = "; it needs a new pull request" if facts.missed_its_base else "; it has no pull request"
+        reason += lack if facts.were_pulls_read else "; the forge was not read"
     elif facts.base.obstacle:
         return NextStep("wait", f"{reason}, but {facts.base.obstacle}", f"{facts.base.place.git} status")
     return NextStep("land", reason, land_command(facts))

@@ -14,10 +14,28 @@ from tipstaff.model.work import PullHost, PullRequest
 
 Next = Literal["land", "rebase", "mend", "wait"]
 Cause = Literal[
-    "draft", "held", "conflict", "red", "changes", "stack", "unread", "checks", "review", "queue", "ready"
+    "draft",
+    "held",
+    "base",
+    "branch",
+    "conflict",
+    "red",
+    "changes",
+    "stack",
+    "unread",
+    "checks",
+    "review",
+    "queue",
+    "ready",
 ]
 
-_NEXT: dict[Cause, Next] = {"conflict": "rebase", "red": "mend", "changes": "mend", "ready": "land"}
+_NEXT: dict[Cause, Next] = {
+    "base": "rebase",
+    "conflict": "rebase",
+    "red": "mend",
+    "changes": "mend",
+    "ready": "land",
+}
 _VERBS = {"land": "merge", "rebase": "rebase", "mend": "mend", "wait": "look at"}
 _HOLDING_LABEL = re.compile(r"(?i)(?<![a-z-])(do\W?n\W?o?t.?merge|no.merge|dnm|wip|hold|blocked)\b|on.hold")
 _NOT_KNOWN = BaseMerge()
@@ -40,6 +58,15 @@ class Checkout(Struct, frozen=True, kw_only=True):
     """Its last commit that has landed by a squash or the like. A rebase leaves that part out."""
 
 
+class WorkBase(Struct, frozen=True, kw_only=True):
+    """What follows from a pull request's being for a work branch, into which it is never to be merged."""
+
+    waits_for: str = ""
+    """The pull request or the branch below it that has yet to land."""
+    real_base: str = ""
+    """Otherwise, the branch that it must be retargeted to."""
+
+
 class PullStep(Struct, frozen=True, kw_only=True):
     """The record `pull_steps` has one by number, for each open pull request that a task owns."""
 
@@ -53,6 +80,12 @@ class PullStep(Struct, frozen=True, kw_only=True):
     merges: Literal["clean", "conflict"] | None = None
     """None if that is not known. The step may still be to land it."""
     conflicts: tuple[str, ...] = ()
+    obstacle: str = ""
+    """What its branch in this clone needs first. `command` is then for that."""
+    is_stacked: bool = False
+    """Whether it is for a work branch, whatever else it needs."""
+    real_base: str = ""
+    """The branch to retarget it to, if the one that it is for has landed or gone."""
 
     @property
     def needs_work(self) -> bool:
@@ -61,7 +94,15 @@ class PullStep(Struct, frozen=True, kw_only=True):
     @property
     def advice(self) -> str:
         """Says how it stands and what to do, to follow its name in a finding."""
-        return self.why if self.next == "wait" else f"{self.why}: {_VERBS[self.next]} it"
+        if self.obstacle:
+            return f"{self.why}; in this clone, {self.obstacle}"
+        return self.why if self.next == "wait" else f"{self.why}: {self.in_words('it')}"
+
+    def in_words(self, name: str) -> str:
+        """Gives the step as an order, in which the pull request has this name."""
+        if self.cause == "base":
+            return f"retarget {name} to {self.real_base or 'the trunk'}"
+        return f"{_VERBS[self.next]} {name}"
 
     @property
     def summary(self) -> str:
@@ -70,7 +111,7 @@ class PullStep(Struct, frozen=True, kw_only=True):
     @property
     def fix(self) -> str:
         """Gives the command, or else the step in words."""
-        return self.command or f"{_VERBS[self.next]} {self.pull.subject}"
+        return self.command or self.in_words(self.pull.subject)
 
 
 class IdlePull(Struct, frozen=True):
@@ -94,13 +135,16 @@ def pull_step(
     pull: PullRequest,
     merge: BaseMerge = _NOT_KNOWN,
     checkout: Checkout | None = None,
-    below: PullRequest | None = None,
+    below: WorkBase | None = None,
 ) -> PullStep:
-    """Decides the step. `merge` is what git makes of its head, and `below` the open one that it is for."""
+    """Decides the step. `merge` is what git makes of its head, and `below` is for a stacked one."""
     if merge.merges is None and pull.mergeable is not None:
         merge = BaseMerge("clean" if pull.mergeable else "conflict")
     cause, why = _cause(pull, merge, below)
-    if cause == "ready":
+    real_base = below.real_base if below else ""
+    if cause == "base":
+        paste = retarget_command(pull, real_base)
+    elif cause == "ready":
         why, paste = _why_ready(pull, merge.merges == "clean"), merge_command(pull)
     elif cause == "conflict":
         paste = rebase_command(pull, checkout or Checkout())
@@ -114,14 +158,18 @@ def pull_step(
         command=paste,
         merges=merge.merges,
         conflicts=merge.conflicts,
+        is_stacked=below is not None,
+        real_base=real_base,
     )
 
 
-def _cause(pull: PullRequest, merge: BaseMerge, below: PullRequest | None) -> tuple[Cause, str]:
+def _cause(pull: PullRequest, merge: BaseMerge, below: WorkBase | None) -> tuple[Cause, str]:
     if pull.draft:
         return "draft", "is a draft"
     if holds := [label for label in pull.labels if _HOLDING_LABEL.search(label)]:
         return "held", f"is labelled {few(holds)}"
+    if below and not below.waits_for:
+        return "base", f"is for {pull.base}, which has landed or gone"
     # Before the checks: a rebase runs them again, and GitHub runs none while there is a conflict.
     if merge.merges == "conflict":
         source = ", by its forge's word" if pull.host else ""
@@ -132,7 +180,7 @@ def _cause(pull: PullRequest, merge: BaseMerge, below: PullRequest | None) -> tu
     if unanswered := _unanswered_objectors(pull):
         return "changes", f"has changes requested by {few(unanswered)}"
     if below:
-        return "stack", f"is stacked on {below.subject}, which lands first"
+        return "stack", f"is stacked on {below.waits_for}, which lands first"
     if pull.checks_running:
         return "checks", "waits for its checks"
     asked = () if pull.approved else [review.reviewer for review in pull.reviews if review.outcome is None]
@@ -171,6 +219,18 @@ def merge_command(pull: PullRequest) -> str:
         return _forge_command(pull, "merge", "--style", host.merge_method)
     pin = ("--match-head-commit", pull.head) if pull.head else ()
     return _forge_command(pull, "merge", f"--{host.merge_method}", *pin)
+
+
+def retarget_command(pull: PullRequest, base: str) -> str:
+    """Gives the forge's command that changes its base. `tea pulls` has none, so `tea` calls the API."""
+    if not (base and (host := pull.host)):
+        return ""
+    if host.program == "gh":
+        return _forge_command(pull, "edit", f"--base={base}")
+    request = ("--method", "PATCH", "--field", f"base={base}", "--output", "/dev/null", "--include")
+    return shell_words(
+        "tea", "api", *_host_options(host), *request, f"repos/{host.repository}/pulls/{pull.number}"
+    )
 
 
 def open_pull_command(host: PullHost, branch: str, base: str, title: str) -> str:

@@ -102,6 +102,17 @@ def current_pulls(context: Context) -> dict[str, PullRequest]:
     return {it.branch: it for it in sorted(pulls, key=lambda it: (it.state == "open", it.opened_at))}
 
 
+def is_landed_on(context: Context, name: str) -> bool:
+    """Tells the trunk and the long-lived branches from work, whether or not this clone has them."""
+    is_in_use = _merged_into(context)[name] >= _FEWEST_MERGED_INTO and name not in current_pulls(context)
+    return name == load_trunk(context).name or is_in_use or is_long_lived_name(name)
+
+
+@Record
+def _merged_into(context: Context) -> Counter[str]:
+    return Counter(it.base for it in _pull_requests(context) if it.state == "merged")
+
+
 def objects_stamp(context: Context) -> str:
     """Gives a key that changes when a shallow or partial clone gains history, which can settle `unknown`."""
     packs = []
@@ -129,11 +140,9 @@ def long_lived_branches(context: Context) -> dict[str, _BaseTips]:
     trunk, tips = load_trunk(context).name, load_trunk(context).tips
     if not (trunk and tips):
         return {}
-    merged_into = Counter(it.base for it in _pull_requests(context) if it.state == "merged")
     found = {trunk: _BaseTips(trunk, tuple(tips))}
     for name, copies in references(context).items():
-        is_in_use = merged_into[name] >= _FEWEST_MERGED_INTO and name not in current_pulls(context)
-        if name != trunk and (is_in_use or is_long_lived_name(name)):
+        if name != trunk and is_landed_on(context, name):
             ours = [it for it in copies if it.remote in ("", context.repo.remote)] or copies[:1]
             found[name] = _BaseTips(name, tuple(dict.fromkeys(it.commit for it in ours)))
     return found

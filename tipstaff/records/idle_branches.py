@@ -10,10 +10,12 @@ from tipstaff.model.prices import Cost
 from tipstaff.records.abandoned_claims import load_abandoned_claims
 from tipstaff.records.branch_costs import cost_by_branch
 from tipstaff.records.branch_landings import branch_landings
-from tipstaff.records.branches import every_landing, require_branches
+from tipstaff.records.branches import every_landing, load_branches, require_branches
 from tipstaff.records.history import references
+from tipstaff.records.pull_bases import missed_its_base
 from tipstaff.records.sources import tracker_folders
 from tipstaff.records.task_branches import TaskBranch, task_branches
+from tipstaff.records.under_way import steps_under_way
 from tipstaff.records.work import load_work, pulls_by_branch, work_or_empty
 from tipstaff.workspace.context import Context, Record
 
@@ -34,12 +36,16 @@ def load_idle_branches(context: Context) -> list[IdleBranch]:
     unpushed = load_unpushed(context) if work.tasks else []
     names = {name for left in unpushed for name in left.commits}
     folders = {folder for left in unpushed for folder in left.files}
+    under_way = steps_under_way(context, [it for it in idle if it.dirty])
     return [
         IdleBranch(
             branch=branch,
             cost=costs.get(branch.name) or Cost(),
-            pull_requests=pulls[branch.name] if work.has_pull_request_source else None,
+            pull_requests=[it for it in pulls[branch.name] if not missed_its_base(context, it)]
+            if work.has_pull_request_source
+            else None,
             is_unpushed_work=branch.name in names or branch.worktree in folders,
+            command=under_way[branch.name].command if branch.name in under_way else "",
         )
         for branch in idle
     ]
@@ -72,6 +78,11 @@ def load_unpushed(context: Context) -> list[UnpushedWork]:
     for entry in found.values():
         remotes = context.repo.remotes
         entry.remote = "origin" if "origin" in remotes else next(iter(remotes), "")
+        places = {*entry.commits, *entry.files}
+        own = [it for it in load_branches(context) if places & {it.name, it.worktree}]
+        if steps := steps_under_way(context, own):
+            name, step = next(iter(steps.items()))
+            entry.obstacle, entry.command = f"on {name}, {step.reason}", step.command
     return list(found.values())
 
 

@@ -9,7 +9,8 @@ from tipstaff.model.prices import Cost
 from tipstaff.model.pull_steps import IdlePull
 from tipstaff.model.work import PullRequest
 from tipstaff.records.branches import load_branches
-from tipstaff.records.pull_steps import steps_for
+from tipstaff.records.pull_needs import steps_for
+from tipstaff.records.pull_steps import with_branch_steps
 from tipstaff.records.tested import trails_about
 from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context, Record
@@ -27,7 +28,7 @@ def load_idle_pulls(context: Context) -> list[IdlePull]:
     left = [pull for pull in old if _is_agents_work(context, pull, branches.get(pull.branch))]
     found = [
         IdlePull(step, _last_sign_at(context, step.pull, branches.get(step.pull.branch)))
-        for step in steps_for(context, left).values()
+        for step in with_branch_steps(context, steps_for(context, left)).values()
         if step.needs_work
     ]
     return sorted((it for it in found if it.since < idle_since), key=lambda it: it.since)

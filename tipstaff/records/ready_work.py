@@ -20,7 +20,8 @@ from tipstaff.records.branches import load_branches
 from tipstaff.records.done_branches import done_tasks
 from tipstaff.records.next_steps import command_to_land, load_next_steps
 from tipstaff.records.pull_details import recorded_checks
-from tipstaff.records.pull_steps import steps_for
+from tipstaff.records.pull_needs import steps_for
+from tipstaff.records.pull_steps import with_branch_steps
 from tipstaff.records.pulls_read import were_pulls_read
 from tipstaff.records.sources import tracker_folders
 from tipstaff.records.standings import standings_by_number
@@ -112,12 +113,14 @@ def _ready_pulls(context: Context, work: Work, branches: list[Branch]) -> Iterat
         and _is_our_work(pull, by_name.get(pull.branch))
         and _is_due_to_land(context, pull, by_name.get(pull.branch))
     ]
-    for step in filter(_only_waits_for_people, steps_for(context, candidates).values()):
+    steps = {n: it for n, it in steps_for(context, candidates).items() if _only_waits_for_people(it)}
+    for step in with_branch_steps(context, steps).values():
         pull, branch = step.pull, by_name.get(step.pull.branch)
         is_head = branch is not None and branch.tip.startswith(pull.head)
         ready = ReadyWork(
             since=max(pull.last_sign_at, branch.last_at if branch else EPOCH),
-            command=merge_command(pull),
+            command=step.command if step.obstacle else merge_command(pull),
+            obstacle=step.obstacle,
             pull=pull,
             branch=branch,
             task=work.tasks.get(pull.task or ""),

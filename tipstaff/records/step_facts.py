@@ -18,6 +18,7 @@ from tipstaff.records.branch_places import branch_places
 from tipstaff.records.branch_sessions import last_session
 from tipstaff.records.branches import load_branches
 from tipstaff.records.forks import listed_pulls
+from tipstaff.records.pull_bases import missed_its_base
 from tipstaff.records.pulls_read import were_pulls_read
 from tipstaff.records.sources import work_readings
 from tipstaff.records.stored_results import stored_results
@@ -49,6 +50,7 @@ def step_facts(
         name, tested, pull = branch.name, tests[branch.name], pulls.get(branch.name)
         place, has_passed = places.workplace(name, branch.worktree), tested.state == "passed"
         is_merge = merges[name].behind == 0 or (branch.tip, branch.base_tip) in merged
+        ended_pull = ended.get((name, branch.tip))
         found[name] = BranchFacts(
             branch=branch,
             copies=copies[name],
@@ -71,7 +73,8 @@ def step_facts(
             were_pulls_read=were_read,
             pull=pull,
             is_newer_than_pull=pull is not None and _is_newer(context, branch, pull.pull.head),
-            ended_pull=ended.get((name, branch.tip)),
+            ended_pull=ended_pull,
+            missed_its_base=ended_pull is not None and missed_its_base(context, ended_pull),
         )
     return found
 
@@ -118,7 +121,7 @@ def _open_pulls(
             known[pull.number] = merges[branch.name] if branch.tip.startswith(pull.head) else BaseMerge()
     if not numbers:
         return {}
-    from tipstaff.records.pull_steps import steps_for  # It loads what fetches a pull request's commits.
+    from tipstaff.records.pull_needs import steps_for  # It loads what fetches a pull request's commits.
 
     steps = steps_for(
         context, [it for it in work_or_empty(context).pull_requests if it.number in known], known

@@ -12,7 +12,7 @@ from tipstaff.model.tested import Tested
 from tipstaff.records.branch_places import branch_places
 from tipstaff.records.branches import load_branches
 from tipstaff.records.history import references
-from tipstaff.records.pull_steps import steps_for
+from tipstaff.records.pull_needs import steps_for
 from tipstaff.records.step_facts import step_facts
 from tipstaff.records.work import work_or_empty
 from tipstaff.workspace.context import Context

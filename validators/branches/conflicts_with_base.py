@@ -50,7 +50,7 @@ def _finding(conflict: BaseConflict, heirs: list[str], is_stacked: bool) -> Find
         + (f"; {counted(conflict.behind, 'commit')} behind" if conflict.behind else "")
         + (f"; open as {few(pulls)}" if pulls else "")
         + (f"; so would {few(heirs)}, built on it" if heirs else ""),
-        fix=_fix(conflict, is_stacked),
+        fix=conflict.command or _fix(conflict, is_stacked),
         evidence={
             "branch": branch.name,
             "base": branch.base,

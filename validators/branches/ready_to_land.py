@@ -47,7 +47,7 @@ def _about_pull(ready: ReadyWork, pull: PullRequest, waited: str) -> str:
         message += f"; it awaits a review by {few(awaited)}"
     elif not pull.approved:
         message += "; nobody has approved it"
-    return message + _about_task(ready)
+    return message + _about_task(ready) + f"; {ready.obstacle}" * bool(ready.obstacle)
 
 
 def _about_branch(ready: ReadyWork, branch: Branch, waited: str) -> str:

@@ -92,7 +92,7 @@ def _finding(idle: IdleBranch, now: datetime) -> Finding:
         + _copies(branch, bool(commits))
         + (f"; {few(closed)} closed unmerged" if closed else "")
         + (_NOT_ASKED if idle.pull_requests is None and branch.remotes else ""),
-        fix=_fix(branch),
+        fix=idle.command or _fix(branch),
         evidence=_evidence(idle),
         cost=cost.tokens,
     )

@@ -44,6 +44,10 @@ def idle_pull_request(
             message = f"passes its checks, but nobody was asked to review it, and it {idle}"
             by_hand = f"ask someone to review {pull.subject}, or merge it"
             fix = step.command if step.next == "land" and step.command else by_hand
+            if step.obstacle:
+                message, fix = f"{message}; in this clone, {step.obstacle}", step.command
+            elif step.is_stacked:
+                message, fix = f"{message}; it {step.why}", f"ask someone to review {pull.subject}"
         else:
             continue
         yield Finding(

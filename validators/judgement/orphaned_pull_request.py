@@ -46,12 +46,19 @@ def _cause(standing: Standing) -> str:
     return f"its task {task.id} is {task.state}"
 
 
+def _action(step: PullStep, name: str) -> str:
+    if step.cause == "stack":
+        return f"land {step.pull.base} before {name}"
+    return step.in_words(name) if step.needs_work or step.is_stacked or step.obstacle else f"merge {name}"
+
+
 def _fix(standing: Standing, step: PullStep) -> str:
     pull, task = standing.pull, standing.task
-    verb = step.next if step.needs_work else "merge"
     if standing.why_closing_loses_work:
-        return f"see whether {pull.base} has its work; if not, {verb} {pull.subject}"
+        return f"see whether {pull.base} has its work; if not, {_action(step, pull.subject)}"
     is_spare = standing.landed or standing.merged_sibling or task.published_at or task.state == "cancelled"
     if pull.checks_passed and not is_spare:
-        return f"nothing of {task.id} is published, and {pull.subject} passes its checks: {verb} it"
+        return (
+            f"nothing of {task.id} is published, and {pull.subject} passes its checks: {_action(step, 'it')}"
+        )
     return f"close {pull.subject}, and open no replacement"

@@ -63,7 +63,8 @@ def _advice(late: Overdue, step: PullStep | None) -> tuple[str, str]:
         return f"; {step.summary}", step.fix
     if step:
         advice = "remind the reviewer" if late.waits_for_person else "finish the review"
-        advice += f", then merge {step.pull.subject}"
+        if not (step.is_stacked or step.obstacle):
+            advice += f", then merge {step.pull.subject}"
     else:
         advice = "remind the reviewer" if late.waits_for_person else "finish or restart the review"
     return "", f"{advice}; see {command('tipstaff tasks show', late.task.id)}"

@@ -26,8 +26,9 @@ def unpushed_work(unpushed: list[UnpushedWork]) -> Iterator[Finding]:
             kind="unpushed_work",
             subject=task.id,
             title=task.title,
-            message=f"{left}, with work that exists nowhere else: {few(held)}",
-            fix=_fix(work),
+            message=f"{left}, with work that exists nowhere else: {few(held)}"
+            + f"; {work.obstacle}" * bool(work.obstacle),
+            fix=work.command or _fix(work),
             evidence={"task": task.id, "state": task.state, "commits": work.commits, "files": work.files},
             cost=task.tokens,
         )

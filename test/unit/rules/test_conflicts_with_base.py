@@ -10,7 +10,7 @@ from support.branches import OLD, branch, commit, land, numbered, revert, start
 from support.records import ago, findings, pull, table, work
 from support.sandbox import NOW, Sandbox
 from tipstaff.model.prices import Cost
-from tipstaff.records import branch_conflicts
+from tipstaff.records import base_conflicts
 from tipstaff.records.branches import load_branches
 
 OURS, THEIRS = {"app.py": numbered(l5="ours")}, {"app.py": numbered(l5="theirs")}
@@ -23,9 +23,7 @@ def repo(repo):
 
 
 def found(repo):
-    return findings(
-        "conflicts_with_base", base_conflicts=branch_conflicts.load_base_conflicts(repo.context())
-    )
+    return findings("conflicts_with_base", base_conflicts=base_conflicts.load_base_conflicts(repo.context()))
 
 
 def said(repo):
@@ -38,7 +36,7 @@ def clone(repo):
 
 
 def with_pulls(monkeypatch, *pulls):
-    monkeypatch.setattr(branch_conflicts, "work_or_empty", lambda _: work(*pulls))
+    monkeypatch.setattr(base_conflicts, "work_or_empty", lambda _: work(*pulls))
 
 
 def paste(repo, shell="bash"):
@@ -58,7 +56,7 @@ def test_only_an_agents_active_work_is_named(repo, monkeypatch):
     revert(repo)
     commit(repo, THEIRS)
     costs = dict.fromkeys(("paid", "develop", "dependabot/x"), Cost(5))
-    monkeypatch.setattr(branch_conflicts, "cost_by_branch", lambda _: costs)
+    monkeypatch.setattr(base_conflicts, "cost_by_branch", lambda _: costs)
     assert said(repo) == ["WARN claude/a", "WARN paid"]
     assert found(repo)[0].message == "would conflict with main in app.py; 3 commits behind"
 
@@ -126,7 +124,7 @@ def test_of_a_partly_landed_branch_only_the_remainder_is_rebased(repo, monkeypat
     branch(repo, "claude/a", {"app.py": numbered(l5="draft")}, OURS, {"app.py": numbered(l5="since")})
     land(repo, "claude/a~")
     partly = [replace(it, remainder=it.commits[:1]) for it in load_branches(repo.context())]
-    monkeypatch.setattr(branch_conflicts, "require_branches", lambda _: partly)
+    monkeypatch.setattr(base_conflicts, "require_branches", lambda _: partly)
     assert "Successfully rebased" in paste(repo)
     assert repo.git("log", "--format=%s", "main..claude/a") == "Work on claude/a, step 3"
 

@@ -144,7 +144,7 @@ def test_a_conflicting_pull_request_of_an_abandoned_claim_is_one_finding(hosted)
     commit(hosted.repo, {"app.py": numbered(l5="theirs")})
     assert list(hosted.findings("conflicts-with-base")) == [("conflicts_with_base", "claude/web-1")]
     ((key, finding),) = hosted.findings().items()
-    assert key == ("abandoned_claim", "web-1") and "--rebase" in finding.fix
+    assert key == ("abandoned_claim", "web-1") and " rebase main" in finding.fix
 
 
 def test_a_task_is_not_handed_back_while_its_pushed_branch_may_have_a_pull_request(hosted):

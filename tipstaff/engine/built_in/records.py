@@ -6,7 +6,8 @@ from tipstaff.engine.built_in.tree_records import TREE_RECORDS
 from tipstaff.engine.dangling_references import load_dangling_references
 from tipstaff.engine.doctrine import load_doctrine
 from tipstaff.records.abandoned_claims import load_abandoned_claims
-from tipstaff.records.branch_conflicts import load_base_conflicts, load_collisions
+from tipstaff.records.base_conflicts import load_base_conflicts
+from tipstaff.records.branch_conflicts import load_collisions
 from tipstaff.records.branches import load_branches
 from tipstaff.records.hooks import load_agent_hooks, load_hooks
 from tipstaff.records.idle_branches import load_idle_branches, load_unpushed
