@@ -10,11 +10,11 @@ from tipstaff.model.idle_branches import is_long_lived
 from tipstaff.model.out_of_date import TaskCommit
 from tipstaff.model.times import EPOCH
 from tipstaff.model.work import TERMINAL, PullRequest, Task, Work
+from tipstaff.records.branch_landings import is_landed_on
 from tipstaff.records.branches import load_branches
 from tipstaff.records.claims_elsewhere import claims_elsewhere
 from tipstaff.records.history import commits_about
 from tipstaff.records.local_evidence import own_results, verdicts_by_task
-from tipstaff.records.merged_pulls import is_final_base
 from tipstaff.records.outdated_trackers import load_trackers_left_behind
 from tipstaff.records.pull_steps import load_pull_steps
 from tipstaff.records.pulls_read import is_forge_unread
@@ -172,7 +172,7 @@ def _add_pull_steps(context: Context, work: Work, claims: list[AbandonedClaim]) 
         family = _family(work, claim.task)
         for pull in (pull for name in family for pull in by_task.get(name, ())):
             claim.release_command, standing = "", standings_by_number(context)[pull.number]
-            if (standing.landed or standing.merged_sibling) and is_final_base(context, pull.base):
+            if (standing.landed or standing.merged_sibling) and is_landed_on(context, pull.base):
                 claim.landed = claim.landed or f"the work of {pull.subject} has landed"
             elif not (standing.orphaned or standing.kept):
                 claim.pull_steps.append(load_pull_steps(context)[pull.number])

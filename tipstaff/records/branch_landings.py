@@ -61,7 +61,7 @@ def branch_landings(
     context: Context, tips: Mapping[str, Collection[Tip]], ignored: tuple[str, ...] = ()
 ) -> dict[tuple[str, Tip], LandingOnBase]:
     """Answers for each tip of each named branch. Changes in the `ignored` folders need not land."""
-    if not (long_lived := long_lived_branches(context)):
+    if not (long_lived := _long_lived_branches(context)):
         return {
             (name, tip): LandingOnBase(Landing("unknown", _NO_TRUNK)) for name in tips for tip in tips[name]
         }
@@ -135,7 +135,7 @@ def _rank(answer: LandingOnBase) -> tuple[int, int]:
 
 
 @Record
-def long_lived_branches(context: Context) -> dict[str, _BaseTips]:
+def _long_lived_branches(context: Context) -> dict[str, _BaseTips]:
     """Gives the trunk, if there is one, and then the others on which work lands."""
     trunk, tips = load_trunk(context).name, load_trunk(context).tips
     if not (trunk and tips):
@@ -150,7 +150,7 @@ def long_lived_branches(context: Context) -> dict[str, _BaseTips]:
 
 def _bases_of(context: Context, commits: Mapping[str, Collection[str]]) -> dict[str, list[_BaseTips]]:
     """Gives, by name, each branch's base, and then any other on which it may have landed instead."""
-    bases = long_lived_branches(context)
+    bases = _long_lived_branches(context)
     trunk, *others = bases.values()
     parted = _partings(context, bases, {it for tips in commits.values() for it in tips}) if others else {}
     found = {}

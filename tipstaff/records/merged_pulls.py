@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from tipstaff.git.reflogs import Tip
 from tipstaff.git.reverts import read_revert
-from tipstaff.model.branches import is_long_lived_name
 from tipstaff.model.work import OffTrunk, PullRequest, Work
-from tipstaff.records.branch_landings import landings_on, long_lived_branches
+from tipstaff.records.branch_landings import is_landed_on, landings_on
 from tipstaff.records.history import references, trunk_subjects
 from tipstaff.records.pull_commits import locate_as_fetched
 from tipstaff.records.sources import tracker_folders
@@ -20,13 +19,6 @@ from tipstaff.workspace.trunk import load_trunk
 
 _NEWEST = 500
 """How many commits of a work branch are searched for a subject."""
-
-
-def is_final_base(context: Context, base: str) -> bool:
-    """Tells whether work has landed once it is on this branch: the trunk, or a long-lived one."""
-    return (
-        base == load_trunk(context).name or is_long_lived_name(base) or base in long_lived_branches(context)
-    )
 
 
 def says_it_merged(subject: str, pull: PullRequest) -> bool:
@@ -43,7 +35,7 @@ def says_it_merged(subject: str, pull: PullRequest) -> bool:
 def mark_off_trunk(context: Context, work: Work) -> None:
     """Sets `off_trunk` on each such pull request that a task owns."""
     owned = (it for it in work.pull_requests if it.state == "merged" and it.task)
-    if not (stacked := [it for it in owned if not is_final_base(context, it.base)]):
+    if not (stacked := [it for it in owned if not is_landed_on(context, it.base)]):
         return
     by_branch = defaultdict(list)
     for pull in (*work.pull_requests, *work.closed_pulls):
@@ -54,7 +46,7 @@ def mark_off_trunk(context: Context, work: Work) -> None:
         is_seen = pull.number in landed
         chain = _carriers(pull, by_branch, partial(_has_lost, context, pull) if is_seen else lambda _: False)
         merged = [it for it in chain if it.state == "merged"]
-        if any(is_final_base(context, it.base) for it in merged):
+        if any(is_landed_on(context, it.base) for it in merged):
             continue
         last, own = merged[-1], by_branch[merged[-1].base]
         pull.off_trunk = found = OffTrunk(trunk=load_trunk(context).name or "main", branch=last.base)
