@@ -6,6 +6,7 @@ from support.branches import branch, land, start
 from support.pulls import PAGE, SCHEMA, pull
 from tipstaff.engine.check import check
 from tipstaff.records.work import load_work
+from tipstaff.views.status import status_of
 
 UPPER = "agent/t-1/2"
 DAYS = 24 * 60
@@ -101,6 +102,15 @@ def test_git_shows_that_it_was_landed_by_hand(fleet, name):
     left_behind(fleet)
     land(fleet, name)
     assert list(found(fleet)) == ["merged_task_not_reconciled"]
+
+
+def test_a_merged_task_that_nobody_works_on_is_not_shown_as_working(fleet):
+    left_behind(fleet)
+    land(fleet, UPPER)
+    fleet.save()
+    status = status_of(fleet.context(now=later(fleet)))
+    assert status.working == []
+    assert "merged_task_not_reconciled" in [it.kind for it in status.waiting]
 
 
 def test_a_base_that_lost_the_work_to_a_forced_push_does_not_land_it(fleet):

@@ -111,7 +111,8 @@ def status_of(context: Context) -> Status:
     ended = list(_ended(context, sessions))
     stuck = _once([*(it for it in found if it.kind in STUCK), *ended, *_halted(work)])
     stuck.sort(key=lambda it: list(STUCK).index(it.kind))
-    not_moving = {it.subject for it in stuck}
+    causes = {(it.kind, it.subject) for it in stuck} | _replaced(findings)
+    not_moving = {subject for kind, subject in causes if kind in STUCK}
     working, waiting = [], []
     for session in sessions:
         if session.id in {it.subject for it in ended}:
@@ -120,7 +121,7 @@ def status_of(context: Context) -> Status:
             waiting.append(item)
         elif context.now - session.last_at <= _ACTIVE:
             working.append(_session_worker(session, work))
-    gone = {it.subject for it in stuck if it.kind == "abandoned_claim"} | {it.task for it in working}
+    gone = {subject for kind, subject in causes if kind == "abandoned_claim"} | {it.task for it in working}
     claimed = [task for task in work.in_states(CLAIMED) if task.id not in gone]
     working += sorted(map(_task_worker, claimed), key=lambda it: it.last_at or context.now, reverse=True)
     waiting += _asking([task for task in work.live if task.id not in not_moving], work)
@@ -151,6 +152,11 @@ def status_of(context: Context) -> Status:
             [*(it.exit_code for it in errors), *(it.check_exit_code for it in unread_saves)]
         ),
     )
+
+
+def _replaced(findings: list[Finding]) -> set[tuple[str, str]]:
+    """Gives the kind and subject of each finding that another one stands for."""
+    return {(it["kind"], it["subject"]) for one in findings for it in one.evidence.get("stands_for", ())}
 
 
 def _item(finding: Finding) -> StatusItem:
