@@ -26,7 +26,6 @@ GET /activity"""
 ONLY_ON_GITEA = {
     "head.repo.default_merge_style",
     "base.repo.default_merge_style",
-    "mergeable",
     "has_pull_requests",
     "mirror",
     "empty",
@@ -35,6 +34,8 @@ ONLY_ON_GITEA = {
     "team.name",
     "team.slug",
 }
+ONLY_FOR_ONE_PULL_REQUEST = {("GET /pulls", "mergeable"), ("GET /pulls", "mergeable_state")}
+"""The listing is read with the same shape."""
 
 
 class Recording(GitHub):
@@ -125,7 +126,7 @@ def test_each_field_that_is_read_is_described_and_the_stand_in_gives_those_that_
             read, described = fields_read(github.shapes[operation.name]), operation.fields()
             unknown |= {(operation.name, it) for it in read - described.keys() - ONLY_ON_GITEA}
             missing |= {(operation.name, it) for it in read if described.get(it) and lacks(reply.body, it)}
-    assert (sorted(unknown), sorted(missing)) == ([], [])
+    assert (unknown, missing) == (ONLY_FOR_ONE_PULL_REQUEST, set())
 
 
 def test_githubs_examples_and_its_barest_answers_can_be_read(github):
