@@ -61,7 +61,7 @@ class GitHub(Loopback):
         self.workflow_runs = defaultdict(list)
         self.deleted_commits = set()
         self.mergeable = {}
-        """By number. As on GitHub, the listing does not give it."""
+        """By number, and unknown for any other. As on GitHub, the listing does not give it."""
         self.has_graphql = True
         self.repository = None
         """A `Sandbox` whose branches git may fetch from here, with the token."""
@@ -223,7 +223,9 @@ class GitHub(Loopback):
                 return Reply(self.issues[int(number)])
             case (("GET" | "PATCH"), "pulls", number) if int(number) in self.pulls:
                 self.pulls[int(number)] |= request.body or {}
-                return Reply(self.pulls[int(number)] | {"mergeable": self.mergeable.get(int(number))})
+                merges = self.mergeable.get(int(number))
+                state = {True: "clean", False: "dirty", None: "unknown"}[merges]
+                return Reply(self.pulls[int(number)] | {"mergeable": merges, "mergeable_state": state})
             case "GET", "pulls", number, "reviews":
                 return self._page(request, self.reviews[int(number)])
             case "GET", "issues", number, "timeline":
