@@ -9,13 +9,14 @@ import json
 import re
 import time
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 from datetime import timedelta
 from itertools import count
 from urllib.parse import urlencode
 
 from support.github_graphql import answer_query
 from support.loopback import Loopback, Reply
-from support.sandbox import NOW
+from support.sandbox import NOW, Sandbox
 from tipstaff.model.times import format_time, parse_time
 
 TOKEN = "token-for-the-stand-in"
@@ -40,6 +41,18 @@ def _as_issue(pull):
         "closed_at": None,
         "pull_request": {"url": None},
     }
+
+
+@contextmanager
+def hosting(project, folder, monkeypatch):
+    """Makes a stand-in the project's `origin`. It serves a clone of the project, which is put in `folder`."""
+    project.git("clone", "-q", ".", folder)
+    with GitHub() as server:
+        server.repository = Sandbox(folder)
+        project.git("remote", "add", "origin", server.remote)
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 class GitHub(Loopback):

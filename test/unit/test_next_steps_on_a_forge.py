@@ -5,8 +5,7 @@ import pytest
 from support.branches import branch, commit
 from support.fleet import Fleet
 from support.following import Follower
-from support.github import GitHub, ago
-from support.sandbox import Sandbox
+from support.github import ago, hosting
 from support.verifying import Project
 
 
@@ -17,15 +16,10 @@ def project(tmp_path):
 
 @pytest.fixture
 def github(project, tmp_path, monkeypatch):
-    project.git("clone", "-q", ".", tmp_path / "hosted")
-    with GitHub() as server:
-        server.repository = Sandbox(tmp_path / "hosted")
-        project.git("remote", "add", "origin", server.remote)
+    with hosting(project, tmp_path / "hosted", monkeypatch) as server:
         # The server takes no pushes, and asks git for a token.
         project.git("remote", "set-url", "--push", "origin", tmp_path / "hosted")
         project.git("fetch", "-q", tmp_path / "hosted", "main:refs/remotes/origin/main")
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
         yield server
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from support.branches import branch, commit, land, numbered
 from support.following import Follower
-from support.github import GitHub, account, ago
+from support.github import account, ago, hosting
 from support.sandbox import Sandbox
 from support.verifying import Project
 from tipstaff.records.pull_steps import load_pull_steps
@@ -21,11 +21,8 @@ def project(tmp_path):
 
 @pytest.fixture
 def github(project, tmp_path, monkeypatch):
-    project.git("clone", "-q", ".", tmp_path / "hosted")
-    with GitHub() as server:
-        server.repository = Sandbox(tmp_path / "hosted")
+    with hosting(project, tmp_path / "hosted", monkeypatch) as server:
         server.repository.git("switch", "-q", "--detach")
-        project.git("remote", "add", "origin", server.remote)
         project.git("remote", "set-url", "--push", "origin", tmp_path / "hosted")
         project.git("push", "-q", "origin", "main")
         project.write(
@@ -34,8 +31,6 @@ def github(project, tmp_path, monkeypatch):
         )
         project.git("commit", "-qam", "Name the agent")
         project.git("push", "-q", "origin", "main")
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
         yield server
 
 

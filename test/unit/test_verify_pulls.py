@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.branches import branch, commit
-from support.github import GitHub
+from support.github import hosting
 from support.loopback import Reply
 from support.sandbox import Sandbox
 from support.verifying import LIST_FILES, Project
@@ -20,12 +20,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def github(project, tmp_path, monkeypatch):
-    project.git("clone", "-q", ".", tmp_path / "hosted")
-    with GitHub() as server:
-        server.repository = Sandbox(tmp_path / "hosted")
-        project.git("remote", "add", "origin", server.remote)
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
+    with hosting(project, tmp_path / "hosted", monkeypatch) as server:
         yield server
 
 

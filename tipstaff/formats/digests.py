@@ -23,5 +23,10 @@ def sha256_hex(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def sha256_of_file(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def blake2b_16(content: bytes) -> bytes:
     return hashlib.blake2b(content, digest_size=16).digest()

@@ -123,6 +123,12 @@ def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable
         raise
 
 
+def current_umask() -> int:
+    mask = os.umask(_OTHERS)
+    os.umask(mask)
+    return mask
+
+
 def is_at_or_below(path: str, folder: str) -> bool:
     """Tells whether the path is the folder or lies in it, by their spelling alone."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -293,6 +293,16 @@ class Repo:
         return os.path.join(self.common_dir, named) if named else listed
 
 
+def repos_in(*folders: str) -> list[Repo]:
+    """Finds the worktree of each folder, once. A folder that is in none is passed over."""
+    repos: dict[str, Repo] = {}
+    for folder in dict.fromkeys(map(os.path.abspath, filter(None, folders))):
+        with suppress(BadInput):
+            repo = Repo.discover(folder)
+            repos.setdefault(repo.root, repo)
+    return list(repos.values())
+
+
 def complaint(answer: subprocess.CompletedProcess[bytes]) -> str:
     lines = answer.stderr.decode(errors="replace").strip().splitlines() or [f"exit {answer.returncode}"]
     return next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")

@@ -8,9 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import AgentHooks, HookAnswer, HookEvent
-from tipstaff.errors import BadInput
 from tipstaff.formats.files import open_privately
-from tipstaff.git.repo import Repo
+from tipstaff.git.repo import Repo, repos_in
 from tipstaff.guard.decision import GuardDecision, Inputs, SessionState, decide
 from tipstaff.guard.inputs import InputReader, is_reading
 from tipstaff.guard.ledger_view import open_with_short_timeout
@@ -71,13 +70,8 @@ def home_repo(event: HookEvent) -> Repo | None:
 
 def _repos_of(event: HookEvent) -> list[Repo]:
     """Find the worktree that the call is made in, and the one that the session began in."""
-    repos: dict[str, Repo] = {}
-    for folder in dict.fromkeys(map(os.path.abspath, filter(None, (event.folder or ".", event.home_folder)))):
-        # Hooks that were installed for the user also run outside any repository.
-        with suppress(BadInput):
-            repo = Repo.discover(folder)
-            repos.setdefault(repo.root, repo)
-    return list(repos.values())
+    # Hooks that were installed for the user also run outside any repository.
+    return repos_in(event.folder or ".", event.home_folder)
 
 
 def _answer(reader: InputReader, reply: Reply, send: Send, tested: TestedTurn | None) -> None:

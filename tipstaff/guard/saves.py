@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from tipstaff.adapters.agents.hooks import HookEvent
-from tipstaff.errors import BadInput, TipstaffError
-from tipstaff.git.repo import Repo
+from tipstaff.errors import TipstaffError
+from tipstaff.git.repo import Repo, repos_in
 from tipstaff.git.trunk import Trunk
 from tipstaff.guard.reply import Faults, surviving
 from tipstaff.guard.save_progress import SaveProgress
@@ -57,13 +56,13 @@ class Saver:
     def _before_wipe(self) -> None:
         event = self._event
         if event.removes_worktree:
-            for repo in _repos_in(event.folder):
+            for repo in repos_in(event.folder):
                 if repo.git_dir != repo.common_dir:
                     self._save_worktree(repo)
             return
         risks = at_risk_of_command(event.command or "", self._first.folder, _trunk_of, self._deadline)
         if risks.problems:
-            for repo in _repos_in(self._first.folder):
+            for repo in repos_in(self._first.folder):
                 self._begin(repo, self._first.reason)
             self._fail("; ".join(risks.problems))
         for repo, wanted in risks.saves:
@@ -72,7 +71,7 @@ class Saver:
     def _at_ending(self) -> None:
         event = self._event
         # A subagent's end leaves its parent's worktree where it is.
-        for repo in _repos_in(event.folder or ".", "" if event.subagent else event.home_folder):
+        for repo in repos_in(event.folder or ".", "" if event.subagent else event.home_folder):
             if event.moment == "end" or repo.git_dir != repo.common_dir:
                 self._save_worktree(repo)
 
@@ -115,16 +114,6 @@ class Saver:
         self._has_failed = True
         record_failure(failure)
         self._progress.add_failure(failure)
-
-
-def _repos_in(*folders: str) -> list[Repo]:
-    repos: dict[str, Repo] = {}
-    for folder in dict.fromkeys(filter(None, folders)):
-        # Hooks that were installed for the user also run outside any repository.
-        with suppress(BadInput):
-            repo = Repo.discover(folder)
-            repos.setdefault(repo.root, repo)
-    return list(repos.values())
 
 
 def _trunk_of(repo: Repo) -> Trunk:

@@ -10,6 +10,7 @@ KEPT_FOR = timedelta(days=30)
 COMMITS = "(commits)"
 END_OF_TURN = "end of turn"
 END_OF_SESSION = "end of session"
+ENDINGS = (END_OF_TURN, END_OF_SESSION)
 
 
 class SavedFile(Struct, frozen=True, omit_defaults=True):
@@ -35,6 +36,11 @@ class IndexEntry(Struct, frozen=True):
     """`0` where the removal of the path was staged."""
     object: str
     stage: int = 0
+
+    @property
+    def has_content(self) -> bool:
+        """Tells a staged file from a removal, and from a submodule, whose commit is another repository's."""
+        return self.mode not in ("0", "160000")
 
 
 class Stash(Struct, frozen=True):
@@ -105,8 +111,8 @@ class SavedWork(Struct, frozen=True, kw_only=True):
 
     @property
     def wanted_objects(self) -> list[str]:
-        """Lists the ids of its commits and staged files. A submodule's commit is another repository's."""
-        staged = (it.object for it in self.index if it.mode not in ("0", "160000"))
+        """Lists the ids of its commits and staged files."""
+        staged = (it.object for it in self.index if it.has_content)
         commits = (self.tip, *self.other_commits, *(it.commit for it in self.stashes))
         return list(dict.fromkeys(filter(None, (*commits, *staged))))
 

@@ -1,18 +1,17 @@
 """Which session is at work on a branch, and which one to resume for it."""
 
 import os
-from datetime import timedelta
 
 from tipstaff.adapters.agents.resuming import resume_command, resumes_anywhere
 from tipstaff.model.branch_facts import LastSession
 from tipstaff.model.branches import Branch
+from tipstaff.model.pruning import BUSY_FOR
 from tipstaff.records.attribution import attribution_of
 from tipstaff.records.branch_trails import BranchTrails, SessionKey, ended
 from tipstaff.records.changes_since import is_edit
 from tipstaff.records.tested import branches_about, trails_about
 from tipstaff.workspace.context import Context
 
-_PRESENT = timedelta(minutes=15)
 _NOBODY = LastSession()
 
 
@@ -26,7 +25,7 @@ def last_session(context: Context, branch: Branch, folder: str) -> LastSession:
     if not seen:
         return _NOBODY
     latest = sorted(seen, key=seen.__getitem__, reverse=True)
-    present = [it for it in latest if context.now - seen[it] <= _PRESENT]
+    present = [it for it in latest if context.now - seen[it] <= BUSY_FOR]
     # Without a worktree, the session's checkout has gone on to another branch.
     working = [it for it in present if branch.worktree and trails.is_mid_turn(it)]
     author = next((deed.session for deed in reversed(deeds) if is_edit(context, deed)), latest[0])

@@ -19,7 +19,6 @@ from tipstaff.tidy.walking import folders_above, is_rebuilt
 
 _WITH_PATHSPECS = {"GIT_LITERAL_PATHSPECS": "0"}
 _NO_MONITOR = ("-c", "core.fsmonitor=false")
-_HOLD_NO_BYTES = ("0", "160000")
 
 
 class LostFiles(Struct):
@@ -31,7 +30,7 @@ class LostFiles(Struct):
 
     def holds_work(self, root: str) -> bool:
         """Says whether any bytes would go. To undo a deletion, or to remove an empty folder, loses none."""
-        is_staged = any(it.mode not in _HOLD_NO_BYTES and not it.stage for it in self.index)
+        is_staged = any(it.has_content and not it.stage for it in self.index)
         paths = (*self.paths, *(it for it in self.ignored if not only_marks_episodes(root, it)))
         return is_staged or any(_holds_a_file(root, it) for it in paths)
 

@@ -16,7 +16,7 @@ from tipstaff.errors import ParseError
 from tipstaff.formats.digests import sha256_hex
 from tipstaff.formats.files import is_at_or_below, read_bytes, user_cache_folder, write_privately
 from tipstaff.git.repo import Repo
-from tipstaff.model.saved import END_OF_SESSION, END_OF_TURN, KEPT_FOR, SavedWork
+from tipstaff.model.saved import END_OF_SESSION, END_OF_TURN, ENDINGS, KEPT_FOR, SavedWork
 from tipstaff.model.wording import few
 from tipstaff.workspace.paths import store_folder
 
@@ -95,7 +95,7 @@ def _folders(store: str) -> list[str]:
 
 def _paths(failure: FailedSave) -> list[str]:
     """Each wipe has a trace of its own. A worktree's endings share one, since only the last matters."""
-    occasion = "" if failure.reason in (END_OF_TURN, END_OF_SESSION) else failure.at.isoformat()
+    occasion = "" if failure.reason in ENDINGS else failure.at.isoformat()
     name = sha256_hex(ascii((failure.session, failure.folder, occasion)).encode())[:16]
     return [os.path.join(folder, f"{name}.json") for folder in _folders(failure.store)]
 

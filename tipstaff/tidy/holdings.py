@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tipstaff.errors import ParseError, Unavailable
 from tipstaff.formats import limits
-from tipstaff.formats.files import read_bytes
+from tipstaff.formats.files import current_umask, read_bytes
 from tipstaff.git.repo import Repo, complaint, run_git
 from tipstaff.git.trees import id_of_blob
 from tipstaff.model.saved import IndexEntry
@@ -81,7 +81,7 @@ class Holdings:
         modes = {it.entry.path: it.entry.mode for it in self._tracked}
         known_folders = self._tracked_folders | {it for path in listed for it in folders_above(path)}
         # The worktree may have been made under another umask, which its own folder then shows.
-        usual = {0o777 & ~_umask(), 0o777 & os.stat(self.repo.root).st_mode}
+        usual = {0o777 & ~current_umask(), 0o777 & os.stat(self.repo.root).st_mode}
         usual_modes = {"100755": usual, "100644": {it & 0o666 for it in usual}}
         found, waiting, filtered = Unlisted([], []), [""], self._filtered()
         while waiting:
@@ -195,9 +195,3 @@ def read_holdings(folder: str) -> Holdings:
 
 def _is_submodule(tracked: _Tracked) -> bool:
     return tracked.entry.mode == _SUBMODULE
-
-
-def _umask() -> int:
-    mask = os.umask(0o077)
-    os.umask(mask)
-    return mask

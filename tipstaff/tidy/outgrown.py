@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tipstaff.formats import limits
 from tipstaff.git.repo import Repo
-from tipstaff.model.saved import END_OF_SESSION, END_OF_TURN, LeftOut, SavedFile, SavedWork
+from tipstaff.model.saved import END_OF_TURN, ENDINGS, LeftOut, SavedFile, SavedWork
 from tipstaff.tidy.store import SavedStore
 
 _LARGE_BYTES = 10 * limits.MEGABYTE
@@ -22,7 +22,7 @@ def drop_outgrown(repo: Repo, work: SavedWork, session: str) -> None:
     later = {it.path for it in work.files if it.kind in ("file", "link")}
     versions = {it.path: {it.digest} for it in work.files}
     for earlier in store.listing(work.at).saves:
-        if earlier.reason not in (END_OF_TURN, END_OF_SESSION) or earlier.id == work.id:
+        if earlier.reason not in ENDINGS or earlier.id == work.id:
             continue
         if earlier.worktree != work.worktree or not made_at <= earlier.at.timestamp() <= work.at.timestamp():
             continue

@@ -194,9 +194,10 @@ class _Copier:
     def _note_folders(self, root: str, more: Sequence[str]) -> None:
         """Notes the mode of each folder above a saved file, since it may be what keeps the file private."""
         direct = {os.path.dirname(path) for path in self._files} - {""}
+        real_root = os.path.realpath(root) if root else ""
         for path in {*more, *direct, *(it for folder in direct for it in folders_above(folder))}:
             # Above a deleted file there may be nothing now, or a file or a link.
-            full = os.path.join(os.path.realpath(root), path)
+            full = os.path.join(real_root, path)
             if os.path.isdir(full) and os.path.realpath(full) == full and (mode := _mode_of(full)):
                 self._files.setdefault(path, SavedFile(path, "folder", mode))
 

@@ -14,6 +14,7 @@ import msgspec
 
 from tipstaff.errors import BadInput, ParseError, Unavailable
 from tipstaff.formats import limits
+from tipstaff.formats.digests import sha256_of_file
 from tipstaff.formats.files import open_privately, read_bytes, tighten_if_loose, write_privately
 from tipstaff.formats.text import decode
 from tipstaff.git.repo import Repo
@@ -75,8 +76,8 @@ class SavedStore:
         return os.path.join(self._contents, digest)
 
     def has_intact(self, digest: str) -> bool:
-        with suppress(OSError), open(self.file_path(digest), "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == digest
+        with suppress(OSError):
+            return sha256_of_file(self.file_path(digest)) == digest
         return False
 
     def add_content(self, source: IO[bytes], meanwhile: Callable[[], None]) -> tuple[str, int]:

@@ -19,8 +19,6 @@ class Files(Struct):
     """Files, links and folders. A socket or a pipe holds nothing, and is not among them."""
     absent: list[str] = []
     rebuilt: list[str] = []
-    worktrees: list[str] = []
-    """The repository's other worktrees that lie inside. They are not looked into."""
     unreadable: list[str] = []
 
     @property
@@ -47,7 +45,7 @@ def walk(
     worktrees: Collection[str] = (),
     meanwhile: Callable[[], None] = lambda: None,
 ) -> Files:
-    """Finds what is at and below these paths, which are given from `root`."""
+    """Finds what is at and below these paths, which are given from `root`. It leaves out `worktrees`."""
     files = Files()
     waiting = []
     for path in (it.removesuffix("/") for it in paths):
@@ -73,10 +71,8 @@ def _look_at(full: str, path: str, worktrees: Collection[str], files: Files) -> 
     status = os.lstat(full)
     if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
         files.found[path] = status
-    elif not stat.S_ISDIR(status.st_mode):
+    elif not stat.S_ISDIR(status.st_mode) or (full in worktrees and os.path.lexists(f"{full}/.git")):
         pass
-    elif full in worktrees and os.path.lexists(f"{full}/.git"):
-        files.worktrees.append(path)
     elif is_rebuilt(full) and "/.git/" not in path:
         files.rebuilt.append(path)
     else:

@@ -1,6 +1,5 @@
 """What the guard saved, or failed to save, for `status` and `sessions show`."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,9 +8,10 @@ from datetime import datetime, timedelta
 from tipstaff.adapters.agents.hook_registry import HOOKED_AGENTS
 from tipstaff.adapters.agents.hooks import AgentHooks
 from tipstaff.errors import BadInput, TipstaffError
+from tipstaff.formats.digests import sha256_of_file
 from tipstaff.git.repo import Repo
 from tipstaff.hooks.agents import checkouts_of, mentions_us
-from tipstaff.model.saved import COMMITS, END_OF_SESSION, END_OF_TURN, SavedFile, SavedWork
+from tipstaff.model.saved import COMMITS, ENDINGS, SavedFile, SavedWork
 from tipstaff.tidy.failed_saves import FailedSave, failed_saves
 from tipstaff.tidy.holdings import read_holdings
 from tipstaff.tidy.store import SavedStore
@@ -20,7 +20,6 @@ GuardSave = SavedWork | FailedSave
 
 _RECENT = timedelta(days=3)
 """It spans a weekend."""
-_ENDINGS = (END_OF_TURN, END_OF_SESSION)
 
 
 def saves_by_session(repo: Repo, now: datetime) -> dict[str, list[GuardSave]]:
@@ -35,7 +34,7 @@ def saves_by_session(repo: Repo, now: datetime) -> dict[str, list[GuardSave]]:
 
 def wiped_hooks(repo: Repo, saves: list[GuardSave]) -> Iterator[AgentHooks]:
     """Yields each agent that has no hooks here, since one of these wipes took the settings that held them."""
-    wipes = [it for it in saves if isinstance(it, SavedWork) and it.reason not in _ENDINGS]
+    wipes = [it for it in saves if isinstance(it, SavedWork) and it.reason not in ENDINGS]
     digests = [(f"{work.worktree}/{it.path}", it.digest) for work in wipes for it in work.files if it.digest]
     if not digests:
         return
@@ -56,7 +55,7 @@ def saves_of_use(repo: Repo, now: datetime) -> tuple[list[GuardSave], list[Tipst
     """Lists the recent ones that a person may want, the newest first, and what could not be read."""
     failures = [it for it in failed_saves(repo, now) if now - it.at < _RECENT]
     # Each session leaves one if the cause lasts, and the latest says it all.
-    latest = {(it.folder, it.reason in _ENDINGS or it.at): it for it in reversed(failures)}
+    latest = {(it.folder, it.reason in ENDINGS or it.at): it for it in reversed(failures)}
     try:
         saves, problems = SavedStore(repo).listing(now, since=now - _RECENT)
     except TipstaffError as error:
@@ -71,13 +70,13 @@ def _of_use(repo: Repo, saves: list[SavedWork]) -> Iterator[SavedWork]:
     saved_later: dict[str | None, set[str]] = {}
     for work in saves:
         later = saved_later.setdefault(work.worktree, set())
-        if work.reason in _ENDINGS:
+        if work.reason in ENDINGS:
             if work.worktree not in ended and _has_gone(repo, work, later):
                 yield work
             ended.add(work.worktree)
         elif work.reason != "prune":
             yield work
-        if not os.path.isdir(work.worktree or "") and work.reason not in _ENDINGS:
+        if not os.path.isdir(work.worktree or "") and work.reason not in ENDINGS:
             ended.add(work.worktree)  # It was saved again as it was removed.
         later.update(work.paths)
 
@@ -111,8 +110,7 @@ def _is_copy(saved: SavedFile, checkout: str) -> bool:
     path = os.path.join(checkout, saved.path)
     with suppress(OSError):
         if os.path.isfile(path) and os.path.getsize(path) == saved.size:
-            with open(path, "rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == saved.digest
+            return sha256_of_file(path) == saved.digest
     return False
 
 

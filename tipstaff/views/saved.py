@@ -4,16 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from tipstaff.errors import BadInput, suggestion
-from tipstaff.git.repo import Repo
 from tipstaff.model.saved import KEPT_FOR, SavedWork
 from tipstaff.model.times import format_time
 from tipstaff.model.wording import command, few
-from tipstaff.tidy.store import Listing, SavedStore
-
-
-def saved_work(repo: Repo, now: datetime, since: datetime | None = None) -> Listing:
-    """Lists the saves that have not expired, newest first, and the lists that cannot be read."""
-    return SavedStore(repo).listing(now, since)
+from tipstaff.tidy.store import SavedStore
 
 
 def restore_command(work: SavedWork) -> str:

@@ -73,7 +73,7 @@ def prune(
     warn_of(note for note in context.notes if note.level == "ERROR")
     if agent:
         warn(f"inside the agent {agent}, prune only plans; a person must run it with --apply")
-    is_refused = apply and (agent or (names and kept))
+    is_refused = apply and names and kept
     codes = [note.exit_code for note in context.notes if note.subject == "git"]
     codes += [EXIT_UNAVAILABLE for it in rows if it.failed] + [EXIT_REFUSED] * bool(is_refused)
     raise typer.Exit(EXIT_REFUSED if apply and agent else worst_exit(codes))

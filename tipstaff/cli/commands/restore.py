@@ -15,7 +15,7 @@ from tipstaff.tidy.prune.removal import only_prune, recover, unfinished
 from tipstaff.tidy.restore.restoring import restore_work
 from tipstaff.tidy.restore.scratch import clear_scratch
 from tipstaff.tidy.store import SavedStore
-from tipstaff.views.saved import restore_command, saved_row, saved_work, saves_named
+from tipstaff.views.saved import restore_command, saved_row, saves_named
 
 app = typer.Typer()
 
@@ -50,7 +50,7 @@ def restore(
     store.expire(moment)
     clear_scratch(store)
     if name is None:
-        raise typer.Exit(_list(repo, moment, as_json))
+        raise typer.Exit(_list(store, moment, as_json))
     work, *older = saves_named(store, name, moment)
     _settle_interrupted_prune(repo)
     folder = os.path.realpath(to) if to else None
@@ -75,8 +75,8 @@ def _settle_interrupted_prune(repo: Repo) -> None:
                     warn(row.reason)
 
 
-def _list(repo: Repo, now: datetime, as_json: bool) -> int:
-    saves, problems = saved_work(repo, now)
+def _list(store: SavedStore, now: datetime, as_json: bool) -> int:
+    saves, problems = store.listing(now)
     if as_json:
         print_json(map(saved_row, saves))
     elif saves or not problems:

@@ -199,7 +199,7 @@ class Pruner:
                 saved_bytes=files.size,
                 disk_bytes=found.disk_bytes,
             )
-        staged = (it.object for it in wanted.index if it.mode not in ("0", "160000"))
+        staged = (it.object for it in wanted.index if it.has_content)
         starts = [*filter(None, [wanted.tip]), *wanted.other_commits, *staged]
         size = sum(it.size for it in needed_objects(self._repo, starts, wanted.kept_commits))
         return wanted, replace(contents, saved_bytes=contents.saved_bytes + size), stamp

@@ -7,11 +7,11 @@ import shutil
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
 
 from tipstaff.errors import Unavailable
 from tipstaff.formats import limits
-from tipstaff.formats.files import make_private_folder, open_privately
+from tipstaff.formats.digests import sha256_of_file
+from tipstaff.formats.files import current_umask, make_private_folder, open_privately
 from tipstaff.model.saved import SavedFile, SavedWork
 from tipstaff.tidy.walking import folders_above
 
@@ -25,15 +25,10 @@ class Disk:
         """`scratch` is a private folder. A folder that has to be made gets its mode from `folder_modes`."""
         self.root = root
         self.scratch = scratch
+        self.umask = current_umask()
         self._staging = scratch
         self._folder_modes = folder_modes
         self._seen: dict[str, tuple[int, ...]] = {}
-
-    @cached_property
-    def umask(self) -> int:
-        mask = os.umask(0o077)
-        os.umask(mask)
-        return mask
 
     def full(self, path: str) -> str:
         return os.path.join(self.root, path)
@@ -61,10 +56,7 @@ class Disk:
             return SavedFile(path, "link", target=os.readlink(self.full(path)))
         if not stat.S_ISREG(status.st_mode):
             return SavedFile(path, "file", mode)
-        with open(self.full(path), "rb") as file:
-            return SavedFile(
-                path, "file", mode, hashlib.file_digest(file, "sha256").hexdigest(), status.st_size
-            )
+        return SavedFile(path, "file", mode, sha256_of_file(self.full(path)), status.st_size)
 
     def files_below(self, path: str) -> list[str]:
         found = []
